@@ -1,0 +1,55 @@
+//! Renders the Mandelbrot set to the PNG file that is named, or to `mandelbrot.png`.
+
+use gpu_runtime::Launch;
+use gpu_runtime::types::{Double2, UChar4, UInt2};
+
+mod kernels {
+    gpu_runtime::include_kernels!();
+}
+use kernels::fractal::{self, View};
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let path = std::env::args_os().nth(1).unwrap_or("mandelbrot.png".into());
+    let stream = gpu_runtime::context(0)?.default_stream();
+    let (width, height) = (900, 600);
+    let view = View {
+        pixels: UInt2::new(width, height),
+        corner: Double2::new(-2.3, -1.1),
+        step: 3.3 / 900.0,
+        max_iterations: 256,
+    };
+    let palette = std::array::from_fn(|index| {
+        let wave = |phase: f32| {
+            (127.5 - 127.5 * (index as f32 * std::f32::consts::TAU / 64.0 + phase).cos()) as u8
+        };
+        UChar4::new(wave(0.0), wave(0.5), wave(1.0), 255)
+    });
+
+    fractal::globals::palette.write(&stream, &palette)?;
+    let mut image = stream.alloc_zeros::<UChar4>((width * height) as usize)?;
+    let launch = Launch::new((width.div_ceil(16), height.div_ceil(16)), (16, 16));
+    // SAFETY: the image has the view's size.
+    unsafe { fractal::render(&stream, launch, view, &mut image)? };
+    let pixels = stream.clone_dtoh(&image)?;
+
+    let mut encoder = png::Encoder::new(std::fs::File::create(&path)?, width, height);
+    encoder.set_color(png::ColorType::Rgba);
+    let bytes: Vec<u8> = pixels.iter().copied().flat_map(<[u8; 4]>::from).collect();
+    encoder.write_header()?.write_image_data(&bytes)?;
+
+    let expected =
+        (0..width * height).map(|index| on_cpu(&view, &palette, index % width, index / width));
+    assert!(expected.eq(pixels));
+    println!("{} matches the CPU", path.display());
+    Ok(())
+}
+
+fn on_cpu(view: &View, palette: &[UChar4; 64], x: u32, y: u32) -> UChar4 {
+    let c = (view.corner.x + f64::from(x) * view.step, view.corner.y + f64::from(y) * view.step);
+    let orbit = std::iter::successors(Some((0.0, 0.0)), |(x, y)| {
+        Some((x * x - y * y + c.0, 2.0 * x * y + c.1))
+    });
+    let escape =
+        orbit.take(view.max_iterations as usize).position(|(x, y): (f64, f64)| x * x + y * y > 4.0);
+    escape.map_or(UChar4::new(0, 0, 0, 255), |count| palette[count % 64])
+}

@@ -1,0 +1,134 @@
+//! The cache: each stage's results, stored under a digest of everything that they depend on.
+//!
+//! It is an optimisation only. An entry that is missing, damaged or cannot be written is
+//! recomputed, and never fails a build.
+
+mod inputs;
+mod key;
+mod store;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pub(crate) use inputs::Inputs;
+pub(crate) use key::{Digest, Key};
+
+use crate::env::Env;
+use crate::error::Result;
+use inputs::Snapshot;
+use store::Store;
+
+/// How many different sets of headers are remembered for one source and command.
+const INPUT_SETS: usize = 8;
+
+/// Bytes with their digest, cheap to clone.
+#[derive(Clone, Debug)]
+pub(crate) struct Blob {
+    bytes: Arc<Vec<u8>>,
+    pub digest: Digest,
+}
+
+impl From<Vec<u8>> for Blob {
+    fn from(bytes: Vec<u8>) -> Self {
+        Self { digest: Digest::of(&bytes), bytes: Arc::new(bytes) }
+    }
+}
+
+impl std::ops::Deref for Blob {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.bytes
+    }
+}
+
+/// A stage's result: facts, and the file that it made, if any.
+#[derive(Clone, Debug)]
+pub(crate) struct Entry<T> {
+    pub facts: T,
+    pub blob: Blob,
+}
+
+impl<T> Entry<T> {
+    pub fn new(facts: T, bytes: impl Into<Vec<u8>>) -> Self {
+        Self { facts, blob: bytes.into().into() }
+    }
+}
+
+pub(crate) struct Cache {
+    store: Store,
+    snapshot: Snapshot,
+}
+
+impl Cache {
+    pub fn open(env: &Env, out_dir: &Path) -> Self {
+        let folder = env.var_os("GPU_BUILD_CACHE_DIR").map(PathBuf::from);
+        let folder = folder.or_else(|| Some(env.user_cache()?.join("cache")));
+        let folder = folder
+            .filter(|folder| std::fs::create_dir_all(folder).is_ok())
+            .unwrap_or(out_dir.join("cache.d"));
+        Self { store: Store::new(folder), snapshot: Snapshot::default() }
+    }
+
+    /// For a result that depends on its key alone.
+    pub fn pure<T: Serialize + DeserializeOwned>(
+        &self,
+        key: Key,
+        compute: impl FnOnce() -> Result<Entry<T>>,
+    ) -> Result<Entry<T>> {
+        let key = key.digest();
+        if let Some(entry) = self.store.get(key) {
+            return Ok(entry);
+        }
+        let entry = compute()?;
+        self.store.put(key, &entry);
+        Ok(entry)
+    }
+
+    /// For facts that this crate's own code derives from what is in the key.
+    pub fn derived<T: Serialize + DeserializeOwned>(
+        &self,
+        key: Key,
+        compute: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        Ok(self.pure(key.with_own_code(), || Ok(Entry::new(compute()?, [])))?.facts)
+    }
+
+    /// For a result that also depends on files which are known only once it has been computed.
+    ///
+    /// The key leads to the sets of files that earlier runs read. The key together with one
+    /// set's present state leads to the result.
+    pub fn tracked<T: Serialize + DeserializeOwned>(
+        &self,
+        key: Key,
+        compute: impl FnOnce() -> Result<(Entry<T>, Inputs)>,
+    ) -> Result<(Entry<T>, Inputs)> {
+        let key = key.digest();
+        let result_key = |inputs: &Inputs| {
+            Some(Key::new("result").with(&key).with(&self.snapshot.state(inputs)?).digest())
+        };
+        let mut known: Vec<Inputs> =
+            self.store.get(key).map(|entry| entry.facts).unwrap_or_default();
+        for (index, inputs) in known.iter().enumerate() {
+            if let Some(entry) = result_key(inputs).and_then(|key| self.store.get(key)) {
+                return Ok((entry, known.swap_remove(index)));
+            }
+        }
+        let started = SystemTime::now();
+        let (entry, inputs) = compute()?;
+        if let Some(result_key) = result_key(&inputs)
+            && self.snapshot.unchanged_since(&inputs, started)
+        {
+            self.store.put(result_key, &entry);
+            known.retain(|other| *other != inputs);
+            known.insert(0, inputs.clone());
+            known.truncate(INPUT_SETS);
+            self.store.put(key, &Entry::new(known, []));
+        }
+        Ok((entry, inputs))
+    }
+}

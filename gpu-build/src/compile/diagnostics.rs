@@ -1,0 +1,131 @@
+//! Turns compilers' output into messages about the user's files.
+
+use std::path::Path;
+
+use crate::error::Error;
+use crate::plan::ModulePlan;
+use crate::process::{self, Finished};
+use crate::target::{Arch, Target, list};
+use crate::toolkit::Toolkit;
+
+/// ptxas repeats one error for every instruction.
+const MAX_PTXAS_LINES: usize = 12;
+
+/// Leaves out what speaks only of the files that we put around the source.
+pub(super) fn tidy(output: &str, scratch: &Path, root: &Path) -> String {
+    let (scratch, root) =
+        (scratch.to_string_lossy(), format!("{}{}", root.display(), std::path::MAIN_SEPARATOR));
+    let is_noise = |line: &&str| {
+        line.contains("detected in the compilation of")
+            || line.starts_with("Remark: The warnings can be suppressed")
+            || line.ends_with("from <command-line>:")
+            || (line.contains("from ") && line.contains(&*scratch))
+    };
+    let lines = output.lines().filter(|line| !is_noise(line));
+    let lines: Vec<_> = lines
+        .map(|line| line.strip_prefix(&root).unwrap_or(line).trim_start_matches("./"))
+        .collect();
+    lines.join("\n").trim().to_owned()
+}
+
+/// One item for each message: a line, and the indented lines that follow it.
+pub(super) fn warnings(messages: &str) -> Vec<String> {
+    let mut warnings: Vec<String> = Vec::new();
+    for line in messages.lines().filter(|line| !line.trim().is_empty()) {
+        match warnings.last_mut() {
+            Some(open) if line.starts_with(char::is_whitespace) => {
+                *open = format!("{open}\n{line}")
+            }
+            _ => warnings.push(line.to_owned()),
+        }
+    }
+    // A `static` kernel is referenced by its launcher, which the compiler cannot see.
+    warnings.retain(|warning| {
+        !(warning.contains("#177-D: function") && warning.contains("((global))"))
+    });
+    warnings
+}
+
+/// Without PTX line numbers, which would make one warning look like one for each target.
+pub(super) fn ptxas_warnings(lines: &[String], plan: &ModulePlan) -> Vec<String> {
+    let message = |line: &str| line.split_once(" : ").map(|(_, message)| message.trim().to_owned());
+    let messages = lines.iter().filter_map(|line| message(line));
+    messages.map(|message| format!("{}: ptxas: {message}", plan.source.path.display())).collect()
+}
+
+pub(crate) fn failure(
+    plan: &ModulePlan,
+    target: Option<&Target>,
+    tool: &str,
+    finished: &Finished,
+    mut messages: String,
+    mut hint: Option<String>,
+) -> Error {
+    if tool == "ptxas" && messages.lines().count() > MAX_PTXAS_LINES {
+        let kept: Vec<_> = messages.lines().take(MAX_PTXAS_LINES).collect();
+        messages = format!(
+            "{}\n… and {} more lines",
+            kept.join("\n"),
+            messages.lines().count() - MAX_PTXAS_LINES
+        );
+    }
+    if finished.was_killed() {
+        hint = Some(format!(
+            "{tool} was killed, probably for lack of memory. Build with fewer jobs, such as `cargo build -j2`"
+        ));
+    }
+    if messages.is_empty() {
+        messages = format!("{tool} ended ({}) with no message", finished.status);
+    }
+    plan.failure(target, messages, hint)
+}
+
+/// For errors that come from the host compiler or its headers.
+pub(super) fn host_hint(messages: &str, compiler: &Path, toolkit: &Toolkit) -> Option<String> {
+    let first = messages.lines().find(|line| line.contains("error") || line.contains("fatal"))?;
+    let signs = [
+        "host_config.h",
+        "unsupported GNU",
+        "unsupported clang",
+        "Microsoft Visual Studio",
+        "host compiler",
+        "cc1plus",
+        "/bits/",
+        "/include/c++/",
+        "math_functions.h",
+    ];
+    let is_missing_header =
+        first.contains("No such file or directory") && !first.contains("execvp");
+    (signs.iter().any(|sign| first.contains(sign)) && !is_missing_header).then(|| {
+        let banner = process::query(compiler, &["--version"]).unwrap_or_default();
+        format!(
+            "the host compiler {} ({}) or its C library may not work with CUDA {}. Set NVCC_CCBIN to one that does, such as an older g++",
+            compiler.display(),
+            banner.lines().next().unwrap_or("version unknown"),
+            toolkit.release
+        )
+    })
+}
+
+/// For a source that only some targets can compile.
+pub(super) fn target_hint(plan: &ModulePlan, output: &str, working: &[Arch]) -> Option<String> {
+    let call = |setter: String| {
+        format!(".module({:?}, |m| m.file({:?}).{setter})", plan.name, plan.source.path)
+    };
+    let Some(lowest) = working.first() else {
+        let needs_other =
+            output.contains("not supported on .target") || output.contains("requires .target");
+        return needs_other.then(|| format!("it uses instructions that these targets lack. Name the ones that have them, for example {}", call("archs(\"90a\")".into())));
+    };
+    let above = plan.targets.built.keys().filter_map(Target::nvidia).filter(|arch| arch >= lowest);
+    let setter = if above.eq(working.iter().copied()) && *lowest == Arch::plain(lowest.capability) {
+        format!("min_arch(\"{lowest}\")")
+    } else {
+        format!("archs({:?})", list(working).replace(", ", ";"))
+    };
+    Some(format!(
+        "it compiles for {}. To build it only for those, write {}",
+        list(working.iter().map(|arch| Target::Nvidia(*arch))),
+        call(setter)
+    ))
+}

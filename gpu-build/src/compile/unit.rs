@@ -1,0 +1,163 @@
+//! The text that is compiled around a user's source, which is itself never changed or copied.
+
+use std::collections::BTreeSet;
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+
+use crate::cache::Inputs;
+use crate::error::Result;
+use crate::files;
+use crate::jobs::Cost;
+use crate::plan::ModulePlan;
+use crate::report::Stage;
+use crate::session::Session;
+use crate::target::Arch;
+
+/// Variables named with this and an index point at the module's `instantiate` kernels.
+pub(crate) const INSTANCE_PREFIX: &str = "__gpu_build_instance_";
+/// The file name that messages give for the lines of a probe.
+pub(crate) const PROBE_FILE: &str = "gpu-build-probe";
+
+/// CUB and Thrust put their types in a namespace named after the target, which would give a kernel
+/// that takes one another symbol on each. That guards against linking, which is not done here.
+const SAME_NAMES_ON_EVERY_TARGET: [&str; 4] = [
+    "CUB_DISABLE_NAMESPACE_MAGIC",
+    "CUB_IGNORE_NAMESPACE_MAGIC_ERROR",
+    "THRUST_DISABLE_ABI_NAMESPACE",
+    "THRUST_IGNORE_ABI_NAMESPACE_ERROR",
+];
+
+#[derive(Clone, Copy)]
+pub(crate) enum Purpose<'a> {
+    Build,
+    /// An unoptimised compile for its debug info, with this C++ appended.
+    Reflect {
+        probe: &'a str,
+    },
+}
+
+pub(crate) struct Unit<'a> {
+    pub plan: &'a ModulePlan,
+    pub arch: Arch,
+    pub purpose: Purpose<'a>,
+}
+
+impl Unit<'_> {
+    /// What comes before the source.
+    pub fn head(&self) -> String {
+        // Symbols with internal linkage are named after the file's first external definition,
+        // which must not depend on the target or on what is appended.
+        let mut head = String::from("__device__ void __gpu_build() {}\n");
+        for name in SAME_NAMES_ON_EVERY_TARGET {
+            let _ = writeln!(head, "#ifndef {name}\n#define {name}\n#endif");
+        }
+        for (name, definition) in &self.plan.options.defines {
+            let _ = writeln!(
+                head,
+                "#undef {name}\n#define {name}{} {}",
+                definition.parameters, definition.value
+            );
+        }
+        if let Purpose::Reflect { .. } = self.purpose {
+            // Debug info leaves out an unused parameter that has this attribute.
+            head.push_str("#undef __grid_constant__\n#define __grid_constant__\n");
+        }
+        head
+    }
+
+    /// What comes after the source.
+    pub fn tail(&self) -> String {
+        let mut tail = String::new();
+        for (index, instance) in self.plan.instances.iter().enumerate() {
+            // A host variable instantiates the kernel, and leaves nothing in the device code.
+            let space = if let Purpose::Build = self.purpose { "" } else { "__device__ " };
+            let (name, pointer) = (&instance.rust_name, kernel_pointer(&instance.expression));
+            let _ = writeln!(
+                tail,
+                "#line 1 \"instantiate({name})\"\n{space}void* {INSTANCE_PREFIX}{index} = (void*){pointer};"
+            );
+        }
+        if let Purpose::Reflect { probe } = self.purpose {
+            let _ = write!(tail, "#line 1 \"{PROBE_FILE}\"\n{probe}");
+        }
+        tail
+    }
+
+    pub fn stage(&self) -> Stage {
+        if let Purpose::Build = self.purpose { Stage::Compile } else { Stage::Reflect }
+    }
+
+    pub fn cost(&self) -> Cost {
+        Cost(self.plan.source.content.len() as u64 * 64)
+    }
+}
+
+/// A C++ expression for a kernel's address. `add(float*, int)` selects that overload.
+pub(crate) fn kernel_pointer(expression: &str) -> String {
+    let expression = expression.trim();
+    let mut depth = 0;
+    let parameters = expression.find(|c| {
+        depth += i32::from(c == '<') - i32::from(c == '>');
+        c == '(' && depth == 0
+    });
+    match parameters.map(|at| expression.split_at(at)) {
+        Some((name, parameters)) if !name.is_empty() && !name.starts_with("static_cast") => {
+            format!("static_cast<void (*){parameters}>({name})")
+        }
+        _ => format!("({expression})"),
+    }
+}
+
+/// Sorts the files that a compiler read into the user's and the system's, and notes where a new
+/// file would change what is read.
+pub(super) fn inputs(
+    read: impl IntoIterator<Item = PathBuf>,
+    plan: &ModulePlan,
+    session: &Session,
+) -> Result<Inputs> {
+    let toolkit = session.toolkit()?;
+    let mut inputs = Inputs::default();
+    inputs.searched.extend(plan.options.includes.iter().cloned());
+    inputs.searched.extend(
+        ["CPATH", "CPLUS_INCLUDE_PATH"].into_iter().flat_map(|name| session.env.path_list(name)),
+    );
+    let system = [&toolkit.home, &toolkit.root]
+        .map(|root| ["bin", "include", "targets"].map(|dir| root.join(dir)));
+    let system: Vec<_> = system
+        .into_iter()
+        .flatten()
+        .chain(["/usr/include", "/usr/lib", "/nix/store"].map(PathBuf::from))
+        .collect();
+    let read: BTreeSet<_> = read.into_iter().chain([plan.source.path.clone()]).collect();
+    for path in read {
+        if path != plan.source.path && system.iter().any(|dir| path.starts_with(dir)) {
+            inputs.system.insert(path);
+            continue;
+        }
+        let path = session.env.shorten(&path);
+        let text = files::read(&path)?;
+        files::check_encoding(&path, &text)?;
+        for question in String::from_utf8_lossy(&text).split("__has_include").skip(1) {
+            let name = question.lines().next().and_then(|line| line.split(['"', '<', '>']).nth(1));
+            inputs.optional.extend(name.map(PathBuf::from));
+        }
+        inputs.searched.insert(session.env.shorten(path.parent().unwrap_or(Path::new(""))));
+        inputs.own.insert(path);
+    }
+    Ok(inputs)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::kernel_pointer;
+
+    #[test]
+    fn only_a_trailing_parameter_list_selects_an_overload() {
+        assert_eq!(kernel_pointer("gemm<(Mode)1, 8>"), "(gemm<(Mode)1, 8>)");
+        assert_eq!(
+            kernel_pointer("a::add<2>(float*, int)"),
+            "static_cast<void (*)(float*, int)>(a::add<2>)"
+        );
+        assert_eq!(kernel_pointer("(void (*)(int))add"), "((void (*)(int))add)");
+    }
+}

@@ -1,0 +1,87 @@
+//! The byte accessors. Each image is a `static` of its own, so the linker drops those that the
+//! program never names.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+
+use super::names::{self, Name};
+use super::{ModuleOutput, docs};
+use crate::package::Image;
+use crate::settings::Format;
+
+fn accessor(format: Format) -> (Name, &'static str) {
+    let (name, what) = match format {
+        Format::Fatbin => ("fatbin", "fatbin, with the code for all its targets"),
+        Format::Cubin => ("cubin", "machine code"),
+        Format::Ptx => ("ptx", "PTX, ending in one NUL,"),
+    };
+    (Name::new(name), what)
+}
+
+pub(super) fn file_name(module: &ModuleOutput, image: &Image) -> String {
+    let path: Vec<_> = names::module_path(&module.plan.path).iter().map(Name::to_string).collect();
+    let target = target_name(image).map(|target| format!(".{target}")).unwrap_or_default();
+    format!("{}{target}.{}", path.join("-"), accessor(image.format).0)
+}
+
+fn target_name(image: &Image) -> Option<Name> {
+    image.target.as_ref().map(|target| Name::new(&target.to_string()))
+}
+
+/// A function body that gives the bytes of a file beside the generated code.
+pub(super) fn bytes(file: &str, len: usize) -> TokenStream {
+    let len = docs::number(len as u64);
+    quote! {
+        static BYTES: __rt::__private::Aligned<#len> = __rt::__private::Aligned(*include_bytes!(#file));
+        &BYTES.0
+    }
+}
+
+/// An expression, in the module, for the image's bytes.
+pub(super) fn call(image: &Image) -> TokenStream {
+    let (format, target) = (accessor(image.format).0, target_name(image).into_iter());
+    quote!(#format #(::#target)* ())
+}
+
+pub(super) fn accessors(module: &ModuleOutput, folder: &str) -> TokenStream {
+    let each = module.plan.formats.iter().map(|&format| {
+        let (name, what) = accessor(format);
+        let images: Vec<_> =
+            module.package.images.iter().filter(|image| image.format == format).collect();
+        let body = |image: &Image| {
+            bytes(&format!("{folder}/{}", file_name(module, image)), image.bytes.len())
+        };
+        let (first, which) = match images.first() {
+            None => (quote!(&[]), ""),
+            Some(image) if format == Format::Fatbin => (body(image), ""),
+            Some(image) => (call(image), " for its first target"),
+        };
+        let doc = docs::lines([
+            format!("The module's {what}{which}."),
+            "It is empty if the build's target list left the module out.".into(),
+        ]);
+        let by_target = (format != Format::Fatbin).then(|| {
+            let (names, bodies): (Vec<_>, Vec<_>) =
+                images.iter().map(|image| (target_name(image), body(image))).unzip();
+            let targets = images.iter().flat_map(|image| &image.target).map(ToString::to_string);
+            let doc = docs::line(&format!("The module's {what} for each target."));
+            quote! {
+                #doc
+                pub mod #name {
+                    use super::__rt;
+                    #[doc = " The image for a target such as `\"sm_90\"`, if it was built."]
+                    pub fn for_target(target: &str) -> Option<&'static [u8]> {
+                        match target { #(#targets => Some(#names()),)* _ => None }
+                    }
+                    #(pub(super) const fn #names() -> &'static [u8] { #bodies })*
+                }
+            }
+        });
+        quote! {
+            #doc
+            pub const fn #name() -> &'static [u8] { #first }
+            #by_target
+        }
+    });
+    each.collect()
+}

@@ -1,0 +1,147 @@
+//! The one place where source names become Rust identifiers.
+
+use std::collections::HashSet;
+use std::fmt;
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{ToTokens, TokenStreamExt};
+
+/// The generated names. These lists never grow, since a longer one would rename users' kernels.
+pub(super) const TOP_LEVEL: &[&str] = &["MODULES", "types", "libdevice"];
+pub(super) const IN_MODULE: &[&str] =
+    &["MODULE", "fatbin", "ptx", "cubin", "bitcode", "hsaco", "globals"];
+
+/// Those of every edition, so that a name does not depend on the user's.
+const KEYWORDS: &[&str] = &[
+    "abstract", "as", "async", "await", "become", "box", "break", "const", "continue", "do", "dyn",
+    "else", "enum", "extern", "false", "final", "fn", "for", "gen", "if", "impl", "in", "let",
+    "loop", "macro", "match", "mod", "move", "mut", "override", "priv", "pub", "ref", "return",
+    "static", "struct", "trait", "true", "try", "type", "typeof", "unsafe", "unsized", "use",
+    "virtual", "where", "while", "yield",
+];
+
+/// What cannot be a raw identifier either, and the generated code's name for the runtime.
+const UNUSABLE: &[&str] = &["_", "self", "Self", "super", "crate", "__rt"];
+
+/// A struct with one of these names would hide the primitive type.
+pub(super) const PRIMITIVES: &[&str] = &[
+    "bool", "char", "str", "f16", "f32", "f64", "f128", "i8", "i16", "i32", "i64", "i128", "isize",
+    "u8", "u16", "u32", "u64", "u128", "usize",
+];
+
+/// A valid Rust identifier. It displays without the `r#` that a keyword has as a token.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct Name(String);
+
+impl Name {
+    pub fn new(source: &str) -> Self {
+        Self::avoiding(source, &[])
+    }
+
+    /// Characters that an identifier cannot have become `_`, and a reserved name gains one.
+    pub fn avoiding(source: &str, reserved: &[&str]) -> Self {
+        let mut name: String = source
+            .chars()
+            .map(|c| if unicode_ident::is_xid_continue(c) { c } else { '_' })
+            .collect();
+        if !name.starts_with(|c| c == '_' || unicode_ident::is_xid_start(c)) {
+            name.insert(0, '_');
+        }
+        if UNUSABLE.contains(&name.as_str()) || reserved.contains(&name.as_str()) {
+            name.push('_');
+        }
+        Self(name)
+    }
+
+    /// For a C++ type: `Tile<float, -2>` becomes `Tile_float_n2`.
+    pub fn of_type(cpp: &str) -> Self {
+        if crate::plan::is_identifier(cpp) {
+            return Self::avoiding(cpp, PRIMITIVES);
+        }
+        let spelt = cpp.replace('-', " n").replace('*', " ptr ");
+        let words =
+            spelt.split(|c| !unicode_ident::is_xid_continue(c)).filter(|word| !word.is_empty());
+        Self::avoiding(&words.collect::<Vec<_>>().join("_"), PRIMITIVES)
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl ToTokens for Name {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        let make = if KEYWORDS.contains(&self.as_str()) { Ident::new_raw } else { Ident::new };
+        tokens.append(make(&self.0, Span::call_site()));
+    }
+}
+
+pub(super) fn module_path(parts: &[String]) -> Vec<Name> {
+    let reserved = |depth| if depth == 0 { TOP_LEVEL } else { IN_MODULE };
+    parts.iter().enumerate().map(|(depth, part)| Name::avoiding(part, reserved(depth))).collect()
+}
+
+/// The path of a kernel below its module.
+pub(super) fn kernel_path(parts: &[String]) -> Vec<Name> {
+    let reserved = |depth| if depth == 0 { IN_MODULE } else { &[] };
+    parts.iter().enumerate().map(|(depth, part)| Name::avoiding(part, reserved(depth))).collect()
+}
+
+/// Hands out names that differ from each other, for parameters and fields.
+#[derive(Clone, Default)]
+pub(super) struct Unique(HashSet<Name>);
+
+impl Unique {
+    /// For parameters, which cannot shadow a static or a tuple struct.
+    pub fn for_bindings(in_scope: impl IntoIterator<Item = Name>) -> Self {
+        Self(
+            ["Some", "None", "Ok", "Err", "MODULE"]
+                .map(Name::new)
+                .into_iter()
+                .chain(in_scope)
+                .collect(),
+        )
+    }
+
+    /// A repeat gains `_`, and further ones a number.
+    pub fn name(&mut self, source: &str) -> Name {
+        let base = Name::new(source);
+        let (mut name, mut repeats) = (base.clone(), 0);
+        while !self.0.insert(name.clone()) {
+            repeats += 1;
+            name =
+                Name(if repeats == 1 { format!("{base}_") } else { format!("{base}_{repeats}") });
+        }
+        name
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_text_becomes_one_identifier() {
+        let token = |name: Name| name.to_token_stream().to_string();
+        let cases = [
+            ("type", "r#type"),
+            ("gen", "r#gen"),
+            ("self", "self_"),
+            ("2d-blur", "_2d_blur"),
+            ("", "__"),
+            ("größe", "größe"),
+            ("a();}", "a____"),
+        ];
+        for (source, expected) in cases {
+            assert_eq!(token(Name::new(source)), expected);
+        }
+        assert_eq!(token(Name::of_type("Tile<const float *,-2>")), "Tile_const_float_ptr_n2");
+        assert_eq!(token(Name::of_type("u8")), "u8_");
+    }
+}

@@ -1,0 +1,199 @@
+//! Everything that can fail a build.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::{fmt, io};
+
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a build failed. `Debug` prints the same text as `Display`, so `?` in `main` reads well.
+#[non_exhaustive]
+pub enum Error {
+    /// A setter or an environment variable has a value that cannot be used.
+    #[non_exhaustive]
+    Setting {
+        /// The call or variable, with its value.
+        setting: String,
+        /// What is wrong, and what to do.
+        problem: String,
+    },
+    /// The build has nothing to compile or embed.
+    #[non_exhaustive]
+    NoSources {
+        /// The folder that held none, if one was given.
+        dir: Option<PathBuf>,
+    },
+    /// A source or a ready-made image cannot be used.
+    #[non_exhaustive]
+    Source {
+        /// The file.
+        path: PathBuf,
+        /// What is wrong, and what to do.
+        problem: String,
+    },
+    /// A toolkit, compiler or library that the build needs was not found.
+    #[non_exhaustive]
+    NotFound {
+        /// What is needed.
+        what: String,
+        /// Each place tried, with the reason why it did not serve.
+        tried: Vec<String>,
+        /// How to get it.
+        cure: String,
+    },
+    /// A compiler rejected a source, or crashed.
+    #[non_exhaustive]
+    Compile {
+        /// The source file.
+        path: PathBuf,
+        /// The targets that failed in this way.
+        targets: Vec<String>,
+        /// The compiler's messages.
+        output: String,
+        /// What to do, where the messages do not say.
+        hint: Option<String>,
+    },
+    /// A type or signature is not the same on every target, so no one Rust type can mirror it.
+    #[non_exhaustive]
+    Layout {
+        /// The source file.
+        path: PathBuf,
+        /// The type, the targets and the difference.
+        problem: String,
+    },
+    /// Two things would get the same Rust name.
+    #[non_exhaustive]
+    NameClash {
+        /// The Rust path.
+        name: String,
+        /// Where each comes from.
+        sources: [String; 2],
+    },
+    /// Kernels spill registers, and the build has `spills(Spills::Deny)`.
+    #[non_exhaustive]
+    Spills {
+        /// One line for each kernel and target.
+        kernels: Vec<String>,
+    },
+    /// A file could not be read or written, or a program could not be started.
+    #[non_exhaustive]
+    Io {
+        /// What was being done: `read`, `write`, `run`.
+        action: &'static str,
+        /// The file or program.
+        path: PathBuf,
+        /// The system's error.
+        source: io::Error,
+    },
+    /// Several independent problems.
+    #[non_exhaustive]
+    Several {
+        /// Each of them; none is itself `Several`.
+        errors: Vec<Error>,
+    },
+}
+
+impl Error {
+    pub(crate) fn setting(setting: impl Into<String>, problem: impl Into<String>) -> Self {
+        Self::Setting { setting: setting.into(), problem: problem.into() }
+    }
+
+    pub(crate) fn in_source(path: &Path, problem: impl Into<String>) -> Self {
+        Self::Source { path: path.to_owned(), problem: problem.into() }
+    }
+
+    /// For `map_err`.
+    pub(crate) fn io(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Self {
+        move |source| Self::Io { action, path: path.to_owned(), source }
+    }
+}
+
+/// All the values, or all the errors with repeats removed.
+pub(crate) fn gather<T>(results: impl IntoIterator<Item = Result<T>>) -> Result<Vec<T>> {
+    let (mut values, mut errors, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
+    for result in results {
+        let found = match result {
+            Ok(value) => {
+                values.push(value);
+                continue;
+            }
+            Err(Error::Several { errors }) => errors,
+            Err(error) => vec![error],
+        };
+        for error in found {
+            if seen.insert(error.to_string()) {
+                errors.push(error);
+            }
+        }
+    }
+    match errors.len() {
+        0 => Ok(values),
+        1 => Err(errors.remove(0)),
+        _ => Err(Error::Several { errors }),
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Setting { setting, problem } => write!(f, "{setting}: {problem}"),
+            Self::NoSources { dir: Some(dir) } => write!(
+                f,
+                "no kernel sources in `{}`: it holds no {} file, or `exclude` matches them all",
+                dir.display(),
+                crate::plan::Language::scanned_extensions()
+            ),
+            Self::NoSources { dir: None } => f.write_str(
+                "no kernel sources: call `dir`, `file`, `module` or `embed` on the `Build`",
+            ),
+            Self::Source { path, problem } | Self::Layout { path, problem } => {
+                write!(f, "{}: {problem}", path.display())
+            }
+            Self::NotFound { what, tried, cure } => {
+                writeln!(f, "{what} was not found. Tried:")?;
+                tried.iter().try_for_each(|place| writeln!(f, "  - {place}"))?;
+                f.write_str(cure)
+            }
+            Self::Compile { path, targets, output, hint } => {
+                write!(f, "could not compile {}", path.display())?;
+                if !targets.is_empty() {
+                    write!(f, " for {}", targets.join(", "))?;
+                }
+                write!(f, ":\n{}", output.trim_end())?;
+                hint.iter().try_for_each(|hint| write!(f, "\nhelp: {hint}"))
+            }
+            Self::NameClash { name, sources: [first, second] } => write!(
+                f,
+                "{first} and {second} would both be `{name}` in Rust. Rename one, or name it \
+                 yourself with `module` or `instantiate`"
+            ),
+            Self::Spills { kernels } => write!(
+                f,
+                "{}\nhelp: raise `max_registers` or the launch bounds' room, or use `spills(Spills::Warn)`",
+                kernels.join("\n")
+            ),
+            Self::Io { action, path, source } => {
+                write!(f, "could not {action} {}: {source}", path.display())
+            }
+            Self::Several { errors } => {
+                write!(f, "{} problems:", errors.len())?;
+                errors.iter().try_for_each(|error| write!(f, "\n\n{error}"))
+            }
+        }
+    }
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        match self {
+            Self::Io { source, .. } => Some(source),
+            _ => None,
+        }
+    }
+}

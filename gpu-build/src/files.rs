@@ -1,0 +1,82 @@
+//! Reading and writing files, with errors that name them, and scratch folders.
+
+use std::hash::{BuildHasher, RandomState};
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use crate::error::{Error, Result};
+
+pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
+    fs::read(path).map_err(Error::io("read", path))
+}
+
+/// Compilers read UTF-16 as noise, or as a file with no kernels.
+pub(crate) fn check_encoding(path: &Path, text: &[u8]) -> Result<()> {
+    if let [0xff, 0xfe, ..]
+    | [0xfe, 0xff, ..]
+    | [0, 1..=0xff, 0, ..]
+    | [1..=0xff, 0, 1..=0xff, 0, ..] = text
+    {
+        return Err(Error::in_source(
+            path,
+            "it is saved as UTF-16, which compilers do not read. Save it as UTF-8",
+        ));
+    }
+    Ok(())
+}
+
+/// Leaves a file alone if it already has this content, and never leaves half of one.
+pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    let same_length = fs::metadata(path).is_ok_and(|file| file.len() == bytes.len() as u64);
+    if same_length && fs::read(path).is_ok_and(|old| old == bytes) {
+        return Ok(());
+    }
+    replace(path, bytes).map_err(Error::io("write", path))
+}
+
+pub(crate) fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(Path::new("."));
+    fs::create_dir_all(folder)?;
+    let partial = folder.join(format!("{}.partial", unique_name()));
+    let result = fs::write(&partial, bytes).and_then(|()| fs::rename(&partial, path));
+    if result.is_err() {
+        let _ = fs::remove_file(&partial);
+    }
+    result
+}
+
+fn unique_name() -> String {
+    format!("{:016x}", RandomState::new().hash_one(std::process::id()))
+}
+
+/// A new folder that is removed, with its content, on drop.
+pub(crate) struct Scratch(PathBuf);
+
+impl Scratch {
+    pub fn new(parent: &Path) -> Result<Self> {
+        let path = parent.join(format!("gpu-build-{}", unique_name()));
+        let made = fs::create_dir_all(parent).and_then(|()| fs::create_dir(&path));
+        made.map_err(Error::io("create", &path))?;
+        Ok(Self(path))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) -> Result<PathBuf> {
+        let path = self.0.join(name);
+        fs::write(&path, bytes).map_err(Error::io("write", &path))?;
+        Ok(path)
+    }
+
+    pub fn read(&self, name: &str) -> Result<Vec<u8>> {
+        read(&self.0.join(name))
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        let _ = fs::remove_dir_all(&self.0);
+    }
+}

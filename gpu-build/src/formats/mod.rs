@@ -1,0 +1,16 @@
+//! Readers of the file formats that compilers write. Each takes bytes, gives plain data or the
+//! reason why it cannot, and never panics.
+
+pub(crate) mod cubin;
+pub(crate) mod depfile;
+pub(crate) mod dwarf;
+pub(crate) mod fatbin;
+pub(crate) mod ptx;
+mod ptx_lexer;
+pub(crate) mod symbol;
+
+/// The little-endian integer of `N` bytes at an offset.
+fn integer<const N: usize>(bytes: &[u8], offset: usize) -> Option<u64> {
+    let field: &[u8; N] = bytes.get(offset..)?.first_chunk()?;
+    Some(field.iter().rev().fold(0, |value, byte| value << 8 | u64::from(*byte)))
+}

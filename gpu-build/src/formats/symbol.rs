@@ -1,0 +1,64 @@
+//! C++ names from mangled symbols.
+
+use cpp_demangle::{DemangleOptions, ParseOptions, Symbol};
+
+/// Deep enough for CUTLASS's template arguments.
+const NESTING: u32 = 512;
+
+/// The qualified name without parameters, as source at global scope would write it: anonymous
+/// namespaces are left out. A name that is not mangled is returned as it is.
+pub(crate) fn name(symbol: &str) -> String {
+    demangle(symbol, DemangleOptions::new().no_params()).unwrap_or_else(|| symbol.to_owned())
+}
+
+/// The name with parameter types, if the symbol is mangled.
+pub(crate) fn signature(symbol: &str) -> Option<String> {
+    demangle(symbol, DemangleOptions::new())
+}
+
+fn demangle(symbol: &str, options: DemangleOptions) -> Option<String> {
+    // Without this, `f` would be read as the type `float`.
+    symbol.strip_prefix("_Z")?;
+    let parsed =
+        Symbol::new_with_options(symbol, &ParseOptions::default().recursion_limit(NESTING)).ok()?;
+    let text =
+        parsed.demangle_with_options(&options.no_return_type().recursion_limit(NESTING)).ok()?;
+    let mut text = text.replace("(anonymous namespace)::", "");
+    // nvcc wraps what has internal linkage in a namespace of its own making.
+    while let Some((start, length)) =
+        text.find("_INTERNAL_").and_then(|at| Some((at, text[at..].find("::")? + 2)))
+    {
+        text.replace_range(start..start + length, "");
+    }
+    Some(text)
+}
+
+/// `a::B<c::d>::e` as `a`, `B<c::d>` and `e`.
+pub(crate) fn segments(name: &str) -> Vec<String> {
+    let (mut segments, mut depth) = (Vec::<String>::new(), 0isize);
+    for piece in name.split("::") {
+        match segments.last_mut().filter(|_| depth > 0) {
+            Some(open) => *open = format!("{open}::{piece}"),
+            None => segments.push(piece.to_owned()),
+        }
+        depth += piece.matches('<').count() as isize - piece.matches('>').count() as isize;
+    }
+    segments
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn scopes_that_source_cannot_spell_are_left_out() {
+        assert_eq!(name("f"), "f");
+        assert_eq!(name("_ZN31_INTERNAL_ec0736a9_7_unit_cu_ec1n2sgE"), "n::sg");
+        assert_eq!(
+            signature("_ZN33_GLOBAL__N__ec0736a9_7_unit_cu_ec4anonENS_1ZEPi").unwrap(),
+            "anon(Z, int*)"
+        );
+        assert_eq!(name("_Z2tpIfLi3EEvPT_"), "tp<float, 3>");
+        assert_eq!(segments("a::B<c::d>::e"), ["a", "B<c::d>", "e"]);
+    }
+}

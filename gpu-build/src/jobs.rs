@@ -1,0 +1,163 @@
+//! The job runner: threads may be many, but a compiler runs only while it holds a [`Slot`], and
+//! slots are Cargo's jobserver tokens.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::thread;
+
+use jobserver::{Acquired, Client, HelperThread};
+
+use crate::env::Env;
+use crate::error::{Error, Result};
+
+/// Room for the readers' recursion, which is unoptimised in a build script, and for compilers
+/// that run in this process.
+const STACK_BYTES: usize = 64 << 20;
+
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// An estimate of a job's length. When a slot frees up, the longest waiting job gets it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Cost(pub u64);
+
+pub(crate) struct Jobs {
+    shared: Arc<Shared>,
+    helper: HelperThread,
+    /// How many compilers may run at once, at most.
+    pub width: usize,
+}
+
+#[derive(Default)]
+struct Shared {
+    queue: Mutex<Queue>,
+    changed: Condvar,
+}
+
+#[derive(Default)]
+struct Queue {
+    /// A process owns one token without asking.
+    own_token_in_use: bool,
+    tokens: Vec<Acquired>,
+    waiting: BTreeSet<(Cost, std::cmp::Reverse<u64>)>,
+    tickets: u64,
+}
+
+pub(crate) struct Slot<'a> {
+    shared: &'a Shared,
+    token: Option<Acquired>,
+}
+
+impl Jobs {
+    /// One runner serves the process, since all its builds share the one token that it owns.
+    pub fn get() -> Result<&'static Self> {
+        static JOBS: OnceLock<std::io::Result<Jobs>> = OnceLock::new();
+        JOBS.get_or_init(Self::start).as_ref().map_err(|error| {
+            Error::io("start", Path::new("the jobserver"))(std::io::Error::other(error.to_string()))
+        })
+    }
+
+    fn start() -> std::io::Result<Self> {
+        let asked = Env::from_cargo("NUM_JOBS").and_then(|jobs| jobs.parse().ok());
+        let width =
+            asked.unwrap_or_else(|| thread::available_parallelism().map_or(1, usize::from)).max(1);
+        // SAFETY: the descriptors named in the environment are checked to be pipes, and are
+        // duplicated, not taken over.
+        let inherited = unsafe { Client::from_env_ext(true) }.client;
+        let client = inherited.or_else(|_| Client::new(width - 1))?;
+        let shared = Arc::new(Shared::default());
+        let receiver = shared.clone();
+        // Without tokens the build still advances, on the one that the process owns.
+        let helper = client.into_helper_thread(move |token| receiver.offer(token.ok()))?;
+        Ok(Self { shared, helper, width })
+    }
+
+    pub fn slot(&self, cost: Cost) -> Slot<'_> {
+        let shared = &*self.shared;
+        let mut queue = lock(&shared.queue);
+        queue.tickets += 1;
+        let ticket = (cost, std::cmp::Reverse(queue.tickets));
+        queue.waiting.insert(ticket);
+        if queue.own_token_in_use || queue.waiting.len() > 1 {
+            self.helper.request_token();
+        }
+        while queue.waiting.last() != Some(&ticket)
+            || (queue.own_token_in_use && queue.tokens.is_empty())
+        {
+            queue = shared.changed.wait(queue).unwrap_or_else(PoisonError::into_inner);
+        }
+        queue.waiting.remove(&ticket);
+        let token = if queue.own_token_in_use { queue.tokens.pop() } else { None };
+        queue.own_token_in_use = true;
+        let needed = queue.waiting.len();
+        queue.tokens.truncate(needed);
+        shared.changed.notify_all();
+        Slot { shared, token }
+    }
+
+    /// `work` for each item, on several threads; the results are in the items' order.
+    pub fn map<T: Sync, R: Send>(&self, items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+        let (next, results) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
+        let worker = || {
+            loop {
+                let index = next.fetch_add(1, Ordering::Relaxed);
+                let Some(item) = items.get(index) else { break };
+                let result = work(item);
+                lock(&results).push((index, result));
+            }
+        };
+        // More workers than slots, so that the queue has jobs to choose from.
+        let spawned = thread::scope(|scope| {
+            let spawn = |_: &usize| {
+                thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, worker).is_ok()
+            };
+            (0..items.len().min(2 * self.width + 2)).filter(spawn).count()
+        });
+        if spawned == 0 {
+            worker();
+        }
+        let mut results = results.into_inner().unwrap_or_else(PoisonError::into_inner);
+        results.sort_by_key(|(index, _)| *index);
+        results.into_iter().map(|(_, result)| result).collect()
+    }
+
+    /// Runs both at once.
+    pub fn join<A: Send, B: Send>(
+        &self,
+        a: impl Fn() -> A + Sync,
+        b: impl Fn() -> B + Sync,
+    ) -> (A, B) {
+        let mut both =
+            self.map(
+                &[true, false],
+                |&first| if first { (Some(a()), None) } else { (None, Some(b())) },
+            );
+        match (both.remove(0), both.remove(0)) {
+            ((Some(a), _), (_, Some(b))) => (a, b),
+            _ => unreachable!("`map` keeps the order"),
+        }
+    }
+}
+
+impl Shared {
+    /// Keeps a token if a job is waiting for one, and otherwise gives it back to Cargo.
+    fn offer(&self, token: Option<Acquired>) {
+        let mut queue = lock(&self.queue);
+        if queue.tokens.len() < queue.waiting.len() {
+            queue.tokens.extend(token);
+        }
+        self.changed.notify_all();
+    }
+}
+
+impl Drop for Slot<'_> {
+    fn drop(&mut self) {
+        if self.token.is_none() {
+            lock(&self.shared.queue).own_token_in_use = false;
+        }
+        self.shared.offer(self.token.take());
+    }
+}

@@ -1,0 +1,49 @@
+//! Compiles GPU kernels from `build.rs`, embeds them in your crate, and generates a typed Rust
+//! launcher for each.
+//!
+//! ```no_run
+//! // build.rs
+//! fn main() -> Result<(), gpu_build::Error> {
+//!     gpu_build::Build::new()
+//!         .dir("kernels")
+//!         .module("gemm", |m| m.file("hopper/gemm.cu").archs("90a").instantiate("gemm<128>", "gemm_128"))
+//!         .compile()?;
+//!     Ok(())
+//! }
+//! ```
+//!
+//! The crate then includes the result with `mod kernels { gpu_runtime::include_kernels!(); }`,
+//! and `kernels/blas.cu`'s kernel `saxpy` is the function `kernels::blas::saxpy`.
+//!
+//! The build needs a CUDA toolkit (12.4 or later) and no GPU. Start at [`Build`].
+
+mod cache;
+mod compile;
+mod emit;
+mod env;
+mod error;
+mod files;
+mod formats;
+mod interface;
+mod jobs;
+mod package;
+mod pipeline;
+mod plan;
+mod process;
+mod reflect;
+mod report;
+mod session;
+mod settings;
+mod target;
+mod toolkit;
+
+pub use error::Error;
+pub use report::Report;
+pub use settings::{Arguments, Build, Format, Module, Spills};
+
+/// What the `gpu-build` command is made of. It is not a stable interface.
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod __cli {
+    pub use crate::toolkit::managed::{install, list};
+}

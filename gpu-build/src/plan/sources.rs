@@ -1,0 +1,212 @@
+//! Finds the sources, and names their modules.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use glob::{MatchOptions, Pattern};
+use walkdir::WalkDir;
+
+use crate::cache::Blob;
+use crate::env::{Watch, is_passed_over};
+use crate::error::{Error, Result, gather};
+use crate::files;
+use crate::session::Session;
+use crate::settings::{Build, Input, Module};
+use crate::target::list;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Language {
+    Cuda,
+    Ptx,
+    Cubin,
+    Fatbin,
+}
+
+/// The extensions that `dir` picks up.
+const SCANNED: [(&str, Language); 4] = [
+    ("cu", Language::Cuda),
+    ("ptx", Language::Ptx),
+    ("cubin", Language::Cubin),
+    ("fatbin", Language::Fatbin),
+];
+
+/// Sources only when named.
+const HEADERS: [&str; 3] = ["cuh", "h", "hpp"];
+
+impl Language {
+    fn extension(path: &Path) -> String {
+        path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+    }
+
+    fn scanned(path: &Path) -> Option<Self> {
+        let extension = Self::extension(path);
+        SCANNED.iter().find(|(known, _)| *known == extension).map(|(_, language)| *language)
+    }
+
+    fn named(path: &Path) -> Result<Self> {
+        let header = HEADERS.contains(&Self::extension(path).as_str()).then_some(Self::Cuda);
+        Self::scanned(path).or(header).ok_or_else(|| {
+            let known = Self::scanned_extensions();
+            Error::in_source(
+                path,
+                format!("a source's name must end in {known} or .cuh. Use `embed` for other files"),
+            )
+        })
+    }
+
+    pub fn scanned_extensions() -> String {
+        list(SCANNED.iter().map(|(extension, _)| format!(".{extension}")))
+    }
+
+    /// Whether its targets were chosen when it was made.
+    pub fn is_ready_made(self) -> bool {
+        matches!(self, Self::Cubin | Self::Fatbin)
+    }
+
+    fn is_text(self) -> bool {
+        !self.is_ready_made()
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Source {
+    pub path: PathBuf,
+    pub language: Language,
+    pub content: Blob,
+}
+
+pub(super) struct Found<'a> {
+    pub path: Vec<String>,
+    pub source: Source,
+    pub module: Option<&'a Module>,
+}
+
+pub(super) fn collect<'a>(build: &'a Build, session: &Session) -> Result<Vec<Found<'a>>> {
+    let named = build.modules.iter().map(|module| {
+        let setting = |problem| Error::setting(format!("module({:?})", module.name), problem);
+        let path: Vec<_> = module.name.split("::").map(str::to_owned).collect();
+        match module.inputs.as_slice() {
+            _ if path.iter().any(String::is_empty) => {
+                Err(setting("the name, or a part of it, is empty"))
+            }
+            [input] => Ok(Found {
+                source: load(input, &module.name, session)?,
+                path,
+                module: Some(module),
+            }),
+            [] => Err(setting("it has no source. Call `file` or `source` in its closure")),
+            _ => Err(setting(
+                "it has several sources, and a module is one. `#include` them from one file",
+            )),
+        }
+    });
+    let single = build.inputs.iter().map(|input| {
+        let source = load(input, "", session)?;
+        Ok(Found { path: vec![stem(&source.path)], source, module: None })
+    });
+    let mut found = gather(named.chain(single))?;
+    let identity = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let taken: HashSet<_> = found.iter().map(|found| identity(&found.source.path)).collect();
+    let excludes = gather(build.excludes.iter().map(|glob| {
+        Pattern::new(glob.trim_start_matches("./").trim_end_matches('/'))
+            .map_err(|error| Error::setting(format!("exclude({glob:?})"), error.to_string()))
+    }))?;
+    let scanned = gather(build.dirs.iter().map(|dir| scan(dir, &excludes, session)))?;
+    let scanned =
+        scanned.into_iter().flatten().filter(|(_, file)| !taken.contains(&identity(file)));
+    found.extend(gather(scanned.map(|(path, file)| {
+        Ok(Found { path, source: load(&Input::File(file), "", session)?, module: None })
+    }))?);
+    // The same file given twice is one module.
+    let mut seen = HashSet::new();
+    found.retain(|found| {
+        found.module.is_some() || seen.insert((found.path.clone(), found.source.path.clone()))
+    });
+    Ok(found)
+}
+
+/// Each source below `dir`, with its module path.
+fn scan(
+    dir: &Path,
+    excludes: &[Pattern],
+    session: &Session,
+) -> Result<Vec<(Vec<String>, PathBuf)>> {
+    let dir = &session.env.shorten(dir);
+    if !dir.is_dir() {
+        let root = session.env.root.display();
+        return Err(Error::setting(
+            format!("dir({dir:?})"),
+            format!("there is no such folder. Relative paths start at {root}"),
+        ));
+    }
+    session.env.watch_folder(dir, Watch::Always);
+    let below = |path: &Path| path.strip_prefix(dir).unwrap_or(path).to_owned();
+    let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
+    let is_left_out = |entry: &walkdir::DirEntry| {
+        let spellings =
+            [entry.file_name().into(), below(entry.path()), session.env.shorten(entry.path())];
+        is_passed_over(entry)
+            || session.env.root.join(entry.path()) == session.out_dir
+            || excludes
+                .iter()
+                .any(|glob| spellings.iter().any(|path| glob.matches_path_with(path, options)))
+    };
+    let mut sources = Vec::new();
+    let walk = WalkDir::new(dir).follow_links(true).sort_by_file_name().into_iter();
+    for entry in walk.filter_entry(|entry| entry.depth() == 0 || !is_left_out(entry)) {
+        let file = match entry {
+            Ok(entry) if entry.file_type().is_dir() => continue,
+            Ok(entry) => entry.into_path(),
+            // All that is behind a link to an ancestor has been seen already.
+            Err(error) if error.loop_ancestor().is_some() => continue,
+            Err(error) => {
+                let path = error.path().unwrap_or(dir).to_owned();
+                // Editors leave dangling links, as lock files.
+                let is_hidden =
+                    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+                if path.is_symlink() && (is_hidden || Language::scanned(&path).is_none()) {
+                    continue;
+                }
+                return Err(Error::io("read", &path)(error.into()));
+            }
+        };
+        if Language::scanned(&file).is_some() {
+            let folders = below(&file).parent().map(Path::to_owned).unwrap_or_default();
+            let folders = folders.iter().map(|part| part.to_string_lossy().into_owned());
+            sources.push((folders.chain([stem(&file)]).collect(), file));
+        }
+    }
+    if sources.is_empty() {
+        return Err(Error::NoSources { dir: Some(dir.clone()) });
+    }
+    Ok(sources)
+}
+
+fn stem(path: &Path) -> String {
+    path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+fn load(input: &Input, module: &str, session: &Session) -> Result<Source> {
+    let path = match input {
+        Input::File(path) => session.env.shorten(path),
+        Input::Text { file_name, text } => {
+            if Path::new(file_name).file_name() != Some(file_name.as_ref()) {
+                return Err(Error::setting(
+                    format!("source({file_name:?}, …)"),
+                    "give a file name with no folder, such as `tables.cu`",
+                ));
+            }
+            let folder = session.output(format!("{}.sources", session.name));
+            let path = folder.join(module.replace([':', '/', '\\', '.'], "_")).join(file_name);
+            files::write(&path, text)?;
+            session.env.shorten(&path)
+        }
+    };
+    let language = Language::named(&path)?;
+    let content = files::read(&path)?;
+    session.env.watch_file(&path);
+    if language.is_text() {
+        files::check_encoding(&path, &content)?;
+    }
+    Ok(Source { path, language, content: content.into() })
+}

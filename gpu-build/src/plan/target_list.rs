@@ -1,0 +1,109 @@
+//! Reads target lists such as `80;90a-real;120-virtual`.
+
+use crate::target::{Arch, Target};
+
+/// What a target puts in the fatbin.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+pub(crate) enum Code {
+    /// Machine code: `-real`.
+    Real,
+    /// PTX: `-virtual`.
+    Virtual,
+    Both,
+}
+
+impl Code {
+    pub fn has_cubin(self) -> bool {
+        self != Self::Virtual
+    }
+
+    pub fn has_ptx(self) -> bool {
+        self != Self::Real
+    }
+
+    pub fn or(self, other: Self) -> Self {
+        if self == other { self } else { Self::Both }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Item {
+    Target(Target, Code),
+    Portable,
+    Native,
+    All,
+    AllMajor,
+}
+
+pub(super) fn parse(list: &str) -> Result<Vec<Item>, String> {
+    let list = list.to_lowercase();
+    let words = list.split(|c: char| ";,\"'".contains(c) || c.is_whitespace());
+    let items = words.filter(|word| !word.is_empty()).map(|word| {
+        item(word).ok_or_else(|| {
+            format!("`{word}` is not a target. Write, for example, `80;90a-real;120-virtual`, `native`, `all-major` or `portable`")
+        })
+    });
+    let items = items.collect::<Result<Vec<_>, _>>()?;
+    if items.is_empty() { Err("the list is empty".into()) } else { Ok(items) }
+}
+
+fn item(word: &str) -> Option<Item> {
+    match word {
+        "portable" => return Some(Item::Portable),
+        "native" => return Some(Item::Native),
+        "all" => return Some(Item::All),
+        "all-major" => return Some(Item::AllMajor),
+        _ => {}
+    }
+    if let Some(number) = word.strip_prefix("gfx") {
+        let is_processor =
+            (3..=4).contains(&number.len()) && number.bytes().all(|b| b.is_ascii_hexdigit());
+        return is_processor.then(|| Item::Target(Target::Amd(word.to_owned()), Code::Real));
+    }
+    let suffixes = [("-real", Code::Real), ("-virtual", Code::Virtual), ("+ptx", Code::Both)];
+    let suffixed =
+        suffixes.iter().find_map(|(suffix, code)| Some((word.strip_suffix(suffix)?, *code)));
+    // Each spelling means what it does where it comes from: nvcc, PyTorch or CMake.
+    let (name, code) = suffixed.unwrap_or(match word {
+        _ if word.starts_with("compute_") => (word, Code::Virtual),
+        _ if word.starts_with("sm") || word.contains('.') => (word, Code::Real),
+        _ => (word, Code::Both),
+    });
+    Some(Item::Target(Target::Nvidia(Arch::parse(name)?), code))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(list: &str) -> String {
+        let items = parse(list).unwrap().into_iter().map(|item| match item {
+            Item::Target(target, code) => format!("{target} {code:?}"),
+            keyword => format!("{keyword:?}"),
+        });
+        crate::target::list(items)
+    }
+
+    #[test]
+    fn every_spelling_is_read() {
+        assert_eq!(
+            read("80;90a-real;100f;120-virtual"),
+            "sm_80 Both, sm_90a Real, sm_100f Both, sm_120 Virtual"
+        );
+        assert_eq!(
+            read(" SM_90, Compute_90  9.0 9.0+PTX;12.0a;gfx90A;;NATIVE all-major"),
+            "sm_90 Real, sm_90 Virtual, sm_90 Real, sm_90 Both, sm_120a Real, gfx90a Real, Native, AllMajor"
+        );
+    }
+
+    #[test]
+    fn a_typo_is_named() {
+        for word in ["9", "90b", "9.00", "sm_", "90-rael", "gfx", "+90", "hopper", "９０"] {
+            assert!(
+                parse(&format!("80;{word}")).unwrap_err().contains(&format!("`{word}`")),
+                "{word}"
+            );
+        }
+        assert_eq!(parse(" ; ").unwrap_err(), "the list is empty");
+    }
+}

@@ -1,0 +1,61 @@
+//! Runs a tool and collects what it said.
+
+use std::path::Path;
+use std::process::{Command, ExitStatus, Stdio};
+
+use crate::error::{Error, Result};
+
+pub(crate) struct Finished {
+    pub status: ExitStatus,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+pub(crate) fn run(command: &mut Command) -> Result<Finished> {
+    let output = command.stdin(Stdio::null()).output();
+    let output = output.map_err(Error::io("run", Path::new(command.get_program())))?;
+    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+    Ok(Finished {
+        status: output.status,
+        stdout: text(&output.stdout),
+        stderr: text(&output.stderr),
+    })
+}
+
+/// The standard output of a query that succeeded, or why it did not.
+pub(crate) fn query(program: &Path, args: &[&str]) -> Result<String, String> {
+    let finished = run(Command::new(program).args(args)).map_err(|error| error.to_string())?;
+    if finished.status.success() {
+        return Ok(finished.stdout);
+    }
+    Err(format!(
+        "`{} {}` failed ({}): {}",
+        program.display(),
+        args.join(" "),
+        finished.status,
+        finished.stderr.trim()
+    ))
+}
+
+/// Whether nvcc can be given this path or value. It splits some at commas, and pastes all into a
+/// shell's command line between double quotes.
+pub(crate) fn is_shell_safe(text: impl AsRef<std::ffi::OsStr>) -> bool {
+    let is_safe = |c: char| {
+        !c.is_ascii()
+            || c.is_ascii_alphanumeric()
+            || "_-+./:=@~ ()".contains(c)
+            || (cfg!(windows) && c == '\\')
+    };
+    text.as_ref().to_str().is_some_and(|text| text.chars().all(is_safe))
+}
+
+impl Finished {
+    /// Whether the tool, or one that it ran through a shell, got SIGKILL.
+    pub fn was_killed(&self) -> bool {
+        #[cfg(unix)]
+        if std::os::unix::process::ExitStatusExt::signal(&self.status) == Some(9) {
+            return true;
+        }
+        self.status.code() == Some(128 + 9) || self.stderr.contains("died due to signal 9")
+    }
+}

@@ -1,0 +1,207 @@
+//! What PTX and cubins say by themselves: each parameter's size, and each kernel's resources.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Facts, KernelFacts, Slot, View, comments, identity};
+use crate::cache::Key;
+use crate::compile::Compiled;
+use crate::error::{Error, Result};
+use crate::formats::ptx::{self, Declaration, Ptx};
+use crate::formats::{cubin, fatbin, symbol};
+use crate::interface::{
+    Definitions, Global, Layout, Location, Parameter, Resources, Scalar, Signature, Type,
+};
+use crate::plan::{Language, ModulePlan};
+use crate::session::Session;
+use crate::settings::Format;
+use crate::target::Target;
+
+pub(crate) fn facts(plan: &ModulePlan, compiled: &Compiled, session: &Session) -> Result<Facts> {
+    let key = Key::new("facts")
+        .with(&(compiled.ptx.digest, compiled.cubin.as_ref().map(|cubin| cubin.digest)));
+    session.cache.derived(key, || {
+        let unreadable = |problem| {
+            Error::in_source(
+                &plan.source.path,
+                format!("its code for {}: {problem}", compiled.target),
+            )
+        };
+        let mut facts = ptx_facts(&ptx::parse(&compiled.ptx).map_err(unreadable)?);
+        let cubin = compiled.cubin.as_deref().map(cubin::parse).transpose().map_err(unreadable)?;
+        for kernel in cubin.into_iter().flat_map(|cubin| cubin.kernels) {
+            if let Some(KernelFacts { resources, .. }) = facts.get_mut(&kernel.symbol) {
+                resources.usage = Some(kernel.usage);
+                resources.spills = compiled.spills.get(&kernel.symbol).copied();
+            }
+        }
+        Ok(facts)
+    })
+}
+
+fn ptx_facts(ptx: &Ptx) -> Facts {
+    let slot = |p: &Declaration| Slot { size: p.layout.size, align: p.len.map(|_| p.layout.align) };
+    let kernels = ptx.entries.iter().map(|entry| {
+        let resources = Resources { bounds: entry.bounds.clone(), ..Resources::default() };
+        (
+            entry.symbol.clone(),
+            KernelFacts { parameters: entry.parameters.iter().map(slot).collect(), resources },
+        )
+    });
+    kernels.collect()
+}
+
+/// The view of a source that is PTX itself.
+pub(crate) fn ptx_view(plan: &ModulePlan) -> Result<View> {
+    let path = &plan.source.path;
+    let text =
+        ptx::clean(&plan.source.content).map_err(|problem| Error::in_source(path, problem))?;
+    let ptx = ptx::parse(&text).map_err(|problem| Error::in_source(path, problem))?;
+    let mut view = untyped_view(&ptx);
+    let text = String::from_utf8_lossy(&text);
+    let (lines, mut line, mut counted): (Vec<_>, _, _) = (text.lines().collect(), 1, 0);
+    for (kernel, entry) in view.kernels.iter_mut().zip(&ptx.entries) {
+        line += text[counted..entry.position].matches('\n').count();
+        counted = entry.position;
+        kernel.location = Some(Location { file: super::view::shown_path(path), line: line as u32 });
+        kernel.docs = comments::above(&lines, line);
+    }
+    Ok(view)
+}
+
+pub(super) fn untyped_view(ptx: &Ptx) -> View {
+    let mut view = View::default();
+    for entry in &ptx.entries {
+        let parameters = entry.parameters.iter().map(|declaration| {
+            let name = declaration
+                .name
+                .strip_prefix(&entry.symbol)
+                .and_then(|rest| rest.strip_prefix('_'));
+            let ty = match (declaration.element, declaration.len) {
+                (Scalar::Uint(8), None) => Type::Word,
+                (Scalar::Uint(1), Some(_)) => {
+                    identity::add_opaque(declaration.layout, &mut view.types)
+                }
+                _ => declared_type(declaration),
+            };
+            Parameter {
+                name: Some(name.unwrap_or(&declaration.name).to_owned()),
+                spelling: spelling(declaration),
+                ty,
+            }
+        });
+        let parameters = parameters.collect();
+        view.kernels.push(Signature {
+            symbol: entry.symbol.clone(),
+            location: None,
+            docs: Vec::new(),
+            parameters,
+        });
+    }
+    for ptx::Variable { declaration, .. } in &ptx.variables {
+        if let Some(path) = super::view::variable_path(&declaration.name) {
+            let (symbol, spelling, ty) =
+                (declaration.name.clone(), spelling(declaration), declared_type(declaration));
+            view.globals.push(Global { symbol, path, spelling, ty, location: None });
+        }
+    }
+    view
+}
+
+fn declared_type(declaration: &Declaration) -> Type {
+    let element = Type::Scalar(declaration.element);
+    declaration.len.map_or(element.clone(), |len| Type::Array { element: element.into(), len })
+}
+
+fn spelling(declaration: &Declaration) -> String {
+    format!(
+        ".{}{}",
+        declaration.type_name,
+        declaration.len.map(|len| format!("[{len}]")).unwrap_or_default()
+    )
+}
+
+/// The objects in a cubin or fatbin that was made elsewhere, and what they hold.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct ReadyMade {
+    pub objects: Vec<(Target, Format)>,
+    pub views: Vec<(Target, View)>,
+    pub facts: Vec<(Target, Facts)>,
+}
+
+pub(crate) fn ready_made(plan: &ModulePlan, session: &Session) -> Result<ReadyMade> {
+    let source = &plan.source;
+    session.cache.derived(Key::new("ready-made").with(&source.content.digest), || {
+        read_ready_made(source.language, &source.content)
+            .map_err(|problem| Error::in_source(&source.path, problem))
+    })
+}
+
+fn read_ready_made(language: Language, bytes: &[u8]) -> Result<ReadyMade, String> {
+    let entries = match language {
+        Language::Fatbin => fatbin::parse(bytes)?,
+        _ => vec![fatbin::Entry {
+            kind: fatbin::Kind::Cubin,
+            target: cubin::parse(bytes)?.target,
+            bytes: bytes.to_vec(),
+        }],
+    };
+    if entries.is_empty() {
+        return Err("the fatbin holds no cubin and no PTX".into());
+    }
+    let mut found = ReadyMade::default();
+    let (cubins, texts): (Vec<_>, Vec<_>) =
+        entries.iter().partition(|entry| entry.kind == fatbin::Kind::Cubin);
+    let mut typed = View::default();
+    for entry in texts {
+        let (target, ptx) = (Target::Nvidia(entry.target), ptx::parse(&entry.bytes)?);
+        let view = untyped_view(&ptx);
+        typed.kernels.extend(view.kernels.iter().cloned());
+        typed.types.extend(view.types.clone());
+        found.objects.push((target.clone(), Format::Ptx));
+        found.facts.push((target.clone(), ptx_facts(&ptx)));
+        found.views.push((target, view));
+    }
+    for entry in cubins {
+        let target = Target::Nvidia(entry.target);
+        let (mut view, mut facts) =
+            (View { types: typed.types.clone(), ..View::default() }, Facts::new());
+        for kernel in cubin::parse(&entry.bytes)?.kernels {
+            // PTX tells floats from integers, and a cubin does not.
+            let from_ptx =
+                typed.kernels.iter().find(|known| known.symbol == kernel.symbol).cloned();
+            view.kernels
+                .push(from_ptx.unwrap_or_else(|| sized_signature(&kernel, &mut view.types)));
+            let parameters =
+                kernel.parameter_sizes.iter().map(|&size| Slot { size, align: None }).collect();
+            let resources =
+                Resources { bounds: kernel.bounds, usage: Some(kernel.usage), spills: None };
+            facts.insert(kernel.symbol, KernelFacts { parameters, resources });
+        }
+        found.objects.push((target.clone(), Format::Cubin));
+        found.facts.retain(|(other, _)| *other != target);
+        found.facts.push((target.clone(), facts));
+        found.views.push((target, view));
+    }
+    found.facts.sort_by(|a, b| a.0.cmp(&b.0));
+    Ok(found)
+}
+
+fn sized_signature(kernel: &cubin::Kernel, types: &mut Definitions) -> Signature {
+    let parameters = kernel.parameter_sizes.iter().map(|&size| {
+        let ty = match size {
+            1 | 2 | 4 => Type::Scalar(Scalar::Uint(size as u8)),
+            8 => Type::Word,
+            // The driver copies the bytes to their place, so the alignment here does not matter.
+            _ => identity::add_opaque(Layout { size, align: 1 }, types),
+        };
+        Parameter { name: None, spelling: format!(".b8[{size}]"), ty }
+    });
+    let docs =
+        symbol::signature(&kernel.symbol).map(|signature| format!("Compiled from `{signature}`."));
+    Signature {
+        symbol: kernel.symbol.clone(),
+        location: None,
+        docs: Vec::from_iter(docs),
+        parameters: parameters.collect(),
+    }
+}

@@ -1,0 +1,154 @@
+//! Reads the kernels and globals out of PTX that has debug info.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use super::mirror::Mirror;
+use super::{View, comments, identity, probe, spelling};
+use crate::cache::Inputs;
+use crate::compile::INSTANCE_PREFIX;
+use crate::error::{Error, Result};
+use crate::formats::dwarf::{self, Graph, Node};
+use crate::formats::ptx::{self, Declaration, Ptx};
+use crate::formats::symbol;
+use crate::interface::{Global, Location, Parameter, Signature};
+use crate::plan::{ModulePlan, is_identifier};
+use crate::session::Session;
+
+pub(super) struct DebugUnit {
+    pub ptx: Ptx,
+    pub graph: Graph,
+}
+
+impl DebugUnit {
+    pub fn parse(text: &[u8]) -> Result<Self, String> {
+        let ptx = ptx::parse(text)?;
+        let graph = dwarf::parse(&ptx.debug_abbrev, &ptx.debug_info, &[])?;
+        Ok(Self { ptx, graph })
+    }
+
+    pub fn node(&self, symbol: &str) -> Option<&Node> {
+        self.graph.get(*self.graph.symbols.get(symbol)?)
+    }
+
+    pub fn file(&self, node: &Node) -> Option<&Path> {
+        self.ptx.files.get(&node.file?).map(Path::new)
+    }
+
+    /// The symbol whose address a variable holds.
+    pub fn pointer(&self, variable: &str) -> Option<&str> {
+        self.ptx.variables.iter().find(|v| v.declaration.name == variable)?.points_to.as_deref()
+    }
+
+    /// The variables that a program can read and write. The value of a `const` one is folded into
+    /// the code, so it is left out.
+    pub fn variables(&self) -> impl Iterator<Item = (Vec<String>, &Declaration, &Node)> {
+        self.ptx.variables.iter().filter_map(|ptx::Variable { declaration, .. }| {
+            let (path, node) = (variable_path(&declaration.name)?, self.node(&declaration.name)?);
+            (!super::mirror::is_const(&self.graph, node.ty)).then_some((path, declaration, node))
+        })
+    }
+}
+
+/// `None` for a function's statics, variable templates, and what compilers and probes add.
+pub(super) fn variable_path(symbol: &str) -> Option<Vec<String>> {
+    let path = symbol::segments(&symbol::name(symbol));
+    let is_named = path.iter().all(|part| is_identifier(part) && !part.starts_with("__"));
+    (is_named && !symbol.starts_with("_ZZ")).then_some(path)
+}
+
+/// For documentation, which must not depend on the machine: a path inside the crate, or the name
+/// of a file outside it or among its build output.
+pub(crate) fn shown_path(short: &Path) -> String {
+    let is_generated = short.iter().any(|part| part.to_string_lossy().ends_with(".sources"));
+    let shown = if short.is_relative() && !is_generated {
+        short.as_os_str()
+    } else {
+        short.file_name().unwrap_or_default()
+    };
+    shown.to_string_lossy().replace('\\', "/")
+}
+
+pub(super) fn read(
+    unit: &DebugUnit,
+    plan: &ModulePlan,
+    inputs: &Inputs,
+    session: &Session,
+) -> Result<View> {
+    let graph = &unit.graph;
+    let file = |node: &Node| unit.file(node).map(|path| session.env.shorten(path));
+    let locate = |node: &Node| {
+        Some(Location { file: shown_path(&file(node)?), line: node.line?.try_into().ok()? })
+    };
+    let mut mirror = Mirror::new(graph, probe::answers(graph), &locate);
+    let mut functions = Vec::new();
+    for entry in &unit.ptx.entries {
+        let function = unit.node(&entry.symbol);
+        let parameters: Vec<_> = function
+            .iter()
+            .flat_map(|node| graph.children(node, gimli::DW_TAG_formal_parameter))
+            .collect();
+        if parameters.len() != entry.parameters.len() {
+            let (name, described, real) =
+                (symbol::name(&entry.symbol), parameters.len(), entry.parameters.len());
+            let problem = format!(
+                "the debug info of `{name}` has {described} parameters and its code has {real}. Remove any flag that turns debug info off"
+            );
+            return Err(Error::Layout { path: plan.source.path.clone(), problem });
+        }
+        for (parameter, slot) in parameters.iter().zip(&entry.parameters) {
+            mirror.note_layout(parameter.ty, slot);
+        }
+        functions.push((entry, function, parameters));
+    }
+
+    let texts: HashMap<PathBuf, String> = (unit
+        .ptx
+        .files
+        .values()
+        .map(|path| session.env.shorten(path.as_ref())))
+    .filter(|path| inputs.own.contains(path))
+    .filter_map(|path| {
+        Some((path.clone(), String::from_utf8_lossy(&std::fs::read(path).ok()?).into_owned()))
+    })
+    .collect();
+    let lines: HashMap<_, Vec<_>> =
+        texts.iter().map(|(path, text)| (path, text.lines().collect())).collect();
+    let mut view = View::default();
+    for (entry, function, parameters) in functions {
+        let parameters =
+            parameters.iter().zip(&entry.parameters).map(|(parameter, slot)| Parameter {
+                name: parameter.name.clone(),
+                spelling: spelling::spell(graph, parameter.ty),
+                ty: mirror.parameter(parameter.ty, slot.layout),
+            });
+        let docs = function
+            .and_then(|node| Some(comments::above(lines.get(&file(node)?)?, node.line? as usize)));
+        let (symbol, location) = (entry.symbol.clone(), function.and_then(locate));
+        view.kernels.push(Signature {
+            symbol,
+            location,
+            docs: docs.unwrap_or_default(),
+            parameters: parameters.collect(),
+        });
+    }
+    for (path, declaration, node) in unit.variables() {
+        if file(node).is_some_and(|path| !inputs.system.contains(&path)) {
+            let (spelling, ty) =
+                (spelling::spell(graph, node.ty), mirror.value(node.ty, declaration.layout));
+            view.globals.push(Global {
+                symbol: declaration.name.clone(),
+                path,
+                spelling,
+                ty,
+                location: locate(node),
+            });
+        }
+    }
+    view.types = mirror.finish();
+    view.instances = (0..plan.instances.len())
+        .map(|index| unit.pointer(&format!("{INSTANCE_PREFIX}{index}")).map(str::to_owned))
+        .collect();
+    identity::rekey(&mut view);
+    Ok(view)
+}

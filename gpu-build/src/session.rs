@@ -1,0 +1,129 @@
+//! The services that every stage of one build uses.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, OnceLock};
+use std::time::Instant;
+
+use crate::cache::{Cache, Inputs};
+use crate::env::{Env, Watch};
+use crate::error::{Error, Result};
+use crate::files::Scratch;
+use crate::jobs::{Cost, Jobs, lock};
+use crate::report::{Stage, Step};
+use crate::settings::Build;
+use crate::target::Target;
+use crate::toolkit::{self, Toolkit};
+
+pub(crate) struct Session {
+    pub env: Env,
+    pub jobs: &'static Jobs,
+    pub cache: Cache,
+    /// The build's name: its Rust is `<name>.rs` in `out_dir`, and its images are in `<name>/`.
+    pub name: String,
+    pub out_dir: PathBuf,
+    scratch: Scratch,
+    explicit_toolkit: Option<PathBuf>,
+    toolkit: OnceLock<Toolkit>,
+    warnings: Mutex<Vec<String>>,
+    steps: Mutex<Vec<Step>>,
+}
+
+/// Which module and target a piece of work is for.
+#[derive(Clone, Copy)]
+pub(crate) struct Label<'a> {
+    pub module: &'a str,
+    pub target: Option<&'a Target>,
+}
+
+impl Session {
+    pub fn new(build: &Build) -> Result<Self> {
+        let env = Env::new()?;
+        let name = build.name.clone().unwrap_or("kernels".into());
+        if name.is_empty() || !name.bytes().all(|b| b.is_ascii_alphanumeric() || b"_-".contains(&b))
+        {
+            return Err(Error::setting(
+                format!("name({name:?})"),
+                "use only letters, digits, `_` and `-`",
+            ));
+        }
+        let out_dir = build.out_dir.as_ref().or(env.cargo_out_dir.as_ref()).ok_or_else(|| {
+            Error::setting(
+                "OUT_DIR",
+                "it is not set, so this is not a build script. Call `out_dir`",
+            )
+        })?;
+        let out_dir = env.root.join(out_dir).join("gpu-build");
+        let own_scratch = out_dir.join(format!("{name}.scratch"));
+        // What a killed build left.
+        let _ = std::fs::remove_dir_all(&own_scratch);
+        // nvcc hands its paths to a shell.
+        let is_plain = crate::process::is_shell_safe(&own_scratch);
+        let scratch = Scratch::new(&if is_plain { own_scratch } else { std::env::temp_dir() })?;
+        let cache = Cache::open(&env, &out_dir);
+        let (toolkit, warnings, steps) = Default::default();
+        let (jobs, explicit_toolkit) = (Jobs::get()?, build.toolkit.clone());
+        Ok(Self {
+            env,
+            jobs,
+            cache,
+            name,
+            out_dir,
+            scratch,
+            explicit_toolkit,
+            toolkit,
+            warnings,
+            steps,
+        })
+    }
+
+    /// Searched for on first use, so that a build which only embeds needs none.
+    pub fn toolkit(&self) -> Result<&Toolkit> {
+        if let Some(toolkit) = self.toolkit.get() {
+            return Ok(toolkit);
+        }
+        let found = toolkit::find(&self.env, self.explicit_toolkit.as_deref())?;
+        Ok(self.toolkit.get_or_init(|| found))
+    }
+
+    pub fn toolkit_if_used(&self) -> Option<&Toolkit> {
+        self.toolkit.get()
+    }
+
+    /// Does heavy work in a job slot and a scratch folder of its own, and times it.
+    pub fn job<T>(
+        &self,
+        label: Label,
+        stage: Stage,
+        cost: Cost,
+        work: impl FnOnce(&Scratch) -> Result<T>,
+    ) -> Result<T> {
+        let _slot = self.jobs.slot(cost);
+        let started = Instant::now();
+        let result = work(&Scratch::new(self.scratch.path())?);
+        let (module, target) = (label.module.to_owned(), label.target.cloned());
+        lock(&self.steps).push(Step { module, target, stage, time: started.elapsed() });
+        result
+    }
+
+    pub fn watch(&self, inputs: &Inputs) {
+        inputs.files().for_each(|path| self.env.watch_file(path));
+        inputs.searched.iter().for_each(|folder| self.env.watch_folder(folder, Watch::UnlessRust));
+    }
+
+    /// Shows a warning, unless the same one has been shown.
+    pub fn warn(&self, message: impl Into<String>) {
+        let (message, mut warnings) = (message.into(), lock(&self.warnings));
+        if !warnings.contains(&message) {
+            self.env.warn(&message);
+            warnings.push(message);
+        }
+    }
+
+    pub fn output(&self, relative: impl AsRef<Path>) -> PathBuf {
+        self.out_dir.join(relative)
+    }
+
+    pub fn take_log(&self) -> (Vec<String>, Vec<Step>) {
+        (std::mem::take(&mut lock(&self.warnings)), std::mem::take(&mut lock(&self.steps)))
+    }
+}

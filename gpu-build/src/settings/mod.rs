@@ -1,0 +1,135 @@
+//! The public builders. Setters only record; [`Build::compile`] validates and works.
+
+mod module;
+mod options;
+
+use std::path::{Path, PathBuf};
+
+pub use module::Module;
+pub(crate) use module::{Input, Instance};
+pub use options::{Arguments, Format, Spills};
+pub(crate) use options::{Options, Words};
+
+use crate::{Error, Report};
+
+/// A set of kernel sources, and how to compile them. Relative paths start at the crate's root.
+///
+/// ```no_run
+/// gpu_build::Build::new().file("add.cu").compile()?;
+/// # Ok::<(), gpu_build::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Build {
+    pub(crate) name: Option<String>,
+    pub(crate) dirs: Vec<PathBuf>,
+    pub(crate) excludes: Vec<String>,
+    pub(crate) inputs: Vec<Input>,
+    pub(crate) modules: Vec<Module>,
+    pub(crate) embeds: Vec<(String, PathBuf)>,
+    pub(crate) embed_libdevice: bool,
+    pub(crate) type_mappings: Vec<(String, String)>,
+    pub(crate) out_dir: Option<PathBuf>,
+    pub(crate) toolkit: Option<PathBuf>,
+    pub(crate) options: Options,
+}
+
+impl Build {
+    /// A build with no sources and the default options.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Names the build, so that a crate can have several: `include_kernels!("name")` includes it.
+    pub fn name(&mut self, name: impl Into<String>) -> &mut Self {
+        self.name = Some(name.into());
+        self
+    }
+
+    /// Adds every source under this folder. Each becomes a Rust module named after its stem, and
+    /// subfolders become nested modules. Hidden files and headers are passed over.
+    pub fn dir(&mut self, path: impl AsRef<Path>) -> &mut Self {
+        self.dirs.push(path.as_ref().to_owned());
+        self
+    }
+
+    /// Leaves matching files and folders out of every [`dir`](Self::dir). A glob without `/`
+    /// matches a name at any depth; one with `/` matches the path below the scanned folder, or
+    /// below the crate's root.
+    pub fn exclude(&mut self, glob: impl Into<String>) -> &mut Self {
+        self.excludes.push(glob.into());
+        self
+    }
+
+    /// Adds one source, as a Rust module named after its stem. The extension gives the language.
+    pub fn file(&mut self, path: impl AsRef<Path>) -> &mut Self {
+        self.inputs.push(Input::File(path.as_ref().to_owned()));
+        self
+    }
+
+    /// Adds a source that the build script made. `file_name`, such as `"tables.cu"`, gives the
+    /// module's name and the language.
+    pub fn source(&mut self, file_name: impl Into<String>, text: impl Into<Vec<u8>>) -> &mut Self {
+        self.inputs.push(Input::Text { file_name: file_name.into(), text: text.into() });
+        self
+    }
+
+    /// Adds a module with a name (`"gemm"`, or `"hopper::gemm"`) and options of its own, on top
+    /// of the build's. Its file is left out of [`dir`](Self::dir).
+    pub fn module(
+        &mut self,
+        name: impl Into<String>,
+        configure: impl FnOnce(&mut Module) -> &mut Module,
+    ) -> &mut Self {
+        let mut module = Module::new(name.into());
+        configure(&mut module);
+        self.modules.push(module);
+        self
+    }
+
+    /// Embeds any file, as `fn name() -> &'static [u8]` at the top of the generated code.
+    pub fn embed(&mut self, name: impl Into<String>, path: impl AsRef<Path>) -> &mut Self {
+        self.embeds.push((name.into(), path.as_ref().to_owned()));
+        self
+    }
+
+    /// Embeds the toolkit's libdevice bitcode as `fn libdevice() -> &'static [u8]`.
+    pub fn embed_libdevice(&mut self, embed: bool) -> &mut Self {
+        self.embed_libdevice = embed;
+        self
+    }
+
+    /// Uses a Rust type of yours wherever kernels use a C++ struct, enum or vector type:
+    /// `map_type("float4", "glam::Vec4")`, `map_type("geo::Ray", "crate::Ray")`.
+    ///
+    /// The generated code does not compile unless size and alignment are the device's. You vouch
+    /// for the rest: the type is `Copy`, has the same fields at the same offsets, and is valid
+    /// when zeroed.
+    pub fn map_type(
+        &mut self,
+        cpp_name: impl Into<String>,
+        rust_type: impl Into<String>,
+    ) -> &mut Self {
+        self.type_mappings.push((cpp_name.into(), rust_type.into()));
+        self
+    }
+
+    /// Writes to this folder in place of `OUT_DIR`, which lets a build run outside a build script.
+    pub fn out_dir(&mut self, path: impl AsRef<Path>) -> &mut Self {
+        self.out_dir = Some(path.as_ref().to_owned());
+        self
+    }
+
+    /// Uses the CUDA toolkit in this folder, the one that holds `bin/nvcc`, and searches no further.
+    pub fn toolkit(&mut self, path: impl AsRef<Path>) -> &mut Self {
+        self.toolkit = Some(path.as_ref().to_owned());
+        self
+    }
+
+    /// Compiles what has changed, and writes the images and the Rust that `include_kernels!` includes.
+    ///
+    /// # Errors
+    /// Every independent problem that was found, each with its place and its cure.
+    pub fn compile(&self) -> Result<Report, Error> {
+        crate::pipeline::run(self)
+    }
+}

@@ -1,0 +1,69 @@
+//! The builder of one module.
+
+use std::path::{Path, PathBuf};
+
+use super::Options;
+
+/// One source with options of its own; see [`Build::module`](crate::Build::module).
+///
+/// Its lists (includes, defines, flags) come after the build's, and its other options replace the
+/// build's.
+#[derive(Clone, Debug)]
+pub struct Module {
+    pub(crate) name: String,
+    pub(crate) inputs: Vec<Input>,
+    pub(crate) min_arch: Option<String>,
+    pub(crate) instances: Vec<Instance>,
+    pub(crate) options: Options,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Input {
+    File(PathBuf),
+    Text { file_name: String, text: Vec<u8> },
+}
+
+#[derive(Clone, Debug, serde::Serialize)]
+pub(crate) struct Instance {
+    pub expression: String,
+    pub rust_name: String,
+}
+
+impl Module {
+    pub(crate) fn new(name: String) -> Self {
+        let options = Options::default();
+        Self { name, inputs: Vec::new(), min_arch: None, instances: Vec::new(), options }
+    }
+
+    /// The module's source. A header (`.cuh`, `.h`, `.hpp`) is compiled as CUDA.
+    pub fn file(&mut self, path: impl AsRef<Path>) -> &mut Self {
+        self.inputs.push(Input::File(path.as_ref().to_owned()));
+        self
+    }
+
+    /// The module's source, as text that the build script made. `file_name` gives the language.
+    pub fn source(&mut self, file_name: impl Into<String>, text: impl Into<Vec<u8>>) -> &mut Self {
+        self.inputs.push(Input::Text { file_name: file_name.into(), text: text.into() });
+        self
+    }
+
+    /// Builds the module only for the build's targets from this one up, such as `"80"`.
+    pub fn min_arch(&mut self, arch: impl Into<String>) -> &mut Self {
+        self.min_arch = Some(arch.into());
+        self
+    }
+
+    /// Gives a template instance or an overload a launcher named `rust_name`.
+    ///
+    /// `expression` is C++ at global scope: `"gemm<128, float>"`, or for an overload its name and
+    /// parameter types, `"add(float*, int)"`.
+    pub fn instantiate(
+        &mut self,
+        expression: impl Into<String>,
+        rust_name: impl Into<String>,
+    ) -> &mut Self {
+        self.instances
+            .push(Instance { expression: expression.into(), rust_name: rust_name.into() });
+        self
+    }
+}

@@ -1,0 +1,137 @@
+//! Toolchain discovery: the CUDA toolkit, the host compiler and the local GPUs.
+
+pub(crate) mod gpus;
+pub(crate) mod host;
+pub(crate) mod managed;
+mod search;
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use crate::cache::{Digest, Key};
+use crate::env::executable;
+use crate::error::{Error, Result};
+use crate::process;
+use crate::target::{Arch, Capability, Scope};
+
+pub(crate) use search::find;
+
+const OLDEST: Release = Release { major: 12, minor: 4 };
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+pub(crate) struct Release {
+    pub major: u32,
+    pub minor: u32,
+}
+
+#[derive(Debug)]
+pub(crate) struct Toolkit {
+    /// The folder that holds `bin/nvcc`.
+    pub root: PathBuf,
+    /// The folder that nvcc calls its own, which differs where `bin/nvcc` is a wrapper.
+    pub home: PathBuf,
+    pub nvcc: PathBuf,
+    pub ptxas: PathBuf,
+    pub fatbinary: PathBuf,
+    pub release: Release,
+    /// In ascending order.
+    pub capabilities: Vec<Capability>,
+    /// Changes when any of the compilers does.
+    pub identity: Digest,
+}
+
+impl Toolkit {
+    /// Checks that the install is whole and new enough, or says why it is not.
+    fn open(root: &Path) -> Result<Self, String> {
+        let nvcc = executable(&root.join("bin"), "nvcc");
+        let real_nvcc = nvcc.canonicalize().map_err(|_| "no bin/nvcc".to_owned())?;
+        // A link to nvcc cannot find its profile, so the real file is run. Debian's is a wrapper
+        // script around the one in /usr/lib/nvidia-cuda-toolkit.
+        let is_real = real_nvcc.with_file_name("nvcc.profile").exists() && !cfg!(windows);
+        let nvcc = if is_real { real_nvcc } else { nvcc };
+        let debian = root.join("lib/nvidia-cuda-toolkit");
+        let home = match nvcc.ancestors().nth(2) {
+            _ if !is_real && debian.is_dir() => debian,
+            Some(home) => home.to_owned(),
+            None => root.to_owned(),
+        };
+        let tool = |name: &str| {
+            let places = [&home, root].map(|dir| executable(&dir.join("bin"), name));
+            places
+                .into_iter()
+                .find(|path| path.is_file())
+                .ok_or(format!("it has nvcc, but no {name}"))
+        };
+        let (ptxas, fatbinary) = (tool("ptxas")?, tool("fatbinary")?);
+        let banner = process::query(&nvcc, &["--version"])?;
+        let release = Release::from_banner(&banner).ok_or("`nvcc --version` names no release")?;
+        if release < OLDEST {
+            return Err(format!("CUDA {release} is older than {OLDEST}, the oldest that works"));
+        }
+        let listed = process::query(&nvcc, &["--list-gpu-code"])?;
+        let mut capabilities: Vec<_> =
+            listed.split_whitespace().filter_map(Arch::parse).map(|arch| arch.capability).collect();
+        capabilities.sort();
+        capabilities.dedup();
+        if capabilities.is_empty() {
+            return Err("`nvcc --list-gpu-code` lists no targets".into());
+        }
+        let cicc = [home.join("nvvm/bin"), home.join("bin"), root.join("nvvm/bin")]
+            .iter()
+            .map(|dir| executable(dir, "cicc"))
+            .find(|path| path.is_file());
+        if cicc.is_none() && is_real {
+            return Err("it has nvcc, but no nvvm/bin/cicc".into());
+        }
+        let mut identity = Key::new("toolkit").with(&banner);
+        for program in [&nvcc, &ptxas, &fatbinary].into_iter().chain(&cicc) {
+            identity = identity.with_stamp(program);
+        }
+        let (root, identity) = (root.to_owned(), identity.digest());
+        Ok(Self { root, home, nvcc, ptxas, fatbinary, release, capabilities, identity })
+    }
+
+    pub fn knows(&self, arch: Arch) -> bool {
+        self.capabilities.contains(&arch.capability)
+            && match arch.scope {
+                Scope::Plain => true,
+                Scope::Exact => arch.capability >= Capability(90),
+                Scope::Family => {
+                    arch.capability >= Capability(100)
+                        && self.release >= Release { major: 12, minor: 9 }
+                }
+            }
+    }
+
+    pub fn libdevice(&self) -> Result<PathBuf> {
+        let folders = [
+            self.home.join("nvvm/libdevice"),
+            self.home.join("libdevice"),
+            self.root.join("nvvm/libdevice"),
+        ];
+        let places = folders.map(|folder| folder.join("libdevice.10.bc"));
+        places.iter().find(|path| path.is_file()).cloned().ok_or_else(|| Error::NotFound {
+            what: "libdevice".into(),
+            tried: places.iter().map(|path| path.display().to_string()).collect(),
+            cure: "Install the toolkit's NVVM component (the wheel `nvidia-nvvm`).".into(),
+        })
+    }
+}
+
+impl Release {
+    /// From `Cuda compilation tools, release 13.0, V13.0.88`.
+    fn from_banner(banner: &str) -> Option<Self> {
+        Self::parse(banner.split_once("release ")?.1.split([',', '\n', '\r']).next()?)
+    }
+
+    pub fn parse(text: &str) -> Option<Self> {
+        let mut numbers = text.trim().split('.').map(|number| number.parse().ok());
+        Some(Self { major: numbers.next()??, minor: numbers.next()?? })
+    }
+}
+
+impl fmt::Display for Release {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.major, self.minor)
+    }
+}

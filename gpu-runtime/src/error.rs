@@ -1,0 +1,203 @@
+//! Everything that can go wrong between a launcher and the GPU.
+
+use std::fmt;
+
+use cudarc::driver::DriverError;
+use cudarc::driver::sys::CUresult;
+
+/// Why a kernel could not be loaded or launched. `Debug` prints the same text as `Display`.
+#[derive(Clone)]
+#[non_exhaustive]
+pub enum Error {
+    /// The NVIDIA driver is missing, a stub, too old or broken.
+    #[non_exhaustive]
+    NoDriver {
+        /// What was found, and the cure.
+        reason: String,
+    },
+    /// There is no GPU with that ordinal.
+    #[non_exhaustive]
+    NoDevice {
+        /// The ordinal asked for.
+        ordinal: usize,
+        /// How many GPUs the driver sees.
+        count: usize,
+    },
+    /// The module holds no code that this device and driver can run.
+    #[non_exhaustive]
+    NoImage {
+        /// The module's name.
+        module: &'static str,
+        /// The device, what is embedded, and the cure.
+        reason: String,
+    },
+    /// The module runs on this device, but its code for this device lacks the kernel or global.
+    #[non_exhaustive]
+    Unavailable {
+        /// The kernel or global.
+        name: &'static str,
+        /// The device, and what the kernel or global needs.
+        reason: String,
+    },
+    /// [`Module::kernel`](crate::Module::kernel) was given a name that matches no kernel, or
+    /// several overloads.
+    #[non_exhaustive]
+    UnknownKernel {
+        /// The module's name.
+        module: &'static str,
+        /// The name asked for.
+        name: String,
+        /// The nearest names that the module has.
+        similar: Vec<&'static str>,
+    },
+    /// The arguments or the shape of a launch do not fit the kernel.
+    #[non_exhaustive]
+    InvalidLaunch {
+        /// The kernel's name.
+        kernel: &'static str,
+        /// What was given and what is expected.
+        reason: String,
+    },
+    /// A launch asks for more than this kernel can have on this device.
+    #[non_exhaustive]
+    LimitExceeded {
+        /// The kernel's name.
+        kernel: &'static str,
+        /// Which limit.
+        limit: Limit,
+        /// What the launch asked for.
+        value: u64,
+        /// The most that is allowed.
+        max: u64,
+    },
+    /// [`borrow_stream`](crate::borrow_stream) was given a stream of a non-primary context.
+    #[non_exhaustive]
+    ForeignContext,
+    /// The driver refused a call, or reported the fault of an earlier kernel.
+    #[non_exhaustive]
+    Driver {
+        /// The module, kernel or global that the call was about.
+        subject: Option<&'static str>,
+        /// The driver's code.
+        source: DriverError,
+    },
+}
+
+/// A limit of the device, or of one kernel on it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Limit {
+    /// Blocks along the grid's x axis.
+    GridX,
+    /// Blocks along the grid's y axis.
+    GridY,
+    /// Blocks along the grid's z axis.
+    GridZ,
+    /// Threads along a block's x axis.
+    BlockX,
+    /// Threads along a block's y axis.
+    BlockY,
+    /// Threads along a block's z axis.
+    BlockZ,
+    /// Threads in a block, which launch bounds and register use can lower.
+    ThreadsPerBlock,
+    /// Bytes of dynamic shared memory, after the kernel's static shared memory.
+    SharedMemory,
+    /// Blocks in a cluster.
+    ClusterBlocks,
+    /// Blocks of a cooperative launch, which must all be resident at once.
+    CooperativeBlocks,
+}
+
+impl fmt::Display for Limit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::GridX => "blocks in grid.x",
+            Self::GridY => "blocks in grid.y",
+            Self::GridZ => "blocks in grid.z",
+            Self::BlockX => "threads in block.x",
+            Self::BlockY => "threads in block.y",
+            Self::BlockZ => "threads in block.z",
+            Self::ThreadsPerBlock => "threads per block",
+            Self::SharedMemory => "bytes of dynamic shared memory",
+            Self::ClusterBlocks => "blocks per cluster",
+            Self::CooperativeBlocks => "blocks in a cooperative grid",
+        })
+    }
+}
+
+impl Error {
+    /// For `map_err`: names what a driver call was about.
+    pub(crate) fn about(subject: &'static str) -> impl Fn(DriverError) -> Self + Copy {
+        move |source| Self::Driver { subject: Some(subject), source }
+    }
+}
+
+impl From<DriverError> for Error {
+    fn from(source: DriverError) -> Self {
+        Self::Driver { subject: None, source }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NoDriver { reason } => write!(f, "no usable CUDA driver: {reason}"),
+            Self::NoDevice { ordinal, count } => write!(
+                f,
+                "there is no GPU {ordinal}: the driver sees {count}. Check `nvidia-smi` and \
+                 CUDA_VISIBLE_DEVICES"
+            ),
+            Self::NoImage { module, reason } => write!(f, "module `{module}` {reason}"),
+            Self::Unavailable { name, reason } => write!(f, "`{name}` {reason}"),
+            Self::UnknownKernel { module, name, similar } => {
+                write!(f, "module `{module}` has no kernel named `{name}`. ")?;
+                match similar.as_slice() {
+                    [] => f.write_str("`MODULE.kernels()` lists the ones it has"),
+                    names => write!(f, "Did you mean `{}`?", names.join("` or `")),
+                }
+            }
+            Self::InvalidLaunch { kernel, reason } => {
+                write!(f, "cannot launch `{kernel}`: {reason}")
+            }
+            Self::LimitExceeded { kernel, limit, value, max } => write!(
+                f,
+                "cannot launch `{kernel}` with {value} {limit}: its limit on this GPU is {max}"
+            ),
+            Self::ForeignContext => f.write_str(
+                "the stream does not belong to its device's primary context. Wrap its context \
+                 with cudarc's `CudaContext::from_raw_context` and call `wrap_borrowed_stream`",
+            ),
+            Self::Driver { subject, source } => {
+                if let Some(subject) = subject {
+                    write!(f, "`{subject}`: ")?;
+                }
+                // Formatting `source` itself would call the driver, which may be absent.
+                write!(f, "the CUDA driver returned {:?}{}", source.0, advice(source.0))
+            }
+        }
+    }
+}
+
+fn advice(code: CUresult) -> &'static str {
+    match code {
+        CUresult::CUDA_ERROR_ILLEGAL_ADDRESS
+        | CUresult::CUDA_ERROR_MISALIGNED_ADDRESS
+        | CUresult::CUDA_ERROR_ILLEGAL_INSTRUCTION
+        | CUresult::CUDA_ERROR_ASSERT
+        | CUresult::CUDA_ERROR_LAUNCH_FAILED => {
+            ". An earlier kernel faulted, which leaves the context unusable; \
+             compute-sanitizer shows which one"
+        }
+        _ => "",
+    }
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+// No `source`: error reporters would format it, and cudarc panics doing so without a driver.
+impl std::error::Error for Error {}

@@ -1,0 +1,118 @@
+//! One argument of a launch, with its type erased but remembered.
+
+use std::ffi::c_void;
+use std::fmt;
+use std::marker::PhantomData;
+
+use cudarc::driver::{CudaStream, DevicePtr, DevicePtrMut, SyncOnDrop};
+
+use crate::parameter::{Given, Type};
+use crate::{Input, Output, Word};
+
+/// An argument for [`Kernel::launch`](crate::Kernel::launch).
+pub struct Arg<'a> {
+    given: Given,
+    source: Source,
+    borrow: PhantomData<&'a ()>,
+}
+
+enum Source {
+    Value(*const c_void),
+    Address(u64),
+    Buffer(*mut (), Acquire),
+}
+
+/// `device_ptr` or `device_ptr_mut` of the buffer type that was erased.
+type Acquire = for<'s> unsafe fn(*mut (), &'s CudaStream) -> (u64, SyncOnDrop<'s>);
+
+pub(super) enum Bound<'a> {
+    Value(*const c_void),
+    Address(u64, Option<SyncOnDrop<'a>>),
+}
+
+impl<'a> Arg<'a> {
+    /// For a parameter passed by value.
+    #[inline]
+    pub fn value<T: 'static>(value: &'a T) -> Self {
+        let source = Source::Value(std::ptr::from_ref(value).cast());
+        Self::new(Given::Value(Type::of::<T>()), source)
+    }
+
+    /// For `const T*`.
+    #[inline]
+    pub fn input<T>(pointer: impl Input<T> + 'a) -> Self {
+        pointer.into_arg()
+    }
+
+    /// For `T*`.
+    #[inline]
+    pub fn output<T>(pointer: impl Output<T> + 'a) -> Self {
+        pointer.into_arg()
+    }
+
+    #[doc(hidden)]
+    #[inline]
+    pub fn word<T>(word: impl Word<T> + 'a) -> Self {
+        word.into_arg()
+    }
+
+    #[inline]
+    fn new(given: Given, source: Source) -> Self {
+        Self { given, source, borrow: PhantomData }
+    }
+
+    #[inline]
+    pub(crate) fn address<T: 'static>(address: u64) -> Self {
+        Self::new(Given::Exclusive(Type::of::<T>()), Source::Address(address))
+    }
+
+    #[inline]
+    pub(crate) fn shared<T: 'static, B: DevicePtr<T>>(buffer: &'a B) -> Self {
+        let acquire: Acquire = |buffer, stream| {
+            // SAFETY: `bind` passes the `&'a B` from below, and keeps the guard within `'a`.
+            let (address, guard) = unsafe { &*buffer.cast::<B>() }.device_ptr(stream);
+            // SAFETY: only the lifetime changes, to one that `bind` bounds by `'a`.
+            (address, unsafe { std::mem::transmute::<SyncOnDrop<'_>, SyncOnDrop<'_>>(guard) })
+        };
+        let source = Source::Buffer(std::ptr::from_ref(buffer).cast_mut().cast(), acquire);
+        Self::new(Given::Shared(Type::of::<T>()), source)
+    }
+
+    #[inline]
+    pub(crate) fn exclusive<T: 'static, B: DevicePtrMut<T>>(buffer: &'a mut B) -> Self {
+        let acquire: Acquire = |buffer, stream| {
+            // SAFETY: `bind` passes the `&'a mut B` from below, once, and keeps the guard within `'a`.
+            let (address, guard) = unsafe { &mut *buffer.cast::<B>() }.device_ptr_mut(stream);
+            // SAFETY: only the lifetime changes, to one that `bind` bounds by `'a`.
+            (address, unsafe { std::mem::transmute::<SyncOnDrop<'_>, SyncOnDrop<'_>>(guard) })
+        };
+        let source = Source::Buffer(std::ptr::from_mut(buffer).cast(), acquire);
+        Self::new(Given::Exclusive(Type::of::<T>()), source)
+    }
+
+    #[inline]
+    pub(super) fn given(&self) -> Given {
+        self.given
+    }
+
+    /// Makes `stream` wait for a buffer's earlier users. Dropping the guard records this use.
+    #[inline]
+    pub(super) fn bind(self, stream: &'a CudaStream) -> Bound<'a> {
+        match self.source {
+            Source::Value(value) => Bound::Value(value),
+            Source::Address(address) => Bound::Address(address, None),
+            Source::Buffer(buffer, acquire) => {
+                // SAFETY: the two were paired by `shared` or `exclusive`, the borrow lasts for
+                // `'a`, and `self` is consumed.
+                let (address, guard) = unsafe { acquire(buffer, stream) };
+                Bound::Address(address, Some(guard))
+            }
+        }
+    }
+}
+
+impl fmt::Debug for Arg<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Arg({})", self.given)
+    }
+}

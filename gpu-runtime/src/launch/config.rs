@@ -1,0 +1,139 @@
+//! What the caller asks of a launch.
+
+use std::fmt;
+
+use cudarc::driver::LaunchConfig;
+
+/// A size in one to three dimensions, made from a `u32`, a tuple or an array.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Dim(pub(crate) [u32; 3]);
+
+impl Dim {
+    /// The product of the three sizes.
+    #[inline]
+    pub(crate) fn count(self) -> u64 {
+        let [x, y, z] = self.0.map(u64::from);
+        (x * y).saturating_mul(z)
+    }
+}
+
+macro_rules! dim_from {
+    ($($pattern:pat, $ty:ty => $sizes:expr;)*) => {$(
+        impl From<$ty> for Dim {
+            #[inline]
+            fn from($pattern: $ty) -> Self {
+                Self($sizes)
+            }
+        }
+    )*};
+}
+
+dim_from! {
+    x, u32 => [x, 1, 1];
+    (x, y), (u32, u32) => [x, y, 1];
+    (x, y, z), (u32, u32, u32) => [x, y, z];
+    [x], [u32; 1] => [x, 1, 1];
+    [x, y], [u32; 2] => [x, y, 1];
+    sizes, [u32; 3] => sizes;
+}
+
+impl fmt::Debug for Dim {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [x, y, z] = self.0;
+        write!(f, "({x}, {y}, {z})")
+    }
+}
+
+/// The shape and options of a launch.
+///
+/// ```
+/// # use gpu_runtime::Launch;
+/// Launch::for_len(1_000_000);
+/// Launch::new((64, 64), (16, 16)).shared_memory(96 * 1024).cluster(2);
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Launch {
+    pub(super) extent: Extent,
+    pub(super) shared_memory: u32,
+    pub(super) cluster: Option<Dim>,
+    pub(super) cooperative: bool,
+    pub(super) programmatic: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Extent {
+    Grid {
+        grid: Dim,
+        block: Dim,
+    },
+    /// `None` is a negative length.
+    Len(Option<u64>),
+}
+
+impl Launch {
+    /// A grid of `grid` blocks, each of `block` threads. An empty grid runs nothing.
+    #[inline]
+    pub fn new(grid: impl Into<Dim>, block: impl Into<Dim>) -> Self {
+        Self::over(Extent::Grid { grid: grid.into(), block: block.into() })
+    }
+
+    /// At least `len` threads in one dimension; `len` is any integer. Zero runs nothing.
+    ///
+    /// Blocks have 256 threads, or fewer if the kernel's launch bounds or registers require it.
+    /// The grid is rounded up to whole blocks and clusters, so the kernel must check its index.
+    #[inline]
+    pub fn for_len(len: impl TryInto<u64>) -> Self {
+        Self::over(Extent::Len(len.try_into().ok()))
+    }
+
+    #[inline]
+    fn over(extent: Extent) -> Self {
+        Self { extent, shared_memory: 0, cluster: None, cooperative: false, programmatic: false }
+    }
+
+    /// Gives each block this much dynamic shared memory. The opt-in past 48 KB is made for you.
+    #[must_use]
+    pub fn shared_memory(mut self, bytes: u32) -> Self {
+        self.shared_memory = bytes;
+        self
+    }
+
+    /// Groups blocks into clusters of this shape, which must divide the grid. It needs compute
+    /// capability 9.0. A kernel with `__cluster_dims__` does not need this call.
+    #[must_use]
+    pub fn cluster(mut self, blocks: impl Into<Dim>) -> Self {
+        self.cluster = Some(blocks.into());
+        self
+    }
+
+    /// Makes all blocks resident at once, so that the kernel can synchronise its whole grid.
+    /// [`Occupancy::resident_blocks`](crate::Occupancy::resident_blocks) is the largest such grid.
+    #[must_use]
+    pub fn cooperative(mut self) -> Self {
+        self.cooperative = true;
+        self
+    }
+
+    /// Programmatic dependent launch: lets the kernel start before the stream's previous kernel
+    /// ends. It must call `cudaGridDependencySynchronize` before it reads that kernel's results.
+    /// Before compute capability 9.0 the launch is an ordinary one.
+    #[must_use]
+    pub fn programmatic(mut self) -> Self {
+        self.programmatic = true;
+        self
+    }
+
+    #[inline]
+    pub(super) fn is_empty(&self) -> bool {
+        match self.extent {
+            Extent::Grid { grid, .. } => grid.count() == 0,
+            Extent::Len(len) => len == Some(0),
+        }
+    }
+}
+
+impl From<LaunchConfig> for Launch {
+    fn from(config: LaunchConfig) -> Self {
+        Self::new(config.grid_dim, config.block_dim).shared_memory(config.shared_mem_bytes)
+    }
+}

@@ -1,0 +1,180 @@
+//! Launching: [`Kernel::launch`] checks the arguments and the shape, orders the stream after the
+//! buffers' earlier users, and calls the driver. Generated launchers are one call to it.
+
+mod arg;
+mod config;
+mod shape;
+
+use std::ffi::c_void;
+use std::ptr::null_mut;
+
+use cudarc::driver::{CudaStream, sys};
+
+pub use arg::Arg;
+pub use config::{Dim, Launch};
+pub(crate) use shape::Shape;
+
+use crate::{Error, Kernel, Stream};
+
+/// Longer parameter lists than this make a launch allocate.
+const INLINE_PARAMETERS: usize = 128;
+
+impl Kernel {
+    /// Launches with arguments that are checked at run time, for a kernel found by name.
+    ///
+    /// ```no_run
+    /// # use gpu_runtime::{*, cudarc::driver::*};
+    /// fn scale<T: 'static>(
+    ///     module: &Module, suffix: &str, stream: &CudaStream, x: &mut CudaSlice<T>, a: T,
+    /// ) -> Result<(), Error> {
+    ///     let n = x.len();
+    ///     let kernel = module.kernel(&format!("scale_{suffix}"))?;
+    ///     let args = [Arg::output(x), Arg::value(&a), Arg::value(&n)];
+    ///     // SAFETY: the kernel touches `n` elements of `x`.
+    ///     unsafe { kernel.launch(stream, Launch::for_len(n), args) }
+    /// }
+    /// ```
+    ///
+    /// # Errors
+    /// [`Error::InvalidLaunch`] if the arguments do not match the signature,
+    /// [`Error::LimitExceeded`], and the errors of [`preload`](Self::preload).
+    ///
+    /// # Safety
+    /// With this launch shape and these arguments, the kernel stays inside the memory that it is
+    /// given, has no data race, and writes only valid values of each buffer's element type.
+    #[inline]
+    pub unsafe fn launch<'a>(
+        &self,
+        stream: &impl Stream,
+        launch: Launch,
+        args: impl IntoIterator<Item = Arg<'a>>,
+    ) -> Result<(), Error> {
+        // SAFETY: the caller's promise is the same.
+        unsafe { self.launch_erased(stream.cuda(), &launch, &mut args.into_iter()) }
+    }
+
+    /// # Safety
+    /// As for [`launch`](Self::launch).
+    unsafe fn launch_erased(
+        &self,
+        stream: &CudaStream,
+        launch: &Launch,
+        args: &mut dyn Iterator<Item = Arg<'_>>,
+    ) -> Result<(), Error> {
+        let count = self.parameters().len();
+        let (mut inline, mut spilled) = ([null_mut(); INLINE_PARAMETERS], Vec::new());
+        let slots = inline.get_mut(..count).unwrap_or_else(|| {
+            spilled.resize(count, null_mut());
+            &mut spilled
+        });
+        // cudarc's events cannot cross the edge of a capture. While capturing they go to a stream
+        // outside it, and ordering the graph against other streams is left to whoever replays it.
+        let context = stream.context();
+        let outside = (context.is_managing_stream_synchronization() && is_capturing(stream))
+            .then(|| context.per_thread_stream());
+        let mut call = Call {
+            kernel: self,
+            stream,
+            ordered: outside.as_deref().unwrap_or(stream),
+            launch,
+            slots,
+        };
+        // SAFETY: the caller's promise is the same.
+        unsafe { call.bind_from(0, args) }
+    }
+
+    #[cold]
+    pub(crate) fn invalid(&self, reason: String) -> Error {
+        Error::InvalidLaunch { kernel: self.name(), reason }
+    }
+}
+
+fn is_capturing(stream: &CudaStream) -> bool {
+    let none = sys::CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE;
+    let mut status = none;
+    // The legacy default stream cannot capture.
+    if !stream.cu_stream().is_null() {
+        // SAFETY: the stream is alive. A failure leaves `status` alone, and the launch reports it.
+        let _ = unsafe { sys::cuStreamIsCapturing(stream.cu_stream(), &mut status) };
+    }
+    status != none
+}
+
+/// A launch whose arguments are being collected.
+struct Call<'a> {
+    kernel: &'a Kernel,
+    stream: &'a CudaStream,
+    /// The stream that waits for the buffers' events and records them.
+    ordered: &'a CudaStream,
+    launch: &'a Launch,
+    /// For each parameter, the address of its value.
+    slots: &'a mut [*mut c_void],
+}
+
+impl Call<'_> {
+    /// Fills the slots from `start` on, then submits. Each pointer argument takes one stack
+    /// frame, which holds its address and cudarc's guard until the launch is queued; that keeps
+    /// any number of buffers ordered without allocating.
+    ///
+    /// # Safety
+    /// As for [`Kernel::launch`], and the slots before `start` are filled.
+    unsafe fn bind_from(
+        &mut self,
+        start: usize,
+        args: &mut dyn Iterator<Item = Arg<'_>>,
+    ) -> Result<(), Error> {
+        /// The driver reads one byte for an empty struct.
+        static EMPTY: u8 = 0;
+        for (index, parameter) in self.kernel.parameters().iter().enumerate().skip(start) {
+            if parameter.is_empty() {
+                self.slots[index] = (&raw const EMPTY).cast_mut().cast();
+                continue;
+            }
+            let Some(arg) = args.next() else {
+                return Err(self.wrong_count(self.arguments_before(index)));
+            };
+            if !parameter.accepts(arg.given()) {
+                let (expected, given) = (parameter.expectation(), arg.given());
+                let reason = format!("`{parameter}` takes {expected}, but was given {given}");
+                return Err(self.kernel.invalid(reason));
+            }
+            match arg.bind(self.ordered) {
+                arg::Bound::Value(value) => self.slots[index] = value.cast_mut(),
+                arg::Bound::Address(mut address, _guard) => {
+                    self.slots[index] = (&raw mut address).cast();
+                    // SAFETY: the slots up to `index` are filled, and `address` outlives the call.
+                    return unsafe { self.bind_from(index + 1, args) };
+                }
+            }
+        }
+        if args.next().is_some() {
+            let given = self.arguments_before(self.slots.len()) + 1 + args.count();
+            return Err(self.wrong_count(given));
+        }
+        if self.launch.is_empty() {
+            return Ok(());
+        }
+        let context = self.stream.context();
+        let loaded = self.kernel.on(context)?;
+        // After the guards were taken, so that it reports a wait that failed.
+        context.bind_to_thread().map_err(Error::about(self.kernel.name()))?;
+        let shape = Shape::checked(self.kernel, loaded, context, self.launch)?;
+        // SAFETY: every slot points at a live value of its parameter's size, the stream's context
+        // is current, and the caller vouches for what the kernel does.
+        unsafe { shape.submit(loaded.handle, self.stream.cu_stream(), self.slots) }
+            .map_err(Error::about(self.kernel.name()))
+    }
+
+    fn arguments_before(&self, index: usize) -> usize {
+        let parameters = &self.kernel.parameters()[..index];
+        parameters.iter().filter(|p| !p.is_empty()).count()
+    }
+
+    #[cold]
+    fn wrong_count(&self, given: usize) -> Error {
+        let expected = self.arguments_before(self.slots.len());
+        let list = crate::load::list(self.kernel.parameters().iter().filter(|p| !p.is_empty()));
+        (self.kernel)
+            .invalid(format!("it takes {expected} arguments ({list}), but was given {given}"))
+    }
+}

@@ -1,0 +1,112 @@
+//! Loads and launches the GPU kernels that `gpu-build` compiled into your crate.
+//!
+//! `include_kernels!` brings in one Rust module for each kernel source, with one typed launcher
+//! for each kernel. Streams and buffers are [`cudarc`]'s own.
+//!
+//! ```no_run
+//! mod kernels {
+//! #   /*
+//!     gpu_runtime::include_kernels!();
+//! #   */
+//! #   pub mod blas {
+//! #       use gpu_runtime::*;
+//! #       pub unsafe fn saxpy(
+//! #           _: &impl Stream, _: Launch, _: f32, _: impl Input<f32>, _: impl Output<f32>, _: u32,
+//! #       ) -> Result<(), Error> { unreachable!() }
+//! #   }
+//! }
+//!
+//! fn main() -> Result<(), Box<dyn std::error::Error>> {
+//!     let stream = gpu_runtime::context(0)?.default_stream();
+//!     let x = stream.clone_htod(&[1.0f32; 1000])?;
+//!     let mut y = stream.alloc_zeros::<f32>(1000)?;
+//!     let launch = gpu_runtime::Launch::for_len(1000);
+//!     // SAFETY: both buffers hold 1000 elements.
+//!     unsafe { kernels::blas::saxpy(&stream, launch, 2.0, &x, &mut y, 1000)? };
+//!     assert_eq!(stream.clone_dtoh(&y)?, [2.0; 1000]);
+//!     Ok(())
+//! }
+//! ```
+//!
+//! Nothing touches the driver until it is needed, so a program starts on a machine without CUDA
+//! and gets an [`Error`] from [`context`].
+
+mod device;
+mod driver;
+mod error;
+mod global;
+mod kernel;
+mod launch;
+mod load;
+mod module;
+mod occupancy;
+mod parameter;
+mod pointer;
+mod resources;
+mod stream;
+mod target;
+pub mod types;
+
+pub use {cudarc, float8, half};
+
+pub use device::context;
+pub use error::{Error, Limit};
+pub use global::Global;
+pub use kernel::Kernel;
+pub use launch::{Arg, Dim, Launch};
+pub use module::{Format, Module, Object};
+pub use occupancy::Occupancy;
+pub use parameter::Parameter;
+pub use pointer::{Input, Output, Ptr, Word};
+pub use resources::Resources;
+pub use stream::{Stream, borrow_stream};
+pub use target::Target;
+
+/// Includes the code that `gpu_build::Build::compile` generated. Give it a module of its own.
+///
+/// | Form | Includes |
+/// |---|---|
+/// | `include_kernels!()` | the build with the default name |
+/// | `include_kernels!("x")` | the build that called `name("x")` |
+/// | `include_kernels!(path = "dir/gpu-build/kernels.rs")` | code generated outside a build script |
+#[macro_export]
+macro_rules! include_kernels {
+    () => {
+        $crate::include_kernels!("kernels");
+    };
+    ($name:literal) => {
+        $crate::include_kernels!(
+            path = ::core::concat!(::core::env!("OUT_DIR"), "/gpu-build/", $name, ".rs")
+        );
+    };
+    (path = $path:expr) => {
+        use $crate as __rt;
+        ::core::include!($path);
+    };
+}
+
+/// What only generated code uses. It may change whenever `check_version` starts to refuse the
+/// code of an older generator.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::kernel::KernelTable;
+    pub use crate::module::{Image, ModuleTable};
+    pub use crate::types::bits::{get_bits, get_signed_bits, set_bits};
+    pub use cudarc::driver::{DeviceRepr, ValidAsZeroBits};
+
+    /// Bytes aligned for the driver and for any element type that a file may hold.
+    #[repr(C, align(64))]
+    pub struct Aligned<const N: usize>(pub [u8; N]);
+
+    /// Bytes in a section where fatbins follow one another with no gap, as `cuobjdump` reads them.
+    #[repr(C, align(8))]
+    pub struct Adjacent<const N: usize>(pub [u8; N]);
+
+    /// Fails constant evaluation unless this crate understands generated code of that version.
+    pub const fn check_version(generated: u32) {
+        assert!(
+            generated == 1,
+            "gpu-build and gpu-runtime do not match: run `cargo update gpu-build gpu-runtime`"
+        );
+    }
+}

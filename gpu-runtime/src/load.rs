@@ -1,0 +1,176 @@
+//! Picks a module's image for a device, gives it to the driver once, and explains refusals.
+
+use std::ffi::CStr;
+use std::fmt::Display;
+use std::ptr::null_mut;
+use std::sync::{Mutex, PoisonError};
+
+use cudarc::driver::DriverError;
+use cudarc::driver::sys::{self, CUresult};
+
+use crate::device::Device;
+use crate::driver::{self, CudaVersion};
+use crate::target::Capability;
+use crate::{Error, Format, Module, Object};
+
+/// The loaded images of one module, by image index. They are never unloaded.
+pub(crate) struct Libraries(Mutex<Vec<(usize, Library)>>);
+
+impl Libraries {
+    pub const fn new() -> Self {
+        Self(Mutex::new(Vec::new()))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Library(pub sys::CUlibrary);
+
+// SAFETY: a library handle belongs to the process, not to a thread or context.
+unsafe impl Send for Library {}
+
+impl Module {
+    /// The image and the object in it that the device runs: machine code if any fits, then the
+    /// nearest target. The driver chooses the same way inside a fatbin.
+    pub(crate) fn select(&self, device: Capability) -> Option<(usize, &'static Object)> {
+        let objects = self.table.objects;
+        (self.table.images.iter().enumerate())
+            .flat_map(|(index, image)| image.objects.iter().map(move |&at| (index, &objects[at])))
+            .filter(|(_, object)| match object.format {
+                Format::Cubin => object.target.cubin_serves(device),
+                Format::Ptx => object.target.ptx_serves(device),
+                _ => false,
+            })
+            .max_by_key(|(_, object)| (object.format == Format::Cubin, object.target.rank()))
+    }
+
+    pub(crate) fn library(&self, device: &Device) -> Result<Library, Error> {
+        let (index, _) = (self.select(device.capability)).ok_or_else(|| self.no_image(device))?;
+        let mut loaded = self.libraries.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(&(_, library)) = loaded.iter().find(|(known, _)| *known == index) {
+            return Ok(library);
+        }
+        let code = self.table.images[index].bytes.as_ptr().cast();
+        // SAFETY: the image is whole, aligned, NUL-terminated if it is PTX, and lives for ever.
+        let library = unsafe {
+            driver::output(|library| {
+                let (no_names, no_values) = (null_mut(), null_mut());
+                sys::cuLibraryLoadData(
+                    library,
+                    code,
+                    no_names,
+                    no_values,
+                    0,
+                    null_mut(),
+                    no_values,
+                    0,
+                )
+            })
+        };
+        let library = Library(library.map_err(|error| self.explain(error, device))?);
+        loaded.push((index, library));
+        Ok(library)
+    }
+
+    /// The driver loads lazily, so any call about a kernel or global may report a bad image.
+    pub(crate) fn explain(&self, error: DriverError, device: &Device) -> Error {
+        let machine_code = format!("GPU_BUILD_ARCHS={}", device.capability.number());
+        let reason = match error.0 {
+            CUresult::CUDA_ERROR_NO_BINARY_FOR_GPU => return self.no_image(device),
+            CUresult::CUDA_ERROR_UNSUPPORTED_PTX_VERSION => format!(
+                "has only PTX for {device}, and it is too new for the driver: {}. Update the \
+                 driver, or rebuild with an older toolkit or with {machine_code}",
+                self.versions()
+            ),
+            CUresult::CUDA_ERROR_JIT_COMPILATION_DISABLED
+            | CUresult::CUDA_ERROR_JIT_COMPILER_NOT_FOUND => format!(
+                "has only PTX for {device}, and the driver's PTX compiler is missing or \
+                 switched off. Unset CUDA_DISABLE_PTX_JIT, or rebuild with {machine_code}"
+            ),
+            CUresult::CUDA_ERROR_INVALID_IMAGE | CUresult::CUDA_ERROR_INVALID_PTX => format!(
+                "was refused for {device} with {:?}: {}. If the toolkit is the newer one, update \
+                 the driver; otherwise rebuild with {machine_code} to see the compiler's message",
+                error.0,
+                self.versions()
+            ),
+            _ => return Error::about(self.name())(error),
+        };
+        Error::NoImage { module: self.name(), reason }
+    }
+
+    fn versions(&self) -> String {
+        let built = match self.table.toolkit {
+            Some((major, minor)) => format!("it was built with CUDA {}", CudaVersion(major, minor)),
+            None => "it was built elsewhere".to_owned(),
+        };
+        match driver::require() {
+            Ok(driver) => format!("{built} and the driver supports CUDA {}", driver.version),
+            Err(_) => built,
+        }
+    }
+
+    fn no_image(&self, device: &Device) -> Error {
+        let holds = match self.objects() {
+            [] => "the build's target list left it with no target".to_owned(),
+            objects => format!("it holds {}", list(objects)),
+        };
+        let number = device.capability.number();
+        let cure = match self.table.requirement {
+            Some(needs) => format!(
+                "The module needs {needs}: run it on such a GPU, and keep that GPU in the \
+                 build's list (`archs` or GPU_BUILD_ARCHS)"
+            ),
+            None => format!(
+                "Rebuild with {number} in the target list, for example GPU_BUILD_ARCHS={number}"
+            ),
+        };
+        Error::NoImage {
+            module: self.name(),
+            reason: format!("has no code for {device}: {holds}. {cure}"),
+        }
+    }
+}
+
+/// Generated symbols are identifiers; this is for messages and comparisons.
+pub(crate) fn symbol_text(symbol: &'static CStr) -> &'static str {
+    symbol.to_str().unwrap_or_default()
+}
+
+pub(crate) fn list(items: impl IntoIterator<Item = impl Display>) -> String {
+    let items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
+    items.join(", ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Target;
+    use crate::module::{Image, ModuleTable};
+
+    static MODULE: Module = Module::new(ModuleTable {
+        name: "mixed",
+        toolkit: None,
+        requirement: None,
+        images: &[Image { bytes: &[], objects: &[0, 1, 2, 3, 4] }],
+        objects: &[
+            Object::new(Target::sm(80), Format::Cubin, ""),
+            Object::new(Target::sm(86), Format::Ptx, ""),
+            Object::new(Target::sm_a(90), Format::Cubin, ""),
+            Object::new(Target::sm(90), Format::Cubin, ""),
+            Object::new(Target::sm_f(100), Format::Cubin, ""),
+        ],
+        kernels: &[],
+    });
+
+    #[test]
+    fn machine_code_wins_then_the_nearest_target() {
+        let chosen = |major, minor| {
+            let (_, object) = MODULE.select(Capability { major, minor })?;
+            Some(object.to_string())
+        };
+        assert_eq!(chosen(7, 5), None);
+        assert_eq!(chosen(8, 9).unwrap(), "sm_80");
+        assert_eq!(chosen(9, 0).unwrap(), "sm_90a");
+        assert_eq!(chosen(10, 3).unwrap(), "sm_100f");
+        assert_eq!(chosen(12, 0).unwrap(), "compute_86");
+    }
+}

@@ -1,0 +1,185 @@
+//! A kernel's parameters, and which arguments each accepts.
+
+use std::any::{TypeId, type_name};
+use std::ffi::c_void;
+use std::fmt;
+
+/// One parameter of a kernel. It displays as it is declared: `const float* x`.
+#[derive(Clone, Copy)]
+pub struct Parameter {
+    name: &'static str,
+    source_type: &'static str,
+    kind: Kind,
+}
+
+#[derive(Clone, Copy)]
+enum Kind {
+    Value(Type),
+    Opaque(Type),
+    Input(Type),
+    Output(Type),
+    /// 64 bits in code that does not say whether they are an address.
+    Word,
+    Empty,
+}
+
+/// A Rust type as a value that a `static` can hold.
+#[derive(Clone, Copy)]
+pub(crate) struct Type(&'static TypeInfo);
+
+struct TypeInfo {
+    id: fn() -> TypeId,
+    name: fn() -> &'static str,
+    size: usize,
+    align: usize,
+}
+
+impl Type {
+    pub const fn of<T: 'static>() -> Self {
+        Self(
+            const {
+                &TypeInfo {
+                    id: TypeId::of::<T>,
+                    name: type_name::<T>,
+                    size: size_of::<T>(),
+                    align: align_of::<T>(),
+                }
+            },
+        )
+    }
+
+    #[inline]
+    fn is(self, other: Self) -> bool {
+        std::ptr::eq(self.0, other.0) || (self.0.id)() == (other.0.id)()
+    }
+
+    /// As the element type of a pointer parameter, where `void` takes any.
+    #[inline]
+    fn takes(self, element: Self) -> bool {
+        self.is(element) || self.is(Self::of::<c_void>())
+    }
+}
+
+/// What a caller passed, as far as the signature is concerned.
+#[derive(Clone, Copy)]
+pub(crate) enum Given {
+    Value(Type),
+    Shared(Type),
+    Exclusive(Type),
+}
+
+impl fmt::Display for Given {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Value(ty) => write!(f, "a value of type {}", (ty.0.name)()),
+            Self::Shared(ty) => write!(f, "an input of {}", (ty.0.name)()),
+            Self::Exclusive(ty) => write!(f, "an output of {}", (ty.0.name)()),
+        }
+    }
+}
+
+#[doc(hidden)]
+impl Parameter {
+    const fn new(name: &'static str, source_type: &'static str, kind: Kind) -> Self {
+        Self { name, source_type, kind }
+    }
+
+    pub const fn value<T: 'static>(name: &'static str, source_type: &'static str) -> Self {
+        Self::new(name, source_type, Kind::Value(Type::of::<T>()))
+    }
+
+    pub const fn opaque<T: 'static>(name: &'static str, source_type: &'static str) -> Self {
+        Self::new(name, source_type, Kind::Opaque(Type::of::<T>()))
+    }
+
+    pub const fn input<T: 'static>(name: &'static str, source_type: &'static str) -> Self {
+        Self::new(name, source_type, Kind::Input(Type::of::<T>()))
+    }
+
+    pub const fn output<T: 'static>(name: &'static str, source_type: &'static str) -> Self {
+        Self::new(name, source_type, Kind::Output(Type::of::<T>()))
+    }
+
+    pub const fn word(name: &'static str, source_type: &'static str) -> Self {
+        Self::new(name, source_type, Kind::Word)
+    }
+
+    pub const fn empty(name: &'static str, source_type: &'static str) -> Self {
+        Self::new(name, source_type, Kind::Empty)
+    }
+}
+
+impl Parameter {
+    /// Its name in the source, or `arg0`, `arg1`… if it has none.
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// Its type in the source language.
+    pub fn source_type(&self) -> &'static str {
+        self.source_type
+    }
+
+    /// Its size in bytes.
+    pub fn size(&self) -> usize {
+        self.storage().0.size
+    }
+
+    /// Its alignment in bytes.
+    pub fn align(&self) -> usize {
+        self.storage().0.align
+    }
+
+    /// Whether only the size and alignment of its type are known.
+    pub fn is_opaque(&self) -> bool {
+        matches!(self.kind, Kind::Opaque(_))
+    }
+
+    /// Whether it is an empty tag struct, for which no argument is passed.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        matches!(self.kind, Kind::Empty)
+    }
+
+    fn storage(&self) -> Type {
+        match self.kind {
+            Kind::Value(ty) | Kind::Opaque(ty) => ty,
+            Kind::Input(_) | Kind::Output(_) | Kind::Word => Type::of::<u64>(),
+            Kind::Empty => Type::of::<u8>(),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn accepts(&self, given: Given) -> bool {
+        match (self.kind, given) {
+            (Kind::Value(own), Given::Value(ty)) => own.is(ty),
+            (Kind::Input(own), Given::Shared(ty) | Given::Exclusive(ty))
+            | (Kind::Output(own), Given::Exclusive(ty)) => own.takes(ty),
+            (Kind::Opaque(_) | Kind::Word, Given::Value(ty)) => ty.0.size == self.size(),
+            (Kind::Word, _) => true,
+            _ => false,
+        }
+    }
+
+    /// What [`accepts`](Self::accepts) would take, for messages.
+    pub(crate) fn expectation(&self) -> String {
+        match self.kind {
+            Kind::Value(ty) => Given::Value(ty).to_string(),
+            Kind::Input(ty) => Given::Shared(ty).to_string(),
+            Kind::Output(ty) => Given::Exclusive(ty).to_string(),
+            _ => format!("a value of {} bytes", self.size()),
+        }
+    }
+}
+
+impl fmt::Display for Parameter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.source_type, self.name)
+    }
+}
+
+impl fmt::Debug for Parameter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}

@@ -1,0 +1,132 @@
+//! Targets, and which devices their code runs on.
+
+use std::fmt;
+
+/// What an object was compiled for. It displays as `sm_90a` or `gfx942`.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Target(Kind);
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Kind {
+    Nvidia(Capability, Scope),
+    Other(&'static str),
+}
+
+/// From the widest to the narrowest, which is also the order of preference.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) enum Scope {
+    Plain,
+    Family,
+    Exact,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct Capability {
+    pub major: u32,
+    pub minor: u32,
+}
+
+impl Capability {
+    const fn from_number(number: u32) -> Self {
+        Self { major: number / 10, minor: number % 10 }
+    }
+
+    /// The spelling in a target list: 90 for 9.0.
+    pub fn number(self) -> u32 {
+        self.major * 10 + self.minor
+    }
+}
+
+#[doc(hidden)]
+impl Target {
+    pub const fn sm(number: u32) -> Self {
+        Self(Kind::Nvidia(Capability::from_number(number), Scope::Plain))
+    }
+
+    pub const fn sm_f(number: u32) -> Self {
+        Self(Kind::Nvidia(Capability::from_number(number), Scope::Family))
+    }
+
+    pub const fn sm_a(number: u32) -> Self {
+        Self(Kind::Nvidia(Capability::from_number(number), Scope::Exact))
+    }
+
+    pub const fn other(name: &'static str) -> Self {
+        Self(Kind::Other(name))
+    }
+}
+
+impl Target {
+    /// Whether PTX for this target can be compiled for the device.
+    pub(crate) fn ptx_serves(self, device: Capability) -> bool {
+        match self.0 {
+            Kind::Nvidia(own, Scope::Plain) => own <= device,
+            _ => self.cubin_serves(device),
+        }
+    }
+
+    /// Whether machine code for this target runs on the device.
+    pub(crate) fn cubin_serves(self, device: Capability) -> bool {
+        match self.0 {
+            Kind::Nvidia(own, Scope::Exact) => own == device,
+            Kind::Nvidia(own, _) => own.major == device.major && own <= device,
+            Kind::Other(_) => false,
+        }
+    }
+
+    /// Among the targets that serve a device, the greatest is the best.
+    pub(crate) fn rank(self) -> Option<(Capability, Scope)> {
+        match self.0 {
+            Kind::Nvidia(capability, scope) => Some((capability, scope)),
+            Kind::Other(_) => None,
+        }
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0 {
+            Kind::Nvidia(capability, scope) => {
+                let suffix = match scope {
+                    Scope::Plain => "",
+                    Scope::Family => "f",
+                    Scope::Exact => "a",
+                };
+                f.pad(&format!("sm_{}{suffix}", capability.number()))
+            }
+            Kind::Other(name) => f.pad(name),
+        }
+    }
+}
+
+impl fmt::Debug for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn served(serves: impl Fn(Capability) -> bool) -> Vec<u32> {
+        let devices = [75, 80, 86, 90, 100, 103, 110, 120];
+        let serves = |number: &u32| serves(Capability::from_number(*number));
+        devices.into_iter().filter(serves).collect()
+    }
+
+    #[test]
+    fn plain_cubins_serve_their_generation_and_plain_ptx_serves_all_later_ones() {
+        assert_eq!(served(|d| Target::sm(80).cubin_serves(d)), [80, 86]);
+        assert_eq!(served(|d| Target::sm(86).cubin_serves(d)), [86]);
+        assert_eq!(served(|d| Target::sm(103).ptx_serves(d)), [103, 110, 120]);
+    }
+
+    #[test]
+    fn exact_and_family_targets_never_serve_a_later_generation() {
+        assert_eq!(served(|d| Target::sm_a(90).ptx_serves(d)), [90]);
+        assert_eq!(served(|d| Target::sm_a(100).cubin_serves(d)), [100]);
+        assert_eq!(served(|d| Target::sm_f(100).ptx_serves(d)), [100, 103]);
+        assert_eq!(served(|d| Target::other("gfx90a").ptx_serves(d)), [0; 0]);
+    }
+}

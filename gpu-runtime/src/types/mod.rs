@@ -1,0 +1,54 @@
+//! Rust types for CUDA's own, with the device's size and alignment, and the pieces that generated
+//! structs are made of.
+
+pub(crate) mod bits;
+mod layout;
+mod vector;
+
+use cudarc::driver::sys;
+
+pub use layout::{Padding, Unaligned};
+pub use vector::*;
+
+/// Lets a type be the element of a cudarc buffer.
+macro_rules! plain_data {
+    ($name:ty) => {
+        // SAFETY: it is `repr(C)` or transparent over numbers, with the device's layout.
+        unsafe impl cudarc::driver::DeviceRepr for $name {}
+        // SAFETY: zero is a valid value of each of those numbers.
+        unsafe impl cudarc::driver::ValidAsZeroBits for $name {}
+    };
+}
+use plain_data;
+
+/// `CUtensorMap`: the descriptor of a tensor for the bulk copy engine (TMA).
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(C, align(128))]
+pub struct TensorMap([u64; 16]);
+
+impl TensorMap {
+    /// The out-parameter for `cuTensorMapEncodeTiled` and its siblings in `cudarc::driver::sys`.
+    pub fn as_mut_ptr(&mut self) -> *mut sys::CUtensorMap {
+        std::ptr::from_mut(self).cast()
+    }
+}
+
+impl From<sys::CUtensorMap> for TensorMap {
+    fn from(map: sys::CUtensorMap) -> Self {
+        Self(map.opaque)
+    }
+}
+
+/// `cudaTextureObject_t`: the handle that `cuTexObjectCreate` gives.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[repr(transparent)]
+pub struct TextureObject(pub u64);
+
+/// `cudaSurfaceObject_t`: the handle that `cuSurfObjectCreate` gives.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[repr(transparent)]
+pub struct SurfaceObject(pub u64);
+
+plain_data!(TensorMap);
+plain_data!(TextureObject);
+plain_data!(SurfaceObject);

@@ -1,0 +1,322 @@
+//! Every kind of argument arrives.
+
+use std::ffi::c_void;
+use std::sync::Arc;
+
+use gpu_build_tests::harness::Outcome;
+use gpu_build_tests::kernels::{self, basic, state, values};
+use gpu_build_tests::{Ray, gpu_tests, random};
+use gpu_runtime::cudarc::driver::{CudaStream, sys};
+use gpu_runtime::float8::{F8E4M3, F8E5M2};
+use gpu_runtime::half::{bf16, f16};
+use gpu_runtime::types::*;
+use gpu_runtime::{Launch, Ptr};
+
+use crate::one_thread;
+
+gpu_tests! {
+    buffers_views_null_and_raw_pointers,
+    a_char_then_an_aligned_struct,
+    scalars_enums_and_tags,
+    small_floats_and_vectors,
+    bases_bit_fields_unions_and_packing,
+    void_pointers_references_and_pointers_to_pointers,
+    structs_in_buffers_and_behind_pointers,
+    textures_and_surfaces,
+    globals_are_read_and_written,
+    random_signatures_echo_every_field,
+    tables_agree_with_the_driver,
+}
+
+fn buffers_views_null_and_raw_pointers(stream: &Arc<CudaStream>) -> Outcome {
+    let a = stream.clone_htod(&[1f32, 2.0, 3.0, 4.0])?;
+    let mut sum = stream.alloc_zeros::<f32>(4)?;
+    unsafe {
+        basic::add(stream, Launch::for_len(2), &a.slice(2..), &a, &mut sum.slice_mut(1..), 2)?
+    };
+    assert_eq!(stream.clone_dtoh(&sum)?, [0.0, 4.0, 6.0, 0.0]);
+    let in_place = Ptr::of(&sum);
+    unsafe { basic::add(stream, Launch::for_len(4), in_place, Ptr::null(), in_place, 4)? };
+    unsafe { basic::add(stream, Launch::for_len(1), &a, Some(&a), in_place.offset(3), 1)? };
+    assert_eq!(stream.clone_dtoh(&sum)?, [100.0, 104.0, 106.0, 2.0]);
+    Ok(())
+}
+
+fn a_char_then_an_aligned_struct(stream: &Arc<CudaStream>) -> Outcome {
+    let mut out = stream.alloc_zeros::<f64>(7)?;
+    let mixed = values::Mixed { flag: true, vector: [2.0, 3.0, 4.0, 5.0].into(), count: 1 << 40 };
+    unsafe { values::mixed(stream, one_thread(), 9, mixed, &mut out)? };
+    assert_eq!(stream.clone_dtoh(&out)?, [9.0, 1.0, 2.0, 3.0, 4.0, 5.0, 2f64.powi(40)]);
+    Ok(())
+}
+
+fn scalars_enums_and_tags(stream: &Arc<CudaStream>) -> Outcome {
+    let mut out = stream.alloc_zeros::<f64>(8)?;
+    let (plain, mode) = (values::Plain::Negative, values::Mode::On);
+    unsafe {
+        values::scalars(
+            stream,
+            one_thread(),
+            true,
+            -2,
+            65535,
+            -4,
+            -5isize,
+            6i128 << 100,
+            plain,
+            mode,
+            &mut out,
+        )?
+    };
+    assert_eq!(stream.clone_dtoh(&out)?, [1.0, -2.0, 65535.0, -4.0, -5.0, 6.0, -3.0, 200.0]);
+    Ok(())
+}
+
+fn small_floats_and_vectors(stream: &Arc<CudaStream>) -> Outcome {
+    let mut out = stream.alloc_zeros::<f32>(6)?;
+    let (b, e5) = (
+        stream.clone_htod(&[bf16::from_f32(-2.5)])?,
+        stream.clone_htod(&[F8E5M2::from_f32(96.0)])?,
+    );
+    let pair = Half2::new(f16::from_f32(3.0), f16::from_f32(0.125));
+    unsafe {
+        values::small_floats(
+            stream,
+            one_thread(),
+            f16::from_f32(1.5),
+            &b,
+            pair,
+            F8E4M3::from_f32(1.75),
+            &e5,
+            &mut out,
+        )?
+    };
+    assert_eq!(stream.clone_dtoh(&out)?, [1.5, -2.5, 3.0, 0.125, 1.75, 96.0]);
+
+    let mut out = stream.alloc_zeros::<f64>(5)?;
+    let d = stream.clone_htod(&[Double2::default(), Double2::new(0.0, 3.5)])?;
+    let (c, s, l) = (Char3::new(0, 0, -1), UShort2::new(0, 2), LongLong3::new(0, 0, -5));
+    unsafe { values::vectors(stream, one_thread(), c, s, &d, Dim3::new(0, 4, 0), l, &mut out)? };
+    assert_eq!(stream.clone_dtoh(&out)?, [-1.0, 2.0, 3.5, 4.0, -5.0]);
+    Ok(())
+}
+
+fn bases_bit_fields_unions_and_packing(stream: &Arc<CudaStream>) -> Outcome {
+    let mut out = stream.alloc_zeros::<f64>(8)?;
+    let either = values::Derived_union0 { real: 0.5 };
+    let mut derived =
+        values::Derived::new(1, 0, -300_000, values::Mode::On, [[0; 3], [0, 0, -7]], either);
+    derived.set_low(5);
+    unsafe {
+        values::derived(
+            stream,
+            one_thread(),
+            derived,
+            values::Packed { tag: 8, value: 9.25 },
+            &mut out,
+        )?
+    };
+    assert_eq!(stream.clone_dtoh(&out)?, [1.0, 5.0, -300_000.0, 200.0, -7.0, 0.5, 8.0, 9.25]);
+    Ok(())
+}
+
+fn void_pointers_references_and_pointers_to_pointers(stream: &Arc<CudaStream>) -> Outcome {
+    let (bytes, row, input) = (
+        stream.clone_htod(&[0x2000u16])?,
+        stream.clone_htod(&[0f32, 0.0, 300.0])?,
+        stream.clone_htod(&[1])?,
+    );
+    let (rows, three) = (
+        stream.clone_htod(&[Ptr::null(), Ptr::of(&row)])?,
+        stream.clone_htod(&[[0f32, 0.0, 4000.0]])?,
+    );
+    let (mut out, mut copy) = (stream.alloc_zeros::<i32>(1)?, stream.alloc_zeros::<i16>(1)?);
+    unsafe {
+        values::pointers(
+            stream,
+            one_thread(),
+            &bytes,
+            &rows,
+            &input,
+            &mut out,
+            &mut copy,
+            &three,
+            Ptr::<c_void>::null(),
+        )?
+    };
+    assert_eq!(
+        (stream.clone_dtoh(&out)?[0], stream.clone_dtoh(&copy)?[0]),
+        (1 + 0x20 + 300 + 4000, 77)
+    );
+    Ok(())
+}
+
+fn structs_in_buffers_and_behind_pointers(stream: &Arc<CudaStream>) -> Outcome {
+    // One type, whichever module names it.
+    let intervals = stream
+        .clone_htod(&[basic::Interval::new(0.0, 1.0), kernels::types::Interval::new(2.0, 5.0)])?;
+    let mut widest = stream.alloc_zeros::<values::Interval>(1)?;
+    unsafe { values::widest(stream, one_thread(), &intervals, 2, &mut widest)? };
+    let mut x = stream.clone_htod(&[1f32, 3.0, 9.0])?;
+    unsafe { basic::clamp(stream, Launch::for_len(3), stream.clone_dtoh(&widest)?[0], &mut x, 3)? };
+    assert_eq!(stream.clone_dtoh(&x)?, [2.0, 3.0, 5.0]);
+
+    let second = stream.clone_htod(&[values::Node {
+        next: Ptr::null(),
+        weights: Ptr::of(&x).offset(2),
+        value: 100,
+    }])?;
+    let mut total = stream.alloc_zeros::<f32>(1)?;
+    unsafe {
+        values::walk(
+            stream,
+            one_thread(),
+            values::Node::new(Ptr::of(&second), Ptr::of(&x), 7),
+            &mut total,
+        )?
+    };
+    assert_eq!(stream.clone_dtoh(&total)?, [514.0]);
+
+    let value =
+        values::OnlyPointedTo { tag: 1, value: 2.0, at: values::OnlyPointedTo_at { x: 3, y: 4 } };
+    let (from, to) =
+        (stream.clone_htod(&[value])?, stream.alloc_zeros::<values::OnlyPointedTo>(1)?);
+    unsafe { values::copy_pointed(stream, one_thread(), &from, Ptr::of(&to).cast())? };
+    assert_eq!(stream.clone_dtoh(&to)?, [value]);
+
+    let mut end = stream.alloc_zeros::<Float3>(1)?;
+    unsafe {
+        values::advance(
+            stream,
+            one_thread(),
+            Ray { origin: [1.0, 2.0, 3.0], length: 10.0 },
+            &mut end,
+        )?
+    };
+    assert_eq!(stream.clone_dtoh(&end)?, [Float3::new(11.0, 2.0, 3.0)]);
+    Ok(())
+}
+
+fn textures_and_surfaces(stream: &Arc<CudaStream>) -> Outcome {
+    let texels: Vec<f32> = (0..8).map(|i| i as f32 * 1.5).collect();
+    let mut out = stream.alloc_zeros::<f32>(2)?;
+    unsafe {
+        let (mut array, mut texture, mut surface) = (std::ptr::null_mut(), 0, 0);
+        let format = sys::CUarray_format::CU_AD_FORMAT_FLOAT;
+        let shape = sys::CUDA_ARRAY3D_DESCRIPTOR {
+            Width: 4,
+            Height: 2,
+            Depth: 0,
+            Format: format,
+            NumChannels: 1,
+            Flags: sys::CUDA_ARRAY3D_SURFACE_LDST,
+        };
+        sys::cuArray3DCreate_v2(&mut array, &shape).result()?;
+        let mut copy = std::mem::MaybeUninit::<sys::CUDA_MEMCPY2D>::zeroed();
+        let fields = copy.as_mut_ptr();
+        ((*fields).srcMemoryType, (*fields).srcHost) =
+            (sys::CUmemorytype::CU_MEMORYTYPE_HOST, texels.as_ptr().cast());
+        ((*fields).dstMemoryType, (*fields).dstArray) =
+            (sys::CUmemorytype::CU_MEMORYTYPE_ARRAY, array);
+        ((*fields).srcPitch, (*fields).WidthInBytes, (*fields).Height) = (16, 16, 2);
+        sys::cuMemcpy2D_v2(fields).result()?;
+        let mut resource: sys::CUDA_RESOURCE_DESC = std::mem::zeroed();
+        resource.res.array.hArray = array;
+        sys::cuTexObjectCreate(&mut texture, &resource, &std::mem::zeroed(), std::ptr::null())
+            .result()?;
+        sys::cuSurfObjectCreate(&mut surface, &resource).result()?;
+        values::sample(
+            stream,
+            one_thread(),
+            TextureObject(texture),
+            SurfaceObject(surface),
+            &mut out,
+        )?;
+        assert_eq!(stream.clone_dtoh(&out)?, [texels[5], texels[3]]);
+        sys::cuTexObjectDestroy(texture).result()?;
+        sys::cuSurfObjectDestroy(surface).result()?;
+        sys::cuArrayDestroy(array).result()?;
+    }
+    Ok(())
+}
+
+fn globals_are_read_and_written(stream: &Arc<CudaStream>) -> Outcome {
+    use state::globals;
+    assert_eq!(globals::weights.read(stream)?, [1.0, 2.0, 3.0, 4.0]);
+    globals::weights.write(stream, &[5.0, 6.0, 7.0, 8.0])?;
+    globals::limits::range.write(stream, &state::Interval::new(0.0, 15.0))?;
+    globals::managed.write(stream, &1)?;
+    let mut x = stream.clone_htod(&[2f32; 4])?;
+    unsafe { state::weigh(stream, Launch::new(1, 4), &mut x)? };
+    assert_eq!(stream.clone_dtoh(&x)?, [10.0, 12.0, 14.0, 15.0]);
+    assert_eq!((globals::calls.read(stream)?, globals::managed.read(stream)?), (1, 11));
+    assert_eq!(globals::large.read_boxed(stream)?.last(), Some(&9));
+    // Its address is an argument for a kernel of another module.
+    unsafe {
+        basic::scale_i32(
+            stream,
+            one_thread(),
+            globals::calls.address(stream.context())?.cast(),
+            21,
+            1,
+        )?
+    };
+    assert_eq!(globals::calls.read(stream)?, 21);
+    Ok(())
+}
+
+fn random_signatures_echo_every_field(stream: &Arc<CudaStream>) -> Outcome {
+    random::kernels(|index, launch, expected| {
+        let mut out = stream.clone_htod(&vec![i64::MIN; expected.len()]).unwrap();
+        launch(stream, one_thread(), &mut out).unwrap();
+        assert_eq!(stream.clone_dtoh(&out).unwrap(), expected, "k{index}");
+    });
+    Ok(())
+}
+
+fn tables_agree_with_the_driver(stream: &Arc<CudaStream>) -> Outcome {
+    use sys::CUfunction_attribute as Attribute;
+    let (major, minor) = stream.context().compute_capability()?;
+    let modules = [
+        &random::echo::MODULE,
+        &values::MODULE,
+        &kernels::launches::MODULE,
+        &gpu_build_tests::ready::from_fatbin::MODULE,
+    ];
+    let mut compared = 0;
+    for kernel in modules.iter().flat_map(|module| module.kernels()) {
+        let Some(row) = kernel
+            .resources()
+            .iter()
+            .find(|row| row.target.to_string() == format!("sm_{major}{minor}"))
+        else {
+            continue;
+        };
+        let function = kernel.function(stream.context())?;
+        for (index, parameter) in kernel.parameters().iter().enumerate() {
+            let (mut offset, mut size) = (0, 0);
+            unsafe { sys::cuFuncGetParamInfo(function, index, &mut offset, &mut size) }.result()?;
+            assert_eq!(
+                (offset, size),
+                (row.parameter_offsets[index] as usize, parameter.size()),
+                "{kernel:?} {parameter}"
+            );
+        }
+        let figures = [
+            Attribute::CU_FUNC_ATTRIBUTE_NUM_REGS,
+            Attribute::CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES,
+            Attribute::CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES,
+        ];
+        let from_driver = figures.map(|attribute| {
+            let mut value = 0;
+            unsafe { sys::cuFuncGetAttribute(&mut value, attribute, function) }
+                .result()
+                .ok()
+                .map(|()| value as u32)
+        });
+        assert_eq!(from_driver, [row.registers, row.shared_memory, row.local_memory], "{kernel:?}");
+        compared += 1;
+    }
+    assert!(compared > 10, "this GPU has no machine code of its own in the portable set");
+    Ok(())
+}

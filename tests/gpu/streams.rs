@@ -1,0 +1,85 @@
+//! Ordering between streams, graphs, and other libraries' streams.
+
+use std::sync::Arc;
+
+use gpu_build_tests::gpu_tests;
+use gpu_build_tests::harness::Outcome;
+use gpu_build_tests::kernels::{basic, only};
+use gpu_runtime::cudarc::driver::{CudaStream, result, sys};
+use gpu_runtime::{Launch, Ptr};
+
+gpu_tests!(
+    a_read_waits_for_a_write_on_another_stream,
+    a_write_waits_for_a_read_on_another_stream,
+    a_graph_replays,
+    raw_streams_and_pointers
+);
+
+/// About 50 ms.
+const SLOW: i64 = 100_000_000;
+
+fn warp() -> Launch {
+    Launch::new(1, 32)
+}
+
+fn a_read_waits_for_a_write_on_another_stream(default: &Arc<CudaStream>) -> Outcome {
+    basic::MODULE.preload(default.context())?;
+    let (writer, reader) = (default.context().new_stream()?, default.context().new_stream()?);
+    let (mut x, mut seen) = (writer.alloc_zeros::<f32>(32)?, reader.alloc_zeros::<f32>(32)?);
+    let raw = Ptr::of(&x);
+    unsafe { basic::fill_slowly(&writer, warp(), &mut x, 1.0, SLOW)? };
+    unsafe { basic::copy_slowly(&reader, warp(), &x, &mut seen, 0)? };
+    assert_eq!(reader.clone_dtoh(&seen)?, [1.0; 32]);
+
+    // The same through a raw pointer is not ordered, which shows that the test can tell.
+    unsafe { basic::fill_slowly(&writer, warp(), &mut x, 2.0, SLOW)? };
+    unsafe { basic::copy_slowly(&reader, warp(), raw, &mut seen, 0)? };
+    assert_eq!(reader.clone_dtoh(&seen)?, [1.0; 32]);
+    Ok(())
+}
+
+fn a_write_waits_for_a_read_on_another_stream(default: &Arc<CudaStream>) -> Outcome {
+    let (writer, reader) = (default.context().new_stream()?, default.context().new_stream()?);
+    let (mut x, mut seen) = (writer.clone_htod(&[3f32; 32])?, reader.alloc_zeros::<f32>(32)?);
+    unsafe { basic::copy_slowly(&reader, warp(), &x, &mut seen, SLOW)? };
+    unsafe { basic::fill_slowly(&writer, warp(), &mut x, 4.0, 0)? };
+    assert_eq!((default.clone_dtoh(&seen)?[0], default.clone_dtoh(&x)?[0]), (3.0, 4.0));
+    Ok(())
+}
+
+fn a_graph_replays(default: &Arc<CudaStream>) -> Outcome {
+    let stream = default.context().new_stream()?;
+    let (one, mut x) = (stream.clone_htod(&[1f32; 32])?, stream.alloc_zeros::<f32>(32)?);
+    let mut y = stream.alloc_zeros::<f32>(32)?;
+    stream.begin_capture(sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_GLOBAL)?;
+    // No other test uses this module before, so it is also loaded during the capture.
+    unsafe { only::fallback::add(&stream, warp(), &x, &one, &mut y, 32)? };
+    unsafe { basic::add(&stream, warp(), &y, &y, &mut x, 32)? };
+    let flags = sys::CUgraphInstantiate_flags::CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH;
+    let graph = stream.end_capture(flags)?.ok_or("nothing was captured")?;
+    assert_eq!(stream.clone_dtoh(&x)?, [0.0; 32]);
+    (0..5).try_for_each(|_| graph.launch())?;
+    assert_eq!(stream.clone_dtoh(&x)?, [(0..5).fold(0.0, |x, _| 2.0 * (x + 1.0)); 32]);
+    Ok(())
+}
+
+fn raw_streams_and_pointers(_: &Arc<CudaStream>) -> Outcome {
+    let (handle, mut seen) =
+        (result::stream::create(result::stream::StreamKind::NonBlocking)?, [0f32; 32]);
+    unsafe {
+        let address = result::malloc_sync(size_of_val(&seen))?;
+        basic::fill_slowly(
+            &gpu_runtime::borrow_stream(0, handle.cast())?,
+            warp(),
+            Ptr::from_address(address),
+            6.0,
+            SLOW,
+        )?;
+        result::memcpy_dtoh_async(&mut seen, address, handle)?;
+        result::stream::synchronize(handle)?;
+        result::stream::destroy(handle)?;
+        result::free_sync(address)?;
+    }
+    assert_eq!(seen, [6.0; 32]);
+    Ok(())
+}

@@ -1,0 +1,202 @@
+//! Real crates outside the workspace, built by Cargo.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use gpu_build_tests::harness::assert_has;
+
+use crate::project::{KERNEL, Project, TARGET_VARIABLES};
+
+/// They share one target folder, so that the dependencies are compiled once.
+struct Crate {
+    project: Project,
+    _turn: MutexGuard<'static, ()>,
+}
+
+fn tests_dir() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+}
+
+impl Crate {
+    fn new(edition: &str, runtime_name: &str, build: &str) -> Self {
+        static TURN: Mutex<()> = Mutex::new(());
+        let (project, root) = (Project::named("a crate"), tests_dir().parent().unwrap());
+        let manifest = format!(
+            "[package]\nname = 'downstream'\nedition = '{edition}'\n[workspace]\n[profile.dev]\ndebug = false\npanic = 'abort'\n\
+             [dependencies]\n{runtime_name} = {{ package = 'gpu-runtime', path = {:?} }}\n[build-dependencies]\ngpu-build.path = {:?}\n",
+            root.join("gpu-runtime"),
+            root.join("gpu-build"),
+        );
+        project
+            .write("Cargo.toml", manifest)
+            .write("Cargo.lock", fs::read(root.join("Cargo.lock")).unwrap());
+        project.write("build.rs", format!("//! Builds.\nuse gpu_build::*;\nfn main() -> Result<(), Error> {{\n{build}\nOk(())\n}}\n"));
+        for source in ["plain.cu", "types.cu", "hand.ptx"] {
+            project.write(
+                format!("snapshots/{source}"),
+                fs::read(tests_dir().join("snapshots").join(source)).unwrap(),
+            );
+        }
+        Self { project, _turn: TURN.lock().unwrap_or_else(PoisonError::into_inner) }
+    }
+
+    fn target_dir() -> std::path::PathBuf {
+        Path::new(env!("CARGO_TARGET_TMPDIR")).join("downstream")
+    }
+
+    /// Whether it succeeded, and all that it printed.
+    fn cargo(&self, args: &[&str]) -> (bool, String) {
+        let mut command = Command::new(env!("CARGO"));
+        command
+            .current_dir(&self.project.root)
+            .args(args)
+            .env("CARGO_TARGET_DIR", Self::target_dir());
+        command.env("CARGO_NET_OFFLINE", "true").env("CARGO_TERM_COLOR", "never");
+        let output =
+            TARGET_VARIABLES.into_iter().fold(&mut command, Command::env_remove).output().unwrap();
+        (
+            output.status.success(),
+            String::from_utf8_lossy(&[output.stderr, output.stdout].concat()).into_owned(),
+        )
+    }
+
+    #[track_caller]
+    fn succeeds(&self, args: &[&str]) -> String {
+        let (succeeded, output) = self.cargo(args);
+        assert!(succeeded, "{output}");
+        output
+    }
+}
+
+#[test]
+fn generated_code_is_free_of_warnings_in_both_editions() {
+    let build = r#"Build::new().dir("snapshots").archs("90").formats([Format::Fatbin, Format::Ptx]).embed("Text", "build.rs").compile()?;"#;
+    for edition in ["2021", "2024"] {
+        let downstream = Crate::new(edition, "renamed", build);
+        let code = "//! A crate.\n#![deny(warnings, missing_docs, unsafe_op_in_unsafe_fn, clippy::pedantic)]\n\
+            /// Public.\npub mod kernels { renamed::include_kernels!(); }\nmod unused { renamed::include_kernels!(); }\n";
+        downstream.project.write("src/lib.rs", code);
+        downstream.succeeds(&["clippy"]);
+        assert_has(downstream.succeeds(&["test", "--doc"]), &["running 0 tests"]);
+        assert!(!downstream.succeeds(&["doc", "--no-deps"]).contains("warning: `downstream`"));
+    }
+}
+
+#[test]
+fn wrong_calls_do_not_compile() {
+    let build = r#"Build::new().file("snapshots/plain.cu").archs("90").compile()?;
+        Build::new().name("wrongly_mapped").file("snapshots/types.cu").archs("90").map_type("Mapped", "[f32; 3]").compile()?;"#;
+    let downstream = Crate::new("2024", "gpu-runtime", build);
+    let prelude = "use gpu_runtime::{Launch, cudarc::driver::*};\ngpu_runtime::include_kernels!();\nfn main() {}\n";
+    downstream.project.write("src/prelude.rs", prelude);
+    for case in tests_dir().join("compile-fail").read_dir().unwrap() {
+        let code = fs::read_to_string(case.unwrap().path()).unwrap();
+        downstream.project.write("src/bin/case.rs", &code);
+        let (succeeded, output) = downstream.cargo(&["build", "--message-format=short"]);
+        assert!(!succeeded && output.contains("due to 1 previous error"), "{code}\n{output}");
+        assert_has(output, &[code.lines().next().unwrap().trim_start_matches("// ")]);
+    }
+}
+
+#[test]
+fn cargo_runs_the_script_only_when_it_matters_and_shows_its_messages() {
+    let downstream = Crate::new(
+        "2024",
+        "gpu-runtime",
+        r#"Build::new().dir("kernels").file("src/beside.cu").archs("80;90").compile()?;"#,
+    );
+    let project = &downstream.project;
+    let main = "gpu_runtime::include_kernels!();\nfn main() { println!(\"{:?}\", k::MODULE.kernels()); }\n";
+    project.write("src/main.rs", main).write("src/beside.cu", KERNEL);
+    project
+        .write("kernels/k.cu", "#include \"../shared/t.h\"\n__global__ void k(T first) {}")
+        .write("shared/t.h", "typedef int T;");
+    let script_ran = |expected: &str| {
+        let output = downstream.succeeds(&["run", "--verbose"]);
+        assert_has(&output, &[expected]);
+        output.lines().any(|line| {
+            line.contains("Running")
+                && line.contains("downstream-")
+                && line.ends_with("build-script-build`")
+        })
+    };
+    assert!(script_ran("[T first]"));
+    assert!(!script_ran("[T first]"));
+    project.write("src/main.rs", format!("{main}// An edit.\n"));
+    assert!(!script_ran("[T first]"));
+    project.write("shared/t.h", "#define T float");
+    assert!(script_ran("[float first]"));
+
+    project.write("kernels/new.cu", "__global__ void k() {\nint unused;\n}");
+    assert_eq!(downstream.succeeds(&["build"]).matches("kernels/new.cu(2): warning").count(), 1);
+    project.write("kernels/new.cu", "\n\nnonsense");
+    assert_has(
+        downstream.cargo(&["build"]).1,
+        &["Error: could not compile kernels/new.cu for sm_80, sm_90", "kernels/new.cu(3): error"],
+    );
+}
+
+#[test]
+fn an_executable_holds_only_the_images_that_it_names() {
+    let build = r#"Build::new().file("snapshots/plain.cu").archs("90").formats([Format::Fatbin, Format::Ptx])
+        .embed("used", "used.bin").embed("unused", "unused.bin").compile()?;"#;
+    let downstream = Crate::new("2024", "gpu-runtime", build);
+    let main = "gpu_runtime::include_kernels!();\n\
+        fn main() { let used = std::hint::black_box(used()); println!(\"{} {} {:?}\", used.len(), used[77], plain::MODULE); }";
+    downstream
+        .project
+        .write("src/main.rs", main)
+        .write("used.bin", vec![7; 100 << 20])
+        .write("unused.bin", "never named");
+    assert_has(downstream.succeeds(&["run"]), &["104857600 7"]);
+    let executable = fs::read(
+        Crate::target_dir().join(format!("debug/downstream{}", std::env::consts::EXE_SUFFIX)),
+    )
+    .unwrap();
+    let rest: Vec<u8> =
+        executable.chunks(4096).filter(|chunk| *chunk != [7; 4096]).flatten().copied().collect();
+    let holds = |text: &[u8]| rest.windows(text.len()).any(|window| window == text);
+    assert!(holds(b"\x50\xed\x55\xba") && !holds(b"never named") && !holds(b".address_size"));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_missing_stub_or_old_driver_is_an_error_that_prints() {
+    let downstream = Crate::new("2024", "gpu-runtime", "");
+    downstream
+        .project
+        .write("src/main.rs", "fn main() { println!(\"{:?}\", gpu_runtime::context(0).err()); }");
+    downstream.succeeds(&["build"]);
+    let with_driver = |code: &str| {
+        let root = &downstream.project.write("driver.c", code).root;
+        assert!(
+            Command::new("cc")
+                .current_dir(root)
+                .args(["-shared", "-o", "libcuda.so", "driver.c"])
+                .status()
+                .unwrap()
+                .success()
+        );
+        let output = Command::new(Crate::target_dir().join("debug/downstream"))
+            .env("LD_LIBRARY_PATH", root)
+            .output()
+            .unwrap();
+        assert!(output.status.success());
+        String::from_utf8(output.stdout).unwrap()
+    };
+    let driver = |init, version| {
+        with_driver(&format!(
+            "int cuInit() {{ return {init}; }} int cuDriverGetVersion(int* v) {{ *v = {version}; return 0; }} int cuDeviceGetCount() {{ return 100; }}"
+        ))
+    };
+    assert_has(driver(34, 13000), &["link-time stub"]);
+    assert_has(driver(0, 12020), &["supports CUDA 12.2", "Update the NVIDIA driver"]);
+    assert_has(driver(803, 13000), &["error 803"]);
+    assert_has(driver(100, 13000), &["there is no GPU 0"]);
+    assert_has(with_driver("int nothing;"), &["incomplete"]);
+    if let Err(error @ gpu_runtime::Error::NoDriver { .. }) = gpu_runtime::context(0) {
+        assert_has(downstream.succeeds(&["run"]), &[&error.to_string()]);
+    }
+}

@@ -1,0 +1,211 @@
+//! A crate's folder, in which the stand-in build script runs as Cargo would run it.
+
+use std::ffi::{OsStr, OsString};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::OnceLock;
+
+use tempfile::TempDir;
+
+pub const KERNEL: &str = "extern \"C\" __global__ void k(float* x) { *x = 1; }\n";
+
+/// What would otherwise leak in from the machine that runs the tests.
+pub const TARGET_VARIABLES: [&str; 3] = ["GPU_BUILD_ARCHS", "CUDAARCHS", "CUDA_COMPUTE_CAP"];
+
+pub struct Project {
+    pub root: PathBuf,
+    folder: TempDir,
+    variables: Vec<(OsString, Option<OsString>)>,
+}
+
+/// What one run of the build script did.
+pub struct Built {
+    pub stdout: String,
+    pub report: String,
+    out_dir: PathBuf,
+}
+
+impl Project {
+    pub fn new() -> Self {
+        Self::named("crate")
+    }
+
+    pub fn named(name: &str) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let root = folder.path().join(name);
+        fs::create_dir(&root).unwrap();
+        Self { root, folder, variables: Vec::new() }
+    }
+
+    /// With one kernel, in `k.cu`.
+    pub fn simple() -> Self {
+        let project = Self::new();
+        project.write("k.cu", KERNEL);
+        project
+    }
+
+    pub fn write(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) -> &Self {
+        let path = self.root.join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, content).unwrap();
+        self
+    }
+
+    #[cfg(unix)]
+    pub fn script(&self, path: &str, body: &str) -> PathBuf {
+        // Written by another process: a thread of this one that forks while the file is open
+        // would make it busy.
+        self.write(format!("{path}.text"), format!("#!/bin/sh\n{body}\n"));
+        let path = self.root.join(path);
+        assert!(
+            Command::new("install")
+                .arg(format!("{}.text", path.display()))
+                .arg(&path)
+                .status()
+                .unwrap()
+                .success()
+        );
+        path
+    }
+
+    /// Puts a stand-in program ahead of everything on `PATH`.
+    #[cfg(unix)]
+    pub fn stand_in(&mut self, name: &str, body: &str) -> &mut Self {
+        self.script(&format!("path/{name}"), body);
+        let path = format!("{}/path:{}", self.root.display(), std::env::var("PATH").unwrap());
+        self.env("PATH", path)
+    }
+
+    pub fn env(&mut self, name: &str, value: impl AsRef<OsStr>) -> &mut Self {
+        self.variables.push((name.into(), Some(value.as_ref().into())));
+        self
+    }
+
+    pub fn unset(&mut self, name: &str) -> &mut Self {
+        self.variables.push((name.into(), None));
+        self
+    }
+
+    pub fn cache(&self) -> PathBuf {
+        self.folder.path().join("cache")
+    }
+
+    pub fn out_dir(&self) -> PathBuf {
+        self.root.join("target/out")
+    }
+
+    pub fn command(&self, settings: &[&str]) -> Command {
+        fs::create_dir_all(self.out_dir()).unwrap();
+        self.write("target/CACHEDIR.TAG", "");
+        let mut command = Command::new(env!("CARGO_BIN_EXE_build-script"));
+        command
+            .args(settings)
+            .current_dir(&self.root)
+            .env("OUT_DIR", self.out_dir())
+            .env("GPU_BUILD_CACHE_DIR", self.cache());
+        command.envs([
+            ("HOST", "x86_64-unknown-linux-gnu"),
+            ("TARGET", "x86_64-unknown-linux-gnu"),
+            ("OPT_LEVEL", "3"),
+        ]);
+        for name in TARGET_VARIABLES.into_iter().chain(["CARGO_MAKEFLAGS", "MAKEFLAGS"]) {
+            command.env_remove(name);
+        }
+        for (name, value) in &self.variables {
+            match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
+        }
+        command
+    }
+
+    fn run(&self, settings: &[&str]) -> (Option<i32>, Built) {
+        let output = self.command(settings).output().unwrap();
+        let [stdout, report] =
+            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        (output.status.code(), Built { stdout, report, out_dir: self.out_dir().join("gpu-build") })
+    }
+
+    #[track_caller]
+    pub fn build(&self, settings: &[&str]) -> Built {
+        let (code, built) = self.run(settings);
+        assert_eq!(code, Some(0), "{}", built.report);
+        built
+    }
+
+    /// The message of a build that returns an error. A panic would have another exit code.
+    #[track_caller]
+    pub fn error(&self, settings: &[&str]) -> String {
+        let (code, built) = self.run(settings);
+        assert_eq!(code, Some(1), "{}", built.report);
+        built.report
+    }
+}
+
+impl Built {
+    pub fn rust(&self) -> String {
+        fs::read_to_string(self.out_dir.join("kernels.rs")).unwrap()
+    }
+
+    pub fn image(&self, name: &str) -> Vec<u8> {
+        fs::read(self.out_dir.join("kernels").join(name)).unwrap()
+    }
+
+    pub fn text(&self, name: &str) -> String {
+        String::from_utf8(self.image(name)).unwrap()
+    }
+
+    pub fn launchers(&self) -> Vec<String> {
+        let rust = self.rust();
+        let names = rust
+            .split("pub unsafe fn ")
+            .skip(1)
+            .map(|rest| rest.split(['(', '<']).next().unwrap().to_owned());
+        names.collect()
+    }
+
+    /// Each module's name, and the lines under it.
+    fn sections(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.report.split("\nmodule ").skip(1).map(|section| section.split_once(": ").unwrap())
+    }
+
+    pub fn modules(&self) -> Vec<&str> {
+        self.sections().map(|(name, _)| name).collect()
+    }
+
+    pub fn objects(&self, module: &str) -> &str {
+        let (_, section) = self.sections().find(|(name, _)| *name == module).unwrap();
+        section.split(['[', ']']).nth(1).unwrap()
+    }
+
+    /// The modules for which a tool ran.
+    pub fn rebuilt(&self) -> Vec<&str> {
+        self.sections()
+            .filter(|(_, section)| !section.contains("up to date"))
+            .map(|(name, _)| name)
+            .collect()
+    }
+
+    pub fn directives(&self, kind: &str) -> Vec<&str> {
+        self.stdout
+            .lines()
+            .filter_map(|line| line.strip_prefix("cargo:")?.strip_prefix(kind)?.strip_prefix('='))
+            .collect()
+    }
+
+    pub fn warnings(&self) -> String {
+        self.directives("warning").join("\n")
+    }
+
+    pub fn toolkit(&self) -> &Path {
+        self.report.lines().next().unwrap().split_once(" in ").unwrap().1.as_ref()
+    }
+}
+
+/// The root of the toolkit that builds find on this machine.
+pub fn real_toolkit() -> &'static Path {
+    static ROOT: OnceLock<PathBuf> = OnceLock::new();
+    ROOT.get_or_init(|| Project::new().build(&["embed_libdevice"]).toolkit().to_owned())
+}

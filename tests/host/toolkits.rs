@@ -1,0 +1,214 @@
+//! Finding the toolkit and the host compiler, and running them under the jobserver.
+
+use std::os::unix::fs::symlink;
+use std::path::PathBuf;
+
+use gpu_build_tests::harness::assert_has;
+
+use crate::project::{KERNEL, Project, real_toolkit};
+
+const VARIABLES: [&str; 7] = [
+    "CUDA_PATH",
+    "CUDA_HOME",
+    "CUDA_ROOT",
+    "CUDA_TOOLKIT_ROOT_DIR",
+    "CUDAToolkit_ROOT",
+    "CONDA_PREFIX",
+    "VIRTUAL_ENV",
+];
+
+/// A project in whose environment nothing points at a toolkit.
+fn bare() -> Project {
+    let mut project = Project::simple();
+    let home = project.root.join("home");
+    for name in VARIABLES {
+        project.unset(name);
+    }
+    project.env("HOME", &home).env("XDG_CACHE_HOME", &home).env("PATH", "/usr/bin:/bin");
+    project
+}
+
+/// A toolkit whose programs run this shell code, and then the real ones.
+fn wrapped(project: &Project, root: &str, prelude: &str) -> PathBuf {
+    for tool in ["nvcc", "ptxas", "fatbinary"] {
+        project.script(
+            &format!("{root}/bin/{tool}"),
+            &format!("{prelude}\nexec '{}/bin/{tool}' \"$@\"", real_toolkit().display()),
+        );
+    }
+    project.root.join(root)
+}
+
+fn reporting(release: &str) -> String {
+    format!(
+        "[ \"$1\" = --version ] && echo 'Cuda compilation tools, release {release}, V{release}.1' && exit"
+    )
+}
+
+const BUILD: [&str; 2] = ["file=k.cu", "archs=90"];
+
+#[test]
+fn the_places_are_searched_in_order() {
+    let mut project = bare();
+    let roots = [
+        "explicit",
+        "variable",
+        "on_path",
+        "conda",
+        "venv/lib/python3.12/site-packages/nvidia/cu13",
+    ];
+    let [explicit, variable, on_path, conda, wheels] =
+        roots.map(|root| wrapped(&project, root, ""));
+    let venv = project.root.join("venv");
+    assert_eq!(project.env("VIRTUAL_ENV", venv).build(&BUILD).toolkit(), wheels);
+    assert_eq!(project.env("CONDA_PREFIX", &conda).build(&BUILD).toolkit(), conda);
+    // A partial install earlier on PATH is passed over.
+    let partial = project.script("partial/bin/nvcc", "").with_file_name("");
+    assert_eq!(
+        project
+            .env("PATH", format!("{}:{}/bin:/usr/bin:/bin", partial.display(), on_path.display()))
+            .build(&BUILD)
+            .toolkit(),
+        on_path
+    );
+    assert_eq!(project.env("CUDA_HOME", &variable).build(&BUILD).toolkit(), variable);
+    assert_eq!(project.build(&[BUILD[0], BUILD[1], "toolkit=explicit"]).toolkit(), explicit);
+}
+
+#[test]
+fn a_link_to_nvcc_finds_the_rest_of_its_toolkit() {
+    let mut project = bare();
+    project.write("links/bin/.keep", "");
+    symlink(real_toolkit().join("bin/nvcc"), project.root.join("links/bin/nvcc")).unwrap();
+    let built = project.env("CUDA_PATH", "links").build(&[BUILD[0], BUILD[1], "embed_libdevice"]);
+    assert!(built.image("libdevice.bin").starts_with(b"BC\xc0\xde"));
+}
+
+#[test]
+fn a_missing_toolkit_lists_the_places_and_then_a_real_one_builds() {
+    let mut project = bare();
+    // An interrupted install.
+    wrapped(&project, "home/gpu-build/toolkits/partial/gpu-build-1/nvidia/cu13", "");
+    if ["/usr/local/cuda", "/opt/cuda", "/usr/bin/nvcc"]
+        .iter()
+        .all(|path| !std::path::Path::new(path).exists())
+    {
+        let places = [
+            "CUDA_PATH",
+            "nvcc on PATH: none",
+            "/usr/local/cuda: no bin/nvcc",
+            "managed toolkits: none",
+        ];
+        assert_has(project.error(&BUILD), &[&places[..], &["gpu-build toolkit install"]].concat());
+        let managed = wrapped(&project, "home/gpu-build/toolkits/cuda-13.0.88/nvidia/cu13", "");
+        assert_eq!(project.build(&BUILD).toolkit(), managed);
+    }
+    assert_has(
+        project.env("CUDA_PATH", "/nowhere").error(&BUILD),
+        &["CUDA_PATH=/nowhere: no bin/nvcc"],
+    );
+    assert_eq!(project.env("CUDA_PATH", real_toolkit()).build(&BUILD).launchers(), ["k"]);
+}
+
+#[test]
+fn old_releases_are_refused_and_future_ones_work() {
+    let project = bare();
+    wrapped(&project, "old", &reporting("12.3"));
+    wrapped(&project, "future", &reporting("27.11"));
+    assert_has(project.error(&["file=k.cu", "toolkit=old"]), &["CUDA 12.3 is older than 12.4"]);
+    assert_has(project.build(&[BUILD[0], BUILD[1], "toolkit=future"]).report, &["CUDA 27.11"]);
+}
+
+#[test]
+fn a_changed_compiler_rebuilds() {
+    let project = bare();
+    let settings = [BUILD[0], BUILD[1], "toolkit=own"];
+    let root = wrapped(&project, "own", "");
+    assert!(
+        project.build(&settings).directives("rerun-if-changed").contains(&"own/bin/nvcc"),
+        "{root:?}"
+    );
+    assert_eq!(project.build(&settings).rebuilt(), [""; 0]);
+    wrapped(&project, "own", "# upgraded");
+    assert_eq!(project.build(&settings).rebuilt(), ["k"]);
+}
+
+#[test]
+fn the_user_s_host_compiler_is_used_and_its_faults_are_named() {
+    let mut project = Project::new();
+    // A header that only a host compiler has.
+    project.write("k.cu", format!("#include <unistd.h>\n{KERNEL}"));
+    let chosen = project.script("chosen/g++", "touch used; exec g++ \"$@\"");
+    project.env("NVCC_CCBIN", chosen).build(&BUILD);
+    assert!(project.root.join("used").exists());
+
+    let too_new = project.script("new/g++", "[ \"$1\" = --version ] && echo 'g++ 99.1' && exit\nexec g++ -U__GNUC__ -D__GNUC__=99 \"$@\"");
+    assert_has(
+        project.env("NVCC_CCBIN", too_new).error(&BUILD),
+        &["g++ 99.1", "CUDA 1", "NVCC_CCBIN"],
+    );
+    assert_has(
+        project.env("NVCC_CCBIN", "g++-0").error(&BUILD),
+        &["NVCC_CCBIN=g++-0: there is no such compiler"],
+    );
+    project.build(&[BUILD[0], BUILD[1], "host_compiler=g++"]);
+}
+
+#[test]
+fn a_killed_or_garbled_compiler_is_reported() {
+    let project = bare();
+    let only_ptxas = |code| format!("case \"$0\" in *ptxas) {code};; esac");
+    wrapped(&project, "killed", &only_ptxas("kill -9 $$"));
+    wrapped(&project, "garbled", &only_ptxas("printf 'bad \\377 byte' >&2; exit 3"));
+    assert_has(
+        project.error(&[BUILD[0], BUILD[1], "toolkit=killed"]),
+        &["k.cu for sm_90", "probably for lack of memory"],
+    );
+    assert_has(project.error(&[BUILD[0], BUILD[1], "toolkit=garbled"]), &["bad \u{fffd} byte"]);
+}
+
+#[test]
+fn builds_share_the_jobserver_s_tokens() {
+    // Each run of ptxas notes its start and its end.
+    let log = tempfile::NamedTempFile::new().unwrap();
+    let note = format!(
+        "case \"$0\" in *ptxas) echo + >> {0}; sleep 0.3; echo - >> {0};; esac",
+        log.path().display()
+    );
+    let most_at_once = |builds: usize, spare_tokens| {
+        std::fs::write(&log, "").unwrap();
+        let jobserver = jobserver::Client::new(spare_tokens).unwrap();
+        let projects: Vec<_> = (0..builds).map(|_| bare()).collect();
+        let children: Vec<_> = (projects.iter())
+            .map(|project| {
+                project.write(
+                    "k.ptx",
+                    ".version 7.0\n.target sm_75\n.address_size 64\n.visible .entry k() { ret; }\n",
+                );
+                wrapped(project, "slow", &note);
+                let mut command =
+                    project.command(&["file=k.ptx", "archs=75;80;86;89;90", "toolkit=slow"]);
+                jobserver.configure(
+                    command
+                        .env("NUM_JOBS", "8")
+                        .stdout(std::process::Stdio::null())
+                        .stderr(std::process::Stdio::null()),
+                );
+                command.spawn().unwrap()
+            })
+            .collect();
+        children.into_iter().for_each(|mut child| assert!(child.wait().unwrap().success()));
+        assert_eq!(jobserver.available().unwrap(), spare_tokens);
+        let running = std::fs::read_to_string(&log)
+            .unwrap()
+            .lines()
+            .scan(0, |count, sign| {
+                *count += if sign == "+" { 1 } else { -1 };
+                Some(*count)
+            })
+            .max();
+        running.unwrap()
+    };
+    assert_eq!(most_at_once(1, 0), 1);
+    assert!((2..=4).contains(&most_at_once(2, 2)));
+}

@@ -1,0 +1,76 @@
+//! Stands in for a `build.rs`, so that tests can vary a build's settings and environment without
+//! compiling one for each. Every argument is `setter=value`; those after `module=name` are that
+//! module's.
+
+use gpu_build::{Build, Format, Spills};
+
+/// The setters that a build and a module share.
+macro_rules! set {
+    ($builder:expr, $setter:expr, $value:expr) => {
+        match ($setter, $value) {
+            ("file", path) => $builder.file(path),
+            ("include", path) => $builder.include(path),
+            ("define", text) => $builder.define(pair(text).0, pair(text).1),
+            ("flag", flag) => $builder.flag(flag),
+            ("archs", list) => $builder.archs(list),
+            ("std", standard) => $builder.std(standard),
+            ("opt_level", level) => $builder.opt_level(level.parse().unwrap()),
+            ("fast_math", _) => $builder.fast_math(true),
+            ("line_info", _) => $builder.line_info(true),
+            ("device_debug", _) => $builder.device_debug(true),
+            ("max_registers", count) => $builder.max_registers(count.parse().unwrap()),
+            ("spills", "warn") => $builder.spills(Spills::Warn),
+            ("spills", _) => $builder.spills(Spills::Deny),
+            ("ptxas", options) => $builder.ptxas_options(options),
+            ("fatbinary", option) => $builder.fatbinary_options([option]),
+            ("host_compiler", path) => $builder.host_compiler(path),
+            ("formats", list) => $builder.formats(list.split(',').map(format)),
+            (setter, _) => panic!("no setter `{setter}`"),
+        }
+    };
+}
+
+fn pair(text: &str) -> (&str, &str) {
+    text.split_once('=').unwrap_or((text, ""))
+}
+
+fn format(name: &str) -> Format {
+    match name {
+        "ptx" => Format::Ptx,
+        "cubin" => Format::Cubin,
+        _ => Format::Fatbin,
+    }
+}
+
+fn main() -> Result<(), gpu_build::Error> {
+    let args: Vec<_> = std::env::args().skip(1).collect();
+    let args: Vec<_> = args.iter().map(|arg| pair(arg)).collect();
+    let mut build = Build::new();
+    for group in args.chunk_by(|_, next| next.0 != "module") {
+        if let [("module", name), settings @ ..] = group {
+            build.module(*name, |module| {
+                settings.iter().fold(module, |module, &(setter, value)| match setter {
+                    "min_arch" => module.min_arch(value),
+                    "instantiate" => module.instantiate(pair(value).1, pair(value).0),
+                    _ => set!(module, setter, value),
+                })
+            });
+            continue;
+        }
+        for &(setter, value) in group {
+            match setter {
+                "name" => build.name(value),
+                "dir" => build.dir(value),
+                "exclude" => build.exclude(value),
+                "source" => build.source(pair(value).0, pair(value).1),
+                "embed" => build.embed(pair(value).0, pair(value).1),
+                "embed_libdevice" => build.embed_libdevice(true),
+                "map_type" => build.map_type(pair(value).0, pair(value).1),
+                "toolkit" => build.toolkit(value),
+                "out_dir" => build.out_dir(value),
+                _ => set!(build, setter, value),
+            };
+        }
+    }
+    build.compile().map(drop)
+}

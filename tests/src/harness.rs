@@ -1,0 +1,68 @@
+//! A test harness in which a test that cannot run here shows as ignored, never as passed.
+
+use std::sync::Arc;
+
+use gpu_runtime::cudarc::driver::CudaStream;
+use libtest_mimic::{Arguments, Trial};
+
+/// What a test returns.
+pub type Outcome = Result<(), Box<dyn std::error::Error>>;
+
+/// A test on the default stream of GPU 0.
+pub type GpuTest = fn(&Arc<CudaStream>) -> Outcome;
+
+/// What a test needs of the GPU.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Needs {
+    /// Any GPU.
+    Any,
+    /// This major compute capability or a later one.
+    AtLeast(i32),
+    /// This major compute capability.
+    Exactly(i32),
+}
+
+/// Lists functions as tests, each with what it needs if that is more than a GPU.
+#[macro_export]
+macro_rules! gpu_tests {
+    ($($test:ident $(: $needs:expr)?),* $(,)?) => {
+        pub fn trials() -> Vec<libtest_mimic::Trial> {
+            use $crate::harness::{Needs::*, gpu_trial};
+            let module = module_path!().rsplit("::").next().unwrap();
+            vec![$(gpu_trial(format!("{module}::{}", stringify!($test)), [$($needs,)? Any][0], $test)),*]
+        }
+    };
+}
+
+/// Without a GPU it is ignored, unless `GPU_BUILD_REQUIRE_GPU` is set; then it fails.
+pub fn gpu_trial(name: String, needs: Needs, test: GpuTest) -> Trial {
+    let major = gpu_runtime::context(0).ok().and_then(|context| context.compute_capability().ok());
+    let is_ignored = match (major.map(|(major, _)| major), needs) {
+        (None, _) => std::env::var_os("GPU_BUILD_REQUIRE_GPU")
+            .is_none_or(|value| value.is_empty() || value == "0"),
+        (Some(_), Needs::Any) => false,
+        (Some(major), Needs::AtLeast(lowest)) => major < lowest,
+        (Some(major), Needs::Exactly(only)) => major != only,
+    };
+    let run = move || {
+        let stream = gpu_runtime::context(0)?.default_stream();
+        test(&stream)?;
+        Ok(stream.context().synchronize()?)
+    };
+    Trial::test(name, run).with_kind("gpu").with_ignored_flag(is_ignored)
+}
+
+/// Runs the tests one at a time: a graph capture forbids what other threads would do.
+pub fn main(trials: impl IntoIterator<Item = Vec<Trial>>) -> std::process::ExitCode {
+    let arguments = Arguments { test_threads: Some(1), ..Arguments::from_args() };
+    libtest_mimic::run(&arguments, trials.into_iter().flatten().collect()).exit_code()
+}
+
+/// Fails unless the text has every one of the parts.
+#[track_caller]
+pub fn assert_has(text: impl ToString, parts: &[&str]) {
+    let text = text.to_string();
+    for part in parts {
+        assert!(text.contains(part), "`{part}` is not in:\n{text}");
+    }
+}

@@ -1,0 +1,25 @@
+//! The generated code under test.
+
+pub mod allocations;
+pub mod harness;
+pub mod random;
+
+/// The kernels in `tests/kernels`.
+pub mod kernels {
+    gpu_runtime::include_kernels!();
+}
+
+/// Modules whose sources are a cubin and a fatbin.
+pub mod ready {
+    gpu_runtime::include_kernels!("ready");
+}
+
+/// Stands for the C++ struct of the same name, through `map_type`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Ray {
+    /// Where it starts.
+    pub origin: [f32; 3],
+    /// How far it goes.
+    pub length: f32,
+}

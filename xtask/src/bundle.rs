@@ -1,0 +1,63 @@
+//! Packs what needs a GPU, and nothing else, into `dist/`.
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use crate::{Result, cargo_for_all, root};
+
+const RUN: &str = r#"#!/bin/sh
+# Runs the GPU tests, which run the examples too. Arguments go to each test program.
+# To run them under a tool: RUNNER='compute-sanitizer --target-processes all --error-exitcode 1' ./run.sh
+cd "$(dirname "$0")" || exit 1
+export GPU_BUILD_REQUIRE_GPU=1 GPU_BUILD_EXAMPLES="$PWD/bin"
+status=0
+for test in tests/*; do
+    echo "== $test"
+    $RUNNER "$test" "$@" || status=1
+done
+exit $status
+"#;
+
+pub fn bundle() -> Result {
+    let dist = root().join("dist");
+    if dist.exists() {
+        fs::remove_dir_all(&dist)?;
+    }
+    let [mut ours, mut theirs] = cargo_for_all("build");
+    ours.args(["--exclude", "xtask", "--bins", "--test", "gpu"]);
+    theirs.args(["--test", "third_party"]);
+    for (folder, name, path) in [executables(ours)?, executables(theirs)?].concat() {
+        fs::create_dir_all(dist.join(folder))?;
+        fs::copy(path, dist.join(folder).join(name + std::env::consts::EXE_SUFFIX))?;
+    }
+    let script = dist.join("run.sh");
+    fs::write(&script, RUN)?;
+    #[cfg(unix)]
+    fs::set_permissions(&script, std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
+    println!("Copy {} to the GPU machine, and run run.sh there.", dist.display());
+    Ok(())
+}
+
+/// Each executable's folder in the bundle, name and path. A release build is never narrowed to
+/// this machine's GPU.
+fn executables(mut build: Command) -> Result<Vec<(&'static str, String, PathBuf)>> {
+    let output = build
+        .args(["--release", "--message-format=json-render-diagnostics"])
+        .stderr(Stdio::inherit())
+        .output()?;
+    if !output.status.success() {
+        return Err(format!("{build:?} failed ({})", output.status).into());
+    }
+    let messages =
+        serde_json::Deserializer::from_slice(&output.stdout).into_iter::<serde_json::Value>();
+    let found = messages.flatten().filter_map(|message| {
+        let folder = if message["profile"]["test"] == true { "tests" } else { "bin" };
+        Some((
+            folder,
+            message["target"]["name"].as_str()?.to_owned(),
+            message["executable"].as_str()?.into(),
+        ))
+    });
+    Ok(found.collect())
+}
