@@ -52,7 +52,7 @@ impl<T: Copy> Global<T> {
                     self.module.name()
                 ),
             },
-            _ => self.module.explain(error, &device),
+            _ => self.module.explain(self.name, error, &device),
         })
     }
 

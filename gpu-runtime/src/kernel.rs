@@ -9,6 +9,7 @@ use cudarc::driver::sys::{self, CUfunction_attribute as Attribute, CUresult};
 use cudarc::driver::{CudaContext, DriverError};
 
 use crate::device::Device;
+use crate::functions::Functions;
 use crate::load::{list, symbol_text};
 use crate::{Dim, Error, Module, Parameter, Resources, Target, driver};
 
@@ -44,6 +45,7 @@ pub(crate) struct Loaded {
     pub required_cluster: Option<Dim>,
     pub large_shared_memory: OptIn,
     pub large_clusters: OptIn,
+    pub functions: Functions,
 }
 
 // SAFETY: a kernel handle belongs to the process, and the driver's calls on it are thread-safe.
@@ -124,12 +126,11 @@ impl Kernel {
     ///
     /// # Errors
     /// As for [`preload`](Self::preload).
+    #[inline]
     pub fn function(&self, context: &CudaContext) -> Result<sys::CUfunction, Error> {
         let loaded = self.on(context)?;
-        context.bind_to_thread()?;
-        // SAFETY: the handle stays valid for ever, and a context of its device is current.
-        unsafe { driver::output(|function| sys::cuKernelGetFunction(function, loaded.handle)) }
-            .map_err(|error| self.explain(error, &loaded.device))
+        let function = loaded.functions.bind(loaded.handle, context);
+        function.map_err(|error| self.explain(error, &loaded.device))
     }
 
     pub(crate) fn answers_to(&self, name: &str) -> bool {
@@ -182,6 +183,7 @@ impl Kernel {
         let max_shared_memory = device.max_shared_memory.saturating_sub(static_shared);
         Ok(Loaded {
             handle,
+            functions: Functions::default(),
             max_threads: get(Attribute::CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
             plain_shared_memory: get(dynamic_shared)?,
             max_shared_memory,
@@ -199,7 +201,7 @@ impl Kernel {
     fn explain(&self, error: DriverError, device: &Device) -> Error {
         match error.0 {
             CUresult::CUDA_ERROR_NOT_FOUND => self.unavailable(device),
-            _ => self.module().explain(error, device),
+            _ => self.module().explain(self.name(), error, device),
         }
     }
 

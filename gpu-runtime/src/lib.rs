@@ -34,6 +34,7 @@
 mod device;
 mod driver;
 mod error;
+mod functions;
 mod global;
 mod kernel;
 mod launch;

@@ -66,13 +66,18 @@ impl Module {
                 )
             })
         };
-        let library = Library(library.map_err(|error| self.explain(error, device))?);
+        let library = Library(library.map_err(|error| self.explain(self.name(), error, device))?);
         loaded.push((index, library));
         Ok(library)
     }
 
     /// The driver loads lazily, so any call about a kernel or global may report a bad image.
-    pub(crate) fn explain(&self, error: DriverError, device: &Device) -> Error {
+    pub(crate) fn explain(
+        &self,
+        subject: &'static str,
+        error: DriverError,
+        device: &Device,
+    ) -> Error {
         let machine_code = format!("GPU_BUILD_ARCHS={}", device.capability.number());
         let reason = match error.0 {
             CUresult::CUDA_ERROR_NO_BINARY_FOR_GPU => return self.no_image(device),
@@ -92,7 +97,7 @@ impl Module {
                 error.0,
                 self.versions()
             ),
-            _ => return Error::about(self.name())(error),
+            _ => return Error::about(subject)(error),
         };
         Error::NoImage { module: self.name(), reason }
     }

@@ -11,6 +11,8 @@ use fastrand::Rng;
 const RECORDS: usize = 60;
 const KERNELS: usize = 40;
 const MAX_LEAVES: usize = 24;
+/// The signed enums below this index have a negative enumerator, which makes their bit-fields signed.
+const SIGNED_ENUMS: usize = 5;
 
 /// C++ type, Rust type, bits of magnitude, and whether it can be negative.
 type Number = (&'static str, &'static str, u32, bool);
@@ -91,8 +93,9 @@ pub fn generate(seed: u64) -> Sources {
     let mut generator = Generator { rng: Rng::with_seed(seed), records: Vec::new() };
     let mut cuda = String::from("#include <stdint.h>\n#include <stddef.h>\nstruct Never;\n");
     let (mut types, mut kernels) = (String::new(), String::new());
-    for (index, (cpp, ..)) in INTEGERS.iter().enumerate().take(8) {
-        writeln!(cuda, "enum class E{index} : {cpp} {{ A, B }};").unwrap();
+    for (index, (cpp, _, _, is_signed)) in INTEGERS.iter().enumerate().take(8) {
+        let first = if *is_signed && index < SIGNED_ENUMS { -1 } else { 0 };
+        writeln!(cuda, "enum class E{index} : {cpp} {{ A = {first}, B }};").unwrap();
     }
     for index in 0..RECORDS {
         cuda += &generator.record(index);
@@ -274,7 +277,9 @@ impl Generator {
                 leaf(value.into(), value.to_string(), value.to_string(), "")
             }
             Type::Enum(index) => {
-                let number = self.number(INTEGERS[*index], bits);
+                let (cpp, rust, magnitude, is_signed) = INTEGERS[*index];
+                let is_signed = is_signed && (bits.is_none() || *index < SIGNED_ENUMS);
+                let number = self.number((cpp, rust, magnitude, is_signed), bits);
                 leaf(number, format!("E{index}({number}LL)"), format!("E{index}({number})"), ".0")
             }
             Type::Pointer => {

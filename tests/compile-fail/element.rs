@@ -2,6 +2,6 @@
 include!("../prelude.rs");
 
 fn call(stream: &CudaStream, x: &CudaSlice<f32>, y: &mut CudaSlice<f32>) {
-    let doubles = stream.alloc_zeros::<f64>(1).unwrap();
+    let doubles = x.stream().alloc_zeros::<f64>(1).unwrap();
     unsafe { plain::saxpy(stream, Launch::for_len(1), 2.0, &doubles, y, 1) };
 }

@@ -179,7 +179,7 @@ fn threads_race_to_the_first_launch(_: &Arc<CudaStream>) -> Outcome {
 }
 
 fn contexts_are_dropped_and_made_again(_: &Arc<CudaStream>) -> Outcome {
-    assert_has(in_fresh_process("contexts", &[])?, &["calls: [1, 1, 1, 1, 2]"]);
+    assert_has(in_fresh_process("contexts", &[])?, &["calls: [1, 1, 1, 1, 1, 1, 1, 1, 2]"]);
     Ok(())
 }
 
@@ -239,8 +239,11 @@ fn fresh_contexts() -> Outcome {
         unsafe { state::weigh(&stream, Launch::new(1, 4).shared_memory(60 << 10), &mut x)? };
         state::globals::calls.read(&stream)
     };
-    let mut calls =
-        vec![calls_after_one(&CudaContext::new(0)?)?, calls_after_one(&CudaContext::new(0)?)?];
+    let mut calls = Vec::new();
+    // More than the runtime remembers functions for.
+    for _ in 0..6 {
+        calls.push(calls_after_one(&CudaContext::new(0)?)?);
+    }
     let primary = CudaContext::new(0)?;
     calls.push(calls_after_one(&primary)?);
     let second = unsafe {

@@ -22,6 +22,8 @@ fn tests_dir() -> &'static Path {
 impl Crate {
     fn new(edition: &str, runtime_name: &str, build: &str) -> Self {
         static TURN: Mutex<()> = Mutex::new(());
+        // Taken first: Cargo rebuilds only for files that are newer than the last crate's build.
+        let turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
         let (project, root) = (Project::named("a crate"), tests_dir().parent().unwrap());
         let manifest = format!(
             "[package]\nname = 'downstream'\nedition = '{edition}'\n[workspace]\n[profile.dev]\ndebug = false\npanic = 'abort'\n\
@@ -39,7 +41,7 @@ impl Crate {
                 fs::read(tests_dir().join("snapshots").join(source)).unwrap(),
             );
         }
-        Self { project, _turn: TURN.lock().unwrap_or_else(PoisonError::into_inner) }
+        Self { project, _turn: turn }
     }
 
     fn target_dir() -> std::path::PathBuf {

@@ -11,8 +11,11 @@ fn encodings_and_line_ends_give_the_clean_file_s_result() {
     for (extension, clean) in [("cu", format!("// Sets one.\n{KERNEL}")), ("ptx", PTX.to_owned())] {
         let result = |name: &str, content: &[u8]| {
             let project = Project::new();
-            let built =
-                project.write(format!("dir/{name}"), content).build(&["dir=dir", "archs=90", "formats=cubin"]);
+            let built = project.write(format!("dir/{name}"), content).build(&[
+                "dir=dir",
+                "archs=90",
+                "formats=cubin",
+            ]);
             (
                 built.rust().replace(name, "k").replace(&name.to_lowercase(), "k"),
                 built.image("k.sm_90.cubin"),

@@ -4,6 +4,14 @@ use gpu_build_tests::random::{self, TypeCheck, echo};
 
 struct AgainstPtx(&'static str);
 
+/// A number, or one byte of an address: `0xFF00(4660)`.
+fn number(text: &str) -> i128 {
+    match text.trim_end_matches(')').split_once('(') {
+        Some((mask, address)) => address.parse::<i128>().unwrap() >> ((mask.len() - 4) * 4),
+        None => text.parse().unwrap(),
+    }
+}
+
 impl AgainstPtx {
     /// The initial bytes of a variable, from `.global .align 8 .b8 name[24] = {1, 2};`.
     fn bytes(&self, name: &str) -> Vec<u8> {
@@ -12,9 +20,8 @@ impl AgainstPtx {
         let width = if declaration.contains(".u64") { 8 } else { 1 };
         let count: usize = declaration.split(['[', ']']).nth(1).unwrap().parse().unwrap();
         let values = values.split(['{', '}', ',', ';', ' ']).filter(|value| !value.is_empty());
-        let mut bytes: Vec<_> = values
-            .flat_map(|value| value.parse::<i128>().unwrap().to_le_bytes().into_iter().take(width))
-            .collect();
+        let mut bytes: Vec<_> =
+            values.flat_map(|value| number(value).to_le_bytes().into_iter().take(width)).collect();
         bytes.resize(count * width, 0);
         bytes
     }

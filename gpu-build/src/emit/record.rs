@@ -154,17 +154,18 @@ fn bit_accessors(
 ) -> TokenStream {
     let (start, width, ty) =
         (docs::number(bits.start), docs::number(bits.width), types.tokens(&bits.ty, IN_TYPES));
-    let scalar = match &bits.ty {
-        Type::Scalar(scalar) => *scalar,
+    let (scalar, is_signed) = match &bits.ty {
+        Type::Scalar(scalar) => (*scalar, scalar.is_signed()),
         other => match other.key().map(|key| &types.definitions[&key].shape) {
-            Some(Shape::Enum { underlying, .. }) => *underlying,
-            _ => Scalar::Uint(16),
+            // nvcc extends the sign of an enum's bit-field only if an enumerator is negative.
+            Some(Shape::Enum { underlying, values }) => {
+                (*underlying, values.iter().any(|(_, value)| *value < 0))
+            }
+            _ => (Scalar::Uint(16), false),
         },
     };
-    let (reader, integer) = (
-        if scalar.is_signed() { quote!(get_signed_bits) } else { quote!(get_bits) },
-        scalar_tokens(scalar),
-    );
+    let (reader, integer) =
+        (if is_signed { quote!(get_signed_bits) } else { quote!(get_bits) }, scalar_tokens(scalar));
     let raw = quote!(__rt::__private::#reader(&self.#field, #start, #width));
     let (read, write) = match &bits.ty {
         Type::Scalar(Scalar::Bool) => (quote!(#raw != 0), quote!(value as u128)),

@@ -113,6 +113,17 @@ impl<'a> Mirror<'a> {
         self.types
     }
 
+    /// A member's `alignas` makes nvcc describe its type a second time, and a probe may have been
+    /// answered for the other description.
+    fn answer(&self, id: Id) -> Option<&Answer> {
+        let origin =
+            |id| self.graph.get(id).map(|node| (&node.name, node.file, node.line, node.size));
+        let twins = self.answers.iter().filter(|(other, _)| origin(**other) == origin(id));
+        self.answers
+            .get(&id)
+            .or_else(|| twins.min_by_key(|(other, _)| **other).map(|(_, answer)| answer))
+    }
+
     fn is_empty(&self, ty: &Type) -> bool {
         let is_empty = |definition: &Definition| matches!(&definition.shape, Shape::Struct(members) if members.is_empty());
         matches!(ty, Type::Defined(key) if self.types.get(key).is_some_and(is_empty))
@@ -183,7 +194,7 @@ impl<'a> Mirror<'a> {
             _ => self.members(node, &name, depth).map(Shape::Struct),
         };
         let shape = shape.filter(|shape| self.fits(shape, size)).unwrap_or(Shape::Opaque);
-        let answer = self.answers.get(&id);
+        let answer = self.answer(id);
         let known =
             answer.map(|answer| answer.align).or(node.align).or(self.noted.get(&id).copied());
         let known = known.filter(|align| align.is_power_of_two() && size.is_multiple_of(*align));
@@ -205,7 +216,7 @@ impl<'a> Mirror<'a> {
         let enumerators = self.graph.children(node, gimli::DW_TAG_enumerator);
         let values = enumerators.map(|enumerator| Some((own_name(enumerator)?, enumerator.value?)));
         let mut values = values.collect::<Option<Vec<_>>>()?;
-        let stated = self.answers.get(&id).and_then(|answer| answer.underlying).or(node.ty);
+        let stated = self.answer(id).and_then(|answer| answer.underlying).or(node.ty);
         let is_signed = match self.convert(stated, "", Use::ByValue, MAX_DEPTH / 2) {
             Some(Type::Scalar(scalar)) => scalar.is_signed(),
             _ => values.iter().all(|(_, value)| *value < 1 << (8 * size - 1)),

@@ -157,11 +157,11 @@ impl Call<'_> {
         let context = self.stream.context();
         let loaded = self.kernel.on(context)?;
         // After the guards were taken, so that it reports a wait that failed.
-        context.bind_to_thread().map_err(Error::about(self.kernel.name()))?;
+        let function = self.kernel.function(context)?;
         let shape = Shape::checked(self.kernel, loaded, context, self.launch)?;
         // SAFETY: every slot points at a live value of its parameter's size, the stream's context
         // is current, and the caller vouches for what the kernel does.
-        unsafe { shape.submit(loaded.handle, self.stream.cu_stream(), self.slots) }
+        unsafe { shape.submit(function, self.stream.cu_stream(), self.slots) }
             .map_err(Error::about(self.kernel.name()))
     }
 

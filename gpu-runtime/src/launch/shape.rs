@@ -177,12 +177,11 @@ impl Shape {
     #[inline]
     pub unsafe fn submit(
         &self,
-        kernel: sys::CUkernel,
+        function: sys::CUfunction,
         stream: sys::CUstream,
         arguments: &mut [*mut c_void],
     ) -> Result<(), DriverError> {
-        // The launch calls take a context-free kernel in place of a function.
-        let (function, arguments) = (kernel.cast(), arguments.as_mut_ptr());
+        let arguments = arguments.as_mut_ptr();
         if self.cluster.is_none() && !self.cooperative && !self.programmatic {
             let ([gx, gy, gz], [bx, by, bz], shared) =
                 (self.grid.0, self.block.0, self.shared_memory);

@@ -1,0 +1,29 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  cpu:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 40
+    steps:
+      - uses: actions/checkout@v4
+      - run: .ci/run
+
+  # Set the repository variable GPU_RUNNER to the label of a runner with an NVIDIA GPU, rustup,
+  # g++ and pip. Pull requests from forks never reach it.
+  gpu:
+    if: vars.GPU_RUNNER != '' && (github.event_name == 'push' || github.event.pull_request.head.repo.full_name == github.repository)
+    runs-on: ${{ vars.GPU_RUNNER }}
+    timeout-minutes: 40
+    env:
+      GPU_BUILD_REQUIRE_GPU: 1
+    steps:
+      - uses: actions/checkout@v4
+      - run: cargo xtask test
