@@ -11,6 +11,7 @@ permissions:
 jobs:
   cpu:
     runs-on: ubuntu-24.04
+    container: rust:1.95-bookworm
     timeout-minutes: 40
     steps:
       - uses: actions/checkout@v4

@@ -38,6 +38,35 @@ pub(crate) struct Signature {
     /// The comment above it, a line in each item.
     pub docs: Vec<String>,
     pub parameters: Vec<Parameter>,
+    pub memrefs: Vec<MemRef>,
+}
+
+/// A run of parameters that is one MLIR memref: the allocated and the aligned pointer, the offset,
+/// the sizes and the strides.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct MemRef {
+    pub first: usize,
+    pub rank: usize,
+}
+
+impl Signature {
+    pub fn new(symbol: String, parameters: Vec<Parameter>) -> Self {
+        Self { symbol, location: None, docs: Vec::new(), parameters, memrefs: Vec::new() }
+    }
+
+    /// The parameters that a caller sees: the index of each, and its rank if it starts a memref.
+    pub fn arguments(&self) -> impl Iterator<Item = (usize, Option<usize>)> {
+        (0..self.parameters.len()).filter_map(|index| {
+            match self
+                .memrefs
+                .iter()
+                .find(|memref| (memref.first..memref.first + 3 + 2 * memref.rank).contains(&index))
+            {
+                Some(memref) => (memref.first == index).then_some((index, Some(memref.rank))),
+                None => Some((index, None)),
+            }
+        })
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 
 /// Room for the readers' recursion, which is unoptimised in a build script, and for compilers
 /// that run in this process.
-const STACK_BYTES: usize = 64 << 20;
+pub(crate) const STACK_BYTES: usize = 64 << 20;
 
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)

@@ -26,6 +26,7 @@ mod files;
 mod formats;
 mod interface;
 mod jobs;
+mod llvm;
 mod package;
 mod pipeline;
 mod plan;
@@ -37,9 +38,10 @@ mod settings;
 mod target;
 mod toolkit;
 
+pub use compile::custom::{CustomJob, CustomTarget};
 pub use error::Error;
 pub use report::Report;
-pub use settings::{Arguments, Build, Format, Module, Spills};
+pub use settings::{Arguments, Build, Format, Module, Rocdl, Select, Spills};
 
 /// What the `gpu-build` command is made of. It is not a stable interface.
 #[cfg(feature = "cli")]

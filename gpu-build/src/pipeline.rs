@@ -53,24 +53,49 @@ fn run_stages(build: &Build, session: &Session) -> Result<Report> {
 }
 
 fn build_module<'a>(plan: &'a ModulePlan, session: &Session) -> Result<ModuleOutput<'a>> {
-    let (compiled, views): (Vec<Compiled>, Vec<(Target, View)>) = match plan.source.language {
-        Language::Cubin | Language::Fatbin => {
-            let found = reflect::ready_made(plan, session)?;
-            let interface = reflect::merge(plan, &found.views, &found.facts)?;
-            return Ok(ModuleOutput {
-                plan,
-                interface,
-                package: package::ready_made(plan, &found.objects, session)?,
-                toolkit: None,
-            });
+    let (interface, mut package, toolkit) = if plan.source.language.is_ready_made() {
+        let found = reflect::ready_made(plan, session)?;
+        (
+            reflect::merge(plan, &found.views, &found.facts)?,
+            package::ready_made(plan, &found.objects, session)?,
+            None,
+        )
+    } else {
+        let (compiled, views) = compile_and_view(plan, session)?;
+        compiled.iter().flat_map(|unit| &unit.warnings).for_each(|warning| session.warn(warning));
+        keep_intermediates(plan, &compiled, session)?;
+        let facts = gather(
+            compiled
+                .iter()
+                .map(|unit| Ok((unit.target.clone(), reflect::facts(plan, unit, session)?))),
+        )?;
+        let interface = reflect::merge(plan, &views, &facts)?;
+        if !views.is_empty() {
+            report_on(plan, &interface, session)?;
         }
+        let is_nvidia = compiled.iter().any(|unit| unit.ptx.is_some());
+        let toolkit =
+            session.toolkit_if_used().filter(|_| is_nvidia).map(|toolkit| toolkit.release);
+        (interface, package::compiled(plan, &compiled, session)?, toolkit)
+    };
+    package.custom = compile::custom::compile(plan, session)?;
+    Ok(ModuleOutput { plan, interface, package, toolkit })
+}
+
+type Views = Vec<(Target, View)>;
+
+/// The code for each built target, and the view from each declared one; NVIDIA's come first.
+fn compile_and_view(plan: &ModulePlan, session: &Session) -> Result<(Vec<Compiled>, Views)> {
+    let (mut compiled, mut views): (_, Views) = match plan.source.language {
         Language::Ptx => {
             let (compiled, view) = (compile::ptx(plan, session)?, reflect::ptx_view(plan)?);
             let mut targets = plan.targets.declared.clone();
             targets.extend(compiled.iter().map(|unit| unit.target.clone()));
             (compiled, targets.into_iter().map(|target| (target, view.clone())).collect())
         }
-        Language::Cuda => {
+        Language::Cuda
+            if !plan.targets.declared.iter().all(|target| plan.goes_through_llvm(target)) =>
+        {
             let frontend = Frontend::new(plan, session)?;
             let (views, compiled) = session.jobs.join(
                 || reflect::cuda_views(plan, &frontend, session),
@@ -79,16 +104,38 @@ fn build_module<'a>(plan: &'a ModulePlan, session: &Session) -> Result<ModuleOut
             // The real compile's errors come first: they cover all targets, and have hints.
             (compiled?, views?)
         }
+        _ => Default::default(),
     };
-    compiled.iter().flat_map(|unit| &unit.warnings).for_each(|warning| session.warn(warning));
-    let facts = gather(
-        compiled.iter().map(|unit| Ok((unit.target.clone(), reflect::facts(plan, unit, session)?))),
-    )?;
-    let interface = reflect::merge(plan, &views, &facts)?;
-    report_on(plan, &interface, session)?;
-    let (package, toolkit) =
-        (package::compiled(plan, &compiled, session)?, Some(session.toolkit()?.release));
-    Ok(ModuleOutput { plan, interface, package, toolkit })
+    let (lowered, from_ir) = compile::through_llvm(plan, session)?;
+    compiled.extend(from_ir);
+    for ir in &lowered {
+        views.push((ir.program.target.clone(), reflect::ir_view(plan, ir, session)?));
+    }
+    Ok((compiled, views))
+}
+
+fn keep_intermediates(plan: &ModulePlan, compiled: &[Compiled], session: &Session) -> Result<()> {
+    let folder = session.output(format!("{}.intermediates", session.name));
+    for unit in compiled.iter().filter(|_| plan.keep_intermediates) {
+        let objects =
+            unit.objects().map(|(format, bytes)| (format!("{format:?}").to_lowercase(), &**bytes));
+        for (extension, bytes) in unit
+            .intermediates
+            .iter()
+            .map(|(extension, bytes)| (extension.clone(), &**bytes))
+            .chain(objects)
+        {
+            files::write(
+                &folder.join(format!(
+                    "{}.{}.{extension}",
+                    plan.name.replace(['/', '\\', ':'], "-"),
+                    unit.target
+                )),
+                bytes,
+            )?;
+        }
+    }
+    Ok(())
 }
 
 /// Tells the user about a module with no kernels, and about spills.
@@ -129,12 +176,13 @@ fn summary(module: &ModuleOutput) -> ModuleSummary {
     let objects =
         module.package.objects.iter().map(|object| match (object.format, object.target.nvidia()) {
             (Format::Ptx, Some(arch)) => format!("compute_{arch}"),
+            (Format::Bitcode, _) => format!("{} bitcode", object.target),
             _ => object.target.to_string(),
         });
     ModuleSummary {
         name: module.plan.name.clone(),
         kernels: module.interface.kernels.len(),
-        objects: list(objects),
-        bytes: module.package.images.iter().map(|image| image.bytes.len()).sum(),
+        objects: list(objects.chain(module.package.custom.iter().map(|(name, _)| name.clone()))),
+        bytes: emit::image_files(module).map(|(_, bytes)| bytes.len()).sum(),
     }
 }

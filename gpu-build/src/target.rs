@@ -74,7 +74,27 @@ impl Arch {
     }
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Vendor {
+    Nvidia,
+    Amd,
+}
+
+impl Vendor {
+    pub fn of_triple(triple: &str) -> Option<Self> {
+        match triple.split('-').next()? {
+            "nvptx64" => Some(Self::Nvidia),
+            "amdgcn" => Some(Self::Amd),
+            _ => None,
+        }
+    }
+}
+
 impl Target {
+    pub fn vendor(&self) -> Vendor {
+        if self.nvidia().is_some() { Vendor::Nvidia } else { Vendor::Amd }
+    }
+
     pub fn nvidia(&self) -> Option<Arch> {
         match self {
             Self::Nvidia(arch) => Some(*arch),

@@ -39,6 +39,7 @@ mod global;
 mod kernel;
 mod launch;
 mod load;
+mod memref;
 mod module;
 mod occupancy;
 mod parameter;
@@ -55,6 +56,7 @@ pub use error::{Error, Limit};
 pub use global::Global;
 pub use kernel::Kernel;
 pub use launch::{Arg, Dim, Launch};
+pub use memref::{AsMemRef, MemRef};
 pub use module::{Format, Module, Object};
 pub use occupancy::Occupancy;
 pub use parameter::Parameter;
@@ -91,6 +93,7 @@ macro_rules! include_kernels {
 #[doc(hidden)]
 pub mod __private {
     pub use crate::kernel::KernelTable;
+    pub use crate::memref::memref;
     pub use crate::module::{Image, ModuleTable};
     pub use crate::types::bits::{get_bits, get_signed_bits, set_bits};
     pub use cudarc::driver::{DeviceRepr, ValidAsZeroBits};

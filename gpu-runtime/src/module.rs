@@ -107,6 +107,16 @@ impl Module {
         self.table.images.iter().map(|image| image.bytes.len()).sum()
     }
 
+    /// The bytes that a custom target of this name made for the module.
+    pub fn image(&self, target: &str) -> Option<&'static [u8]> {
+        let is_wanted = |object: &Object| {
+            object.format == Format::Custom && object.target.to_string() == target
+        };
+        let holds_it =
+            |image: &&Image| image.objects.iter().any(|&index| is_wanted(&self.objects()[index]));
+        self.table.images.iter().find(holds_it).map(|image| image.bytes)
+    }
+
     /// Finds a kernel by a name chosen at run time. It needs no GPU.
     ///
     /// The name is the kernel's [`name`](Kernel::name), its C++ name with or without parameter

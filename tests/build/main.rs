@@ -1,6 +1,7 @@
 //! Builds the kernels that the GPU tests launch.
 
 mod random;
+mod routes;
 
 use std::path::PathBuf;
 
@@ -52,6 +53,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         .module("from_fatbin", |m| m.file(made.join("basic.fatbin")))
         .module("from_cubin", |m| m.file(cubin))
         .compile()?;
+
+    routes::build()?;
 
     println!("cargo::rerun-if-env-changed=GPU_BUILD_TEST_SEED");
     let seed = std::env::var("GPU_BUILD_TEST_SEED").map_or(Ok(1), |seed| seed.parse())?;

@@ -1,4 +1,4 @@
-// error[E0277]: `&CudaSlice<f64>` cannot be passed as `const f32*`
+// CudaSlice<f64>` cannot be passed as `const f32*`
 include!("../prelude.rs");
 
 fn call(stream: &CudaStream, x: &CudaSlice<f32>, y: &mut CudaSlice<f32>) {

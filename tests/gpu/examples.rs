@@ -10,11 +10,13 @@ use gpu_runtime::cudarc::driver::CudaStream;
 
 use crate::stdout_of;
 
-gpu_tests!(saxpy, reduce, matmul, mandelbrot, hopper: Exactly(9));
+gpu_tests!(saxpy, reduce, matmul, mandelbrot, hopper: Exactly(9), jit, cpu_fallback);
 
 fn run(example: &str) -> Outcome {
     let folder = tempfile::tempdir()?;
-    for variable in [None, Some("CUDA_DISABLE_PTX_JIT"), Some("CUDA_FORCE_PTX_JIT")] {
+    // The point of that one is to give the driver PTX.
+    let without_jit = Some("CUDA_DISABLE_PTX_JIT").filter(|_| example != "jit");
+    for variable in [None, without_jit, Some("CUDA_FORCE_PTX_JIT")] {
         // A bundle has the examples built already.
         let mut command = match std::env::var_os("GPU_BUILD_EXAMPLES") {
             Some(built) => Command::new(Path::new(&built).join(example)),
@@ -28,6 +30,7 @@ fn run(example: &str) -> Outcome {
                     "--package",
                     example,
                 ]);
+                cargo.env("CUDA_PATH", env!("TOOLKIT_ROOT"));
                 cargo
             }
         };
@@ -43,9 +46,9 @@ fn run(example: &str) -> Outcome {
 macro_rules! examples {
     ($($name:ident)*) => {$(
         fn $name(_: &Arc<CudaStream>) -> Outcome {
-            run(stringify!($name))
+            run(&stringify!($name).replace('_', "-"))
         }
     )*};
 }
 
-examples!(saxpy reduce matmul mandelbrot hopper);
+examples!(saxpy reduce matmul mandelbrot hopper jit cpu_fallback);

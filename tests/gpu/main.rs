@@ -9,6 +9,7 @@ mod examples;
 mod launches;
 mod loading;
 mod names;
+mod routes;
 mod streams;
 
 use std::process::{Command, ExitCode};
@@ -57,6 +58,7 @@ fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
         launches::trials(),
         streams::trials(),
         loading::trials(),
+        routes::trials(),
         examples::trials(),
     ]))
 }

@@ -38,6 +38,17 @@ impl Project {
         Self { root, folder, variables: Vec::new() }
     }
 
+    /// With copies of the sources in `tests/routes`.
+    pub fn with_routes() -> Self {
+        let project = Self::new();
+        for entry in
+            Path::new(env!("CARGO_MANIFEST_DIR")).join("routes").read_dir().unwrap().flatten()
+        {
+            project.write(entry.file_name(), fs::read(entry.path()).unwrap());
+        }
+        project
+    }
+
     /// With one kernel, in `k.cu`.
     pub fn simple() -> Self {
         let project = Self::new();
@@ -125,7 +136,14 @@ impl Project {
         let output = self.command(settings).output().unwrap();
         let [stdout, report] =
             [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        (output.status.code(), Built { stdout, report, out_dir: self.out_dir().join("gpu-build") })
+        (
+            output.status.code(),
+            Built {
+                stdout,
+                report: if output.status.success() { format!("\n{report}") } else { report },
+                out_dir: self.out_dir().join("gpu-build"),
+            },
+        )
     }
 
     #[track_caller]
@@ -150,7 +168,29 @@ impl Built {
     }
 
     pub fn image(&self, name: &str) -> Vec<u8> {
-        fs::read(self.out_dir.join("kernels").join(name)).unwrap()
+        fs::read(self.image_path(name)).unwrap()
+    }
+
+    pub fn image_path(&self, name: &str) -> PathBuf {
+        self.out_dir.join("kernels").join(name)
+    }
+
+    pub fn intermediate(&self, name: &str) -> String {
+        fs::read_to_string(self.out_dir.join("kernels.intermediates").join(name)).unwrap()
+    }
+
+    /// A launcher's parameters after the stream and the launch, on one line.
+    pub fn parameters(&self, launcher: &str) -> String {
+        let rust = self.rust();
+        let (_, rest) = rust.split_once(&format!("pub unsafe fn {launcher}")).unwrap();
+        let list = rest.split_once("__rt::Launch,").unwrap().1.split_once(") ->").unwrap().0;
+        list.split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ")
+            .replace("__rt::", "")
+            .replace("super::", "")
+            .trim_end_matches(',')
+            .to_owned()
     }
 
     pub fn text(&self, name: &str) -> String {
@@ -200,8 +240,29 @@ impl Built {
     }
 
     pub fn toolkit(&self) -> &Path {
-        self.report.lines().next().unwrap().split_once(" in ").unwrap().1.as_ref()
+        self.report
+            .split_once("toolkit: ")
+            .unwrap()
+            .1
+            .lines()
+            .next()
+            .unwrap()
+            .split_once(" in ")
+            .unwrap()
+            .1
+            .as_ref()
     }
+}
+
+/// What one of LLVM's own tools prints.
+pub fn llvm_tool(name: &str, args: &[&str], file: &Path) -> String {
+    let output = Command::new(Path::new(env!("LLVM_TOOLS")).join(name))
+        .args(args)
+        .arg(file)
+        .output()
+        .unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
 }
 
 /// The root of the toolkit that builds find on this machine.

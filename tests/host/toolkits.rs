@@ -29,7 +29,7 @@ fn bare() -> Project {
 }
 
 /// A toolkit whose programs run this shell code, and then the real ones.
-fn wrapped(project: &Project, root: &str, prelude: &str) -> PathBuf {
+pub fn wrapped(project: &Project, root: &str, prelude: &str) -> PathBuf {
     for tool in ["nvcc", "ptxas", "fatbinary"] {
         project.script(
             &format!("{root}/bin/{tool}"),
@@ -39,7 +39,7 @@ fn wrapped(project: &Project, root: &str, prelude: &str) -> PathBuf {
     project.root.join(root)
 }
 
-fn reporting(release: &str) -> String {
+pub fn reporting(release: &str) -> String {
     format!(
         "[ \"$1\" = --version ] && echo 'Cuda compilation tools, release {release}, V{release}.1' && exit"
     )

@@ -20,6 +20,8 @@ pub enum Needs {
     AtLeast(i32),
     /// This major compute capability.
     Exactly(i32),
+    /// Any GPU, and a tool that this build found or did not.
+    Tool(bool),
 }
 
 /// Lists functions as tests, each with what it needs if that is more than a GPU.
@@ -38,9 +40,10 @@ macro_rules! gpu_tests {
 pub fn gpu_trial(name: String, needs: Needs, test: GpuTest) -> Trial {
     let major = gpu_runtime::context(0).ok().and_then(|context| context.compute_capability().ok());
     let is_ignored = match (major.map(|(major, _)| major), needs) {
+        (_, Needs::Tool(false)) => true,
         (None, _) => std::env::var_os("GPU_BUILD_REQUIRE_GPU")
             .is_none_or(|value| value.is_empty() || value == "0"),
-        (Some(_), Needs::Any) => false,
+        (Some(_), Needs::Any | Needs::Tool(true)) => false,
         (Some(major), Needs::AtLeast(lowest)) => major < lowest,
         (Some(major), Needs::Exactly(only)) => major != only,
     };

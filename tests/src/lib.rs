@@ -14,6 +14,18 @@ pub mod ready {
     gpu_runtime::include_kernels!("ready");
 }
 
+/// The sources in `tests/routes` that are LLVM IR.
+#[cfg(has_llvm)]
+pub mod ir {
+    gpu_runtime::include_kernels!("ir");
+}
+
+/// Those that are MLIR.
+#[cfg(has_mlir)]
+pub mod mlir {
+    gpu_runtime::include_kernels!("mlir");
+}
+
 /// Stands for the C++ struct of the same name, through `map_type`.
 #[derive(Clone, Copy)]
 #[repr(C)]

@@ -26,8 +26,10 @@ use store::Store;
 const INPUT_SETS: usize = 8;
 
 /// Bytes with their digest, cheap to clone.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 pub(crate) struct Blob {
+    /// In a key, the digest stands for them.
+    #[serde(skip)]
     bytes: Arc<Vec<u8>>,
     pub digest: Digest,
 }

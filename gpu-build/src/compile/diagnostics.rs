@@ -8,9 +8,6 @@ use crate::process::{self, Finished};
 use crate::target::{Arch, Target, list};
 use crate::toolkit::Toolkit;
 
-/// ptxas repeats one error for every instruction.
-const MAX_PTXAS_LINES: usize = 12;
-
 /// Leaves out what speaks only of the files that we put around the source.
 pub(super) fn tidy(output: &str, scratch: &Path, root: &Path) -> String {
     let (scratch, root) =
@@ -58,26 +55,22 @@ pub(crate) fn failure(
     target: Option<&Target>,
     tool: &str,
     finished: &Finished,
-    mut messages: String,
-    mut hint: Option<String>,
+    messages: String,
+    hint: Option<String>,
 ) -> Error {
-    if tool == "ptxas" && messages.lines().count() > MAX_PTXAS_LINES {
-        let kept: Vec<_> = messages.lines().take(MAX_PTXAS_LINES).collect();
-        messages = format!(
-            "{}\n… and {} more lines",
-            kept.join("\n"),
-            messages.lines().count() - MAX_PTXAS_LINES
-        );
-    }
+    plan.failure(target, messages, abnormal_end(tool, finished).or(hint))
+}
+
+/// What to say of a tool that failed without being able to say why.
+pub(super) fn abnormal_end(tool: &str, finished: &Finished) -> Option<String> {
     if finished.was_killed() {
-        hint = Some(format!(
+        return Some(format!(
             "{tool} was killed, probably for lack of memory. Build with fewer jobs, such as `cargo build -j2`"
         ));
     }
-    if messages.is_empty() {
-        messages = format!("{tool} ended ({}) with no message", finished.status);
-    }
-    plan.failure(target, messages, hint)
+    let is_silent = finished.stderr.trim().is_empty() || finished.status.code().is_none();
+    (is_silent && !finished.status.success())
+        .then(|| format!("{tool} crashed or gave no reason ({})", finished.status))
 }
 
 /// For errors that come from the host compiler or its headers.

@@ -1,13 +1,22 @@
-//! The compile stage: a module and a target become PTX and machine code.
+//! The compile stage: a module and a target become objects.
+//!
+//! CUDA C++ goes through a [`Frontend`] to PTX. IR, MLIR and HIP are lowered to LLVM IR, and go
+//! through `codegen` to PTX or to an AMD code object. All PTX then goes through `ptxas`.
 
+mod codegen;
+pub(crate) mod custom;
 pub(crate) mod diagnostics;
+mod libnvvm;
+mod lower;
 mod nvcc;
+mod nvptxcompiler;
 mod ptxas;
 mod unit;
 
 use std::collections::BTreeMap;
 
-pub(crate) use unit::{INSTANCE_PREFIX, PROBE_FILE, Purpose, Unit, kernel_pointer};
+pub(crate) use lower::{Lowered, mlir_kernels};
+pub(crate) use unit::{PROBE_FILE, Purpose, Unit, kernel_pointer};
 
 use crate::cache::{Blob, Entry, Inputs, Key};
 use crate::error::{Error, Result};
@@ -18,22 +27,62 @@ use crate::session::Session;
 use crate::settings::Format;
 use crate::target::{Arch, Target};
 
+/// The variables that add folders to a C++ compiler's search for headers.
+const HEADER_VARIABLES: [&str; 2] = ["CPATH", "CPLUS_INCLUDE_PATH"];
+
 /// One target's code.
 #[derive(Debug)]
 pub(crate) struct Compiled {
     pub target: Target,
     pub code: Code,
+    pub bitcode: Option<Blob>,
     /// Without a final NUL.
-    pub ptx: Blob,
+    pub ptx: Option<Blob>,
     /// False where the PTX is a source written for a lower target, which has an item of its own.
     pub owns_ptx: bool,
     pub cubin: Option<Blob>,
-    /// What the code generators were given, for the record.
-    pub ptx_options: Vec<String>,
+    pub hsaco: Option<Blob>,
+    /// What the code generator and the assembler were given, for the record.
+    pub options: Vec<String>,
     pub cubin_options: Vec<String>,
     /// By symbol.
     pub spills: BTreeMap<String, SpillBytes>,
+    /// By file extension.
+    pub intermediates: Vec<(String, Vec<u8>)>,
     pub warnings: Vec<String>,
+}
+
+impl Compiled {
+    fn new(target: Target, code: Code) -> Self {
+        let (bitcode, ptx, cubin, hsaco, options, cubin_options, spills, intermediates, warnings) =
+            Default::default();
+        Self {
+            target,
+            code,
+            bitcode,
+            ptx,
+            owns_ptx: true,
+            cubin,
+            hsaco,
+            options,
+            cubin_options,
+            spills,
+            intermediates,
+            warnings,
+        }
+    }
+
+    /// Its objects, the most finished first.
+    pub fn objects(&self) -> impl Iterator<Item = (Format, &Blob)> {
+        let ptx = self.ptx.as_ref().filter(|_| self.owns_ptx);
+        let all = [
+            (Format::Cubin, self.cubin.as_ref()),
+            (Format::Hsaco, self.hsaco.as_ref()),
+            (Format::Ptx, ptx),
+            (Format::Bitcode, self.bitcode.as_ref()),
+        ];
+        all.into_iter().filter_map(|(format, bytes)| Some((format, bytes?)))
+    }
 }
 
 /// What turns CUDA C++ into PTX, for one module.
@@ -57,19 +106,23 @@ impl<'a> Frontend<'a> {
     }
 }
 
-/// Compiles CUDA C++ for each of the module's targets.
+fn nvidia_targets(plan: &ModulePlan) -> Vec<(Arch, Code)> {
+    plan.targets.built.iter().filter_map(|(target, code)| Some((target.nvidia()?, *code))).collect()
+}
+
+/// Compiles CUDA C++ for each of the module's NVIDIA targets.
 pub(crate) fn cuda(
     plan: &ModulePlan,
     frontend: &Frontend,
     session: &Session,
 ) -> Result<Vec<Compiled>> {
-    for_each_target(plan, session, |arch, code| {
+    for_each(plan, &nvidia_targets(plan), session, |&(arch, code)| {
         let unit = Unit { plan, arch, purpose: Purpose::Build };
         let key = frontend.key("ptx", arch).with(&unit.head()).with(&unit.tail());
         let (ptx, inputs) = session.cache.tracked(key, || frontend.run(&unit))?;
         session.watch(&inputs);
         let mut compiled = from_ptx(plan, arch, code, ptx.blob, session)?;
-        compiled.ptx_options = plan.options.summary();
+        compiled.options = plan.options.summary();
         compiled.warnings.splice(..0, ptx.facts);
         Ok(compiled)
     })
@@ -81,7 +134,7 @@ pub(crate) fn ptx(plan: &ModulePlan, session: &Session) -> Result<Vec<Compiled>>
     let unreadable = |problem| Error::in_source(&plan.source.path, problem);
     let text = Blob::from(ptx::clean(&plan.source.content).map_err(unreadable)?);
     let own = Target::Nvidia(ptx::header(&text).map_err(unreadable)?.target);
-    let mut all = for_each_target(plan, session, |arch, code| {
+    let mut all = for_each(plan, &nvidia_targets(plan), session, |&(arch, code)| {
         from_ptx(plan, arch, code, text.clone(), session)
     })?;
     if all.is_empty() {
@@ -89,7 +142,7 @@ pub(crate) fn ptx(plan: &ModulePlan, session: &Session) -> Result<Vec<Compiled>>
     }
     let code = if all.iter().any(|unit| unit.code.has_ptx()) { Code::Both } else { Code::Real };
     if !all.iter().any(|unit| unit.target == own) {
-        all.insert(0, Compiled::new(own.clone(), code, text));
+        all.insert(0, Compiled { ptx: Some(text), ..Compiled::new(own.clone(), code) });
     }
     for unit in &mut all {
         (unit.owns_ptx, unit.code) = (unit.target == own, code);
@@ -98,21 +151,27 @@ pub(crate) fn ptx(plan: &ModulePlan, session: &Session) -> Result<Vec<Compiled>>
     Ok(all)
 }
 
-impl Compiled {
-    fn new(target: Target, code: Code, ptx: Blob) -> Self {
-        let (ptx_options, cubin_options, spills, warnings) = Default::default();
-        Self {
-            target,
-            code,
-            ptx,
-            owns_ptx: true,
-            cubin: None,
-            ptx_options,
-            cubin_options,
-            spills,
-            warnings,
-        }
-    }
+/// The IR for each declared target that goes through LLVM, and the code for those that are built.
+/// A target that this build leaves out need not compile, nor have its tools installed.
+pub(crate) fn through_llvm(
+    plan: &ModulePlan,
+    session: &Session,
+) -> Result<(Vec<Lowered>, Vec<Compiled>)> {
+    let targets: Vec<_> =
+        plan.targets.declared.iter().filter(|target| plan.goes_through_llvm(target)).collect();
+    let lowered = session.jobs.map(&targets, |target| match lower::lower(plan, target, session) {
+        Err(_) if !plan.targets.built.contains_key(target) => Ok(None),
+        result => result.map(Some),
+    });
+    let lowered: Vec<_> =
+        first_failure(lowered).map_err(|(error, _)| error)?.into_iter().flatten().collect();
+    let built: Vec<_> = lowered
+        .iter()
+        .filter_map(|ir| Some((ir, *plan.targets.built.get(&ir.program.target)?)))
+        .collect();
+    let compiled =
+        for_each(plan, &built, session, |&(ir, code)| codegen::generate(plan, ir, code, session))?;
+    Ok((lowered, compiled))
 }
 
 fn from_ptx(
@@ -127,40 +186,46 @@ fn from_ptx(
     let output = if wants_cubin { ptxas::Output::Cubin } else { ptxas::Output::CheckOnly };
     let assembled = ptxas::assemble(plan, arch, &ptx, output, session)?;
     Ok(Compiled {
+        ptx: Some(ptx),
         cubin: wants_cubin.then_some(assembled.blob),
         cubin_options: ptxas::options(plan),
         spills: assembled.facts.spills,
         warnings: assembled.facts.warnings,
-        ..Compiled::new(Target::Nvidia(arch), code, ptx)
+        ..Compiled::new(Target::Nvidia(arch), code)
     })
 }
 
-/// A failure is one error: the lowest failing target's messages, and all the targets that failed.
-fn for_each_target(
+/// Compiles for several targets at once. If only some fail, the error says how to build the rest.
+fn for_each<T: Sync>(
     plan: &ModulePlan,
+    jobs: &[T],
     session: &Session,
-    compile: impl Fn(Arch, Code) -> Result<Compiled> + Sync,
+    compile: impl Fn(&T) -> Result<Compiled> + Sync,
 ) -> Result<Vec<Compiled>> {
-    let targets: Vec<_> = plan
-        .targets
-        .built
-        .iter()
-        .filter_map(|(target, code)| Some((target.nvidia()?, *code)))
-        .collect();
-    let results = session.jobs.map(&targets, |&(arch, code)| compile(arch, code));
+    first_failure(session.jobs.map(jobs, compile)).map_err(|(mut error, done)| {
+        if let Error::Compile { hint: hint @ None, output, .. } = &mut error {
+            let working: Vec<_> =
+                done.iter().filter_map(|compiled| compiled.target.nvidia()).collect();
+            *hint = diagnostics::target_hint(plan, output, &working);
+        }
+        error
+    })
+}
+
+/// One error for all targets, with the first one's messages, and the results of those that worked.
+fn first_failure<T>(results: Vec<Result<T>>) -> Result<Vec<T>, (Error, Vec<T>)> {
     let (mut done, mut failure) = (Vec::new(), None);
     for result in results {
         match (result, &mut failure) {
-            (Ok(compiled), _) => done.push(compiled),
+            (Ok(value), _) => done.push(value),
             (Err(Error::Compile { targets: more, .. }), Some(Error::Compile { targets, .. })) => {
                 targets.extend(more)
             }
             (Err(error), _) => _ = failure.get_or_insert(error),
         }
     }
-    if let Some(Error::Compile { hint: hint @ None, output, .. }) = &mut failure {
-        let working: Vec<_> = done.iter().filter_map(|compiled| compiled.target.nvidia()).collect();
-        *hint = diagnostics::target_hint(plan, output, &working);
+    match failure {
+        Some(error) => Err((error, done)),
+        None => Ok(done),
     }
-    failure.map_or(Ok(done), Err)
 }

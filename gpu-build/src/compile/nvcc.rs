@@ -109,9 +109,10 @@ impl<'a> Nvcc<'a> {
     }
 
     pub fn run(&self, unit: &Unit) -> Result<(Entry<Vec<String>>, Inputs)> {
-        let (plan, target) = (self.plan, Target::Nvidia(unit.arch));
+        let (plan, target, toolkit) =
+            (self.plan, Target::Nvidia(unit.arch), self.session.toolkit()?);
         let (ptx, read) =
-            self.session.job(plan.label(Some(&target)), unit.stage(), unit.cost(), |scratch| {
+            self.session.job(plan.label(Some(&target)), unit.stage(), plan.cost(), |scratch| {
                 let finished = process::run(&mut self.command(unit, scratch)?)?;
                 let messages =
                     diagnostics::tidy(&finished.stderr, scratch.path(), &self.session.env.root);
@@ -135,7 +136,7 @@ impl<'a> Nvcc<'a> {
                 read.retain(|path| !path.starts_with(scratch.path()) && path.is_file());
                 Ok((Entry::new(diagnostics::warnings(&messages), scratch.read("unit.ptx")?), read))
             })?;
-        Ok((ptx, unit::inputs(read, plan, self.session)?))
+        Ok((ptx, unit::inputs(read, &[&toolkit.home, &toolkit.root], plan, self.session)?))
     }
 
     fn command(&self, unit: &Unit, scratch: &Scratch) -> Result<Command> {

@@ -1,11 +1,11 @@
-//! Runs ptxas: PTX to a cubin.
+//! PTX becomes a cubin, by ptxas or by nvPTXCompiler.
 
 use std::collections::BTreeMap;
 use std::process::Command;
 
 use serde::{Deserialize, Serialize};
 
-use super::diagnostics;
+use super::{diagnostics, nvptxcompiler};
 use crate::cache::{Blob, Entry, Key};
 use crate::error::Result;
 use crate::formats::ptx;
@@ -16,6 +16,9 @@ use crate::process;
 use crate::report::Stage;
 use crate::session::Session;
 use crate::target::{Arch, Target};
+
+/// ptxas repeats one error for every instruction.
+const MAX_LINES: usize = 12;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Output {
@@ -57,12 +60,10 @@ pub(super) fn assemble(
     session: &Session,
 ) -> Result<Entry<Log>> {
     let toolkit = session.toolkit()?;
-    let mut args = vec![
-        format!("-arch={}_{arch}", if output == Output::Cubin { "sm" } else { "compute" }),
-        "-m64".into(),
-        "-v".into(),
-    ];
-    args.extend(options(plan));
+    let in_process = plan.options.nvptxcompiler;
+    let kind = if output == Output::Cubin || in_process { "sm" } else { "compute" };
+    let args =
+        [vec![format!("--gpu-name={kind}_{arch}"), "--verbose".into()], options(plan)].concat();
     // Messages give lines of the user's file only if that is the PTX.
     let source = plan.source.path.display();
     let shown_as = if plan.source.language == Language::Ptx {
@@ -70,26 +71,39 @@ pub(super) fn assemble(
     } else {
         format!("(PTX of {source})")
     };
-    let key = Key::new("cubin").with(&(toolkit.identity, &args, ptx.digest, &shown_as));
+    let mut key = Key::new("cubin").with(&(toolkit.identity, &args, ptx, &shown_as));
+    if in_process {
+        key = key.with_stamp(&nvptxcompiler::archive(session)?);
+    }
     let target = Target::Nvidia(arch);
     session.cache.pure(key, || {
-        session.job(plan.label(Some(&target)), Stage::Assemble, Cost(ptx.len() as u64), |scratch| {
-            scratch.write("unit.ptx", &**ptx)?;
-            let mut command = Command::new(&toolkit.ptxas);
-            command.current_dir(scratch.path()).args(&args).args(["unit.ptx", "-o", "unit.cubin"]);
-            let finished = process::run(&mut command)?;
-            let log = format!("{}{}", finished.stdout, finished.stderr).replace("unit.ptx", &shown_as);
-            let is_report = |line: &&str| (line.starts_with("ptxas info") && !line.contains(": (C")) || line.contains("bytes stack frame");
-            let messages: Vec<_> = log.lines().filter(|line| !is_report(line)).map(str::to_owned).collect();
-            if !finished.status.success() {
-                let hint = ptx::header(ptx).ok().filter(|_| log.contains("Unsupported .version")).map(|header| {
-                    format!("the PTX has version {}, which is newer than CUDA {} reads. Lower its `.version`, or use a newer toolkit", header.version, toolkit.release)
-                });
-                return Err(diagnostics::failure(plan, Some(&target), "ptxas", &finished, messages.join("\n"), hint));
+        let library = in_process.then(|| nvptxcompiler::open(plan, session)).transpose()?;
+        let (cubin, log, killed) = session.job(plan.label(Some(&target)), Stage::Assemble, Cost(ptx.len() as u64), |scratch| {
+            if let Some(library) = library {
+                return nvptxcompiler::assemble(library, ptx, &args).map(|(cubin, log)| (cubin, log, None));
             }
-            let cubin = if output == Output::Cubin { scratch.read("unit.cubin")? } else { Vec::new() };
-            Ok(Entry::new(Log { spills: spills(&log), warnings: diagnostics::ptxas_warnings(&messages, plan) }, cubin))
-        })
+            scratch.write("unit.ptx", &**ptx)?;
+            scratch.write("unit.cubin", [])?;
+            let mut command = Command::new(&toolkit.ptxas);
+            let finished = process::run(command.current_dir(scratch.path()).args(&args).args(["unit.ptx", "-o", "unit.cubin"]))?;
+            let cubin = finished.status.success().then(|| scratch.read("unit.cubin")).transpose()?;
+            Ok((cubin, format!("{}{}", finished.stdout, finished.stderr), diagnostics::abnormal_end("ptxas", &finished)))
+        })?;
+        let log = log.replace("unit.ptx", &shown_as);
+        let is_report = |line: &&str| (line.starts_with("ptxas info") && !line.contains(": (C")) || line.contains("bytes stack frame");
+        let mut messages: Vec<_> = log.lines().filter(|line| !is_report(line) && !line.is_empty()).map(str::to_owned).collect();
+        if let Some(cubin) = cubin {
+            let warnings = diagnostics::ptxas_warnings(&messages, plan);
+            return Ok(Entry::new(Log { spills: spills(&log), warnings }, cubin));
+        }
+        if let Some(more @ 1..) = messages.len().checked_sub(MAX_LINES) {
+            messages.splice(MAX_LINES.., [format!("… and {more} more lines")]);
+        }
+        let too_new = ptx::header(ptx).ok().filter(|_| log.contains("Unsupported .version")).map(|header| {
+            let (version, release) = (header.version, toolkit.release);
+            format!("the PTX has version {version}, which is newer than CUDA {release} reads. Lower its version, or use a newer toolkit")
+        });
+        Err(plan.failure(Some(&target), messages.join("\n"), killed.or(too_new)))
     })
 }
 

@@ -7,14 +7,12 @@ use std::path::{Path, PathBuf};
 use crate::cache::Inputs;
 use crate::error::Result;
 use crate::files;
-use crate::jobs::Cost;
+use crate::formats::symbol::INSTANCE_PREFIX;
 use crate::plan::ModulePlan;
 use crate::report::Stage;
 use crate::session::Session;
 use crate::target::Arch;
 
-/// Variables named with this and an index point at the module's `instantiate` kernels.
-pub(crate) const INSTANCE_PREFIX: &str = "__gpu_build_instance_";
 /// The file name that messages give for the lines of a probe.
 pub(crate) const PROBE_FILE: &str = "gpu-build-probe";
 
@@ -51,13 +49,7 @@ impl Unit<'_> {
         for name in SAME_NAMES_ON_EVERY_TARGET {
             let _ = writeln!(head, "#ifndef {name}\n#define {name}\n#endif");
         }
-        for (name, definition) in &self.plan.options.defines {
-            let _ = writeln!(
-                head,
-                "#undef {name}\n#define {name}{} {}",
-                definition.parameters, definition.value
-            );
-        }
+        head += &defines(self.plan);
         if let Purpose::Reflect { .. } = self.purpose {
             // Debug info leaves out an unused parameter that has this attribute.
             head.push_str("#undef __grid_constant__\n#define __grid_constant__\n");
@@ -67,16 +59,11 @@ impl Unit<'_> {
 
     /// What comes after the source.
     pub fn tail(&self) -> String {
-        let mut tail = String::new();
-        for (index, instance) in self.plan.instances.iter().enumerate() {
-            // A host variable instantiates the kernel, and leaves nothing in the device code.
-            let space = if let Purpose::Build = self.purpose { "" } else { "__device__ " };
-            let (name, pointer) = (&instance.rust_name, kernel_pointer(&instance.expression));
-            let _ = writeln!(
-                tail,
-                "#line 1 \"instantiate({name})\"\n{space}void* {INSTANCE_PREFIX}{index} = (void*){pointer};"
-            );
-        }
+        // A host variable instantiates the kernel, and leaves nothing in the device code.
+        let mut tail = instances(
+            self.plan,
+            if let Purpose::Build = self.purpose { "" } else { "__device__ " },
+        );
         if let Purpose::Reflect { probe } = self.purpose {
             let _ = write!(tail, "#line 1 \"{PROBE_FILE}\"\n{probe}");
         }
@@ -86,10 +73,22 @@ impl Unit<'_> {
     pub fn stage(&self) -> Stage {
         if let Purpose::Build = self.purpose { Stage::Compile } else { Stage::Reflect }
     }
+}
 
-    pub fn cost(&self) -> Cost {
-        Cost(self.plan.source.content.len() as u64 * 64)
-    }
+pub(super) fn defines(plan: &ModulePlan) -> String {
+    let lines = plan.options.defines.iter().map(|(name, definition)| {
+        format!("#undef {name}\n#define {name}{} {}\n", definition.parameters, definition.value)
+    });
+    lines.collect()
+}
+
+/// A variable in this memory space for each `instantiate`, which points at its kernel.
+pub(super) fn instances(plan: &ModulePlan, space: &str) -> String {
+    let lines = plan.instances.iter().enumerate().map(|(index, instance)| {
+        let (name, pointer) = (&instance.rust_name, kernel_pointer(&instance.expression));
+        format!("#line 1 \"instantiate({name})\"\n{space}void* {INSTANCE_PREFIX}{index} = (void*){pointer};\n")
+    });
+    lines.collect()
 }
 
 /// A C++ expression for a kernel's address. `add(float*, int)` selects that overload.
@@ -112,17 +111,18 @@ pub(crate) fn kernel_pointer(expression: &str) -> String {
 /// file would change what is read.
 pub(super) fn inputs(
     read: impl IntoIterator<Item = PathBuf>,
+    toolkit_roots: &[&PathBuf],
     plan: &ModulePlan,
     session: &Session,
 ) -> Result<Inputs> {
-    let toolkit = session.toolkit()?;
     let mut inputs = Inputs::default();
     inputs.searched.extend(plan.options.includes.iter().cloned());
-    inputs.searched.extend(
-        ["CPATH", "CPLUS_INCLUDE_PATH"].into_iter().flat_map(|name| session.env.path_list(name)),
-    );
-    let system = [&toolkit.home, &toolkit.root]
-        .map(|root| ["bin", "include", "targets"].map(|dir| root.join(dir)));
+    inputs
+        .searched
+        .extend(super::HEADER_VARIABLES.into_iter().flat_map(|name| session.env.path_list(name)));
+    let system = toolkit_roots
+        .iter()
+        .map(|root| ["bin", "include", "targets", "llvm"].map(|dir| root.join(dir)));
     let system: Vec<_> = system
         .into_iter()
         .flatten()

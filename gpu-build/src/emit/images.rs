@@ -14,14 +14,40 @@ fn accessor(format: Format) -> (Name, &'static str) {
         Format::Fatbin => ("fatbin", "fatbin, with the code for all its targets"),
         Format::Cubin => ("cubin", "machine code"),
         Format::Ptx => ("ptx", "PTX, ending in one NUL,"),
+        Format::Bitcode => ("bitcode", "LLVM bitcode"),
+        Format::Hsaco => ("hsaco", "AMD code object"),
     };
     (Name::new(name), what)
 }
 
-pub(super) fn file_name(module: &ModuleOutput, image: &Image) -> String {
-    let path: Vec<_> = names::module_path(&module.plan.path).iter().map(Name::to_string).collect();
+/// Each file's name and content.
+pub(crate) fn image_files<'a>(
+    module: &'a ModuleOutput,
+) -> impl Iterator<Item = (String, &'a [u8])> {
+    let custom = module
+        .package
+        .custom
+        .iter()
+        .map(|(target, bytes)| (custom_file_name(module, target), &**bytes));
+    module
+        .package
+        .images
+        .iter()
+        .map(|image| (file_name(module, image), &*image.bytes))
+        .chain(custom)
+}
+
+fn stem(module: &ModuleOutput) -> String {
+    names::module_path(&module.plan.path).iter().map(Name::as_str).collect::<Vec<_>>().join("-")
+}
+
+fn file_name(module: &ModuleOutput, image: &Image) -> String {
     let target = target_name(image).map(|target| format!(".{target}")).unwrap_or_default();
-    format!("{}{target}.{}", path.join("-"), accessor(image.format).0)
+    format!("{}{target}.{}", stem(module), accessor(image.format).0)
+}
+
+pub(super) fn custom_file_name(module: &ModuleOutput, target: &str) -> String {
+    format!("{}.{target}.custom", stem(module))
 }
 
 fn target_name(image: &Image) -> Option<Name> {
@@ -29,10 +55,12 @@ fn target_name(image: &Image) -> Option<Name> {
 }
 
 /// A function body that gives the bytes of a file beside the generated code.
-pub(super) fn bytes(file: &str, len: usize) -> TokenStream {
-    let len = docs::number(len as u64);
+pub(super) fn bytes(file: &str, len: usize, section: Option<&str>) -> TokenStream {
+    let (len, sections) = (docs::number(len as u64), section.into_iter());
+    let wrapper = if section.is_some() { quote!(Adjacent) } else { quote!(Aligned) };
     quote! {
-        static BYTES: __rt::__private::Aligned<#len> = __rt::__private::Aligned(*include_bytes!(#file));
+        #(#[unsafe(link_section = #sections)])*
+        static BYTES: __rt::__private::#wrapper<#len> = __rt::__private::#wrapper(*include_bytes!(#file));
         &BYTES.0
     }
 }
@@ -49,7 +77,11 @@ pub(super) fn accessors(module: &ModuleOutput, folder: &str) -> TokenStream {
         let images: Vec<_> =
             module.package.images.iter().filter(|image| image.format == format).collect();
         let body = |image: &Image| {
-            bytes(&format!("{folder}/{}", file_name(module, image)), image.bytes.len())
+            bytes(
+                &format!("{folder}/{}", file_name(module, image)),
+                image.bytes.len(),
+                module.plan.section.as_deref(),
+            )
         };
         let (first, which) = match images.first() {
             None => (quote!(&[]), ""),

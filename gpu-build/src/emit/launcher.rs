@@ -35,10 +35,14 @@ pub(super) fn launcher(
     let [stream, launch] = ["stream", "launch"].map(|name| bindings.name(name));
     let args = bindings.clone().name("args");
     let (mut generics, mut parameters, mut arguments) = (Vec::new(), Vec::new(), Vec::new());
-    for (index, parameter) in
-        kernel.signature.parameters.iter().enumerate().filter(|(_, p)| p.ty != Type::Empty)
+    let mut preamble = TokenStream::new();
+    let name_of = |(index, rank)| {
+        (index, rank, bindings.name(&source_name(&kernel.signature.parameters[index], index)))
+    };
+    for (index, memref_rank, binding) in
+        kernel.signature.arguments().map(name_of).collect::<Vec<_>>()
     {
-        let binding = bindings.name(&source_name(parameter, index));
+        let parameter = &kernel.signature.parameters[index];
         let mut element = |pointee: Option<&Type>| {
             pointee.map(|ty| types.tokens(ty, depth)).unwrap_or_else(|| {
                 let any = format_ident!("T{}", generics.len());
@@ -47,6 +51,30 @@ pub(super) fn launcher(
             })
         };
         let (bound, make, element) = match &parameter.ty {
+            Type::Empty => continue,
+            Type::Pointer { pointee, .. } if memref_rank.is_some() => {
+                let (element, rank) =
+                    (element(pointee.as_deref()), memref_rank.unwrap_or(0) as u64);
+                let [aligned, shape] =
+                    ["aligned", "shape"].map(|part| bindings.name(&format!("{binding}_{part}")));
+                preamble.extend(
+                    quote!(let (#binding, #aligned, #shape) = __rt::__private::memref(#binding);),
+                );
+                let axes =
+                    |field| (0..rank).map(docs::number).map(move |axis| quote!(#field[#axis]));
+                let values = [quote!(offset)]
+                    .into_iter()
+                    .chain(axes(quote!(sizes)))
+                    .chain(axes(quote!(strides)));
+                arguments.extend(
+                    [quote!(#binding), quote!(#aligned)]
+                        .into_iter()
+                        .chain(values.map(|value| quote!(__rt::Arg::value(&#shape.#value)))),
+                );
+                let rank = docs::number(rank);
+                parameters.push(quote!(#binding: impl __rt::AsMemRef<#element, #rank>));
+                continue;
+            }
             Type::Pointer { pointee, access: Access::Read } => {
                 (quote!(Input), quote!(input), element(pointee.as_deref()))
             }
@@ -74,6 +102,7 @@ pub(super) fn launcher(
             #launch: __rt::Launch,
             #(#parameters),*
         ) -> ::core::result::Result<(), __rt::Error> {
+            #preamble
             let #args = [#(#arguments),*];
             unsafe { #name::KERNEL.launch(#stream, #launch, #args) }
         }
@@ -89,9 +118,12 @@ fn documentation(kernel: &Kernel) -> TokenStream {
     if lines.is_empty() {
         lines.push(format!("Launches {}.", docs::code(&kernel.name)));
     }
-    let parameters = signature.parameters.iter().map(|p| {
-        format!("{} {}", p.spelling, p.name.as_deref().unwrap_or_default()).trim_end().to_owned()
-    });
+    let parameters =
+        signature.arguments().map(|(index, _)| &signature.parameters[index]).map(|p| {
+            format!("{} {}", p.spelling, p.name.as_deref().unwrap_or_default())
+                .trim_end()
+                .to_owned()
+        });
     lines.extend([
         "".into(),
         "```cpp".into(),

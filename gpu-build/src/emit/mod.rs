@@ -20,11 +20,13 @@ use quote::quote;
 use crate::cache::{Entry, Key};
 use crate::error::{Error, Result, gather};
 use crate::files;
+use crate::formats::symbol::is_identifier;
 use crate::interface::Interface;
 use crate::package::Package;
-use crate::plan::{ModulePlan, is_identifier};
+use crate::plan::ModulePlan;
 use crate::session::Session;
 use crate::toolkit::Release;
+pub(crate) use images::image_files;
 use names::Name;
 use scope::{Claim, Scope};
 use types::Types;
@@ -78,15 +80,11 @@ pub(crate) fn emit(
             &plan.path,
             module::source_name(plan),
             &plan.formats,
+            &plan.section,
             &plan.targets.requirement,
-            interface,
-            &package.objects,
-            toolkit,
         ));
-        for image in &package.images {
-            key = key.with(&(image.format, &image.target, &image.objects, image.bytes.len()));
-            images.push((images::file_name(module, image), &*image.bytes));
-        }
+        key = key.with(&(interface, package, toolkit));
+        images.extend(image_files(module));
     }
     for file in embedded {
         key = key.with(&(&file.name, file.path.file_name(), file.bytes.len()));
@@ -155,7 +153,7 @@ fn generate(
             "The bytes of {}.",
             docs::code(&file.path.file_name().unwrap_or_default().to_string_lossy())
         ));
-        let body = images::bytes(&format!("{folder}/{name}.bin"), file.bytes.len());
+        let body = images::bytes(&format!("{folder}/{name}.bin"), file.bytes.len(), None);
         Ok(quote! {
             #doc
             #[allow(dead_code, non_snake_case)]

@@ -91,7 +91,7 @@ pub(super) fn fill(module: &ModuleOutput, types: &Types, folder: &str, root: &mu
     }
     scope.items.extend([
         exports,
-        table(module, &path, &statics),
+        table(module, &path, &statics, folder),
         images::accessors(module, folder),
     ]);
     scope.at(&[Name::new("globals")]).docs =
@@ -112,7 +112,12 @@ pub(super) fn fill(module: &ModuleOutput, types: &Types, folder: &str, root: &mu
     }
 }
 
-fn table(module: &ModuleOutput, path: &[Name], kernels: &[TokenStream]) -> TokenStream {
+fn table(
+    module: &ModuleOutput,
+    path: &[Name],
+    kernels: &[TokenStream],
+    folder: &str,
+) -> TokenStream {
     let name = path.iter().map(Name::as_str).collect::<Vec<_>>().join("::");
     let optional = |value: Option<TokenStream>| {
         value.map_or(
@@ -134,10 +139,28 @@ fn table(module: &ModuleOutput, path: &[Name], kernels: &[TokenStream]) -> Token
         let (target, options) = (target(&object.target), &object.options);
         let format = match object.format {
             Format::Ptx => quote!(Ptx),
+            Format::Bitcode => quote!(Bitcode),
+            Format::Hsaco => quote!(Hsaco),
             Format::Cubin | Format::Fatbin => quote!(Cubin),
         };
         quote!(__rt::Object::new(__rt::#target, __rt::Format::#format, #options))
     });
+    let custom = module.package.custom.iter().zip(module.package.objects.len() as u64..).map(
+        |((target, bytes), index)| {
+            let file = format!("{folder}/{}", images::custom_file_name(module, target));
+            let (bytes, index) = (
+                images::bytes(&file, bytes.len(), module.plan.section.as_deref()),
+                docs::number(index),
+            );
+            let image = quote!(__rt::__private::Image { bytes: { #bytes }, objects: &[#index] });
+            (
+                image,
+                quote!(__rt::Object::new(__rt::Target::other(#target), __rt::Format::Custom, "")),
+            )
+        },
+    );
+    let (custom_images, custom_objects): (Vec<_>, Vec<_>) = custom.unzip();
+    let (images, objects) = (images.chain(custom_images), objects.chain(custom_objects));
     quote! {
         #[doc = " The module itself: what it embeds, and its kernels by name."]
         pub static MODULE: __rt::Module = __rt::Module::new(__rt::__private::ModuleTable {

@@ -55,7 +55,7 @@ impl Name {
 
     /// For a C++ type: `Tile<float, -2>` becomes `Tile_float_n2`.
     pub fn of_type(cpp: &str) -> Self {
-        if crate::plan::is_identifier(cpp) {
+        if crate::formats::symbol::is_identifier(cpp) {
             return Self::avoiding(cpp, PRIMITIVES);
         }
         let spelt = cpp.replace('-', " n").replace('*', " ptr ");

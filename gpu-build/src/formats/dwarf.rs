@@ -47,6 +47,10 @@ impl Graph {
         self.nodes.get(&id)
     }
 
+    pub fn insert(&mut self, id: Id, node: Node) {
+        self.nodes.insert(id, node);
+    }
+
     pub fn children<'a>(&'a self, node: &'a Node, tag: DwTag) -> impl Iterator<Item = &'a Node> {
         node.children.iter().filter_map(|id| self.get(*id)).filter(move |child| child.tag == tag)
     }
@@ -54,8 +58,9 @@ impl Graph {
 
 type Bytes<'a> = EndianSlice<'a, LittleEndian>;
 
-pub(crate) fn parse(abbrev: &[u8], info: &[u8], strings: &[u8]) -> Result<Graph, String> {
-    read(abbrev, info, DebugStr::new(strings, LittleEndian))
+/// PTX has its strings inline.
+pub(crate) fn parse(abbrev: &[u8], info: &[u8]) -> Result<Graph, String> {
+    read(abbrev, info, DebugStr::new(&[], LittleEndian))
         .map_err(|error| format!("unreadable debug info: {error}"))
 }
 
@@ -112,7 +117,7 @@ fn read(abbrev: &[u8], info: &[u8], strings: DebugStr<Bytes>) -> gimli::Result<G
 }
 
 impl Node {
-    fn new(tag: DwTag) -> Self {
+    pub fn new(tag: DwTag) -> Self {
         Self {
             tag,
             name: None,

@@ -5,6 +5,10 @@ pub(crate) mod cubin;
 pub(crate) mod depfile;
 pub(crate) mod dwarf;
 pub(crate) mod fatbin;
+#[cfg(llvm_linked)]
+pub(crate) mod hsaco;
+pub(crate) mod ir_metadata;
+pub(crate) mod mlir;
 pub(crate) mod ptx;
 mod ptx_lexer;
 pub(crate) mod symbol;

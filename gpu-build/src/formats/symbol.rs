@@ -2,6 +2,9 @@
 
 use cpp_demangle::{DemangleOptions, ParseOptions, Symbol};
 
+/// Variables named with this and an index point at a module's `instantiate` kernels.
+pub(crate) const INSTANCE_PREFIX: &str = "__gpu_build_instance_";
+
 /// Deep enough for CUTLASS's template arguments.
 const NESTING: u32 = 512;
 
@@ -31,6 +34,20 @@ fn demangle(symbol: &str, options: DemangleOptions) -> Option<String> {
         text.replace_range(start..start + length, "");
     }
     Some(text)
+}
+
+/// A variable's namespaces and name. `None` for a function's statics, variable templates, and what
+/// compilers and probes add.
+pub(crate) fn variable_path(symbol: &str) -> Option<Vec<String>> {
+    let path = segments(&name(symbol));
+    let is_named = path.iter().all(|part| is_identifier(part) && !part.starts_with("__"));
+    (is_named && !symbol.starts_with("_ZZ")).then_some(path)
+}
+
+pub(crate) fn is_identifier(text: &str) -> bool {
+    let mut chars = text.chars();
+    chars.next().is_some_and(|first| first == '_' || unicode_ident::is_xid_start(first))
+        && chars.all(unicode_ident::is_xid_continue)
 }
 
 /// `a::B<c::d>::e` as `a`, `B<c::d>` and `e`.

@@ -6,9 +6,9 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use super::is_identifier;
 use crate::env::{Env, Watch};
 use crate::error::{Error, Result};
+use crate::formats::symbol::is_identifier;
 use crate::settings::{Options, Words};
 
 #[derive(Clone, Debug, Default, serde::Serialize)]
@@ -28,6 +28,10 @@ pub(crate) struct CompileOptions {
     pub ptxas: Vec<String>,
     #[serde(skip)]
     pub fatbinary: Vec<String>,
+    #[serde(skip)]
+    pub nvptxcompiler: bool,
+    #[serde(skip)]
+    pub nvfatbin: bool,
 }
 
 #[derive(Clone, Debug, serde::Serialize)]
@@ -113,6 +117,8 @@ impl CompileOptions {
                 _ => DebugInfo::None,
             },
             host_compiler: options.host_compiler.clone(),
+            nvptxcompiler: options.nvptxcompiler.unwrap_or(false),
+            nvfatbin: options.nvfatbin.unwrap_or(false),
             ..Self::default()
         };
         for (name, value) in &options.defines {

@@ -3,21 +3,30 @@
 //! Everything that can be refused without running a compiler is refused here, all at once.
 
 mod flags;
+mod ir_options;
+mod list;
+mod signature;
 mod sources;
 mod target_list;
 mod targets;
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 pub(crate) use flags::{CompileOptions, DebugInfo};
+pub(crate) use signature::Stated;
 pub(crate) use sources::{Language, Source};
 pub(crate) use target_list::Code;
 pub(crate) use targets::Targets;
 
+use crate::CustomTarget;
 use crate::error::{Error, Result, gather};
+use crate::formats::symbol::is_identifier;
+use crate::jobs::Cost;
 use crate::session::{Label, Session};
-use crate::settings::{Build, Format, Instance, Module, Spills};
-use crate::target::Target;
+use crate::settings::{Build, Format, Instance, Module, Options, Spills};
+use crate::target::{Target, Vendor};
+use ir_options::IrOptions;
 use targets::BuildTargets;
 
 #[derive(Debug)]
@@ -28,10 +37,15 @@ pub(crate) struct ModulePlan {
     pub name: String,
     pub source: Source,
     pub options: CompileOptions,
+    pub ir: IrOptions,
     pub formats: BTreeSet<Format>,
+    pub section: Option<String>,
     pub spills: Spills,
+    pub keep_intermediates: bool,
     pub instances: Vec<Instance>,
+    pub signatures: Vec<Stated>,
     pub targets: Targets,
+    pub custom_targets: Vec<Arc<dyn CustomTarget>>,
 }
 
 impl ModulePlan {
@@ -39,10 +53,20 @@ impl ModulePlan {
         Label { module: &self.name, target }
     }
 
+    /// For a job on the source. A byte of source takes as long as some tens of bytes of PTX.
+    pub fn cost(&self) -> Cost {
+        Cost(self.source.content.len() as u64 * 64)
+    }
+
     /// A compiler's refusal of this module.
     pub fn failure(&self, target: Option<&Target>, output: String, hint: Option<String>) -> Error {
         let targets = target.iter().map(ToString::to_string).collect();
         Error::Compile { path: self.source.path.clone(), targets, output, hint }
+    }
+
+    /// Whether its code for this target is made from LLVM IR.
+    pub fn goes_through_llvm(&self, target: &Target) -> bool {
+        self.source.language.is_ir() || target.vendor() == Vendor::Amd
     }
 }
 
@@ -51,63 +75,191 @@ pub(crate) fn plan(build: &Build, session: &Session) -> Result<Vec<ModulePlan>> 
     if found.is_empty() && build.embeds.is_empty() && !build.embed_libdevice {
         return Err(Error::NoSources { dir: None });
     }
-    let needs_targets = found.iter().any(|found| !found.source.language.is_ready_made());
+    let needs_targets = found.iter().any(|found| found.source.language.has_targets());
     let targets = needs_targets.then(|| BuildTargets::resolve(build, session)).transpose()?;
-    let plain = Module::new(String::new());
+    let patterns = gather(build.patterns.iter().map(|settings| {
+        let fail =
+            |problem: String| Error::setting(format!("modules({:?})", settings.name), problem);
+        let pattern =
+            glob::Pattern::new(&settings.name).map_err(|error| fail(error.to_string()))?;
+        if !settings.inputs.is_empty() {
+            return Err(fail(
+                "it gives options to modules that exist, and cannot add a source".into(),
+            ));
+        }
+        if !found.iter().any(|found| pattern.matches(&found.path.join("::"))) {
+            session.warn(fail("it matches no module".into()).to_string());
+        }
+        Ok((pattern, settings))
+    }))?;
     let mut modules = gather(found.into_iter().map(|found| {
-        let module = found.module.unwrap_or(&plain);
-        plan_module(build, module, found.path, found.source, targets.as_ref(), session)
+        let name = found.path.join("::");
+        let matching = patterns
+            .iter()
+            .filter(|(pattern, _)| pattern.matches(&name))
+            .map(|(_, settings)| *settings);
+        let module = matching.chain(found.module).fold(Module::new(name.clone()), Module::under);
+        plan_module(&build.options, &module, found.path, found.source, targets.as_ref(), session)
     }))?;
     modules.sort_by(|a, b| a.path.cmp(&b.path));
     Ok(modules)
 }
 
 fn plan_module(
-    build: &Build,
+    base: &Options,
     module: &Module,
     path: Vec<String>,
     source: Source,
     build_targets: Option<&BuildTargets>,
     session: &Session,
 ) -> Result<ModulePlan> {
-    let options = build.options.under(&module.options);
-    let formats: BTreeSet<_> =
-        options.formats.clone().unwrap_or(vec![Format::Fatbin]).into_iter().collect();
-    if formats.is_empty() {
-        return Err(Error::setting("formats([])", "name at least one format"));
-    }
-    gather(module.instances.iter().map(|instance| check_instance(instance, &source)))?;
-    let targets = match build_targets.filter(|_| !source.language.is_ready_made()) {
-        Some(build_targets) => build_targets.for_module(module, &source, session)?,
+    let options = base.under(&module.options);
+    check_applies(module, &options, &source)?;
+    let ir = IrOptions::resolve(&options, module, &session.env)?;
+    let targets = match build_targets.filter(|_| source.language.has_targets()) {
+        Some(build_targets) => {
+            let vendors = vendors(&source, module, &ir)?;
+            build_targets.for_module(
+                module,
+                &source,
+                &vendors,
+                &options.select.clone().unwrap_or_default(),
+                session,
+            )?
+        }
         None => Targets::default(),
     };
+    if targets.declared.iter().any(|target| target.vendor() == Vendor::Amd)
+        || source.language.is_ir()
+    {
+        crate::llvm::get()?;
+    }
     Ok(ModulePlan {
         name: path.join("::"),
         path,
-        source,
         options: CompileOptions::resolve(&options, &session.env)?,
-        formats,
+        formats: formats(&options, &source, &targets)?,
         spills: options.spills.unwrap_or_default(),
+        keep_intermediates: options.keep_intermediates.unwrap_or(false),
         instances: module.instances.clone(),
+        signatures: gather(
+            module.signatures.iter().map(|(kernel, list)| signature::parse(kernel, list)),
+        )?,
+        section: options.section,
+        custom_targets: options.custom_targets,
+        source,
+        ir,
         targets,
     })
 }
 
-fn check_instance(Instance { expression, rust_name }: &Instance, source: &Source) -> Result<()> {
-    let problem = if source.language != Language::Cuda {
-        format!("{} is not CUDA C++, so it has no templates", source.path.display())
-    } else if expression.trim().is_empty() || expression.contains([';', '\n', '\r']) {
-        "the expression must name one kernel, on one line, such as `gemm<128>`".into()
-    } else if !is_identifier(rust_name) {
-        "the Rust name must be an identifier".into()
-    } else {
-        return Ok(());
+/// Whose GPUs a source can be compiled for. CUDA is compiled as HIP only if the module says so.
+fn vendors(source: &Source, module: &Module, ir: &IrOptions) -> Result<Vec<Vendor>> {
+    let only = match source.language {
+        Language::Cuda if module.options.archs.is_some() => None,
+        Language::Hip => Some(Vendor::Amd),
+        Language::Mlir => None,
+        Language::LlvmIr if ir.triple.is_some() => ir.triple.as_ref().map(|(vendor, _)| *vendor),
+        Language::LlvmIr => {
+            let input = crate::llvm::Input {
+                name: source.path.display().to_string(),
+                bytes: source.content.clone(),
+            };
+            let unreadable = |output| Error::Compile {
+                path: source.path.clone(),
+                targets: Vec::new(),
+                output,
+                hint: None,
+            };
+            crate::llvm::get()?.vendor(&input).map_err(unreadable)?
+        }
+        _ => Some(Vendor::Nvidia),
     };
-    Err(Error::setting(format!("instantiate({expression:?}, {rust_name:?})"), problem))
+    Ok(only.map_or(vec![Vendor::Nvidia, Vendor::Amd], |vendor| vec![vendor]))
 }
 
-pub(crate) fn is_identifier(text: &str) -> bool {
-    let mut chars = text.chars();
-    chars.next().is_some_and(|first| first == '_' || unicode_ident::is_xid_start(first))
-        && chars.all(unicode_ident::is_xid_continue)
+/// Those asked for that the source can have, and a default for each vendor that then has none.
+fn formats(options: &Options, source: &Source, targets: &Targets) -> Result<BTreeSet<Format>> {
+    if options.formats.as_ref().is_some_and(Vec::is_empty) {
+        return Err(Error::setting("formats([])", "name at least one format"));
+    }
+    let has = |vendor| targets.declared.iter().any(|target| target.vendor() == vendor);
+    let (nvidia, amd) = (has(Vendor::Nvidia) || source.language.is_ready_made(), has(Vendor::Amd));
+    let nvidia_bitcode = source.language.is_ir() && options.libnvvm != Some(true);
+    let mut formats: BTreeSet<_> = options.formats.iter().flatten().copied().collect();
+    formats.retain(|format| match format {
+        Format::Bitcode => amd || (nvidia && nvidia_bitcode),
+        Format::Hsaco => amd,
+        _ => nvidia,
+    });
+    if nvidia
+        && !formats.iter().any(|format| {
+            *format < Format::Bitcode || (*format == Format::Bitcode && nvidia_bitcode)
+        })
+    {
+        formats.insert(Format::Fatbin);
+    }
+    if amd && !formats.contains(&Format::Bitcode) {
+        formats.insert(Format::Hsaco);
+    }
+    Ok(formats)
+}
+
+/// Refuses the settings that are malformed, or mean nothing for this source.
+fn check_applies(module: &Module, options: &Options, source: &Source) -> Result<()> {
+    let (language, file) = (source.language, source.path.display());
+    let is_cpp = matches!(language, Language::Cuda | Language::Hip);
+    let mut problems = Vec::new();
+    for Instance { expression, rust_name } in &module.instances {
+        let problem = if !is_cpp {
+            format!("{file} is not C++, so it has no templates")
+        } else if expression.trim().is_empty() || expression.contains([';', '\n', '\r']) {
+            "the expression must name one kernel, on one line, such as `gemm<128>`".into()
+        } else if !is_identifier(rust_name) {
+            "the Rust name must be an identifier".into()
+        } else {
+            continue;
+        };
+        problems
+            .push(Error::setting(format!("instantiate({expression:?}, {rust_name:?})"), problem));
+    }
+    if let Some((kernel, _)) = module.signatures.first().filter(|_| is_cpp) {
+        problems.push(Error::setting(
+            format!("signature({kernel:?}, …)"),
+            format!("{file} is C++, whose types come from the compiler"),
+        ));
+    }
+    if let Some(name) = module.gpu_module.as_ref().filter(|_| language != Language::Mlir) {
+        problems
+            .push(Error::setting(format!("gpu_module({name:?})"), format!("{file} is not MLIR")));
+    }
+    let is_plain = |name: &str| {
+        !name.is_empty() && name.bytes().all(|b| b.is_ascii_alphanumeric() || b"_.,$-".contains(&b))
+    };
+    if let Some(name) = options.section.as_ref().filter(|name| !is_plain(name)) {
+        problems.push(Error::setting(
+            format!("section({name:?})"),
+            "use letters, digits and `_.,$-`, as in `.nv_fatbin`",
+        ));
+    }
+    let mut names = BTreeSet::new();
+    for name in options
+        .custom_targets
+        .iter()
+        .map(|target| target.name())
+        .filter(|name| !is_identifier(name) || !names.insert(*name))
+    {
+        problems.push(Error::setting(
+            format!("the custom target {name:?}"),
+            "its name must be an identifier that no other target of the module has",
+        ));
+    }
+    if language == Language::Other && options.custom_targets.is_empty() {
+        let known = Language::scanned_extensions();
+        problems.push(Error::in_source(
+            &source.path,
+            format!("a source's name must end in {known} or .cuh. Use `embed` for other files"),
+        ));
+    }
+    gather(problems.into_iter().map(Err::<(), _>)).map(drop)
 }

@@ -11,7 +11,7 @@ use crate::env::{Watch, is_passed_over};
 use crate::error::{Error, Result, gather};
 use crate::files;
 use crate::session::Session;
-use crate::settings::{Build, Input, Module};
+use crate::settings::{Build, Input, Library, Module};
 use crate::target::list;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,14 +20,23 @@ pub(crate) enum Language {
     Ptx,
     Cubin,
     Fatbin,
+    LlvmIr,
+    Mlir,
+    Hip,
+    /// For custom targets alone.
+    Other,
 }
 
 /// The extensions that `dir` picks up.
-const SCANNED: [(&str, Language); 4] = [
+const SCANNED: [(&str, Language); 8] = [
     ("cu", Language::Cuda),
     ("ptx", Language::Ptx),
     ("cubin", Language::Cubin),
     ("fatbin", Language::Fatbin),
+    ("ll", Language::LlvmIr),
+    ("bc", Language::LlvmIr),
+    ("mlir", Language::Mlir),
+    ("hip", Language::Hip),
 ];
 
 /// Sources only when named.
@@ -43,15 +52,9 @@ impl Language {
         SCANNED.iter().find(|(known, _)| *known == extension).map(|(_, language)| *language)
     }
 
-    fn named(path: &Path) -> Result<Self> {
+    fn named(path: &Path) -> Self {
         let header = HEADERS.contains(&Self::extension(path).as_str()).then_some(Self::Cuda);
-        Self::scanned(path).or(header).ok_or_else(|| {
-            let known = Self::scanned_extensions();
-            Error::in_source(
-                path,
-                format!("a source's name must end in {known} or .cuh. Use `embed` for other files"),
-            )
-        })
+        Self::scanned(path).or(header).unwrap_or(Self::Other)
     }
 
     pub fn scanned_extensions() -> String {
@@ -63,8 +66,12 @@ impl Language {
         matches!(self, Self::Cubin | Self::Fatbin)
     }
 
-    fn is_text(self) -> bool {
-        !self.is_ready_made()
+    pub fn has_targets(self) -> bool {
+        !self.is_ready_made() && self != Self::Other
+    }
+
+    pub fn is_ir(self) -> bool {
+        matches!(self, Self::LlvmIr | Self::Mlir)
     }
 }
 
@@ -106,7 +113,24 @@ pub(super) fn collect<'a>(build: &'a Build, session: &Session) -> Result<Vec<Fou
     });
     let mut found = gather(named.chain(single))?;
     let identity = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    let taken: HashSet<_> = found.iter().map(|found| identity(&found.source.path)).collect();
+    // A library that is linked into modules is not one itself.
+    let all_options = build
+        .modules
+        .iter()
+        .chain(&build.patterns)
+        .map(|module| &module.options)
+        .chain([&build.options]);
+    let libraries =
+        all_options.flat_map(|options| &options.libraries).filter_map(|library| match library {
+            Library::File(path) => Some(path),
+            Library::Bytes { .. } => None,
+        });
+    let taken: HashSet<_> = found
+        .iter()
+        .map(|found| &found.source.path)
+        .chain(libraries)
+        .map(|path| identity(path))
+        .collect();
     let excludes = gather(build.excludes.iter().map(|glob| {
         Pattern::new(glob.trim_start_matches("./").trim_end_matches('/'))
             .map_err(|error| Error::setting(format!("exclude({glob:?})"), error.to_string()))
@@ -202,10 +226,10 @@ fn load(input: &Input, module: &str, session: &Session) -> Result<Source> {
             session.env.shorten(&path)
         }
     };
-    let language = Language::named(&path)?;
+    let language = Language::named(&path);
     let content = files::read(&path)?;
     session.env.watch_file(&path);
-    if language.is_text() {
+    if language.has_targets() {
         files::check_encoding(&path, &content)?;
     }
     Ok(Source { path, language, content: content.into() })

@@ -5,7 +5,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use super::{Facts, Slot, View, identity};
 use crate::error::{Error, Result, gather};
 use crate::formats::symbol;
-use crate::interface::{Definitions, Global, Interface, Kernel, Member, Place, Signature, Type};
+use crate::interface::{
+    Definitions, Global, Interface, Kernel, Member, Parameter, Place, Signature, Type,
+};
 use crate::plan::ModulePlan;
 use crate::target::Target;
 
@@ -31,18 +33,24 @@ pub(crate) fn merge(
                 resources: Vec::new(),
             });
             let first = kernel.targets.first().unwrap_or(target);
-            problems.extend(signature_difference(
+            // HIP has types of its own for CUDA's, so across vendors only sizes are compared.
+            let is_comparable = first.vendor() == target.vendor();
+            let difference = signature_difference(
                 &kernel.name,
                 [first, target],
                 [&kernel.signature, signature],
                 &types,
-            ));
+            );
+            problems.extend(difference.filter(|_| is_comparable));
             if !kernel.targets.contains(target) {
                 kernel.targets.push(target.clone());
             }
         }
         for global in &view.globals {
             let (first, known) = *globals.entry(&global.path).or_insert((target, global));
+            if first.vendor() != target.vendor() {
+                continue;
+            }
             let what = format!("the variable `{}`", global.path.join("::"));
             problems.extend(type_difference(
                 &what,
@@ -73,6 +81,9 @@ pub(crate) fn merge(
             .map(|problem| Err::<(), _>(Error::Layout { path: plan.source.path.clone(), problem })),
     )?;
     name_kernels(&mut kernels, plan, views)?;
+    gather(
+        plan.signatures.iter().map(|stated| super::stated::apply(stated, &mut kernels, &types)),
+    )?;
     kernels.sort_by(|a, b| a.name.cmp(&b.name));
     let globals: Vec<_> = globals.into_values().map(|(_, global)| global.clone()).collect();
     let parameters = kernels
@@ -219,7 +230,12 @@ fn slot_difference(
     slots: &[Slot],
     types: &Definitions,
 ) -> Option<String> {
-    let (name, parameters) = (&kernel.name, &kernel.signature.parameters);
+    let name = &kernel.name;
+    // AMD's code has no room for an empty struct, where it has fewer parameters.
+    let has_room = |parameter: &&Parameter| {
+        parameter.ty != Type::Empty || slots.len() == kernel.signature.parameters.len()
+    };
+    let parameters: Vec<_> = kernel.signature.parameters.iter().filter(has_room).collect();
     if parameters.len() != slots.len() {
         return Some(format!(
             "`{name}` has {} parameters, but its code for {target} takes {}",

@@ -5,7 +5,6 @@ use std::collections::{HashMap, HashSet};
 use super::probe::Answer;
 use super::{builtin, identity};
 use crate::formats::dwarf::{Graph, Id, Node};
-use crate::formats::ptx::Declaration;
 use crate::formats::symbol;
 use crate::interface::{
     Access, Definition, Definitions, Layout, Location, Member, Place, Scalar, Shape, Type, TypeKey,
@@ -89,10 +88,12 @@ impl<'a> Mirror<'a> {
         }
     }
 
-    pub fn note_layout(&mut self, ty: Option<Id>, slot: &Declaration) {
-        if let Some((id, _)) = resolve(self.graph, ty).filter(|_| slot.len.is_some()) {
-            self.noted.insert(id, slot.layout.align);
-        }
+    pub fn note_alignment(&mut self, ty: Option<Id>, align: u64) {
+        self.noted.extend(resolve(self.graph, ty).map(|(id, _)| (id, align)));
+    }
+
+    pub fn size_of(&self, ty: &Type) -> Option<u64> {
+        ty.layout(&self.types).map(|layout| layout.size)
     }
 
     pub fn parameter(&mut self, ty: Option<Id>, layout: Layout) -> Type {

@@ -8,11 +8,13 @@ mod builtin;
 mod comments;
 mod cuda;
 mod identity;
+mod ir;
 mod merge;
 mod mirror;
 mod objects;
 mod probe;
 mod spelling;
+mod stated;
 mod view;
 
 use std::collections::BTreeMap;
@@ -20,6 +22,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use cuda::views as cuda_views;
+pub(crate) use ir::ir_view;
 pub(crate) use merge::merge;
 pub(crate) use objects::{facts, ptx_view, ready_made};
 pub(crate) use view::shown_path;
@@ -43,6 +46,15 @@ pub(crate) type Facts = BTreeMap<String, KernelFacts>;
 pub(crate) struct KernelFacts {
     parameters: Vec<Slot>,
     resources: Resources,
+}
+
+impl KernelFacts {
+    fn sized(sizes: &[u64], resources: Resources) -> Self {
+        Self {
+            parameters: sizes.iter().map(|&size| Slot { size, align: None }).collect(),
+            resources,
+        }
+    }
 }
 
 /// The room that real code has for a parameter. Only an aggregate has an alignment of its own.

@@ -17,25 +17,41 @@ use crate::settings::Format;
 use crate::target::Target;
 
 pub(crate) fn facts(plan: &ModulePlan, compiled: &Compiled, session: &Session) -> Result<Facts> {
-    let key = Key::new("facts")
-        .with(&(compiled.ptx.digest, compiled.cubin.as_ref().map(|cubin| cubin.digest)));
-    session.cache.derived(key, || {
-        let unreadable = |problem| {
-            Error::in_source(
-                &plan.source.path,
-                format!("its code for {}: {problem}", compiled.target),
-            )
-        };
-        let mut facts = ptx_facts(&ptx::parse(&compiled.ptx).map_err(unreadable)?);
-        let cubin = compiled.cubin.as_deref().map(cubin::parse).transpose().map_err(unreadable)?;
-        for kernel in cubin.into_iter().flat_map(|cubin| cubin.kernels) {
-            if let Some(KernelFacts { resources, .. }) = facts.get_mut(&kernel.symbol) {
-                resources.usage = Some(kernel.usage);
-                resources.spills = compiled.spills.get(&kernel.symbol).copied();
+    session.cache.derived(
+        Key::new("facts").with(&[&compiled.ptx, &compiled.cubin, &compiled.hsaco]),
+        || {
+            let unreadable = |problem| {
+                Error::in_source(
+                    &plan.source.path,
+                    format!("its code for {}: {problem}", compiled.target),
+                )
+            };
+            if let Some(hsaco) = &compiled.hsaco {
+                let kernels =
+                    crate::llvm::get()?.read_code_object(hsaco).map_err(unreadable)?.into_iter();
+                return Ok(kernels
+                    .map(|kernel| {
+                        (
+                            kernel.symbol,
+                            KernelFacts::sized(&kernel.parameter_sizes, kernel.resources),
+                        )
+                    })
+                    .collect());
             }
-        }
-        Ok(facts)
-    })
+            let mut facts = ptx_facts(
+                &ptx::parse(compiled.ptx.as_deref().unwrap_or_default()).map_err(unreadable)?,
+            );
+            let cubin =
+                compiled.cubin.as_deref().map(cubin::parse).transpose().map_err(unreadable)?;
+            for kernel in cubin.into_iter().flat_map(|cubin| cubin.kernels) {
+                if let Some(KernelFacts { resources, .. }) = facts.get_mut(&kernel.symbol) {
+                    resources.usage = Some(kernel.usage);
+                    resources.spills = compiled.spills.get(&kernel.symbol).copied();
+                }
+            }
+            Ok(facts)
+        },
+    )
 }
 
 fn ptx_facts(ptx: &Ptx) -> Facts {
@@ -90,15 +106,10 @@ pub(super) fn untyped_view(ptx: &Ptx) -> View {
             }
         });
         let parameters = parameters.collect();
-        view.kernels.push(Signature {
-            symbol: entry.symbol.clone(),
-            location: None,
-            docs: Vec::new(),
-            parameters,
-        });
+        view.kernels.push(Signature::new(entry.symbol.clone(), parameters));
     }
     for ptx::Variable { declaration, .. } in &ptx.variables {
-        if let Some(path) = super::view::variable_path(&declaration.name) {
+        if let Some(path) = symbol::variable_path(&declaration.name) {
             let (symbol, spelling, ty) =
                 (declaration.name.clone(), spelling(declaration), declared_type(declaration));
             view.globals.push(Global { symbol, path, spelling, ty, location: None });
@@ -171,11 +182,9 @@ fn read_ready_made(language: Language, bytes: &[u8]) -> Result<ReadyMade, String
                 typed.kernels.iter().find(|known| known.symbol == kernel.symbol).cloned();
             view.kernels
                 .push(from_ptx.unwrap_or_else(|| sized_signature(&kernel, &mut view.types)));
-            let parameters =
-                kernel.parameter_sizes.iter().map(|&size| Slot { size, align: None }).collect();
             let resources =
                 Resources { bounds: kernel.bounds, usage: Some(kernel.usage), spills: None };
-            facts.insert(kernel.symbol, KernelFacts { parameters, resources });
+            facts.insert(kernel.symbol, KernelFacts::sized(&kernel.parameter_sizes, resources));
         }
         found.objects.push((target.clone(), Format::Cubin));
         found.facts.retain(|(other, _)| *other != target);
@@ -199,9 +208,7 @@ fn sized_signature(kernel: &cubin::Kernel, types: &mut Definitions) -> Signature
     let docs =
         symbol::signature(&kernel.symbol).map(|signature| format!("Compiled from `{signature}`."));
     Signature {
-        symbol: kernel.symbol.clone(),
-        location: None,
         docs: Vec::from_iter(docs),
-        parameters: parameters.collect(),
+        ..Signature::new(kernel.symbol.clone(), parameters.collect())
     }
 }

@@ -11,10 +11,10 @@ use serde::{Deserialize, Serialize};
 use super::builtin;
 use super::view::DebugUnit;
 use crate::cache::Digest;
-use crate::compile::{INSTANCE_PREFIX, PROBE_FILE, kernel_pointer};
+use crate::compile::{PROBE_FILE, kernel_pointer};
 use crate::formats::dwarf::{Graph, Id, Node};
-use crate::formats::symbol;
-use crate::plan::{ModulePlan, is_identifier};
+use crate::formats::symbol::{self, INSTANCE_PREFIX, is_identifier};
+use crate::plan::ModulePlan;
 
 /// `bare` strips pointers, arrays and qualifiers; `known` puts `char` in place of what has no size.
 const PRELUDE: &str = "namespace __gpu_build_probe { \

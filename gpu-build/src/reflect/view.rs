@@ -6,13 +6,12 @@ use std::path::{Path, PathBuf};
 use super::mirror::Mirror;
 use super::{View, comments, identity, probe, spelling};
 use crate::cache::Inputs;
-use crate::compile::INSTANCE_PREFIX;
 use crate::error::{Error, Result};
 use crate::formats::dwarf::{self, Graph, Node};
 use crate::formats::ptx::{self, Declaration, Ptx};
-use crate::formats::symbol;
+use crate::formats::symbol::{self, INSTANCE_PREFIX};
 use crate::interface::{Global, Location, Parameter, Signature};
-use crate::plan::{ModulePlan, is_identifier};
+use crate::plan::ModulePlan;
 use crate::session::Session;
 
 pub(super) struct DebugUnit {
@@ -23,7 +22,7 @@ pub(super) struct DebugUnit {
 impl DebugUnit {
     pub fn parse(text: &[u8]) -> Result<Self, String> {
         let ptx = ptx::parse(text)?;
-        let graph = dwarf::parse(&ptx.debug_abbrev, &ptx.debug_info, &[])?;
+        let graph = dwarf::parse(&ptx.debug_abbrev, &ptx.debug_info)?;
         Ok(Self { ptx, graph })
     }
 
@@ -44,17 +43,11 @@ impl DebugUnit {
     /// the code, so it is left out.
     pub fn variables(&self) -> impl Iterator<Item = (Vec<String>, &Declaration, &Node)> {
         self.ptx.variables.iter().filter_map(|ptx::Variable { declaration, .. }| {
-            let (path, node) = (variable_path(&declaration.name)?, self.node(&declaration.name)?);
+            let (path, node) =
+                (symbol::variable_path(&declaration.name)?, self.node(&declaration.name)?);
             (!super::mirror::is_const(&self.graph, node.ty)).then_some((path, declaration, node))
         })
     }
-}
-
-/// `None` for a function's statics, variable templates, and what compilers and probes add.
-pub(super) fn variable_path(symbol: &str) -> Option<Vec<String>> {
-    let path = symbol::segments(&symbol::name(symbol));
-    let is_named = path.iter().all(|part| is_identifier(part) && !part.starts_with("__"));
-    (is_named && !symbol.starts_with("_ZZ")).then_some(path)
 }
 
 /// For documentation, which must not depend on the machine: a path inside the crate, or the name
@@ -97,7 +90,9 @@ pub(super) fn read(
             return Err(Error::Layout { path: plan.source.path.clone(), problem });
         }
         for (parameter, slot) in parameters.iter().zip(&entry.parameters) {
-            mirror.note_layout(parameter.ty, slot);
+            if slot.len.is_some() {
+                mirror.note_alignment(parameter.ty, slot.layout.align);
+            }
         }
         functions.push((entry, function, parameters));
     }
@@ -125,12 +120,8 @@ pub(super) fn read(
         let docs = function
             .and_then(|node| Some(comments::above(lines.get(&file(node)?)?, node.line? as usize)));
         let (symbol, location) = (entry.symbol.clone(), function.and_then(locate));
-        view.kernels.push(Signature {
-            symbol,
-            location,
-            docs: docs.unwrap_or_default(),
-            parameters: parameters.collect(),
-        });
+        let signature = Signature::new(symbol, parameters.collect());
+        view.kernels.push(Signature { location, docs: docs.unwrap_or_default(), ..signature });
     }
     for (path, declaration, node) in unit.variables() {
         if file(node).is_some_and(|path| !inputs.system.contains(&path)) {

@@ -1,14 +1,18 @@
 //! The public builders. Setters only record; [`Build::compile`] validates and works.
 
+mod ir;
 mod module;
 mod options;
+mod values;
 
 use std::path::{Path, PathBuf};
 
+pub(crate) use ir::Library;
 pub use module::Module;
 pub(crate) use module::{Input, Instance};
 pub use options::{Arguments, Format, Spills};
 pub(crate) use options::{Options, Words};
+pub use values::{Rocdl, Select};
 
 use crate::{Error, Report};
 
@@ -25,6 +29,8 @@ pub struct Build {
     pub(crate) excludes: Vec<String>,
     pub(crate) inputs: Vec<Input>,
     pub(crate) modules: Vec<Module>,
+    /// Each is named by its pattern.
+    pub(crate) patterns: Vec<Module>,
     pub(crate) embeds: Vec<(String, PathBuf)>,
     pub(crate) embed_libdevice: bool,
     pub(crate) type_mappings: Vec<(String, String)>,
@@ -83,6 +89,19 @@ impl Build {
         let mut module = Module::new(name.into());
         configure(&mut module);
         self.modules.push(module);
+        self
+    }
+
+    /// Gives options to every module whose name matches a glob, such as `"hopper::*"`. They apply
+    /// after the build's and before a [`module`](Self::module)'s own, and target lists add up.
+    pub fn modules(
+        &mut self,
+        pattern: impl Into<String>,
+        configure: impl FnOnce(&mut Module) -> &mut Module,
+    ) -> &mut Self {
+        let mut settings = Module::new(pattern.into());
+        configure(&mut settings);
+        self.patterns.push(settings);
         self
     }
 

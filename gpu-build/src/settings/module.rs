@@ -14,6 +14,8 @@ pub struct Module {
     pub(crate) inputs: Vec<Input>,
     pub(crate) min_arch: Option<String>,
     pub(crate) instances: Vec<Instance>,
+    pub(crate) signatures: Vec<(String, String)>,
+    pub(crate) gpu_module: Option<String>,
     pub(crate) options: Options,
 }
 
@@ -31,8 +33,45 @@ pub(crate) struct Instance {
 
 impl Module {
     pub(crate) fn new(name: String) -> Self {
-        let options = Options::default();
-        Self { name, inputs: Vec::new(), min_arch: None, instances: Vec::new(), options }
+        let (inputs, min_arch, instances, signatures, gpu_module, options) = Default::default();
+        Self { name, inputs, min_arch, instances, signatures, gpu_module, options }
+    }
+
+    /// These settings with `top`'s on them. Sources are left out.
+    pub(crate) fn under(mut self, top: &Self) -> Self {
+        let archs = self
+            .options
+            .archs
+            .iter()
+            .chain(&top.options.archs)
+            .cloned()
+            .reduce(|all, more| format!("{all};{more}"));
+        self.options = Options { archs, ..self.options.under(&top.options) };
+        self.min_arch = top.min_arch.clone().or(self.min_arch);
+        self.gpu_module = top.gpu_module.clone().or(self.gpu_module);
+        self.instances.extend_from_slice(&top.instances);
+        self.signatures.extend_from_slice(&top.signatures);
+        self
+    }
+
+    /// States the parameters of a kernel whose source does not: IR without debug info, MLIR, PTX or
+    /// a ready-made image. Each must have the size that the code gives it.
+    ///
+    /// `parameters` is a list as in Rust, `"a: f32, x: *const f32, y: *mut f32, n: u32"`. A name
+    /// may be left out, and the type `_` keeps what the code says.
+    pub fn signature(
+        &mut self,
+        kernel: impl Into<String>,
+        parameters: impl Into<String>,
+    ) -> &mut Self {
+        self.signatures.push((kernel.into(), parameters.into()));
+        self
+    }
+
+    /// Takes only this `gpu.module` from an MLIR source, in place of all of them.
+    pub fn gpu_module(&mut self, name: impl Into<String>) -> &mut Self {
+        self.gpu_module = Some(name.into());
+        self
     }
 
     /// The module's source. A header (`.cuh`, `.h`, `.hpp`) is compiled as CUDA.

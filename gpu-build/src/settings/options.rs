@@ -1,8 +1,10 @@
 //! The options that a build and a module share, and their setters on both.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use super::{Build, Module};
+use super::{Build, Library, Module, Rocdl, Select};
+use crate::CustomTarget;
 
 /// A form in which a module is embedded. Each gives the module an accessor of the same name.
 #[derive(
@@ -16,6 +18,10 @@ pub enum Format {
     Cubin,
     /// PTX text for each target, ending in one NUL.
     Ptx,
+    /// Linked and optimised LLVM bitcode for each target that LLVM compiles.
+    Bitcode,
+    /// A code object for each AMD target. The default for those.
+    Hsaco,
 }
 
 /// What to do when a kernel spills registers to local memory.
@@ -102,6 +108,9 @@ options! {
         flags: String,
         ptxas: Words,
         fatbinary: Words,
+        libnvvm_options: Words,
+        libraries: Library,
+        custom_targets: Arc<dyn CustomTarget>,
     }
     values {
         archs: String,
@@ -115,6 +124,19 @@ options! {
         max_registers: u32,
         spills: Spills,
         host_compiler: PathBuf,
+        nvptxcompiler: bool,
+        nvfatbin: bool,
+        select: Select,
+        section: String,
+        keep_intermediates: bool,
+        triple: String,
+        features: String,
+        libnvvm: bool,
+        rocdl: Rocdl,
+        mlir_pipeline: String,
+        mlir_opt: PathBuf,
+        clang: PathBuf,
+        rocm: PathBuf,
     }
 }
 
@@ -149,7 +171,8 @@ macro_rules! setters {
                 self
             }
 
-            /// Sets the forms to embed. The default is [`Format::Fatbin`] alone.
+            /// Sets the forms to embed. One that a module's source and targets cannot have is passed
+            /// over, and a vendor that is then left with none gets its default.
             pub fn formats(&mut self, formats: impl IntoIterator<Item = Format>) -> &mut Self {
                 self.options.formats = Some(formats.into_iter().collect());
                 self
@@ -214,6 +237,45 @@ macro_rules! setters {
             /// Adds options for fatbinary, such as `"--compress-mode=speed"`.
             pub fn fatbinary_options(&mut self, options: impl Arguments) -> &mut Self {
                 self.options.fatbinary.push(options.into_words());
+                self
+            }
+
+            /// Makes cubins with the nvPTXCompiler library, in place of the ptxas program.
+            pub fn nvptxcompiler(&mut self, enable: bool) -> &mut Self {
+                self.options.nvptxcompiler = Some(enable);
+                self
+            }
+
+            /// Makes fatbins with the nvFatbin library, in place of the fatbinary program.
+            pub fn nvfatbin(&mut self, enable: bool) -> &mut Self {
+                self.options.nvfatbin = Some(enable);
+                self
+            }
+
+            /// Embeds the objects of only one of the targets.
+            pub fn select(&mut self, select: Select) -> &mut Self {
+                self.options.select = Some(select);
+                self
+            }
+
+            /// Puts the images in this section of the executable. `cuobjdump` lists the fatbins in
+            /// `".nv_fatbin"`, which must then hold nothing else.
+            pub fn section(&mut self, name: impl Into<String>) -> &mut Self {
+                self.options.section = Some(name.into());
+                self
+            }
+
+            /// Writes each step's output, from the first IR to machine code, to
+            /// `gpu-build/<name>.intermediates` in the output folder.
+            pub fn keep_intermediates(&mut self, enable: bool) -> &mut Self {
+                self.options.keep_intermediates = Some(enable);
+                self
+            }
+
+            /// Also compiles the source for a target that another crate defines. A source with
+            /// such a target may have any extension.
+            pub fn custom_target(&mut self, target: impl CustomTarget) -> &mut Self {
+                self.options.custom_targets.push(Arc::new(target));
                 self
             }
 

@@ -2,7 +2,9 @@
 
 pub(crate) mod gpus;
 pub(crate) mod host;
+pub(crate) mod libraries;
 pub(crate) mod managed;
+pub(crate) mod programs;
 mod search;
 
 use std::fmt;

@@ -20,6 +20,7 @@ enum Source {
     Value(*const c_void),
     Address(u64),
     Buffer(*mut (), Acquire),
+    Previous,
 }
 
 /// `device_ptr` or `device_ptr_mut` of the buffer type that was erased.
@@ -28,6 +29,7 @@ type Acquire = for<'s> unsafe fn(*mut (), &'s CudaStream) -> (u64, SyncOnDrop<'s
 pub(super) enum Bound<'a> {
     Value(*const c_void),
     Address(u64, Option<SyncOnDrop<'a>>),
+    Previous,
 }
 
 impl<'a> Arg<'a> {
@@ -90,6 +92,11 @@ impl<'a> Arg<'a> {
         Self::new(Given::Exclusive(Type::of::<T>()), source)
     }
 
+    /// The same pointer, for the parameter right after this one's.
+    pub(crate) fn again(&self) -> Self {
+        Self::new(self.given, Source::Previous)
+    }
+
     #[inline]
     pub(super) fn given(&self) -> Given {
         self.given
@@ -100,6 +107,7 @@ impl<'a> Arg<'a> {
     pub(super) fn bind(self, stream: &'a CudaStream) -> Bound<'a> {
         match self.source {
             Source::Value(value) => Bound::Value(value),
+            Source::Previous => Bound::Previous,
             Source::Address(address) => Bound::Address(address, None),
             Source::Buffer(buffer, acquire) => {
                 // SAFETY: the two were paired by `shared` or `exclusive`, the borrow lasts for

@@ -140,6 +140,7 @@ impl Call<'_> {
             }
             match arg.bind(self.ordered) {
                 arg::Bound::Value(value) => self.slots[index] = value.cast_mut(),
+                arg::Bound::Previous => self.slots[index] = self.slots[index - 1],
                 arg::Bound::Address(mut address, _guard) => {
                     self.slots[index] = (&raw mut address).cast();
                     // SAFETY: the slots up to `index` are filled, and `address` outlives the call.

@@ -2,7 +2,7 @@
 //! compiling one for each. Every argument is `setter=value`; those after `module=name` are that
 //! module's.
 
-use gpu_build::{Build, Format, Spills};
+use gpu_build::{Build, Format, Module, Rocdl, Select, Spills};
 
 /// The setters that a build and a module share.
 macro_rules! set {
@@ -25,6 +25,32 @@ macro_rules! set {
             ("fatbinary", option) => $builder.fatbinary_options([option]),
             ("host_compiler", path) => $builder.host_compiler(path),
             ("formats", list) => $builder.formats(list.split(',').map(format)),
+            ("ftz", _) => $builder.ftz(true),
+            ("keep", _) => $builder.keep_intermediates(true),
+            ("nvptxcompiler", _) => $builder.nvptxcompiler(true),
+            ("nvfatbin", _) => $builder.nvfatbin(true),
+            ("section", name) => $builder.section(name),
+            ("select", "first") => $builder.select(Select::First),
+            ("select", which) => {
+                $builder.select(which.parse().map_or(Select::Target(which.into()), Select::Index))
+            }
+            ("link", path) => $builder.link_bitcode(path),
+            ("link_bytes", text) => $builder.link_bitcode_bytes("in memory", text),
+            ("triple", triple) => $builder.triple(triple),
+            ("features", features) => $builder.features(features),
+            ("libnvvm", options) => $builder.libnvvm(true).libnvvm_options(options),
+            ("rocdl", _) => $builder.rocdl(
+                Rocdl::new()
+                    .abi(400)
+                    .wave64(true)
+                    .finite_only(true)
+                    .unsafe_math(true)
+                    .correct_sqrt(false),
+            ),
+            ("mlir_pipeline", passes) => $builder.mlir_pipeline(passes),
+            ("mlir_opt", path) => $builder.mlir_opt(path),
+            ("clang", path) => $builder.clang(path),
+            ("rocm", path) => $builder.rocm(path),
             (setter, _) => panic!("no setter `{setter}`"),
         }
     };
@@ -38,23 +64,32 @@ fn format(name: &str) -> Format {
     match name {
         "ptx" => Format::Ptx,
         "cubin" => Format::Cubin,
+        "bitcode" => Format::Bitcode,
+        "hsaco" => Format::Hsaco,
         _ => Format::Fatbin,
     }
+}
+
+fn configure<'a>(module: &'a mut Module, settings: &[(&str, &str)]) -> &'a mut Module {
+    settings.iter().fold(module, |module, &(setter, value)| match setter {
+        "min_arch" => module.min_arch(value),
+        "instantiate" => module.instantiate(pair(value).1, pair(value).0),
+        "signature" => module.signature(pair(value).0, pair(value).1),
+        "gpu_module" => module.gpu_module(value),
+        _ => set!(module, setter, value),
+    })
 }
 
 fn main() -> Result<(), gpu_build::Error> {
     let args: Vec<_> = std::env::args().skip(1).collect();
     let args: Vec<_> = args.iter().map(|arg| pair(arg)).collect();
     let mut build = Build::new();
-    for group in args.chunk_by(|_, next| next.0 != "module") {
-        if let [("module", name), settings @ ..] = group {
-            build.module(*name, |module| {
-                settings.iter().fold(module, |module, &(setter, value)| match setter {
-                    "min_arch" => module.min_arch(value),
-                    "instantiate" => module.instantiate(pair(value).1, pair(value).0),
-                    _ => set!(module, setter, value),
-                })
-            });
+    for group in args.chunk_by(|_, next| !next.0.starts_with("module")) {
+        if let [(kind @ ("module" | "modules"), name), settings @ ..] = group {
+            match *kind {
+                "module" => build.module(*name, |module| configure(module, settings)),
+                _ => build.modules(*name, |module| configure(module, settings)),
+            };
             continue;
         }
         for &(setter, value) in group {

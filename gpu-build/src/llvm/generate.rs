@@ -1,0 +1,140 @@
+//! IR to PTX or to an AMD object: link, apply the options, optimise, generate.
+
+use inkwell::OptimizationLevel;
+use inkwell::attributes::AttributeLoc;
+use inkwell::context::Context;
+use inkwell::llvm_sys::{self, core};
+use inkwell::module::{Linkage, Module};
+use inkwell::passes::PassBuilderOptions;
+use inkwell::targets::{FileType, TargetMachine};
+use inkwell::values::AsValueRef;
+
+use super::{Generated, Input, Request, amd, ir, nvidia, sandbox};
+use crate::plan::DebugInfo;
+use crate::target::Target;
+
+pub(super) fn generate(context: &Context, request: &Request) -> Result<Generated, String> {
+    let (program, is_nvidia) = (&request.program, request.program.target.nvidia().is_some());
+    let levels = [OptimizationLevel::None, OptimizationLevel::Less, OptimizationLevel::Default];
+    let machine = ir::machine(
+        program,
+        &request.features,
+        levels.get(request.level as usize).copied().unwrap_or(OptimizationLevel::Aggressive),
+    )?;
+    let mut module = ir::load(context, program, &machine)?;
+    match request.debug {
+        DebugInfo::None => _ = module.strip_debug_info(),
+        DebugInfo::Lines if is_nvidia => {
+            module = nvidia::with_line_directives_only(context, &module)?
+        }
+        _ => {}
+    }
+    let mut generated = Generated::default();
+    let mut keep = |extension: &str, module: &Module| {
+        generated.intermediates.extend(
+            request
+                .keep_intermediates
+                .then(|| (extension.to_owned(), module.print_to_string().to_bytes().to_vec())),
+        );
+    };
+    keep("initial.ll", &module);
+
+    let mut libraries: Vec<Input> = request.libraries.clone();
+    if request.fast {
+        allow_approximations(&module);
+    }
+    match &program.target {
+        Target::Amd(chip) => libraries.insert(0, amd::configure(context, &module, chip, request)),
+        _ if request.fast => nvidia::use_fast_functions(&module),
+        _ => {}
+    }
+    ir::link_libraries(context, &module, &libraries, &machine)?;
+    if is_nvidia {
+        nvidia::answer_precision_questions(&module, request);
+    }
+    check_resolved(&module, request)?;
+    set_attributes(context, &module, request);
+    ir::verify(&module)?;
+    keep("linked.ll", &module);
+
+    let passes = format!("default<O{}>,globaldce", request.level);
+    module
+        .run_passes(&passes, &machine, PassBuilderOptions::create())
+        .map_err(|error| error.to_string())?;
+    sandbox::check()?;
+    keep("optimized.ll", &module);
+
+    generated.bitcode = module.write_bitcode_to_memory().as_slice().to_vec();
+    if request.keep_intermediates && !is_nvidia {
+        generated
+            .intermediates
+            .push(("s".into(), emit(&machine, &module.clone(), FileType::Assembly)?));
+    }
+    generated.code =
+        emit(&machine, &module, if is_nvidia { FileType::Assembly } else { FileType::Object })?;
+    Ok(generated)
+}
+
+fn emit(machine: &TargetMachine, module: &Module, kind: FileType) -> Result<Vec<u8>, String> {
+    let buffer = machine.write_to_memory_buffer(module, kind).map_err(|error| error.to_string())?;
+    Ok(buffer.as_slice().to_vec())
+}
+
+/// On the user's code only: the libraries have switches of their own.
+fn allow_approximations(module: &Module) {
+    let flags = llvm_sys::LLVMFastMathAllowReciprocal
+        | llvm_sys::LLVMFastMathAllowContract
+        | llvm_sys::LLVMFastMathApproxFunc;
+    let blocks = module.get_functions().flat_map(|function| function.get_basic_blocks());
+    for instruction in blocks
+        .flat_map(|block| block.get_instructions())
+        .map(|instruction| instruction.as_value_ref())
+    {
+        // SAFETY: it is a live instruction, and flags are set only where LLVM says that they can be.
+        unsafe {
+            if core::LLVMCanValueUseFastMathFlags(instruction) != 0 {
+                core::LLVMSetFastMathFlags(
+                    instruction,
+                    core::LLVMGetFastMathFlags(instruction) | flags,
+                );
+            }
+        }
+    }
+}
+
+/// IR made for one chip is compiled for each of the module's targets.
+fn set_attributes(context: &Context, module: &Module, request: &Request) {
+    for function in module.get_functions().filter(|function| function.count_basic_blocks() > 0) {
+        function.remove_string_attribute(AttributeLoc::Function, "target-cpu");
+        function.remove_string_attribute(AttributeLoc::Function, "target-features");
+        if request.ftz {
+            let flush = context
+                .create_string_attribute("denormal-fp-math-f32", "preserve-sign,preserve-sign");
+            function.add_attribute(AttributeLoc::Function, flush);
+        }
+    }
+}
+
+fn check_resolved(module: &Module, request: &Request) -> Result<(), String> {
+    const SHARED_MEMORY: u16 = 3;
+    let provided = if request.program.target.nvidia().is_some() { nvidia::PROVIDED } else { &[] };
+    let missing = ir::needs(module).into_iter().filter(|value| {
+        let is_dynamic_shared =
+            value.as_pointer_value().get_type().get_address_space() == SHARED_MEMORY.into();
+        !is_dynamic_shared && value.get_linkage() != Linkage::ExternalWeak
+    });
+    let missing: Vec<_> =
+        missing.map(ir::name).filter(|name| !provided.contains(&name.as_str())).collect();
+    if missing.is_empty() {
+        return Ok(());
+    }
+    let searched = crate::target::list(
+        ["the source"]
+            .into_iter()
+            .chain(request.libraries.iter().map(|library| library.name.as_str())),
+    );
+    Err(format!(
+        "undefined: `{}`. Searched: {searched}. Check the spelling, or add the library that defines it with `link_bitcode`",
+        missing.join("`, `")
+    ))
+}

@@ -1,0 +1,77 @@
+//! Builds the kernels of each route through LLVM, and tells the tests which tools there are.
+
+use std::path::{Path, PathBuf};
+
+use gpu_build::{Build, Error, Module};
+
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+/// Sets `has_<name>` if the tool is there. CI requires every one.
+fn found(name: &str, outcome: std::result::Result<(), String>) -> Result<()> {
+    println!("cargo::rustc-check-cfg=cfg(has_{name})");
+    println!("cargo::rerun-if-env-changed=GPU_BUILD_REQUIRE_TOOLS");
+    match outcome {
+        Ok(()) => println!("cargo::rustc-cfg=has_{name}"),
+        Err(reason) if std::env::var_os("GPU_BUILD_REQUIRE_TOOLS").is_some() => {
+            return Err(reason.into());
+        }
+        Err(reason) => println!(
+            "cargo::warning=skipping tests: {}",
+            reason.split(" Tried").next().unwrap_or_default()
+        ),
+    }
+    Ok(())
+}
+
+fn optional(name: &str, build: &mut Build) -> Result<()> {
+    match build.compile() {
+        Err(error @ Error::NotFound { .. }) => found(name, Err(error.to_string())),
+        other => found(name, other.map(|_| Ok(()))?),
+    }
+}
+
+fn math(module: &mut Module) -> &mut Module {
+    module
+        .file("routes/math.ll")
+        .link_bitcode("routes/helpers.ll")
+        .signature("apply", "x: *const f32, y: *mut f32, n: u32")
+}
+
+pub fn build() -> Result<()> {
+    optional(
+        "llvm",
+        Build::new()
+            .name("ir")
+            .archs("75;90")
+            .module("by_llvm", math)
+            .module("by_llvm_ftz", |m| math(m).ftz(true))
+            .module("by_llvm_fast", |m| math(m).fast_math(true))
+            .module("by_llvm_unoptimised", |m| math(m).opt_level(0))
+            .module("by_libnvvm", |m| math(m).libnvvm(true))
+            .module("by_libnvvm_ftz", |m| math(m).libnvvm(true).libnvvm_options("-opt=0 -ftz=1"))
+            .module("in_process", |m| {
+                math(m).nvptxcompiler(true).nvfatbin(true).section(".nv_fatbin")
+            }),
+    )?;
+    optional("mlir", Build::new().name("mlir").archs("75;90").file("routes/grid.mlir"))?;
+    optional("hip", Build::new().name("hip").archs("gfx90a").file("routes/wave.hip"))?;
+
+    let on_path =
+        std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect::<Vec<_>>();
+    let tools = [PathBuf::from("/usr/lib/llvm-22/bin")]
+        .into_iter()
+        .chain(on_path)
+        .find(|dir| dir.join("llvm-readelf").exists());
+    println!("cargo::rustc-env=LLVM_TOOLS={}", tools.as_deref().unwrap_or(Path::new("")).display());
+    found("llvm_tools", tools.map(drop).ok_or("llvm-readelf was not found.".into()))?;
+
+    let report = Build::new().name("toolkit").embed_libdevice(true).compile()?.to_string();
+    let root = report
+        .lines()
+        .next()
+        .and_then(|line| line.split_once(" in "))
+        .ok_or("the report names no toolkit")?
+        .1;
+    println!("cargo::rustc-env=TOOLKIT_ROOT={root}");
+    Ok(())
+}
