@@ -16,6 +16,8 @@ use crate::error::{Error, Result};
 /// that run in this process.
 pub(crate) const STACK_BYTES: usize = 64 << 20;
 
+const IDLE_WAIT: std::time::Duration = std::time::Duration::from_millis(30);
+
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -44,6 +46,8 @@ struct Queue {
     tokens: Vec<Acquired>,
     waiting: BTreeSet<(Cost, std::cmp::Reverse<u64>)>,
     tickets: u64,
+    /// Tokens that running jobs would take for more threads.
+    wanted_if_idle: usize,
 }
 
 pub(crate) struct Slot<'a> {
@@ -92,10 +96,41 @@ impl Jobs {
         queue.waiting.remove(&ticket);
         let token = if queue.own_token_in_use { queue.tokens.pop() } else { None };
         queue.own_token_in_use = true;
-        let needed = queue.waiting.len();
+        let needed = queue.waiting.len() + queue.wanted_if_idle;
         queue.tokens.truncate(needed);
         shared.changed.notify_all();
         Slot { shared, token }
+    }
+
+    /// Up to this many more slots for a job that can use threads, if they are idle right now.
+    pub fn idle_slots(&self, most: usize) -> Vec<Slot<'_>> {
+        let (shared, most) = (&*self.shared, most.min(self.width - 1));
+        let mut queue = lock(&shared.queue);
+        if most == 0 || !queue.waiting.is_empty() {
+            return Vec::new();
+        }
+        // Cargo's jobserver cannot be asked without blocking, so the helper asks and this waits briefly.
+        let own = (!std::mem::replace(&mut queue.own_token_in_use, true)).then_some(None);
+        let wanted = most - own.iter().len();
+        queue.wanted_if_idle += wanted;
+        (0..wanted).for_each(|_| self.helper.request_token());
+        let waited = shared
+            .changed
+            .wait_timeout_while(queue, IDLE_WAIT, |queue| queue.tokens.len() < wanted);
+        let mut queue = waited.unwrap_or_else(PoisonError::into_inner).0;
+        queue.wanted_if_idle -= wanted;
+        let first = queue
+            .tokens
+            .len()
+            .saturating_sub(wanted)
+            .max(queue.waiting.len())
+            .min(queue.tokens.len());
+        let tokens = queue.tokens.split_off(first).into_iter().map(Some);
+        own.into_iter().chain(tokens).map(|token| Slot { shared, token }).collect()
+    }
+
+    pub fn waiting(&self) -> usize {
+        lock(&self.shared.queue).waiting.len()
     }
 
     /// `work` for each item, on several threads; the results are in the items' order.
@@ -146,7 +181,7 @@ impl Shared {
     /// Keeps a token if a job is waiting for one, and otherwise gives it back to Cargo.
     fn offer(&self, token: Option<Acquired>) {
         let mut queue = lock(&self.queue);
-        if queue.tokens.len() < queue.waiting.len() {
+        if queue.tokens.len() < queue.waiting.len() + queue.wanted_if_idle {
             queue.tokens.extend(token);
         }
         self.changed.notify_all();

@@ -41,7 +41,7 @@ mod toolkit;
 pub use compile::custom::{CustomJob, CustomTarget};
 pub use error::Error;
 pub use report::Report;
-pub use settings::{Arguments, Build, Format, Module, Rocdl, Select, Spills};
+pub use settings::{Arguments, Build, Compiler, Format, Module, Rocdl, Select, Spills};
 
 /// What the `gpu-build` command is made of. It is not a stable interface.
 #[cfg(feature = "cli")]

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use crate::compile::{self, Compiled, Frontend};
+use crate::compile::{self, Compiled};
 use crate::emit::{self, Embedded, ModuleOutput};
 use crate::error::{Error, Result, gather};
 use crate::files;
@@ -22,6 +22,7 @@ pub(crate) fn run(build: &Build) -> Result<Report> {
         session.env.forget_system_files();
     }
     session.env.tell_cargo();
+    session.cache.trim();
     if let (Ok(report), Some(_)) = (&result, &session.env.cargo_out_dir) {
         eprint!("{report}");
     }
@@ -46,7 +47,7 @@ fn run_stages(build: &Build, session: &Session) -> Result<Report> {
     Ok(Report {
         generated_file,
         toolkit,
-        modules: modules.iter().map(summary).collect(),
+        modules: modules.iter().map(|module| summary(module, session)).collect(),
         warnings,
         steps,
     })
@@ -96,13 +97,13 @@ fn compile_and_view(plan: &ModulePlan, session: &Session) -> Result<(Vec<Compile
         Language::Cuda
             if !plan.targets.declared.iter().all(|target| plan.goes_through_llvm(target)) =>
         {
-            let frontend = Frontend::new(plan, session)?;
-            let (views, compiled) = session.jobs.join(
-                || reflect::cuda_views(plan, &frontend, session),
-                || compile::cuda(plan, &frontend, session),
-            );
-            // The real compile's errors come first: they cover all targets, and have hints.
-            (compiled?, views?)
+            compile::with_frontend(plan, session, |frontend| {
+                let views = || reflect::cuda_views(plan, frontend, session);
+                let (views, compiled) =
+                    session.jobs.join(views, || compile::cuda(plan, frontend, session));
+                // The real compile's errors come first: they cover all targets, and have hints.
+                Ok((compiled?, views?))
+            })?
         }
         _ => Default::default(),
     };
@@ -172,7 +173,7 @@ fn embedded_files(build: &Build, session: &Session) -> Result<Vec<Embedded>> {
     }))
 }
 
-fn summary(module: &ModuleOutput) -> ModuleSummary {
+fn summary(module: &ModuleOutput, session: &Session) -> ModuleSummary {
     let objects =
         module.package.objects.iter().map(|object| match (object.format, object.target.nvidia()) {
             (Format::Ptx, Some(arch)) => format!("compute_{arch}"),
@@ -181,6 +182,7 @@ fn summary(module: &ModuleOutput) -> ModuleSummary {
         });
     ModuleSummary {
         name: module.plan.name.clone(),
+        compiler: session.take_note(&module.plan.name),
         kernels: module.interface.kernels.len(),
         objects: list(objects.chain(module.package.custom.iter().map(|(name, _)| name.clone()))),
         bytes: emit::image_files(module).map(|(_, bytes)| bytes.len()).sum(),

@@ -23,6 +23,8 @@ pub(crate) struct ModuleSummary {
     pub kernels: usize,
     pub objects: String,
     pub bytes: usize,
+    /// Which C++ compiler ran, and why.
+    pub compiler: Option<String>,
 }
 
 #[derive(Debug)]
@@ -41,6 +43,19 @@ pub(crate) enum Stage {
     Package,
 }
 
+impl fmt::Display for Step {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.module)?;
+        self.target.iter().try_for_each(|target| write!(f, " for {target}"))?;
+        write!(
+            f,
+            ": {} took {:.1} s",
+            format!("{:?}", self.stage).to_lowercase(),
+            self.time.as_secs_f32()
+        )
+    }
+}
+
 impl Report {
     /// The generated Rust file. Outside a build script, give it to `include_kernels!(path = …)`.
     pub fn generated_file(&self) -> &Path {
@@ -56,8 +71,9 @@ impl Report {
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.toolkit.iter().try_for_each(|toolkit| writeln!(f, "toolkit: {toolkit}"))?;
-        for ModuleSummary { name, kernels, objects, bytes } in &self.modules {
+        for ModuleSummary { name, kernels, objects, bytes, compiler } in &self.modules {
             writeln!(f, "module {name}: {kernels} kernels, {bytes} bytes, [{objects}]")?;
+            compiler.iter().try_for_each(|compiler| writeln!(f, "  by {compiler}"))?;
             let mut steps: Vec<_> = self.steps.iter().filter(|step| step.module == *name).collect();
             steps.sort_by_key(|step| (&step.target, step.stage));
             if steps.is_empty() {

@@ -1,8 +1,10 @@
 //! The services that every stage of one build uses.
 
+use std::collections::HashMap;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use crate::cache::{Cache, Inputs};
 use crate::env::{Env, Watch};
@@ -13,6 +15,9 @@ use crate::report::{Stage, Step};
 use crate::settings::Build;
 use crate::target::Target;
 use crate::toolkit::{self, Toolkit};
+
+/// A build says nothing until it has taken this long, and then no more often.
+const PROGRESS_INTERVAL: Duration = Duration::from_secs(10);
 
 pub(crate) struct Session {
     pub env: Env,
@@ -26,6 +31,9 @@ pub(crate) struct Session {
     toolkit: OnceLock<Toolkit>,
     warnings: Mutex<Vec<String>>,
     steps: Mutex<Vec<Step>>,
+    /// By module: which compiler ran, and why.
+    notes: Mutex<HashMap<String, String>>,
+    last_progress: Mutex<Instant>,
 }
 
 /// Which module and target a piece of work is for.
@@ -59,8 +67,9 @@ impl Session {
         // nvcc hands its paths to a shell.
         let is_plain = crate::process::is_shell_safe(&own_scratch);
         let scratch = Scratch::new(&if is_plain { own_scratch } else { std::env::temp_dir() })?;
-        let cache = Cache::open(&env, &out_dir);
-        let (toolkit, warnings, steps) = Default::default();
+        let cache = Cache::open(&env, &out_dir)?;
+        let (toolkit, warnings, steps, notes) = Default::default();
+        let last_progress = Mutex::new(Instant::now());
         let (jobs, explicit_toolkit) = (Jobs::get()?, build.toolkit.clone());
         Ok(Self {
             env,
@@ -73,6 +82,8 @@ impl Session {
             toolkit,
             warnings,
             steps,
+            notes,
+            last_progress,
         })
     }
 
@@ -101,8 +112,34 @@ impl Session {
         let started = Instant::now();
         let result = work(&Scratch::new(self.scratch.path())?);
         let (module, target) = (label.module.to_owned(), label.target.cloned());
-        lock(&self.steps).push(Step { module, target, stage, time: started.elapsed() });
+        let step = Step { module, target, stage, time: started.elapsed() };
+        self.show_progress(&step);
+        lock(&self.steps).push(step);
         result
+    }
+
+    /// Cargo shows a script's output only when it ends, so the line also goes to the terminal.
+    fn show_progress(&self, step: &Step) {
+        let mut last = lock(&self.last_progress);
+        if last.elapsed() < PROGRESS_INTERVAL {
+            return;
+        }
+        *last = Instant::now();
+        let (done, waiting) = (lock(&self.steps).len() + 1, self.jobs.waiting());
+        let line = format!("   gpu-build {step}; {done} jobs done, {waiting} waiting");
+        eprintln!("{line}");
+        if self.env.cargo_out_dir.is_some() && cfg!(unix) {
+            let terminal = std::fs::File::options().write(true).open("/dev/tty");
+            let _ = terminal.and_then(|mut terminal| writeln!(terminal, "\r\x1b[K{line}"));
+        }
+    }
+
+    pub fn note(&self, module: &str, note: String) {
+        lock(&self.notes).insert(module.to_owned(), note);
+    }
+
+    pub fn take_note(&self, module: &str) -> Option<String> {
+        lock(&self.notes).remove(module)
     }
 
     pub fn watch(&self, inputs: &Inputs) {

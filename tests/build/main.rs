@@ -26,6 +26,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
                 .define("OFFSET", "2")
                 .instantiate("total<float, 3>", "total_3")
         })
+        .module("in_parts", |m| m.file("kernels/parts.cu").split(true))
         .module("math::exact", |m| m.file("kernels/math.cu").opt_level(1))
         .module("math::flushing", |m| m.file("kernels/math.cu").ftz(true))
         .module("math::fast", |m| m.file("kernels/math.cu").fast_math(true).ftz(false))

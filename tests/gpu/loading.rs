@@ -15,6 +15,7 @@ gpu_tests! {
     each_format_runs_alone,
     options_reach_the_code,
     ptx_input,
+    a_split_source_is_one_module,
     ready_made_inputs: Exactly(9),
     refusal_of_a_kernel_that_this_gpu_lacks: AtLeast(8),
     refusal_of_a_module_with_no_image: AtLeast(8),
@@ -97,6 +98,18 @@ fn ptx_input(stream: &Arc<CudaStream>) -> Outcome {
         unsafe { inputs::hand::fill(stream, one_thread(), &mut out, 2.0, 2) }.unwrap_err(),
         &["blocks of (32, 1, 1)"],
     );
+    Ok(())
+}
+
+fn a_split_source_is_one_module(stream: &Arc<CudaStream>) -> Outcome {
+    let module = &gpu_build_tests::kernels::in_parts::MODULE;
+    for (kernel, number) in module.kernels().iter().zip(1..) {
+        let mut x = stream.clone_htod(&[2f64])?;
+        unsafe { kernel.launch(stream, one_thread(), [Arg::output(&mut x)])? };
+        let expected = (2.0 * f64::from(number)).sin() + 30.0 + f64::from(b'0' + number);
+        assert!((stream.clone_dtoh(&x)?[0] - expected).abs() < 1e-12, "{kernel:?}");
+    }
+    assert_eq!(module.kernels().len(), 6);
     Ok(())
 }
 

@@ -1,6 +1,8 @@
 //! Tests that need a toolkit and no GPU.
 
 mod amd;
+mod cache;
+mod compilers;
 mod downstream;
 mod errors;
 mod generated;
@@ -12,6 +14,7 @@ mod project;
 mod rebuilds;
 mod selection;
 mod snapshots;
+mod split;
 mod targets;
 #[cfg(unix)]
 mod toolkits;

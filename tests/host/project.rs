@@ -215,9 +215,12 @@ impl Built {
         self.sections().map(|(name, _)| name).collect()
     }
 
+    pub fn section(&self, module: &str) -> &str {
+        self.sections().find(|(name, _)| *name == module).unwrap().1
+    }
+
     pub fn objects(&self, module: &str) -> &str {
-        let (_, section) = self.sections().find(|(name, _)| *name == module).unwrap();
-        section.split(['[', ']']).nth(1).unwrap()
+        self.section(module).split(['[', ']']).nth(1).unwrap()
     }
 
     /// The modules for which a tool ran.

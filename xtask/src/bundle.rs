@@ -21,13 +21,21 @@ exit $status
 
 pub fn bundle() -> Result {
     let dist = root().join("dist");
-    if dist.exists() {
-        fs::remove_dir_all(&dist)?;
+    for old in ["bin", "tests"]
+        .map(|folder| dist.join(folder))
+        .into_iter()
+        .filter(|folder| folder.exists())
+    {
+        fs::remove_dir_all(old)?;
     }
     let [mut ours, mut theirs] = cargo_for_all("build");
-    ours.args(["--exclude", "xtask", "--bins", "--test", "gpu"]);
+    ours.args(["--exclude", "xtask", "--exclude", "bench", "--bins", "--test", "gpu"]);
     theirs.args(["--test", "third_party"]);
     for (folder, name, path) in [executables(ours)?, executables(theirs)?].concat() {
+        // It is for the tests that need a toolkit.
+        if name == "build-script" {
+            continue;
+        }
         fs::create_dir_all(dist.join(folder))?;
         fs::copy(path, dist.join(folder).join(name + std::env::consts::EXE_SUFFIX))?;
     }

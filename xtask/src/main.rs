@@ -1,5 +1,6 @@
 //! The project's own commands. `cargo xtask` lists them.
 
+mod bench;
 mod bundle;
 
 use std::path::Path;
@@ -12,6 +13,7 @@ cargo xtask demo     build the saxpy example, show what it embeds, and run it if
 cargo xtask test     run every test; those that need a GPU show as ignored without one
 cargo xtask bless    rewrite the snapshots of generated code
 cargo xtask lint     rustfmt, clippy and rustdoc, with warnings as errors
+cargo xtask bench    time builds beside cudaforge and nvcc; names choose rows, and `pack` only fills dist/bench
 cargo xtask bundle   pack the GPU tests and examples into dist/, for a machine without Rust
 
 Each installs CUDA 13.0 from NVIDIA's wheels into the user's cache folder if no toolkit is found.";
@@ -30,6 +32,7 @@ fn main() -> ExitCode {
             || run(cargo("test").args(["--test", "build", "snapshots"]).env("GPU_BUILD_BLESS", "1"))
         }
         ["lint"] => lint,
+        ["bench", ..] => bench::bench,
         ["bundle"] => bundle::bundle,
         [] | ["help" | "--help" | "-h"] => {
             println!("{HELP}");

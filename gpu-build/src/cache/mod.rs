@@ -7,8 +7,9 @@ mod inputs;
 mod key;
 mod store;
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
 use serde::Serialize;
@@ -18,9 +19,12 @@ pub(crate) use inputs::Inputs;
 pub(crate) use key::{Digest, Key};
 
 use crate::env::Env;
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::jobs::lock;
 use inputs::Snapshot;
 use store::Store;
+
+const DEFAULT_MAX_BYTES: u64 = 5 << 30;
 
 /// How many different sets of headers are remembered for one source and command.
 const INPUT_SETS: usize = 8;
@@ -63,17 +67,51 @@ impl<T> Entry<T> {
 
 pub(crate) struct Cache {
     store: Store,
+    max_bytes: u64,
     snapshot: Snapshot,
+    in_progress: Mutex<HashMap<Digest, Arc<Mutex<()>>>>,
+}
+
+/// `500M`, `1.5 GiB` or a number of bytes.
+fn parse_size(text: &str) -> Option<u64> {
+    let text = text.to_uppercase();
+    let text = text.trim_end_matches('B').trim_end_matches('I');
+    let unit = ['K', 'M', 'G', 'T'].iter().position(|unit| text.ends_with(*unit));
+    let number: f64 = text[..text.len() - usize::from(unit.is_some())].trim().parse().ok()?;
+    (number >= 0.0).then(|| (number * 1024f64.powi(unit.map_or(0, |unit| unit as i32 + 1))) as u64)
 }
 
 impl Cache {
-    pub fn open(env: &Env, out_dir: &Path) -> Self {
-        let folder = env.var_os("GPU_BUILD_CACHE_DIR").map(PathBuf::from);
-        let folder = folder.or_else(|| Some(env.user_cache()?.join("cache")));
-        let folder = folder
-            .filter(|folder| std::fs::create_dir_all(folder).is_ok())
-            .unwrap_or(out_dir.join("cache.d"));
-        Self { store: Store::new(folder), snapshot: Snapshot::default() }
+    /// Switched off or out of reach, the shared cache gives way to one in the output folder, which
+    /// still spares unchanged modules.
+    pub fn open(env: &Env, out_dir: &Path) -> Result<Self> {
+        let shared = match env.var_os("GPU_BUILD_CACHE_DIR") {
+            Some(setting) if setting.eq_ignore_ascii_case("off") => None,
+            Some(folder) => Some(PathBuf::from(folder)),
+            None => env.user_cache(),
+        };
+        // Always a folder of our own, whatever else is in the user's. Its name is the format's version.
+        let shared =
+            shared.map(|folder| folder.join("cache-1")).filter(|folder| Store::is_writable(folder));
+        let max_bytes = env.var("GPU_BUILD_CACHE_SIZE").map_or(Ok(DEFAULT_MAX_BYTES), |text| {
+            parse_size(&text).ok_or_else(|| {
+                Error::setting(
+                    format!("GPU_BUILD_CACHE_SIZE={text}"),
+                    "write a size such as `500M` or `20G`",
+                )
+            })
+        })?;
+        let store = Store::new(shared.unwrap_or(out_dir.join("cache.d")));
+        Ok(Self { store, max_bytes, snapshot: Snapshot::default(), in_progress: Mutex::default() })
+    }
+
+    pub fn trim(&self) {
+        self.store.trim(self.max_bytes);
+    }
+
+    /// Threads that want the same result take turns, so that the second finds the first one's.
+    fn turn(&self, key: Digest) -> Arc<Mutex<()>> {
+        lock(&self.in_progress).entry(key).or_default().clone()
     }
 
     /// For a result that depends on its key alone.
@@ -83,6 +121,8 @@ impl Cache {
         compute: impl FnOnce() -> Result<Entry<T>>,
     ) -> Result<Entry<T>> {
         let key = key.digest();
+        let turn = self.turn(key);
+        let _turn = lock(&turn);
         if let Some(entry) = self.store.get(key) {
             return Ok(entry);
         }
@@ -110,6 +150,8 @@ impl Cache {
         compute: impl FnOnce() -> Result<(Entry<T>, Inputs)>,
     ) -> Result<(Entry<T>, Inputs)> {
         let key = key.digest();
+        let turn = self.turn(key);
+        let _turn = lock(&turn);
         let result_key = |inputs: &Inputs| {
             Some(Key::new("result").with(&key).with(&self.snapshot.state(inputs)?).digest())
         };

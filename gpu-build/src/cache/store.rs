@@ -1,8 +1,13 @@
 //! Entries on disk. Each is one file, put in place by a rename, and checked when it is read:
 //! a 16-byte checksum, the length of the facts as 8 bytes, the facts as JSON, then the blob.
+//!
+//! No lock is taken. Builds that race write the same bytes, and one that loses an entry to
+//! another's clean-up computes it again.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, SystemTime};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -10,13 +15,22 @@ use serde::de::DeserializeOwned;
 use super::{Blob, Digest, Entry, Key};
 use crate::files;
 
+/// No write takes this long, so an older partial file is a killed build's.
+const ABANDONED: Duration = Duration::from_secs(3600);
+
 pub(super) struct Store {
     folder: PathBuf,
+    has_grown: AtomicBool,
 }
 
 impl Store {
     pub fn new(folder: PathBuf) -> Self {
-        Self { folder }
+        Self { folder, has_grown: AtomicBool::new(false) }
+    }
+
+    pub fn is_writable(folder: &Path) -> bool {
+        let tag = "Signature: 8a477f597d28d172789f06886806bc55\n# gpu-build's cache. It is safe to delete.\n";
+        files::replace(&folder.join("CACHEDIR.TAG"), tag.as_bytes()).is_ok()
     }
 
     fn path(&self, key: Digest) -> PathBuf {
@@ -32,6 +46,11 @@ impl Store {
         if *sum != checksum(key, facts, &blob) {
             return None;
         }
+        // Its time is that of its last use.
+        let _ = fs::File::options()
+            .append(true)
+            .open(self.path(key))
+            .and_then(|file| file.set_modified(SystemTime::now()));
         Some(Entry { facts: serde_json::from_slice(facts).ok()?, blob })
     }
 
@@ -40,6 +59,40 @@ impl Store {
         let (sum, length) =
             (checksum(key, &facts, &entry.blob), (facts.len() as u64).to_le_bytes());
         let _ = files::replace(&self.path(key), &[&sum[..], &length, &facts, &entry.blob].concat());
+        self.has_grown.store(true, Ordering::Relaxed);
+    }
+
+    /// Removes the entries used longest ago until the rest fit. Other files are never touched.
+    pub fn trim(&self, max_bytes: u64) {
+        if !self.has_grown.load(Ordering::Relaxed) {
+            return;
+        }
+        let is_hex =
+            |name: &str, len| name.len() == len && name.bytes().all(|b| b.is_ascii_hexdigit());
+        let mut entries = Vec::new();
+        for file in self.folder.read_dir().into_iter().flatten().flatten() {
+            let (name, Ok(facts)) =
+                (file.file_name().to_string_lossy().into_owned(), file.metadata())
+            else {
+                continue;
+            };
+            let used = facts.modified().unwrap_or(SystemTime::UNIX_EPOCH);
+            if is_hex(&name, 32) {
+                entries.push((std::cmp::Reverse(used), facts.len(), file.path()));
+            } else if name.strip_suffix(".partial").is_some_and(|stem| is_hex(stem, 16))
+                && used.elapsed().is_ok_and(|age| age > ABANDONED)
+            {
+                let _ = fs::remove_file(file.path());
+            }
+        }
+        entries.sort();
+        let mut total = 0;
+        for (_, bytes, path) in entries {
+            total += bytes;
+            if total > max_bytes {
+                let _ = fs::remove_file(path);
+            }
+        }
     }
 }
 

@@ -9,7 +9,7 @@ use crate::target::{Arch, Target, list};
 use crate::toolkit::Toolkit;
 
 /// Leaves out what speaks only of the files that we put around the source.
-pub(super) fn tidy(output: &str, scratch: &Path, root: &Path) -> String {
+pub(crate) fn tidy(output: &str, scratch: &Path, root: &Path) -> String {
     let (scratch, root) =
         (scratch.to_string_lossy(), format!("{}{}", root.display(), std::path::MAIN_SEPARATOR));
     let is_noise = |line: &&str| {
@@ -26,7 +26,7 @@ pub(super) fn tidy(output: &str, scratch: &Path, root: &Path) -> String {
 }
 
 /// One item for each message: a line, and the indented lines that follow it.
-pub(super) fn warnings(messages: &str) -> Vec<String> {
+pub(crate) fn warnings(messages: &str) -> Vec<String> {
     let mut warnings: Vec<String> = Vec::new();
     for line in messages.lines().filter(|line| !line.trim().is_empty()) {
         match warnings.last_mut() {
@@ -37,14 +37,13 @@ pub(super) fn warnings(messages: &str) -> Vec<String> {
         }
     }
     // A `static` kernel is referenced by its launcher, which the compiler cannot see.
-    warnings.retain(|warning| {
-        !(warning.contains("#177-D: function") && warning.contains("((global))"))
-    });
+    warnings
+        .retain(|warning| !(warning.contains("#177-D: function") && warning.contains("global")));
     warnings
 }
 
 /// Without PTX line numbers, which would make one warning look like one for each target.
-pub(super) fn ptxas_warnings(lines: &[String], plan: &ModulePlan) -> Vec<String> {
+pub(crate) fn ptxas_warnings(lines: &[String], plan: &ModulePlan) -> Vec<String> {
     let message = |line: &str| line.split_once(" : ").map(|(_, message)| message.trim().to_owned());
     let messages = lines.iter().filter_map(|line| message(line));
     messages.map(|message| format!("{}: ptxas: {message}", plan.source.path.display())).collect()
@@ -62,7 +61,7 @@ pub(crate) fn failure(
 }
 
 /// What to say of a tool that failed without being able to say why.
-pub(super) fn abnormal_end(tool: &str, finished: &Finished) -> Option<String> {
+pub(crate) fn abnormal_end(tool: &str, finished: &Finished) -> Option<String> {
     if finished.was_killed() {
         return Some(format!(
             "{tool} was killed, probably for lack of memory. Build with fewer jobs, such as `cargo build -j2`"
@@ -74,7 +73,7 @@ pub(super) fn abnormal_end(tool: &str, finished: &Finished) -> Option<String> {
 }
 
 /// For errors that come from the host compiler or its headers.
-pub(super) fn host_hint(messages: &str, compiler: &Path, toolkit: &Toolkit) -> Option<String> {
+pub(crate) fn host_hint(messages: &str, compiler: &Path, toolkit: &Toolkit) -> Option<String> {
     let first = messages.lines().find(|line| line.contains("error") || line.contains("fatal"))?;
     let signs = [
         "host_config.h",
@@ -101,7 +100,7 @@ pub(super) fn host_hint(messages: &str, compiler: &Path, toolkit: &Toolkit) -> O
 }
 
 /// For a source that only some targets can compile.
-pub(super) fn target_hint(plan: &ModulePlan, output: &str, working: &[Arch]) -> Option<String> {
+pub(crate) fn target_hint(plan: &ModulePlan, output: &str, working: &[Arch]) -> Option<String> {
     let call = |setter: String| {
         format!(".module({:?}, |m| m.file({:?}).{setter})", plan.name, plan.source.path)
     };

@@ -4,21 +4,22 @@
 //! through `codegen` to PTX or to an AMD code object. All PTX then goes through `ptxas`.
 
 mod codegen;
+mod cuda;
 pub(crate) mod custom;
 pub(crate) mod diagnostics;
 mod libnvvm;
 mod lower;
-mod nvcc;
 mod nvptxcompiler;
 mod ptxas;
 mod unit;
 
 use std::collections::BTreeMap;
 
+pub(crate) use cuda::{Frontend, with_frontend};
 pub(crate) use lower::{Lowered, mlir_kernels};
 pub(crate) use unit::{PROBE_FILE, Purpose, Unit, kernel_pointer};
 
-use crate::cache::{Blob, Entry, Inputs, Key};
+use crate::cache::Blob;
 use crate::error::{Error, Result};
 use crate::formats::ptx;
 use crate::interface::SpillBytes;
@@ -85,27 +86,6 @@ impl Compiled {
     }
 }
 
-/// What turns CUDA C++ into PTX, for one module.
-pub(crate) struct Frontend<'a> {
-    nvcc: nvcc::Nvcc<'a>,
-}
-
-impl<'a> Frontend<'a> {
-    pub fn new(plan: &'a ModulePlan, session: &'a Session) -> Result<Self> {
-        Ok(Self { nvcc: nvcc::Nvcc::new(plan, session)? })
-    }
-
-    /// Everything but the headers that its output for this target depends on.
-    pub fn key(&self, stage: &str, arch: Arch) -> Key {
-        Key::new(stage).with(&self.nvcc.identity).with(&arch)
-    }
-
-    /// The PTX with the compiler's warnings, and the files read.
-    pub fn run(&self, unit: &Unit) -> Result<(Entry<Vec<String>>, Inputs)> {
-        self.nvcc.run(unit)
-    }
-}
-
 fn nvidia_targets(plan: &ModulePlan) -> Vec<(Arch, Code)> {
     plan.targets.built.iter().filter_map(|(target, code)| Some((target.nvidia()?, *code))).collect()
 }
@@ -117,10 +97,7 @@ pub(crate) fn cuda(
     session: &Session,
 ) -> Result<Vec<Compiled>> {
     for_each(plan, &nvidia_targets(plan), session, |&(arch, code)| {
-        let unit = Unit { plan, arch, purpose: Purpose::Build };
-        let key = frontend.key("ptx", arch).with(&unit.head()).with(&unit.tail());
-        let (ptx, inputs) = session.cache.tracked(key, || frontend.run(&unit))?;
-        session.watch(&inputs);
+        let (ptx, _) = frontend.run(&Unit { plan, arch, purpose: Purpose::Build })?;
         let mut compiled = from_ptx(plan, arch, code, ptx.blob, session)?;
         compiled.options = plan.options.summary();
         compiled.warnings.splice(..0, ptx.facts);

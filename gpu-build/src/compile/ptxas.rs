@@ -17,6 +17,11 @@ use crate::report::Stage;
 use crate::session::Session;
 use crate::target::{Arch, Target};
 
+/// Such PTX takes long enough to repay threads, which do not change the machine code.
+const LARGE_PTX_BYTES: usize = 256 << 10;
+/// One digit, for `without_thread_count`.
+const MAX_THREADS: usize = 9;
+
 /// ptxas repeats one error for every instruction.
 const MAX_LINES: usize = 12;
 
@@ -44,10 +49,13 @@ pub(super) fn options(plan: &ModulePlan) -> Vec<String> {
         .opt_level
         .filter(|_| options.debug != DebugInfo::Full)
         .map(|level| format!("-O{level}"));
+    let fast = (options.fast_compile && options.debug == DebugInfo::None)
+        .then(|| "--Ofast-compile=max".into());
     debug
         .iter()
         .map(ToString::to_string)
         .chain(level)
+        .chain(fast)
         .chain(options.ptxas.iter().cloned())
         .collect()
 }
@@ -85,8 +93,12 @@ pub(super) fn assemble(
             scratch.write("unit.ptx", &**ptx)?;
             scratch.write("unit.cubin", [])?;
             let mut command = Command::new(&toolkit.ptxas);
+            let is_large = ptx.len() >= LARGE_PTX_BYTES && !args.iter().any(|arg| arg.contains("split-compile"));
+            let more_slots = session.jobs.idle_slots(if is_large { MAX_THREADS - 1 } else { 0 });
+            command.args(is_large.then(|| format!("--split-compile={}", 1 + more_slots.len())));
             let finished = process::run(command.current_dir(scratch.path()).args(&args).args(["unit.ptx", "-o", "unit.cubin"]))?;
             let cubin = finished.status.success().then(|| scratch.read("unit.cubin")).transpose()?;
+            let cubin = cubin.map(|cubin| if is_large { without_thread_count(cubin) } else { cubin });
             Ok((cubin, format!("{}{}", finished.stdout, finished.stderr), diagnostics::abnormal_end("ptxas", &finished)))
         })?;
         let log = log.replace("unit.ptx", &shown_as);
@@ -105,6 +117,18 @@ pub(super) fn assemble(
         });
         Err(plan.failure(Some(&target), messages.join("\n"), killed.or(too_new)))
     })
+}
+
+/// A cubin records its command line, and must not depend on how many slots happened to be idle.
+fn without_thread_count(mut cubin: Vec<u8>) -> Vec<u8> {
+    const OPTION: &[u8] = b"-split-compile ";
+    let note = crate::formats::cubin::section_range(&cubin, ".note.nv.tkinfo").unwrap_or_default();
+    if let Some(at) =
+        cubin[note.clone()].windows(OPTION.len() + 1).position(|text| text.starts_with(OPTION))
+    {
+        cubin[note.start + at + OPTION.len()] = b'0';
+    }
+    cubin
 }
 
 /// From `Function properties for NAME`, then `0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads`.

@@ -8,7 +8,7 @@ use crate::cache::Inputs;
 use crate::error::Result;
 use crate::files;
 use crate::formats::symbol::INSTANCE_PREFIX;
-use crate::plan::ModulePlan;
+use crate::plan::{DebugInfo, ModulePlan};
 use crate::report::Stage;
 use crate::session::Session;
 use crate::target::Arch;
@@ -34,6 +34,7 @@ pub(crate) enum Purpose<'a> {
     },
 }
 
+#[derive(Clone, Copy)]
 pub(crate) struct Unit<'a> {
     pub plan: &'a ModulePlan,
     pub arch: Arch,
@@ -60,14 +61,36 @@ impl Unit<'_> {
     /// What comes after the source.
     pub fn tail(&self) -> String {
         // A host variable instantiates the kernel, and leaves nothing in the device code.
-        let mut tail = instances(
-            self.plan,
-            if let Purpose::Build = self.purpose { "" } else { "__device__ " },
-        );
-        if let Purpose::Reflect { probe } = self.purpose {
-            let _ = write!(tail, "#line 1 \"{PROBE_FILE}\"\n{probe}");
+        let space = if let Purpose::Build = self.purpose { "" } else { "__device__ " };
+        instances(self.plan, space) + &self.probe()
+    }
+
+    pub fn probe(&self) -> String {
+        match self.purpose {
+            Purpose::Build => String::new(),
+            Purpose::Reflect { probe } => format!("#line 1 \"{PROBE_FILE}\"\n{probe}"),
         }
-        tail
+    }
+
+    /// As both nvcc and NVRTC spell them.
+    pub fn debug_flags(&self) -> Vec<&'static str> {
+        let debug = self.plan.options.debug;
+        match self.purpose {
+            Purpose::Build if debug == DebugInfo::Lines => vec!["-lineinfo"],
+            Purpose::Build if debug == DebugInfo::Full => vec!["-G"],
+            Purpose::Build => {
+                Vec::from_iter(self.plan.options.fast_compile.then_some("--Ofast-compile=max"))
+            }
+            // A struct could depend on the macro, and a probe's warnings would look like its errors.
+            Purpose::Reflect { probe } => {
+                let flags = [
+                    (true, "-G"),
+                    (debug != DebugInfo::Full, "-U__CUDACC_DEBUG__"),
+                    (!probe.is_empty(), "-w"),
+                ];
+                flags.into_iter().filter(|(applies, _)| *applies).map(|(_, flag)| flag).collect()
+            }
+        }
     }
 
     pub fn stage(&self) -> Stage {
@@ -75,7 +98,7 @@ impl Unit<'_> {
     }
 }
 
-pub(super) fn defines(plan: &ModulePlan) -> String {
+pub(crate) fn defines(plan: &ModulePlan) -> String {
     let lines = plan.options.defines.iter().map(|(name, definition)| {
         format!("#undef {name}\n#define {name}{} {}\n", definition.parameters, definition.value)
     });
@@ -83,7 +106,7 @@ pub(super) fn defines(plan: &ModulePlan) -> String {
 }
 
 /// A variable in this memory space for each `instantiate`, which points at its kernel.
-pub(super) fn instances(plan: &ModulePlan, space: &str) -> String {
+pub(crate) fn instances(plan: &ModulePlan, space: &str) -> String {
     let lines = plan.instances.iter().enumerate().map(|(index, instance)| {
         let (name, pointer) = (&instance.rust_name, kernel_pointer(&instance.expression));
         format!("#line 1 \"instantiate({name})\"\n{space}void* {INSTANCE_PREFIX}{index} = (void*){pointer};\n")
@@ -109,7 +132,7 @@ pub(crate) fn kernel_pointer(expression: &str) -> String {
 
 /// Sorts the files that a compiler read into the user's and the system's, and notes where a new
 /// file would change what is read.
-pub(super) fn inputs(
+pub(crate) fn inputs(
     read: impl IntoIterator<Item = PathBuf>,
     toolkit_roots: &[&PathBuf],
     plan: &ModulePlan,

@@ -50,6 +50,15 @@ fn records(mut bytes: &[u8]) -> impl Iterator<Item = (u8, &[u8])> {
     })
 }
 
+pub(crate) fn section_range(bytes: &[u8], name: &str) -> Option<std::ops::Range<usize>> {
+    let header = ElfBytes::<LittleEndian>::minimal_parse(bytes)
+        .ok()?
+        .section_header_by_name(name)
+        .ok()??;
+    let range = header.sh_offset as usize..header.sh_offset.checked_add(header.sh_size)? as usize;
+    bytes.get(range.clone()).map(|_| range)
+}
+
 pub(crate) fn parse(bytes: &[u8]) -> Result<Cubin, String> {
     read(bytes)
         .map_err(|error| format!("it is not a whole cubin ({error})"))?

@@ -47,6 +47,24 @@ impl Graph {
         self.nodes.get(&id)
     }
 
+    /// The type, then what it refers to, and so on. Damaged debug info could loop.
+    pub fn chain(&self, ty: Option<Id>) -> impl Iterator<Item = (Id, &Node)> {
+        let get = |id: Option<Id>| Some((id?, self.get(id?)?));
+        std::iter::successors(get(ty), move |(_, node)| get(node.ty)).take(200)
+    }
+
+    /// The type behind typedefs and qualifiers.
+    pub fn resolve(&self, ty: Option<Id>) -> Option<(Id, &Node)> {
+        self.chain(ty).find(|(_, node)| !node.is_transparent())
+    }
+
+    pub fn is_const(&self, ty: Option<Id>) -> bool {
+        let mut outer = self
+            .chain(ty)
+            .take_while(|(_, node)| node.is_transparent() || node.tag == gimli::DW_TAG_array_type);
+        outer.any(|(_, node)| node.tag == gimli::DW_TAG_const_type)
+    }
+
     pub fn insert(&mut self, id: Id, node: Node) {
         self.nodes.insert(id, node);
     }
@@ -117,6 +135,16 @@ fn read(abbrev: &[u8], info: &[u8], strings: DebugStr<Bytes>) -> gimli::Result<G
 }
 
 impl Node {
+    pub fn is_transparent(&self) -> bool {
+        matches!(
+            self.tag,
+            gimli::DW_TAG_typedef
+                | gimli::DW_TAG_const_type
+                | gimli::DW_TAG_volatile_type
+                | gimli::DW_TAG_restrict_type
+        )
+    }
+
     pub fn new(tag: DwTag) -> Self {
         Self {
             tag,

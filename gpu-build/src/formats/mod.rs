@@ -9,7 +9,9 @@ pub(crate) mod fatbin;
 pub(crate) mod hsaco;
 pub(crate) mod ir_metadata;
 pub(crate) mod mlir;
+pub(crate) mod preprocessed;
 pub(crate) mod ptx;
+pub(crate) mod ptx_join;
 mod ptx_lexer;
 pub(crate) mod symbol;
 

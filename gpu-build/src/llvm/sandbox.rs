@@ -44,10 +44,12 @@ impl Llvm for Linked {
     }
 }
 
+type Reporter = Box<dyn FnOnce(String)>;
+
 thread_local! {
     static ERRORS: RefCell<Vec<String>> = const { RefCell::new(Vec::new()) };
     static WARNINGS: RefCell<Vec<String>> = const { RefCell::new(Vec::new()) };
-    static ON_FATAL: RefCell<Option<Box<dyn FnOnce(String)>>> = const { RefCell::new(None) };
+    static ON_FATAL: RefCell<Option<Reporter>> = const { RefCell::new(None) };
 }
 
 /// The errors that LLVM has reported on this thread since the last call.

@@ -9,9 +9,9 @@ use std::path::PathBuf;
 use crate::env::{Env, Watch};
 use crate::error::{Error, Result};
 use crate::formats::symbol::is_identifier;
-use crate::settings::{Options, Words};
+use crate::settings::{Compiler, Options, Words};
 
-#[derive(Clone, Debug, Default, serde::Serialize)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct CompileOptions {
     pub includes: Vec<PathBuf>,
     /// By name. A function-like macro's parameters start its definition: `(x) x * 2`.
@@ -22,15 +22,14 @@ pub(crate) struct CompileOptions {
     pub ftz: Option<bool>,
     pub debug: DebugInfo,
     pub host_compiler: Option<PathBuf>,
+    pub compiler: Compiler,
+    pub split: Option<bool>,
+    pub fast_compile: bool,
     /// What is left for the C++ compiler.
     pub flags: Vec<String>,
-    #[serde(skip)]
     pub ptxas: Vec<String>,
-    #[serde(skip)]
     pub fatbinary: Vec<String>,
-    #[serde(skip)]
     pub nvptxcompiler: bool,
-    #[serde(skip)]
     pub nvfatbin: bool,
 }
 
@@ -117,6 +116,12 @@ impl CompileOptions {
                 _ => DebugInfo::None,
             },
             host_compiler: options.host_compiler.clone(),
+            compiler: options.compiler.unwrap_or_default(),
+            split: options.split,
+            fast_compile: options.fast_compile.unwrap_or_else(|| {
+                env.var("GPU_BUILD_FAST_COMPILE")
+                    .is_some_and(|value| !["0", "false", "off"].contains(&value.as_str()))
+            }),
             nvptxcompiler: options.nvptxcompiler.unwrap_or(false),
             nvfatbin: options.nvfatbin.unwrap_or(false),
             ..Self::default()

@@ -102,12 +102,13 @@ fn reflect(
         match compile(&next) {
             Ok(result) => (probe, (unit, inputs)) = (next, result),
             // What cannot be asked is inferred, so a refused probe never fails the build.
-            Err(Error::Compile { output, hint: None, .. }) => {
-                let blamed = next.lines_blamed_in(&output);
-                if blamed.is_empty() {
-                    break;
+            Err(error @ Error::Compile { hint: None, .. }) => {
+                let blamed = next.lines_blamed_in(&error.to_string());
+                match blamed.is_empty() {
+                    true if frontend.has_fallback(plan) => return Err(error),
+                    true => break,
+                    false => refused.extend(blamed),
                 }
-                refused.extend(blamed);
             }
             Err(error) => return Err(error),
         }

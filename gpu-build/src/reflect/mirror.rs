@@ -31,33 +31,6 @@ pub(super) fn is_base(member: &Node) -> bool {
     member.tag == gimli::DW_TAG_inheritance || member.name.as_ref().is_some_and(is_made_up)
 }
 
-fn is_transparent(node: &Node) -> bool {
-    matches!(
-        node.tag,
-        gimli::DW_TAG_typedef
-            | gimli::DW_TAG_const_type
-            | gimli::DW_TAG_volatile_type
-            | gimli::DW_TAG_restrict_type
-    )
-}
-
-/// The type, then what it refers to, and so on.
-fn chain(graph: &Graph, ty: Option<Id>) -> impl Iterator<Item = (Id, &Node)> {
-    let get = |id: Option<Id>| Some((id?, graph.get(id?)?));
-    std::iter::successors(get(ty), move |(_, node)| get(node.ty)).take(MAX_DEPTH)
-}
-
-/// The type behind typedefs and qualifiers.
-pub(super) fn resolve(graph: &Graph, ty: Option<Id>) -> Option<(Id, &Node)> {
-    chain(graph, ty).find(|(_, node)| !is_transparent(node))
-}
-
-pub(super) fn is_const(graph: &Graph, ty: Option<Id>) -> bool {
-    let mut outer = chain(graph, ty)
-        .take_while(|(_, node)| is_transparent(node) || node.tag == gimli::DW_TAG_array_type);
-    outer.any(|(_, node)| node.tag == gimli::DW_TAG_const_type)
-}
-
 pub(super) struct Mirror<'a> {
     graph: &'a Graph,
     answers: HashMap<Id, Answer>,
@@ -89,7 +62,7 @@ impl<'a> Mirror<'a> {
     }
 
     pub fn note_alignment(&mut self, ty: Option<Id>, align: u64) {
-        self.noted.extend(resolve(self.graph, ty).map(|(id, _)| (id, align)));
+        self.noted.extend(self.graph.resolve(ty).map(|(id, _)| (id, align)));
     }
 
     pub fn size_of(&self, ty: &Type) -> Option<u64> {
@@ -132,10 +105,10 @@ impl<'a> Mirror<'a> {
 
     /// `hint` names the type if it has no name.
     fn convert(&mut self, ty: Option<Id>, hint: &str, usage: Use, depth: usize) -> Option<Type> {
-        let (id, node) = chain(self.graph, ty).next().filter(|_| depth < MAX_DEPTH)?;
+        let (id, node) = self.graph.chain(ty).next().filter(|_| depth < MAX_DEPTH)?;
         if let Some(ty) = builtin::recognise(node) {
             // A typedef with one of the known names could be the user's own, of another size.
-            let size = resolve(self.graph, Some(id)).and_then(|(_, node)| node.size);
+            let size = self.graph.resolve(Some(id)).and_then(|(_, node)| node.size);
             if node.tag != gimli::DW_TAG_typedef || size == Some(8) {
                 return Some(ty);
             }
@@ -144,13 +117,13 @@ impl<'a> Mirror<'a> {
             gimli::DW_TAG_typedef => {
                 self.convert(node.ty, node.name.as_deref().unwrap_or(hint), usage, depth + 1)
             }
-            _ if is_transparent(node) => self.convert(node.ty, hint, usage, depth + 1),
+            _ if node.is_transparent() => self.convert(node.ty, hint, usage, depth + 1),
             gimli::DW_TAG_pointer_type
             | gimli::DW_TAG_reference_type
             | gimli::DW_TAG_rvalue_reference_type => {
                 let pointee = self.convert(node.ty, hint, Use::PointedTo, depth + 1).map(Box::new);
                 let access =
-                    if is_const(self.graph, node.ty) { Access::Read } else { Access::Write };
+                    if self.graph.is_const(node.ty) { Access::Read } else { Access::Write };
                 Some(Type::Pointer { pointee, access })
             }
             gimli::DW_TAG_array_type => {
@@ -246,7 +219,7 @@ impl<'a> Mirror<'a> {
         }) {
             let offset = node.offset.unwrap_or(0);
             let inner =
-                resolve(graph, node.ty).map(|(_, inner)| inner).filter(|_| depth < MAX_DEPTH)?;
+                graph.resolve(node.ty).map(|(_, inner)| inner).filter(|_| depth < MAX_DEPTH)?;
             let is_union = inner.tag == gimli::DW_TAG_union_type;
             let is_nameless = node.name.is_none() || is_base(node);
             if is_nameless && node.bit_size.is_some() {

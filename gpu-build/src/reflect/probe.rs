@@ -19,12 +19,13 @@ use crate::plan::ModulePlan;
 /// `bare` strips pointers, arrays and qualifiers; `known` puts `char` in place of what has no size.
 const PRELUDE: &str = "namespace __gpu_build_probe { \
     template <class T> struct is { typedef T type; }; \
-    template <class T> T& ref(); \
-    template <class... A> void (*pointer(void (*)(A...)))(A...); \
+    template <class T> __host__ __device__ T& ref(); \
+    template <class... A> __host__ __device__ void (*pointer(void (*)(A...)))(A...); \
     template <int I, class F> struct arg; \
     template <class T, class... A> struct arg<0, void (*)(T, A...)> : is<T> {}; \
     template <int I, class T, class... A> struct arg<I, void (*)(T, A...)> : arg<I - 1, void (*)(A...)> {}; \
-    template <class T> T* unqualified(const volatile T*); void* unqualified(...); \
+    template <class T> __host__ __device__ T* unqualified(const volatile T*); \
+    __host__ __device__ void* unqualified(...); \
     template <class T> struct bare; \
     template <class T> struct peel : is<T> {}; \
     template <class T> struct peel<T*> : bare<T> {}; \
@@ -196,7 +197,7 @@ impl Writer<'_> {
             let alias = format!("t{:.12}", Digest::of(format!("{declarations}{ty}").as_bytes()));
             let line = format!(
                 "namespace __gpu_build_probe {{ {declarations} typedef bare<{ty}>::type {alias}; \
-                 __device__ void* {alias}_ = (void*)&of<known<{alias}>::type>::answer; }}"
+                 __device__ auto {alias}_ = &of<known<{alias}>::type>::answer; }}"
             );
             (alias, line)
         });
@@ -221,7 +222,8 @@ impl Writer<'_> {
                     let Some(id) = self.unasked(member.ty) else { continue };
                     let finder = format!("{alias}_{}", Digest::of(name.as_bytes()).0 as u32);
                     let declarations = format!(
-                        "template <class T> is<decltype(ref<T>().{name})> {finder}(int); template <class T> is<void> {finder}(...);"
+                        "template <class T> __host__ __device__ is<decltype(ref<T>().{name})> {finder}(int); \
+                         template <class T> __host__ __device__ is<void> {finder}(...);"
                     );
                     self.ask(id, [(declarations, format!("decltype({finder}<{alias}>(0))::type"))]);
                 }
@@ -243,8 +245,7 @@ pub(super) fn answers(graph: &Graph) -> HashMap<Id, Answer> {
         let parameters: Vec<_> =
             graph.children(graph.get(*id)?, gimli::DW_TAG_formal_parameter).collect();
         let [value, align, underlying] = parameters[..] else { return None };
-        let pointee =
-            |parameter: &Node| super::mirror::resolve(graph, graph.get(parameter.ty?)?.ty);
+        let pointee = |parameter: &Node| graph.resolve(graph.get(parameter.ty?)?.ty);
         let length = graph.children(pointee(align)?.1, gimli::DW_TAG_subrange_type).next()?.value?;
         let name = symbol::name(symbol);
         let qualified_name = name

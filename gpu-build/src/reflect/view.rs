@@ -45,7 +45,7 @@ impl DebugUnit {
         self.ptx.variables.iter().filter_map(|ptx::Variable { declaration, .. }| {
             let (path, node) =
                 (symbol::variable_path(&declaration.name)?, self.node(&declaration.name)?);
-            (!super::mirror::is_const(&self.graph, node.ty)).then_some((path, declaration, node))
+            (!self.graph.is_const(node.ty)).then_some((path, declaration, node))
         })
     }
 }

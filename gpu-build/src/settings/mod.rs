@@ -12,7 +12,7 @@ pub use module::Module;
 pub(crate) use module::{Input, Instance};
 pub use options::{Arguments, Format, Spills};
 pub(crate) use options::{Options, Words};
-pub use values::{Rocdl, Select};
+pub use values::{Compiler, Rocdl, Select};
 
 use crate::{Error, Report};
 

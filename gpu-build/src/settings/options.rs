@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{Build, Library, Module, Rocdl, Select};
+use super::{Build, Compiler, Library, Module, Rocdl, Select};
 use crate::CustomTarget;
 
 /// A form in which a module is embedded. Each gives the module an accessor of the same name.
@@ -124,6 +124,9 @@ options! {
         max_registers: u32,
         spills: Spills,
         host_compiler: PathBuf,
+        compiler: Compiler,
+        split: bool,
+        fast_compile: bool,
         nvptxcompiler: bool,
         nvfatbin: bool,
         select: Select,
@@ -237,6 +240,26 @@ macro_rules! setters {
             /// Adds options for fatbinary, such as `"--compress-mode=speed"`.
             pub fn fatbinary_options(&mut self, options: impl Arguments) -> &mut Self {
                 self.options.fatbinary.push(options.into_words());
+                self
+            }
+
+            /// Forces nvcc or NVRTC. The report says which one was chosen, and why.
+            pub fn compiler(&mut self, compiler: Compiler) -> &mut Self {
+                self.options.compiler = Some(compiler);
+                self
+            }
+
+            /// Compiles the source in parts, by kernel, to fill the cores and to recompile less after
+            /// an edit. The default is to split a source of 64 KB or more, where that is safe.
+            pub fn split(&mut self, enable: bool) -> &mut Self {
+                self.options.split = Some(enable);
+                self
+            }
+
+            /// Compiles several times faster, to slower code, for development. It needs CUDA 12.9.
+            /// `GPU_BUILD_FAST_COMPILE=1` turns it on wherever this is not called.
+            pub fn fast_compile(&mut self, enable: bool) -> &mut Self {
+                self.options.fast_compile = Some(enable);
                 self
             }
 

@@ -1,5 +1,18 @@
 //! The values that options take.
 
+/// What compiles CUDA C++ for NVIDIA targets.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Compiler {
+    /// NVRTC for a source that is device code alone, and nvcc for any other. The launchers are the same.
+    #[default]
+    Auto,
+    /// nvcc, which needs a host compiler.
+    Nvcc,
+    /// NVRTC, which starts faster and has only a part of the standard library.
+    Nvrtc,
+}
+
 /// Which of a module's targets are embedded. The API still covers all of them.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]

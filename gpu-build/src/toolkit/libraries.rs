@@ -36,6 +36,29 @@ impl Toolkit {
         )
     }
 
+    /// NVRTC's two libraries, in the order in which to load them, and the folders of the headers
+    /// that nvcc would search.
+    pub fn nvrtc(&self) -> Result<&([PathBuf; 2], Vec<PathBuf>)> {
+        if let Some(found) = self.nvrtc.get() {
+            return Ok(found);
+        }
+        let [builtins, nvrtc] = ["nvrtc-builtins", if cfg!(windows) { "nvrtc64" } else { "nvrtc" }]
+            .map(|stem| self.find_library(stem, "nvidia-cuda-nvrtc"));
+        let below = |root: &PathBuf| {
+            [root.join("include")]
+                .into_iter()
+                .chain(newest_first(root, &format!("targets/{}*/include", std::env::consts::ARCH)))
+        };
+        let folder = [&self.home, &self.root]
+            .into_iter()
+            .flat_map(below)
+            .find(|folder| folder.join("cuda_fp16.h").is_file());
+        let folders =
+            folder.iter().flat_map(|folder| [folder.clone(), folder.join("cccl")]).collect();
+        let libraries = [builtins?, nvrtc?];
+        Ok(self.nvrtc.get_or_init(|| (libraries, folders)))
+    }
+
     pub fn find_file(&self, pattern: &str, wheel: &str) -> Result<PathBuf> {
         let matches = [&self.home, &self.root].into_iter().flat_map(|root| {
             FOLDERS

@@ -40,6 +40,7 @@ pub(crate) struct Toolkit {
     pub capabilities: Vec<Capability>,
     /// Changes when any of the compilers does.
     pub identity: Digest,
+    nvrtc: std::sync::OnceLock<([PathBuf; 2], Vec<PathBuf>)>,
 }
 
 impl Toolkit {
@@ -90,7 +91,17 @@ impl Toolkit {
             identity = identity.with_stamp(program);
         }
         let (root, identity) = (root.to_owned(), identity.digest());
-        Ok(Self { root, home, nvcc, ptxas, fatbinary, release, capabilities, identity })
+        Ok(Self {
+            root,
+            home,
+            nvcc,
+            ptxas,
+            fatbinary,
+            release,
+            capabilities,
+            identity,
+            nvrtc: Default::default(),
+        })
     }
 
     pub fn knows(&self, arch: Arch) -> bool {

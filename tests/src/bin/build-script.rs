@@ -2,7 +2,7 @@
 //! compiling one for each. Every argument is `setter=value`; those after `module=name` are that
 //! module's.
 
-use gpu_build::{Build, Format, Module, Rocdl, Select, Spills};
+use gpu_build::{Build, Compiler, Format, Module, Rocdl, Select, Spills};
 
 /// The setters that a build and a module share.
 macro_rules! set {
@@ -25,6 +25,10 @@ macro_rules! set {
             ("fatbinary", option) => $builder.fatbinary_options([option]),
             ("host_compiler", path) => $builder.host_compiler(path),
             ("formats", list) => $builder.formats(list.split(',').map(format)),
+            ("compiler", "nvcc") => $builder.compiler(Compiler::Nvcc),
+            ("compiler", _) => $builder.compiler(Compiler::Nvrtc),
+            ("split", _) => $builder.split(true),
+            ("fast_compile", _) => $builder.fast_compile(true),
             ("ftz", _) => $builder.ftz(true),
             ("keep", _) => $builder.keep_intermediates(true),
             ("nvptxcompiler", _) => $builder.nvptxcompiler(true),

@@ -1,0 +1,245 @@
+//! Runs nvcc for PTX.
+//!
+//! nvcc pastes its arguments into shell commands, so none of the user's text is an argument unless
+//! it is plainly safe. The rest goes through files and variables.
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::Command;
+
+use super::Output;
+use crate::cache::{Blob, Digest, Entry, Key};
+use crate::compile::diagnostics;
+use crate::compile::unit::{self, Purpose, Unit};
+use crate::error::{Error, Result};
+use crate::files::Scratch;
+use crate::formats::depfile;
+use crate::plan::{DebugInfo, ModulePlan};
+use crate::process::{self, is_shell_safe};
+use crate::session::Session;
+use crate::target::Target;
+use crate::toolkit::host::{self, HostCompiler};
+
+/// The variables that change what nvcc or its preprocessor reads. nvcc's own `NVCC_*_FLAGS` are
+/// already among the module's options.
+const VARIABLES: [&str; 9] = [
+    "CPATH",
+    "CPLUS_INCLUDE_PATH",
+    "GCC_EXEC_PREFIX",
+    "COMPILER_PATH",
+    "SOURCE_DATE_EPOCH",
+    "INCLUDE",
+    "INCLUDES",
+    "SYSTEM_INCLUDES",
+    "CUDAFE_FLAGS",
+];
+
+const OUTPUT: &str = "unit.out";
+
+/// Where the preprocessor looks after the `-I` folders.
+const SEARCH_PATH: &str = if cfg!(windows) { "INCLUDE" } else { "CPATH" };
+
+pub(super) struct Nvcc<'a> {
+    plan: &'a ModulePlan,
+    session: &'a Session,
+    host: HostCompiler,
+    /// The arguments that every run for this module has.
+    args: Vec<OsString>,
+    search_path: Option<OsString>,
+    /// The source as an `#include` line, where it cannot be an argument.
+    include_line: Option<String>,
+    /// The compilers and what they are told, without the source.
+    tools: Digest,
+    pub identity: Digest,
+}
+
+impl<'a> Nvcc<'a> {
+    pub fn new(plan: &'a ModulePlan, session: &'a Session) -> Result<Self> {
+        let (env, options, source) = (&session.env, &plan.options, &plan.source.path);
+        let host = host::find(env, options.host_compiler.as_deref())?;
+        let mut args = arguments(plan)?;
+        if host.needs_flag {
+            if !is_shell_safe(&host.program) {
+                return Err(Error::in_source(
+                    &host.program,
+                    "nvcc cannot run a host compiler with shell characters in its path",
+                ));
+            }
+            args.extend(["-ccbin".into(), host.program.clone().into()]);
+        }
+        let mut search_path = None;
+        if options.includes.iter().all(is_shell_safe) {
+            args.extend(
+                options
+                    .includes
+                    .iter()
+                    .flat_map(|dir| ["-I".into(), Path::new(".").join(dir).into()]),
+            );
+        } else {
+            let dirs = options.includes.iter().cloned().chain(env.path_list(SEARCH_PATH));
+            search_path = Some(std::env::join_paths(dirs).map_err(|_| {
+                Error::setting(format!("include({:?})", options.includes), "nvcc cannot take a folder with a list separator in its name beside one with shell characters. Rename one")
+            })?);
+        }
+        // MSVC does not look for a forced include in the working folder.
+        let include_line = if cfg!(unix) && is_shell_safe(source) {
+            None
+        } else {
+            let absolute = env.root.join(source);
+            let text = absolute.to_str().filter(|text| !text.contains(['"', '\n', '\r']));
+            let problem = "C++ cannot include a path that has a double quote, a line break or invalid Unicode. Rename it";
+            Some(format!(
+                "#include \"{}\"\n",
+                text.ok_or_else(|| Error::in_source(source, problem))?
+            ))
+        };
+        let tools = Key::new("nvcc").with_stamp(&host.program);
+        let tools = tools
+            .with(&(
+                session.toolkit()?.identity,
+                &args,
+                VARIABLES.map(|name| env.var_os(name)),
+                options.fast_compile,
+            ))
+            .digest();
+        let root = (options.debug != DebugInfo::None).then_some(&env.root);
+        let identity = Key::new("nvcc")
+            .with(&(
+                tools,
+                &search_path,
+                &include_line,
+                source,
+                &plan.source.content,
+                options.debug,
+                root,
+            ))
+            .digest();
+        Ok(Self { plan, session, host, args, search_path, include_line, tools, identity })
+    }
+
+    pub fn run(&self, unit: &Unit) -> Result<Output> {
+        let (ptx, read) = self.job(unit, |mut command, scratch| {
+            self.add_source(&mut command, unit, scratch)?;
+            let messages = self.finish(
+                command.args(["-ptx", "-MD", "-MF"]).arg(scratch.path().join("unit.d")),
+                unit,
+                scratch,
+            )?;
+            let mut read = depfile::parse(&String::from_utf8_lossy(&scratch.read("unit.d")?));
+            // The list is made from line markers, so it also has the names that `#line` gave.
+            read.retain(|path| !path.starts_with(scratch.path()) && path.is_file());
+            Ok((Entry::new(diagnostics::warnings(&messages), scratch.read(OUTPUT)?), read))
+        })?;
+        let toolkit = self.session.toolkit()?;
+        Ok((ptx, unit::inputs(read, &[&toolkit.home, &toolkit.root], self.plan, self.session)?))
+    }
+
+    /// Empty if it is not UTF-8, and so cannot be passed on unchanged.
+    pub fn preprocess(&self, unit: &Unit) -> Result<String> {
+        self.job(unit, |mut command, scratch| {
+            self.add_source(&mut command, unit, scratch)?;
+            self.finish(command.arg("-E"), unit, scratch)?;
+            Ok(String::from_utf8(scratch.read(OUTPUT)?)
+                .unwrap_or_default()
+                .replace(&*scratch.path().to_string_lossy(), ""))
+        })
+    }
+
+    /// PTX for text that has been preprocessed.
+    pub fn compile_part(&self, unit: &Unit, text: &str) -> Result<Blob> {
+        let entry = self.session.cache.pure(
+            Key::new("part").with(&(self.tools, unit.arch, Digest::of(text.as_bytes()))),
+            || {
+                self.job(unit, |mut command, scratch| {
+                    self.finish(
+                        command.args(["-ptx", "-w"]).arg(scratch.write("unit.cup", text)?),
+                        unit,
+                        scratch,
+                    )?;
+                    Ok(Entry::new((), scratch.read(OUTPUT)?))
+                })
+            },
+        )?;
+        Ok(entry.blob)
+    }
+
+    /// Gives `work` a command with the options, in a job slot.
+    fn job<T>(&self, unit: &Unit, work: impl FnOnce(Command, &Scratch) -> Result<T>) -> Result<T> {
+        let (plan, target) = (self.plan, Target::Nvidia(unit.arch));
+        self.session.job(plan.label(Some(&target)), unit.stage(), plan.cost(), |scratch| {
+            if !is_shell_safe(scratch.path()) {
+                let problem = "nvcc cannot work in a folder with shell characters in its path. Set TMPDIR to a plain one";
+                return Err(Error::in_source(scratch.path(), problem));
+            }
+            let mut command = Command::new(&self.session.toolkit()?.nvcc);
+            // `-arch=sm_90a` would also compile for plain sm_90. `-Xptxas --version` skips nvcc's own
+            // run of ptxas, which unoptimised code for another target would fail.
+            command.arg(format!("-gencode=arch=compute_{0},code=compute_{0}", unit.arch));
+            command.args(["-Xptxas", "--version"]).args(&self.args).args(unit.debug_flags());
+            if let (Purpose::Build, Some(level)) = (unit.purpose, plan.options.opt_level) {
+                command.args(["-Xcicc", &format!("-O{level}")]);
+            }
+            command.arg("-o").arg(scratch.path().join(OUTPUT));
+            command.envs(self.host.env.iter().cloned()).envs(self.search_path.iter().map(|list| (SEARCH_PATH, list)));
+            command.envs(["TMPDIR", "TEMP", "TMP"].map(|name| (name, scratch.path())));
+            command.env_remove("NVCC_PREPEND_FLAGS").env_remove("NVCC_APPEND_FLAGS");
+            work(command, scratch)
+        })
+    }
+
+    fn add_source(&self, command: &mut Command, unit: &Unit, scratch: &Scratch) -> Result<()> {
+        command.arg("-include").arg(scratch.write("head.h", unit.head())?);
+        if self.include_line.is_none() {
+            command.arg("-include").arg(Path::new(".").join(&self.plan.source.path));
+        }
+        let text = format!("{}{}", self.include_line.as_deref().unwrap_or_default(), unit.tail());
+        command.arg(scratch.write("unit.cu", text)?);
+        Ok(())
+    }
+
+    /// Runs the command, and gives its messages.
+    fn finish(&self, command: &mut Command, unit: &Unit, scratch: &Scratch) -> Result<String> {
+        let finished = process::run(command)?;
+        let messages = diagnostics::tidy(&finished.stderr, scratch.path(), &self.session.env.root);
+        if finished.status.success() {
+            return Ok(messages);
+        }
+        let hint = diagnostics::host_hint(&messages, &self.host.program, self.session.toolkit()?);
+        Err(diagnostics::failure(
+            self.plan,
+            Some(&Target::Nvidia(unit.arch)),
+            "nvcc",
+            &finished,
+            messages,
+            hint,
+        ))
+    }
+}
+
+fn arguments(plan: &ModulePlan) -> Result<Vec<OsString>> {
+    let options = &plan.options;
+    let seed = super::seed(plan);
+    let mut args = vec![
+        format!("-frandom-seed=0x{seed}"),
+        "-Xcicc".into(),
+        format!("--orig_src_path_name,{seed}"),
+    ];
+    args.extend(options.summary());
+    // The unit's head defines every macro, but only after nvcc's own first header.
+    let is_plain =
+        |value: &str| value.bytes().all(|b| b.is_ascii_alphanumeric() || b"_.-".contains(&b));
+    let plain = options
+        .defines
+        .iter()
+        .filter(|(name, d)| name.is_ascii() && d.parameters.is_empty() && is_plain(&d.value));
+    args.extend(plain.map(|(name, definition)| format!("-D{name}={}", definition.value)));
+    for flag in &options.flags {
+        // What nvcc forwards is not even quoted.
+        if !flag.split(',').all(is_shell_safe) || flag.contains(['(', ')']) {
+            let problem = "nvcc would hand its special characters to a shell. Use `define` or `include`, which take any text";
+            return Err(Error::setting(format!("flag({flag:?})"), problem));
+        }
+        args.push(flag.clone());
+    }
+    Ok(args.into_iter().map(OsString::from).collect())
+}

@@ -1,0 +1,313 @@
+//! Runs NVRTC for PTX, in this process. It starts in milliseconds and needs no host compiler.
+
+use std::ffi::{CStr, c_char, c_int};
+use std::path::{Path, PathBuf};
+
+use super::{includes, std_headers};
+use crate::cache::{Digest, Entry, Inputs, Key};
+use crate::compile::unit::{self, Purpose, Unit, kernel_pointer};
+use crate::compile::{HEADER_VARIABLES, diagnostics};
+use crate::error::{Error, Result};
+use crate::formats::ptx;
+use crate::formats::symbol::INSTANCE_PREFIX;
+use crate::plan::{DebugInfo, ModulePlan};
+use crate::session::Session;
+use crate::target::Target;
+use crate::toolkit::Release;
+use crate::toolkit::libraries::{CStrings, Handle, Library};
+
+/// The oldest release whose NVRTC is chosen unasked. Before it, names cannot be seeded.
+const FIRST_AUTOMATIC: Release = Release { major: 13, minor: 0 };
+
+/// What lets a source tell the compilers apart, or is laid out differently by them.
+const SIGNS_OF_DIFFERENCE: [&str; 19] = [
+    "__CUDACC_RTC__",
+    "__NVCC__",
+    "__GNUC__",
+    "__GNUG__",
+    "__clang__",
+    "_MSC_VER",
+    "_WIN32",
+    "_WIN64",
+    "__linux",
+    "__unix",
+    "__x86_64",
+    "__aarch64",
+    "__LP64__",
+    "__SIZEOF_",
+    "__BYTE_ORDER",
+    "__has_include",
+    "no_unique_address",
+    "<cub/",
+    "<thrust/",
+];
+
+/// nvcc's flags that NVRTC takes too, and those that have no effect on device code which it accepts.
+const SHARED_FLAGS: [&str; 7] = [
+    "--fmad=",
+    "--prec-div=",
+    "--prec-sqrt=",
+    "-prec-div=",
+    "-prec-sqrt=",
+    "--restrict",
+    "--extra-device-vectorization",
+];
+const NEEDLESS_FLAGS: [&str; 7] = [
+    "-O2",
+    "-O3",
+    "--expt-relaxed-constexpr",
+    "-expt-relaxed-constexpr",
+    "--expt-extended-lambda",
+    "--extended-lambda",
+    "-m64",
+];
+
+const HEAD: &str = "gpu-build-head.h";
+
+/// The warnings, or the log of a refusal.
+type Verdict = Result<Vec<String>, String>;
+
+pub(super) struct Nvrtc<'a> {
+    plan: &'a ModulePlan,
+    session: &'a Session,
+    /// Its built-in headers and functions, then NVRTC itself.
+    libraries: [PathBuf; 2],
+    options: Vec<String>,
+    inputs: Inputs,
+    computed_include_in: Option<PathBuf>,
+    pub identity: Digest,
+}
+
+impl<'a> Nvrtc<'a> {
+    pub fn new(plan: &'a ModulePlan, session: &'a Session) -> Result<Self> {
+        let (toolkit, own) = (session.toolkit()?, &plan.options);
+        let (libraries, toolkit_folders) = toolkit.nvrtc()?;
+        libraries.iter().for_each(|path| session.env.watch_file(path));
+        let folders: Vec<_> = own
+            .includes
+            .iter()
+            .cloned()
+            .chain(HEADER_VARIABLES.into_iter().flat_map(|name| session.env.path_list(name)))
+            .collect();
+        let mut options = vec![format!("--pre-include={HEAD}"), "--device-int128".into()];
+        options.extend(own.summary().into_iter().filter(|option| !option.starts_with("-O")));
+        if toolkit.release >= FIRST_AUTOMATIC {
+            // Its own cache would start the GPU driver.
+            options.extend(["--no-cache".into(), format!("-frandom-seed=0x{}", super::seed(plan))]);
+        }
+        options.extend(
+            own.flags.iter().filter(|flag| !NEEDLESS_FLAGS.contains(&flag.as_str())).cloned(),
+        );
+        options.extend(
+            folders
+                .iter()
+                .chain(toolkit_folders)
+                .map(|folder| format!("--include-path={}", folder.display())),
+        );
+
+        let scan = includes::scan(&plan.source.path, &folders, toolkit_folders);
+        let mut inputs = unit::inputs(scan.files, &[&toolkit.home, &toolkit.root], plan, session)?;
+        inputs.optional.extend(scan.names);
+        let mut identity = Key::new("nvrtc").with_stamp(&libraries[1]).with(&(
+            &options,
+            &plan.source.path,
+            &plan.source.content,
+            own.debug,
+        ));
+        identity = identity.with(&std_headers::names().map(std_headers::text).collect::<Vec<_>>());
+        // What a macro includes is not known, so such a result must never be used again.
+        if scan.computed_in.is_some() {
+            identity = identity.with(&std::time::SystemTime::now());
+        }
+        let identity =
+            identity.with(&(own.debug != DebugInfo::None).then_some(&session.env.root)).digest();
+        Ok(Self {
+            plan,
+            session,
+            libraries: libraries.clone(),
+            options,
+            inputs,
+            computed_include_in: scan.computed_in,
+            identity,
+        })
+    }
+
+    /// Why it might not build the program that nvcc would.
+    pub fn objection(&self) -> Option<String> {
+        let options = &self.plan.options;
+        let is_known = |flag: &&String| {
+            NEEDLESS_FLAGS.contains(&flag.as_str())
+                || SHARED_FLAGS.iter().any(|known| flag.starts_with(known))
+        };
+        let shadowed = || {
+            self.inputs
+                .own
+                .iter()
+                .find(|path| std_headers::names().any(|name| path.ends_with(name)))
+        };
+        (self
+            .session
+            .toolkit()
+            .is_ok_and(|toolkit| toolkit.release < FIRST_AUTOMATIC)
+            .then(|| format!("CUDA is older than {FIRST_AUTOMATIC}")))
+        .or_else(|| {
+            options
+                .flags
+                .iter()
+                .find(|flag| !is_known(flag))
+                .map(|flag| format!("{flag} is its flag"))
+        })
+        .or_else(|| {
+            options
+                .opt_level
+                .filter(|level| *level < 3)
+                .map(|_| "NVRTC has no optimisation levels".into())
+        })
+        .or_else(|| {
+            self.computed_include_in
+                .as_ref()
+                .map(|path| format!("{} includes through a macro", path.display()))
+        })
+        .or_else(|| {
+            shadowed().map(|path| format!("{} has a standard header's name", path.display()))
+        })
+        .or_else(|| self.first_use(&SIGNS_OF_DIFFERENCE))
+    }
+
+    /// Why its code could be slower than nvcc's: it computes shared-memory addresses in 64 bits.
+    pub fn drawback(&self) -> Option<String> {
+        self.first_use(&["__shared__"])
+    }
+
+    fn first_use(&self, words: &[&str]) -> Option<String> {
+        self.inputs.own.iter().find_map(|path| {
+            let text = std::fs::read(path).ok()?;
+            let text = String::from_utf8_lossy(&text);
+            words
+                .iter()
+                .find(|word| text.contains(*word))
+                .map(|word| format!("{} uses {word}", path.display()))
+        })
+    }
+
+    pub fn run(&self, unit: &Unit) -> Result<(Entry<Verdict>, Inputs)> {
+        let (plan, target) = (self.plan, Target::Nvidia(unit.arch));
+        let mut options =
+            [&self.options[..], &[format!("--gpu-architecture=compute_{}", unit.arch)]].concat();
+        options.extend(unit.debug_flags().iter().map(|flag| flag.to_string()));
+        let source = String::from_utf8_lossy(&plan.source.content);
+        let text = format!("{}\n{}", source.trim_start_matches('\u{feff}'), unit.probe());
+        // As nvcc's preprocessor spells it, for `__FILE__`.
+        let name = Path::new(".").join(&plan.source.path).display().to_string();
+        let expressions =
+            plan.instances.iter().map(|instance| kernel_pointer(&instance.expression));
+        let program = Program {
+            text,
+            name,
+            head: format!("#include <math.h>\n{}", unit.head()),
+            expressions: expressions.collect(),
+            options,
+        };
+        let compile = |_: &_| {
+            Library::open(&self.libraries[0])
+                .and_then(|_| program.compile(Library::open(&self.libraries[1])?))
+        };
+        let (output, log) =
+            self.session.job(plan.label(Some(&target)), unit.stage(), plan.cost(), compile)?;
+        let log = diagnostics::tidy(&log, Path::new(HEAD), &self.session.env.root);
+        let entry = match output {
+            None => Entry::new(Err(log), []),
+            Some((mut ptx, symbols)) => {
+                // The variables that nvcc's unit has, from which the instances' symbols are read.
+                for (index, symbol) in
+                    symbols.iter().enumerate().filter(|_| !matches!(unit.purpose, Purpose::Build))
+                {
+                    ptx.extend(
+                        format!("\n.global .u64 {INSTANCE_PREFIX}{index} = {symbol};\n").bytes(),
+                    );
+                }
+                Entry::new(Ok(diagnostics::warnings(&log)), ptx)
+            }
+        };
+        Ok((entry, self.inputs.clone()))
+    }
+}
+
+struct Program {
+    text: String,
+    name: String,
+    head: String,
+    /// Kernels to instantiate.
+    expressions: Vec<String>,
+    options: Vec<String>,
+}
+
+/// PTX, and the symbol of each expression.
+type Compiled = (Vec<u8>, Vec<String>);
+
+impl Program {
+    /// The result if it succeeded, and the log.
+    fn compile(&self, nvrtc: Library) -> Result<(Option<Compiled>, String)> {
+        type Text = *const c_char;
+        type Create = unsafe extern "C" fn(
+            *mut Handle,
+            *const u8,
+            Text,
+            c_int,
+            *const Text,
+            *const Text,
+        ) -> c_int;
+        if self.text.contains('\0') {
+            return Err(Error::in_source(
+                self.name.as_ref(),
+                "it holds a NUL byte, where NVRTC would stop reading. Remove it",
+            ));
+        }
+        let names = CStrings::new(std_headers::names().chain([HEAD]))?;
+        let headers = CStrings::new(
+            std_headers::names().filter_map(std_headers::text).chain([self.head.clone()]),
+        )?;
+        let (text, name) = (ptx::terminated(self.text.as_bytes()), CStrings::new([&self.name])?);
+        let (options, expressions) =
+            (CStrings::new(&self.options)?, CStrings::new(&self.expressions)?);
+        // SAFETY: the types are those in nvrtc.h, the strings are NUL-terminated and outlive the
+        // program, and each list has the length given. A program that was not made is null, which
+        // every function refuses.
+        unsafe {
+            let mut program = nvrtc.owner("nvrtcDestroyProgram")?;
+            nvrtc.function::<Create>("nvrtcCreateProgram")?(
+                &mut program.handle,
+                text.as_ptr(),
+                name[0],
+                names.len() as c_int,
+                headers.as_ptr(),
+                names.as_ptr(),
+            );
+            for expression in expressions.iter() {
+                nvrtc.function::<unsafe extern "C" fn(Handle, Text) -> c_int>(
+                    "nvrtcAddNameExpression",
+                )?(program.handle, *expression);
+            }
+            let compile = nvrtc
+                .function::<unsafe extern "C" fn(Handle, c_int, *const Text) -> c_int>(
+                    "nvrtcCompileProgram",
+                )?;
+            let status = compile(program.handle, options.len() as c_int, options.as_ptr());
+            let log = String::from_utf8_lossy(&nvrtc.text(program.handle, "nvrtcGetProgramLog")?)
+                .into_owned();
+            if status != 0 {
+                return Ok((None, log));
+            }
+            let lowered = nvrtc
+                .function::<unsafe extern "C" fn(Handle, Text, *mut Text) -> c_int>(
+                    "nvrtcGetLoweredName",
+                )?;
+            let symbols = expressions.iter().map(|expression| {
+                let mut symbol = c"".as_ptr();
+                lowered(program.handle, *expression, &mut symbol);
+                CStr::from_ptr(symbol).to_string_lossy().into_owned()
+            });
+            Ok((Some((nvrtc.text(program.handle, "nvrtcGetPTX")?, symbols.collect())), log))
+        }
+    }
+}

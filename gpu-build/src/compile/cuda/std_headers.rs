@@ -1,0 +1,146 @@
+//! The standard headers for NVRTC, which has none.
+//!
+//! Those that kernels use most are written out, since CCCL's take a second to compile. The rest are
+//! CCCL's `cuda/std` ones. A source that needs more than they give fails under NVRTC, and so goes to nvcc.
+
+/// The types are the host C library's, so that mangled names are the same as under nvcc.
+const STDINT: &str = "#pragma once
+#define __GPU_BUILD_INT(T, N) typedef signed T int##N##_t, int_least##N##_t; typedef unsigned T uint##N##_t, uint_least##N##_t; \\
+    namespace std { using ::int##N##_t; using ::uint##N##_t; using ::int_least##N##_t; using ::uint_least##N##_t; }
+__GPU_BUILD_INT(char, 8) __GPU_BUILD_INT(short, 16) __GPU_BUILD_INT(int, 32) __GPU_BUILD_INT(__GPU_BUILD_LONG, 64)
+typedef int64_t intptr_t, intmax_t;
+typedef uint64_t uintptr_t, uintmax_t;
+namespace std { using ::intptr_t; using ::uintptr_t; using ::intmax_t; using ::uintmax_t; using ::size_t; using ::ptrdiff_t; }
+#define INT8_MIN (-128)
+#define INT8_MAX 127
+#define UINT8_MAX 255
+#define INT16_MIN (-32768)
+#define INT16_MAX 32767
+#define UINT16_MAX 65535
+#define INT32_MIN (-2147483647 - 1)
+#define INT32_MAX 2147483647
+#define UINT32_MAX 4294967295U
+#define INT64_MIN (-9223372036854775807 - 1)
+#define INT64_MAX 9223372036854775807
+#define UINT64_MAX 18446744073709551615U
+#define SIZE_MAX UINT64_MAX
+";
+
+/// CCCL's own would define `int64_t` as another type.
+const CCCL_STDINT: &str = "#pragma once
+#include <stdint.h>
+namespace cuda { namespace std {
+#define __GPU_BUILD_USE(N) using ::int##N##_t; using ::uint##N##_t;
+__GPU_BUILD_USE(8) __GPU_BUILD_USE(16) __GPU_BUILD_USE(32) __GPU_BUILD_USE(64) __GPU_BUILD_USE(ptr) __GPU_BUILD_USE(max)
+__GPU_BUILD_USE(_least8) __GPU_BUILD_USE(_least16) __GPU_BUILD_USE(_least32) __GPU_BUILD_USE(_least64)
+} }
+";
+
+const STDDEF: &str = "#pragma once
+namespace std { using ::size_t; using ::ptrdiff_t; typedef decltype(nullptr) nullptr_t; }
+#ifndef offsetof
+#define offsetof(T, member) ((size_t)__INTADDR__(&((T*)0)->member))
+#endif
+";
+
+const FLOAT: &str = "#pragma once
+#define FLT_RADIX 2
+#define FLT_MANT_DIG 24
+#define FLT_EPSILON 1.1920928955078125e-7F
+#define FLT_MIN 1.17549435082228750797e-38F
+#define FLT_MAX 3.40282346638528859812e+38F
+#define DBL_MANT_DIG 53
+#define DBL_EPSILON 2.22044604925031308085e-16
+#define DBL_MIN 2.22507385850720138309e-308
+#define DBL_MAX 1.79769313486231570815e+308
+";
+
+const MATH_CONSTANTS: &str = "#pragma once
+#ifndef INFINITY
+#define INFINITY __builtin_bit_cast(float, 0x7f800000)
+#endif
+#ifndef NAN
+#define NAN __builtin_bit_cast(float, 0x7fc00000)
+#endif
+#define HUGE_VAL double(INFINITY)
+#define HUGE_VALF INFINITY
+#define M_E 2.7182818284590452354
+#define M_LOG2E 1.4426950408889634074
+#define M_LOG10E 0.43429448190325182765
+#define M_LN2 0.69314718055994530942
+#define M_LN10 2.30258509299404568402
+#define M_PI 3.14159265358979323846
+#define M_PI_2 1.57079632679489661923
+#define M_PI_4 0.78539816339744830962
+#define M_1_PI 0.31830988618379067154
+#define M_2_PI 0.63661977236758134308
+#define M_2_SQRTPI 1.12837916709551257390
+#define M_SQRT2 1.41421356237309504880
+#define M_SQRT1_2 0.70710678118654752440
+";
+
+/// NVRTC has these built in, at global scope.
+const MATH_FUNCTIONS: &str = "abs acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp2 expm1 fabs \
+    fdim floor fma fmax fmin fmod frexp hypot isfinite isinf isnan ldexp lgamma llrint llround log log10 log1p log2 lrint lround \
+    modf nearbyint nextafter pow remainder rint round signbit sin sinh sqrt tan tanh tgamma trunc";
+
+/// What they declare for device code is built in.
+const BUILT_IN: [&str; 8] =
+    ["assert.h", "cassert", "stdio.h", "cstdio", "stdlib.h", "cstdlib", "string.h", "cstring"];
+
+const FROM_CCCL: [&str; 10] = [
+    "type_traits",
+    "limits",
+    "utility",
+    "array",
+    "tuple",
+    "bit",
+    "climits",
+    "functional",
+    "concepts",
+    "initializer_list",
+];
+
+pub(super) fn names() -> impl Iterator<Item = &'static str> {
+    let own = [
+        "stdint.h",
+        "cstdint",
+        "cuda/std/cstdint",
+        "stddef.h",
+        "cstddef",
+        "math.h",
+        "cmath",
+        "float.h",
+        "cfloat",
+        "limits.h",
+    ];
+    own.into_iter().chain(BUILT_IN).chain(FROM_CCCL)
+}
+
+pub(super) fn text(name: &str) -> Option<String> {
+    Some(match name {
+        "stdint.h" => {
+            STDINT.replace("__GPU_BUILD_LONG", if cfg!(windows) { "long long" } else { "long" })
+        }
+        "cstdint" => "#include <stdint.h>\n".into(),
+        "cuda/std/cstdint" => CCCL_STDINT.into(),
+        "stddef.h" => STDDEF.into(),
+        "cstddef" => "#include <stddef.h>\n".into(),
+        "math.h" => format!(
+            "{MATH_CONSTANTS}namespace std {{ {} }}\n",
+            MATH_FUNCTIONS.split(' ').map(|name| format!("using ::{name};")).collect::<String>()
+        ),
+        "cmath" => "#include <math.h>\n".into(),
+        "float.h" => FLOAT.into(),
+        "cfloat" => "#include <float.h>\n".into(),
+        "limits.h" => "#include <cuda/std/climits>\n".into(),
+        "initializer_list" => String::new(),
+        _ if BUILT_IN.contains(&name) => "#include <stddef.h>\n".into(),
+        _ if FROM_CCCL.contains(&name) => {
+            format!(
+                "#include <cuda/std/{name}>\nnamespace cuda {{ namespace std {{}} }}\nnamespace std {{ using namespace ::cuda::std; }}\n"
+            )
+        }
+        _ => return None,
+    })
+}

@@ -1,0 +1,120 @@
+//! Finds the kernel definitions in preprocessed CUDA, by their attribute and their braces.
+
+use std::ops::Range;
+
+const KERNEL: &str = "__attribute__((global))";
+
+/// The text without line numbers, blank lines and indentation, so that comments have no trace in it.
+pub(crate) struct Preprocessed {
+    text: String,
+    /// Each kernel that is not a template, in order, and where its body starts.
+    kernels: Vec<(Range<usize>, usize)>,
+}
+
+impl Preprocessed {
+    /// `None` where leaving out a definition, or the line numbers, might change the rest.
+    pub fn read(original: &str) -> Option<Self> {
+        let has_raw_string = original.match_indices("R\"").any(|(at, _)| {
+            let word = original[..at]
+                .rsplit(|c: char| !c.is_alphanumeric() && c != '_' && c != '/')
+                .next();
+            matches!(word, Some("" | "u8" | "u" | "U" | "L"))
+        });
+        if has_raw_string || original.contains("__builtin_LINE") {
+            return None;
+        }
+        let (mut text, mut place) = (String::with_capacity(original.len()), None);
+        for line in original.split('\n').map(str::trim_ascii).filter(|line| !line.is_empty()) {
+            // `# 12 "file" 1 3`, where the flag 3 marks a system header.
+            match line.strip_prefix("# ").and_then(|rest| rest.split_once(' ')?.1.rsplit_once('"'))
+            {
+                Some((file, flags)) if place != Some((file, flags.contains('3'))) => {
+                    place = Some((file, flags.contains('3')));
+                    text.extend([
+                        "# 1 ",
+                        file,
+                        if flags.contains('3') { "\" 3\n" } else { "\"\n" },
+                    ]);
+                }
+                Some(_) => {}
+                None => text.extend([line, "\n"]),
+            }
+        }
+        let mut kernels: Vec<(Range<usize>, usize)> = Vec::new();
+        for (at, _) in text.match_indices(KERNEL) {
+            let mut start = text[..at].rfind([';', '{', '}']).map_or(0, |end| end + 1);
+            while text[start..].starts_with(['\n', '#']) {
+                start += text[start..].find('\n')? + 1;
+            }
+            // A declaration without a body may be an explicit instantiation, which every part would compile.
+            let (body, end) = body_after(text.as_bytes(), at)?;
+            if !text.get(start..at)?.contains("template")
+                && kernels.last().is_none_or(|(last, _)| last.end <= start)
+            {
+                kernels.push((start..end, body));
+            }
+        }
+        Some(Self { text, kernels })
+    }
+
+    /// Each kernel's text up to its body.
+    pub fn declarations(&self) -> impl Iterator<Item = &str> {
+        self.kernels.iter().map(|(range, body)| &self.text[range.start..*body])
+    }
+
+    pub fn with_kernels(&self, keep: impl Fn(usize) -> bool) -> String {
+        let (mut text, mut from) = (String::with_capacity(self.text.len()), 0);
+        for (_, (range, _)) in self.kernels.iter().enumerate().filter(|(index, _)| !keep(*index)) {
+            text.push_str(&self.text[from..range.start]);
+            from = range.end;
+        }
+        text + &self.text[from..]
+    }
+}
+
+/// Where the next body opens, and the position after it closes. `None` if a `;` comes first.
+fn body_after(bytes: &[u8], mut at: usize) -> Option<(usize, usize)> {
+    let (mut depth, mut body) = (0usize, None);
+    loop {
+        match *bytes.get(at)? {
+            // A quote after a digit separates digits.
+            quote @ (b'"' | b'\'') if quote == b'"' || !bytes[at - 1].is_ascii_hexdigit() => {
+                at += 1;
+                while *bytes.get(at)? != quote {
+                    at += if bytes[at] == b'\\' { 2 } else { 1 };
+                }
+            }
+            b';' if depth == 0 => return None,
+            open @ (b'(' | b'{') => {
+                body = body.or((open == b'{' && depth == 0).then_some(at));
+                depth += 1;
+            }
+            b')' | b'}' => {
+                depth = depth.checked_sub(1)?;
+                if let (0, Some(body)) = (depth, body) {
+                    return Some((body, at + 1));
+                }
+            }
+            _ => {}
+        }
+        at += 1;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_kernel_is_cut_out_whole_and_what_is_around_it_stays() {
+        let text = "# 7 \"a.cu\" 1\nint x;\n#pragma keep\nextern \"C\" @ void a(P p = {}) { f('}', \"}\\\"\", 1'0); }\n\n# 30 \"a.cu\"\n\
+            template <int N> @ void t() {}\n  @ void b() {}\n";
+        let source = Preprocessed::read(&text.replace('@', KERNEL)).unwrap();
+        assert_eq!(source.declarations().count(), 2);
+        let expected =
+            "# 1 \"a.cu\"\nint x;\n#pragma keep\n\ntemplate <int N> @ void t() {}\n@ void b() {}\n";
+        assert_eq!(source.with_kernels(|index| index == 1).replace(KERNEL, "@"), expected);
+        assert!(Preprocessed::read(&format!("{KERNEL} void declared();")).is_none());
+        assert!(Preprocessed::read("auto s = R\"(a\n\n b)\";").is_none());
+    }
+}

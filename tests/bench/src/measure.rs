@@ -1,0 +1,173 @@
+//! Runs a tool in a fresh folder, and measures its time and the memory of all its processes.
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use tempfile::TempDir;
+
+use crate::Result;
+
+#[derive(Clone, Copy)]
+pub struct Cost {
+    pub seconds: f64,
+    pub peak_bytes: u64,
+}
+
+pub struct Bench {
+    pub cores: usize,
+    toolkit: PathBuf,
+}
+
+pub struct Work<'a> {
+    bench: &'a Bench,
+    folder: TempDir,
+    cores: usize,
+}
+
+impl Bench {
+    pub fn new() -> Result<Self> {
+        let report = gpu_build::Build::new()
+            .out_dir(tempfile::tempdir()?)
+            .embed_libdevice(true)
+            .compile()?
+            .to_string();
+        let cores = std::thread::available_parallelism()?.get();
+        let cpu = fs::read_to_string("/proc/cpuinfo")?.lines().find_map(|line| {
+            Some(line.strip_prefix("model name")?.trim_start_matches(['\t', ':', ' ']).to_owned())
+        });
+        println!("{}; {cores} cores of {}", report.trim(), cpu.unwrap_or_default());
+        Ok(Self { cores, toolkit: report.trim().split_once(" in ").ok_or("no toolkit")?.1.into() })
+    }
+
+    pub fn work(&self, cores: usize) -> Result<Work<'_>> {
+        let folder = tempfile::tempdir()?;
+        fs::create_dir(folder.path().join("src"))?;
+        Ok(Work { bench: self, folder, cores })
+    }
+
+    pub fn corpus(&self, cores: usize) -> Result<Work<'_>> {
+        let work = self.work(cores)?;
+        for file in std::env::current_exe()?.with_file_name("corpus").read_dir()?.flatten() {
+            fs::copy(file.path(), work.source(&file.file_name().to_string_lossy()))?;
+        }
+        Ok(work)
+    }
+}
+
+impl Work<'_> {
+    pub fn source(&self, name: &str) -> PathBuf {
+        self.folder.path().join("src").join(name)
+    }
+
+    fn out_dir(&self, tool: &str) -> PathBuf {
+        self.folder.path().join("target").join(tool)
+    }
+
+    /// As `cargo clean` does.
+    pub fn clean(&self) -> Result {
+        Ok(fs::remove_dir_all(self.folder.path().join("target"))?)
+    }
+
+    /// The images that a tool made.
+    pub fn outputs(&self, tool: &str) -> std::io::Result<Vec<PathBuf>> {
+        let folders = [self.out_dir(tool), self.out_dir(tool).join("gpu-build/kernels")];
+        let files = folders
+            .iter()
+            .flat_map(fs::read_dir)
+            .flatten()
+            .map(|entry| Ok(entry?.path()))
+            .collect::<std::io::Result<Vec<_>>>()?;
+        Ok(files
+            .into_iter()
+            .filter(|path| {
+                path.extension()
+                    .is_some_and(|kind| kind == "ptx" || kind == "cubin" || kind == "fatbin")
+            })
+            .collect())
+    }
+
+    fn command(&self, tool: &str) -> Result<Command> {
+        fs::create_dir_all(self.out_dir(tool))?;
+        let path = [self.bench.toolkit.join("bin")]
+            .into_iter()
+            .chain(std::env::split_paths(&std::env::var("PATH")?).collect::<Vec<_>>());
+        let mut command = Command::new("taskset");
+        command
+            .args(["-c", &format!("0-{}", self.cores - 1)])
+            .arg(std::env::current_exe()?)
+            .args(["--tool", tool])
+            .current_dir(&self.folder);
+        command
+            .env("OUT_DIR", self.out_dir(tool))
+            .env("NUM_JOBS", self.cores.to_string())
+            .env("PATH", std::env::join_paths(path)?);
+        command
+            .env("CUDA_PATH", &self.bench.toolkit)
+            .env("GPU_BUILD_CACHE_DIR", self.folder.path().join("cache"))
+            .env_remove("GPU_BUILD_ARCHS");
+        Ok(command)
+    }
+
+    pub fn run(&self, tool: &str) -> Result<Cost> {
+        let log = self.folder.path().join("log");
+        let mut command = self.command(tool)?;
+        let (start, mut child) = (
+            Instant::now(),
+            command.stdout(Stdio::null()).stderr(fs::File::create(&log)?).spawn()?,
+        );
+        let mut peak_bytes = 0;
+        let status = loop {
+            if let Some(status) = child.try_wait()? {
+                break status;
+            }
+            peak_bytes = peak_bytes.max(resident_bytes(&child.id().to_string()));
+            std::thread::sleep(Duration::from_millis(20));
+        };
+        let seconds = start.elapsed().as_secs_f64();
+        if !status.success() || std::env::var_os("BENCH_VERBOSE").is_some() {
+            eprint!("{}", fs::read_to_string(log)?);
+        }
+        if status.success() {
+            Ok(Cost { seconds, peak_bytes })
+        } else {
+            Err(format!("{tool} failed").into())
+        }
+    }
+
+    /// With the driver's own cache off, as on a machine that has never run the program.
+    pub fn load(&self, tool: &str) -> Result<Cost> {
+        let mut command = self.command("load")?;
+        command
+            .env("IMAGES", std::env::join_paths(self.outputs(tool)?)?)
+            .env("CUDA_CACHE_DISABLE", "1")
+            .env("CUDA_MODULE_LOADING", "EAGER");
+        Ok(Cost {
+            seconds: String::from_utf8(command.stderr(Stdio::inherit()).output()?.stdout)?
+                .trim()
+                .parse()?,
+            peak_bytes: 0,
+        })
+    }
+}
+
+/// Of a process and its descendants.
+fn resident_bytes(process: &str) -> u64 {
+    let read = |path: PathBuf| fs::read_to_string(path).unwrap_or_default();
+    let folder = PathBuf::from("/proc").join(process);
+    let pages: u64 = read(folder.join("statm"))
+        .split(' ')
+        .nth(1)
+        .and_then(|pages| pages.parse().ok())
+        .unwrap_or(0);
+    let children: String = folder
+        .join("task")
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|task| read(task.path().join("children")))
+        .collect();
+    pages * 4096 + children.split_whitespace().map(resident_bytes).sum::<u64>()
+}
