@@ -36,6 +36,12 @@ fn spell_within(graph: &Graph, ty: Option<Id>, depth: u32) -> String {
                 .map(|range| format!("[{}]", range.value.unwrap_or(0)));
             inner() + &lengths.collect::<String>()
         }
+        // NVRTC describes these in prose.
+        gimli::DW_TAG_base_type if node.size == Some(16) => match node.encoding {
+            Some(gimli::DW_ATE_signed) => "__int128".into(),
+            Some(gimli::DW_ATE_unsigned) => "unsigned __int128".into(),
+            _ => node.name.clone().unwrap_or_default(),
+        },
         _ => node.name.as_deref().map_or_else(inner, symbol::name),
     }
 }
