@@ -47,6 +47,7 @@ impl Functions {
         known.find(|known| known.context == context).map(|known| known.function)
     }
 
+    #[cold]
     fn bind_slowly(
         &self,
         kernel: sys::CUkernel,

@@ -128,7 +128,15 @@ impl Kernel {
     /// As for [`preload`](Self::preload).
     #[inline]
     pub fn function(&self, context: &CudaContext) -> Result<sys::CUfunction, Error> {
-        let loaded = self.on(context)?;
+        self.function_of(self.on(context)?, context)
+    }
+
+    #[inline]
+    pub(crate) fn function_of(
+        &self,
+        loaded: &Loaded,
+        context: &CudaContext,
+    ) -> Result<sys::CUfunction, Error> {
         let function = loaded.functions.bind(loaded.handle, context);
         function.map_err(|error| self.explain(error, &loaded.device))
     }

@@ -9,6 +9,13 @@ const WITH_STANDARD_HEADERS: &str = "#include <cstdint>\n#include <cmath>\n#incl
     __global__ void k(int64_t n, const uint8_t* bytes, std::size_t i, float* x) {\n\
     x[i] = std::sqrt(x[n]) * float(M_PI) + FLT_EPSILON + std::numeric_limits<uint8_t>::digits * bytes[0] - (x[1] < INFINITY); }";
 
+/// Whole cubins differ, because NVRTC keeps the unused constants of CCCL's headers.
+fn instructions(cubin: &[u8], symbol: &str) -> Vec<u8> {
+    let file = elf::ElfBytes::<elf::endian::LittleEndian>::minimal_parse(cubin).unwrap();
+    let section = file.section_header_by_name(&format!(".text.{symbol}")).unwrap().unwrap();
+    file.section_data(&section).unwrap().0.to_vec()
+}
+
 #[test]
 fn the_choice_changes_neither_the_api_nor_the_machine_code() {
     let project = Project::new();
@@ -34,7 +41,7 @@ fn the_choice_changes_neither_the_api_nor_the_machine_code() {
             .filter(|line| !line.contains("Aligned<"))
             .map(str::to_owned)
             .collect();
-        (rust, built.image("standard.sm_90.cubin"))
+        (rust, instructions(&built.image("standard.sm_90.cubin"), "_Z1klPKhmPf"))
     };
     let (by_nvcc, by_nvrtc) = (result("compiler=nvcc"), result("compiler=nvrtc"));
     assert_eq!(by_nvcc.0.iter().zip(&by_nvrtc.0).find(|(a, b)| a != b), None);

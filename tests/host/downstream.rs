@@ -89,7 +89,8 @@ fn generated_code_is_free_of_warnings_in_both_editions() {
 #[test]
 fn wrong_calls_do_not_compile() {
     let build = r#"Build::new().file("snapshots/plain.cu").archs("90").compile()?;
-        Build::new().name("wrongly_mapped").file("snapshots/types.cu").archs("90").map_type("Mapped", "[f32; 3]").compile()?;"#;
+        Build::new().name("wrongly_mapped").source("m.cu", "struct Mapped { float a, b; }; __global__ void k(Mapped m) {}")
+            .archs("90").map_type("Mapped", "[f32; 3]").compile()?;"#;
     let downstream = Crate::new("2024", "gpu-runtime", build);
     let prelude = "use gpu_runtime::{Launch, cudarc::driver::*};\ngpu_runtime::include_kernels!();\nfn main() {}\n";
     downstream.project.write("src/prelude.rs", prelude);

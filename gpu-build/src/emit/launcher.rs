@@ -94,6 +94,9 @@ pub(super) fn launcher(
     }
     let generics = (!generics.is_empty()).then(|| quote!(<#(#generics),*>));
     let (docs, table) = (documentation(kernel), table(kernel, place, types));
+    // An empty struct has no argument, so the two lists must be paired at run time.
+    let has_gaps = arguments.len() != kernel.signature.parameters.len();
+    let method = if has_gaps { quote!(launch) } else { quote!(__launch_exact) };
     let table_doc = docs::line(&format!("The description of the kernel that `{name}` launches."));
     quote! {
         #docs
@@ -104,7 +107,7 @@ pub(super) fn launcher(
         ) -> ::core::result::Result<(), __rt::Error> {
             #preamble
             let #args = [#(#arguments),*];
-            unsafe { #name::KERNEL.launch(#stream, #launch, #args) }
+            unsafe { #name::KERNEL.#method(#stream, #launch, #args) }
         }
         #table_doc
         pub mod #name { #table }

@@ -103,7 +103,7 @@ impl<'a> Arg<'a> {
     }
 
     /// Makes `stream` wait for a buffer's earlier users. Dropping the guard records this use.
-    #[inline]
+    #[inline(always)]
     pub(super) fn bind(self, stream: &'a CudaStream) -> Bound<'a> {
         match self.source {
             Source::Value(value) => Bound::Value(value),

@@ -1,12 +1,13 @@
 //! Launching: [`Kernel::launch`] checks the arguments and the shape, orders the stream after the
-//! buffers' earlier users, and calls the driver. Generated launchers are one call to it.
+//! buffers' earlier users, and calls the driver. Generated launchers skip the first check.
 
 mod arg;
 mod config;
 mod shape;
 
 use std::ffi::c_void;
-use std::ptr::null_mut;
+use std::mem::MaybeUninit;
+use std::sync::Arc;
 
 use cudarc::driver::{CudaStream, sys};
 
@@ -16,7 +17,7 @@ pub(crate) use shape::Shape;
 
 use crate::{Error, Kernel, Stream};
 
-/// Longer parameter lists than this make a launch allocate.
+/// Longer parameter lists than this make a launch by name allocate.
 const INLINE_PARAMETERS: usize = 128;
 
 impl Kernel {
@@ -53,6 +54,58 @@ impl Kernel {
         unsafe { self.launch_erased(stream.cuda(), &launch, &mut args.into_iter()) }
     }
 
+    /// What generated launchers call. The compiler has checked their arguments, and with a known
+    /// count the binding becomes straight-line code, which matters because the driver's launch
+    /// leaves the instruction cache cold.
+    ///
+    /// # Safety
+    /// As for [`launch`](Self::launch), and there is one argument of the right type for each parameter.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub unsafe fn __launch_exact<const N: usize>(
+        &self,
+        stream: &impl Stream,
+        launch: Launch,
+        args: [Arg<'_>; N],
+    ) -> Result<(), Error> {
+        let stream = stream.cuda();
+        let outside = outside_capture(stream);
+        let ordered = outside.as_deref().unwrap_or(stream);
+        let mut bound = args.map(|arg| arg.bind(ordered));
+        let mut slot = std::ptr::null_mut();
+        let mut slots = bound.each_mut().map(|bound| {
+            match bound {
+                arg::Bound::Value(value) => slot = value.cast_mut(),
+                arg::Bound::Address(address, _) => slot = std::ptr::from_mut(address).cast(),
+                arg::Bound::Previous => {}
+            }
+            slot
+        });
+        // SAFETY: the caller's promise; `bound` holds the addresses and guards until this returns.
+        unsafe { self.submit(stream, &launch, slots.as_mut_ptr()) }
+    }
+
+    /// # Safety
+    /// As for [`launch`](Self::launch), and each slot points at a live value of its parameter's size.
+    unsafe fn submit(
+        &self,
+        stream: &CudaStream,
+        launch: &Launch,
+        slots: *mut *mut c_void,
+    ) -> Result<(), Error> {
+        if launch.is_empty() {
+            return Ok(());
+        }
+        let context = stream.context();
+        let loaded = self.on(context)?;
+        // After the guards were taken, so that it reports a wait that failed.
+        let function = self.function_of(loaded, context)?;
+        let shape = Shape::checked(self, loaded, context, launch)?;
+        // SAFETY: the stream's context is current, and the rest is the caller's promise.
+        unsafe { shape.submit(function, stream.cu_stream(), slots) }
+            .map_err(Error::about(self.name()))
+    }
+
     /// # Safety
     /// As for [`launch`](Self::launch).
     unsafe fn launch_erased(
@@ -62,16 +115,13 @@ impl Kernel {
         args: &mut dyn Iterator<Item = Arg<'_>>,
     ) -> Result<(), Error> {
         let count = self.parameters().len();
-        let (mut inline, mut spilled) = ([null_mut(); INLINE_PARAMETERS], Vec::new());
+        let (mut inline, mut spilled) =
+            ([const { MaybeUninit::uninit() }; INLINE_PARAMETERS], Vec::new());
         let slots = inline.get_mut(..count).unwrap_or_else(|| {
-            spilled.resize(count, null_mut());
+            spilled.resize(count, MaybeUninit::uninit());
             &mut spilled
         });
-        // cudarc's events cannot cross the edge of a capture. While capturing they go to a stream
-        // outside it, and ordering the graph against other streams is left to whoever replays it.
-        let context = stream.context();
-        let outside = (context.is_managing_stream_synchronization() && is_capturing(stream))
-            .then(|| context.per_thread_stream());
+        let outside = outside_capture(stream);
         let mut call = Call {
             kernel: self,
             stream,
@@ -87,6 +137,15 @@ impl Kernel {
     pub(crate) fn invalid(&self, reason: String) -> Error {
         Error::InvalidLaunch { kernel: self.name(), reason }
     }
+}
+
+/// cudarc's events cannot cross the edge of a capture. While capturing they go to a stream outside
+/// it, and ordering the graph against other streams is left to whoever replays it.
+#[inline]
+fn outside_capture(stream: &CudaStream) -> Option<Arc<CudaStream>> {
+    let context = stream.context();
+    (context.is_managing_stream_synchronization() && is_capturing(stream))
+        .then(|| context.per_thread_stream())
 }
 
 fn is_capturing(stream: &CudaStream) -> bool {
@@ -108,7 +167,7 @@ struct Call<'a> {
     ordered: &'a CudaStream,
     launch: &'a Launch,
     /// For each parameter, the address of its value.
-    slots: &'a mut [*mut c_void],
+    slots: &'a mut [MaybeUninit<*mut c_void>],
 }
 
 impl Call<'_> {
@@ -127,7 +186,7 @@ impl Call<'_> {
         static EMPTY: u8 = 0;
         for (index, parameter) in self.kernel.parameters().iter().enumerate().skip(start) {
             if parameter.is_empty() {
-                self.slots[index] = (&raw const EMPTY).cast_mut().cast();
+                self.slots[index].write((&raw const EMPTY).cast_mut().cast());
                 continue;
             }
             let Some(arg) = args.next() else {
@@ -139,10 +198,10 @@ impl Call<'_> {
                 return Err(self.kernel.invalid(reason));
             }
             match arg.bind(self.ordered) {
-                arg::Bound::Value(value) => self.slots[index] = value.cast_mut(),
+                arg::Bound::Value(value) => _ = self.slots[index].write(value.cast_mut()),
                 arg::Bound::Previous => self.slots[index] = self.slots[index - 1],
                 arg::Bound::Address(mut address, _guard) => {
-                    self.slots[index] = (&raw mut address).cast();
+                    self.slots[index].write((&raw mut address).cast());
                     // SAFETY: the slots up to `index` are filled, and `address` outlives the call.
                     return unsafe { self.bind_from(index + 1, args) };
                 }
@@ -152,18 +211,8 @@ impl Call<'_> {
             let given = self.arguments_before(self.slots.len()) + 1 + args.count();
             return Err(self.wrong_count(given));
         }
-        if self.launch.is_empty() {
-            return Ok(());
-        }
-        let context = self.stream.context();
-        let loaded = self.kernel.on(context)?;
-        // After the guards were taken, so that it reports a wait that failed.
-        let function = self.kernel.function(context)?;
-        let shape = Shape::checked(self.kernel, loaded, context, self.launch)?;
-        // SAFETY: every slot points at a live value of its parameter's size, the stream's context
-        // is current, and the caller vouches for what the kernel does.
-        unsafe { shape.submit(function, self.stream.cu_stream(), self.slots) }
-            .map_err(Error::about(self.kernel.name()))
+        // SAFETY: every slot is filled, and the caller vouches for what the kernel does.
+        unsafe { self.kernel.submit(self.stream, self.launch, self.slots.as_mut_ptr().cast()) }
     }
 
     fn arguments_before(&self, index: usize) -> usize {

@@ -38,13 +38,18 @@ impl Kernel {
         if value <= max {
             return Ok(());
         }
-        Err(Error::LimitExceeded { kernel: self.name(), limit, value, max })
+        Err(self.exceeded(limit, value, max))
+    }
+
+    #[cold]
+    fn exceeded(&self, limit: Limit, value: u64, max: u64) -> Error {
+        Error::LimitExceeded { kernel: self.name(), limit, value, max }
     }
 }
 
 impl Shape {
     /// Also makes the opt-ins that the launch needs. The context is current.
-    #[inline]
+    #[inline(always)]
     pub fn checked(
         kernel: &Kernel,
         loaded: &Loaded,
@@ -100,6 +105,7 @@ impl Shape {
         Ok(shape)
     }
 
+    #[inline(never)]
     fn check_cluster(
         &self,
         kernel: &Kernel,
@@ -179,9 +185,8 @@ impl Shape {
         &self,
         function: sys::CUfunction,
         stream: sys::CUstream,
-        arguments: &mut [*mut c_void],
+        arguments: *mut *mut c_void,
     ) -> Result<(), DriverError> {
-        let arguments = arguments.as_mut_ptr();
         if self.cluster.is_none() && !self.cooperative && !self.programmatic {
             let ([gx, gy, gz], [bx, by, bz], shared) =
                 (self.grid.0, self.block.0, self.shared_memory);
