@@ -135,6 +135,17 @@ impl Jobs {
 
     /// `work` for each item, on several threads; the results are in the items' order.
     pub fn map<T: Sync, R: Send>(&self, items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+        // More workers than slots, so that the queue has jobs to choose from.
+        self.map_at_most(2 * self.width + 2, items, work)
+    }
+
+    /// As `map`, with this many items in hand at a time.
+    pub fn map_at_most<T: Sync, R: Send>(
+        &self,
+        workers: usize,
+        items: &[T],
+        work: impl Fn(&T) -> R + Sync,
+    ) -> Vec<R> {
         let (next, results) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
         let worker = || {
             loop {
@@ -144,12 +155,11 @@ impl Jobs {
                 lock(&results).push((index, result));
             }
         };
-        // More workers than slots, so that the queue has jobs to choose from.
         let spawned = thread::scope(|scope| {
             let spawn = |_: &usize| {
                 thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, worker).is_ok()
             };
-            (0..items.len().min(2 * self.width + 2)).filter(spawn).count()
+            (0..items.len().min(workers)).filter(spawn).count()
         });
         if spawned == 0 {
             worker();

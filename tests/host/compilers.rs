@@ -9,13 +9,6 @@ const WITH_STANDARD_HEADERS: &str = "#include <cstdint>\n#include <cmath>\n#incl
     __global__ void k(int64_t n, const uint8_t* bytes, std::size_t i, float* x) {\n\
     x[i] = std::sqrt(x[n]) * float(M_PI) + FLT_EPSILON + std::numeric_limits<uint8_t>::digits * bytes[0] - (x[1] < INFINITY); }";
 
-/// Whole cubins differ, because NVRTC keeps the unused constants of CCCL's headers.
-fn instructions(cubin: &[u8], symbol: &str) -> Vec<u8> {
-    let file = elf::ElfBytes::<elf::endian::LittleEndian>::minimal_parse(cubin).unwrap();
-    let section = file.section_header_by_name(&format!(".text.{symbol}")).unwrap().unwrap();
-    file.section_data(&section).unwrap().0.to_vec()
-}
-
 #[test]
 fn the_choice_changes_neither_the_api_nor_the_machine_code() {
     let project = Project::new();
@@ -41,7 +34,7 @@ fn the_choice_changes_neither_the_api_nor_the_machine_code() {
             .filter(|line| !line.contains("Aligned<"))
             .map(str::to_owned)
             .collect();
-        (rust, instructions(&built.image("standard.sm_90.cubin"), "_Z1klPKhmPf"))
+        (rust, built.image("standard.sm_90.cubin"))
     };
     let (by_nvcc, by_nvrtc) = (result("compiler=nvcc"), result("compiler=nvrtc"));
     assert_eq!(by_nvcc.0.iter().zip(&by_nvrtc.0).find(|(a, b)| a != b), None);
@@ -58,8 +51,15 @@ fn the_report_says_which_ran_and_why() {
         .write("gnu.cu", format!("#ifdef __GNUC__\n{KERNEL}#endif"))
         .write("computed.cu", format!("#define H <stdint.h>\n#include H\n{KERNEL}"));
     project.write("shared.cu", format!("__shared__ int staged;\n{KERNEL}"));
+    project
+        .write("stage.cuh", "inline __device__ float& stage() { __shared__ float s; return s; }");
+    project
+        .write("calls.cu", format!("#include \"stage.cuh\"\n{}", KERNEL.replace("1;", "stage();")));
+    project.write("includes.cu", format!("#include \"stage.cuh\"\n{KERNEL}"));
     for _ in 0..2 {
         let built = project.build(&["dir=.", "archs=90"]);
+        assert_has(built.section("calls"), &["by nvcc, since stage.cuh uses __shared__"]);
+        assert_has(built.section("includes"), &["by NVRTC"]);
         assert_has(built.section("device"), &["by NVRTC, since the source is device code alone"]);
         assert_has(
             built.section("host"),
@@ -70,7 +70,7 @@ fn the_report_says_which_ran_and_why() {
             built.section("computed"),
             &["by nvcc, since computed.cu includes through a macro"],
         );
-        assert_eq!(built.launchers(), ["k"; 5]);
+        assert_eq!(built.launchers(), ["k"; 7]);
         assert_has(built.section("shared"), &["by nvcc, since shared.cu uses __shared__"]);
     }
     assert_eq!(project.build(&["dir=.", "archs=90"]).rebuilt(), [""; 0]);

@@ -26,12 +26,19 @@ fn an_edit_recompiles_only_its_part_and_a_comment_none() {
         );
         let built = project.write("k.cu", source).build(&BUILD);
         assert_has(built.warnings(), &[&format!("k.cu({}): warning", 2 + comment.lines().count())]);
-        let line =
-            built.section("k").lines().find(|line| line.contains(" compile ")).unwrap().to_owned();
-        // One of the jobs is the preprocessor.
-        line.rsplit(' ').nth(1).unwrap().parse::<u32>().unwrap() - 1
+        assert_has(built.rust(), &[&format!("`k.cu:{}`", 3 + comment.lines().count())]);
+        let count = |stage| {
+            let line =
+                built.section("k").lines().find(|line| line.contains(stage)).unwrap().to_owned();
+            // One of the jobs is the preprocessor.
+            line.rsplit(' ').nth(1).unwrap().parse::<u32>().unwrap() - 1
+        };
+        [" compile ", " reflect "].map(count)
     };
-    assert_eq!([jobs("", 3), jobs("", 4), jobs(&"// Words.\n".repeat(20), 4)], [2, 1, 0]);
+    assert_eq!(
+        [jobs("", 3), jobs("", 4), jobs(&"// Words.\n".repeat(20), 4)],
+        [[2, 1], [1, 1], [0, 0]]
+    );
 }
 
 #[test]

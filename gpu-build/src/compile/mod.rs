@@ -15,7 +15,7 @@ mod unit;
 
 use std::collections::BTreeMap;
 
-pub(crate) use cuda::{Frontend, with_frontend};
+pub(crate) use cuda::{Frontend, Notes, with_frontend};
 pub(crate) use lower::{Lowered, mlir_kernels};
 pub(crate) use unit::{PROBE_FILE, Purpose, Unit, kernel_pointer};
 
@@ -100,7 +100,7 @@ pub(crate) fn cuda(
         let (ptx, _) = frontend.run(&Unit { plan, arch, purpose: Purpose::Build })?;
         let mut compiled = from_ptx(plan, arch, code, ptx.blob, session)?;
         compiled.options = plan.options.summary();
-        compiled.warnings.splice(..0, ptx.facts);
+        compiled.warnings.splice(..0, ptx.facts.warnings);
         Ok(compiled)
     })
 }

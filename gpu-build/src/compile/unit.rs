@@ -8,6 +8,7 @@ use crate::cache::Inputs;
 use crate::error::Result;
 use crate::files;
 use crate::formats::symbol::INSTANCE_PREFIX;
+use crate::jobs::Cost;
 use crate::plan::{DebugInfo, ModulePlan};
 use crate::report::Stage;
 use crate::session::Session;
@@ -91,6 +92,12 @@ impl Unit<'_> {
                 flags.into_iter().filter(|(applies, _)| *applies).map(|(_, flag)| flag).collect()
             }
         }
+    }
+
+    /// Without the optimiser, a compile is several times shorter.
+    pub fn cost(&self) -> Cost {
+        let share = if let Purpose::Build = self.purpose { 1 } else { 8 };
+        Cost(self.plan.cost().0 / share)
     }
 
     pub fn stage(&self) -> Stage {

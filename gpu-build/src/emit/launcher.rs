@@ -51,7 +51,11 @@ pub(super) fn launcher(
             })
         };
         let (bound, make, element) = match &parameter.ty {
-            Type::Empty => continue,
+            // The driver still copies its one byte.
+            Type::Empty => {
+                arguments.push(quote!(__rt::Arg::value(&0u8)));
+                continue;
+            }
             Type::Pointer { pointee, .. } if memref_rank.is_some() => {
                 let (element, rank) =
                     (element(pointee.as_deref()), memref_rank.unwrap_or(0) as u64);
@@ -94,9 +98,6 @@ pub(super) fn launcher(
     }
     let generics = (!generics.is_empty()).then(|| quote!(<#(#generics),*>));
     let (docs, table) = (documentation(kernel), table(kernel, place, types));
-    // An empty struct has no argument, so the two lists must be paired at run time.
-    let has_gaps = arguments.len() != kernel.signature.parameters.len();
-    let method = if has_gaps { quote!(launch) } else { quote!(__launch_exact) };
     let table_doc = docs::line(&format!("The description of the kernel that `{name}` launches."));
     quote! {
         #docs
@@ -107,7 +108,7 @@ pub(super) fn launcher(
         ) -> ::core::result::Result<(), __rt::Error> {
             #preamble
             let #args = [#(#arguments),*];
-            unsafe { #name::KERNEL.#method(#stream, #launch, #args) }
+            unsafe { #name::KERNEL.__launch_exact(#stream, #launch, #args) }
         }
         #table_doc
         pub mod #name { #table }

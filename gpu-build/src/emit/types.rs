@@ -9,6 +9,7 @@ use super::layout::Mirrors;
 use super::names::{self, Name, Unique};
 use super::scope::{Scope, up};
 use super::{ModuleOutput, docs, record, type_names};
+use crate::cache::{Digest, Key};
 use crate::error::{Error, Result, gather};
 use crate::interface::{
     Definition, Definitions, Interface, Layout, Scalar, Shape, Type, TypeKey, Vector,
@@ -23,8 +24,15 @@ pub(super) struct Types {
 /// A `map_type`, and the layouts of the C++ types that it matched.
 struct Mapping {
     cpp_name: String,
-    rust: TokenStream,
+    /// Text, since tokens cannot be shared between threads. It has been checked to be a type.
+    rust: String,
     layouts: Vec<Layout>,
+}
+
+impl Mapping {
+    fn tokens(&self) -> TokenStream {
+        self.rust.parse().unwrap_or_default()
+    }
 }
 
 impl Types {
@@ -42,7 +50,7 @@ impl Types {
             })?;
             Ok(Mapping {
                 cpp_name: squeeze(cpp_name),
-                rust: parsed.into_token_stream(),
+                rust: parsed.into_token_stream().to_string(),
                 layouts: Vec::new(),
             })
         }))?;
@@ -67,6 +75,14 @@ impl Types {
         }
         this.names = type_names::assign(this.mirrored(&this.definitions));
         Ok(this)
+    }
+
+    /// What a module's code depends on, beyond its own interface.
+    pub fn naming(&self) -> Digest {
+        let names: Vec<_> = self.names.iter().map(|(key, name)| (key, name.as_str())).collect();
+        let mapped: Vec<_> =
+            self.mappings.iter().map(|mapping| (&mapping.cpp_name, &mapping.rust)).collect();
+        Key::new("types").with(&(names, mapped)).digest()
     }
 
     pub fn warnings(&self) -> Vec<String> {
@@ -109,7 +125,7 @@ impl Types {
     /// The type as written this many modules below the top; `IN_TYPES` for the `types` module.
     pub fn tokens(&self, ty: &Type, depth: usize) -> TokenStream {
         if let Some(index) = self.mapping(ty) {
-            return self.mappings[index].rust.clone();
+            return self.mappings[index].tokens();
         }
         match ty {
             Type::Scalar(scalar) => scalar_tokens(*scalar),
@@ -210,7 +226,8 @@ impl Types {
             }
         });
         let definitions: TokenStream = definitions.collect();
-        let mapped = self.mappings.iter().flat_map(|Mapping { cpp_name, rust, layouts }| {
+        let mapped = self.mappings.iter().flat_map(|mapping @ Mapping { cpp_name, layouts, .. }| {
+let rust = mapping.tokens();
             layouts.iter().map(move |layout| {
                 let (size, align) = (docs::number(layout.size), docs::number(layout.align));
                 let message = format!("`{}` cannot stand for `{cpp_name}`, which has {layout} on the device", squeeze(&rust.to_string()));

@@ -65,6 +65,10 @@ impl Graph {
         outer.any(|(_, node)| node.tag == gimli::DW_TAG_const_type)
     }
 
+    pub fn renumber_lines(&mut self, renumber: impl Fn(u64) -> u64) {
+        self.nodes.values_mut().for_each(|node| node.line = node.line.map(&renumber));
+    }
+
     pub fn insert(&mut self, id: Id, node: Node) {
         self.nodes.insert(id, node);
     }

@@ -1,6 +1,7 @@
 //! Readers of the file formats that compilers write. Each takes bytes, gives plain data or the
 //! reason why it cannot, and never panics.
 
+pub(crate) mod compact;
 pub(crate) mod cubin;
 pub(crate) mod depfile;
 pub(crate) mod dwarf;

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 const KERNEL: &str = "__attribute__((global))";
 
-/// The text without line numbers, blank lines and indentation, so that comments have no trace in it.
+/// Compact text, as `compact` gives it.
 pub(crate) struct Preprocessed {
     text: String,
     /// Each kernel that is not a template, in order, and where its body starts.
@@ -12,34 +12,8 @@ pub(crate) struct Preprocessed {
 }
 
 impl Preprocessed {
-    /// `None` where leaving out a definition, or the line numbers, might change the rest.
-    pub fn read(original: &str) -> Option<Self> {
-        let has_raw_string = original.match_indices("R\"").any(|(at, _)| {
-            let word = original[..at]
-                .rsplit(|c: char| !c.is_alphanumeric() && c != '_' && c != '/')
-                .next();
-            matches!(word, Some("" | "u8" | "u" | "U" | "L"))
-        });
-        if has_raw_string || original.contains("__builtin_LINE") {
-            return None;
-        }
-        let (mut text, mut place) = (String::with_capacity(original.len()), None);
-        for line in original.split('\n').map(str::trim_ascii).filter(|line| !line.is_empty()) {
-            // `# 12 "file" 1 3`, where the flag 3 marks a system header.
-            match line.strip_prefix("# ").and_then(|rest| rest.split_once(' ')?.1.rsplit_once('"'))
-            {
-                Some((file, flags)) if place != Some((file, flags.contains('3'))) => {
-                    place = Some((file, flags.contains('3')));
-                    text.extend([
-                        "# 1 ",
-                        file,
-                        if flags.contains('3') { "\" 3\n" } else { "\"\n" },
-                    ]);
-                }
-                Some(_) => {}
-                None => text.extend([line, "\n"]),
-            }
-        }
+    /// `None` where leaving out a definition might change the rest.
+    pub fn read(text: String) -> Option<Self> {
         let mut kernels: Vec<(Range<usize>, usize)> = Vec::new();
         for (at, _) in text.match_indices(KERNEL) {
             let mut start = text[..at].rfind([';', '{', '}']).map_or(0, |end| end + 1);
@@ -107,14 +81,13 @@ mod tests {
 
     #[test]
     fn a_kernel_is_cut_out_whole_and_what_is_around_it_stays() {
-        let text = "# 7 \"a.cu\" 1\nint x;\n#pragma keep\nextern \"C\" @ void a(P p = {}) { f('}', \"}\\\"\", 1'0); }\n\n# 30 \"a.cu\"\n\
-            template <int N> @ void t() {}\n  @ void b() {}\n";
-        let source = Preprocessed::read(&text.replace('@', KERNEL)).unwrap();
+        let text = "# 1 \"a.cu\"\nint x;\n#pragma keep\nextern \"C\" @ void a(P p = {}) { f('}', \"}\\\"\", 1'0); }\n\
+            template <int N> @ void t() {}\n@ void b() {}\n";
+        let source = Preprocessed::read(text.replace('@', KERNEL)).unwrap();
         assert_eq!(source.declarations().count(), 2);
         let expected =
             "# 1 \"a.cu\"\nint x;\n#pragma keep\n\ntemplate <int N> @ void t() {}\n@ void b() {}\n";
         assert_eq!(source.with_kernels(|index| index == 1).replace(KERNEL, "@"), expected);
-        assert!(Preprocessed::read(&format!("{KERNEL} void declared();")).is_none());
-        assert!(Preprocessed::read("auto s = R\"(a\n\n b)\";").is_none());
+        assert!(Preprocessed::read(format!("{KERNEL} void declared();")).is_none());
     }
 }

@@ -23,7 +23,7 @@ pub(crate) fn views(
 ) -> Result<Vec<(Target, View)>> {
     let is_built = |arch: &Arch| plan.targets.built.contains_key(&Target::Nvidia(*arch));
     let mut archs: Vec<_> = plan.targets.declared.iter().filter_map(Target::nvidia).collect();
-    archs.sort_by_key(|arch| !is_built(arch));
+    archs.sort_by_key(|arch| std::cmp::Reverse((is_built(arch), *arch)));
     let Some((&first, rest)) = archs.split_first() else { return Ok(Vec::new()) };
     let reflect = |arch, hint: &Probe| {
         let key = frontend
@@ -83,7 +83,7 @@ fn reflect(
             arch,
             purpose: Purpose::Reflect { probe: &probe.text() },
         })?;
-        let unit = DebugUnit::parse(&ptx.blob)
+        let unit = DebugUnit::parse(&ptx)
             .map_err(|problem| Error::in_source(&plan.source.path, problem))?;
         Ok((unit, inputs))
     };

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use super::mirror::Mirror;
 use super::{View, comments, identity, probe, spelling};
-use crate::cache::Inputs;
+use crate::cache::{Entry, Inputs};
+use crate::compile::Notes;
 use crate::error::{Error, Result};
 use crate::formats::dwarf::{self, Graph, Node};
 use crate::formats::ptx::{self, Declaration, Ptx};
@@ -20,9 +21,16 @@ pub(super) struct DebugUnit {
 }
 
 impl DebugUnit {
-    pub fn parse(text: &[u8]) -> Result<Self, String> {
-        let ptx = ptx::parse(text)?;
-        let graph = dwarf::parse(&ptx.debug_abbrev, &ptx.debug_info)?;
+    pub fn parse(compiled: &Entry<Notes>) -> Result<Self, String> {
+        let Notes { root, lines, .. } = &compiled.facts;
+        let mut ptx = ptx::parse(&compiled.blob)?;
+        for path in ptx.files.values_mut() {
+            if let Ok(inside) = Path::new(path).strip_prefix(root) {
+                *path = inside.to_string_lossy().into_owned();
+            }
+        }
+        let mut graph = dwarf::parse(&ptx.debug_abbrev, &ptx.debug_info)?;
+        graph.renumber_lines(|line| lines.source_line(line));
         Ok(Self { ptx, graph })
     }
 

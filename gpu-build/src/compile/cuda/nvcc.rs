@@ -4,16 +4,18 @@
 //! it is plainly safe. The rest goes through files and variables.
 
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::Output;
-use crate::cache::{Blob, Digest, Entry, Key};
+use super::{Notes, Output};
+use crate::cache::{Digest, Entry, Inputs, Key};
 use crate::compile::diagnostics;
 use crate::compile::unit::{self, Purpose, Unit};
 use crate::error::{Error, Result};
 use crate::files::Scratch;
+use crate::formats::compact::{Compact, Numbering};
 use crate::formats::depfile;
+use crate::jobs::Cost;
 use crate::plan::{DebugInfo, ModulePlan};
 use crate::process::{self, is_shell_safe};
 use crate::session::Session;
@@ -118,7 +120,7 @@ impl<'a> Nvcc<'a> {
     }
 
     pub fn run(&self, unit: &Unit) -> Result<Output> {
-        let (ptx, read) = self.job(unit, |mut command, scratch| {
+        let (ptx, read) = self.job(unit, unit.cost(), |mut command, scratch| {
             self.add_source(&mut command, unit, scratch)?;
             let messages = self.finish(
                 command.args(["-ptx", "-MD", "-MF"]).arg(scratch.path().join("unit.d")),
@@ -126,47 +128,67 @@ impl<'a> Nvcc<'a> {
                 scratch,
             )?;
             let mut read = depfile::parse(&String::from_utf8_lossy(&scratch.read("unit.d")?));
-            // The list is made from line markers, so it also has the names that `#line` gave.
-            read.retain(|path| !path.starts_with(scratch.path()) && path.is_file());
-            Ok((Entry::new(diagnostics::warnings(&messages), scratch.read(OUTPUT)?), read))
+            read.retain(|path| !path.starts_with(scratch.path()));
+            let notes = Notes::new(diagnostics::warnings(&messages), self.session);
+            Ok((Entry::new(notes, scratch.read(OUTPUT)?), read))
         })?;
-        let toolkit = self.session.toolkit()?;
-        Ok((ptx, unit::inputs(read, &[&toolkit.home, &toolkit.root], self.plan, self.session)?))
+        Ok((ptx, self.inputs(read)?))
     }
 
-    /// Empty if it is not UTF-8, and so cannot be passed on unchanged.
-    pub fn preprocess(&self, unit: &Unit) -> Result<String> {
-        self.job(unit, |mut command, scratch| {
+    /// `read` comes from line markers, so it also has the names that `#line` gave.
+    pub fn inputs(&self, read: impl IntoIterator<Item = PathBuf>) -> Result<Inputs> {
+        let (toolkit, read) =
+            (self.session.toolkit()?, read.into_iter().filter(|path| path.is_file()));
+        unit::inputs(read, &[&toolkit.home, &toolkit.root], self.plan, self.session)
+    }
+
+    /// The text and the preprocessor's warnings. `None` if it cannot be passed on unchanged.
+    pub fn preprocess(
+        &self,
+        unit: &Unit,
+        numbering: Numbering,
+    ) -> Result<Option<(Compact, Vec<String>)>> {
+        // All the parts wait for it.
+        self.job(unit, self.plan.cost(), |mut command, scratch| {
             self.add_source(&mut command, unit, scratch)?;
-            self.finish(command.arg("-E"), unit, scratch)?;
-            Ok(String::from_utf8(scratch.read(OUTPUT)?)
-                .unwrap_or_default()
-                .replace(&*scratch.path().to_string_lossy(), ""))
+            let messages = self.finish(command.arg("-E"), unit, scratch)?;
+            let Ok(text) = String::from_utf8(scratch.read(OUTPUT)?) else { return Ok(None) };
+            let text = text.replace(&*scratch.path().to_string_lossy(), "gpu-build");
+            Ok(Compact::read(&text, numbering).map(|text| (text, diagnostics::warnings(&messages))))
         })
     }
 
-    /// PTX for text that has been preprocessed.
-    pub fn compile_part(&self, unit: &Unit, text: &str) -> Result<Blob> {
-        let entry = self.session.cache.pure(
-            Key::new("part").with(&(self.tools, unit.arch, Digest::of(text.as_bytes()))),
-            || {
-                self.job(unit, |mut command, scratch| {
-                    self.finish(
-                        command.args(["-ptx", "-w"]).arg(scratch.write("unit.cup", text)?),
-                        unit,
-                        scratch,
-                    )?;
-                    Ok(Entry::new((), scratch.read(OUTPUT)?))
-                })
-            },
-        )?;
-        Ok(entry.blob)
+    /// PTX and warnings for text that has been preprocessed.
+    pub fn compile_text(&self, unit: &Unit, text: &str, cost: Cost) -> Result<Entry<Notes>> {
+        let key = Key::new("text").with(&(
+            self.tools,
+            unit.arch,
+            unit.debug_flags(),
+            Digest::of(text.as_bytes()),
+        ));
+        self.session.cache.pure(key, || {
+            self.job(unit, cost, |mut command, scratch| {
+                // Names with internal linkage have the file's name in them.
+                command.args(["-ptx", "-Xcicc", "--orig_src_file_name,unit.cu"]);
+                let messages =
+                    self.finish(command.arg(scratch.write("unit.cup", text)?), unit, scratch)?;
+                Ok(Entry::new(
+                    Notes::new(diagnostics::warnings(&messages), self.session),
+                    scratch.read(OUTPUT)?,
+                ))
+            })
+        })
     }
 
     /// Gives `work` a command with the options, in a job slot.
-    fn job<T>(&self, unit: &Unit, work: impl FnOnce(Command, &Scratch) -> Result<T>) -> Result<T> {
+    fn job<T>(
+        &self,
+        unit: &Unit,
+        cost: Cost,
+        work: impl FnOnce(Command, &Scratch) -> Result<T>,
+    ) -> Result<T> {
         let (plan, target) = (self.plan, Target::Nvidia(unit.arch));
-        self.session.job(plan.label(Some(&target)), unit.stage(), plan.cost(), |scratch| {
+        self.session.job(plan.label(Some(&target)), unit.stage(), cost, |scratch| {
             if !is_shell_safe(scratch.path()) {
                 let problem = "nvcc cannot work in a folder with shell characters in its path. Set TMPDIR to a plain one";
                 return Err(Error::in_source(scratch.path(), problem));

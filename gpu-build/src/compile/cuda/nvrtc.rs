@@ -3,13 +3,13 @@
 use std::ffi::{CStr, c_char, c_int};
 use std::path::{Path, PathBuf};
 
-use super::{includes, std_headers};
+use super::{Notes, includes, std_headers};
 use crate::cache::{Digest, Entry, Inputs, Key};
 use crate::compile::unit::{self, Purpose, Unit, kernel_pointer};
 use crate::compile::{HEADER_VARIABLES, diagnostics};
 use crate::error::{Error, Result};
-use crate::formats::ptx;
 use crate::formats::symbol::INSTANCE_PREFIX;
+use crate::formats::{ptx, ptx_join};
 use crate::plan::{DebugInfo, ModulePlan};
 use crate::session::Session;
 use crate::target::Target;
@@ -62,10 +62,12 @@ const NEEDLESS_FLAGS: [&str; 7] = [
     "-m64",
 ];
 
+/// A compile that gives this much has used tens of megabytes.
+const LARGE_PTX_BYTES: usize = 64 << 10;
 const HEAD: &str = "gpu-build-head.h";
 
-/// The warnings, or the log of a refusal.
-type Verdict = Result<Vec<String>, String>;
+/// The notes, or the log of a refusal.
+type Verdict = Result<Notes, String>;
 
 pub(super) struct Nvrtc<'a> {
     plan: &'a ModulePlan,
@@ -108,7 +110,7 @@ impl<'a> Nvrtc<'a> {
         let scan = includes::scan(&plan.source.path, &folders, toolkit_folders);
         let mut inputs = unit::inputs(scan.files, &[&toolkit.home, &toolkit.root], plan, session)?;
         inputs.optional.extend(scan.names);
-        let mut identity = Key::new("nvrtc").with_stamp(&libraries[1]).with(&(
+        let mut identity = Key::new("nvrtc").with_own_code().with_stamp(&libraries[1]).with(&(
             &options,
             &plan.source.path,
             &plan.source.content,
@@ -171,23 +173,28 @@ impl<'a> Nvrtc<'a> {
         .or_else(|| {
             shadowed().map(|path| format!("{} has a standard header's name", path.display()))
         })
-        .or_else(|| self.first_use(&SIGNS_OF_DIFFERENCE))
+        .or_else(|| {
+            self.first_use(&SIGNS_OF_DIFFERENCE)
+                .map(|(path, word)| format!("{} uses {word}", path.display()))
+        })
     }
 
-    /// Why its code could be slower than nvcc's: it computes shared-memory addresses in 64 bits.
-    pub fn drawback(&self) -> Option<String> {
-        self.first_use(&["__shared__"])
-    }
-
-    fn first_use(&self, words: &[&str]) -> Option<String> {
-        self.inputs.own.iter().find_map(|path| {
+    /// The first of the user's files that has one of the words, starting with the source.
+    pub fn first_use<'w>(&self, words: &[&'w str]) -> Option<(&PathBuf, &'w str)> {
+        let headers = self.inputs.own.iter().filter(|path| **path != self.plan.source.path);
+        [&self.plan.source.path].into_iter().chain(headers).find_map(|path| {
             let text = std::fs::read(path).ok()?;
             let text = String::from_utf8_lossy(&text);
-            words
-                .iter()
-                .find(|word| text.contains(*word))
-                .map(|word| format!("{} uses {word}", path.display()))
+            Some((path, *words.iter().find(|word| text.contains(*word))?))
         })
+    }
+
+    /// Whether it is worth trying without the built-in declarations of textures, surfaces and the
+    /// runtime, which are a third of a small source's time.
+    fn is_minimal(&self) -> bool {
+        self.session.toolkit().is_ok_and(|toolkit| toolkit.release >= FIRST_AUTOMATIC)
+            && self.inputs.system.is_empty()
+            && self.first_use(&["cuda", "CUDA", "<<<"]).is_none()
     }
 
     pub fn run(&self, unit: &Unit) -> Result<(Entry<Verdict>, Inputs)> {
@@ -209,11 +216,22 @@ impl<'a> Nvrtc<'a> {
             options,
         };
         let compile = |_: &_| {
-            Library::open(&self.libraries[0])
-                .and_then(|_| program.compile(Library::open(&self.libraries[1])?))
+            Library::open(&self.libraries[0])?;
+            let nvrtc = Library::open(&self.libraries[1])?;
+            match self
+                .is_minimal()
+                .then(|| program.compile(nvrtc, Some("--minimal")))
+                .transpose()?
+            {
+                Some(success @ (Some(_), _)) => Ok(success),
+                _ => program.compile(nvrtc, None),
+            }
         };
         let (output, log) =
-            self.session.job(plan.label(Some(&target)), unit.stage(), plan.cost(), compile)?;
+            self.session.job(plan.label(Some(&target)), unit.stage(), unit.cost(), compile)?;
+        if output.as_ref().is_some_and(|(ptx, _)| ptx.len() >= LARGE_PTX_BYTES) {
+            return_free_memory();
+        }
         let log = diagnostics::tidy(&log, Path::new(HEAD), &self.session.env.root);
         let entry = match output {
             None => Entry::new(Err(log), []),
@@ -226,10 +244,23 @@ impl<'a> Nvrtc<'a> {
                         format!("\n.global .u64 {INSTANCE_PREFIX}{index} = {symbol};\n").bytes(),
                     );
                 }
-                Entry::new(Ok(diagnostics::warnings(&log)), ptx)
+                let notes = Notes::new(diagnostics::warnings(&log), self.session);
+                Entry::new(Ok(notes), ptx_join::without_unused_constants(ptx))
             }
         };
         Ok((entry, self.inputs.clone()))
+    }
+}
+
+/// glibc would keep all that NVRTC has freed, for each thread that it ran on.
+fn return_free_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    {
+        // SAFETY: this is its type in malloc.h, and it has no preconditions.
+        unsafe extern "C" {
+            safe fn malloc_trim(pad: usize) -> c_int;
+        }
+        malloc_trim(0);
     }
 }
 
@@ -247,7 +278,7 @@ type Compiled = (Vec<u8>, Vec<String>);
 
 impl Program {
     /// The result if it succeeded, and the log.
-    fn compile(&self, nvrtc: Library) -> Result<(Option<Compiled>, String)> {
+    fn compile(&self, nvrtc: Library, more: Option<&str>) -> Result<(Option<Compiled>, String)> {
         type Text = *const c_char;
         type Create = unsafe extern "C" fn(
             *mut Handle,
@@ -268,8 +299,10 @@ impl Program {
             std_headers::names().filter_map(std_headers::text).chain([self.head.clone()]),
         )?;
         let (text, name) = (ptx::terminated(self.text.as_bytes()), CStrings::new([&self.name])?);
-        let (options, expressions) =
-            (CStrings::new(&self.options)?, CStrings::new(&self.expressions)?);
+        let (options, expressions) = (
+            CStrings::new(self.options.iter().map(String::as_str).chain(more))?,
+            CStrings::new(&self.expressions)?,
+        );
         // SAFETY: the types are those in nvrtc.h, the strings are NUL-terminated and outlive the
         // program, and each list has the length given. A program that was not made is null, which
         // every function refuses.

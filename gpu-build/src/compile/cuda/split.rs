@@ -7,12 +7,14 @@
 use std::collections::BTreeSet;
 
 use super::nvcc::Nvcc;
-use super::{Frontend, Output};
+use super::{Frontend, Notes, Output};
 use crate::cache::{Blob, Digest, Entry, Key};
 use crate::compile::unit::{Purpose, Unit};
 use crate::error::{Error, Result, gather};
+use crate::formats::compact::Numbering;
 use crate::formats::preprocessed::Preprocessed;
 use crate::formats::{dwarf, ptx, ptx_join};
+use crate::jobs::Cost;
 use crate::plan::{DebugInfo, ModulePlan};
 use crate::session::Session;
 
@@ -20,6 +22,8 @@ use crate::session::Session;
 const LARGE_SOURCE_BYTES: usize = 64 << 10;
 const KERNELS_PER_PART: usize = 8;
 const MAX_PARTS: usize = 16;
+/// A part takes nearly as much memory as the whole source.
+const PARTS_AT_ONCE: usize = 8;
 
 /// It never depends on the machine, so that the result does not.
 pub(super) fn is_wanted(plan: &ModulePlan) -> bool {
@@ -42,7 +46,7 @@ pub(super) fn compile(frontend: &Frontend, nvcc: &Nvcc, unit: &Unit) -> Result<O
         Ok::<_, Error>((debug.facts, inputs, kernels))
     };
     let (whole, parts) = session.jobs.join(whole, || parts(nvcc, unit, session));
-    let ((warnings, inputs, kernels), parts) = match (whole, parts) {
+    let ((Notes { warnings, .. }, inputs, kernels), parts) = match (whole, parts) {
         (Err(Error::Compile { .. }), _) | (_, Err(Error::Compile { .. })) => return Ok(None),
         (whole, parts) => (whole?, parts?),
     };
@@ -53,11 +57,33 @@ pub(super) fn compile(frontend: &Frontend, nvcc: &Nvcc, unit: &Unit) -> Result<O
         "compiled whole: it could not be split safely".into()
     };
     session.note(&unit.plan.name, format!("nvcc, {outcome}"));
-    Ok(joined.map(|joined| (Entry::new(warnings, joined.text), inputs)))
+    Ok(joined.map(|joined| (Entry::new(Notes::new(warnings, session), joined.text), inputs)))
+}
+
+/// The debug compile of a source that is split. It too is cached by the preprocessed text, so that
+/// after an edit to comments only the line numbers are worked out again.
+pub(super) fn reflect(nvcc: &Nvcc, unit: &Unit) -> Result<Option<Output>> {
+    let attempt = || {
+        let Some((source, mut warnings)) = nvcc.preprocess(unit, Numbering::Dense)? else {
+            return Ok(None);
+        };
+        let Entry { facts, blob } = nvcc.compile_text(unit, &source.text, unit.cost())?;
+        warnings.extend(facts.warnings.iter().map(|warning| source.lines.restore(warning)));
+        let facts = Notes { warnings, lines: source.lines, ..facts };
+        Ok(Some((Entry { facts, blob }, nvcc.inputs(source.files)?)))
+    };
+    match attempt() {
+        // The plain compile words it best.
+        Err(Error::Compile { .. }) => Ok(None),
+        result => result,
+    }
 }
 
 fn parts(nvcc: &Nvcc, unit: &Unit, session: &Session) -> Result<Vec<Blob>> {
-    let Some(source) = Preprocessed::read(&nvcc.preprocess(unit)?) else { return Ok(Vec::new()) };
+    let source = nvcc.preprocess(unit, Numbering::Absent)?;
+    let Some(source) = source.and_then(|(source, _)| Preprocessed::read(source.text)) else {
+        return Ok(Vec::new());
+    };
     // By its declaration, so that a kernel stays in its part when others come and go.
     let count =
         (source.declarations().count() / KERNELS_PER_PART).next_power_of_two().clamp(2, MAX_PARTS);
@@ -66,8 +92,9 @@ fn parts(nvcc: &Nvcc, unit: &Unit, session: &Session) -> Result<Vec<Blob>> {
         .map(|declaration| Digest::of(declaration.as_bytes()).0 as usize % count)
         .collect();
     let used: Vec<_> = BTreeSet::from_iter(part_of.iter().copied()).into_iter().collect();
-    gather(session.jobs.map(&used, |part| {
-        nvcc.compile_part(unit, &source.with_kernels(|index| part_of[index] == *part))
+    gather(session.jobs.map_at_most(PARTS_AT_ONCE, &used, |part| {
+        let text = source.with_kernels(|index| part_of[index] == *part);
+        Ok(nvcc.compile_text(unit, &text, Cost(unit.cost().0 / count as u64))?.blob)
     }))
 }
 
