@@ -17,6 +17,7 @@ fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=src");
     println!("cargo::rustc-env=GPU_BUILD_FINGERPRINT={:016x}", hasher.finish());
 
+    println!("cargo::rustc-env=GPU_BUILD_OWN_TRIPLE={}", env::var("TARGET").unwrap_or_default());
     println!("cargo::rustc-check-cfg=cfg(llvm_linked)");
     let outcome =
         if cfg!(feature = "llvm") { link_llvm()? } else { "the `llvm` feature: it is off".into() };

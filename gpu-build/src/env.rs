@@ -15,7 +15,7 @@ pub(crate) struct Env {
     pub root: PathBuf,
     /// Cargo's `OUT_DIR`, in a build script.
     pub cargo_out_dir: Option<PathBuf>,
-    variables: Mutex<BTreeSet<&'static str>>,
+    variables: Mutex<BTreeSet<String>>,
     paths: Mutex<BTreeSet<PathBuf>>,
     folders: Mutex<BTreeSet<(PathBuf, Watch)>>,
 }
@@ -47,22 +47,31 @@ impl Env {
         Self::from_cargo("HOST") != Self::from_cargo("TARGET") && self.cargo_out_dir.is_some()
     }
 
+    pub fn host_triple(&self) -> String {
+        let from_cargo = self.cargo_out_dir.as_ref().and_then(|_| Self::from_cargo("HOST"));
+        from_cargo.unwrap_or(env!("GPU_BUILD_OWN_TRIPLE").into())
+    }
+
+    pub fn target_triple(&self) -> String {
+        Self::from_cargo("TARGET").filter(|_| self.is_cross()).unwrap_or_else(|| self.host_triple())
+    }
+
     pub fn is_unoptimised(&self) -> bool {
         Self::from_cargo("OPT_LEVEL").as_deref() == Some("0") && self.cargo_out_dir.is_some()
     }
 
     /// An empty variable counts as unset.
-    pub fn var_os(&self, name: &'static str) -> Option<OsString> {
-        lock(&self.variables).insert(name);
+    pub fn var_os(&self, name: &str) -> Option<OsString> {
+        lock(&self.variables).insert(name.to_owned());
         raw(name)
     }
 
-    pub fn var(&self, name: &'static str) -> Option<String> {
+    pub fn var(&self, name: &str) -> Option<String> {
         let value = self.var_os(name)?.to_string_lossy().trim().to_owned();
         Some(value).filter(|value| !value.is_empty())
     }
 
-    pub fn path_list(&self, name: &'static str) -> Vec<PathBuf> {
+    pub fn path_list(&self, name: &str) -> Vec<PathBuf> {
         self.var_os(name).map_or_else(Vec::new, |list| std::env::split_paths(&list).collect())
     }
 
@@ -123,6 +132,14 @@ impl Env {
         }
         for name in lock(&self.variables).iter() {
             println!("cargo:rerun-if-env-changed={name}");
+        }
+    }
+
+    /// Any other instruction, in a build script.
+    pub fn directive(&self, kind: &str, value: &str) {
+        // A line break would start a directive of its own.
+        if self.cargo_out_dir.is_some() && !value.contains(['\n', '\r']) {
+            println!("cargo:{kind}={value}");
         }
     }
 

@@ -102,6 +102,20 @@ impl Error {
         Self::Source { path: path.to_owned(), problem: problem.into() }
     }
 
+    /// One or more errors as one, with repeats removed.
+    pub(crate) fn all(found: impl IntoIterator<Item = Self>) -> Self {
+        let mut errors = Vec::new();
+        for error in found {
+            match error {
+                Self::Several { errors: more } => errors.extend(more),
+                error => errors.push(error),
+            }
+        }
+        let mut seen = HashSet::new();
+        errors.retain(|error| seen.insert(error.to_string()));
+        if errors.len() == 1 { errors.remove(0) } else { Self::Several { errors } }
+    }
+
     /// For `map_err`.
     pub(crate) fn io(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Self {
         move |source| Self::Io { action, path: path.to_owned(), source }
@@ -110,27 +124,14 @@ impl Error {
 
 /// All the values, or all the errors with repeats removed.
 pub(crate) fn gather<T>(results: impl IntoIterator<Item = Result<T>>) -> Result<Vec<T>> {
-    let (mut values, mut errors, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
+    let (mut values, mut errors) = (Vec::new(), Vec::new());
     for result in results {
-        let found = match result {
-            Ok(value) => {
-                values.push(value);
-                continue;
-            }
-            Err(Error::Several { errors }) => errors,
-            Err(error) => vec![error],
-        };
-        for error in found {
-            if seen.insert(error.to_string()) {
-                errors.push(error);
-            }
+        match result {
+            Ok(value) => values.push(value),
+            Err(error) => errors.push(error),
         }
     }
-    match errors.len() {
-        0 => Ok(values),
-        1 => Err(errors.remove(0)),
-        _ => Err(Error::Several { errors }),
-    }
+    if errors.is_empty() { Ok(values) } else { Err(Error::all(errors)) }
 }
 
 impl fmt::Display for Error {
@@ -144,7 +145,7 @@ impl fmt::Display for Error {
                 crate::plan::Language::scanned_extensions()
             ),
             Self::NoSources { dir: None } => f.write_str(
-                "no kernel sources: call `dir`, `file`, `module` or `embed` on the `Build`",
+                "no kernel sources: call `dir`, `file`, `module`, `library` or `embed` on the `Build`",
             ),
             Self::Source { path, problem } | Self::Layout { path, problem } => {
                 write!(f, "{}: {problem}", path.display())

@@ -1,6 +1,7 @@
 //! A module's interface: its kernels, globals and types, as the compilers described them.
 //!
 //! These types know nothing of processes or Rust tokens. `reflect` makes them and `emit` reads them.
+//! Their JSON is part of the bundle format: what version 1 wrote must always be read.
 
 use std::collections::BTreeMap;
 use std::fmt;

@@ -17,7 +17,11 @@
 //!
 //! The build needs a CUDA toolkit (12.4 or later) and no GPU. Start at [`Build`].
 
+mod binary;
+mod bundle;
 mod cache;
+#[cfg(feature = "cli")]
+mod cli;
 mod compile;
 mod emit;
 mod env;
@@ -41,11 +45,11 @@ mod toolkit;
 pub use compile::custom::{CustomJob, CustomTarget};
 pub use error::Error;
 pub use report::Report;
-pub use settings::{Arguments, Build, Compiler, Format, Module, Rocdl, Select, Spills};
+pub use settings::{
+    Arguments, Build, Compiler, CudaRuntime, Format, Library, Module, Rocdl, Select, Spills,
+};
 
-/// What the `gpu-build` command is made of. It is not a stable interface.
+/// The `gpu-build` command, for its executable alone.
 #[cfg(feature = "cli")]
 #[doc(hidden)]
-pub mod __cli {
-    pub use crate::toolkit::managed::{install, list};
-}
+pub use cli::main as __main;

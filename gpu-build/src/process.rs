@@ -59,3 +59,15 @@ impl Finished {
         self.status.code() == Some(128 + 9) || self.stderr.contains("died due to signal 9")
     }
 }
+
+/// glibc would keep all that NVRTC and the readers have freed, for each thread that they ran on.
+pub(crate) fn return_free_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    {
+        // SAFETY: this is its type in malloc.h, and it has no preconditions.
+        unsafe extern "C" {
+            safe fn malloc_trim(pad: usize) -> std::ffi::c_int;
+        }
+        malloc_trim(0);
+    }
+}

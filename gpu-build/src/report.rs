@@ -1,30 +1,70 @@
 //! What a build did.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use crate::emit::Emitted;
+use crate::env::Env;
 use crate::target::Target;
+use crate::toolkit::{OLDEST, Release, Toolkit};
 
 /// What [`Build::compile`](crate::Build::compile) did. `Display` gives each module's kernels,
 /// targets and size, and the time of each step that ran; `cargo build -vv` shows the same text.
 #[derive(Debug)]
 pub struct Report {
-    pub(crate) generated_file: PathBuf,
-    pub(crate) toolkit: Option<String>,
-    pub(crate) modules: Vec<ModuleSummary>,
-    pub(crate) warnings: Vec<String>,
-    pub(crate) steps: Vec<Step>,
+    emitted: Emitted,
+    cuda: Option<Cuda>,
+    release: Option<Release>,
+    targets: Vec<String>,
+    pub(crate) summaries: Vec<Summary>,
+    warnings: Vec<String>,
+    steps: Vec<Step>,
 }
 
+/// The toolkit that was used.
 #[derive(Debug)]
-pub(crate) struct ModuleSummary {
+pub(crate) struct Cuda {
+    release: Release,
+    root: PathBuf,
+    include_dirs: Vec<PathBuf>,
+    lib_dir: Option<PathBuf>,
+}
+
+impl Cuda {
+    pub fn of(toolkit: &Toolkit, env: &Env) -> Self {
+        let runtime = if cfg!(windows) { "cudart_static.lib" } else { "libcudart_static.a" };
+        Self {
+            release: toolkit.release,
+            root: toolkit.root.clone(),
+            include_dirs: toolkit.include_dirs(),
+            lib_dir: toolkit
+                .target_library(runtime, env)
+                .ok()
+                .and_then(|path| Some(path.parent()?.to_owned())),
+        }
+    }
+}
+
+#[derive(Debug, serde::Serialize)]
+pub(crate) struct Summary {
+    #[serde(flatten)]
+    pub kind: Kind,
     pub name: String,
-    pub kernels: usize,
-    pub objects: String,
+    pub objects: Vec<String>,
+    #[serde(skip)]
+    pub targets: Vec<Target>,
     pub bytes: usize,
     /// Which C++ compiler ran, and why.
     pub compiler: Option<String>,
+}
+
+#[derive(Debug, serde::Serialize)]
+#[serde(untagged)]
+pub(crate) enum Kind {
+    Module { kernels: usize },
+    Library { files: usize },
 }
 
 #[derive(Debug)]
@@ -39,6 +79,7 @@ pub(crate) struct Step {
 pub(crate) enum Stage {
     Compile,
     Assemble,
+    Link,
     Reflect,
     Package,
 }
@@ -57,9 +98,72 @@ impl fmt::Display for Step {
 }
 
 impl Report {
+    /// `release` is the one that compiled the code, which for a bundle is not this machine's.
+    pub(crate) fn new(
+        emitted: Emitted,
+        cuda: Option<Cuda>,
+        release: Option<Release>,
+        summaries: Vec<Summary>,
+        warnings: Vec<String>,
+        steps: Vec<Step>,
+    ) -> Self {
+        let targets: BTreeSet<_> = summaries.iter().flat_map(|summary| &summary.targets).collect();
+        let targets = targets.into_iter().map(Target::to_string).collect();
+        Self { emitted, cuda, release, targets, summaries, warnings, steps }
+    }
+
+    /// Gives the crate the facts as cfgs, and the one that is a path as a variable.
+    pub(crate) fn tell_cargo(&self, env: &Env) {
+        env.directive(
+            "rustc-check-cfg",
+            "cfg(gpu_target, gpu_cuda, gpu_cuda_at_least, values(any()))",
+        );
+        let set = |name: &str, value: &dyn fmt::Display| {
+            env.directive("rustc-cfg", &format!("{name}={:?}", value.to_string()))
+        };
+        self.targets.iter().for_each(|target| set("gpu_target", target));
+        if let Some(release) = self.release {
+            set("gpu_cuda", &release);
+            release.all_from(OLDEST).for_each(|earlier| set("gpu_cuda_at_least", &earlier));
+        }
+        if let Some(root) = self.cuda_root() {
+            env.directive("rustc-env", &format!("GPU_BUILD_CUDA_ROOT={}", root.display()));
+        }
+    }
+
     /// The generated Rust file. Outside a build script, give it to `include_kernels!(path = …)`.
     pub fn generated_file(&self) -> &Path {
-        &self.generated_file
+        &self.emitted.rust
+    }
+
+    /// The header of [`c_symbols`](crate::Build::c_symbols).
+    pub fn c_header(&self) -> Option<&Path> {
+        self.emitted.c_header.as_deref()
+    }
+
+    /// The targets that any module or library has code for, such as `sm_90`, in ascending order.
+    pub fn targets(&self) -> &[String] {
+        &self.targets
+    }
+
+    /// The major and minor version of the CUDA that compiled the code, here or for the bundle.
+    pub fn cuda_version(&self) -> Option<(u32, u32)> {
+        self.release.map(|release| (release.major, release.minor))
+    }
+
+    /// The toolkit's folder, which holds `bin/nvcc`. `None` if the build needed no toolkit.
+    pub fn cuda_root(&self) -> Option<&Path> {
+        self.cuda.as_ref().map(|cuda| &*cuda.root)
+    }
+
+    /// The folders of the toolkit's headers.
+    pub fn cuda_include_dirs(&self) -> &[PathBuf] {
+        self.cuda.as_ref().map_or(&[], |cuda| &cuda.include_dirs)
+    }
+
+    /// The folder of the toolkit's libraries for the machine that the program will run on.
+    pub fn cuda_lib_dir(&self) -> Option<&Path> {
+        self.cuda.as_ref()?.lib_dir.as_deref()
     }
 
     /// The warnings that the build showed, each once.
@@ -70,9 +174,15 @@ impl Report {
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.toolkit.iter().try_for_each(|toolkit| writeln!(f, "toolkit: {toolkit}"))?;
-        for ModuleSummary { name, kernels, objects, bytes, compiler } in &self.modules {
-            writeln!(f, "module {name}: {kernels} kernels, {bytes} bytes, [{objects}]")?;
+        if let Some(Cuda { release, root, .. }) = &self.cuda {
+            writeln!(f, "toolkit: CUDA {release} in {}", root.display())?;
+        }
+        for Summary { kind, name, objects, bytes, compiler, .. } in &self.summaries {
+            match kind {
+                Kind::Module { kernels } => write!(f, "module {name}: {kernels} kernels")?,
+                Kind::Library { files } => write!(f, "library {name}: {files} files")?,
+            }
+            writeln!(f, ", {bytes} bytes, [{}]", objects.join(", "))?;
             compiler.iter().try_for_each(|compiler| writeln!(f, "  by {compiler}"))?;
             let mut steps: Vec<_> = self.steps.iter().filter(|step| step.module == *name).collect();
             steps.sort_by_key(|step| (&step.target, step.stage));

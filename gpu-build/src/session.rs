@@ -1,10 +1,10 @@
 //! The services that every stage of one build uses.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use crate::cache::{Cache, Inputs};
 use crate::env::{Env, Watch};
@@ -19,7 +19,19 @@ use crate::toolkit::{self, Toolkit};
 /// A build says nothing until it has taken this long, and then no more often.
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(10);
 
+/// Beside such a job, giving memory back costs nothing.
+const LONG_JOB: Duration = Duration::from_millis(500);
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Goal {
+    Use,
+    /// The result goes into a bundle, so nothing about this machine may shape it.
+    Export,
+}
+
 pub(crate) struct Session {
+    pub goal: Goal,
+    pub started: SystemTime,
     pub env: Env,
     pub jobs: &'static Jobs,
     pub cache: Cache,
@@ -33,6 +45,8 @@ pub(crate) struct Session {
     steps: Mutex<Vec<Step>>,
     /// By module: which compiler ran, and why.
     notes: Mutex<HashMap<String, String>>,
+    /// By module, for an export: the user's files that were read.
+    files_read: Mutex<HashMap<String, BTreeSet<PathBuf>>>,
     last_progress: Mutex<Instant>,
 }
 
@@ -43,12 +57,22 @@ pub(crate) struct Label<'a> {
     pub target: Option<&'a Target>,
 }
 
+/// Whether it can be part of a file name and of a linker's argument.
+pub(crate) fn is_plain_name(name: &str) -> bool {
+    !name.is_empty() && name.bytes().all(|b| b.is_ascii_alphanumeric() || b"_-".contains(&b))
+}
+
 impl Session {
-    pub fn new(build: &Build) -> Result<Self> {
+    pub fn new(build: &Build, goal: Goal) -> Result<Self> {
         let env = Env::new()?;
+        // The variable reaches the scripts of dependencies too, so it names the package.
+        let is_asked_to_export = build.prebuilt.is_some()
+            && env
+                .var("GPU_BUILD_EXPORT")
+                .is_some_and(|package| Some(package) == Env::from_cargo("CARGO_PKG_NAME"));
+        let goal = if is_asked_to_export { Goal::Export } else { goal };
         let name = build.name.clone().unwrap_or("kernels".into());
-        if name.is_empty() || !name.bytes().all(|b| b.is_ascii_alphanumeric() || b"_-".contains(&b))
-        {
+        if !is_plain_name(&name) {
             return Err(Error::setting(
                 format!("name({name:?})"),
                 "use only letters, digits, `_` and `-`",
@@ -68,10 +92,13 @@ impl Session {
         let is_plain = crate::process::is_shell_safe(&own_scratch);
         let scratch = Scratch::new(&if is_plain { own_scratch } else { std::env::temp_dir() })?;
         let cache = Cache::open(&env, &out_dir)?;
-        let (toolkit, warnings, steps, notes) = Default::default();
+        let (toolkit, warnings, steps, notes, files_read) = Default::default();
         let last_progress = Mutex::new(Instant::now());
         let (jobs, explicit_toolkit) = (Jobs::get()?, build.toolkit.clone());
         Ok(Self {
+            goal,
+            started: SystemTime::now(),
+            files_read,
             env,
             jobs,
             cache,
@@ -113,6 +140,9 @@ impl Session {
         let result = work(&Scratch::new(self.scratch.path())?);
         let (module, target) = (label.module.to_owned(), label.target.cloned());
         let step = Step { module, target, stage, time: started.elapsed() };
+        if step.time >= LONG_JOB {
+            crate::process::return_free_memory();
+        }
         self.show_progress(&step);
         lock(&self.steps).push(step);
         result
@@ -142,7 +172,17 @@ impl Session {
         lock(&self.notes).remove(module)
     }
 
-    pub fn watch(&self, inputs: &Inputs) {
+    pub fn files_read_for(&self, module: &str) -> BTreeSet<PathBuf> {
+        lock(&self.files_read).get(module).cloned().unwrap_or_default()
+    }
+
+    pub fn watch(&self, module: &str, inputs: &Inputs) {
+        if self.goal == Goal::Export {
+            lock(&self.files_read)
+                .entry(module.to_owned())
+                .or_default()
+                .extend(inputs.own.iter().cloned());
+        }
         inputs.files().for_each(|path| self.env.watch_file(path));
         inputs.searched.iter().for_each(|folder| self.env.watch_folder(folder, Watch::UnlessRust));
     }

@@ -67,5 +67,27 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             m.source("echo.cu", sources.cuda).archs("75;90").formats([Format::Fatbin, Format::Ptx])
         })
         .compile()?;
+    version_1_bundle()
+}
+
+fn version_1_bundle() -> Result<(), Box<dyn std::error::Error>> {
+    for name in ["GPU_BUILD_ARCHS", "CUDAARCHS", "CUDA_COMPUTE_CAP", "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"] {
+        // SAFETY: the builds above have ended, and no other thread reads the environment.
+        unsafe { std::env::remove_var(name) };
+    }
+    // No build can use this toolkit, so the kernels come from the bundle or not at all.
+    Build::new()
+        .name("v1")
+        .toolkit("bundle-v1")
+        .prebuilt("bundle-v1")
+        .dir("bundle-v1/kernels")
+        .archs("75;90")
+        .define("OFFSET", "100")
+        .module("all", |m| {
+            m.file("bundle-v1/kernels/all.cu")
+                .formats([Format::Fatbin, Format::Ptx, Format::Cubin])
+                .instantiate("store<7>", "store_7")
+        })
+        .compile()?;
     Ok(())
 }

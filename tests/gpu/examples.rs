@@ -10,13 +10,15 @@ use gpu_runtime::cudarc::driver::CudaStream;
 
 use crate::stdout_of;
 
-gpu_tests!(saxpy, reduce, matmul, mandelbrot, hopper: Exactly(9), jit, cpu_fallback);
+gpu_tests!(saxpy, reduce, matmul, mandelbrot, hopper: Exactly(9), jit, cpu_fallback, linking, thrust: AtLeast(8));
 
 fn run(example: &str) -> Outcome {
     let folder = tempfile::tempdir()?;
     // The point of that one is to give the driver PTX.
     let without_jit = Some("CUDA_DISABLE_PTX_JIT").filter(|_| example != "jit");
-    for variable in [None, without_jit, Some("CUDA_FORCE_PTX_JIT")] {
+    // Linked machine code has no PTX.
+    let only_jit = Some("CUDA_FORCE_PTX_JIT").filter(|_| example != "linking");
+    for variable in [None, without_jit, only_jit] {
         // A bundle has the examples built already.
         let mut command = match std::env::var_os("GPU_BUILD_EXAMPLES") {
             Some(built) => Command::new(Path::new(&built).join(example)),
@@ -51,4 +53,4 @@ macro_rules! examples {
     )*};
 }
 
-examples!(saxpy reduce matmul mandelbrot hopper jit cpu_fallback);
+examples!(saxpy reduce matmul mandelbrot hopper jit cpu_fallback linking thrust);

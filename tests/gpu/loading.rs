@@ -16,6 +16,7 @@ gpu_tests! {
     options_reach_the_code,
     ptx_input,
     a_split_source_is_one_module,
+    a_version_1_bundle_launches,
     ready_made_inputs: Exactly(9),
     refusal_of_a_kernel_that_this_gpu_lacks: AtLeast(8),
     refusal_of_a_module_with_no_image: AtLeast(8),
@@ -110,6 +111,25 @@ fn a_split_source_is_one_module(stream: &Arc<CudaStream>) -> Outcome {
         assert!((stream.clone_dtoh(&x)?[0] - expected).abs() < 1e-12, "{kernel:?}");
     }
     assert_eq!(module.kernels().len(), 6);
+    Ok(())
+}
+
+fn a_version_1_bundle_launches(stream: &Arc<CudaStream>) -> Outcome {
+    use gpu_build_tests::v1::all;
+    let mut node = all::Node {
+        mode: all::Mode::Down,
+        either: all::Either { whole: 20 },
+        list: [0, 0, 3000],
+        ..Default::default()
+    };
+    node.set_small(5);
+    node.pair.y = 40000.0;
+    let mut out = stream.alloc_zeros::<i32>(1)?;
+    all::globals::bias.write(stream, &500_000)?;
+    unsafe { all::total(stream, one_thread(), node, &mut out)? };
+    assert_eq!(stream.clone_dtoh(&out)?, [543_124]);
+    unsafe { all::store_7(stream, one_thread(), &mut out)? };
+    assert_eq!(stream.clone_dtoh(&out)?, [7]);
     Ok(())
 }
 

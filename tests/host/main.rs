@@ -2,6 +2,7 @@
 
 mod amd;
 mod cache;
+mod command;
 mod compilers;
 mod downstream;
 mod errors;
@@ -9,7 +10,9 @@ mod generated;
 mod inputs;
 mod ir;
 mod layouts;
+mod linking;
 mod mlir;
+mod prebuilt;
 mod project;
 mod rebuilds;
 mod selection;

@@ -106,12 +106,24 @@ impl Project {
         self.root.join("target/out")
     }
 
+    /// Any build that looks for a toolkit fails, whatever this machine has.
+    pub fn without_toolkit(&mut self) -> &mut Self {
+        let nowhere = self.root.join("no-toolkit");
+        self.env("CUDA_PATH", nowhere)
+    }
+
     pub fn command(&self, settings: &[&str]) -> Command {
+        let mut command = self.program(env!("CARGO_BIN_EXE_build-script"));
+        command.args(settings);
+        command
+    }
+
+    /// In the crate's folder and environment.
+    pub fn program(&self, path: &str) -> Command {
         fs::create_dir_all(self.out_dir()).unwrap();
         self.write("target/CACHEDIR.TAG", "");
-        let mut command = Command::new(env!("CARGO_BIN_EXE_build-script"));
+        let mut command = Command::new(path);
         command
-            .args(settings)
             .current_dir(&self.root)
             .env("OUT_DIR", self.out_dir())
             .env("GPU_BUILD_CACHE_DIR", self.cache());
@@ -119,6 +131,7 @@ impl Project {
             ("HOST", "x86_64-unknown-linux-gnu"),
             ("TARGET", "x86_64-unknown-linux-gnu"),
             ("OPT_LEVEL", "3"),
+            ("CARGO_PKG_NAME", "a-crate"),
         ]);
         for name in TARGET_VARIABLES.into_iter().chain(["CARGO_MAKEFLAGS", "MAKEFLAGS"]) {
             command.env_remove(name);

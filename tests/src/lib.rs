@@ -14,6 +14,11 @@ pub mod ready {
     gpu_runtime::include_kernels!("ready");
 }
 
+/// What is in `tests/bundle-v1`.
+pub mod v1 {
+    gpu_runtime::include_kernels!("v1");
+}
+
 /// The sources in `tests/routes` that are LLVM IR.
 #[cfg(has_llvm)]
 pub mod ir {

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
-use crate::{Result, cargo_for_all, root};
+use crate::{Result, THIRD_PARTY, ours, root, theirs};
 
 const RUN: &str = r#"#!/bin/sh
 # Runs the GPU tests, which run the examples too. Arguments go to each test program.
@@ -28,12 +28,12 @@ pub fn bundle() -> Result {
     {
         fs::remove_dir_all(old)?;
     }
-    let [mut ours, mut theirs] = cargo_for_all("build");
+    let [mut ours, mut theirs] = [ours("build"), theirs("build", THIRD_PARTY)];
     ours.args(["--exclude", "xtask", "--exclude", "bench", "--bins", "--test", "gpu"]);
     theirs.args(["--test", "third_party"]);
     for (folder, name, path) in [executables(ours)?, executables(theirs)?].concat() {
-        // It is for the tests that need a toolkit.
-        if name == "build-script" {
+        // These are for the tests that need a toolkit.
+        if name == "build-script" || name == "command" {
             continue;
         }
         fs::create_dir_all(dist.join(folder))?;

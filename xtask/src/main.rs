@@ -2,8 +2,10 @@
 
 mod bench;
 mod bundle;
+mod packages;
+mod platforms;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
@@ -16,11 +18,16 @@ cargo xtask lint     rustfmt, clippy and rustdoc, with warnings as errors
 cargo xtask bench    time builds beside cudaforge and nvcc; names choose rows, and `pack` only fills dist/bench
 cargo xtask bundle   pack the GPU tests and examples into dist/, for a machine without Rust
 
+cargo xtask candle   build examples/candle, which takes many minutes, and run it if there is a GPU
+cargo xtask packages use the packaged crates and the git URL from a crate outside the checkout
+cargo xtask toolkits run the core of the tests on CUDA 12.9 (by micromamba) and on the newest 13.x
+cargo xtask cross    link two examples for aarch64
 Each installs CUDA 13.0 from NVIDIA's wheels into the user's cache folder if no toolkit is found.";
 
 /// The tests of others' kernels take minutes for each target, so they are built for one unless
 /// GPU_BUILD_ARCHS is set. Their launchers still cover the portable set.
 const THIRD_PARTY: &str = "third-party-tests";
+const CANDLE: &str = "candle";
 const THIRD_PARTY_ARCHS: &str = "90";
 
 fn main() -> ExitCode {
@@ -34,6 +41,12 @@ fn main() -> ExitCode {
         ["lint"] => lint,
         ["bench", ..] => bench::bench,
         ["bundle"] => bundle::bundle,
+        ["candle"] => {
+            || run(theirs(if has_gpu() { "run" } else { "build" }, CANDLE).arg("--release"))
+        }
+        ["packages"] => packages::packages,
+        ["toolkits"] => platforms::toolkits,
+        ["cross"] => platforms::cross,
         [] | ["help" | "--help" | "-h"] => {
             println!("{HELP}");
             return ExitCode::SUCCESS;
@@ -62,17 +75,36 @@ fn cargo(subcommand: &str) -> Command {
     command
 }
 
-/// A Cargo command for the workspace's default members, then one for the third-party tests.
-fn cargo_for_all(subcommand: &str) -> [Command; 2] {
-    let [mut ours, mut theirs] = [cargo(subcommand), cargo(subcommand)];
-    ours.args(["--workspace", "--exclude", THIRD_PARTY]);
-    theirs.args(["--package", THIRD_PARTY]);
-    // With a GPU, the build narrows itself to that GPU.
-    if std::env::var_os("GPU_BUILD_ARCHS").is_none() && Command::new("nvidia-smi").output().is_err()
-    {
-        theirs.env("GPU_BUILD_ARCHS", THIRD_PARTY_ARCHS);
+fn target_dir() -> PathBuf {
+    root().join(std::env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into()))
+}
+
+fn has_gpu() -> bool {
+    Command::new("nvidia-smi").output().is_ok_and(|output| output.status.success())
+}
+
+/// A Cargo command for all packages but those that compile others' kernels.
+fn ours(subcommand: &str) -> Command {
+    let mut command = cargo(subcommand);
+    command.args(["--workspace", "--exclude", THIRD_PARTY, "--exclude", CANDLE]);
+    command
+}
+
+/// A Cargo command for one of those. With a GPU, an unoptimised build narrows itself to that GPU.
+fn theirs(subcommand: &str, package: &str) -> Command {
+    let mut command = cargo(subcommand);
+    command.args(["--package", package]);
+    if std::env::var_os("GPU_BUILD_ARCHS").is_none() && !has_gpu() {
+        command.env("GPU_BUILD_ARCHS", THIRD_PARTY_ARCHS);
     }
-    [ours, theirs]
+    command
+}
+
+/// The `gpu-build` command of this checkout.
+fn the_command(args: &[&str]) -> Command {
+    let mut command = cargo("run");
+    command.args(["--quiet", "--package", "gpu-build", "--features", "cli", "--"]).args(args);
+    command
 }
 
 fn run(command: &mut Command) -> Result {
@@ -81,11 +113,7 @@ fn run(command: &mut Command) -> Result {
 }
 
 fn ensure_toolkit() -> Result {
-    let toolkit = |action| {
-        let mut command = cargo("run");
-        command.args(["--package", "gpu-build", "--features", "cli", "--", "toolkit", action]);
-        command
-    };
+    let toolkit = |action| the_command(&["toolkit", action]);
     run(cargo("build").args(["--package", "gpu-build", "--features", "cli"]))?;
     if toolkit("list").stderr(Stdio::null()).status()?.success() {
         return Ok(());
@@ -95,15 +123,21 @@ fn ensure_toolkit() -> Result {
 }
 
 fn test() -> Result {
-    cargo_for_all("test").iter_mut().try_for_each(run)
+    run(&mut ours("test")).and_then(|()| run(&mut theirs("test", THIRD_PARTY)))
 }
 
 fn lint() -> Result {
     run(cargo("fmt").args(["--all", "--check"]))?;
-    for mut clippy in cargo_for_all("clippy") {
+    let all = |subcommand| {
+        // As on docs.rs, its static library is not compiled, since nothing is linked.
+        let mut candle = theirs(subcommand, CANDLE);
+        candle.env("DOCS_RS", "1");
+        [ours(subcommand), theirs(subcommand, THIRD_PARTY), candle]
+    };
+    for mut clippy in all("clippy") {
         run(clippy.args(["--all-targets", "--all-features", "--", "-D", "warnings"]))?;
     }
-    for mut doc in cargo_for_all("doc") {
+    for mut doc in all("doc") {
         run(doc.args(["--no-deps", "--all-features"]).env("RUSTDOCFLAGS", "-D warnings"))?;
     }
     Ok(())

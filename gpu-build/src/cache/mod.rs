@@ -17,12 +17,12 @@ use serde::de::DeserializeOwned;
 
 pub(crate) use inputs::Inputs;
 pub(crate) use key::{Digest, Key};
+pub(crate) use store::Store;
 
 use crate::env::Env;
 use crate::error::{Error, Result};
 use crate::jobs::lock;
 use inputs::Snapshot;
-use store::Store;
 
 const DEFAULT_MAX_BYTES: u64 = 5 << 30;
 
@@ -30,9 +30,10 @@ const DEFAULT_MAX_BYTES: u64 = 5 << 30;
 const INPUT_SETS: usize = 8;
 
 /// Bytes with their digest, cheap to clone.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, serde::Deserialize)]
+#[serde(transparent)]
 pub(crate) struct Blob {
-    /// In a key, the digest stands for them.
+    /// In JSON the digest stands for them, so a reader must put them back.
     #[serde(skip)]
     bytes: Arc<Vec<u8>>,
     pub digest: Digest,
@@ -81,26 +82,28 @@ fn parse_size(text: &str) -> Option<u64> {
     (number >= 0.0).then(|| (number * 1024f64.powi(unit.map_or(0, |unit| unit as i32 + 1))) as u64)
 }
 
+/// `None` if it is switched off. It is always a folder of our own, named after the format's version.
+pub(crate) fn shared_folder(env: &Env) -> Option<PathBuf> {
+    let parent = match env.var_os("GPU_BUILD_CACHE_DIR") {
+        Some(setting) if setting.eq_ignore_ascii_case("off") => None,
+        Some(folder) => Some(PathBuf::from(folder)),
+        None => env.user_cache(),
+    };
+    Some(parent?.join("cache-1"))
+}
+
+pub(crate) fn max_bytes(env: &Env) -> Result<u64> {
+    let Some(text) = env.var("GPU_BUILD_CACHE_SIZE") else { return Ok(DEFAULT_MAX_BYTES) };
+    let problem = "write a size such as `500M` or `20G`";
+    parse_size(&text).ok_or_else(|| Error::setting(format!("GPU_BUILD_CACHE_SIZE={text}"), problem))
+}
+
 impl Cache {
     /// Switched off or out of reach, the shared cache gives way to one in the output folder, which
     /// still spares unchanged modules.
     pub fn open(env: &Env, out_dir: &Path) -> Result<Self> {
-        let shared = match env.var_os("GPU_BUILD_CACHE_DIR") {
-            Some(setting) if setting.eq_ignore_ascii_case("off") => None,
-            Some(folder) => Some(PathBuf::from(folder)),
-            None => env.user_cache(),
-        };
-        // Always a folder of our own, whatever else is in the user's. Its name is the format's version.
-        let shared =
-            shared.map(|folder| folder.join("cache-1")).filter(|folder| Store::is_writable(folder));
-        let max_bytes = env.var("GPU_BUILD_CACHE_SIZE").map_or(Ok(DEFAULT_MAX_BYTES), |text| {
-            parse_size(&text).ok_or_else(|| {
-                Error::setting(
-                    format!("GPU_BUILD_CACHE_SIZE={text}"),
-                    "write a size such as `500M` or `20G`",
-                )
-            })
-        })?;
+        let (shared, max_bytes) =
+            (shared_folder(env).filter(|folder| Store::is_writable(folder)), max_bytes(env)?);
         let store = Store::new(shared.unwrap_or(out_dir.join("cache.d")));
         Ok(Self { store, max_bytes, snapshot: Snapshot::default(), in_progress: Mutex::default() })
     }

@@ -18,7 +18,13 @@ use crate::files;
 /// No write takes this long, so an older partial file is a killed build's.
 const ABANDONED: Duration = Duration::from_secs(3600);
 
-pub(super) struct Store {
+pub(crate) struct Stored {
+    pub path: PathBuf,
+    pub bytes: u64,
+    used: SystemTime,
+}
+
+pub(crate) struct Store {
     folder: PathBuf,
     has_grown: AtomicBool,
 }
@@ -62,11 +68,23 @@ impl Store {
         self.has_grown.store(true, Ordering::Relaxed);
     }
 
-    /// Removes the entries used longest ago until the rest fit. Other files are never touched.
+    /// Removes the entries used longest ago until the rest fit.
     pub fn trim(&self, max_bytes: u64) {
         if !self.has_grown.load(Ordering::Relaxed) {
             return;
         }
+        let (mut entries, mut total) = (self.entries(), 0);
+        entries.sort_by_key(|entry| std::cmp::Reverse(entry.used));
+        for Stored { path, bytes, .. } in entries {
+            total += bytes;
+            if total > max_bytes {
+                let _ = fs::remove_file(path);
+            }
+        }
+    }
+
+    /// It also removes what killed builds left. Other files are never touched.
+    pub fn entries(&self) -> Vec<Stored> {
         let is_hex =
             |name: &str, len| name.len() == len && name.bytes().all(|b| b.is_ascii_hexdigit());
         let mut entries = Vec::new();
@@ -78,21 +96,14 @@ impl Store {
             };
             let used = facts.modified().unwrap_or(SystemTime::UNIX_EPOCH);
             if is_hex(&name, 32) {
-                entries.push((std::cmp::Reverse(used), facts.len(), file.path()));
+                entries.push(Stored { path: file.path(), bytes: facts.len(), used });
             } else if name.strip_suffix(".partial").is_some_and(|stem| is_hex(stem, 16))
                 && used.elapsed().is_ok_and(|age| age > ABANDONED)
             {
                 let _ = fs::remove_file(file.path());
             }
         }
-        entries.sort();
-        let mut total = 0;
-        for (_, bytes, path) in entries {
-            total += bytes;
-            if total > max_bytes {
-                let _ = fs::remove_file(path);
-            }
-        }
+        entries
     }
 }
 

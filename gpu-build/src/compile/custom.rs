@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use crate::cache::Blob;
+use crate::cache::{Blob, Inputs};
 use crate::error::Result;
 use crate::plan::ModulePlan;
 use crate::report::Stage;
@@ -66,7 +66,8 @@ impl CustomJob<'_> {
 
     /// Reruns the build script when this file changes.
     pub fn depends_on(&self, path: impl AsRef<Path>) {
-        self.session.env.watch_file(path.as_ref());
+        let own = [self.session.env.shorten(path.as_ref())].into();
+        self.session.watch(&self.plan.name, &Inputs { own, ..Inputs::default() });
     }
 }
 

@@ -207,7 +207,7 @@ fn from_hip(
             session.job(plan.label(Some(target)), Stage::Compile, plan.cost(), run)?;
         Ok((entry, unit::inputs(read, &[hip], plan, session)?))
     })?;
-    session.watch(&inputs);
+    session.watch(&plan.name, &inputs);
     Ok((bitcode, inputs.own))
 }
 

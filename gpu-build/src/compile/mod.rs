@@ -8,6 +8,8 @@ mod cuda;
 pub(crate) mod custom;
 pub(crate) mod diagnostics;
 mod libnvvm;
+pub(crate) mod library;
+mod link;
 mod lower;
 mod nvptxcompiler;
 mod ptxas;
@@ -15,7 +17,7 @@ mod unit;
 
 use std::collections::BTreeMap;
 
-pub(crate) use cuda::{Frontend, Notes, with_frontend};
+pub(crate) use cuda::{Frontend, Notes, includes, with_frontend};
 pub(crate) use lower::{Lowered, mlir_kernels};
 pub(crate) use unit::{PROBE_FILE, Purpose, Unit, kernel_pointer};
 
@@ -23,10 +25,11 @@ use crate::cache::Blob;
 use crate::error::{Error, Result};
 use crate::formats::ptx;
 use crate::interface::SpillBytes;
-use crate::plan::{Code, ModulePlan};
+use crate::plan::{Code, DebugInfo, ModulePlan};
 use crate::session::Session;
 use crate::settings::Format;
 use crate::target::{Arch, Target};
+use crate::toolkit::{Release, Toolkit};
 
 /// The variables that add folders to a C++ compiler's search for headers.
 const HEADER_VARIABLES: [&str; 2] = ["CPATH", "CPLUS_INCLUDE_PATH"];
@@ -39,7 +42,8 @@ pub(crate) struct Compiled {
     pub bitcode: Option<Blob>,
     /// Without a final NUL.
     pub ptx: Option<Blob>,
-    /// False where the PTX is a source written for a lower target, which has an item of its own.
+    /// False where the PTX is a source written for a lower target, which has an item of its own,
+    /// or is only what was linked.
     pub owns_ptx: bool,
     pub cubin: Option<Blob>,
     pub hsaco: Option<Blob>,
@@ -102,6 +106,18 @@ pub(crate) fn cuda(
         compiled.options = plan.options.summary();
         compiled.warnings.splice(..0, ptx.facts.warnings);
         Ok(compiled)
+    })
+}
+
+/// Compiles and links a module's files, with a frontend for each, for each of its targets.
+pub(crate) fn linked(
+    plan: &ModulePlan,
+    frontends: &[Frontend],
+    session: &Session,
+) -> Result<Vec<Compiled>> {
+    session.note(&plan.name, "nvcc, since the device code is linked".into());
+    for_each(plan, &nvidia_targets(plan), session, |&target| {
+        link::link(plan, frontends, target, session)
     })
 }
 
@@ -170,6 +186,24 @@ fn from_ptx(
         warnings: assembled.facts.warnings,
         ..Compiled::new(Target::Nvidia(arch), code)
     })
+}
+
+/// With one dash, which the tool and the library both take.
+pub(crate) fn fatbinary_options(plan: &ModulePlan, toolkit: &Toolkit) -> Vec<String> {
+    let own: Vec<_> = plan
+        .options
+        .fatbinary
+        .iter()
+        .map(|option| option.replacen("--", "-", usize::from(option.starts_with("--"))))
+        .collect();
+    let has = |prefix: &str| own.iter().any(|option| option.starts_with(prefix));
+    let mut options = vec!["-64".to_owned()];
+    options.extend((!has("-compress=") && !has("-compress-all")).then(|| "-compress-all".into()));
+    // The default mode changes between releases; this one needs no driver newer than 12.4's.
+    let has_modes = toolkit.release >= Release { major: 12, minor: 8 };
+    options.extend((has_modes && !has("-compress-mode")).then(|| "-compress-mode=size".into()));
+    options.extend((plan.options.debug == DebugInfo::Full).then(|| "-g".into()));
+    [options, own].concat()
 }
 
 /// Compiles for several targets at once. If only some fail, the error says how to build the rest.

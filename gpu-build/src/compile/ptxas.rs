@@ -28,6 +28,8 @@ const MAX_LINES: usize = 12;
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Output {
     Cubin,
+    /// For nvlink.
+    Relocatable,
     /// For PTX that is embedded alone: bad inline assembly should fail the build, not the launch.
     CheckOnly,
 }
@@ -69,9 +71,10 @@ pub(super) fn assemble(
 ) -> Result<Entry<Log>> {
     let toolkit = session.toolkit()?;
     let in_process = plan.options.nvptxcompiler;
-    let kind = if output == Output::Cubin || in_process { "sm" } else { "compute" };
-    let args =
+    let kind = if output != Output::CheckOnly || in_process { "sm" } else { "compute" };
+    let mut args =
         [vec![format!("--gpu-name={kind}_{arch}"), "--verbose".into()], options(plan)].concat();
+    args.extend((output == Output::Relocatable).then(|| "--compile-only".into()));
     // Messages give lines of the user's file only if that is the PTX.
     let source = plan.source.path.display();
     let shown_as = if plan.source.language == Language::Ptx {

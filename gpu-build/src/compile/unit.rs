@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::files;
 use crate::formats::symbol::INSTANCE_PREFIX;
 use crate::jobs::Cost;
-use crate::plan::{DebugInfo, ModulePlan};
+use crate::plan::{DebugInfo, Link, ModulePlan};
 use crate::report::Stage;
 use crate::session::Session;
 use crate::target::Arch;
@@ -18,7 +18,8 @@ use crate::target::Arch;
 pub(crate) const PROBE_FILE: &str = "gpu-build-probe";
 
 /// CUB and Thrust put their types in a namespace named after the target, which would give a kernel
-/// that takes one another symbol on each. That guards against linking, which is not done here.
+/// that takes one another symbol on each. That guards against linking code for different
+/// targets, which is not done here.
 const SAME_NAMES_ON_EVERY_TARGET: [&str; 4] = [
     "CUB_DISABLE_NAMESPACE_MAGIC",
     "CUB_IGNORE_NAMESPACE_MAGIC_ERROR",
@@ -47,7 +48,8 @@ impl Unit<'_> {
     pub fn head(&self) -> String {
         // Symbols with internal linkage are named after the file's first external definition,
         // which must not depend on the target or on what is appended.
-        let mut head = String::from("__device__ void __gpu_build() {}\n");
+        let suffix = if self.plan.options.link == Link::None { "" } else { &self.plan.seed };
+        let mut head = format!("__device__ void __gpu_build{suffix}() {{}}\n");
         for name in SAME_NAMES_ON_EVERY_TARGET {
             let _ = writeln!(head, "#ifndef {name}\n#define {name}\n#endif");
         }

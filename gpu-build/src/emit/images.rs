@@ -5,7 +5,8 @@ use proc_macro2::TokenStream;
 use quote::quote;
 
 use super::names::{self, Name};
-use super::{ModuleOutput, docs};
+use super::{c_header, docs};
+use crate::binary::Binary;
 use crate::package::Image;
 use crate::settings::Format;
 
@@ -21,9 +22,7 @@ fn accessor(format: Format) -> (Name, &'static str) {
 }
 
 /// Each file's name and content.
-pub(crate) fn image_files<'a>(
-    module: &'a ModuleOutput,
-) -> impl Iterator<Item = (String, &'a [u8])> {
+pub(crate) fn image_files<'a>(module: &'a Binary) -> impl Iterator<Item = (String, &'a [u8])> {
     let custom = module
         .package
         .custom
@@ -37,16 +36,16 @@ pub(crate) fn image_files<'a>(
         .chain(custom)
 }
 
-fn stem(module: &ModuleOutput) -> String {
-    names::module_path(&module.plan.path).iter().map(Name::as_str).collect::<Vec<_>>().join("-")
+fn stem(module: &Binary) -> String {
+    names::module_path(&module.path).iter().map(Name::as_str).collect::<Vec<_>>().join("-")
 }
 
-fn file_name(module: &ModuleOutput, image: &Image) -> String {
+fn file_name(module: &Binary, image: &Image) -> String {
     let target = target_name(image).map(|target| format!(".{target}")).unwrap_or_default();
     format!("{}{target}.{}", stem(module), accessor(image.format).0)
 }
 
-pub(super) fn custom_file_name(module: &ModuleOutput, target: &str) -> String {
+pub(super) fn custom_file_name(module: &Binary, target: &str) -> String {
     format!("{}.{target}.custom", stem(module))
 }
 
@@ -54,14 +53,35 @@ fn target_name(image: &Image) -> Option<Name> {
     image.target.as_ref().map(|target| Name::new(&target.to_string()))
 }
 
-/// A function body that gives the bytes of a file beside the generated code.
-pub(super) fn bytes(file: &str, len: usize, section: Option<&str>) -> TokenStream {
-    let (len, sections) = (docs::number(len as u64), section.into_iter());
-    let wrapper = if section.is_some() { quote!(Adjacent) } else { quote!(Aligned) };
-    quote! {
-        #(#[unsafe(link_section = #sections)])*
-        static BYTES: __rt::__private::#wrapper<#len> = __rt::__private::#wrapper(*include_bytes!(#file));
-        &BYTES.0
+/// Where the images are, and how C knows them.
+#[derive(Clone, Copy, Debug, serde::Serialize)]
+pub(super) struct Files<'a> {
+    /// Beside the generated code.
+    pub folder: &'a str,
+    pub c_prefix: Option<&'a str>,
+}
+
+impl Files<'_> {
+    /// A function body that gives the bytes of a file.
+    pub fn bytes(self, file: &str, len: usize, section: Option<&str>) -> TokenStream {
+        let (path, len, sections) =
+            (format!("{}/{file}", self.folder), docs::number(len as u64), section.into_iter());
+        let wrapper = if section.is_some() { quote!(Adjacent) } else { quote!(Aligned) };
+        let exports = self.c_prefix.map(|prefix| {
+            let bytes = c_header::symbol(prefix, file);
+            let size = format!("{bytes}_size");
+            quote! {
+                #[unsafe(export_name = #size)]
+                static SIZE: usize = #len;
+                #[unsafe(export_name = #bytes)]
+            }
+        });
+        quote! {
+            #exports
+            #(#[unsafe(link_section = #sections)])*
+            static BYTES: __rt::__private::#wrapper<#len> = __rt::__private::#wrapper(*include_bytes!(#path));
+            &BYTES.0
+        }
     }
 }
 
@@ -71,17 +91,13 @@ pub(super) fn call(image: &Image) -> TokenStream {
     quote!(#format #(::#target)* ())
 }
 
-pub(super) fn accessors(module: &ModuleOutput, folder: &str) -> TokenStream {
-    let each = module.plan.formats.iter().map(|&format| {
+pub(super) fn accessors(module: &Binary, files: Files) -> TokenStream {
+    let each = module.formats.iter().map(|&format| {
         let (name, what) = accessor(format);
         let images: Vec<_> =
             module.package.images.iter().filter(|image| image.format == format).collect();
         let body = |image: &Image| {
-            bytes(
-                &format!("{folder}/{}", file_name(module, image)),
-                image.bytes.len(),
-                module.plan.section.as_deref(),
-            )
+            files.bytes(&file_name(module, image), image.bytes.len(), module.section.as_deref())
         };
         let (first, which) = match images.first() {
             None => (quote!(&[]), ""),

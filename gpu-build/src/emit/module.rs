@@ -3,19 +3,16 @@
 use proc_macro2::{Literal, TokenStream};
 use quote::{format_ident, quote};
 
+use super::images::{self, Files};
 use super::names::{self, Name, Unique};
 use super::scope::{Claim, Scope, up};
 use super::types::Types;
-use super::{ModuleOutput, docs, images, launcher};
+use super::{docs, launcher};
+use crate::binary::Binary;
 use crate::error::{Result, gather};
 use crate::interface::{Global, Location};
-use crate::plan::ModulePlan;
 use crate::settings::Format;
 use crate::target::{Scope as TargetScope, Target};
-
-pub(super) fn source_name(plan: &ModulePlan) -> String {
-    crate::reflect::shown_path(&plan.source.path)
-}
 
 fn global_path(module: &[Name], global: &Global) -> Vec<Name> {
     module
@@ -27,12 +24,12 @@ fn global_path(module: &[Name], global: &Global) -> Vec<Name> {
 }
 
 /// Takes the names of the module's kernels and globals.
-pub(super) fn claim(module: &ModuleOutput, root: &mut Scope) -> Result<()> {
-    let path = names::module_path(&module.plan.path);
+pub(super) fn claim(module: &Binary, root: &mut Scope) -> Result<()> {
+    let path = names::module_path(&module.path);
     let origin = |name: &str, location: &Option<Location>| {
         format!(
             "`{name}` ({})",
-            location.as_ref().map_or_else(|| source_name(module.plan), Location::to_string)
+            location.as_ref().map_or_else(|| module.source.clone(), Location::to_string)
         )
     };
     let kernels = module.interface.kernels.iter().filter_map(|kernel| {
@@ -52,8 +49,8 @@ pub(super) fn claim(module: &ModuleOutput, root: &mut Scope) -> Result<()> {
         .map(drop)
 }
 
-pub(super) fn fill(module: &ModuleOutput, types: &Types, folder: &str, root: &mut Scope) {
-    let path = names::module_path(&module.plan.path);
+pub(super) fn fill(module: &Binary, types: &Types, files: Files, root: &mut Scope) {
+    let path = names::module_path(&module.path);
     let (exports, exported_names) = types.exports(&module.interface, root.at(&path), path.len());
     let bindings = Unique::for_bindings(exported_names);
     let (mut statics, mut items, mut unnamed) = (Vec::new(), Vec::new(), Vec::new());
@@ -81,7 +78,7 @@ pub(super) fn fill(module: &ModuleOutput, types: &Types, folder: &str, root: &mu
         }
     }
     let scope = root.at(&path);
-    scope.docs = docs::line(&format!("The kernels of {}.", docs::code(&source_name(module.plan))));
+    scope.docs = docs::line(&format!("The kernels of {}.", docs::code(&module.source)));
     if !unnamed.is_empty() {
         let note = [
             "",
@@ -91,8 +88,8 @@ pub(super) fn fill(module: &ModuleOutput, types: &Types, folder: &str, root: &mu
     }
     scope.items.extend([
         exports,
-        table(module, &path, &statics, folder),
-        images::accessors(module, folder),
+        table(module, &path, &statics, files),
+        images::accessors(module, files),
     ]);
     scope.at(&[Name::new("globals")]).docs =
         docs::line("The module's `__device__` and `__constant__` variables.");
@@ -112,12 +109,7 @@ pub(super) fn fill(module: &ModuleOutput, types: &Types, folder: &str, root: &mu
     }
 }
 
-fn table(
-    module: &ModuleOutput,
-    path: &[Name],
-    kernels: &[TokenStream],
-    folder: &str,
-) -> TokenStream {
+fn table(module: &Binary, path: &[Name], kernels: &[TokenStream], files: Files) -> TokenStream {
     let name = path.iter().map(Name::as_str).collect::<Vec<_>>().join("::");
     let optional = |value: Option<TokenStream>| {
         value.map_or(
@@ -129,7 +121,7 @@ fn table(
         let (major, minor) = (docs::number(release.major), docs::number(release.minor));
         quote!((#major, #minor))
     }));
-    let requirement = optional(module.plan.targets.requirement.as_ref().map(|text| quote!(#text)));
+    let requirement = optional(module.requirement.as_ref().map(|text| quote!(#text)));
     let images = module.package.loaded_images().map(|image| {
         let (bytes, objects) =
             (images::call(image), image.objects.iter().map(|index| docs::number(*index as u64)));
@@ -147,11 +139,9 @@ fn table(
     });
     let custom = module.package.custom.iter().zip(module.package.objects.len() as u64..).map(
         |((target, bytes), index)| {
-            let file = format!("{folder}/{}", images::custom_file_name(module, target));
-            let (bytes, index) = (
-                images::bytes(&file, bytes.len(), module.plan.section.as_deref()),
-                docs::number(index),
-            );
+            let file = images::custom_file_name(module, target);
+            let (bytes, index) =
+                (files.bytes(&file, bytes.len(), module.section.as_deref()), docs::number(index));
             let image = quote!(__rt::__private::Image { bytes: { #bytes }, objects: &[#index] });
             (
                 image,

@@ -8,7 +8,8 @@ use quote::{ToTokens, format_ident, quote};
 use super::layout::Mirrors;
 use super::names::{self, Name, Unique};
 use super::scope::{Scope, up};
-use super::{ModuleOutput, docs, record, type_names};
+use super::{docs, record, type_names};
+use crate::binary::Binary;
 use crate::cache::{Digest, Key};
 use crate::error::{Error, Result, gather};
 use crate::interface::{
@@ -36,7 +37,7 @@ impl Mapping {
 }
 
 impl Types {
-    pub fn new(modules: &[ModuleOutput], mappings: &[(String, String)]) -> Result<Self> {
+    pub fn new(modules: &[Binary], mappings: &[(String, String)]) -> Result<Self> {
         let mut definitions = Definitions::new();
         for (key, definition) in modules.iter().flat_map(|module| &module.interface.types) {
             definitions.entry(*key).or_insert_with(|| definition.clone());

@@ -65,10 +65,19 @@ impl Compact {
             }
             (source, is_in_run) = (source + 1, !line.is_empty());
         }
-        // A name with an escape could not be watched.
-        let files = files.into_iter().map(|file| (!file.contains('\\')).then(|| file.into()));
-        Some(Self { text, files: files.collect::<Option<_>>()?, lines: LineMap(runs) })
+        let files = files.into_iter().map(|file| super::unescape(file.as_bytes()).into()).collect();
+        Some(Self { text, files, lines: LineMap(runs) })
     }
+}
+
+/// Each file that the preprocessor's output starts on: `# 1 "file"`, or MSVC's `#line 1 "file"`.
+pub(crate) fn files_entered(text: &str) -> BTreeSet<PathBuf> {
+    let markers = text.split('\n').filter(|line| line.starts_with('#'));
+    let names = markers.filter_map(|line| {
+        let rest = line.strip_prefix("# 1 \"").or_else(|| line.strip_prefix("#line 1 \""))?;
+        Some(super::unescape(rest.rsplit_once('"')?.0.as_bytes()).into())
+    });
+    names.collect()
 }
 
 /// `# 12 "file" 1 3`, where the flag 3 marks a system header.

@@ -26,6 +26,9 @@ pub(crate) enum Kind {
 pub(crate) struct Entry {
     pub kind: Kind,
     pub target: Arch,
+    /// The identifier that its maker gave it: here, the module's name.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
+    pub name: String,
     pub bytes: Vec<u8>,
 }
 
@@ -34,6 +37,13 @@ pub(crate) fn parse(bytes: &[u8]) -> Result<Vec<Entry>, String> {
         return Err("it is not a fatbin: it lacks the magic number".into());
     }
     entries(bytes).ok_or("the fatbin is cut short or damaged. Make it again".into())
+}
+
+/// How long the fatbin at the start says it is, if one is there.
+#[cfg(feature = "cli")]
+pub(crate) fn length(bytes: &[u8]) -> Option<usize> {
+    (integer::<4>(bytes, 0)? == MAGIC).then_some(())?;
+    integer::<8>(bytes, 8)?.checked_add(integer::<2>(bytes, 6)?)?.try_into().ok()
 }
 
 fn entries(bytes: &[u8]) -> Option<Vec<Entry>> {
@@ -63,7 +73,15 @@ fn entries(bytes: &[u8]) -> Option<Vec<Entry>> {
             0 => payload.to_vec(),
             method => unpack(method, payload.get(..packed_len as usize)?, len)?,
         };
-        entries.push(Entry { kind, target, bytes });
+        let (start, length) =
+            (integer::<4>(header, 32)? as usize, integer::<4>(header, 36)? as usize);
+        let name = header.get(start..).and_then(|rest| rest.get(..length)).unwrap_or_default();
+        entries.push(Entry {
+            kind,
+            target,
+            name: String::from_utf8_lossy(name).into_owned(),
+            bytes,
+        });
     }
     Some(entries)
 }

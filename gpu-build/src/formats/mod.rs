@@ -21,3 +21,21 @@ fn integer<const N: usize>(bytes: &[u8], offset: usize) -> Option<u64> {
     let field: &[u8; N] = bytes.get(offset..)?.first_chunk()?;
     Some(field.iter().rev().fold(0, |value, byte| value << 8 | u64::from(*byte)))
 }
+
+/// File names have C's escapes, with octal for each byte past ASCII.
+fn unescape(mut text: &[u8]) -> String {
+    let mut bytes = Vec::new();
+    loop {
+        text = match text {
+            [b'\\', a @ b'0'..=b'3', b @ b'0'..=b'7', c @ b'0'..=b'7', rest @ ..] => {
+                bytes.push((a & 3) << 6 | (b & 7) << 3 | c & 7);
+                rest
+            }
+            [b'\\', byte, rest @ ..] | [byte, rest @ ..] => {
+                bytes.push(*byte);
+                rest
+            }
+            [] => return String::from_utf8_lossy(&bytes).into_owned(),
+        };
+    }
+}

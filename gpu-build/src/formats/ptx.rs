@@ -112,7 +112,7 @@ fn read(lexer: &mut Lexer) -> Result<Ptx, Expected> {
             }
             Token::Directive("file") => {
                 if let (Ok(index), Some(Token::Text(path))) = (number(lexer), lexer.next()) {
-                    ptx.files.insert(index, unescape(path));
+                    ptx.files.insert(index, super::unescape(path));
                 }
             }
             Token::Directive("section") => {
@@ -287,24 +287,6 @@ fn section_bytes(text: &[u8], out: &mut Vec<u8>) {
                 out.extend_from_slice(&value.to_le_bytes()[..width]);
             }
         }
-    }
-}
-
-/// File names have C's escapes, with octal for each byte past ASCII.
-fn unescape(mut text: &[u8]) -> String {
-    let mut bytes = Vec::new();
-    loop {
-        text = match text {
-            [b'\\', a @ b'0'..=b'3', b @ b'0'..=b'7', c @ b'0'..=b'7', rest @ ..] => {
-                bytes.push((a & 3) << 6 | (b & 7) << 3 | c & 7);
-                rest
-            }
-            [b'\\', byte, rest @ ..] | [byte, rest @ ..] => {
-                bytes.push(*byte);
-                rest
-            }
-            [] => return String::from_utf8_lossy(&bytes).into_owned(),
-        };
     }
 }
 

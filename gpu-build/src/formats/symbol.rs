@@ -11,7 +11,8 @@ const NESTING: u32 = 512;
 /// The qualified name without parameters, as source at global scope would write it: anonymous
 /// namespaces are left out. A name that is not mangled is returned as it is.
 pub(crate) fn name(symbol: &str) -> String {
-    demangle(symbol, DemangleOptions::new().no_params()).unwrap_or_else(|| symbol.to_owned())
+    demangle(symbol, DemangleOptions::new().no_params())
+        .unwrap_or_else(|| without_file_prefix(symbol).to_owned())
 }
 
 /// The name with parameter types, if the symbol is mangled.
@@ -19,7 +20,17 @@ pub(crate) fn signature(symbol: &str) -> Option<String> {
     demangle(symbol, DemangleOptions::new())
 }
 
+/// In relocatable code, what has internal linkage is `__nv_static_<length>_<file>_<symbol>`.
+fn without_file_prefix(symbol: &str) -> &str {
+    let own = symbol.strip_prefix("__nv_static_").and_then(|rest| {
+        let (length, rest) = rest.split_once('_')?;
+        rest.get(length.parse().ok()?..)?.strip_prefix('_')
+    });
+    own.unwrap_or(symbol)
+}
+
 fn demangle(symbol: &str, options: DemangleOptions) -> Option<String> {
+    let symbol = without_file_prefix(symbol);
     // Without this, `f` would be read as the type `float`.
     symbol.strip_prefix("_Z")?;
     let parsed =
@@ -41,7 +52,7 @@ fn demangle(symbol: &str, options: DemangleOptions) -> Option<String> {
 pub(crate) fn variable_path(symbol: &str) -> Option<Vec<String>> {
     let path = segments(&name(symbol));
     let is_named = path.iter().all(|part| is_identifier(part) && !part.starts_with("__"));
-    (is_named && !symbol.starts_with("_ZZ")).then_some(path)
+    (is_named && !without_file_prefix(symbol).starts_with("_ZZ")).then_some(path)
 }
 
 pub(crate) fn is_identifier(text: &str) -> bool {
@@ -70,6 +81,7 @@ mod tests {
     #[test]
     fn scopes_that_source_cannot_spell_are_left_out() {
         assert_eq!(name("f"), "f");
+        assert_eq!(name("__nv_static_18__1cc32a40_4_c_cu_p__Z2stv"), "st");
         assert_eq!(name("_ZN31_INTERNAL_ec0736a9_7_unit_cu_ec1n2sgE"), "n::sg");
         assert_eq!(
             signature("_ZN33_GLOBAL__N__ec0736a9_7_unit_cu_ec4anonENS_1ZEPi").unwrap(),

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use super::Part;
 use crate::cache::{Blob, Entry, Key};
-use crate::compile::diagnostics;
+use crate::compile::{self, diagnostics};
 use crate::error::Result;
 use crate::files::Scratch;
 use crate::formats::ptx;
@@ -15,8 +15,8 @@ use crate::process;
 use crate::report::Stage;
 use crate::session::Session;
 use crate::settings::Format;
+use crate::toolkit::Toolkit;
 use crate::toolkit::libraries::{CStrings, Handle, Library};
-use crate::toolkit::{Release, Toolkit};
 
 pub(super) fn make(plan: &ModulePlan, parts: &[&Part], session: &Session) -> Result<Blob> {
     let toolkit = session.toolkit()?;
@@ -25,42 +25,26 @@ pub(super) fn make(plan: &ModulePlan, parts: &[&Part], session: &Session) -> Res
         .nvfatbin
         .then(|| toolkit.find_library("nvfatbin", "nvidia-nvfatbin"))
         .transpose()?;
-    let (options, for_driver) = (options(plan, toolkit), driver_options(plan));
+    let (options, for_driver) = (compile::fatbinary_options(plan, toolkit), driver_options(plan));
     let contents: Vec<_> =
         parts.iter().map(|part| (&part.object.target, part.object.format, part.bytes)).collect();
     let key = library.iter().fold(Key::new("fatbin"), |key, path| key.with_stamp(path));
     let entry = session.cache.pure(
-        key.with(&(toolkit.identity, &options, &for_driver, contents)),
+        key.with(&(toolkit.identity, &options, &for_driver, contents, &plan.name)),
         || {
             let cost = Cost(parts.iter().map(|part| part.bytes.len() as u64).sum::<u64>() / 8);
             let bytes =
                 session.job(plan.label(None), Stage::Package, cost, |scratch| match &library {
-                    Some(path) => in_process(Library::open(path)?, parts, &options, &for_driver)?
-                        .map_err(|message| plan.failure(None, message, None)),
+                    Some(path) => {
+                        in_process(Library::open(path)?, &plan.name, parts, &options, &for_driver)?
+                            .map_err(|message| plan.failure(None, message, None))
+                    }
                     None => with_tool(plan, toolkit, parts, &options, &for_driver, scratch),
                 })?;
             Ok(Entry::new((), bytes))
         },
     )?;
     Ok(entry.blob)
-}
-
-/// With one dash, which the tool and the library both take.
-fn options(plan: &ModulePlan, toolkit: &Toolkit) -> Vec<String> {
-    let own: Vec<_> = plan
-        .options
-        .fatbinary
-        .iter()
-        .map(|option| option.replacen("--", "-", usize::from(option.starts_with("--"))))
-        .collect();
-    let has = |prefix: &str| own.iter().any(|option| option.starts_with(prefix));
-    let mut options = vec!["-64".to_owned()];
-    options.extend((!has("-compress=") && !has("-compress-all")).then(|| "-compress-all".into()));
-    // The default mode changes between releases; this one needs no driver newer than 12.4's.
-    let has_modes = toolkit.release >= Release { major: 12, minor: 8 };
-    options.extend((has_modes && !has("-compress-mode")).then(|| "-compress-mode=size".into()));
-    options.extend((plan.options.debug == DebugInfo::Full).then(|| "-g".into()));
-    [options, own].concat()
 }
 
 /// The driver compiles the PTX with these.
@@ -88,6 +72,11 @@ fn with_tool(
 ) -> Result<Vec<u8>> {
     let mut command = Command::new(&toolkit.fatbinary);
     command.current_dir(scratch.path()).arg("--create=out.fatbin").args(options);
+    // For `gpu-build inspect` and cuobjdump. The tool would split it at a comma, and read quotes.
+    command.arg(format!(
+        "--ident={}",
+        plan.name.replace(|c: char| !c.is_ascii_alphanumeric() && !"_:-".contains(c), "_")
+    ));
     command.args((!for_driver.is_empty()).then(|| format!("--cmdline={for_driver}")));
     for (index, part) in parts.iter().enumerate() {
         scratch.write(&format!("{index}.in"), &**part.bytes)?;
@@ -111,6 +100,7 @@ fn with_tool(
 /// The inner error is the library's refusal.
 fn in_process(
     library: Library,
+    name: &str,
     parts: &[&Part],
     options: &[String],
     for_driver: &str,
@@ -127,7 +117,7 @@ fn in_process(
             )?;
         let mut status = create(&mut fatbin.handle, c_options.as_ptr(), c_options.len());
         for part in parts {
-            let strings = CStrings::new([&arch(part), "", for_driver])?;
+            let strings = CStrings::new([&arch(part), name, for_driver])?;
             if status == 0 && part.object.format == Format::Ptx {
                 let add = library.function::<unsafe extern "C" fn(
                     Handle,

@@ -1,8 +1,11 @@
 //! The package stage: a module's objects become the images that are embedded.
 
+mod archive;
 mod fatbin;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
+
+pub(crate) use archive::archive;
 
 use crate::cache::Blob;
 use crate::compile::Compiled;
@@ -13,7 +16,7 @@ use crate::session::Session;
 use crate::settings::Format;
 use crate::target::Target;
 
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Package {
     pub objects: Vec<Object>,
     pub images: Vec<Image>,
@@ -22,15 +25,26 @@ pub(crate) struct Package {
 }
 
 /// A module's code for one target, in one format.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Object {
     pub target: Target,
     pub format: Format,
     pub options: String,
 }
 
+/// As in a target list: `sm_90` for machine code, `compute_90` for PTX.
+impl std::fmt::Display for Object {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match (self.format, self.target.nvidia()) {
+            (Format::Ptx, Some(arch)) => write!(f, "compute_{arch}"),
+            (Format::Bitcode, _) => write!(f, "{} bitcode", self.target),
+            _ => self.target.fmt(f),
+        }
+    }
+}
+
 /// A file to embed.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Image {
     pub format: Format,
     /// `None` for a fatbin.
@@ -47,6 +61,11 @@ impl Package {
         let loaded: &[_] =
             if has_fatbin { &[Format::Fatbin] } else { &[Format::Cubin, Format::Ptx] };
         self.images.iter().filter(|image| loaded.contains(&image.format))
+    }
+
+    pub fn blobs_mut(&mut self) -> impl Iterator<Item = &mut Blob> {
+        let images = self.images.iter_mut().map(|image| &mut image.bytes);
+        images.chain(self.custom.iter_mut().map(|(_, bytes)| bytes))
     }
 
     fn index_of(&mut self, object: &Object) -> usize {

@@ -6,9 +6,10 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use crate::env::{Env, Watch};
+use crate::env::Watch;
 use crate::error::{Error, Result};
 use crate::formats::symbol::is_identifier;
+use crate::session::{Goal, Session};
 use crate::settings::{Compiler, Options, Words};
 
 #[derive(Clone, Debug, Default)]
@@ -25,6 +26,7 @@ pub(crate) struct CompileOptions {
     pub compiler: Compiler,
     pub split: Option<bool>,
     pub fast_compile: bool,
+    pub link: Link,
     /// What is left for the C++ compiler.
     pub flags: Vec<String>,
     pub ptxas: Vec<String>,
@@ -46,6 +48,17 @@ pub(crate) enum DebugInfo {
     None,
     Lines,
     Full,
+}
+
+/// How the device code of a source meets that of others.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
+pub(crate) enum Link {
+    #[default]
+    None,
+    /// As relocatable machine code.
+    Separate,
+    /// As IR, which is optimised as a whole.
+    Optimised,
 }
 
 /// The flags that take a value and have a meaning here.
@@ -103,7 +116,8 @@ pub(super) fn split(setting: &str, all: &[Words]) -> Result<Vec<String>> {
 }
 
 impl CompileOptions {
-    pub(super) fn resolve(options: &Options, env: &Env) -> Result<Self> {
+    pub(super) fn resolve(options: &Options, session: &Session) -> Result<Self> {
+        let env = &session.env;
         let mut this = Self {
             includes: options.includes.clone(),
             std: options.std.clone(),
@@ -119,8 +133,10 @@ impl CompileOptions {
             compiler: options.compiler.unwrap_or_default(),
             split: options.split,
             fast_compile: options.fast_compile.unwrap_or_else(|| {
-                env.var("GPU_BUILD_FAST_COMPILE")
-                    .is_some_and(|value| !["0", "false", "off"].contains(&value.as_str()))
+                session.goal == Goal::Use
+                    && env
+                        .var("GPU_BUILD_FAST_COMPILE")
+                        .is_some_and(|value| !["0", "false", "off"].contains(&value.as_str()))
             }),
             nvptxcompiler: options.nvptxcompiler.unwrap_or(false),
             nvfatbin: options.nvfatbin.unwrap_or(false),

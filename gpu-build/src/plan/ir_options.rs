@@ -7,10 +7,10 @@ use crate::env::Env;
 use crate::error::{Error, Result, gather};
 use crate::files;
 use crate::llvm::Input;
-use crate::settings::{Library, Module, Options, Rocdl};
+use crate::settings::{Bitcode, Module, Options, Rocdl};
 use crate::target::{Target, Vendor};
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct IrOptions {
     pub libraries: Vec<Input>,
     pub triple: Option<(Vendor, String)>,
@@ -28,10 +28,10 @@ pub(crate) struct IrOptions {
 impl IrOptions {
     pub(super) fn resolve(options: &Options, module: &Module, env: &Env) -> Result<Self> {
         let libraries = gather(options.libraries.iter().map(|library| match library {
-            Library::Bytes { name, bytes } => {
+            Bitcode::Bytes { name, bytes } => {
                 Ok(Input { name: name.escape_debug().to_string(), bytes: bytes.clone().into() })
             }
-            Library::File(path) => {
+            Bitcode::File(path) => {
                 let path = env.shorten(path);
                 env.watch_file(&path);
                 Ok(Input { bytes: files::read(&path)?.into(), name: path.display().to_string() })

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::target_list::{self, Code, Item};
 use crate::error::{Error, Result};
-use crate::session::Session;
+use crate::session::{Goal, Session};
 use crate::target::{Arch, Capability, Scope, Target, Vendor, list};
 use crate::toolkit::{Toolkit, gpus};
 
@@ -103,6 +103,12 @@ impl List {
     }
 
     fn add_native(&mut self, setting: &str, session: &Session) -> Result<()> {
+        if session.goal == Goal::Export {
+            return Err(Error::setting(
+                setting,
+                "a bundle is for every machine, and `native` for this one. Name the targets, or use `portable`",
+            ));
+        }
         let toolkit = session.toolkit()?;
         let gpus = if session.env.is_cross() { Vec::new() } else { gpus::local(&session.env) };
         if gpus.is_empty() {

@@ -4,6 +4,7 @@
 
 mod flags;
 mod ir_options;
+mod library;
 mod list;
 mod signature;
 mod sources;
@@ -11,31 +12,41 @@ mod target_list;
 mod targets;
 
 use std::collections::BTreeSet;
+use std::path::Path;
 use std::sync::Arc;
 
-pub(crate) use flags::{CompileOptions, DebugInfo};
+pub(crate) use flags::{CompileOptions, DebugInfo, Link};
+pub(crate) use library::LibraryPlan;
 pub(crate) use signature::Stated;
 pub(crate) use sources::{Language, Source};
 pub(crate) use target_list::Code;
-pub(crate) use targets::Targets;
+pub(crate) use targets::{Targets, unmet_wish};
 
 use crate::CustomTarget;
+use crate::cache::Key;
 use crate::error::{Error, Result, gather};
 use crate::formats::symbol::is_identifier;
 use crate::jobs::Cost;
 use crate::session::{Label, Session};
-use crate::settings::{Build, Format, Instance, Module, Options, Spills};
+use crate::settings::{Build, Compiler, Format, Instance, Module, Options, Spills};
 use crate::target::{Target, Vendor};
 use ir_options::IrOptions;
+use library::LibraryRequest;
 use targets::BuildTargets;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct ModulePlan {
     /// The folders and stem, or the parts of the given name, as written.
     pub path: Vec<String>,
     /// `path`, joined with `::`.
     pub name: String,
+    /// The first, if it has several.
     pub source: Source,
+    /// If its device code is linked: the same plan for each of its sources.
+    pub files: Vec<ModulePlan>,
+    /// Stands for the source in names with internal linkage, which otherwise depend on the folder
+    /// and on chance.
+    pub seed: String,
     pub options: CompileOptions,
     pub ir: IrOptions,
     pub formats: BTreeSet<Format>,
@@ -68,15 +79,56 @@ impl ModulePlan {
     pub fn goes_through_llvm(&self, target: &Target) -> bool {
         self.source.language.is_ir() || target.vendor() == Vendor::Amd
     }
+
+    /// This plan for each of these sources, which are compiled apart. Templates are instantiated
+    /// in the first.
+    fn for_each_of(&self, sources: &[Source]) -> Vec<Self> {
+        let files = sources.iter().enumerate().map(|(index, source)| {
+            let name = source.path.file_name();
+            let namesakes = sources[..index].iter().filter(|other| other.path.file_name() == name);
+            let seed =
+                seed(&(&self.name, name.map(|name| name.to_string_lossy()), namesakes.count()));
+            let instances = if index == 0 { self.instances.clone() } else { Vec::new() };
+            let options = CompileOptions {
+                compiler: Compiler::Nvcc,
+                split: Some(false),
+                ..self.options.clone()
+            };
+            Self { source: source.clone(), seed, instances, options, ..self.clone() }
+        });
+        files.collect()
+    }
 }
 
-pub(crate) fn plan(build: &Build, session: &Session) -> Result<Vec<ModulePlan>> {
-    let found = sources::collect(build, session)?;
-    if found.is_empty() && build.embeds.is_empty() && !build.embed_libdevice {
+fn seed(of: &(impl serde::Serialize + std::fmt::Debug)) -> String {
+    format!("{:.8}", Key::new("seed").with(of).digest())
+}
+
+/// A module as the script asks for it, before any toolkit is needed.
+pub(crate) struct Request {
+    pub path: Vec<String>,
+    /// Never empty.
+    pub sources: Vec<Source>,
+    /// Its own settings, with those of the patterns that match it.
+    pub module: Module,
+    /// The build's options, with the module's on them.
+    pub options: Options,
+}
+
+pub(crate) struct Requests<'a> {
+    /// Sorted by path.
+    pub modules: Vec<Request>,
+    libraries: Vec<LibraryRequest<'a>>,
+}
+
+pub(crate) fn requests<'a>(build: &'a Build, session: &Session) -> Result<Requests<'a>> {
+    let libraries = library::requests(build, session)?;
+    let found =
+        sources::collect(build, libraries.iter().flat_map(|library| &library.sources), session)?;
+    if found.is_empty() && libraries.is_empty() && build.embeds.is_empty() && !build.embed_libdevice
+    {
         return Err(Error::NoSources { dir: None });
     }
-    let needs_targets = found.iter().any(|found| found.source.language.has_targets());
-    let targets = needs_targets.then(|| BuildTargets::resolve(build, session)).transpose()?;
     let patterns = gather(build.patterns.iter().map(|settings| {
         let fail =
             |problem: String| Error::setting(format!("modules({:?})", settings.name), problem);
@@ -92,36 +144,71 @@ pub(crate) fn plan(build: &Build, session: &Session) -> Result<Vec<ModulePlan>> 
         }
         Ok((pattern, settings))
     }))?;
-    let mut modules = gather(found.into_iter().map(|found| {
+    let modules = found.into_iter().map(|found| {
         let name = found.path.join("::");
         let matching = patterns
             .iter()
             .filter(|(pattern, _)| pattern.matches(&name))
             .map(|(_, settings)| *settings);
         let module = matching.chain(found.module).fold(Module::new(name.clone()), Module::under);
-        plan_module(&build.options, &module, found.path, found.source, targets.as_ref(), session)
-    }))?;
+        let options = build.options.under(&module.options);
+        Request { path: found.path, sources: found.sources, module, options }
+    });
+    let mut modules: Vec<_> = modules.collect();
     modules.sort_by(|a, b| a.path.cmp(&b.path));
-    Ok(modules)
+    Ok(Requests { modules, libraries })
+}
+
+/// The plans of the modules, and the build's own target list.
+pub(crate) fn modules(
+    build: &Build,
+    requests: &Requests,
+    session: &Session,
+) -> Result<(Vec<ModulePlan>, Option<BuildTargets>)> {
+    let needs_targets =
+        requests.modules.iter().any(|request| request.sources[0].language.has_targets());
+    let targets = needs_targets.then(|| BuildTargets::resolve(build, session)).transpose()?;
+    let plans =
+        requests.modules.iter().map(|request| plan_module(request, targets.as_ref(), session));
+    Ok((gather(plans)?, targets))
+}
+
+/// `c_header` is the header of `c_symbols`, which they may include.
+pub(crate) fn libraries(
+    build: &Build,
+    requests: &Requests,
+    c_header: Option<&Path>,
+    session: &Session,
+) -> Result<Vec<LibraryPlan>> {
+    // docs.rs links nothing.
+    if requests.libraries.is_empty() || session.env.var("DOCS_RS").is_some() {
+        return Ok(Vec::new());
+    }
+    let targets = BuildTargets::resolve(build, session)?;
+    let mut options = build.options.clone();
+    options.includes.extend(c_header.and_then(Path::parent).map(Path::to_owned));
+    gather(
+        requests
+            .libraries
+            .iter()
+            .map(|request| library::plan(&options, request, &targets, session)),
+    )
 }
 
 fn plan_module(
-    base: &Options,
-    module: &Module,
-    path: Vec<String>,
-    source: Source,
+    Request { path, sources, module, options }: &Request,
     build_targets: Option<&BuildTargets>,
     session: &Session,
 ) -> Result<ModulePlan> {
-    let options = base.under(&module.options);
-    check_applies(module, &options, &source)?;
-    let ir = IrOptions::resolve(&options, module, &session.env)?;
+    let source = &sources[0];
+    check_applies(module, options, source)?;
+    let ir = IrOptions::resolve(options, module, &session.env)?;
     let targets = match build_targets.filter(|_| source.language.has_targets()) {
         Some(build_targets) => {
-            let vendors = vendors(&source, module, &ir)?;
+            let vendors = vendors(source, module, &ir)?;
             build_targets.for_module(
                 module,
-                &source,
+                source,
                 &vendors,
                 &options.select.clone().unwrap_or_default(),
                 session,
@@ -134,23 +221,52 @@ fn plan_module(
     {
         crate::llvm::get()?;
     }
-    Ok(ModulePlan {
+    let mut plan = ModulePlan {
         name: path.join("::"),
-        path,
-        options: CompileOptions::resolve(&options, &session.env)?,
-        formats: formats(&options, &source, &targets)?,
+        path: path.clone(),
+        source: source.clone(),
+        files: Vec::new(),
+        seed: seed(&path.join("::")),
+        options: CompileOptions::resolve(options, session)?,
+        formats: formats(options, source, &targets)?,
         spills: options.spills.unwrap_or_default(),
         keep_intermediates: options.keep_intermediates.unwrap_or(false),
         instances: module.instances.clone(),
         signatures: gather(
             module.signatures.iter().map(|(kernel, list)| signature::parse(kernel, list)),
         )?,
-        section: options.section,
-        custom_targets: options.custom_targets,
-        source,
+        section: options.section.clone(),
+        custom_targets: options.custom_targets.clone(),
         ir,
         targets,
-    })
+    };
+    if sources.len() > 1 || (options.relocatable == Some(true) && source.language == Language::Cuda)
+    {
+        check_linkable(&plan, sources)?;
+        // nvcc cannot optimise debug code at link time.
+        let is_optimised = options.lto == Some(true) && plan.options.debug != DebugInfo::Full;
+        plan.options.link = if is_optimised { Link::Optimised } else { Link::Separate };
+        plan.files = plan.for_each_of(sources);
+    }
+    Ok(plan)
+}
+
+fn check_linkable(plan: &ModulePlan, sources: &[Source]) -> Result<()> {
+    let problem = if let Some(other) =
+        sources.iter().find(|source| source.language != Language::Cuda)
+    {
+        format!(
+            "only CUDA sources can be linked, and {} is not one. Give it a module of its own",
+            other.path.display()
+        )
+    } else if plan.targets.declared.iter().any(|target| target.vendor() == Vendor::Amd) {
+        "device linking is for NVIDIA targets. For AMD, `#include` the sources from one file".into()
+    } else if plan.options.compiler == Compiler::Nvrtc {
+        "device linking needs nvcc. Remove `compiler(Compiler::Nvrtc)`".into()
+    } else {
+        return Ok(());
+    };
+    Err(Error::setting(format!("module({:?})", plan.name), problem))
 }
 
 /// Whose GPUs a source can be compiled for. CUDA is compiled as HIP only if the module says so.

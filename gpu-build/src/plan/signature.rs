@@ -4,7 +4,7 @@ use crate::error::{Error, Result};
 use crate::formats::symbol::is_identifier;
 use crate::interface::{Access, Scalar, Type};
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Stated {
     pub kernel: String,
     /// The call, for messages.
@@ -12,7 +12,7 @@ pub(crate) struct Stated {
     pub parameters: Vec<StatedParameter>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct StatedParameter {
     pub name: Option<String>,
     /// With its spelling. `None` keeps what the code says.

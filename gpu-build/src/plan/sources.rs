@@ -11,7 +11,7 @@ use crate::env::{Watch, is_passed_over};
 use crate::error::{Error, Result, gather};
 use crate::files;
 use crate::session::Session;
-use crate::settings::{Build, Input, Library, Module};
+use crate::settings::{Bitcode, Build, Input, Library, Module};
 use crate::target::list;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,6 +23,9 @@ pub(crate) enum Language {
     LlvmIr,
     Mlir,
     Hip,
+    /// Host code, for a library.
+    Cpp,
+    C,
     /// For custom targets alone.
     Other,
 }
@@ -57,6 +60,19 @@ impl Language {
         Self::scanned(path).or(header).unwrap_or(Self::Other)
     }
 
+    fn of_host(path: &Path) -> Option<Self> {
+        match Self::extension(path).as_str() {
+            "cu" => Some(Self::Cuda),
+            "cpp" | "cc" | "cxx" => Some(Self::Cpp),
+            "c" => Some(Self::C),
+            _ => None,
+        }
+    }
+
+    pub fn has_host_code(self) -> bool {
+        matches!(self, Self::Cuda | Self::Cpp | Self::C)
+    }
+
     pub fn scanned_extensions() -> String {
         list(SCANNED.iter().map(|(extension, _)| format!(".{extension}")))
     }
@@ -75,7 +91,7 @@ impl Language {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Source {
     pub path: PathBuf,
     pub language: Language,
@@ -84,11 +100,16 @@ pub(crate) struct Source {
 
 pub(super) struct Found<'a> {
     pub path: Vec<String>,
-    pub source: Source,
+    pub sources: Vec<Source>,
     pub module: Option<&'a Module>,
 }
 
-pub(super) fn collect<'a>(build: &'a Build, session: &Session) -> Result<Vec<Found<'a>>> {
+/// The sources of modules. `dir` passes over those that are a library's.
+pub(super) fn collect<'a, 'b>(
+    build: &'a Build,
+    in_libraries: impl Iterator<Item = &'b Source>,
+    session: &Session,
+) -> Result<Vec<Found<'a>>> {
     let named = build.modules.iter().map(|module| {
         let setting = |problem| Error::setting(format!("module({:?})", module.name), problem);
         let path: Vec<_> = module.name.split("::").map(str::to_owned).collect();
@@ -96,23 +117,19 @@ pub(super) fn collect<'a>(build: &'a Build, session: &Session) -> Result<Vec<Fou
             _ if path.iter().any(String::is_empty) => {
                 Err(setting("the name, or a part of it, is empty"))
             }
-            [input] => Ok(Found {
-                source: load(input, &module.name, session)?,
-                path,
-                module: Some(module),
-            }),
             [] => Err(setting("it has no source. Call `file` or `source` in its closure")),
-            _ => Err(setting(
-                "it has several sources, and a module is one. `#include` them from one file",
-            )),
+            inputs => {
+                let sources =
+                    gather(inputs.iter().map(|input| load(input, &module.name, session)))?;
+                Ok(Found { sources: without_repeats(sources), path, module: Some(module) })
+            }
         }
     });
     let single = build.inputs.iter().map(|input| {
         let source = load(input, "", session)?;
-        Ok(Found { path: vec![stem(&source.path)], source, module: None })
+        Ok(Found { path: vec![stem(&source.path)], sources: vec![source], module: None })
     });
     let mut found = gather(named.chain(single))?;
-    let identity = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
     // A library that is linked into modules is not one itself.
     let all_options = build
         .modules
@@ -122,36 +139,74 @@ pub(super) fn collect<'a>(build: &'a Build, session: &Session) -> Result<Vec<Fou
         .chain([&build.options]);
     let libraries =
         all_options.flat_map(|options| &options.libraries).filter_map(|library| match library {
-            Library::File(path) => Some(path),
-            Library::Bytes { .. } => None,
+            Bitcode::File(path) => Some(path),
+            Bitcode::Bytes { .. } => None,
         });
     let taken: HashSet<_> = found
         .iter()
-        .map(|found| &found.source.path)
+        .flat_map(|found| &found.sources)
+        .map(|source| &source.path)
         .chain(libraries)
         .map(|path| identity(path))
+        .chain(in_libraries.map(|source| identity(&source.path)))
         .collect();
-    let excludes = gather(build.excludes.iter().map(|glob| {
-        Pattern::new(glob.trim_start_matches("./").trim_end_matches('/'))
-            .map_err(|error| Error::setting(format!("exclude({glob:?})"), error.to_string()))
-    }))?;
-    let scanned = gather(build.dirs.iter().map(|dir| scan(dir, &excludes, session)))?;
+    let excludes = excludes(build)?;
+    let scanned =
+        gather(build.dirs.iter().map(|dir| scan(dir, Language::scanned, &excludes, session)))?;
     let scanned =
         scanned.into_iter().flatten().filter(|(_, file)| !taken.contains(&identity(file)));
     found.extend(gather(scanned.map(|(path, file)| {
-        Ok(Found { path, source: load(&Input::File(file), "", session)?, module: None })
+        Ok(Found { path, sources: vec![load(&Input::File(file), "", session)?], module: None })
     }))?);
     // The same file given twice is one module.
     let mut seen = HashSet::new();
     found.retain(|found| {
-        found.module.is_some() || seen.insert((found.path.clone(), found.source.path.clone()))
+        found.module.is_some() || seen.insert((found.path.clone(), found.sources[0].path.clone()))
     });
     Ok(found)
+}
+
+pub(super) fn of_library(
+    library: &Library,
+    build: &Build,
+    session: &Session,
+) -> Result<Vec<Source>> {
+    let excludes = excludes(build)?;
+    let scanned =
+        gather(library.dirs.iter().map(|dir| scan(dir, Language::of_host, &excludes, session)))?;
+    let scanned = scanned.into_iter().flatten().map(|(_, file)| Input::File(file));
+    let sources = gather(library.inputs.iter().cloned().chain(scanned).map(|input| {
+        let source = load(&input, "", session)?;
+        files::check_encoding(&source.path, &source.content)?;
+        Ok(Source {
+            language: Language::of_host(&source.path).unwrap_or(Language::Other),
+            ..source
+        })
+    }))?;
+    Ok(without_repeats(sources))
+}
+
+fn identity(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| path.to_owned())
+}
+
+fn without_repeats(mut sources: Vec<Source>) -> Vec<Source> {
+    let mut seen = HashSet::new();
+    sources.retain(|source| seen.insert(identity(&source.path)));
+    sources
+}
+
+fn excludes(build: &Build) -> Result<Vec<Pattern>> {
+    gather(build.excludes.iter().map(|glob| {
+        Pattern::new(glob.trim_start_matches("./").trim_end_matches('/'))
+            .map_err(|error| Error::setting(format!("exclude({glob:?})"), error.to_string()))
+    }))
 }
 
 /// Each source below `dir`, with its module path.
 fn scan(
     dir: &Path,
+    language: fn(&Path) -> Option<Language>,
     excludes: &[Pattern],
     session: &Session,
 ) -> Result<Vec<(Vec<String>, PathBuf)>> {
@@ -188,13 +243,13 @@ fn scan(
                 // Editors leave dangling links, as lock files.
                 let is_hidden =
                     path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-                if path.is_symlink() && (is_hidden || Language::scanned(&path).is_none()) {
+                if path.is_symlink() && (is_hidden || language(&path).is_none()) {
                     continue;
                 }
                 return Err(Error::io("read", &path)(error.into()));
             }
         };
-        if Language::scanned(&file).is_some() {
+        if language(&file).is_some() {
             let folders = below(&file).parent().map(Path::to_owned).unwrap_or_default();
             let folders = folders.iter().map(|part| part.to_string_lossy().into_owned());
             sources.push((folders.chain([stem(&file)]).collect(), file));

@@ -3,7 +3,7 @@
 use crate::target::{Arch, Target};
 
 /// What a target puts in the fatbin.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub(crate) enum Code {
     /// Machine code: `-real`.
     Real,

@@ -3,17 +3,19 @@
 use std::collections::BTreeSet;
 
 use super::list::{List, PORTABLE, TargetSet, Use, lacks, warn_if_compiled_at_load};
+use super::target_list::{self, Item};
 use super::{Code, Language, Source};
+use crate::env::Env;
 use crate::error::{Error, Result};
 use crate::formats::ptx;
-use crate::session::Session;
+use crate::session::{Goal, Session};
 use crate::settings::{Build, Module, Select};
 use crate::target::{Arch, Capability, Scope, Target, Vendor, list};
 use crate::toolkit::gpus;
 
 const VARIABLES: [&str; 3] = ["GPU_BUILD_ARCHS", "CUDAARCHS", "CUDA_COMPUTE_CAP"];
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Targets {
     pub built: TargetSet,
     /// Those built, and those that `build.rs` asks for but this build leaves out.
@@ -22,17 +24,66 @@ pub(crate) struct Targets {
     pub requirement: Option<String>,
 }
 
-pub(super) struct BuildTargets {
+pub(crate) struct BuildTargets {
     declared: List,
     effective: List,
     /// The local GPUs, where they narrow `portable`.
     narrow_to: Vec<Capability>,
 }
 
+/// The variable that replaces the build's list, and its value.
+fn list_from_env(env: &Env) -> Option<(&'static str, String)> {
+    VARIABLES.into_iter().find_map(|name| Some((name, env.var(name)?)))
+}
+
+/// What the environment's list asks for and these targets do not give. It needs no toolkit.
+pub(crate) fn unmet_wish(written: &str, targets: &[(Target, Code)], env: &Env) -> Option<String> {
+    let (variable, text) = list_from_env(env)?;
+    let serves = |wanted: Arch, wanted_code: Code| {
+        targets.iter().any(|(target, code)| {
+            target.nvidia().is_some_and(|arch| {
+                let runs = if wanted_code.has_cubin() {
+                    code.has_cubin() && arch.cubin_serves(wanted.capability)
+                } else {
+                    code.has_ptx() && arch.ptx_serves(wanted.capability)
+                };
+                runs && (wanted.scope == Scope::Plain || arch == wanted)
+            })
+        })
+    };
+    let own = target_list::parse(written).unwrap_or_default();
+    let is_met = |item: &Item| match item {
+        _ if own.contains(item) => true,
+        Item::Target(Target::Nvidia(arch), code) => serves(*arch, *code),
+        Item::Native => {
+            let gpus = gpus::local(env);
+            !gpus.is_empty() && gpus.iter().all(|gpu| serves(Arch::plain(*gpu), Code::Real))
+        }
+        _ => false,
+    };
+    let is_unmet = !target_list::parse(&text).is_ok_and(|items| items.iter().all(is_met));
+    is_unmet.then(|| {
+        format!(
+            "{variable}={text} asks for more than its targets, {}",
+            list(targets.iter().map(|(target, _)| target))
+        )
+    })
+}
+
 impl BuildTargets {
-    pub fn resolve(build: &Build, session: &Session) -> Result<Self> {
+    /// The list that the script names, for a module that requires nothing.
+    pub fn declared(&self, session: &Session) -> Result<Vec<(Target, Code)>> {
+        let vendors: &[_] = if session.toolkit_if_used().is_some() {
+            &[Vendor::Nvidia, Vendor::Amd]
+        } else {
+            &[Vendor::Amd]
+        };
+        Ok(self.declared.expand(Capability(0), vendors, session)?.into_iter().collect())
+    }
+
+    pub(super) fn resolve(build: &Build, session: &Session) -> Result<Self> {
         let env = &session.env;
-        let from_env = VARIABLES.into_iter().find_map(|name| Some((name, env.var(name)?)));
+        let from_env = list_from_env(env).filter(|_| session.goal == Goal::Use);
         let usage = if from_env.is_some() { Use::Declared } else { Use::Built };
         let declared = match &build.options.archs {
             Some(text) => List::read(&format!("archs({text:?})"), text, usage, session)?,
@@ -43,6 +94,7 @@ impl BuildTargets {
             None => declared.clone(),
         };
         let narrows = from_env.is_none()
+            && session.goal == Goal::Use
             && build.options.archs.is_none()
             && env.is_unoptimised()
             && !env.is_cross();

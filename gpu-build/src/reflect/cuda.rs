@@ -33,7 +33,7 @@ pub(crate) fn views(
             .with_own_code();
         let (entry, inputs) =
             session.cache.tracked(key, || reflect(plan, frontend, arch, hint, session))?;
-        session.watch(&inputs);
+        session.watch(&plan.name, &inputs);
         Ok::<Reflected, Error>(entry.facts)
     };
     let leader = reflect(first, &Probe::default());

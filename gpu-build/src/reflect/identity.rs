@@ -58,7 +58,7 @@ pub(super) fn rekey(view: &mut View) {
         .collect();
     let used = reachable(uses.iter().map(|key| **key), &types);
     let local: HashMap<_, _> =
-        used.iter().map(|key| (*key, local_content(&types[key]).digest())).collect();
+        used.iter().map(|key| (*key, local_content(&types[key]).digest().0)).collect();
     // Types may form cycles, so a key covers all that the type leads to, with each link as a position.
     let new_key = |key: TypeKey| {
         let order = reachable([key], &types);

@@ -20,7 +20,7 @@ pub(crate) fn merge(
     for (key, definition) in views.iter().flat_map(|(_, view)| &view.types) {
         types.entry(*key).or_insert_with(|| definition.clone());
     }
-    let mut problems = Vec::new();
+    let (mut problems, mut ambiguous) = (Vec::new(), BTreeSet::new());
     let mut kernels = BTreeMap::<&str, Kernel>::new();
     let mut globals = BTreeMap::<&[String], (&Target, &Global)>::new();
     for (target, view) in views {
@@ -48,7 +48,11 @@ pub(crate) fn merge(
         }
         for global in &view.globals {
             let (first, known) = *globals.entry(&global.path).or_insert((target, global));
-            if first.vendor() != target.vendor() {
+            // Linked files may each have a `static` one of this name.
+            if first == target && known.symbol != global.symbol {
+                ambiguous.insert(&global.path);
+            }
+            if first.vendor() != target.vendor() || ambiguous.contains(&global.path) {
                 continue;
             }
             let what = format!("the variable `{}`", global.path.join("::"));
@@ -85,6 +89,7 @@ pub(crate) fn merge(
         plan.signatures.iter().map(|stated| super::stated::apply(stated, &mut kernels, &types)),
     )?;
     kernels.sort_by(|a, b| a.name.cmp(&b.name));
+    globals.retain(|_, (_, global)| !ambiguous.contains(&global.path));
     let globals: Vec<_> = globals.into_values().map(|(_, global)| global.clone()).collect();
     let parameters = kernels
         .iter()

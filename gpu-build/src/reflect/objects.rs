@@ -153,6 +153,7 @@ fn read_ready_made(language: Language, bytes: &[u8]) -> Result<ReadyMade, String
         _ => vec![fatbin::Entry {
             kind: fatbin::Kind::Cubin,
             target: cubin::parse(bytes)?.target,
+            name: String::new(),
             bytes: bytes.to_vec(),
         }],
     };

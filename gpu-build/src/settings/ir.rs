@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::{Arguments, Build, Module, Rocdl};
 
 #[derive(Clone, Debug)]
-pub(crate) enum Library {
+pub(crate) enum Bitcode {
     File(PathBuf),
     Bytes { name: String, bytes: Vec<u8> },
 }
@@ -16,13 +16,13 @@ macro_rules! setters {
         impl $builder {
             /// Links what the IR needs from this library (`.bc` or `.ll`), ahead of libdevice.
             pub fn link_bitcode(&mut self, path: impl AsRef<Path>) -> &mut Self {
-                self.options.libraries.push(Library::File(path.as_ref().to_owned()));
+                self.options.libraries.push(Bitcode::File(path.as_ref().to_owned()));
                 self
             }
 
             /// Like [`link_bitcode`](Self::link_bitcode), from memory. `name` is for messages.
             pub fn link_bitcode_bytes(&mut self, name: impl Into<String>, bytes: impl Into<Vec<u8>>) -> &mut Self {
-                self.options.libraries.push(Library::Bytes { name: name.into(), bytes: bytes.into() });
+                self.options.libraries.push(Bitcode::Bytes { name: name.into(), bytes: bytes.into() });
                 self
             }
 

@@ -1,19 +1,23 @@
 //! The public builders. Setters only record; [`Build::compile`] validates and works.
 
 mod ir;
+mod library;
 mod module;
 mod options;
+mod setters;
 mod values;
 
 use std::path::{Path, PathBuf};
 
-pub(crate) use ir::Library;
+pub(crate) use ir::Bitcode;
+pub use library::{CudaRuntime, Library};
 pub use module::Module;
 pub(crate) use module::{Input, Instance};
 pub use options::{Arguments, Format, Spills};
 pub(crate) use options::{Options, Words};
 pub use values::{Compiler, Rocdl, Select};
 
+use crate::session::Goal;
 use crate::{Error, Report};
 
 /// A set of kernel sources, and how to compile them. Relative paths start at the crate's root.
@@ -31,6 +35,9 @@ pub struct Build {
     pub(crate) modules: Vec<Module>,
     /// Each is named by its pattern.
     pub(crate) patterns: Vec<Module>,
+    pub(crate) libraries: Vec<Library>,
+    pub(crate) c_prefix: Option<String>,
+    pub(crate) prebuilt: Option<PathBuf>,
     pub(crate) embeds: Vec<(String, PathBuf)>,
     pub(crate) embed_libdevice: bool,
     pub(crate) type_mappings: Vec<(String, String)>,
@@ -105,6 +112,43 @@ impl Build {
         self
     }
 
+    /// Adds a static library of sources that have host code, and links it into the crate with the
+    /// CUDA runtime. Declare its `extern "C"` functions in Rust to call them. Its files are left
+    /// out of [`dir`](Self::dir).
+    ///
+    /// ```no_run
+    /// gpu_build::Build::new().library("sort", |l| l.file("cuda/sort.cu")).compile()?;
+    /// # Ok::<(), gpu_build::Error>(())
+    /// ```
+    pub fn library(
+        &mut self,
+        name: impl Into<String>,
+        configure: impl FnOnce(&mut Library) -> &mut Library,
+    ) -> &mut Self {
+        let mut library = Library::new(name.into());
+        configure(&mut library);
+        self.libraries.push(library);
+        self
+    }
+
+    /// Also exports each image and embedded file to C, as `prefix_blas_fatbin` and
+    /// `prefix_blas_fatbin_size`. [`Report::c_header`] declares them, and this build's libraries
+    /// can include it as `<prefix>.h`. The generated Rust defines them, so include it only once.
+    pub fn c_symbols(&mut self, prefix: impl Into<String>) -> &mut Self {
+        self.c_prefix = Some(prefix.into());
+        self
+    }
+
+    /// Takes the modules from the bundle in this folder, with no toolkit, as long as it was made
+    /// from the same sources and settings. Otherwise they are compiled.
+    ///
+    /// `GPU_BUILD_EXPORT=<your package's name> cargo build` writes the bundle, and so does
+    /// [`export`](Self::export).
+    pub fn prebuilt(&mut self, path: impl AsRef<Path>) -> &mut Self {
+        self.prebuilt = Some(path.as_ref().to_owned());
+        self
+    }
+
     /// Embeds any file, as `fn name() -> &'static [u8]` at the top of the generated code.
     pub fn embed(&mut self, name: impl Into<String>, path: impl AsRef<Path>) -> &mut Self {
         self.embeds.push((name.into(), path.as_ref().to_owned()));
@@ -149,6 +193,15 @@ impl Build {
     /// # Errors
     /// Every independent problem that was found, each with its place and its cure.
     pub fn compile(&self) -> Result<Report, Error> {
-        crate::pipeline::run(self)
+        crate::pipeline::run(self, Goal::Use)
+    }
+
+    /// Compiles for the targets that this build names, whatever the machine and its variables say,
+    /// and writes the bundle into the [`prebuilt`](Self::prebuilt) folder.
+    ///
+    /// # Errors
+    /// Those of [`compile`](Self::compile), and if there is no such folder set or the list has `native`.
+    pub fn export(&self) -> Result<Report, Error> {
+        crate::pipeline::run(self, Goal::Export)
     }
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::Options;
 
-/// One source with options of its own; see [`Build::module`](crate::Build::module).
+/// One source, or several that are linked, with options of its own; see [`Build::module`](crate::Build::module).
 ///
 /// Its lists (includes, defines, flags) come after the build's, and its other options replace the
 /// build's.
@@ -74,13 +74,14 @@ impl Module {
         self
     }
 
-    /// The module's source. A header (`.cuh`, `.h`, `.hpp`) is compiled as CUDA.
+    /// Adds a source. A header (`.cuh`, `.h`, `.hpp`) is compiled as CUDA. Several CUDA sources are
+    /// linked, so that each can use the others' device functions and variables.
     pub fn file(&mut self, path: impl AsRef<Path>) -> &mut Self {
         self.inputs.push(Input::File(path.as_ref().to_owned()));
         self
     }
 
-    /// The module's source, as text that the build script made. `file_name` gives the language.
+    /// Adds a source as text that the build script made. `file_name` gives the language.
     pub fn source(&mut self, file_name: impl Into<String>, text: impl Into<Vec<u8>>) -> &mut Self {
         self.inputs.push(Input::Text { file_name: file_name.into(), text: text.into() });
         self
@@ -95,7 +96,7 @@ impl Module {
     /// Gives a template instance or an overload a launcher named `rust_name`.
     ///
     /// `expression` is C++ at global scope: `"gemm<128, float>"`, or for an overload its name and
-    /// parameter types, `"add(float*, int)"`.
+    /// parameter types, `"add(float*, int)"`. In a module of several files, the first must define it.
     pub fn instantiate(
         &mut self,
         expression: impl Into<String>,

@@ -1,4 +1,4 @@
-//! The host compiler, which nvcc needs as its preprocessor.
+//! The host compiler, which nvcc needs as its preprocessor and for host code.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::env::Env;
 use crate::error::{Error, Result};
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct HostCompiler {
     /// Where it is, for messages and for noticing an upgrade.
     pub program: PathBuf,
@@ -41,10 +41,8 @@ pub(crate) fn find(env: &Env, explicit: Option<&Path>) -> Result<HostCompiler> {
     } else if let Some(program) = locate(Path::new(DEFAULT)) {
         HostCompiler { program, needs_flag: false, env: Vec::new() }
     } else {
-        let variables = |tool: &cc::Tool| {
-            tool.get_envs().map(|(name, value)| (name.into(), value.into())).collect()
-        };
-        let tool = from_cc(env).and_then(|tool| Some((locate(tool.path())?, variables(&tool))));
+        let tool = from_cc(env, &env.host_triple())
+            .and_then(|tool| Some((locate(tool.path())?, variables(&tool))));
         let (program, env) = tool.ok_or_else(|| Error::NotFound {
             what: "a C++ compiler for nvcc".into(),
             tried: vec![
@@ -60,19 +58,47 @@ pub(crate) fn find(env: &Env, explicit: Option<&Path>) -> Result<HostCompiler> {
     Ok(found)
 }
 
-/// Device code is preprocessed for the machine that builds, also in a cross build.
-fn from_cc(env: &Env) -> Option<cc::Tool> {
-    if cfg!(windows) {
-        return cc::windows_registry::find_tool(std::env::consts::ARCH, "cl.exe");
+/// For host code. Device code alone is preprocessed for the machine that builds, also in a cross build.
+pub(crate) fn for_target(env: &Env, explicit: Option<&Path>) -> Result<HostCompiler> {
+    if !env.is_cross() || explicit.is_some() {
+        return find(env, explicit);
     }
-    env.var_os("CXX");
-    let host =
-        Env::from_cargo("HOST").unwrap_or(format!("{}-unknown-linux-gnu", std::env::consts::ARCH));
+    let triple = env.target_triple();
+    let tool = from_cc(env, &triple);
+    let found = tool.as_ref().and_then(|tool| {
+        Some(HostCompiler { env: variables(tool), ..find(env, Some(tool.path())).ok()? })
+    });
+    found.ok_or_else(|| Error::NotFound {
+        what: format!("a C++ compiler for {triple}"),
+        tried: Vec::from_iter(tool.map(|tool| tool.path().display().to_string())),
+        cure: format!(
+            "Install a cross g++, and name it in CXX_{} if it has an unusual name.",
+            triple.replace('-', "_")
+        ),
+    })
+}
+
+fn variables(tool: &cc::Tool) -> Vec<(OsString, OsString)> {
+    tool.get_envs().map(|(name, value)| (name.into(), value.into())).collect()
+}
+
+fn from_cc(env: &Env, triple: &str) -> Option<cc::Tool> {
+    if cfg!(windows) {
+        return cc::windows_registry::find_tool(triple, "cl.exe");
+    }
+    for name in [
+        "CXX".into(),
+        "TARGET_CXX".into(),
+        format!("CXX_{triple}"),
+        format!("CXX_{}", triple.replace('-', "_")),
+    ] {
+        env.var_os(&name);
+    }
     let mut build = cc::Build::new();
     build
         .cpp(true)
-        .host(&host)
-        .target(&host)
+        .host(&env.host_triple())
+        .target(triple)
         .opt_level(0)
         .cargo_metadata(false)
         .cargo_warnings(false);

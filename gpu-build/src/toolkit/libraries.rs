@@ -7,15 +7,19 @@ use std::sync::{LazyLock, Mutex};
 
 use super::Toolkit;
 use super::search::newest_first;
+use crate::env::Env;
 use crate::error::{Error, Result};
 use crate::jobs::lock;
 
 /// An opaque handle that one of the libraries gave.
 pub(crate) type Handle = *mut c_void;
 
+const RUNTIME_WHEEL: &str = "nvidia-cuda-runtime";
+
 /// Below a toolkit's root, in NVIDIA's, the wheels', conda's, Debian's and Windows's layouts.
-const FOLDERS: [&str; 10] = [
+const FOLDERS: [&str; 11] = [
     "lib",
+    "lib/x64",
     "lib64",
     "nvvm/lib64",
     "targets/*/lib",
@@ -44,19 +48,54 @@ impl Toolkit {
         }
         let [builtins, nvrtc] = ["nvrtc-builtins", if cfg!(windows) { "nvrtc64" } else { "nvrtc" }]
             .map(|stem| self.find_library(stem, "nvidia-cuda-nvrtc"));
+        let libraries = [builtins?, nvrtc?];
+        Ok(self.nvrtc.get_or_init(|| (libraries, self.include_dirs())))
+    }
+
+    /// The folders of the headers that nvcc would search.
+    pub fn include_dirs(&self) -> Vec<PathBuf> {
         let below = |root: &PathBuf| {
             [root.join("include")]
                 .into_iter()
                 .chain(newest_first(root, &format!("targets/{}*/include", std::env::consts::ARCH)))
+                .chain([root.join("targets/sbsa-linux/include")])
         };
         let folder = [&self.home, &self.root]
             .into_iter()
             .flat_map(below)
             .find(|folder| folder.join("cuda_fp16.h").is_file());
-        let folders =
-            folder.iter().flat_map(|folder| [folder.clone(), folder.join("cccl")]).collect();
-        let libraries = [builtins?, nvrtc?];
-        Ok(self.nvrtc.get_or_init(|| (libraries, folders)))
+        folder
+            .iter()
+            .flat_map(|folder| [folder.clone(), folder.join("cccl")])
+            .filter(|folder| folder.is_dir())
+            .collect()
+    }
+
+    /// The library of device code that lets kernels launch kernels.
+    pub fn device_runtime(&self) -> Result<PathBuf> {
+        self.find_file(
+            if cfg!(windows) { "cudadevrt.lib" } else { "libcudadevrt.a" },
+            RUNTIME_WHEEL,
+        )
+    }
+
+    /// A library of host code, for the machine that the program will run on.
+    pub fn target_library(&self, name: &str, env: &Env) -> Result<PathBuf> {
+        let triple = env.target_triple();
+        let cpu = triple.split('-').next().unwrap_or_default();
+        if env.host_triple().starts_with(&format!("{cpu}-")) {
+            return self.find_file(name, RUNTIME_WHEEL);
+        }
+        let server = (cpu == "aarch64").then(|| "targets/sbsa-linux/lib".to_owned());
+        let folders = server
+            .into_iter()
+            .chain([format!("targets/{cpu}-linux/lib"), format!("lib/{cpu}-linux-gnu")]);
+        let places: Vec<_> = folders.map(|folder| self.root.join(folder).join(name)).collect();
+        places.iter().find(|path| path.is_file()).cloned().ok_or_else(|| Error::NotFound {
+            what: format!("{name} for {cpu}"),
+            tried: places.iter().map(|path| path.display().to_string()).collect(),
+            cure: "Install the toolkit's cross package, or link the runtime yourself with `cuda_runtime(CudaRuntime::None)`.".into(),
+        })
     }
 
     pub fn find_file(&self, pattern: &str, wheel: &str) -> Result<PathBuf> {

@@ -18,9 +18,11 @@ use crate::target::{Arch, Capability, Scope};
 
 pub(crate) use search::find;
 
-const OLDEST: Release = Release { major: 12, minor: 4 };
+pub(crate) const OLDEST: Release = Release { major: 12, minor: 4 };
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
+)]
 pub(crate) struct Release {
     pub major: u32,
     pub minor: u32,
@@ -45,7 +47,7 @@ pub(crate) struct Toolkit {
 
 impl Toolkit {
     /// Checks that the install is whole and new enough, or says why it is not.
-    fn open(root: &Path) -> Result<Self, String> {
+    pub fn open(root: &Path) -> Result<Self, String> {
         let nvcc = executable(&root.join("bin"), "nvcc");
         let real_nvcc = nvcc.canonicalize().map_err(|_| "no bin/nvcc".to_owned())?;
         // A link to nvcc cannot find its profile, so the real file is run. Debian's is a wrapper
@@ -116,6 +118,16 @@ impl Toolkit {
             }
     }
 
+    /// One of the programs beside nvcc that only some builds need.
+    pub fn program(&self, name: &str) -> Result<PathBuf> {
+        let places = [&self.home, &self.root].map(|dir| executable(&dir.join("bin"), name));
+        places.iter().find(|path| path.is_file()).cloned().ok_or_else(|| Error::NotFound {
+            what: name.into(),
+            tried: places.iter().map(|path| path.display().to_string()).collect(),
+            cure: "Install the whole of the toolkit's nvcc component.".into(),
+        })
+    }
+
     pub fn libdevice(&self) -> Result<PathBuf> {
         let folders = [
             self.home.join("nvvm/libdevice"),
@@ -135,6 +147,13 @@ impl Release {
     /// From `Cuda compilation tools, release 13.0, V13.0.88`.
     fn from_banner(banner: &str) -> Option<Self> {
         Self::parse(banner.split_once("release ")?.1.split([',', '\n', '\r']).next()?)
+    }
+
+    /// Each number that a release from `first` up to this one could have.
+    pub fn all_from(self, first: Self) -> impl Iterator<Item = Self> {
+        let all = (first.major..=self.major.min(99))
+            .flat_map(|major| (0..10).map(move |minor| Self { major, minor }));
+        all.filter(move |release| (first..self).contains(release)).chain([self])
     }
 
     pub fn parse(text: &str) -> Option<Self> {

@@ -1,8 +1,8 @@
 //! Stands in for a `build.rs`, so that tests can vary a build's settings and environment without
-//! compiling one for each. Every argument is `setter=value`; those after `module=name` are that
-//! module's.
+//! compiling one for each. Every argument is `setter=value`; those after `module=name` or
+//! `library=name` are that one's.
 
-use gpu_build::{Build, Compiler, Format, Module, Rocdl, Select, Spills};
+use gpu_build::{Build, Compiler, CudaRuntime, Format, Library, Module, Rocdl, Select, Spills};
 
 /// The setters that a build and a module share.
 macro_rules! set {
@@ -29,6 +29,8 @@ macro_rules! set {
             ("compiler", _) => $builder.compiler(Compiler::Nvrtc),
             ("split", _) => $builder.split(true),
             ("fast_compile", _) => $builder.fast_compile(true),
+            ("relocatable", _) => $builder.relocatable(true),
+            ("lto", _) => $builder.lto(true),
             ("ftz", _) => $builder.ftz(true),
             ("keep", _) => $builder.keep_intermediates(true),
             ("nvptxcompiler", _) => $builder.nvptxcompiler(true),
@@ -84,14 +86,27 @@ fn configure<'a>(module: &'a mut Module, settings: &[(&str, &str)]) -> &'a mut M
     })
 }
 
+fn configure_library<'a>(library: &'a mut Library, settings: &[(&str, &str)]) -> &'a mut Library {
+    settings.iter().fold(library, |library, setting| match *setting {
+        ("file", path) => library.file(path),
+        ("dir", path) => library.dir(path),
+        ("min_arch", arch) => library.min_arch(arch),
+        ("relocatable", _) => library.relocatable(true),
+        ("runtime", "shared") => library.cuda_runtime(CudaRuntime::Shared),
+        ("runtime", _) => library.cuda_runtime(CudaRuntime::None),
+        (setter, _) => panic!("no setter `{setter}`"),
+    })
+}
+
 fn main() -> Result<(), gpu_build::Error> {
     let args: Vec<_> = std::env::args().skip(1).collect();
     let args: Vec<_> = args.iter().map(|arg| pair(arg)).collect();
     let mut build = Build::new();
-    for group in args.chunk_by(|_, next| !next.0.starts_with("module")) {
-        if let [(kind @ ("module" | "modules"), name), settings @ ..] = group {
+    for group in args.chunk_by(|_, next| !["module", "modules", "library"].contains(&next.0)) {
+        if let [(kind @ ("module" | "modules" | "library"), name), settings @ ..] = group {
             match *kind {
                 "module" => build.module(*name, |module| configure(module, settings)),
+                "library" => build.library(*name, |library| configure_library(library, settings)),
                 _ => build.modules(*name, |module| configure(module, settings)),
             };
             continue;
@@ -105,6 +120,8 @@ fn main() -> Result<(), gpu_build::Error> {
                 "embed" => build.embed(pair(value).0, pair(value).1),
                 "embed_libdevice" => build.embed_libdevice(true),
                 "map_type" => build.map_type(pair(value).0, pair(value).1),
+                "prebuilt" => build.prebuilt(value),
+                "c_symbols" => build.c_symbols(value),
                 "toolkit" => build.toolkit(value),
                 "out_dir" => build.out_dir(value),
                 _ => set!(build, setter, value),

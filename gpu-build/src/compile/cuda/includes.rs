@@ -11,7 +11,7 @@ use super::std_headers;
 use crate::jobs::lock;
 
 #[derive(Default)]
-pub(super) struct Scan {
+pub(crate) struct Scan {
     pub files: Vec<PathBuf>,
     /// Every name that the user's files include, found or not.
     pub names: Vec<PathBuf>,
@@ -19,10 +19,17 @@ pub(super) struct Scan {
     pub computed_in: Option<PathBuf>,
 }
 
-/// The name in each `#include`; `None` where a macro gives it.
+/// The name in each `#include` and `__has_include`; `None` where a macro gives it.
 fn names(text: &str) -> Vec<Option<String>> {
     let directives = text.match_indices("include").filter_map(|(at, word)| {
-        text[..at].trim_end_matches([' ', '\t']).strip_suffix('#')?;
+        let before = &text[..at];
+        if before.ends_with("__has_") {
+            let rest = text[at + word.len()..].trim_start().strip_prefix('(')?.trim_start();
+            return Some(Some(
+                rest.strip_prefix(['"', '<'])?.lines().next()?.split(['"', '>']).next()?.to_owned(),
+            ));
+        }
+        before.trim_end_matches([' ', '\t']).strip_suffix('#')?;
         let rest =
             text[at + word.len()..].trim_start_matches("_next").trim_start_matches([' ', '\t']);
         let name = rest
@@ -33,7 +40,7 @@ fn names(text: &str) -> Vec<Option<String>> {
     directives.collect()
 }
 
-pub(super) fn scan(source: &Path, own_folders: &[PathBuf], toolkit_folders: &[PathBuf]) -> Scan {
+pub(crate) fn scan(source: &Path, own_folders: &[PathBuf], toolkit_folders: &[PathBuf]) -> Scan {
     type Names = Arc<Vec<Option<String>>>;
     /// The toolkit's headers are long, and the same for every module.
     static OF_TOOLKIT: LazyLock<Mutex<HashMap<PathBuf, Names>>> = LazyLock::new(Mutex::default);

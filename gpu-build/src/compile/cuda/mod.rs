@@ -1,6 +1,7 @@
 //! CUDA C++ becomes PTX: by NVRTC where that gives the same program, and otherwise by nvcc.
 
-mod includes;
+pub(super) mod host_object;
+pub(crate) mod includes;
 mod nvcc;
 mod nvrtc;
 mod split;
@@ -114,13 +115,17 @@ pub(crate) fn with_frontend<T>(
         let text = refusal.to_string();
         let first = text.lines().find(|line| line.contains("error")).unwrap_or("it failed");
         by_nvcc(&format!("NVRTC could not build it: {first}")).map_err(|error| match error {
-            Error::NotFound { .. } => Error::Several { errors: vec![refusal, error] },
+            Error::NotFound { .. } => Error::all([refusal, error]),
             error => error,
         })
     })
 }
 
-impl Frontend<'_> {
+impl<'a> Frontend<'a> {
+    pub fn nvcc(plan: &'a ModulePlan, session: &'a Session) -> Result<Self> {
+        Ok(Self { compiler: Chosen::Nvcc(Nvcc::new(plan, session)?), session })
+    }
+
     /// Everything but the headers that its output for this target depends on.
     pub fn key(&self, stage: &str, arch: Arch) -> Key {
         let identity = match &self.compiler {
@@ -178,15 +183,10 @@ impl Frontend<'_> {
             };
             Ok((Entry { facts: Ok(entry.facts), blob: entry.blob }, inputs))
         })?;
-        self.session.watch(&inputs);
+        self.session.watch(&unit.plan.name, &inputs);
         let facts = entry.facts.map_err(|log: String| {
             unit.plan.failure(Some(&Target::Nvidia(unit.arch)), log, None)
         })?;
         Ok((Entry { facts, blob: entry.blob }, inputs))
     }
-}
-
-/// Seeds the names in anonymous namespaces, which otherwise depend on the folder and on chance.
-fn seed(plan: &ModulePlan) -> String {
-    format!("{:.8}", Key::new("seed").with(&plan.name).digest())
 }

@@ -1,4 +1,4 @@
-//! Runs nvcc for PTX.
+//! Runs nvcc.
 //!
 //! nvcc pastes its arguments into shell commands, so none of the user's text is an argument unless
 //! it is plainly safe. The rest goes through files and variables.
@@ -16,10 +16,10 @@ use crate::files::Scratch;
 use crate::formats::compact::{Compact, Numbering};
 use crate::formats::depfile;
 use crate::jobs::Cost;
-use crate::plan::{DebugInfo, ModulePlan};
+use crate::plan::{DebugInfo, Link, ModulePlan};
 use crate::process::{self, is_shell_safe};
 use crate::session::Session;
-use crate::target::Target;
+use crate::target::{Arch, Target};
 use crate::toolkit::host::{self, HostCompiler};
 
 /// The variables that change what nvcc or its preprocessor reads. nvcc's own `NVCC_*_FLAGS` are
@@ -57,8 +57,19 @@ pub(super) struct Nvcc<'a> {
 
 impl<'a> Nvcc<'a> {
     pub fn new(plan: &'a ModulePlan, session: &'a Session) -> Result<Self> {
+        Self::with_host(
+            plan,
+            host::find(&session.env, plan.options.host_compiler.as_deref())?,
+            session,
+        )
+    }
+
+    pub fn with_host(
+        plan: &'a ModulePlan,
+        host: HostCompiler,
+        session: &'a Session,
+    ) -> Result<Self> {
         let (env, options, source) = (&session.env, &plan.options, &plan.source.path);
-        let host = host::find(env, options.host_compiler.as_deref())?;
         let mut args = arguments(plan)?;
         if host.needs_flag {
             if !is_shell_safe(&host.program) {
@@ -102,6 +113,7 @@ impl<'a> Nvcc<'a> {
                 &args,
                 VARIABLES.map(|name| env.var_os(name)),
                 options.fast_compile,
+                options.link,
             ))
             .digest();
         let root = (options.debug != DebugInfo::None).then_some(&env.root);
@@ -119,20 +131,24 @@ impl<'a> Nvcc<'a> {
         Ok(Self { plan, session, host, args, search_path, include_line, tools, identity })
     }
 
+    /// PTX; or for a link-time optimised build, a fatbin of IR.
     pub fn run(&self, unit: &Unit) -> Result<Output> {
         let (ptx, read) = self.job(unit, unit.cost(), |mut command, scratch| {
             self.add_source(&mut command, unit, scratch)?;
-            let messages = self.finish(
-                command.args(["-ptx", "-MD", "-MF"]).arg(scratch.path().join("unit.d")),
-                unit,
-                scratch,
-            )?;
-            let mut read = depfile::parse(&String::from_utf8_lossy(&scratch.read("unit.d")?));
-            read.retain(|path| !path.starts_with(scratch.path()));
+            command.arg(if is_for_lto(unit) { "-fatbin" } else { "-ptx" });
+            command.args(["-MD", "-MF"]).arg(scratch.path().join("unit.d"));
+            let messages = self.finish(&mut command, Some(unit.arch), scratch)?;
             let notes = Notes::new(diagnostics::warnings(&messages), self.session);
-            Ok((Entry::new(notes, scratch.read(OUTPUT)?), read))
+            Ok((Entry::new(notes, scratch.read(OUTPUT)?), self.listed_in("unit.d", scratch)?))
         })?;
         Ok((ptx, self.inputs(read)?))
+    }
+
+    /// The files in what `-MD` wrote.
+    pub fn listed_in(&self, depfile: &str, scratch: &Scratch) -> Result<Vec<PathBuf>> {
+        let mut read = depfile::parse(&String::from_utf8_lossy(&scratch.read(depfile)?));
+        read.retain(|path| !path.starts_with(scratch.path()));
+        Ok(read)
     }
 
     /// `read` comes from line markers, so it also has the names that `#line` gave.
@@ -151,7 +167,7 @@ impl<'a> Nvcc<'a> {
         // All the parts wait for it.
         self.job(unit, self.plan.cost(), |mut command, scratch| {
             self.add_source(&mut command, unit, scratch)?;
-            let messages = self.finish(command.arg("-E"), unit, scratch)?;
+            let messages = self.finish(command.arg("-E"), Some(unit.arch), scratch)?;
             let Ok(text) = String::from_utf8(scratch.read(OUTPUT)?) else { return Ok(None) };
             let text = text.replace(&*scratch.path().to_string_lossy(), "gpu-build");
             Ok(Compact::read(&text, numbering).map(|text| (text, diagnostics::warnings(&messages))))
@@ -170,8 +186,11 @@ impl<'a> Nvcc<'a> {
             self.job(unit, cost, |mut command, scratch| {
                 // Names with internal linkage have the file's name in them.
                 command.args(["-ptx", "-Xcicc", "--orig_src_file_name,unit.cu"]);
-                let messages =
-                    self.finish(command.arg(scratch.write("unit.cup", text)?), unit, scratch)?;
+                let messages = self.finish(
+                    command.arg(scratch.write("unit.cup", text)?),
+                    Some(unit.arch),
+                    scratch,
+                )?;
                 Ok(Entry::new(
                     Notes::new(diagnostics::warnings(&messages), self.session),
                     scratch.read(OUTPUT)?,
@@ -189,38 +208,66 @@ impl<'a> Nvcc<'a> {
     ) -> Result<T> {
         let (plan, target) = (self.plan, Target::Nvidia(unit.arch));
         self.session.job(plan.label(Some(&target)), unit.stage(), cost, |scratch| {
-            if !is_shell_safe(scratch.path()) {
-                let problem = "nvcc cannot work in a folder with shell characters in its path. Set TMPDIR to a plain one";
-                return Err(Error::in_source(scratch.path(), problem));
-            }
-            let mut command = Command::new(&self.session.toolkit()?.nvcc);
+            let mut command = self.command(scratch)?;
             // `-arch=sm_90a` would also compile for plain sm_90. `-Xptxas --version` skips nvcc's own
             // run of ptxas, which unoptimised code for another target would fail.
-            command.arg(format!("-gencode=arch=compute_{0},code=compute_{0}", unit.arch));
-            command.args(["-Xptxas", "--version"]).args(&self.args).args(unit.debug_flags());
+            let kind = if is_for_lto(unit) { "lto" } else { "compute" };
+            command.arg(format!("-gencode=arch=compute_{0},code={kind}_{0}", unit.arch));
+            command.args(["-Xptxas", "--version"]).args(unit.debug_flags());
             if let (Purpose::Build, Some(level)) = (unit.purpose, plan.options.opt_level) {
                 command.args(["-Xcicc", &format!("-O{level}")]);
             }
             command.arg("-o").arg(scratch.path().join(OUTPUT));
-            command.envs(self.host.env.iter().cloned()).envs(self.search_path.iter().map(|list| (SEARCH_PATH, list)));
-            command.envs(["TMPDIR", "TEMP", "TMP"].map(|name| (name, scratch.path())));
-            command.env_remove("NVCC_PREPEND_FLAGS").env_remove("NVCC_APPEND_FLAGS");
             work(command, scratch)
         })
     }
 
+    /// With the module's options, and with its temporary files in `scratch`.
+    pub fn command(&self, scratch: &Scratch) -> Result<Command> {
+        if !is_shell_safe(scratch.path()) {
+            let problem = "nvcc cannot work in a folder with shell characters in its path. Set TMPDIR to a plain one";
+            return Err(Error::in_source(scratch.path(), problem));
+        }
+        let mut command = Command::new(&self.session.toolkit()?.nvcc);
+        command.args(&self.args).envs(self.host.env.iter().cloned());
+        command.envs(self.search_path.iter().map(|list| (SEARCH_PATH, list)));
+        command.envs(["TMPDIR", "TEMP", "TMP"].map(|name| (name, scratch.path())));
+        command.env_remove("NVCC_PREPEND_FLAGS").env_remove("NVCC_APPEND_FLAGS");
+        Ok(command)
+    }
+
     fn add_source(&self, command: &mut Command, unit: &Unit, scratch: &Scratch) -> Result<()> {
-        command.arg("-include").arg(scratch.write("head.h", unit.head())?);
+        self.add_text(command, "unit.cu", [&unit.head(), &unit.tail()], scratch)
+    }
+
+    /// Makes the input a file of this name that has the source between `head` and `tail`.
+    pub fn add_text(
+        &self,
+        command: &mut Command,
+        name: &str,
+        [head, tail]: [&str; 2],
+        scratch: &Scratch,
+    ) -> Result<()> {
+        command.arg("-include").arg(scratch.write("head.h", head)?);
         if self.include_line.is_none() {
             command.arg("-include").arg(Path::new(".").join(&self.plan.source.path));
         }
-        let text = format!("{}{}", self.include_line.as_deref().unwrap_or_default(), unit.tail());
-        command.arg(scratch.write("unit.cu", text)?);
+        command.arg(
+            scratch.write(
+                name,
+                format!("{}{tail}", self.include_line.as_deref().unwrap_or_default()),
+            )?,
+        );
         Ok(())
     }
 
     /// Runs the command, and gives its messages.
-    fn finish(&self, command: &mut Command, unit: &Unit, scratch: &Scratch) -> Result<String> {
+    pub fn finish(
+        &self,
+        command: &mut Command,
+        arch: Option<Arch>,
+        scratch: &Scratch,
+    ) -> Result<String> {
         let finished = process::run(command)?;
         let messages = diagnostics::tidy(&finished.stderr, scratch.path(), &self.session.env.root);
         if finished.status.success() {
@@ -229,7 +276,7 @@ impl<'a> Nvcc<'a> {
         let hint = diagnostics::host_hint(&messages, &self.host.program, self.session.toolkit()?);
         Err(diagnostics::failure(
             self.plan,
-            Some(&Target::Nvidia(unit.arch)),
+            arch.map(Target::Nvidia).as_ref(),
             "nvcc",
             &finished,
             messages,
@@ -238,15 +285,20 @@ impl<'a> Nvcc<'a> {
     }
 }
 
+fn is_for_lto(unit: &Unit) -> bool {
+    matches!(unit.purpose, Purpose::Build) && unit.plan.options.link == Link::Optimised
+}
+
 fn arguments(plan: &ModulePlan) -> Result<Vec<OsString>> {
     let options = &plan.options;
-    let seed = super::seed(plan);
+    let seed = &plan.seed;
     let mut args = vec![
         format!("-frandom-seed=0x{seed}"),
         "-Xcicc".into(),
         format!("--orig_src_path_name,{seed}"),
     ];
     args.extend(options.summary());
+    args.extend((options.link != Link::None).then(|| "-rdc=true".into()));
     // The unit's head defines every macro, but only after nvcc's own first header.
     let is_plain =
         |value: &str| value.bytes().all(|b| b.is_ascii_alphanumeric() || b"_.-".contains(&b));

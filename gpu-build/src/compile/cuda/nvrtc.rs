@@ -62,8 +62,6 @@ const NEEDLESS_FLAGS: [&str; 7] = [
     "-m64",
 ];
 
-/// A compile that gives this much has used tens of megabytes.
-const LARGE_PTX_BYTES: usize = 64 << 10;
 const HEAD: &str = "gpu-build-head.h";
 
 /// The notes, or the log of a refusal.
@@ -95,7 +93,7 @@ impl<'a> Nvrtc<'a> {
         options.extend(own.summary().into_iter().filter(|option| !option.starts_with("-O")));
         if toolkit.release >= FIRST_AUTOMATIC {
             // Its own cache would start the GPU driver.
-            options.extend(["--no-cache".into(), format!("-frandom-seed=0x{}", super::seed(plan))]);
+            options.extend(["--no-cache".into(), format!("-frandom-seed=0x{}", plan.seed)]);
         }
         options.extend(
             own.flags.iter().filter(|flag| !NEEDLESS_FLAGS.contains(&flag.as_str())).cloned(),
@@ -229,9 +227,6 @@ impl<'a> Nvrtc<'a> {
         };
         let (output, log) =
             self.session.job(plan.label(Some(&target)), unit.stage(), unit.cost(), compile)?;
-        if output.as_ref().is_some_and(|(ptx, _)| ptx.len() >= LARGE_PTX_BYTES) {
-            return_free_memory();
-        }
         let log = diagnostics::tidy(&log, Path::new(HEAD), &self.session.env.root);
         let entry = match output {
             None => Entry::new(Err(log), []),
@@ -249,18 +244,6 @@ impl<'a> Nvrtc<'a> {
             }
         };
         Ok((entry, self.inputs.clone()))
-    }
-}
-
-/// glibc would keep all that NVRTC has freed, for each thread that it ran on.
-fn return_free_memory() {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    {
-        // SAFETY: this is its type in malloc.h, and it has no preconditions.
-        unsafe extern "C" {
-            safe fn malloc_trim(pad: usize) -> c_int;
-        }
-        malloc_trim(0);
     }
 }
 

@@ -1,59 +1,18 @@
-//! Runs the stages in order: plan, then compile, reflect and package for each module, then emit.
+//! One module's way through compile, reflect and package.
 
-use std::cmp::Reverse;
-
-use crate::compile::{self, Compiled};
-use crate::emit::{self, Embedded, ModuleOutput};
+use crate::binary::Binary;
+use crate::compile::{self, Compiled, Frontend};
 use crate::error::{Error, Result, gather};
 use crate::files;
 use crate::interface::{Interface, SpillBytes};
 use crate::package;
-use crate::plan::{self, Language, ModulePlan};
+use crate::plan::{Language, ModulePlan};
 use crate::reflect::{self, View};
-use crate::report::{ModuleSummary, Report};
 use crate::session::Session;
-use crate::settings::{Build, Format, Spills};
-use crate::target::{Target, list};
+use crate::settings::Spills;
+use crate::target::Target;
 
-pub(crate) fn run(build: &Build) -> Result<Report> {
-    let session = Session::new(build)?;
-    let result = run_stages(build, &session);
-    if result.is_err() {
-        session.env.forget_system_files();
-    }
-    session.env.tell_cargo();
-    session.cache.trim();
-    if let (Ok(report), Some(_)) = (&result, &session.env.cargo_out_dir) {
-        eprint!("{report}");
-    }
-    result
-}
-
-fn run_stages(build: &Build, session: &Session) -> Result<Report> {
-    let plans = plan::plan(build, session)?;
-    emit::check_names(&plans)?;
-    let embedded = embedded_files(build, session)?;
-    let mut largest_first: Vec<_> = plans.iter().collect();
-    largest_first.sort_by_key(|plan| Reverse(plan.source.content.len()));
-    let mut results =
-        session.jobs.map(&largest_first, |plan| (&plan.path, build_module(plan, session)));
-    results.sort_by_key(|(path, _)| *path);
-    let modules = gather(results.into_iter().map(|(_, result)| result))?;
-    let generated_file = emit::emit(&modules, &embedded, &build.type_mappings, session)?;
-    let (warnings, steps) = session.take_log();
-    let toolkit = session
-        .toolkit_if_used()
-        .map(|toolkit| format!("CUDA {} in {}", toolkit.release, toolkit.root.display()));
-    Ok(Report {
-        generated_file,
-        toolkit,
-        modules: modules.iter().map(|module| summary(module, session)).collect(),
-        warnings,
-        steps,
-    })
-}
-
-fn build_module<'a>(plan: &'a ModulePlan, session: &Session) -> Result<ModuleOutput<'a>> {
+pub(super) fn build(plan: &ModulePlan, session: &Session) -> Result<Binary> {
     let (interface, mut package, toolkit) = if plan.source.language.is_ready_made() {
         let found = reflect::ready_made(plan, session)?;
         (
@@ -80,7 +39,16 @@ fn build_module<'a>(plan: &'a ModulePlan, session: &Session) -> Result<ModuleOut
         (interface, package::compiled(plan, &compiled, session)?, toolkit)
     };
     package.custom = compile::custom::compile(plan, session)?;
-    Ok(ModuleOutput { plan, interface, package, toolkit })
+    Ok(Binary {
+        path: plan.path.clone(),
+        source: reflect::shown_path(&plan.source.path),
+        formats: plan.formats.clone(),
+        section: plan.section.clone(),
+        requirement: plan.targets.requirement.clone(),
+        toolkit,
+        interface,
+        package,
+    })
 }
 
 type Views = Vec<(Target, View)>;
@@ -93,6 +61,20 @@ fn compile_and_view(plan: &ModulePlan, session: &Session) -> Result<(Vec<Compile
             let mut targets = plan.targets.declared.clone();
             targets.extend(compiled.iter().map(|unit| unit.target.clone()));
             (compiled, targets.into_iter().map(|target| (target, view.clone())).collect())
+        }
+        Language::Cuda if !plan.files.is_empty() => {
+            let frontends = gather(plan.files.iter().map(|file| Frontend::nvcc(file, session)))?;
+            let files: Vec<_> = plan.files.iter().zip(&frontends).collect();
+            let views = || {
+                session
+                    .jobs
+                    .map(&files, |(file, frontend)| reflect::cuda_views(file, frontend, session))
+            };
+            let (views, compiled) =
+                session.jobs.join(views, || compile::linked(plan, &frontends, session));
+            let (compiled, mut views) = (compiled?, gather(views)?.concat());
+            views.sort_by(|a, b| a.0.cmp(&b.0));
+            (compiled, views)
         }
         Language::Cuda
             if !plan.targets.declared.iter().all(|target| plan.goes_through_llvm(target)) =>
@@ -160,31 +142,4 @@ fn report_on(plan: &ModulePlan, interface: &Interface, session: &Session) -> Res
         _ => {}
     }
     Ok(())
-}
-
-fn embedded_files(build: &Build, session: &Session) -> Result<Vec<Embedded>> {
-    let libdevice = build.embed_libdevice.then(|| Ok((None, session.toolkit()?.libdevice()?)));
-    let named =
-        build.embeds.iter().map(|(name, path)| Ok((Some(name.clone()), session.env.shorten(path))));
-    gather(libdevice.into_iter().chain(named).map(|found: Result<_>| {
-        let (name, path) = found?;
-        session.env.watch_file(&path);
-        Ok(Embedded { name, bytes: files::read(&path)?, path })
-    }))
-}
-
-fn summary(module: &ModuleOutput, session: &Session) -> ModuleSummary {
-    let objects =
-        module.package.objects.iter().map(|object| match (object.format, object.target.nvidia()) {
-            (Format::Ptx, Some(arch)) => format!("compute_{arch}"),
-            (Format::Bitcode, _) => format!("{} bitcode", object.target),
-            _ => object.target.to_string(),
-        });
-    ModuleSummary {
-        name: module.plan.name.clone(),
-        compiler: session.take_note(&module.plan.name),
-        kernels: module.interface.kernels.len(),
-        objects: list(objects.chain(module.package.custom.iter().map(|(name, _)| name.clone()))),
-        bytes: emit::image_files(module).map(|(_, bytes)| bytes.len()).sum(),
-    }
 }

@@ -1,0 +1,18 @@
+mod package;
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    // In candle-kernels itself, this is just `src`.
+    let src = package::folder("candle-kernels")?.join("src");
+    let mut build = gpu_build::Build::new();
+    build.dir(&src).std("c++17").flag("--expt-relaxed-constexpr").exclude("moe_align.cu");
+    build.library("moe", |library| {
+        library.dir(src.join("moe")).dir(src.join("mmq_gguf")).file(src.join("mmvq_gguf.cu"));
+        if cfg!(feature = "cutile") {
+            library.file(src.join("moe/moe_align.cu"));
+        }
+        // Its bf16 tensor-core kernels need Ampere.
+        library.min_arch("80").define("_USE_MATH_DEFINES", None)
+    });
+    build.compile()?;
+    Ok(())
+}

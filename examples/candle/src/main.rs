@@ -1,0 +1,115 @@
+//! Runs one of candle's kernels through its typed launcher, and two from its static library.
+
+use std::ffi::c_int;
+
+use gpu_runtime::cudarc::driver::sys::{CUdeviceptr, CUstream};
+use gpu_runtime::cudarc::driver::{DevicePtr, DevicePtrMut};
+use gpu_runtime::half::f16;
+use gpu_runtime::{Launch, Ptr};
+
+mod kernels {
+    gpu_runtime::include_kernels!();
+}
+
+unsafe extern "C" {
+    fn launch_mmvq_gguf_quantize_q8_1_f32(
+        x: CUdeviceptr,
+        quantized: CUdeviceptr,
+        len: c_int,
+        padded_len: c_int,
+        rows: c_int,
+        stream: CUstream,
+    );
+    fn launch_mmvq_gguf_q8_0_f32_plain(
+        matrix: CUdeviceptr,
+        vector: CUdeviceptr,
+        product: CUdeviceptr,
+        columns: c_int,
+        rows: c_int,
+        vector_blocks: c_int,
+        product_len: c_int,
+        batch: c_int,
+        stream: CUstream,
+    );
+}
+
+const ROWS: usize = 24;
+const COLUMNS: usize = 512;
+/// GGUF quantises runs of this many values, each with a scale.
+const BLOCK: usize = 32;
+const SCALE: f32 = 0.25;
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let stream = gpu_runtime::context(0)?.default_stream();
+    let kernels: usize = kernels::MODULES.iter().map(|module| module.kernels().len()).sum();
+
+    // After `2x + 1`, each block reaches 127, so that it quantises exactly.
+    let x: Vec<f32> = (0..COLUMNS)
+        .map(|i| if i % BLOCK == 0 { 63.0 } else { (i * 7 % 101) as f32 - 50.0 })
+        .collect();
+    let (input, mut vector) = (stream.clone_htod(&x)?, stream.alloc_zeros::<f32>(COLUMNS)?);
+    let launch = Launch::for_len(COLUMNS);
+    // SAFETY: both buffers hold COLUMNS elements, and null strides mean contiguous.
+    unsafe {
+        kernels::affine::affine_f32(
+            &stream,
+            launch,
+            COLUMNS,
+            1,
+            Ptr::null(),
+            &input,
+            &mut vector,
+            2.0,
+            1.0,
+        )?
+    };
+    let x: Vec<_> = x.iter().map(|x| 2.0 * x + 1.0).collect();
+    assert_eq!(stream.clone_dtoh(&vector)?, x);
+
+    let weights: Vec<i8> = (0..ROWS * COLUMNS).map(|i| (i * 13 % 31) as i8 - 15).collect();
+    let q8_0 = weights.chunks(BLOCK).flat_map(|block| {
+        f16::from_f32(SCALE)
+            .to_le_bytes()
+            .into_iter()
+            .chain(block.iter().map(|weight| *weight as u8))
+    });
+    let matrix = stream.clone_htod(&q8_0.collect::<Vec<_>>())?;
+    let mut q8_1 = stream.alloc_zeros::<u8>(COLUMNS / BLOCK * (4 + BLOCK))?;
+    let mut product = stream.alloc_zeros::<f32>(ROWS)?;
+    {
+        let (matrix, vector) = (matrix.device_ptr(&stream), vector.device_ptr(&stream));
+        let (q8_1, product) = (q8_1.device_ptr_mut(&stream), product.device_ptr_mut(&stream));
+        let [columns, rows, blocks] = [COLUMNS, ROWS, COLUMNS / BLOCK].map(|count| count as c_int);
+        // SAFETY: each buffer has the size that these counts give it.
+        unsafe {
+            launch_mmvq_gguf_quantize_q8_1_f32(
+                vector.0,
+                q8_1.0,
+                columns,
+                columns,
+                1,
+                stream.cu_stream(),
+            );
+            launch_mmvq_gguf_q8_0_f32_plain(
+                matrix.0,
+                q8_1.0,
+                product.0,
+                columns,
+                rows,
+                blocks,
+                rows,
+                1,
+                stream.cu_stream(),
+            );
+        }
+    }
+    let dot =
+        |row: &[i8]| row.iter().zip(&x).map(|(weight, x)| SCALE * f32::from(*weight) * x).sum();
+    assert_eq!(
+        stream.clone_dtoh(&product)?,
+        weights.chunks(COLUMNS).map(dot).collect::<Vec<f32>>()
+    );
+
+    println!("with {kernels} typed kernels and the library, the product matches the CPU");
+    Ok(())
+}

@@ -1,0 +1,41 @@
+//! Makes keys with a typed launcher, and sorts them with Thrust, which needs host code.
+
+use std::ffi::c_int;
+
+use gpu_runtime::Launch;
+use gpu_runtime::cudarc::driver::{DevicePtrMut, sys};
+
+mod kernels {
+    gpu_runtime::include_kernels!();
+}
+
+// The library's functions, from host/.
+unsafe extern "C" {
+    fn sort_halves(keys: sys::CUdeviceptr, n: u32, stream: sys::CUstream) -> c_int;
+    safe fn keys_image(size: &mut usize) -> *const u8;
+}
+
+const N: u32 = 100_000;
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let (image, mut size) = (kernels::keys::fatbin(), 0);
+    assert_eq!((keys_image(&mut size), size), (image.as_ptr(), image.len()));
+    println!("C++ sees {size} bytes; built for Hopper: {}", cfg!(gpu_target = "sm_90"));
+
+    let stream = gpu_runtime::context(0)?.default_stream();
+    let mut keys = stream.alloc_zeros::<u32>(N as usize)?;
+    // SAFETY: `keys` holds N elements.
+    unsafe { kernels::keys::scramble(&stream, Launch::for_len(N as usize), &mut keys, N)? };
+    {
+        // The guard orders other streams' later use of the buffer after this one.
+        let (address, _guard) = keys.device_ptr_mut(&stream);
+        // SAFETY: as above, and the CUDA runtime shares the device's primary context.
+        assert_eq!(unsafe { sort_halves(address, N, stream.cu_stream()) }, 0);
+    }
+    let mut expected: Vec<_> = (0..N).map(|i| i.wrapping_mul(2654435761) / 2).collect();
+    expected.sort_unstable();
+    assert_eq!(stream.clone_dtoh(&keys)?, expected);
+
+    println!("Thrust's order of {N} keys matches the CPU");
+    Ok(())
+}

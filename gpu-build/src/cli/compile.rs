@@ -1,0 +1,95 @@
+//! `gpu-build compile`.
+
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use super::Outcome;
+use crate::error::Result;
+use crate::{Build, Format};
+
+#[derive(clap::Args)]
+pub(super) struct Arguments {
+    /// Source files, and folders to scan for them.
+    #[arg(required = true)]
+    sources: Vec<PathBuf>,
+    /// Where `gpu-build/<name>.rs` and the images go.
+    #[arg(short, long, value_name = "FOLDER")]
+    out_dir: PathBuf,
+    /// The build's name.
+    #[arg(long, default_value = "kernels")]
+    name: String,
+    /// The targets, such as "80;90a". GPU_BUILD_ARCHS replaces them. [default: portable]
+    #[arg(long, value_name = "LIST")]
+    archs: Option<String>,
+    /// The forms to embed. [default: fatbin]
+    #[arg(long, value_delimiter = ',')]
+    format: Vec<Form>,
+    /// Search this folder for headers.
+    #[arg(short = 'I', long, value_name = "FOLDER")]
+    include: Vec<PathBuf>,
+    /// Define a macro.
+    #[arg(short = 'D', long, value_name = "NAME[=VALUE]")]
+    define: Vec<String>,
+    /// Give the compiler one argument.
+    #[arg(long, allow_hyphen_values = true)]
+    flag: Vec<String>,
+    /// Leave matching files out of the scanned folders.
+    #[arg(long, value_name = "GLOB")]
+    exclude: Vec<String>,
+    /// Also write a prebuilt bundle into this folder.
+    #[arg(long, value_name = "FOLDER")]
+    export: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Form {
+    Fatbin,
+    Cubin,
+    Ptx,
+    Bitcode,
+    Hsaco,
+}
+
+pub(super) fn run(arguments: Arguments) -> Result<Outcome> {
+    let mut build = Build::new();
+    build.name(arguments.name).out_dir(arguments.out_dir);
+    for path in arguments.sources {
+        if path.is_dir() {
+            build.dir(path)
+        } else {
+            build.file(path)
+        };
+    }
+    if !arguments.format.is_empty() {
+        build.formats(arguments.format.iter().map(|form| match form {
+            Form::Fatbin => Format::Fatbin,
+            Form::Cubin => Format::Cubin,
+            Form::Ptx => Format::Ptx,
+            Form::Bitcode => Format::Bitcode,
+            Form::Hsaco => Format::Hsaco,
+        }));
+    }
+    for text in &arguments.define {
+        let (name, value) =
+            text.split_once('=').map_or((&**text, None), |(name, value)| (name, Some(value)));
+        build.define(name, value);
+    }
+    arguments.archs.into_iter().fold(&mut build, Build::archs);
+    arguments.include.into_iter().fold(&mut build, Build::include);
+    arguments.flag.into_iter().fold(&mut build, Build::flag);
+    arguments.exclude.into_iter().fold(&mut build, Build::exclude);
+    let report = match arguments.export {
+        Some(folder) => build.prebuilt(folder).export(),
+        None => build.compile(),
+    }?;
+    let generated = report.generated_file().display().to_string();
+    let facts = json!({
+        "generated_file": generated,
+        "cuda_version": report.cuda_version().map(|(major, minor)| format!("{major}.{minor}")),
+        "targets": report.targets(),
+        "modules": report.summaries,
+        "warnings": report.warnings(),
+    });
+    Ok(Outcome::new(format!("{report}generated: {generated}"), facts))
+}

@@ -1,0 +1,120 @@
+//! Installs a managed toolkit from NVIDIA's wheels, with pip.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::env::Env;
+use crate::error::{Error, Result};
+use crate::files::{self, Scratch};
+use crate::process;
+use crate::toolkit::{Toolkit, managed};
+
+pub(super) const DEFAULT_VERSION: &str = "13.0";
+/// The release of NVIDIA's meta-package that the default stands for, and its folder.
+const DEFAULT: (&str, &str) = ("13.0.2", "cuda-13.0.88");
+/// The meta-package pins only the parts that are named, so each is.
+const CORE: [&str; 8] =
+    ["nvcc", "nvvm", "crt", "nvrtc", "nvptxcompiler", "nvfatbin", "cccl", "cudart"];
+/// In an install's folder: the parts beyond the core, one on each line.
+const COMPONENTS_FILE: &str = "components.txt";
+
+/// Does nothing if that version is there with those components.
+pub(super) fn install(version: &str, components: Vec<String>, env: &Env) -> Result<Toolkit> {
+    let fail = |problem: String| Error::setting(format!("toolkit install {version}"), problem);
+    let numbers: Option<Vec<u32>> = version.split('.').map(|number| number.parse().ok()).collect();
+    let major = numbers
+        .filter(|_| !version.contains('+'))
+        .ok_or_else(|| fail("write a version such as 13, 13.2 or 13.2.1".into()))?[0];
+    if major < 13 {
+        return Err(fail(format!(
+            "NVIDIA's wheels have nvcc only from CUDA 13 on. Take it from conda-forge (`cuda-nvcc` with `cuda-version={version}`) or NVIDIA's installer, and set CUDA_PATH"
+        )));
+    }
+    if let Some(name) = components.iter().find(|name| !crate::session::is_plain_name(name)) {
+        return Err(fail(format!("{name:?} is not the name of a component, such as `cublas`")));
+    }
+    let (requirement, name) = match version {
+        DEFAULT_VERSION => (DEFAULT.0.to_owned(), DEFAULT.1.to_owned()),
+        _ => (format!("{version}.*"), format!("cuda-{version}")),
+    };
+    let folder = managed::folder(env).ok_or_else(|| {
+        Error::setting(
+            "HOME",
+            "there is no cache folder to install into. Set HOME or XDG_CACHE_HOME",
+        )
+    })?;
+    fs::create_dir_all(&folder).map_err(Error::io("create", &folder))?;
+    let lock_path = folder.join("lock");
+    let lock = fs::File::create(&lock_path).map_err(Error::io("create", &lock_path))?;
+    lock.lock().map_err(Error::io("lock", &lock_path))?;
+
+    let (whole, partial) = (folder.join(&name), folder.join("partial"));
+    let open = |install: &Path| Toolkit::open(&install.join(format!("nvidia/cu{major}")));
+    let present = fs::read_to_string(whole.join(COMPONENTS_FILE)).unwrap_or_default();
+    let present: BTreeSet<_> = present.lines().chain(CORE).map(str::to_owned).collect();
+    let wanted: BTreeSet<_> =
+        components.iter().map(|name| name.to_lowercase()).chain(present.clone()).collect();
+    if let Some(toolkit) = open(&whole).ok().filter(|_| wanted == present) {
+        return Ok(toolkit);
+    }
+    // What an interrupted install left.
+    if partial.exists() {
+        fs::remove_dir_all(&partial).map_err(Error::io("remove", &partial))?;
+    }
+    let (new, old) = (Scratch::new(&partial)?, Scratch::new(&partial)?);
+    let wanted = Vec::from_iter(wanted);
+    eprintln!("Installing CUDA {version} from NVIDIA's wheels into {}", whole.display());
+    let untouched = |problem: String| fail(format!("{problem}\nNothing was installed or removed"));
+    pip(&format!("cuda-toolkit[{}]=={requirement}", wanted.join(",")), new.path(), env)?
+        .map_err(untouched)?;
+    open(new.path()).map_err(untouched)?;
+    files::write(&new.path().join(COMPONENTS_FILE), wanted.join("\n").as_bytes())?;
+    if whole.exists() {
+        fs::rename(&whole, old.path().join(&name)).map_err(Error::io("replace", &whole))?;
+    }
+    fs::rename(new.path(), &whole).map_err(Error::io("write", &whole))?;
+    open(&whole).map_err(fail)
+}
+
+/// The inner error is pip's refusal.
+fn pip(requirement: &str, target: &Path, env: &Env) -> Result<Result<(), String>> {
+    let mut command = Command::new(python(env)?);
+    command.args([
+        "-m",
+        "pip",
+        "install",
+        "--only-binary=:all:",
+        "--no-compile",
+        "--disable-pip-version-check",
+        "--target",
+    ]);
+    let finished = process::run(
+        command
+            .arg(target)
+            .arg(requirement)
+            .env("PIP_USER", "0")
+            .env("PIP_ROOT_USER_ACTION", "ignore"),
+    )?;
+    // pip only warns of an unknown component.
+    let unknown = finished.stderr.lines().find(|line| line.contains("does not provide the extra"));
+    Ok(match unknown {
+        Some(line) => Err(line.trim_start_matches("WARNING: ").to_owned()),
+        None if finished.status.success() => Ok(()),
+        None => Err(format!("pip failed ({}):\n{}", finished.status, finished.stderr.trim())),
+    })
+}
+
+fn python(env: &Env) -> Result<PathBuf> {
+    let mut tried = Vec::new();
+    for python in ["python3", "python", "py"].iter().flat_map(|name| env.programs(name)) {
+        match process::query(&python, &["-m", "pip", "--version"]) {
+            Ok(_) => return Ok(python),
+            Err(reason) => tried.push(reason),
+        }
+    }
+    tried.push("python3, python and py on PATH".into());
+    let cure = "Install Python 3 with pip, or install a toolkit yourself and set CUDA_PATH.";
+    Err(Error::NotFound { what: "Python with pip".into(), tried, cure: cure.into() })
+}

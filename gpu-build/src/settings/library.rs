@@ -1,0 +1,64 @@
+//! The builder of one static library of host code.
+
+use std::path::{Path, PathBuf};
+
+use super::{Input, Options};
+
+/// Sources with host code, such as `<<<…>>>` launches or Thrust, that are linked into the crate;
+/// see [`Build::library`](crate::Build::library).
+///
+/// Its lists (includes, defines, flags) come after the build's, and its other options replace the
+/// build's.
+#[derive(Clone, Debug)]
+pub struct Library {
+    pub(crate) name: String,
+    pub(crate) inputs: Vec<Input>,
+    pub(crate) dirs: Vec<PathBuf>,
+    pub(crate) min_arch: Option<String>,
+    pub(crate) runtime: CudaRuntime,
+    pub(crate) options: Options,
+}
+
+/// How a [`Library`] gets the CUDA runtime, `cudart`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum CudaRuntime {
+    /// It is part of the executable, which then needs only the driver.
+    #[default]
+    Static,
+    /// The executable loads it when it starts.
+    Shared,
+    /// Something else in the program links it.
+    None,
+}
+
+impl Library {
+    pub(crate) fn new(name: String) -> Self {
+        let (inputs, dirs, min_arch, runtime, options) = Default::default();
+        Self { name, inputs, dirs, min_arch, runtime, options }
+    }
+
+    /// Adds a source: `.cu`, or C++ or C that uses the toolkit's headers.
+    pub fn file(&mut self, path: impl AsRef<Path>) -> &mut Self {
+        self.inputs.push(Input::File(path.as_ref().to_owned()));
+        self
+    }
+
+    /// Adds every such source under this folder that the build's `exclude` does not match.
+    pub fn dir(&mut self, path: impl AsRef<Path>) -> &mut Self {
+        self.dirs.push(path.as_ref().to_owned());
+        self
+    }
+
+    /// Builds the device code only for the build's targets from this one up, such as `"80"`.
+    pub fn min_arch(&mut self, arch: impl Into<String>) -> &mut Self {
+        self.min_arch = Some(arch.into());
+        self
+    }
+
+    /// Sets how the CUDA runtime is linked.
+    pub fn cuda_runtime(&mut self, runtime: CudaRuntime) -> &mut Self {
+        self.runtime = runtime;
+        self
+    }
+}

@@ -1,0 +1,200 @@
+//! The setters that several builders have.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::{Arguments, Build, Compiler, Format, Library, Module, Select, Spills};
+use crate::CustomTarget;
+
+macro_rules! for_compilers {
+    ($($builder:ty),*) => {$(
+        /// How C++ is compiled.
+        impl $builder {
+            /// Adds a folder to search for headers.
+            pub fn include(&mut self, dir: impl AsRef<Path>) -> &mut Self {
+                self.options.includes.push(dir.as_ref().to_owned());
+                self
+            }
+
+            /// Defines a macro; `None` defines it as `1`. The value stays exactly as written, and
+            /// a later definition of the same name replaces an earlier one.
+            pub fn define<'a>(&mut self, name: &str, value: impl Into<Option<&'a str>>) -> &mut Self {
+                self.options.defines.push((name.to_owned(), value.into().map(str::to_owned)));
+                self
+            }
+
+            /// Adds one argument for the compiler, such as `--expt-relaxed-constexpr`.
+            pub fn flag(&mut self, flag: impl Into<String>) -> &mut Self {
+                self.options.flags.push(flag.into());
+                self
+            }
+
+            /// Sets the targets, such as `"80;90a-real;120-virtual"`, `"native"` or `"all-major"`.
+            ///
+            /// On a build the default is `"portable"`, and `GPU_BUILD_ARCHS` replaces the list.
+            /// On a module it is a requirement, which the build's list can only filter.
+            pub fn archs(&mut self, list: impl Into<String>) -> &mut Self {
+                self.options.archs = Some(list.into());
+                self
+            }
+
+            /// Sets the C++ standard, such as `"c++20"`. The default is the compiler's.
+            pub fn std(&mut self, standard: impl Into<String>) -> &mut Self {
+                self.options.std = Some(standard.into());
+                self
+            }
+
+            /// Sets the optimisation level of device code, from 0 to 3. Cargo's profile has no
+            /// effect on it: device code is optimised unless you say otherwise.
+            pub fn opt_level(&mut self, level: u32) -> &mut Self {
+                self.options.opt_level = Some(level);
+                self
+            }
+
+            /// Trades accuracy for speed in division, square roots and math functions, and flushes
+            /// denormals unless [`ftz`](Self::ftz) says otherwise.
+            pub fn fast_math(&mut self, enable: bool) -> &mut Self {
+                self.options.fast_math = Some(enable);
+                self
+            }
+
+            /// Flushes single-precision denormals to zero.
+            pub fn ftz(&mut self, enable: bool) -> &mut Self {
+                self.options.ftz = Some(enable);
+                self
+            }
+
+            /// Keeps source lines for profilers and compute-sanitizer, at no cost in speed.
+            pub fn line_info(&mut self, enable: bool) -> &mut Self {
+                self.options.line_info = Some(enable);
+                self
+            }
+
+            /// Builds device code for a debugger, unoptimised. Cargo's dev profile does not imply it.
+            pub fn device_debug(&mut self, enable: bool) -> &mut Self {
+                self.options.device_debug = Some(enable);
+                self
+            }
+
+            /// Caps the registers of each thread, in kernels that have no launch bounds.
+            pub fn max_registers(&mut self, count: u32) -> &mut Self {
+                self.options.max_registers = Some(count);
+                self
+            }
+
+            /// Adds options for ptxas: `["-O2", "--fmad=false"]` or `"-O2 --fmad=false"`.
+            pub fn ptxas_options(&mut self, options: impl Arguments) -> &mut Self {
+                self.options.ptxas.push(options.into_words());
+                self
+            }
+
+            /// Adds options for fatbinary, such as `"--compress-mode=speed"`.
+            pub fn fatbinary_options(&mut self, options: impl Arguments) -> &mut Self {
+                self.options.fatbinary.push(options.into_words());
+                self
+            }
+
+            /// Compiles several times faster, to slower code, for development. It needs CUDA 12.9.
+            /// `GPU_BUILD_FAST_COMPILE=1` turns it on wherever this is not called.
+            pub fn fast_compile(&mut self, enable: bool) -> &mut Self {
+                self.options.fast_compile = Some(enable);
+                self
+            }
+
+            /// Sets the C++ compiler that nvcc preprocesses with, in place of `NVCC_CCBIN`.
+            pub fn host_compiler(&mut self, path: impl AsRef<Path>) -> &mut Self {
+                self.options.host_compiler = Some(path.as_ref().to_owned());
+                self
+            }
+
+            /// Compiles relocatable device code and links it, which kernels that launch kernels
+            /// need. A module of several files has it anyway.
+            pub fn relocatable(&mut self, enable: bool) -> &mut Self {
+                self.options.relocatable = Some(enable);
+                self
+            }
+        }
+    )*};
+}
+
+for_compilers!(Build, Module, Library);
+
+macro_rules! for_images {
+    ($($builder:ty),*) => {$(
+        /// How modules are made and embedded.
+        impl $builder {
+            /// Sets the forms to embed. One that a module's source and targets cannot have is passed
+            /// over, and a vendor that is then left with none gets its default.
+            pub fn formats(&mut self, formats: impl IntoIterator<Item = Format>) -> &mut Self {
+                self.options.formats = Some(formats.into_iter().collect());
+                self
+            }
+
+            /// Warns or fails when a kernel spills registers.
+            pub fn spills(&mut self, policy: Spills) -> &mut Self {
+                self.options.spills = Some(policy);
+                self
+            }
+
+            /// Forces nvcc or NVRTC. The report says which one was chosen, and why.
+            pub fn compiler(&mut self, compiler: Compiler) -> &mut Self {
+                self.options.compiler = Some(compiler);
+                self
+            }
+
+            /// Compiles the source in parts, by kernel, to fill the cores and to recompile less after
+            /// an edit. The default is to split a source of 64 KB or more, where that is safe.
+            pub fn split(&mut self, enable: bool) -> &mut Self {
+                self.options.split = Some(enable);
+                self
+            }
+
+            /// Makes cubins with the nvPTXCompiler library, in place of the ptxas program.
+            pub fn nvptxcompiler(&mut self, enable: bool) -> &mut Self {
+                self.options.nvptxcompiler = Some(enable);
+                self
+            }
+
+            /// Makes fatbins with the nvFatbin library, in place of the fatbinary program.
+            pub fn nvfatbin(&mut self, enable: bool) -> &mut Self {
+                self.options.nvfatbin = Some(enable);
+                self
+            }
+
+            /// Embeds the objects of only one of the targets.
+            pub fn select(&mut self, select: Select) -> &mut Self {
+                self.options.select = Some(select);
+                self
+            }
+
+            /// Puts the images in this section of the executable. `cuobjdump` lists the fatbins in
+            /// `".nv_fatbin"`, which must then hold nothing else.
+            pub fn section(&mut self, name: impl Into<String>) -> &mut Self {
+                self.options.section = Some(name.into());
+                self
+            }
+
+            /// Writes each step's output, from the first IR to machine code, to
+            /// `gpu-build/<name>.intermediates` in the output folder.
+            pub fn keep_intermediates(&mut self, enable: bool) -> &mut Self {
+                self.options.keep_intermediates = Some(enable);
+                self
+            }
+
+            /// Also compiles the source for a target that another crate defines. A source with
+            /// such a target may have any extension.
+            pub fn custom_target(&mut self, target: impl CustomTarget) -> &mut Self {
+                self.options.custom_targets.push(Arc::new(target));
+                self
+            }
+
+            /// Optimises a linked module across its files. It then has PTX too.
+            pub fn lto(&mut self, enable: bool) -> &mut Self {
+                self.options.lto = Some(enable);
+                self
+            }
+        }
+    )*};
+}
+
+for_images!(Build, Module);
