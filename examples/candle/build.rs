@@ -10,8 +10,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         if cfg!(feature = "cutile") {
             library.file(src.join("moe/moe_align.cu"));
         }
+        // cudaforge gives this flag unasked. The macro is for MSVC.
+        library.flag("--default-stream=per-thread").define("_USE_MATH_DEFINES", None);
         // Its bf16 tensor-core kernels need Ampere.
-        library.min_arch("80").define("_USE_MATH_DEFINES", None)
+        library.min_arch("80")
     });
     build.compile()?;
     Ok(())

@@ -116,6 +116,14 @@ impl Error {
         if errors.len() == 1 { errors.remove(0) } else { Self::Several { errors } }
     }
 
+    /// Whether a compiler judged the source, as it would again, and did not just break down.
+    pub(crate) fn is_refusal(&self) -> bool {
+        match self {
+            Self::Several { errors } => errors.iter().all(Self::is_refusal),
+            other => matches!(other, Self::Compile { hint: None, .. }),
+        }
+    }
+
     /// For `map_err`.
     pub(crate) fn io(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Self {
         move |source| Self::Io { action, path: path.to_owned(), source }

@@ -5,8 +5,26 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use crate::error::{Error, Result};
+use crate::formats;
+
+/// Far above what a compiler or rustc can take.
+const MAX_FILE_BYTES: u64 = 4 << 30;
 
 pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
+    let file = path.metadata().map_err(Error::io("read", path))?;
+    // A pipe or a device might never end.
+    if !file.is_file() {
+        return Err(Error::in_source(
+            path,
+            "it is not an ordinary file. Name a file, or give a folder to `dir`",
+        ));
+    }
+    if file.len() > MAX_FILE_BYTES {
+        return Err(Error::in_source(
+            path,
+            "it is larger than 4 GiB, the most that a build reads. Split it, or load it at run time",
+        ));
+    }
     fs::read(path).map_err(Error::io("read", path))
 }
 
@@ -68,6 +86,24 @@ impl Scratch {
         let path = self.0.join(name);
         fs::write(&path, bytes).map_err(Error::io("write", &path))?;
         Ok(path)
+    }
+
+    /// Fails if the disk lacks the room that a compiler's temporary files take.
+    pub fn check_room(&self) -> Result<()> {
+        let written = fs::write(self.0.join("room"), vec![0; 8 << 20]);
+        written.map_err(Error::io("write to", self.0.parent().unwrap_or(&self.0)))
+    }
+
+    /// PTX, a fatbin or an object. A tool may succeed and leave half of one, which must never be cached.
+    pub fn read_code(&self, name: &str) -> Result<Vec<u8>> {
+        let bytes = self.read(name)?;
+        if formats::is_cut_short(&bytes) {
+            return Err(Error::in_source(
+                &self.0.join(name),
+                "a compiler's output is cut short. Check that the disk has room, and build again",
+            ));
+        }
+        Ok(bytes)
     }
 
     pub fn read(&self, name: &str) -> Result<Vec<u8>> {

@@ -17,6 +17,10 @@
 //!
 //! The build needs a CUDA toolkit (12.4 or later) and no GPU. Start at [`Build`].
 
+#[cfg(feature = "__fuzz")]
+#[doc(hidden)]
+#[path = "fuzz.rs"]
+pub mod __fuzz;
 mod binary;
 mod bundle;
 mod cache;

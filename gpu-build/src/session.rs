@@ -137,7 +137,10 @@ impl Session {
     ) -> Result<T> {
         let _slot = self.jobs.slot(cost);
         let started = Instant::now();
-        let result = work(&Scratch::new(self.scratch.path())?);
+        let scratch = Scratch::new(self.scratch.path())?;
+        // Not every tool says that the disk is full.
+        let result = work(&scratch)
+            .map_err(|error| Error::all([error].into_iter().chain(scratch.check_room().err())));
         let (module, target) = (label.module.to_owned(), label.target.cloned());
         let step = Step { module, target, stage, time: started.elapsed() };
         if step.time >= LONG_JOB {
@@ -194,6 +197,17 @@ impl Session {
             self.env.warn(&message);
             warnings.push(message);
         }
+    }
+
+    /// `OUT_DIR`, or what stands for it: ours is one folder in it.
+    pub fn outer_out_dir(&self) -> &Path {
+        self.out_dir.parent().unwrap_or(&self.out_dir)
+    }
+
+    /// The rest of a path that is in that folder.
+    pub fn below_out_dir(&self, path: &Path) -> Option<PathBuf> {
+        let outer = Some(self.outer_out_dir()).filter(|outer| !self.env.root.starts_with(outer))?;
+        Some(self.env.root.join(path).strip_prefix(outer).ok()?.to_owned())
     }
 
     pub fn output(&self, relative: impl AsRef<Path>) -> PathBuf {

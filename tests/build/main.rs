@@ -71,7 +71,13 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 }
 
 fn version_1_bundle() -> Result<(), Box<dyn std::error::Error>> {
-    for name in ["GPU_BUILD_ARCHS", "CUDAARCHS", "CUDA_COMPUTE_CAP", "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"] {
+    for name in [
+        "GPU_BUILD_ARCHS",
+        "CUDAARCHS",
+        "CUDA_COMPUTE_CAP",
+        "NVCC_PREPEND_FLAGS",
+        "NVCC_APPEND_FLAGS",
+    ] {
         // SAFETY: the builds above have ended, and no other thread reads the environment.
         unsafe { std::env::remove_var(name) };
     }

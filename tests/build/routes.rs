@@ -65,13 +65,12 @@ pub fn build() -> Result<()> {
     println!("cargo::rustc-env=LLVM_TOOLS={}", tools.as_deref().unwrap_or(Path::new("")).display());
     found("llvm_tools", tools.map(drop).ok_or("llvm-readelf was not found.".into()))?;
 
-    let report = Build::new().name("toolkit").embed_libdevice(true).compile()?.to_string();
-    let root = report
-        .lines()
-        .next()
-        .and_then(|line| line.split_once(" in "))
-        .ok_or("the report names no toolkit")?
-        .1;
-    println!("cargo::rustc-env=TOOLKIT_ROOT={root}");
+    // Many containers forbid it, so it is never required.
+    println!("cargo::rustc-check-cfg=cfg(has_mounts)");
+    let mut mount = std::process::Command::new("unshare");
+    mount.args(["--map-root-user", "--mount", "mount", "-t", "tmpfs", "none", "routes"]);
+    if mount.output().is_ok_and(|output| output.status.success()) {
+        println!("cargo::rustc-cfg=has_mounts");
+    }
     Ok(())
 }

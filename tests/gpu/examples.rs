@@ -32,7 +32,7 @@ fn run(example: &str) -> Outcome {
                     "--package",
                     example,
                 ]);
-                cargo.env("CUDA_PATH", env!("TOOLKIT_ROOT"));
+                cargo.env("CUDA_PATH", env!("GPU_BUILD_CUDA_ROOT"));
                 cargo
             }
         };

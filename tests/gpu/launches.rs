@@ -22,6 +22,7 @@ gpu_tests! {
     programmatic_launches_overlap: AtLeast(9),
     occupancy_chooses_a_block_size,
     a_warm_launch_does_not_allocate,
+    a_million_launches_leave_memory_flat: Tool(cfg!(target_os = "linux")),
 }
 
 #[track_caller]
@@ -180,5 +181,30 @@ fn a_warm_launch_does_not_allocate(default: &Arc<CudaStream>) -> Outcome {
     };
     assert_eq!(allocations_on(default)?, 0);
     assert_eq!(allocations_on(&default.context().new_stream()?)?, 0);
+    Ok(())
+}
+
+fn a_million_launches_leave_memory_flat(default: &Arc<CudaStream>) -> Outcome {
+    // A second stream turns on cudarc's events, which could leak too.
+    let stream = default.context().new_stream()?;
+    let mut threads = stream.alloc_zeros::<u64>(1)?;
+    let mut used_after = |launches| -> Result<_, Box<dyn std::error::Error>> {
+        for _ in 0..launches {
+            unsafe { basic::count(&stream, one_thread(), &mut threads)? };
+        }
+        stream.synchronize()?;
+        let pages: u64 = std::fs::read_to_string("/proc/self/statm")?
+            .split(' ')
+            .nth(1)
+            .ok_or("no size")?
+            .parse()?;
+        let (free, total) = gpu_runtime::cudarc::driver::result::mem_get_info()?;
+        Ok([pages * 4096, (total - free) as u64])
+    };
+    let (before, after) = (used_after(50_000)?, used_after(1_000_000)?);
+    println!("host and device bytes: {before:?}, then {after:?}");
+    // Less than two bytes a launch.
+    assert!(after[0] < before[0] + 2_000_000 && after[1] <= before[1]);
+    assert_eq!(stream.clone_dtoh(&threads)?, [1_050_000]);
     Ok(())
 }

@@ -210,3 +210,30 @@ fn it_works_outside_a_build_script() {
     assert_has(&report, &["module made: 1 kernels"]);
     assert_eq!(report.warnings(), [""; 0]);
 }
+
+#[cfg(unix)]
+#[test]
+fn names_and_comments_never_become_code_or_directives() {
+    let project = Project::new();
+    let source = "// */ \"] compile_error!(\"a\"); /* \r compile_error!(\"b\");\n// ```\n// cargo:rustc-cfg=c\n\
+        __global__ void k() {}\n#pragma message(\"x\\ncargo:rustc-cfg=d\")\n#warning \"y\rcargo:rustc-cfg=e\"\n";
+    project.write("kernels/k.cu", source.replace('\r', "\x0b")).write(
+        "kernels/a\ncargo:rustc-cfg=f\n\"];compile_error!(\"g\");.ptx",
+        ".version 7.0\n.target sm_75\n.address_size 64\n.entry $x() { ret; }",
+    );
+    let built = project.build(&["dir=kernels", "archs=90"]);
+    assert!(
+        built.directives("rustc-cfg").iter().all(|cfg| cfg.starts_with("gpu_")),
+        "{}",
+        built.stdout
+    );
+    assert!(built.stdout.lines().all(|line| line.starts_with("cargo:")));
+    assert_has(built.warnings(), &["rustc-cfg=d"]);
+    let rust = built.rust();
+    assert_has(&rust, &["compile_error!(\"a\")"]);
+    assert!(
+        rust.lines()
+            .filter(|line| line.contains("compile_error!"))
+            .all(|line| line.trim_start().starts_with("///"))
+    );
+}

@@ -61,6 +61,11 @@ fn a_matching_bundle_gives_what_compiling_gives_with_no_toolkit() {
     for path in [BUNDLE, "second/h.h", "first"] {
         assert!(built.directives("rerun-if-changed").contains(&path), "{path}");
     }
+    let on_docs_rs = user
+        .env("DOCS_RS", "1")
+        .write("host.cu", "")
+        .build(&[&BUILD[..], &["library=host", "file=host.cu"]].concat());
+    assert_eq!(on_docs_rs.launchers(), ["k", "k"]);
     // These act on the interface, which is what the bundle has.
     assert_has(user.build(&[&BUILD[..], &["map_type=P=i32"]].concat()).rust(), &["Output<i32>"]);
 }
@@ -198,5 +203,21 @@ fn version_1_opens_whole() {
             "with_max_threads(64)",
             "Opaque12Align4",
         ],
+    );
+}
+
+#[test]
+fn every_kind_of_type_survives_a_bundle() {
+    let mut project = Project::new();
+    let here = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let [values, random] = [
+        here.join("kernels/values.cu"),
+        Path::new(env!("OUT_DIR")).join("gpu-build/random.sources/echo/echo.cu"),
+    ];
+    let files = [values, random].map(|path| format!("file={}", path.display()));
+    let settings = [&files[0], &files[1], "archs=90", "prebuilt=."];
+    let compiled = project.env("GPU_BUILD_EXPORT", "a-crate").build(&settings).rust();
+    assert!(
+        project.unset("GPU_BUILD_EXPORT").without_toolkit().build(&settings).rust() == compiled
     );
 }

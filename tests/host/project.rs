@@ -286,3 +286,10 @@ pub fn real_toolkit() -> &'static Path {
     static ROOT: OnceLock<PathBuf> = OnceLock::new();
     ROOT.get_or_init(|| Project::new().build(&["embed_libdevice"]).toolkit().to_owned())
 }
+
+/// From GPU_BUILD_TEST_SEED, or 1.
+pub fn seeded() -> fastrand::Rng {
+    fastrand::Rng::with_seed(
+        std::env::var("GPU_BUILD_TEST_SEED").map_or(1, |seed| seed.parse().unwrap()),
+    )
+}

@@ -100,9 +100,30 @@ fn what_the_script_writes_is_not_watched() {
 fn checkouts_in_different_folders_give_the_same_bytes() {
     let source = "#include <assert.h>\nnamespace { struct P { int a; }; __device__ int g; __global__ void k(P p) { assert(p.a); g++; } }";
     let outputs = ["one", "the other"].map(|name| {
-        let project = Project::named(name);
-        let built = project.write("kernels/k.cu", source).build(&["dir=kernels", "archs=80;90"]);
-        (built.rust(), built.image("k.fatbin"))
+        let mut project = Project::named(name);
+        // Cargo's output folders have a hash of the checkout's path in their names.
+        let out_dir = format!("target/debug/build/crate-{}/out", name.len());
+        project.write("kernels/k.cu", source).write(format!("{out_dir}/own.cu"), source);
+        let out_dir = project.root.join(out_dir);
+        let (made, own) =
+            (format!("source=made.cu={source}"), format!("file={}/own.cu", out_dir.display()));
+        project.env("OUT_DIR", &out_dir);
+        ["compiler=nvcc", "compiler=nvrtc", "split"].map(|how| {
+            project.build(&["dir=kernels", "archs=90", &made, &own, how]);
+            ["kernels.rs", "kernels/k.fatbin", "kernels/made.fatbin", "kernels/own.fatbin"]
+                .map(|file| fs::read(out_dir.join("gpu-build").join(file)).unwrap())
+        })
     });
     assert!(outputs[0] == outputs[1]);
+}
+
+#[test]
+fn what_another_checkout_cached_keeps_its_documentation() {
+    let (first, mut second) = (Project::simple(), Project::named("second"));
+    let settings = ["file=k.cu", "archs=90", "split"];
+    first.build(&settings);
+    second
+        .env("GPU_BUILD_CACHE_DIR", first.cache())
+        .write("k.cu", format!("\n// Stores one.\n{KERNEL}"));
+    assert_has(second.build(&settings).rust(), &["/// Stores one.", "`k.cu:3`"]);
 }

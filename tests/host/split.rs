@@ -65,9 +65,7 @@ fn what_cannot_be_split_safely_is_built_whole() {
 
 #[test]
 fn after_random_edits_the_result_is_a_clean_build_s() {
-    let mut rng = fastrand::Rng::with_seed(
-        std::env::var("GPU_BUILD_TEST_SEED").map_or(1, |seed| seed.parse().unwrap()),
-    );
+    let mut rng = crate::project::seeded();
     let (mut bodies, mut numbers) = ((0..6).map(|id| (id, 2)).collect::<Vec<_>>(), [1; 4]);
     let incremental = Project::new();
     let mut edits: Vec<_> = (0..14).map(|step| step % 7).collect();

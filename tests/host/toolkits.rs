@@ -1,7 +1,7 @@
 //! Finding the toolkit and the host compiler, and running them under the jobserver.
 
 use std::os::unix::fs::symlink;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use gpu_build_tests::harness::assert_has;
 
@@ -37,6 +37,13 @@ pub fn wrapped(project: &Project, root: &str, prelude: &str) -> PathBuf {
         );
     }
     project.root.join(root)
+}
+
+/// Gives a wrapped toolkit the real one's NVRTC and headers.
+pub fn link_libraries(root: &Path) {
+    for folder in ["lib", "lib64", "include", "targets"] {
+        symlink(real_toolkit().join(folder), root.join(folder)).unwrap();
+    }
 }
 
 pub fn reporting(release: &str) -> String {
@@ -82,6 +89,49 @@ fn a_link_to_nvcc_finds_the_rest_of_its_toolkit() {
     symlink(real_toolkit().join("bin/nvcc"), project.root.join("links/bin/nvcc")).unwrap();
     let built = project.env("CUDA_PATH", "links").build(&[BUILD[0], BUILD[1], "embed_libdevice"]);
     assert!(built.image("libdevice.bin").starts_with(b"BC\xc0\xde"));
+}
+
+#[test]
+fn every_distributor_s_layout_has_its_parts_found() {
+    let facts = gpu_build::Build::new()
+        .out_dir(tempfile::tempdir().unwrap())
+        .embed_libdevice(true)
+        .compile()
+        .unwrap();
+    let (libraries, headers) = (facts.cuda_lib_dir().unwrap(), &facts.cuda_include_dirs()[0]);
+    let libdevice = real_toolkit().join("nvvm/libdevice");
+    let targets = format!("targets/{}-linux", std::env::consts::ARCH);
+    let layouts = [
+        ("nvidia", ["lib64", "include", "nvvm/libdevice"].map(String::from)),
+        (
+            "conda",
+            [format!("{targets}/lib"), format!("{targets}/include"), "nvvm/libdevice".into()],
+        ),
+        (
+            "debian",
+            ["lib/x86_64-linux-gnu", "include", "lib/nvidia-cuda-toolkit/libdevice"]
+                .map(String::from),
+        ),
+        // Nix joins the outputs of separate packages with links.
+        ("pip-or-nix", ["lib", "include", "nvvm/libdevice"].map(String::from)),
+    ];
+    let project = bare();
+    project.write("k.cu", format!("#include <cuda_fp16.h>\n{KERNEL}"));
+    for (name, folders) in layouts {
+        let root = wrapped(&project, name, "");
+        for (folder, real) in folders.iter().zip([libraries, headers, &libdevice]) {
+            std::fs::create_dir_all(root.join(folder).parent().unwrap()).unwrap();
+            symlink(real, root.join(folder)).unwrap();
+        }
+        let built = project.build(&[
+            BUILD[0],
+            BUILD[1],
+            &format!("toolkit={name}"),
+            "embed_libdevice",
+            "compiler=nvrtc",
+        ]);
+        assert_eq!((built.toolkit(), &built.image("libdevice.bin")[..2]), (&*root, &b"BC"[..]));
+    }
 }
 
 #[test]
@@ -142,11 +192,30 @@ fn the_user_s_host_compiler_is_used_and_its_faults_are_named() {
     project.env("NVCC_CCBIN", chosen).build(&BUILD);
     assert!(project.root.join("used").exists());
 
+    // Device code needs no host compiler, even where nvcc would be the first choice.
+    let builds_device_code = |project: &Project| {
+        project.write("shared.cu", format!("__shared__ int staged;\n{KERNEL}"));
+        assert_has(
+            project.build(&["file=shared.cu", BUILD[1]]).report,
+            &["by NVRTC, since nvcc failed"],
+        );
+    };
+    project
+        .write("glibc/math.h", "#include_next <math.h>\n#include \"bits/newer.h\"")
+        .write("glibc/bits/newer.h", "extern \"C\" int rsqrtf(int) noexcept;");
+    let clashing = project.script("glibc/g++", "exec g++ -I\"$(dirname \"$0\")\" \"$@\"");
+    assert_has(
+        project.env("NVCC_CCBIN", clashing).error(&BUILD),
+        &["or its C library", "CUDA 1", "NVCC_CCBIN"],
+    );
+    builds_device_code(&project);
+
     let too_new = project.script("new/g++", "[ \"$1\" = --version ] && echo 'g++ 99.1' && exit\nexec g++ -U__GNUC__ -D__GNUC__=99 \"$@\"");
     assert_has(
         project.env("NVCC_CCBIN", too_new).error(&BUILD),
         &["g++ 99.1", "CUDA 1", "NVCC_CCBIN"],
     );
+    builds_device_code(&project);
     assert_has(
         project.env("NVCC_CCBIN", "g++-0").error(&BUILD),
         &["NVCC_CCBIN=g++-0: there is no such compiler"],
@@ -159,6 +228,11 @@ fn a_killed_or_garbled_compiler_is_reported() {
     let project = bare();
     let only_ptxas = |code| format!("case \"$0\" in *ptxas) {code};; esac");
     wrapped(&project, "killed", &only_ptxas("kill -9 $$"));
+    wrapped(&project, "crashing", &only_ptxas("kill -SEGV $$"));
+    assert_has(
+        project.error(&[BUILD[0], BUILD[1], "toolkit=crashing"]),
+        &["ptxas crashed", "SIGSEGV"],
+    );
     wrapped(&project, "garbled", &only_ptxas("printf 'bad \\377 byte' >&2; exit 3"));
     assert_has(
         project.error(&[BUILD[0], BUILD[1], "toolkit=killed"]),

@@ -40,3 +40,22 @@ pub struct Ray {
     /// How far it goes.
     pub length: f32,
 }
+
+/// Makes the Rust snippets of each page into doctests.
+macro_rules! pages {
+    ($($name:ident: $path:literal,)*) => {$(
+        #[cfg(doctest)]
+        #[doc = include_str!(concat!("../../", $path))]
+        mod $name {}
+    )*};
+}
+
+pages! {
+    building: "docs/building.md",
+    launching: "docs/launching.md",
+    linking: "docs/linking.md",
+    llvm: "docs/llvm.md",
+    migrating: "docs/migrating.md",
+    prebuilt: "docs/prebuilt.md",
+    readme: "README.md",
+}

@@ -29,7 +29,17 @@ pub fn bundle() -> Result {
         fs::remove_dir_all(old)?;
     }
     let [mut ours, mut theirs] = [ours("build"), theirs("build", THIRD_PARTY)];
-    ours.args(["--exclude", "xtask", "--exclude", "bench", "--bins", "--test", "gpu"]);
+    ours.args([
+        "--exclude",
+        "xtask",
+        "--exclude",
+        "bench",
+        "--exclude",
+        "fuzz",
+        "--bins",
+        "--test",
+        "gpu",
+    ]);
     theirs.args(["--test", "third_party"]);
     for (folder, name, path) in [executables(ours)?, executables(theirs)?].concat() {
         // These are for the tests that need a toolkit.

@@ -2,6 +2,7 @@
 
 mod bench;
 mod bundle;
+mod fuzz;
 mod packages;
 mod platforms;
 
@@ -22,6 +23,8 @@ cargo xtask candle   build examples/candle, which takes many minutes, and run it
 cargo xtask packages use the packaged crates and the git URL from a crate outside the checkout
 cargo xtask toolkits run the core of the tests on CUDA 12.9 (by micromamba) and on the newest 13.x
 cargo xtask cross    link two examples for aarch64
+cargo xtask faults   kill 200 builds at random moments, and fill disks of many sizes
+cargo xtask fuzz     run each reader under libFuzzer; then seconds for each (180), then names of readers
 Each installs CUDA 13.0 from NVIDIA's wheels into the user's cache folder if no toolkit is found.";
 
 /// The tests of others' kernels take minutes for each target, so they are built for one unless
@@ -36,7 +39,7 @@ fn main() -> ExitCode {
         ["demo"] => || run(cargo("run").args(["--package", "saxpy"])),
         ["test"] => test,
         ["bless"] => {
-            || run(cargo("test").args(["--test", "build", "snapshots"]).env("GPU_BUILD_BLESS", "1"))
+            || run(ours("test").args(["--test", "build", "snapshots"]).env("GPU_BUILD_BLESS", "1"))
         }
         ["lint"] => lint,
         ["bench", ..] => bench::bench,
@@ -46,6 +49,8 @@ fn main() -> ExitCode {
         }
         ["packages"] => packages::packages,
         ["toolkits"] => platforms::toolkits,
+        ["faults"] => faults,
+        ["fuzz", ..] => fuzz::fuzz,
         ["cross"] => platforms::cross,
         [] | ["help" | "--help" | "-h"] => {
             println!("{HELP}");
@@ -124,6 +129,14 @@ fn ensure_toolkit() -> Result {
 
 fn test() -> Result {
     run(&mut ours("test")).and_then(|()| run(&mut theirs("test", THIRD_PARTY)))
+}
+
+fn faults() -> Result {
+    let disks = (1..=24).map(|step| step * 4).chain((1..=24).map(|step| step * 160));
+    let disks: Vec<_> = disks.map(|kilobytes| kilobytes.to_string()).collect();
+    let mut test = ours("test");
+    test.args(["--test", "build", "--", "faults::", "--nocapture"]);
+    run(test.env("GPU_BUILD_TEST_KILLS", "200").env("GPU_BUILD_TEST_DISKS", disks.join(" ")))
 }
 
 fn lint() -> Result {

@@ -7,8 +7,7 @@ use crate::{Result, cargo, ours, run, target_dir, the_command};
 /// Snapshots have one release's sizes and register counts, and the rest is about Cargo.
 const NOT_THE_CORE: [&str; 2] = ["snapshots::", "downstream::"];
 /// NVRTC is chosen unasked only from CUDA 13 on.
-const NOT_ON_CUDA_12: [&str; 2] =
-    ["the_report_says_which_ran_and_why", "device_code_needs_no_host_compiler"];
+const NOT_ON_CUDA_12: [&str; 1] = ["the_report_says_which_ran_and_why"];
 
 /// NVIDIA's wheels for CUDA 12 have no nvcc, so that one comes from conda-forge.
 pub fn toolkits() -> Result {

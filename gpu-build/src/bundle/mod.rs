@@ -63,8 +63,8 @@ pub(crate) fn load(
         )
     };
     env.watch_file(&path);
-    let bytes = std::fs::read(&path)
-        .map_err(|error| fail(format!("the bundle cannot be read: {error}")))?;
+    let bytes =
+        files::read(&path).map_err(|error| fail(format!("there is no bundle to use: {error}")))?;
     let bundle = file::read(&bytes).map_err(fail)?;
 
     let mut changes = Vec::new();

@@ -14,7 +14,13 @@ pub(super) struct Places<'a> {
 impl<'a> Places<'a> {
     pub fn new(request: &Request, session: &'a Session) -> Self {
         let env = &session.env;
-        let out_dir = session.out_dir.parent().unwrap_or(&session.out_dir).to_owned();
+        // Outside Cargo it may be the crate's own folder, which has its own name.
+        let out_dir = if env.root.starts_with(session.outer_out_dir()) {
+            &session.out_dir
+        } else {
+            session.outer_out_dir()
+        }
+        .to_owned();
         let sources =
             request.sources.iter().map(|source| source.path.parent().unwrap_or(Path::new("")));
         let sources =

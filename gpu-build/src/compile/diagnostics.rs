@@ -67,7 +67,9 @@ pub(crate) fn abnormal_end(tool: &str, finished: &Finished) -> Option<String> {
             "{tool} was killed, probably for lack of memory. Build with fewer jobs, such as `cargo build -j2`"
         ));
     }
-    let is_silent = finished.stderr.trim().is_empty() || finished.status.code().is_none();
+    let is_silent = finished.stderr.trim().is_empty()
+        || finished.status.code().is_none()
+        || finished.stderr.contains("died due to signal");
     (is_silent && !finished.status.success())
         .then(|| format!("{tool} crashed or gave no reason ({})", finished.status))
 }

@@ -153,7 +153,10 @@ fn nvlink(
                 },
             );
             if finished.status.success() {
-                return Ok(Entry::new(diagnostics::warnings(&messages), scratch.read("linked")?));
+                return Ok(Entry::new(
+                    diagnostics::warnings(&messages),
+                    scratch.read_code("linked")?,
+                ));
             }
             let hint = messages.contains("Undefined reference").then(|| {
                 "add the file that defines it to the module, with another call of `file`".into()

@@ -94,13 +94,13 @@ pub(super) fn assemble(
                 return nvptxcompiler::assemble(library, ptx, &args).map(|(cubin, log)| (cubin, log, None));
             }
             scratch.write("unit.ptx", &**ptx)?;
-            scratch.write("unit.cubin", [])?;
             let mut command = Command::new(&toolkit.ptxas);
             let is_large = ptx.len() >= LARGE_PTX_BYTES && !args.iter().any(|arg| arg.contains("split-compile"));
             let more_slots = session.jobs.idle_slots(if is_large { MAX_THREADS - 1 } else { 0 });
             command.args(is_large.then(|| format!("--split-compile={}", 1 + more_slots.len())));
             let finished = process::run(command.current_dir(scratch.path()).args(&args).args(["unit.ptx", "-o", "unit.cubin"]))?;
-            let cubin = finished.status.success().then(|| scratch.read("unit.cubin")).transpose()?;
+            let read = || if output == Output::CheckOnly { Ok(Vec::new()) } else { scratch.read_code("unit.cubin") };
+            let cubin = finished.status.success().then(read).transpose()?;
             let cubin = cubin.map(|cubin| if is_large { without_thread_count(cubin) } else { cubin });
             Ok((cubin, format!("{}{}", finished.stdout, finished.stderr), diagnostics::abnormal_end("ptxas", &finished)))
         })?;

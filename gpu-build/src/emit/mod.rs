@@ -9,6 +9,7 @@ mod module;
 mod names;
 mod record;
 mod scope;
+mod text;
 mod type_names;
 mod types;
 
@@ -29,6 +30,7 @@ use images::Files;
 pub(crate) use images::image_files;
 use names::Name;
 use scope::{Claim, Scope};
+use text::format;
 use types::Types;
 
 /// What `gpu_runtime::__private::check_version` is given. Raise both together.
@@ -185,21 +187,11 @@ fn top(
     })
 }
 
-fn format(tokens: TokenStream) -> Result<String> {
-    let file = syn::parse2(tokens).map_err(|error| {
-        Error::setting(
-            "the generated code",
-            format!("it is not Rust ({error}). This is a bug in gpu-build"),
-        )
-    })?;
-    let mut text = String::new();
-    let mut after_item = false;
-    for line in prettyplease::unparse(&file).lines() {
-        if after_item && line.trim_start().starts_with("///") {
-            text.push('\n');
-        }
-        after_item = line.ends_with(['}', ';']) && !line.trim_start().starts_with("///");
-        text.extend([line, "\n"]);
-    }
-    Ok(text)
+/// Generates the Rust for these modules, and throws it away.
+#[cfg(feature = "__fuzz")]
+pub(crate) fn check(modules: &[Binary]) -> Result<()> {
+    let (types, files) =
+        (Types::new(modules, &[])?, Files { folder: "kernels", c_prefix: Some("c") });
+    format(top(modules, &[], &types, files)?)?;
+    format(tree(&Vec::from_iter(modules), &types, files)?).map(drop)
 }

@@ -9,6 +9,8 @@ use super::docs;
 use super::names::Name;
 use crate::error::{Error, Result};
 
+const MAX_NESTING: usize = 64;
+
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(super) enum Claim {
     /// A folder or a namespace. It can share its name with others, and with a module.
@@ -31,6 +33,12 @@ pub(super) struct Scope {
 
 impl Scope {
     pub fn claim(&mut self, path: &[Name], claim: Claim, origin: String) -> Result<()> {
+        if path.len() > MAX_NESTING {
+            let problem = format!(
+                "it is inside more than {MAX_NESTING} folders and namespaces, each of which is a Rust module. Move it up"
+            );
+            return Err(Error::setting(origin, problem));
+        }
         let mut scope = self;
         for (depth, name) in path.iter().enumerate() {
             let wanted = if depth + 1 == path.len() { claim } else { Claim::Group };

@@ -59,16 +59,10 @@ pub(crate) fn section_range(bytes: &[u8], name: &str) -> Option<std::ops::Range<
     bytes.get(range.clone()).map(|_| range)
 }
 
-/// How long the cubin at the start says it is, if one is there. Its two tables of headers come last.
+/// How long the cubin at the start says it is, if one is there.
 #[cfg(feature = "cli")]
 pub(crate) fn length(bytes: &[u8]) -> Option<usize> {
-    (bytes.starts_with(b"\x7fELF") && integer::<2>(bytes, 18)? == u64::from(elf::abi::EM_CUDA))
-        .then_some(())?;
-    let end = |offset, entry_size, count| {
-        integer::<8>(bytes, offset)?
-            .checked_add(integer::<2>(bytes, entry_size)? * integer::<2>(bytes, count)?)
-    };
-    end(32, 54, 56)?.max(end(40, 58, 60)?).try_into().ok()
+    super::elf_length(bytes).filter(|_| integer::<2>(bytes, 18) == Some(elf::abi::EM_CUDA.into()))
 }
 
 pub(crate) fn parse(bytes: &[u8]) -> Result<Cubin, String> {

@@ -13,8 +13,8 @@ const LZ4: u64 = 0x2000;
 const ZSTD: u64 = 0x8000;
 const EXACT: u64 = 0x10_0000;
 const FAMILY: u64 = 0x20_0000;
-/// Far above any real object, and low enough that a damaged size cannot exhaust memory.
-const MAX_OBJECT_BYTES: u64 = 1 << 31;
+/// For all its objects together: far above any real fatbin, and too little to exhaust memory.
+const MAX_UNPACKED_BYTES: u64 = 1 << 31;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Kind {
@@ -36,11 +36,12 @@ pub(crate) fn parse(bytes: &[u8]) -> Result<Vec<Entry>, String> {
     if integer::<4>(bytes, 0) != Some(MAGIC) {
         return Err("it is not a fatbin: it lacks the magic number".into());
     }
-    entries(bytes).ok_or("the fatbin is cut short or damaged. Make it again".into())
+    entries(bytes).ok_or(
+        "the fatbin is cut short or damaged, or unpacks to more than 2 GiB. Make it again".into(),
+    )
 }
 
 /// How long the fatbin at the start says it is, if one is there.
-#[cfg(feature = "cli")]
 pub(crate) fn length(bytes: &[u8]) -> Option<usize> {
     (integer::<4>(bytes, 0)? == MAGIC).then_some(())?;
     integer::<8>(bytes, 8)?.checked_add(integer::<2>(bytes, 6)?)?.try_into().ok()
@@ -50,7 +51,7 @@ fn entries(bytes: &[u8]) -> Option<Vec<Entry>> {
     let mut body = bytes
         .get(integer::<2>(bytes, 6)? as usize..)?
         .get(..integer::<8>(bytes, 8)?.try_into().ok()?)?;
-    let mut entries = Vec::new();
+    let (mut entries, mut room) = (Vec::new(), MAX_UNPACKED_BYTES);
     while !body.is_empty() {
         let (header, rest) = body.split_at_checked(integer::<4>(body, 4)? as usize)?;
         let (payload, rest) = rest.split_at_checked(integer::<8>(header, 8)?.try_into().ok()?)?;
@@ -71,7 +72,10 @@ fn entries(bytes: &[u8]) -> Option<Vec<Entry>> {
         let target = Arch { capability: Capability(integer::<4>(header, 28)? as u32), scope };
         let bytes = match flags & (LZ4 | ZSTD) {
             0 => payload.to_vec(),
-            method => unpack(method, payload.get(..packed_len as usize)?, len)?,
+            method => {
+                room = room.checked_sub(len)?;
+                unpack(method, payload.get(..packed_len as usize)?, len)?
+            }
         };
         let (start, length) =
             (integer::<4>(header, 32)? as usize, integer::<4>(header, 36)? as usize);
@@ -89,11 +93,11 @@ fn entries(bytes: &[u8]) -> Option<Vec<Entry>> {
 fn unpack(method: u64, packed: &[u8], len: u64) -> Option<Vec<u8>> {
     let mut bytes = Vec::new();
     // LZ4 cannot expand by more than 255 times.
-    if method == LZ4 && len <= MAX_OBJECT_BYTES.min(255 * packed.len() as u64) {
+    if method == LZ4 && len <= 255 * packed.len() as u64 {
         bytes.resize(len as usize, 0);
         let written = lz4_flex::block::decompress_into(packed, &mut bytes).ok()?;
         bytes.truncate(written);
-    } else if len <= MAX_OBJECT_BYTES {
+    } else {
         ruzstd::decoding::StreamingDecoder::new(packed)
             .ok()?
             .take(len)

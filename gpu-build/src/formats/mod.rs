@@ -16,6 +16,26 @@ pub(crate) mod ptx_join;
 mod ptx_lexer;
 pub(crate) mod symbol;
 
+/// Whether what a tool wrote ends before its own structure does.
+pub(crate) fn is_cut_short(bytes: &[u8]) -> bool {
+    match fatbin::length(bytes).or_else(|| elf_length(bytes)) {
+        Some(length) => length > bytes.len(),
+        None if bytes.starts_with(b"//") => !ptx::is_whole(bytes),
+        // Too short for a header.
+        None => bytes.len() < 64,
+    }
+}
+
+/// Of the 64-bit ELF file at the start, whose two tables of headers come last.
+fn elf_length(bytes: &[u8]) -> Option<usize> {
+    bytes.strip_prefix(b"\x7fELF\x02")?;
+    let end = |offset, entry_size, count| {
+        integer::<8>(bytes, offset)?
+            .checked_add(integer::<2>(bytes, entry_size)? * integer::<2>(bytes, count)?)
+    };
+    end(32, 54, 56)?.max(end(40, 58, 60)?).try_into().ok()
+}
+
 /// The little-endian integer of `N` bytes at an offset.
 fn integer<const N: usize>(bytes: &[u8], offset: usize) -> Option<u64> {
     let field: &[u8; N] = bytes.get(offset..)?.first_chunk()?;

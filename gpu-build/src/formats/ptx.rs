@@ -86,6 +86,20 @@ pub(crate) fn header(text: &[u8]) -> Result<Header, String> {
     }
 }
 
+/// Whether it has its header, and ends after a line and outside every kernel.
+pub(super) fn is_whole(text: &[u8]) -> bool {
+    let (mut lexer, mut awaits_body) = (Lexer::new(text), false);
+    while let Some(token) = lexer.next() {
+        match token {
+            Token::Directive("entry" | "func") => awaits_body = true,
+            Token::Punct(b'{') if lexer.block().is_none() => return false,
+            Token::Punct(b'{' | b';') => awaits_body = false,
+            _ => {}
+        }
+    }
+    !awaits_body && text.trim_ascii_end().len() < text.len() && header(text).is_ok()
+}
+
 pub(crate) fn parse(text: &[u8]) -> Result<Ptx, String> {
     let mut lexer = Lexer::new(text);
     read(&mut lexer).map_err(|expected| format!("line {}: expected {expected}", lexer.line()))

@@ -94,7 +94,7 @@ fn with_tool(
             None,
         ));
     }
-    scratch.read("out.fatbin")
+    scratch.read_code("out.fatbin")
 }
 
 /// The inner error is the library's refusal.

@@ -100,6 +100,11 @@ impl ModulePlan {
     }
 }
 
+#[cfg(feature = "__fuzz")]
+pub(crate) fn is_target_list(text: &str) -> bool {
+    target_list::parse(text).is_ok()
+}
+
 fn seed(of: &(impl serde::Serialize + std::fmt::Debug)) -> String {
     format!("{:.8}", Key::new("seed").with(of).digest())
 }

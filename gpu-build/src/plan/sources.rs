@@ -1,6 +1,6 @@
 //! Finds the sources, and names their modules.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use glob::{MatchOptions, Pattern};
@@ -42,6 +42,8 @@ const SCANNED: [(&str, Language); 8] = [
     ("hip", Language::Hip),
 ];
 
+/// Folders that link to each other have more paths than could ever be walked.
+const MAX_VISITS: u32 = 64;
 /// Sources only when named.
 const HEADERS: [&str; 3] = ["cuh", "h", "hpp"];
 
@@ -230,11 +232,21 @@ fn scan(
                 .iter()
                 .any(|glob| spellings.iter().any(|path| glob.matches_path_with(path, options)))
     };
-    let mut sources = Vec::new();
+    let (mut sources, mut visits) = (Vec::new(), HashMap::new());
     let walk = WalkDir::new(dir).follow_links(true).sort_by_file_name().into_iter();
     for entry in walk.filter_entry(|entry| entry.depth() == 0 || !is_left_out(entry)) {
         let file = match entry {
-            Ok(entry) if entry.file_type().is_dir() => continue,
+            Ok(entry) if entry.file_type().is_dir() => {
+                let count = visits.entry(identity(entry.path())).or_insert(0);
+                *count += 1;
+                if *count > MAX_VISITS {
+                    let problem = format!(
+                        "symbolic links lead to this folder in more than {MAX_VISITS} ways, each of which would be modules of its own. `exclude` the links"
+                    );
+                    return Err(Error::in_source(&identity(entry.path()), problem));
+                }
+                continue;
+            }
             Ok(entry) => entry.into_path(),
             // All that is behind a link to an ancestor has been seen already.
             Err(error) if error.loop_ancestor().is_some() => continue,

@@ -51,9 +51,7 @@ pub(crate) fn views(
     {
         match result {
             Ok(view) => views.push((Target::Nvidia(*arch), view)),
-            Err(error @ Error::Compile { .. }) if !is_built(arch) => {
-                _ = refusal.get_or_insert(error)
-            }
+            Err(error) if error.is_refusal() && !is_built(arch) => _ = refusal.get_or_insert(error),
             Err(error) => return Err(error),
         }
     }
@@ -95,14 +93,14 @@ fn reflect(
     };
     let mut refused = HashSet::new();
     for _ in 0..MAX_ROUNDS {
-        let next = probe::write(&unit, plan, &refused);
+        let next = probe::write(&unit, &plan.instances, &refused);
         if next.asks_nothing_beyond(&probe) {
             break;
         }
         match compile(&next) {
             Ok(result) => (probe, (unit, inputs)) = (next, result),
             // What cannot be asked is inferred, so a refused probe never fails the build.
-            Err(error @ Error::Compile { hint: None, .. }) => {
+            Err(error) if error.is_refusal() => {
                 let blamed = next.lines_blamed_in(&error.to_string());
                 match blamed.is_empty() {
                     true if frontend.has_fallback(plan) => return Err(error),
@@ -113,7 +111,7 @@ fn reflect(
             Err(error) => return Err(error),
         }
     }
-    let view = view::read(&unit, plan, &inputs, session)?;
+    let view = view::read(&unit, &plan.source.path, plan.instances.len(), &inputs, &session.env)?;
     let may_vary = mentions_target(plan, &inputs);
     Ok((Entry::new(Reflected { view, may_vary, probe }, []), inputs))
 }

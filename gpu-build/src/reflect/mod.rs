@@ -7,6 +7,8 @@
 mod builtin;
 mod comments;
 mod cuda;
+#[cfg(feature = "__fuzz")]
+mod fuzz;
 mod identity;
 mod ir;
 mod merge;
@@ -26,6 +28,8 @@ pub(crate) use ir::ir_view;
 pub(crate) use merge::merge;
 pub(crate) use objects::{facts, ptx_view, ready_made};
 pub(crate) use view::shown_path;
+#[cfg(feature = "__fuzz")]
+pub(crate) use {fuzz::debug_view, objects::untyped_view};
 
 use crate::interface::{Definitions, Global, Resources, Signature};
 

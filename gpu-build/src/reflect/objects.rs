@@ -84,7 +84,7 @@ pub(crate) fn ptx_view(plan: &ModulePlan) -> Result<View> {
     Ok(view)
 }
 
-pub(super) fn untyped_view(ptx: &Ptx) -> View {
+pub(crate) fn untyped_view(ptx: &Ptx) -> View {
     let mut view = View::default();
     for entry in &ptx.entries {
         let parameters = entry.parameters.iter().map(|declaration| {

@@ -14,7 +14,7 @@ use crate::cache::Digest;
 use crate::compile::{PROBE_FILE, kernel_pointer};
 use crate::formats::dwarf::{Graph, Id, Node};
 use crate::formats::symbol::{self, INSTANCE_PREFIX, is_identifier};
-use crate::plan::ModulePlan;
+use crate::settings::Instance;
 
 /// `bare` strips pointers, arrays and qualifiers; `known` puts `char` in place of what has no size.
 const PRELUDE: &str = "namespace __gpu_build_probe { \
@@ -90,7 +90,7 @@ impl Probe {
 }
 
 /// The questions that this debug info raises, less those that were refused.
-pub(super) fn write(unit: &DebugUnit, plan: &ModulePlan, refused: &HashSet<String>) -> Probe {
+pub(super) fn write(unit: &DebugUnit, instances: &[Instance], refused: &HashSet<String>) -> Probe {
     let mut writer = Writer {
         graph: &unit.graph,
         refused,
@@ -106,7 +106,7 @@ pub(super) fn write(unit: &DebugUnit, plan: &ModulePlan, refused: &HashSet<Strin
             unit.graph.children(function, gimli::DW_TAG_formal_parameter).enumerate()
         {
             let Some(id) = writer.unasked(parameter.ty) else { continue };
-            let ways = kernel_names(&entry.symbol, function, unit, plan).into_iter();
+            let ways = kernel_names(&entry.symbol, function, unit, instances).into_iter();
             writer.ask(
                 id,
                 ways.map(|name| {
@@ -130,11 +130,16 @@ pub(super) fn write(unit: &DebugUnit, plan: &ModulePlan, refused: &HashSet<Strin
 }
 
 /// Expressions that may name the kernel, the likeliest first.
-fn kernel_names(symbol: &str, function: &Node, unit: &DebugUnit, plan: &ModulePlan) -> Vec<String> {
-    let instance = (0..plan.instances.len())
+fn kernel_names(
+    symbol: &str,
+    function: &Node,
+    unit: &DebugUnit,
+    instances: &[Instance],
+) -> Vec<String> {
+    let instance = (0..instances.len())
         .find(|index| unit.pointer(&format!("{INSTANCE_PREFIX}{index}")) == Some(symbol));
     let mut names =
-        Vec::from_iter(instance.map(|index| kernel_pointer(&plan.instances[index].expression)));
+        Vec::from_iter(instance.map(|index| kernel_pointer(&instances[index].expression)));
     names.push(format!("::{}", symbol::name(symbol)));
     if let Some(signature) = symbol::signature(symbol) {
         names.push(kernel_pointer(&format!("::{signature}")));

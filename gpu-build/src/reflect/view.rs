@@ -7,13 +7,12 @@ use super::mirror::Mirror;
 use super::{View, comments, identity, probe, spelling};
 use crate::cache::{Entry, Inputs};
 use crate::compile::Notes;
+use crate::env::Env;
 use crate::error::{Error, Result};
 use crate::formats::dwarf::{self, Graph, Node};
 use crate::formats::ptx::{self, Declaration, Ptx};
 use crate::formats::symbol::{self, INSTANCE_PREFIX};
 use crate::interface::{Global, Location, Parameter, Signature};
-use crate::plan::ModulePlan;
-use crate::session::Session;
 
 pub(super) struct DebugUnit {
     pub ptx: Ptx,
@@ -61,7 +60,9 @@ impl DebugUnit {
 /// For documentation, which must not depend on the machine: a path inside the crate, or the name
 /// of a file outside it or among its build output.
 pub(crate) fn shown_path(short: &Path) -> String {
-    let is_generated = short.iter().any(|part| part.to_string_lossy().ends_with(".sources"));
+    let parts: Vec<_> = short.iter().map(|part| part.to_string_lossy()).collect();
+    let is_generated = parts.iter().any(|part| part.ends_with(".sources"))
+        || parts.windows(3).any(|parts| parts[0] == "build" && parts[2] == "out");
     let shown = if short.is_relative() && !is_generated {
         short.as_os_str()
     } else {
@@ -70,14 +71,16 @@ pub(crate) fn shown_path(short: &Path) -> String {
     shown.to_string_lossy().replace('\\', "/")
 }
 
+/// `instances` is how many the module has.
 pub(super) fn read(
     unit: &DebugUnit,
-    plan: &ModulePlan,
+    source: &Path,
+    instances: usize,
     inputs: &Inputs,
-    session: &Session,
+    env: &Env,
 ) -> Result<View> {
     let graph = &unit.graph;
-    let file = |node: &Node| unit.file(node).map(|path| session.env.shorten(path));
+    let file = |node: &Node| unit.file(node).map(|path| env.shorten(path));
     let locate = |node: &Node| {
         Some(Location { file: shown_path(&file(node)?), line: node.line?.try_into().ok()? })
     };
@@ -95,7 +98,7 @@ pub(super) fn read(
             let problem = format!(
                 "the debug info of `{name}` has {described} parameters and its code has {real}. Remove any flag that turns debug info off"
             );
-            return Err(Error::Layout { path: plan.source.path.clone(), problem });
+            return Err(Error::Layout { path: source.to_owned(), problem });
         }
         for (parameter, slot) in parameters.iter().zip(&entry.parameters) {
             if slot.len.is_some() {
@@ -109,7 +112,7 @@ pub(super) fn read(
         .ptx
         .files
         .values()
-        .map(|path| session.env.shorten(path.as_ref())))
+        .map(|path| env.shorten(path.as_ref())))
     .filter(|path| inputs.own.contains(path))
     .filter_map(|path| {
         Some((path.clone(), String::from_utf8_lossy(&std::fs::read(path).ok()?).into_owned()))
@@ -145,7 +148,7 @@ pub(super) fn read(
         }
     }
     view.types = mirror.finish();
-    view.instances = (0..plan.instances.len())
+    view.instances = (0..instances)
         .map(|index| unit.pointer(&format!("{INSTANCE_PREFIX}{index}")).map(str::to_owned))
         .collect();
     identity::rekey(&mut view);

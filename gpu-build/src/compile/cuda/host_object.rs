@@ -53,7 +53,7 @@ pub(crate) fn compile(plan: &ModulePlan, host: &HostCompiler, session: &Session)
             let read =
                 if is_cuda { files_read(scratch)? } else { nvcc.listed_in("unit.d", scratch)? };
             Ok((
-                Entry::new(diagnostics::warnings(&messages), scratch.read(OUTPUT)?),
+                Entry::new(diagnostics::warnings(&messages), scratch.read_code(OUTPUT)?),
                 nvcc.inputs(read)?,
             ))
         })
@@ -88,7 +88,7 @@ pub(crate) fn device_link(
                 command.arg(name);
             }
             nvcc.finish(command.current_dir(scratch.path()), None, scratch)?;
-            Ok(Entry::new((), scratch.read(OUTPUT)?))
+            Ok(Entry::new((), scratch.read_code(OUTPUT)?))
         })
     })?;
     Ok(entry.blob)

@@ -87,6 +87,9 @@ pub(crate) fn with_frontend<T>(
         Compiler::Auto if split::is_wanted(plan) => {
             return preferably_by_nvcc("the source is split by kernel");
         }
+        Compiler::Auto if session.toolkit()?.release < nvrtc::FIRST_AUTOMATIC => {
+            return preferably_by_nvcc(&format!("CUDA is older than {}", nvrtc::FIRST_AUTOMATIC));
+        }
         Compiler::Auto => Nvrtc::new(plan, session),
     };
     let nvrtc = match nvrtc {

@@ -80,6 +80,23 @@ impl<'a> Nvcc<'a> {
             }
             args.extend(["-ccbin".into(), host.program.clone().into()]);
         }
+        // `__FILE__` must not depend on where the crate or its output folder is.
+        let mut renamed = Vec::from_iter((!is_shell_safe(source)).then(|| (env.root.clone(), ".")));
+        if options.includes.iter().chain([source]).any(|path| session.below_out_dir(path).is_some())
+        {
+            // The preprocessor puts one more `./` before a forced include.
+            let folder = env.shorten(session.outer_out_dir());
+            renamed.extend([".", "./."].map(|start| (Path::new(start).join(&folder), "OUT_DIR")));
+        }
+        for (folder, name) in renamed.iter().filter(|_| cfg!(unix)) {
+            // nvcc does not quote what it forwards.
+            if let Some(folder) = folder
+                .to_str()
+                .filter(|text| is_shell_safe(text) && !text.contains([' ', '(', ')', '=']))
+            {
+                args.push(format!("-Xcompiler=-fmacro-prefix-map={folder}={name}").into());
+            }
+        }
         let mut search_path = None;
         if options.includes.iter().all(is_shell_safe) {
             args.extend(
@@ -139,7 +156,7 @@ impl<'a> Nvcc<'a> {
             command.args(["-MD", "-MF"]).arg(scratch.path().join("unit.d"));
             let messages = self.finish(&mut command, Some(unit.arch), scratch)?;
             let notes = Notes::new(diagnostics::warnings(&messages), self.session);
-            Ok((Entry::new(notes, scratch.read(OUTPUT)?), self.listed_in("unit.d", scratch)?))
+            Ok((Entry::new(notes, scratch.read_code(OUTPUT)?), self.listed_in("unit.d", scratch)?))
         })?;
         Ok((ptx, self.inputs(read)?))
     }
@@ -193,7 +210,7 @@ impl<'a> Nvcc<'a> {
                 )?;
                 Ok(Entry::new(
                     Notes::new(diagnostics::warnings(&messages), self.session),
-                    scratch.read(OUTPUT)?,
+                    scratch.read_code(OUTPUT)?,
                 ))
             })
         })

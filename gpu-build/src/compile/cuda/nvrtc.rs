@@ -17,7 +17,7 @@ use crate::toolkit::Release;
 use crate::toolkit::libraries::{CStrings, Handle, Library};
 
 /// The oldest release whose NVRTC is chosen unasked. Before it, names cannot be seeded.
-const FIRST_AUTOMATIC: Release = Release { major: 13, minor: 0 };
+pub(super) const FIRST_AUTOMATIC: Release = Release { major: 13, minor: 0 };
 
 /// What lets a source tell the compilers apart, or is laid out differently by them.
 const SIGNS_OF_DIFFERENCE: [&str; 19] = [
@@ -112,6 +112,8 @@ impl<'a> Nvrtc<'a> {
             &options,
             &plan.source.path,
             &plan.source.content,
+            // A header that is saved between the scan and the compile may include another.
+            &inputs.own,
             own.debug,
         ));
         identity = identity.with(&std_headers::names().map(std_headers::text).collect::<Vec<_>>());
@@ -145,36 +147,29 @@ impl<'a> Nvrtc<'a> {
                 .iter()
                 .find(|path| std_headers::names().any(|name| path.ends_with(name)))
         };
-        (self
-            .session
-            .toolkit()
-            .is_ok_and(|toolkit| toolkit.release < FIRST_AUTOMATIC)
-            .then(|| format!("CUDA is older than {FIRST_AUTOMATIC}")))
-        .or_else(|| {
-            options
-                .flags
-                .iter()
-                .find(|flag| !is_known(flag))
-                .map(|flag| format!("{flag} is its flag"))
-        })
-        .or_else(|| {
-            options
-                .opt_level
-                .filter(|level| *level < 3)
-                .map(|_| "NVRTC has no optimisation levels".into())
-        })
-        .or_else(|| {
-            self.computed_include_in
-                .as_ref()
-                .map(|path| format!("{} includes through a macro", path.display()))
-        })
-        .or_else(|| {
-            shadowed().map(|path| format!("{} has a standard header's name", path.display()))
-        })
-        .or_else(|| {
-            self.first_use(&SIGNS_OF_DIFFERENCE)
-                .map(|(path, word)| format!("{} uses {word}", path.display()))
-        })
+        options
+            .flags
+            .iter()
+            .find(|flag| !is_known(flag))
+            .map(|flag| format!("{flag} is its flag"))
+            .or_else(|| {
+                options
+                    .opt_level
+                    .filter(|level| *level < 3)
+                    .map(|_| "NVRTC has no optimisation levels".into())
+            })
+            .or_else(|| {
+                self.computed_include_in
+                    .as_ref()
+                    .map(|path| format!("{} includes through a macro", path.display()))
+            })
+            .or_else(|| {
+                shadowed().map(|path| format!("{} has a standard header's name", path.display()))
+            })
+            .or_else(|| {
+                self.first_use(&SIGNS_OF_DIFFERENCE)
+                    .map(|(path, word)| format!("{} uses {word}", path.display()))
+            })
     }
 
     /// The first of the user's files that has one of the words, starting with the source.
@@ -201,7 +196,15 @@ impl<'a> Nvrtc<'a> {
             [&self.options[..], &[format!("--gpu-architecture=compute_{}", unit.arch)]].concat();
         options.extend(unit.debug_flags().iter().map(|flag| flag.to_string()));
         let source = String::from_utf8_lossy(&plan.source.content);
-        let text = format!("{}\n{}", source.trim_start_matches('\u{feff}'), unit.probe());
+        // `__FILE__` must not depend on where the output folder is. Debug info needs the true path.
+        let is_plain_build =
+            matches!(unit.purpose, Purpose::Build) && plan.options.debug == DebugInfo::None;
+        let below_out_dir =
+            self.session.below_out_dir(&plan.source.path).filter(|_| is_plain_build);
+        let renaming = below_out_dir
+            .map(|path| format!("#line 1 {:?}\n", Path::new("OUT_DIR").join(path)))
+            .unwrap_or_default();
+        let text = format!("{renaming}{}\n{}", source.trim_start_matches('\u{feff}'), unit.probe());
         // As nvcc's preprocessor spells it, for `__FILE__`.
         let name = Path::new(".").join(&plan.source.path).display().to_string();
         let expressions =

@@ -47,7 +47,7 @@ pub(super) fn compile(frontend: &Frontend, nvcc: &Nvcc, unit: &Unit) -> Result<O
     };
     let (whole, parts) = session.jobs.join(whole, || parts(nvcc, unit, session));
     let ((Notes { warnings, .. }, inputs, kernels), parts) = match (whole, parts) {
-        (Err(Error::Compile { .. }), _) | (_, Err(Error::Compile { .. })) => return Ok(None),
+        (Err(error), _) | (_, Err(error)) if error.is_refusal() => return Ok(None),
         (whole, parts) => (whole?, parts?),
     };
     let joined = ptx_join::join(&parts).filter(|joined| Some(&joined.kernels) == kernels.as_ref());
@@ -74,7 +74,7 @@ pub(super) fn reflect(nvcc: &Nvcc, unit: &Unit) -> Result<Option<Output>> {
     };
     match attempt() {
         // The plain compile words it best.
-        Err(Error::Compile { .. }) => Ok(None),
+        Err(error) if Error::is_refusal(&error) => Ok(None),
         result => result,
     }
 }

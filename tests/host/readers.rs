@@ -1,0 +1,118 @@
+//! Every reader accepts what the compilers write, and survives random damage to it.
+
+use std::fs;
+use std::path::Path;
+
+use gpu_build::__fuzz::{READERS, debug_info_input};
+
+use crate::project::Project;
+
+/// By reader. `cargo xtask fuzz` starts from these too.
+fn seeds() -> Vec<(&'static str, Vec<u8>)> {
+    let (project, here) = (Project::new(), Path::new(env!("CARGO_MANIFEST_DIR")));
+    let own = |path: &str| fs::read(here.join(path)).unwrap();
+    project
+        .write("types.cu", own("snapshots/types.cu"))
+        .write("plain.cu", own("snapshots/plain.cu"));
+    project
+        .write("values.cu", own("kernels/values.cu"))
+        .write("shared.cuh", own("kernels/shared.cuh"));
+    let built = project.build(&[
+        "archs=90",
+        "formats=ptx,cubin,fatbin",
+        "file=plain.cu",
+        "module=debug",
+        "file=types.cu",
+        "device_debug",
+        "define=__grid_constant__=",
+        "module=values",
+        "file=values.cu",
+        "device_debug",
+        "define=__grid_constant__=",
+        "module=lz4",
+        "file=plain.cu",
+        "fatbinary=--compress-mode=speed",
+        "module=raw",
+        "file=plain.cu",
+        "fatbinary=--compress=false",
+    ]);
+    let bundle = own("bundle-v1/v1.gpubundle");
+    let (manifest, images) = bundle[20..bundle.len() - 32]
+        .split_at(u64::from_le_bytes(bundle[12..20].try_into().unwrap()) as usize);
+    let preprocessed = "# 1 \"a.cu\"\nint x;\n# 1 \"h\\\\.h\" 1 3\n#pragma p\nextern \"C\" __attribute__((global)) void a(P p = {}) { f('}', \"}\\\"\", 1'0); }\n\
+        template <int N> __attribute__((global)) void t() {}\n__attribute__((global)) void b() {}\n";
+    let metadata = "!1 = !DIFile(filename: \"a.cu\", directory: \"/\")\n!2 = !DIBasicType(name: \"int\", size: 32, encoding: DW_ATE_signed)\n\
+        !3 = !DIDerivedType(tag: DW_TAG_member, name: \"a\", baseType: !2, size: 3, offset: 8, flags: DIFlagBitField)\n!4 = !{!3}\n\
+        !5 = distinct !DICompositeType(tag: DW_TAG_structure_type, name: \"P\", file: !1, line: 2, size: 32, elements: !4)\n";
+    vec![
+        ("ptx", own("kernels/inputs/hand.ptx")),
+        ("ptx", built.image("plain.sm_90.ptx")),
+        ("debug-info", debug_info_input(&built.image("debug.sm_90.ptx"))),
+        ("debug-info", debug_info_input(&built.image("values.sm_90.ptx"))),
+        (
+            "depfile",
+            b"out.ptx : /a/unit.cu \\\r\n    ./my\\ dir/#a$b.h \\\n    C:\\x\\y.h\n".to_vec(),
+        ),
+        (
+            "targets",
+            b"80;90a-real,100f 120-virtual;SM_86;compute_89;9.0+PTX;gfx90a;all-major".to_vec(),
+        ),
+        ("fatbin", built.image("plain.fatbin")),
+        ("fatbin", built.image("lz4.fatbin")),
+        ("fatbin", built.image("raw.fatbin")),
+        ("cubin", built.image("plain.sm_90.cubin")),
+        ("bundle", [manifest, &[0], images].concat()),
+        ("preprocessed", preprocessed.into()),
+        ("ir", own("routes/grid.mlir")),
+        ("ir", metadata.into()),
+        (
+            "symbol",
+            b"__nv_static_4__a_b__ZN33_GLOBAL__N__ec0736a9_7_unit_cu_ec4anonIfLi3EEEvNS_1ZEPi"
+                .to_vec(),
+        ),
+    ]
+}
+
+fn damage(bytes: &mut Vec<u8>, rng: &mut fastrand::Rng) {
+    let at = rng.usize(..bytes.len());
+    let end = bytes.len().min(at + rng.usize(1..24));
+    match rng.u32(..12) {
+        0 => bytes.truncate(at + 1),
+        1 => _ = bytes.splice(at..at, bytes[at..end].to_vec()),
+        2 => _ = bytes.drain(at + 1..end),
+        3 => bytes[at..end].fill(*rng.choice(b"\0\xff9").unwrap()),
+        4 | 5 => bytes[at] = *rng.choice(b"{}()[]<>\"'\\/;,.#\n 0").unwrap(),
+        // The next digit, which keeps text well formed.
+        6..9 => bytes[at..]
+            .iter_mut()
+            .filter(|byte| byte.is_ascii_digit())
+            .take(1)
+            .for_each(|byte| *byte = rng.u8(b'0'..=b'9')),
+        _ => bytes[at] ^= 1 << rng.u32(..8),
+    }
+}
+
+#[test]
+fn real_input_is_accepted_and_damaged_input_never_panics() {
+    let (seeds, mut rng) = (seeds(), crate::project::seeded());
+    for (name, read) in READERS {
+        let (mut accepted, mut tries) = (0, 0);
+        for (index, (_, seed)) in
+            seeds.iter().enumerate().filter(|(_, (reader, _))| *reader == name)
+        {
+            assert!(read(seed), "{name} refuses seed {index}");
+            if let Some(corpus) = std::env::var_os("GPU_BUILD_TEST_CORPUS") {
+                fs::create_dir_all(Path::new(&corpus).join(name)).unwrap();
+                fs::write(Path::new(&corpus).join(name).join(format!("seed-{index}")), seed)
+                    .unwrap();
+            }
+            for _ in 0..300 {
+                let mut bytes = seed.clone();
+                (0..rng.u32(1..4)).for_each(|_| damage(&mut bytes, &mut rng));
+                (accepted, tries) = (accepted + u32::from(read(&bytes)), tries + 1);
+            }
+        }
+        // Otherwise the damage would only ever test the first check.
+        assert!(0 < accepted && accepted < tries, "{name} accepted {accepted} of {tries}");
+    }
+}
