@@ -2,6 +2,7 @@
 
 use std::hash::{BuildHasher, RandomState};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 use std::{fs, io};
 
 use crate::error::{Error, Result};
@@ -61,6 +62,22 @@ pub(crate) fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
         let _ = fs::remove_file(&partial);
     }
     result
+}
+
+/// Removes the halves of files that killed builds left in this folder.
+pub(crate) fn remove_abandoned(folder: &Path) {
+    /// No write takes this long.
+    const ABANDONED: Duration = Duration::from_secs(600);
+    for file in folder.read_dir().into_iter().flatten().flatten() {
+        let is_unique_name =
+            |stem: &str| stem.len() == 16 && stem.bytes().all(|b| b.is_ascii_hexdigit());
+        let age = || file.metadata().ok()?.modified().ok()?.elapsed().ok();
+        if file.file_name().to_string_lossy().strip_suffix(".partial").is_some_and(is_unique_name)
+            && age() > Some(ABANDONED)
+        {
+            let _ = fs::remove_file(file.path());
+        }
+    }
 }
 
 fn unique_name() -> String {

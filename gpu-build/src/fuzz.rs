@@ -6,7 +6,7 @@ use std::path::Path;
 use crate::binary::Binary;
 use crate::formats::compact::{self, Compact, Numbering};
 use crate::formats::preprocessed::Preprocessed;
-use crate::formats::{cubin, depfile, fatbin, ir_metadata, mlir, ptx, ptx_join, symbol};
+use crate::formats::{cubin, depfile, fatbin, ir_metadata, mlir, ptx, ptx_join, ptx_prune, symbol};
 use crate::interface::Interface;
 use crate::{bundle, emit, plan, reflect};
 
@@ -36,7 +36,7 @@ fn read_ptx(bytes: &[u8]) -> bool {
         ptx::header(bytes),
         ptx_join::join(&[bytes.to_vec().into(), bytes[..bytes.len() / 2].to_vec().into()]),
     );
-    assert!(ptx_join::without_unused_constants(bytes.to_vec()).len() <= bytes.len());
+    assert!(ptx_prune::without_unused_constants(bytes.to_vec()).len() <= bytes.len());
     ptx::parse(bytes).map(|ptx| generate(reflect::untyped_view(&ptx).into_interface())).is_ok()
 }
 

@@ -92,7 +92,10 @@ fn a_build_that_is_killed_at_any_moment() {
         signal("KILL", format!("{}{}", if round % 2 == 0 { "" } else { "-" }, child.id()));
         interrupted += u32::from(!child.wait().unwrap().success());
         assert!(result(&project, &settings) == expected, "round {round}");
-        assert!(files_in(&project.root) == files_in(&clean.root), "round {round}");
+        // Half a bundle may lie beside the whole one, until a later export.
+        let mut own = files_in(&project.root);
+        own.retain(|name, _| name.extension().is_none_or(|extension| extension != "partial"));
+        assert!(own == files_in(&clean.root), "round {round}");
     }
     println!("{interrupted} of {tries} builds were interrupted");
     assert!(interrupted > 0);

@@ -76,6 +76,8 @@ fn a_library_links_into_a_program_and_follows_every_pass_s_headers() {
     let settings = [
         "dir=.",
         "archs=80;90",
+        "std=c++17",
+        "opt_level=2",
         "define=TEXT=\"a$b, c\"",
         "c_symbols=img",
         "library=host",
@@ -90,7 +92,7 @@ fn a_library_links_into_a_program_and_follows_every_pass_s_headers() {
         project
     });
     let built = project.build(&settings);
-    assert_eq!(built.modules(), ["k"]);
+    assert_eq!((built.modules(), built.warnings()), (vec!["k"], String::new()));
     let libraries = built.directives("rustc-link-lib");
     assert_eq!(
         libraries,

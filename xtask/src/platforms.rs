@@ -6,8 +6,9 @@ use crate::{Result, cargo, ours, run, target_dir, the_command};
 
 /// Snapshots have one release's sizes and register counts, and the rest is about Cargo.
 const NOT_THE_CORE: [&str; 2] = ["snapshots::", "downstream::"];
-/// NVRTC is chosen unasked only from CUDA 13 on.
-const NOT_ON_CUDA_12: [&str; 1] = ["the_report_says_which_ran_and_why"];
+/// They are about NVRTC as the first choice, which it is only from CUDA 13 on.
+const NOT_ON_CUDA_12: [&str; 2] =
+    ["the_report_says_which_ran_and_why", "the_choice_changes_neither"];
 
 /// NVIDIA's wheels for CUDA 12 have no nvcc, so that one comes from conda-forge.
 pub fn toolkits() -> Result {

@@ -126,6 +126,7 @@ pub(crate) fn export(
     let recipes = gather(requests.iter().map(|request| Recipe::of(request, build, session)))?;
     let (mut bundle, path) = (Bundle { targets, recipes, contents }, path(folder, session));
     let bytes = file::write(&mut bundle).map_err(|problem| Error::in_source(&path, problem))?;
+    files::remove_abandoned(folder);
     files::write(&path, &bytes)?;
     session.env.warn(&format!("exported {} ({} bytes)", path.display(), bytes.len()));
     Ok(bundle.contents)

@@ -7,16 +7,13 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::{Blob, Digest, Entry, Key};
 use crate::files;
-
-/// No write takes this long, so an older partial file is a killed build's.
-const ABANDONED: Duration = Duration::from_secs(3600);
 
 pub(crate) struct Stored {
     pub path: PathBuf,
@@ -73,6 +70,7 @@ impl Store {
         if !self.has_grown.load(Ordering::Relaxed) {
             return;
         }
+        files::remove_abandoned(&self.folder);
         let (mut entries, mut total) = (self.entries(), 0);
         entries.sort_by_key(|entry| std::cmp::Reverse(entry.used));
         for Stored { path, bytes, .. } in entries {
@@ -83,10 +81,8 @@ impl Store {
         }
     }
 
-    /// It also removes what killed builds left. Other files are never touched.
+    /// Other files in the folder are not ours.
     pub fn entries(&self) -> Vec<Stored> {
-        let is_hex =
-            |name: &str, len| name.len() == len && name.bytes().all(|b| b.is_ascii_hexdigit());
         let mut entries = Vec::new();
         for file in self.folder.read_dir().into_iter().flatten().flatten() {
             let (name, Ok(facts)) =
@@ -95,12 +91,8 @@ impl Store {
                 continue;
             };
             let used = facts.modified().unwrap_or(SystemTime::UNIX_EPOCH);
-            if is_hex(&name, 32) {
+            if name.len() == 32 && name.bytes().all(|b| b.is_ascii_hexdigit()) {
                 entries.push(Stored { path: file.path(), bytes: facts.len(), used });
-            } else if name.strip_suffix(".partial").is_some_and(|stem| is_hex(stem, 16))
-                && used.elapsed().is_ok_and(|age| age > ABANDONED)
-            {
-                let _ = fs::remove_file(file.path());
             }
         }
         entries

@@ -82,12 +82,18 @@ fn read(bytes: &[u8], is_named_a_bundle: bool) -> Result<Vec<Module>, String> {
         };
         match found {
             Some(Ok(module)) => {
-                at += module.bytes.next_multiple_of(8).max(8);
+                at += module.bytes.max(1);
                 modules.push(module);
             }
             // Further in, it is other data that happens to start the same way.
             Some(Err(problem)) if at == 0 => return Err(problem),
-            _ => at += 8,
+            // The first byte of either's magic number.
+            _ => {
+                at += 1 + rest[1..]
+                    .iter()
+                    .position(|byte| matches!(byte, 0x50 | 0x7f))
+                    .unwrap_or(rest.len())
+            }
         }
     }
     if modules.is_empty() {

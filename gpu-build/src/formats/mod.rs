@@ -14,6 +14,7 @@ pub(crate) mod preprocessed;
 pub(crate) mod ptx;
 pub(crate) mod ptx_join;
 mod ptx_lexer;
+pub(crate) mod ptx_prune;
 pub(crate) mod symbol;
 
 /// Whether what a tool wrote ends before its own structure does.

@@ -1,8 +1,8 @@
 //! Plans a static library of host code: its files, each with the library's options and targets.
 
-use super::sources::{self, Language, Source};
+use super::sources::{self, Source};
 use super::targets::BuildTargets;
-use super::{Code, Link, ModulePlan, Request};
+use super::{Code, Language, Link, ModulePlan, Request};
 use crate::error::{Error, Result, gather};
 use crate::session::Session;
 use crate::settings::{Build, CudaRuntime, Library, Module, Options};
@@ -69,7 +69,7 @@ pub(super) fn plan(
     let first = Source { language: Language::Cuda, ..sources[0].clone() };
     let request =
         Request { path: vec![module.name.clone()], sources: vec![first], module, options };
-    let mut whole = super::plan_module(&request, Some(targets), session)?;
+    let mut whole = super::module::plan(&request, Some(targets), session)?;
     let built = &mut whole.targets.built;
     built.retain(|target, _| target.nvidia().is_some());
     if built.is_empty() {

@@ -136,6 +136,9 @@ fn arguments(plan: &ModulePlan, session: &Session) -> Result<Vec<String>> {
     if options.opt_level.is_none() && !options.flags.iter().any(|flag| flag.starts_with("-O")) {
         args.push("-O3".into());
     }
+    if let Some(level) = options.opt_level.filter(|_| options.debug != DebugInfo::Full) {
+        args.extend(["-Xcicc".into(), format!("-O{level}"), format!("-Xptxas=-O{level}")]);
+    }
     args.extend(match options.debug {
         DebugInfo::None => options.fast_compile.then(|| "--Ofast-compile=max".into()),
         DebugInfo::Lines => Some("-lineinfo".into()),

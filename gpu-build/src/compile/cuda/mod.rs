@@ -4,6 +4,7 @@ pub(super) mod host_object;
 pub(crate) mod includes;
 mod nvcc;
 mod nvrtc;
+mod nvrtc_api;
 mod split;
 mod std_headers;
 
@@ -75,7 +76,7 @@ pub(crate) fn with_frontend<T>(
                 matches!(error, Error::NotFound { .. } | Error::Compile { hint: Some(_), .. });
             match is_host_s.then(|| Nvrtc::new(plan, session)) {
                 Some(Ok(nvrtc)) if nvrtc.objection().is_none() => {
-                    by_nvrtc(nvrtc, "nvcc failed").map_err(|_| error)
+                    by_nvrtc(nvrtc, "nvcc failed").map_err(|refusal| Error::all([refusal, error]))
                 }
                 _ => Err(error),
             }

@@ -1,20 +1,20 @@
 //! Runs NVRTC for PTX, in this process. It starts in milliseconds and needs no host compiler.
 
-use std::ffi::{CStr, c_char, c_int};
 use std::path::{Path, PathBuf};
 
+use super::nvrtc_api::{HEAD, Program};
 use super::{Notes, includes, std_headers};
 use crate::cache::{Digest, Entry, Inputs, Key};
 use crate::compile::unit::{self, Purpose, Unit, kernel_pointer};
 use crate::compile::{HEADER_VARIABLES, diagnostics};
-use crate::error::{Error, Result};
+use crate::error::Result;
+use crate::formats::ptx_prune;
 use crate::formats::symbol::INSTANCE_PREFIX;
-use crate::formats::{ptx, ptx_join};
 use crate::plan::{DebugInfo, ModulePlan};
 use crate::session::Session;
 use crate::target::Target;
 use crate::toolkit::Release;
-use crate::toolkit::libraries::{CStrings, Handle, Library};
+use crate::toolkit::libraries::Library;
 
 /// The oldest release whose NVRTC is chosen unasked. Before it, names cannot be seeded.
 pub(super) const FIRST_AUTOMATIC: Release = Release { major: 13, minor: 0 };
@@ -61,8 +61,6 @@ const NEEDLESS_FLAGS: [&str; 7] = [
     "--extended-lambda",
     "-m64",
 ];
-
-const HEAD: &str = "gpu-build-head.h";
 
 /// The notes, or the log of a refusal.
 type Verdict = Result<Notes, String>;
@@ -243,90 +241,9 @@ impl<'a> Nvrtc<'a> {
                     );
                 }
                 let notes = Notes::new(diagnostics::warnings(&log), self.session);
-                Entry::new(Ok(notes), ptx_join::without_unused_constants(ptx))
+                Entry::new(Ok(notes), ptx_prune::without_unused_constants(ptx))
             }
         };
         Ok((entry, self.inputs.clone()))
-    }
-}
-
-struct Program {
-    text: String,
-    name: String,
-    head: String,
-    /// Kernels to instantiate.
-    expressions: Vec<String>,
-    options: Vec<String>,
-}
-
-/// PTX, and the symbol of each expression.
-type Compiled = (Vec<u8>, Vec<String>);
-
-impl Program {
-    /// The result if it succeeded, and the log.
-    fn compile(&self, nvrtc: Library, more: Option<&str>) -> Result<(Option<Compiled>, String)> {
-        type Text = *const c_char;
-        type Create = unsafe extern "C" fn(
-            *mut Handle,
-            *const u8,
-            Text,
-            c_int,
-            *const Text,
-            *const Text,
-        ) -> c_int;
-        if self.text.contains('\0') {
-            return Err(Error::in_source(
-                self.name.as_ref(),
-                "it holds a NUL byte, where NVRTC would stop reading. Remove it",
-            ));
-        }
-        let names = CStrings::new(std_headers::names().chain([HEAD]))?;
-        let headers = CStrings::new(
-            std_headers::names().filter_map(std_headers::text).chain([self.head.clone()]),
-        )?;
-        let (text, name) = (ptx::terminated(self.text.as_bytes()), CStrings::new([&self.name])?);
-        let (options, expressions) = (
-            CStrings::new(self.options.iter().map(String::as_str).chain(more))?,
-            CStrings::new(&self.expressions)?,
-        );
-        // SAFETY: the types are those in nvrtc.h, the strings are NUL-terminated and outlive the
-        // program, and each list has the length given. A program that was not made is null, which
-        // every function refuses.
-        unsafe {
-            let mut program = nvrtc.owner("nvrtcDestroyProgram")?;
-            nvrtc.function::<Create>("nvrtcCreateProgram")?(
-                &mut program.handle,
-                text.as_ptr(),
-                name[0],
-                names.len() as c_int,
-                headers.as_ptr(),
-                names.as_ptr(),
-            );
-            for expression in expressions.iter() {
-                nvrtc.function::<unsafe extern "C" fn(Handle, Text) -> c_int>(
-                    "nvrtcAddNameExpression",
-                )?(program.handle, *expression);
-            }
-            let compile = nvrtc
-                .function::<unsafe extern "C" fn(Handle, c_int, *const Text) -> c_int>(
-                    "nvrtcCompileProgram",
-                )?;
-            let status = compile(program.handle, options.len() as c_int, options.as_ptr());
-            let log = String::from_utf8_lossy(&nvrtc.text(program.handle, "nvrtcGetProgramLog")?)
-                .into_owned();
-            if status != 0 {
-                return Ok((None, log));
-            }
-            let lowered = nvrtc
-                .function::<unsafe extern "C" fn(Handle, Text, *mut Text) -> c_int>(
-                    "nvrtcGetLoweredName",
-                )?;
-            let symbols = expressions.iter().map(|expression| {
-                let mut symbol = c"".as_ptr();
-                lowered(program.handle, *expression, &mut symbol);
-                CStr::from_ptr(symbol).to_string_lossy().into_owned()
-            });
-            Ok((Some((nvrtc.text(program.handle, "nvrtcGetPTX")?, symbols.collect())), log))
-        }
     }
 }
