@@ -22,7 +22,7 @@ fn accessor(format: Format) -> (Name, &'static str) {
 }
 
 /// Each file's name and content.
-pub(crate) fn image_files<'a>(module: &'a Binary) -> impl Iterator<Item = (String, &'a [u8])> {
+pub(crate) fn image_files(module: &Binary) -> impl Iterator<Item = (String, &[u8])> {
     let custom = module
         .package
         .custom

@@ -12,22 +12,19 @@ pub(crate) fn without_unused_constants(ptx: Vec<u8>) -> Vec<u8> {
             .next()
             .unwrap_or_default()
     };
-    let is_the_toolkit_s = |name: &&str| {
-        let scope = name["_ZN".len()..].trim_start_matches(|c: char| c.is_ascii_digit());
-        scope.starts_with("cuda3std") || scope.starts_with("__nv_")
-    };
     let mut mentions = HashMap::<&str, Vec<usize>>::new();
     for (at, _) in text.match_indices("_ZN") {
-        if let Some(name) = Some(name_at(at)).filter(is_the_toolkit_s) {
-            mentions.entry(name).or_default().push(at);
-        }
+        mentions.entry(name_at(at)).or_default().push(at);
     }
     let alone: BTreeSet<_> =
         mentions.into_values().filter(|all| all.len() == 1).flatten().collect();
     let (mut kept, mut from) = (Vec::with_capacity(ptx.len()), 0);
     for at in alone {
         let start = text[..at].rfind('\n').map_or(0, |before| before + 1);
-        if start >= from && text[start..].starts_with(".global ") && !text[start..at].contains('=')
+        if start >= from
+            && text[start..].starts_with(".global ")
+            && !text[start..at].contains('=')
+            && is_the_toolkit_s(name_at(at))
         {
             kept.extend_from_slice(&ptx[from..start]);
             from = text[at..].find('\n').map_or(ptx.len(), |end| at + end + 1);
@@ -35,4 +32,12 @@ pub(crate) fn without_unused_constants(ptx: Vec<u8>) -> Vec<u8> {
     }
     kept.extend_from_slice(&ptx[from..]);
     kept
+}
+
+fn is_the_toolkit_s(symbol: &str) -> bool {
+    let name = super::symbol::name(symbol);
+    let is_internal = symbol.contains("_INTERNAL_");
+    name.starts_with("cuda::std::")
+        || name.starts_with("__nv_")
+        || (is_internal && name.starts_with("cuda::"))
 }

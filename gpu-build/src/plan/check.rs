@@ -1,11 +1,12 @@
 //! Refuses the settings of a module that do not fit its sources.
 
+use std::collections::BTreeSet;
+
 use super::{Language, ModulePlan, Source};
 use crate::error::{Error, Result, gather};
 use crate::formats::symbol::is_identifier;
 use crate::settings::{Compiler, Instance, Module, Options};
 use crate::target::Vendor;
-use std::collections::BTreeSet;
 
 pub(super) fn linkable(plan: &ModulePlan, sources: &[Source]) -> Result<()> {
     let problem = if let Some(other) =

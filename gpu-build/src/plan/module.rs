@@ -1,5 +1,8 @@
 //! The plan of one module.
 
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
 use super::ir_options::IrOptions;
 use super::targets::BuildTargets;
 use super::{
@@ -12,8 +15,6 @@ use crate::jobs::Cost;
 use crate::session::{Label, Session};
 use crate::settings::{Compiler, Format, Instance, Module, Options, Spills};
 use crate::target::{Target, Vendor};
-use std::collections::BTreeSet;
-use std::sync::Arc;
 
 #[derive(Clone, Debug)]
 pub(crate) struct ModulePlan {

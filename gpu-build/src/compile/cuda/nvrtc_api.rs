@@ -1,10 +1,11 @@
 //! One program, through NVRTC's C interface.
 
+use std::ffi::{CStr, c_char, c_int};
+
 use super::std_headers;
 use crate::error::{Error, Result};
 use crate::formats::ptx;
 use crate::toolkit::libraries::{CStrings, Handle, Library};
-use std::ffi::{CStr, c_char, c_int};
 
 /// The name under which a program has its head.
 pub(super) const HEAD: &str = "gpu-build-head.h";
