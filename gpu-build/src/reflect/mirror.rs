@@ -13,7 +13,9 @@ use crate::interface::{
 /// Types nested deeper than this, by value or through typedefs, are opaque.
 pub(super) const MAX_DEPTH: usize = 200;
 /// And so are structs with more members than this, those of bases included.
-const MAX_MEMBERS: usize = 10_000;
+pub(super) const MAX_MEMBERS: usize = 10_000;
+/// No device has the memory for a larger type, and sums of such sizes cannot overflow.
+const MAX_SIZE: u64 = 1 << 48;
 
 pub(super) fn is_definition(node: &Node) -> bool {
     matches!(
@@ -142,7 +144,7 @@ impl<'a> Mirror<'a> {
             }
             _ if is_definition(node)
                 && !node.is_declaration
-                && node.size.is_some_and(|size| size > 0) =>
+                && node.size.is_some_and(|size| (1..=MAX_SIZE).contains(&size)) =>
             {
                 match usage {
                     Use::PointedTo => self.pending.push((id, hint.to_owned())),
@@ -164,8 +166,10 @@ impl<'a> Mirror<'a> {
         let size = node.size.unwrap_or(0);
         let shape = match node.tag {
             gimli::DW_TAG_enumeration_type => self.enumeration(id, node),
-            gimli::DW_TAG_union_type => self.members(node, &name, depth).map(Shape::Union),
-            _ => self.members(node, &name, depth).map(Shape::Struct),
+            gimli::DW_TAG_union_type => {
+                self.members(node, &name, depth, &mut { MAX_MEMBERS }).map(Shape::Union)
+            }
+            _ => self.members(node, &name, depth, &mut { MAX_MEMBERS }).map(Shape::Struct),
         };
         let shape = shape.filter(|shape| self.fits(shape, size)).unwrap_or(Shape::Opaque);
         let answer = self.answer(id);
@@ -209,7 +213,14 @@ impl<'a> Mirror<'a> {
     }
 
     /// The members that hold data. In a struct, those of bases and anonymous structs are its own.
-    fn members(&mut self, record: &'a Node, owner: &str, depth: usize) -> Option<Vec<Member>> {
+    /// Each one that is met takes `room`: empty bases within bases could otherwise go on for ever.
+    fn members(
+        &mut self,
+        record: &'a Node,
+        owner: &str,
+        depth: usize,
+        room: &mut usize,
+    ) -> Option<Vec<Member>> {
         let (mut members, mut unnamed) = (Vec::new(), 0);
         let graph = self.graph;
         let children = record.children.iter().filter_map(|id| graph.get(*id));
@@ -217,6 +228,7 @@ impl<'a> Mirror<'a> {
             matches!(node.tag, gimli::DW_TAG_member | gimli::DW_TAG_inheritance)
                 && !node.is_declaration
         }) {
+            *room = room.checked_sub(1)?;
             let offset = node.offset.unwrap_or(0);
             let inner =
                 graph.resolve(node.ty).map(|(_, inner)| inner).filter(|_| depth < MAX_DEPTH)?;
@@ -226,7 +238,7 @@ impl<'a> Mirror<'a> {
                 continue;
             }
             if is_nameless && !is_union && record.tag != gimli::DW_TAG_union_type {
-                for mut member in self.members(inner, owner, depth + 1)? {
+                for mut member in self.members(inner, owner, depth + 1, room)? {
                     member.place = match member.place {
                         Place::Bytes(at) => Place::Bytes(at.checked_add(offset)?),
                         Place::Bits { start, width } => {
@@ -249,9 +261,6 @@ impl<'a> Mirror<'a> {
                 if !self.is_empty(&ty) {
                     members.push(Member { name, ty, place });
                 }
-            }
-            if members.len() > MAX_MEMBERS {
-                return None;
             }
         }
         members.sort_by_key(|member| self.bits(member).map(|(start, _)| start));
@@ -329,4 +338,28 @@ fn own_name(node: &Node) -> Option<String> {
         name.strip_prefix(prefix).is_some_and(|rest: &str| rest.bytes().all(|b| b.is_ascii_digit()))
     };
     (!name.starts_with('{') && !is_numbered("__C") && !is_numbered("__E")).then_some(name)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn bases_that_double_at_each_level_are_opaque_at_once() {
+        let mut graph = Graph::default();
+        for level in 0..100 {
+            let bases = if level == 0 { Vec::new() } else { vec![Id(1000 + level); 2] };
+            graph.insert(
+                Id(level),
+                Node { size: Some(8), children: bases, ..Node::new(gimli::DW_TAG_structure_type) },
+            );
+            graph.insert(
+                Id(1001 + level),
+                Node { ty: Some(Id(level)), ..Node::new(gimli::DW_TAG_inheritance) },
+            );
+        }
+        let mut mirror = Mirror::new(&graph, HashMap::new(), &|_| None);
+        let key = mirror.value(Some(Id(99)), Layout { size: 8, align: 8 }).key().unwrap();
+        assert_eq!(mirror.finish()[&key].shape, Shape::Opaque);
+    }
 }

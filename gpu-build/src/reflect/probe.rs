@@ -124,7 +124,7 @@ pub(super) fn write(unit: &DebugUnit, instances: &[Instance], refused: &HashSet<
         }
     }
     while let Some((id, alias)) = writer.queue.pop_front() {
-        writer.ask_members(id, &alias, 0);
+        writer.ask_members(id, &alias, &mut HashSet::new());
     }
     writer.probe
 }
@@ -216,9 +216,12 @@ impl Writer<'_> {
     }
 
     /// A member that is private or ambiguous gives `void`, and its type is inferred instead.
-    fn ask_members(&mut self, record: Id, alias: &str, depth: usize) {
+    fn ask_members(&mut self, record: Id, alias: &str, seen: &mut HashSet<Id>) {
         let graph = self.graph;
-        let Some(record) = graph.get(record).filter(|_| depth < super::mirror::MAX_DEPTH) else {
+        let Some(record) = graph
+            .get(record)
+            .filter(|_| seen.len() < super::mirror::MAX_MEMBERS && seen.insert(record))
+        else {
             return;
         };
         for member in graph.children(record, gimli::DW_TAG_member) {
@@ -233,10 +236,9 @@ impl Writer<'_> {
                     self.ask(id, [(declarations, format!("decltype({finder}<{alias}>(0))::type"))]);
                 }
                 // The members of a base or an anonymous union are reached as the record's own.
-                None => member
-                    .ty
-                    .into_iter()
-                    .for_each(|inner| self.ask_members(inner, alias, depth + 1)),
+                None => {
+                    member.ty.into_iter().for_each(|inner| self.ask_members(inner, alias, seen))
+                }
             }
         }
     }
