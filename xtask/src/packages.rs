@@ -26,11 +26,16 @@ pub fn packages() -> Result {
         "gpu-runtime",
         "--allow-dirty",
     ]))?;
-    let unpacked = |name| target.join(format!("package/{name}-{}", env!("CARGO_PKG_VERSION")));
+    let folder = tempfile::tempdir()?;
+    let versioned = |name| format!("{name}-{}", env!("CARGO_PKG_VERSION"));
+    let unpacked = |name| folder.path().join(versioned(name));
+    for name in ["gpu-build", "gpu-runtime"] {
+        let package = target.join(format!("package/{}.crate", versioned(name)));
+        run(Command::new("tar").current_dir(&folder).arg("-xzf").arg(package))?;
+    }
     let url = format!("file://{}", root().display());
 
-    let folder = tempfile::tempdir()?;
-    let app = folder.path();
+    let app = &folder.path().join("app");
     for file in ["src/main.rs", "kernels/blas.cu"] {
         fs::create_dir_all(app.join(file).with_file_name(""))?;
         fs::copy(root().join("examples/saxpy").join(file), app.join(file))?;
