@@ -83,7 +83,7 @@ macro_rules! include_kernels {
         );
     };
     (path = $path:expr) => {
-        use $crate as __rt;
+        use $crate::__private::runtime as __rt;
         ::core::include!($path);
     };
 }
@@ -92,6 +92,8 @@ macro_rules! include_kernels {
 /// code of an older generator.
 #[doc(hidden)]
 pub mod __private {
+    // Rust 1.89 refuses `use $crate as …`.
+    pub use crate as runtime;
     pub use crate::kernel::KernelTable;
     pub use crate::memref::memref;
     pub use crate::module::{Image, ModuleTable};

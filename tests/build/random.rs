@@ -112,7 +112,7 @@ pub fn generate(seed: u64) -> Sources {
         );
         writeln!(
             types,
-            "check.compare::<R{index}>({index}, |value| unsafe {{ vec![{reads}] }}, &[{numbers}]);"
+            "// SAFETY: every byte of the value is initialised, so any member of a union can be read.\ncheck.compare::<R{index}>({index}, |value| unsafe {{ vec![{reads}] }}, &[{numbers}]);"
         )
         .unwrap();
     }
@@ -137,7 +137,7 @@ pub fn generate(seed: u64) -> Sources {
             join(&values, |value| value.rust.clone()),
             join(&leaves, |leaf| leaf.number.to_string()),
         );
-        writeln!(kernels, "check({index}, &|stream, launch, out| unsafe {{ k{index}(stream, launch, {arguments}, out) }}, &[{numbers}]);").unwrap();
+        writeln!(kernels, "// SAFETY: one thread writes each leaf, and `out` has room for all.\ncheck({index}, &|stream, launch, out| unsafe {{ k{index}(stream, launch, {arguments}, out) }}, &[{numbers}]);").unwrap();
     }
     let rust = format!(
         "/// Calls `check` for each type.\npub fn types(check: &impl TypeCheck) {{\n{types}}}\n\

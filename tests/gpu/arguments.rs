@@ -31,12 +31,15 @@ gpu_tests! {
 fn buffers_views_null_and_raw_pointers(stream: &Arc<CudaStream>) -> Outcome {
     let a = stream.clone_htod(&[1f32, 2.0, 3.0, 4.0])?;
     let mut sum = stream.alloc_zeros::<f32>(4)?;
+    // SAFETY: both inputs and the output have 2 elements from where they start.
     unsafe {
         basic::add(stream, Launch::for_len(2), &a.slice(2..), &a, &mut sum.slice_mut(1..), 2)?
     };
     assert_eq!(stream.clone_dtoh(&sum)?, [0.0, 4.0, 6.0, 0.0]);
     let in_place = Ptr::of(&sum);
+    // SAFETY: `sum` has 4 elements, and each thread touches only its own.
     unsafe { basic::add(stream, Launch::for_len(4), in_place, Ptr::null(), in_place, 4)? };
+    // SAFETY: element 3 is the last of `sum`.
     unsafe { basic::add(stream, Launch::for_len(1), &a, Some(&a), in_place.offset(3), 1)? };
     assert_eq!(stream.clone_dtoh(&sum)?, [100.0, 104.0, 106.0, 2.0]);
     Ok(())
@@ -45,6 +48,7 @@ fn buffers_views_null_and_raw_pointers(stream: &Arc<CudaStream>) -> Outcome {
 fn a_char_then_an_aligned_struct(stream: &Arc<CudaStream>) -> Outcome {
     let mut out = stream.alloc_zeros::<f64>(7)?;
     let mixed = values::Mixed { flag: true, vector: [2.0, 3.0, 4.0, 5.0].into(), count: 1 << 40 };
+    // SAFETY: one thread writes a fixed number of values, and `out` holds them.
     unsafe { values::mixed(stream, one_thread(), 9, mixed, &mut out)? };
     assert_eq!(stream.clone_dtoh(&out)?, [9.0, 1.0, 2.0, 3.0, 4.0, 5.0, 2f64.powi(40)]);
     Ok(())
@@ -53,6 +57,7 @@ fn a_char_then_an_aligned_struct(stream: &Arc<CudaStream>) -> Outcome {
 fn scalars_enums_and_tags(stream: &Arc<CudaStream>) -> Outcome {
     let mut out = stream.alloc_zeros::<f64>(8)?;
     let (plain, mode) = (values::Plain::Negative, values::Mode::On);
+    // SAFETY: one thread writes a fixed number of values, and `out` holds them.
     unsafe {
         values::scalars(
             stream,
@@ -79,6 +84,7 @@ fn small_floats_and_vectors(stream: &Arc<CudaStream>) -> Outcome {
         stream.clone_htod(&[F8E5M2::from_f32(96.0)])?,
     );
     let pair = Half2::new(f16::from_f32(3.0), f16::from_f32(0.125));
+    // SAFETY: one thread writes a fixed number of values, and `out` holds them.
     unsafe {
         values::small_floats(
             stream,
@@ -96,6 +102,7 @@ fn small_floats_and_vectors(stream: &Arc<CudaStream>) -> Outcome {
     let mut out = stream.alloc_zeros::<f64>(5)?;
     let d = stream.clone_htod(&[Double2::default(), Double2::new(0.0, 3.5)])?;
     let (c, s, l) = (Char3::new(0, 0, -1), UShort2::new(0, 2), LongLong3::new(0, 0, -5));
+    // SAFETY: one thread writes a fixed number of values, and `out` holds them.
     unsafe { values::vectors(stream, one_thread(), c, s, &d, Dim3::new(0, 4, 0), l, &mut out)? };
     assert_eq!(stream.clone_dtoh(&out)?, [-1.0, 2.0, 3.5, 4.0, -5.0]);
     Ok(())
@@ -107,6 +114,7 @@ fn bases_bit_fields_unions_and_packing(stream: &Arc<CudaStream>) -> Outcome {
     let mut derived =
         values::Derived::new(1, 0, -300_000, values::Mode::On, [[0; 3], [0, 0, -7]], either);
     derived.set_low(5);
+    // SAFETY: one thread writes a fixed number of values, and `out` holds them.
     unsafe {
         values::derived(
             stream,
@@ -131,6 +139,7 @@ fn void_pointers_references_and_pointers_to_pointers(stream: &Arc<CudaStream>) -
         stream.clone_htod(&[[0f32, 0.0, 4000.0]])?,
     );
     let (mut out, mut copy) = (stream.alloc_zeros::<i32>(1)?, stream.alloc_zeros::<i16>(1)?);
+    // SAFETY: one thread reads what is set up above, and never follows the null pointers.
     unsafe {
         values::pointers(
             stream,
@@ -156,8 +165,10 @@ fn structs_in_buffers_and_behind_pointers(stream: &Arc<CudaStream>) -> Outcome {
     let intervals = stream
         .clone_htod(&[basic::Interval::new(0.0, 1.0), kernels::types::Interval::new(2.0, 5.0)])?;
     let mut widest = stream.alloc_zeros::<values::Interval>(1)?;
+    // SAFETY: `intervals` has 2 elements, and `widest` one.
     unsafe { values::widest(stream, one_thread(), &intervals, 2, &mut widest)? };
     let mut x = stream.clone_htod(&[1f32, 3.0, 9.0])?;
+    // SAFETY: `x` has 3 elements.
     unsafe { basic::clamp(stream, Launch::for_len(3), stream.clone_dtoh(&widest)?[0], &mut x, 3)? };
     assert_eq!(stream.clone_dtoh(&x)?, [2.0, 3.0, 5.0]);
 
@@ -167,6 +178,7 @@ fn structs_in_buffers_and_behind_pointers(stream: &Arc<CudaStream>) -> Outcome {
         value: 100,
     }])?;
     let mut total = stream.alloc_zeros::<f32>(1)?;
+    // SAFETY: the list ends in null, and its nodes point into live buffers.
     unsafe {
         values::walk(
             stream,
@@ -181,10 +193,12 @@ fn structs_in_buffers_and_behind_pointers(stream: &Arc<CudaStream>) -> Outcome {
         values::OnlyPointedTo { tag: 1, value: 2.0, at: values::OnlyPointedTo_at { x: 3, y: 4 } };
     let (from, to) =
         (stream.clone_htod(&[value])?, stream.alloc_zeros::<values::OnlyPointedTo>(1)?);
+    // SAFETY: both buffers hold one value of the same type.
     unsafe { values::copy_pointed(stream, one_thread(), &from, Ptr::of(&to).cast())? };
     assert_eq!(stream.clone_dtoh(&to)?, [value]);
 
     let mut end = stream.alloc_zeros::<Float3>(1)?;
+    // SAFETY: one thread writes the one element.
     unsafe {
         values::advance(
             stream,
@@ -200,6 +214,7 @@ fn structs_in_buffers_and_behind_pointers(stream: &Arc<CudaStream>) -> Outcome {
 fn textures_and_surfaces(stream: &Arc<CudaStream>) -> Outcome {
     let texels: Vec<f32> = (0..8).map(|i| i as f32 * 1.5).collect();
     let mut out = stream.alloc_zeros::<f32>(2)?;
+    // SAFETY: each descriptor is zeroed or filled in, and the array outlives the launch that uses it.
     unsafe {
         let (mut array, mut texture, mut surface) = (std::ptr::null_mut(), 0, 0);
         let format = sys::CUarray_format::CU_AD_FORMAT_FLOAT;
@@ -247,11 +262,13 @@ fn globals_are_read_and_written(stream: &Arc<CudaStream>) -> Outcome {
     globals::limits::range.write(stream, &state::Interval::new(0.0, 15.0))?;
     globals::managed.write(stream, &1)?;
     let mut x = stream.clone_htod(&[2f32; 4])?;
+    // SAFETY: `x` has an element for each of the 4 threads.
     unsafe { state::weigh(stream, Launch::new(1, 4), &mut x)? };
     assert_eq!(stream.clone_dtoh(&x)?, [10.0, 12.0, 14.0, 15.0]);
     assert_eq!((globals::calls.read(stream)?, globals::managed.read(stream)?), (1, 11));
     assert_eq!(globals::large.read_boxed(stream)?.last(), Some(&9));
     // Its address is an argument for a kernel of another module.
+    // SAFETY: the variable is one `int`.
     unsafe {
         basic::scale_i32(
             stream,
@@ -295,6 +312,7 @@ fn tables_agree_with_the_driver(stream: &Arc<CudaStream>) -> Outcome {
         let function = kernel.function(stream.context())?;
         for (index, parameter) in kernel.parameters().iter().enumerate() {
             let (mut offset, mut size) = (0, 0);
+            // SAFETY: the function is loaded, and both pointers are valid.
             unsafe { sys::cuFuncGetParamInfo(function, index, &mut offset, &mut size) }.result()?;
             assert_eq!(
                 (offset, size),
@@ -309,6 +327,7 @@ fn tables_agree_with_the_driver(stream: &Arc<CudaStream>) -> Outcome {
         ];
         let from_driver = figures.map(|attribute| {
             let mut value = 0;
+            // SAFETY: the function is loaded, and the pointer is valid.
             unsafe { sys::cuFuncGetAttribute(&mut value, attribute, function) }
                 .result()
                 .ok()

@@ -35,6 +35,7 @@ fn exceeded(result: Result<(), Error>) -> (Limit, u64, u64) {
 
 fn three_dimensions(stream: &Arc<CudaStream>) -> Outcome {
     let mut out = stream.alloc_zeros::<UInt3>(8 * 9 * 10)?;
+    // SAFETY: `out` has an element for each of the 720 threads.
     unsafe { launches::coordinates(stream, Launch::new((2, 3, 5), [4, 3, 2]), &mut out)? };
     let expected = (0..720).map(|index| UInt3::new(index % 8, index / 8 % 9, index / 72));
     assert!(expected.eq(stream.clone_dtoh(&out)?));
@@ -43,10 +44,12 @@ fn three_dimensions(stream: &Arc<CudaStream>) -> Outcome {
 
 fn for_len_respects_launch_bounds(stream: &Arc<CudaStream>) -> Outcome {
     let mut sizes = stream.alloc_zeros::<u32>(1000)?;
+    // SAFETY: `sizes` has 1000 elements.
     unsafe { basic::bounded(stream, Launch::for_len(1000), &mut sizes, 1000)? };
     assert_eq!(stream.clone_dtoh(&sizes)?, [64; 1000]);
     let from_cudarc = LaunchConfig::for_num_elems(1000).into();
     assert_eq!(
+        // SAFETY: the launch is refused, so nothing runs.
         exceeded(unsafe { basic::bounded(stream, from_cudarc, &mut sizes, 1000) }),
         (Limit::ThreadsPerBlock, 1024, 64)
     );
@@ -56,14 +59,17 @@ fn for_len_respects_launch_bounds(stream: &Arc<CudaStream>) -> Outcome {
 fn nothing_runs_for_zero_elements(stream: &Arc<CudaStream>) -> Outcome {
     let mut threads = stream.alloc_zeros::<u64>(1)?;
     for launch in [Launch::for_len(0), Launch::new((4, 0), 32), Launch::for_len(257)] {
+        // SAFETY: every thread adds to the one element, atomically.
         unsafe { basic::count(stream, launch, &mut threads)? };
     }
     assert_eq!(stream.clone_dtoh(&threads)?, [512]);
     assert_has(
+        // SAFETY: every thread adds to the one element, atomically.
         unsafe { basic::count(stream, Launch::for_len(-1), &mut threads) }.unwrap_err(),
         &["negative"],
     );
     assert_has(
+        // SAFETY: every thread adds to the one element, atomically.
         unsafe { basic::count(stream, Launch::new(1, 0), &mut threads) }.unwrap_err(),
         &["no threads"],
     );
@@ -74,12 +80,14 @@ fn dynamic_shared_memory_past_48_kb(stream: &Arc<CudaStream>) -> Outcome {
     let launch = |bytes| Launch::new(1, 256).shared_memory(bytes);
     let mut x = stream.alloc_zeros::<u32>(1)?;
     let (limit, value, max) =
+        // SAFETY: the launch is refused, so nothing runs.
         exceeded(unsafe { launches::reverse(stream, launch(1 << 20), &mut x, 1) });
     assert_eq!((limit, value), (Limit::SharedMemory, 1 << 20));
     // The static kilobyte counts, so 48 KB already needs the opt-in. A small launch must not undo it.
     for bytes in [48 << 10, 16, max.min(64 << 10) as u32, max as u32] {
         let values: Vec<u32> = (0..bytes / 4).collect();
         let mut x = stream.clone_htod(&values)?;
+        // SAFETY: `x` and the shared memory both have `bytes` bytes.
         unsafe { launches::reverse(stream, launch(bytes), &mut x, bytes / 4)? };
         assert!(values.into_iter().rev().eq(stream.clone_dtoh(&x)?));
     }
@@ -88,6 +96,7 @@ fn dynamic_shared_memory_past_48_kb(stream: &Arc<CudaStream>) -> Outcome {
 
 fn limits_name_the_kernel_the_value_and_the_limit(stream: &Arc<CudaStream>) -> Outcome {
     let mut threads = stream.alloc_zeros::<u64>(1)?;
+    // SAFETY: every thread adds to the one element, atomically.
     let mut run = |launch| unsafe { basic::count(stream, launch, &mut threads) };
     assert_eq!(exceeded(run(Launch::new(1, 2048))), (Limit::ThreadsPerBlock, 2048, 1024));
     assert_eq!(exceeded(run(Launch::new(1, (1, 1, 65)))), (Limit::BlockZ, 65, 64));
@@ -104,6 +113,7 @@ fn cooperative_grids_up_to_what_is_resident(stream: &Arc<CudaStream>) -> Outcome
     let blocks = launches::rotate::KERNEL.occupancy(stream.context(), 512, 0)?.resident_blocks;
     let (mut written, mut read) =
         (stream.alloc_zeros::<u32>(blocks as usize)?, stream.alloc_zeros::<u32>(blocks as usize)?);
+    // SAFETY: the buffers have an element for each block that can be resident, and more are refused.
     let mut run = |blocks| unsafe {
         launches::rotate(stream, Launch::new(blocks, 512).cooperative(), &mut written, &mut read)
     };
@@ -122,21 +132,27 @@ fn clusters(stream: &Arc<CudaStream>) -> Outcome {
     };
     let (mut out, launch) = (stream.alloc_zeros::<u32>(64)?, Launch::new(64, 1));
     let (limit, _, largest) =
+        // SAFETY: the launch is refused, so nothing runs.
         exceeded(unsafe { launches::any_cluster(stream, launch.cluster(64), &mut out) });
     assert_eq!(limit, Limit::ClusterBlocks);
     for size in [2, 8, largest as u32] {
+        // SAFETY: `out` has an element for each of the 64 blocks.
         unsafe { launches::any_cluster(stream, launch.cluster(size), &mut out)? };
         assert_eq!(stream.clone_dtoh(&out)?, neighbours(size));
     }
+    // SAFETY: as above.
     unsafe { launches::fixed_cluster(stream, launch, &mut out)? };
     assert_eq!(stream.clone_dtoh(&out)?, neighbours(4));
     // One block's worth of elements still makes a whole cluster.
+    // SAFETY: as above, with fewer blocks.
     unsafe { launches::fixed_cluster(stream, Launch::for_len(1), &mut out)? };
     assert_has(
+        // SAFETY: the launch is refused, so nothing runs.
         unsafe { launches::fixed_cluster(stream, Launch::new(6, 1), &mut out) }.unwrap_err(),
         &["(6, 1, 1) is not a multiple"],
     );
     assert_has(
+        // SAFETY: the launch is refused, so nothing runs.
         unsafe { launches::fixed_cluster(stream, launch.cluster(2), &mut out) }.unwrap_err(),
         &["compiled for clusters of (4, 1, 1)"],
     );
@@ -148,7 +164,9 @@ fn programmatic_launches_overlap(stream: &Arc<CudaStream>) -> Outcome {
     let result = |launch| {
         let [mut sign, mut saw_sign, mut out] =
             [(); 3].map(|()| stream.alloc_zeros::<i32>(1).unwrap());
+        // SAFETY: each buffer has its one element, and the flag is volatile.
         unsafe { launches::primary(stream, one_thread(), &mut sign, &mut saw_sign)? };
+        // SAFETY: as above; it waits for the first kernel before it reads `saw_sign`.
         unsafe { launches::secondary(stream, launch, &mut sign, &saw_sign, &mut out)? };
         Ok::<_, Error>(stream.clone_dtoh(&out)?[0])
     };
@@ -163,6 +181,7 @@ fn occupancy_chooses_a_block_size(stream: &Arc<CudaStream>) -> Outcome {
     assert!(kernel.occupancy(context, 32, 60 << 10)?.fraction < 0.2);
     assert!(basic::bounded::KERNEL.best_occupancy(context, 0)?.block_size <= 64);
     let mut threads = stream.alloc_zeros::<u64>(1)?;
+    // SAFETY: every thread adds to the one element, atomically.
     unsafe {
         basic::count(stream, Launch::new(best.resident_blocks, best.block_size), &mut threads)?
     };
@@ -173,8 +192,10 @@ fn occupancy_chooses_a_block_size(stream: &Arc<CudaStream>) -> Outcome {
 fn a_warm_launch_does_not_allocate(default: &Arc<CudaStream>) -> Outcome {
     let (a, mut sum) = (default.alloc_zeros::<f32>(1)?, default.alloc_zeros::<f32>(1)?);
     let mut allocations_on = |stream: &Arc<CudaStream>| {
+        // SAFETY: each buffer has one element.
         unsafe { basic::add(stream, one_thread(), &a, &a, &mut sum, 1)? };
         let before = allocations::so_far();
+        // SAFETY: as above.
         unsafe { basic::add(stream, one_thread(), &a, &a, &mut sum, 1)? };
         let made = allocations::so_far() - before;
         stream.synchronize().map(|()| made).map_err(Error::from)
@@ -190,6 +211,7 @@ fn a_million_launches_leave_memory_flat(default: &Arc<CudaStream>) -> Outcome {
     let mut threads = stream.alloc_zeros::<u64>(1)?;
     let mut used_after = |launches| -> Result<_, Box<dyn std::error::Error>> {
         for _ in 0..launches {
+            // SAFETY: every thread adds to the one element, atomically.
             unsafe { basic::count(&stream, one_thread(), &mut threads)? };
         }
         stream.synchronize()?;

@@ -34,6 +34,7 @@ fn halved(
     divisor: f32,
 ) -> Result<f32, Error> {
     let mut x = stream.clone_htod(&[value])?;
+    // SAFETY: one thread writes the one element.
     unsafe {
         module.kernel("halve")?.launch(
             stream,
@@ -49,11 +50,13 @@ fn the_nearest_target_runs(stream: &Arc<CudaStream>) -> Outcome {
     let mut arch = stream.alloc_zeros::<i32>(1)?;
     let kernel =
         if major < 8 { &basic::before_ampere::KERNEL } else { &basic::from_ampere::KERNEL };
+    // SAFETY: one thread writes the one element.
     unsafe { kernel.launch(stream, one_thread(), [Arg::output(&mut arch)])? };
     let nearest = [750, 800, 860, 890, 900, 1000, 1200]
         .into_iter()
         .rfind(|arch| *arch <= major * 100 + minor * 10);
     assert_eq!(Some(stream.clone_dtoh(&arch)?[0]), nearest);
+    // SAFETY: one thread writes the one element.
     unsafe { only::fallback::before_ampere(stream, one_thread(), &mut arch)? };
     assert_eq!(stream.clone_dtoh(&arch)?, [750]);
     Ok(())
@@ -78,6 +81,7 @@ fn options_reach_the_code(stream: &Arc<CudaStream>) -> Outcome {
     );
     let expected = "a$b, `c` \"d\" 'é'\0".as_bytes();
     let mut text = stream.alloc_zeros::<std::ffi::c_char>(expected.len())?;
+    // SAFETY: `text` has room for the macro and its NUL.
     unsafe { math::exact::text(stream, one_thread(), &mut text)? };
     assert!(
         stream
@@ -92,10 +96,12 @@ fn options_reach_the_code(stream: &Arc<CudaStream>) -> Outcome {
 fn ptx_input(stream: &Arc<CudaStream>) -> Outcome {
     let mut out = stream.alloc_zeros::<f32>(34)?;
     // The block size that the PTX requires is the one that `for_len` takes.
+    // SAFETY: `out` has room for 32 values after the first 2.
     unsafe { inputs::hand::fill(stream, Launch::for_len(32), &mut out, 2.0, 2)? };
     assert_eq!(stream.clone_dtoh(&out)?, [&[0.0; 2][..], &[3.0; 32]].concat());
     assert_eq!(inputs::hand::globals::bias.read(stream)?, [0.0, 1.0]);
     assert_has(
+        // SAFETY: the launch is refused, so nothing runs.
         unsafe { inputs::hand::fill(stream, one_thread(), &mut out, 2.0, 2) }.unwrap_err(),
         &["blocks of (32, 1, 1)"],
     );
@@ -106,6 +112,7 @@ fn a_split_source_is_one_module(stream: &Arc<CudaStream>) -> Outcome {
     let module = &gpu_build_tests::kernels::in_parts::MODULE;
     for (kernel, number) in module.kernels().iter().zip(1..) {
         let mut x = stream.clone_htod(&[2f64])?;
+        // SAFETY: one thread writes the one element.
         unsafe { kernel.launch(stream, one_thread(), [Arg::output(&mut x)])? };
         let expected = (2.0 * f64::from(number)).sin() + 30.0 + f64::from(b'0' + number);
         assert!((stream.clone_dtoh(&x)?[0] - expected).abs() < 1e-12, "{kernel:?}");
@@ -126,8 +133,10 @@ fn a_version_1_bundle_launches(stream: &Arc<CudaStream>) -> Outcome {
     node.pair.y = 40000.0;
     let mut out = stream.alloc_zeros::<i32>(1)?;
     all::globals::bias.write(stream, &500_000)?;
+    // SAFETY: one thread writes the one element.
     unsafe { all::total(stream, one_thread(), node, &mut out)? };
     assert_eq!(stream.clone_dtoh(&out)?, [543_124]);
+    // SAFETY: one thread writes the one element.
     unsafe { all::store_7(stream, one_thread(), &mut out)? };
     assert_eq!(stream.clone_dtoh(&out)?, [7]);
     Ok(())
@@ -135,8 +144,10 @@ fn a_version_1_bundle_launches(stream: &Arc<CudaStream>) -> Outcome {
 
 fn ready_made_inputs(stream: &Arc<CudaStream>) -> Outcome {
     let mut x = stream.clone_htod(&[1f32, 2.0])?;
+    // SAFETY: `x` has 2 elements.
     unsafe { ready::from_fatbin::scale_f32(stream, Launch::for_len(2), &mut x, 3.0, 2)? };
     // A cubin does not say that a parameter is a float.
+    // SAFETY: as above.
     unsafe { ready::from_cubin::scale_f32(stream, Launch::for_len(1), &mut x, 5f32.to_bits(), 1)? };
     assert_eq!(stream.clone_dtoh(&x)?, [15.0, 6.0]);
     Ok(())
@@ -144,10 +155,12 @@ fn ready_made_inputs(stream: &Arc<CudaStream>) -> Outcome {
 
 fn refusal_of_a_kernel_that_this_gpu_lacks(stream: &Arc<CudaStream>) -> Outcome {
     let mut arch = stream.alloc_zeros::<i32>(1)?;
+    // SAFETY: one thread writes the one element.
     let error = unsafe { basic::before_ampere(stream, one_thread(), &mut arch) }.unwrap_err();
     assert!(matches!(error, Error::Unavailable { name: "before_ampere", .. }));
     assert_has(error, &["module `basic`", &stream.context().name()?, "only for sm_75"]);
     basic::MODULE.preload(stream.context())?;
+    // SAFETY: one thread writes the one element.
     Ok(unsafe { basic::from_ampere(stream, one_thread(), &mut arch) }?)
 }
 
@@ -226,13 +239,16 @@ pub fn scenario(name: &str) -> Outcome {
     match name {
         "jit" => println!(
             "{}",
+            // SAFETY: every thread adds to the one element, atomically.
             unsafe { only::fallback::count(&stream, one_thread(), &mut threads) }.unwrap_err()
         ),
         "trap" => {
+            // SAFETY: it touches no memory.
             unsafe { basic::trap(&stream, one_thread())? };
             stream.synchronize().unwrap_err();
             println!(
                 "{}",
+                // SAFETY: every thread adds to the one element, atomically.
                 unsafe { basic::count(&stream, one_thread(), &mut threads) }.unwrap_err()
             );
         }
@@ -242,6 +258,7 @@ pub fn scenario(name: &str) -> Outcome {
                 let stream = gpu_runtime::context(0)?.new_stream()?;
                 let mut threads = stream.alloc_zeros::<u64>(1)?;
                 start.wait();
+                // SAFETY: every thread adds to the one element, atomically.
                 unsafe {
                     basic::count(
                         &stream,
@@ -269,6 +286,7 @@ fn fresh_contexts() -> Outcome {
     let calls_after_one = |context: &Arc<CudaContext>| {
         let stream = context.default_stream();
         let mut x = stream.alloc_zeros::<f32>(4)?;
+        // SAFETY: `x` has an element for each of the 4 threads.
         unsafe { state::weigh(&stream, Launch::new(1, 4).shared_memory(60 << 10), &mut x)? };
         state::globals::calls.read(&stream)
     };
@@ -279,6 +297,7 @@ fn fresh_contexts() -> Outcome {
     }
     let primary = CudaContext::new(0)?;
     calls.push(calls_after_one(&primary)?);
+    // SAFETY: the type is that in cuda.h, and the new context is handed to cudarc alone.
     let second = unsafe {
         // cudarc binds a different version of this function for each toolkit.
         let driver =
@@ -295,6 +314,7 @@ fn fresh_contexts() -> Outcome {
     calls.extend([calls_after_one(&second)?, calls_after_one(&primary)?]);
     let foreign = second.new_stream()?;
     assert!(matches!(
+        // SAFETY: the stream is alive until after the call.
         unsafe { gpu_runtime::borrow_stream(0, foreign.cu_stream().cast()) },
         Err(Error::ForeignContext { .. })
     ));

@@ -1,9 +1,4 @@
 //! Tests that launch kernels and compare with the CPU.
-#![expect(
-    clippy::undocumented_unsafe_blocks,
-    reason = "each launch is beside the buffers that it is sized for"
-)]
-
 mod arguments;
 mod examples;
 mod launches;

@@ -21,6 +21,7 @@ fn namespaces_linkage_and_keywords(stream: &Arc<CudaStream>) -> Outcome {
     let (mut x, one) = (stream.alloc_zeros::<i32>(8)?, one_thread());
     let wide = stream.clone_htod(&[scopes::Wide { lanes: [5.0; 8] }])?;
     assert_eq!(align_of::<scopes::Wide>(), 32);
+    // SAFETY: each kernel writes the first element of the slice that it is given.
     unsafe {
         scopes::left::pick(stream, one, &mut x)?;
         scopes::right::inner::pick(stream, one, &mut x.slice_mut(1..))?;
@@ -45,6 +46,7 @@ fn templates_overloads_and_defines(stream: &Arc<CudaStream>) -> Outcome {
         plus_one::Batch_float_3::new([10.0, 20.0, 30.0]),
         plus_two::Batch_double_2::new([0.25, 0.5]),
     );
+    // SAFETY: each kernel writes the first element of the slice that it is given.
     unsafe {
         plus_one::total_3(stream, one_thread(), batch, &mut x)?;
         plus_two::total_3(stream, one_thread(), batch, &mut x.slice_mut(1..))?;
@@ -71,6 +73,7 @@ fn generic_code_launches_by_name(stream: &Arc<CudaStream>) -> Outcome {
     ) -> Result<Vec<T>, gpu_runtime::Error> {
         let (mut x, n) = (stream.clone_htod(values)?, values.len());
         let kernel = basic::MODULE.kernel(&format!("scale_{}", std::any::type_name::<T>()))?;
+        // SAFETY: `x` has `n` elements.
         unsafe {
             kernel.launch(
                 stream,
@@ -86,6 +89,7 @@ fn generic_code_launches_by_name(stream: &Arc<CudaStream>) -> Outcome {
 
     let (mut floats, mut ints) = (stream.alloc_zeros::<f32>(1)?, stream.alloc_zeros::<i32>(1)?);
     let refusal = |args: Vec<Arg>| {
+        // SAFETY: the launch is refused, so nothing runs.
         unsafe { basic::scale_f32::KERNEL.launch(stream, one_thread(), args) }
             .unwrap_err()
             .to_string()

@@ -25,6 +25,7 @@ mod from_ir {
             stream.alloc_zeros::<f32>(values.len() * 3)?,
             values.len() as u32,
         );
+        // SAFETY: `y` has room for the three results of each of the `n` values.
         unsafe {
             module.kernel("apply")?.launch(
                 stream,
@@ -67,6 +68,7 @@ mod from_ir {
         let (x, mut y) =
             (stream.clone_htod(&[std::f32::consts::FRAC_PI_2])?, stream.alloc_zeros::<f32>(3)?);
         by_llvm::globals::scale.write(stream, &4.0)?;
+        // SAFETY: `y` has room for the three results of the one value.
         unsafe { by_llvm::apply(stream, Launch::for_len(1), &x, &mut y, 1)? };
         assert_eq!(stream.clone_dtoh(&y)?[0], 4.0);
         Ok(())
@@ -95,6 +97,7 @@ fn memrefs(stream: &Arc<CudaStream>) -> Outcome {
     let values: Vec<f32> = (0..300).map(|i| i as f32 * 0.1).collect();
     let (x, mut out) = (stream.clone_htod(&values)?, stream.alloc_zeros::<f32>(5 + 300 * 4)?);
     let by_columns = MemRef::new(&mut out, [300, 4]).strides([1, 300]).offset(5);
+    // SAFETY: each memref lies inside its buffer.
     unsafe {
         gpu_build_tests::mlir::grid::outer(stream, Launch::for_len(300), &x, by_columns, 2.0, 4)?
     };

@@ -27,12 +27,16 @@ fn a_read_waits_for_a_write_on_another_stream(default: &Arc<CudaStream>) -> Outc
     let (writer, reader) = (default.context().new_stream()?, default.context().new_stream()?);
     let (mut x, mut seen) = (writer.alloc_zeros::<f32>(32)?, reader.alloc_zeros::<f32>(32)?);
     let raw = Ptr::of(&x);
+    // SAFETY: each buffer has an element for each of the 32 threads.
     unsafe { basic::fill_slowly(&writer, warp(), &mut x, 1.0, SLOW)? };
+    // SAFETY: as above.
     unsafe { basic::copy_slowly(&reader, warp(), &x, &mut seen, 0)? };
     assert_eq!(reader.clone_dtoh(&seen)?, [1.0; 32]);
 
     // The same through a raw pointer is not ordered, which shows that the test can tell.
+    // SAFETY: as above.
     unsafe { basic::fill_slowly(&writer, warp(), &mut x, 2.0, SLOW)? };
+    // SAFETY: as above; the read is volatile, and may see either value.
     unsafe { basic::copy_slowly(&reader, warp(), raw, &mut seen, 0)? };
     assert_eq!(reader.clone_dtoh(&seen)?, [1.0; 32]);
     Ok(())
@@ -41,7 +45,9 @@ fn a_read_waits_for_a_write_on_another_stream(default: &Arc<CudaStream>) -> Outc
 fn a_write_waits_for_a_read_on_another_stream(default: &Arc<CudaStream>) -> Outcome {
     let (writer, reader) = (default.context().new_stream()?, default.context().new_stream()?);
     let (mut x, mut seen) = (writer.clone_htod(&[3f32; 32])?, reader.alloc_zeros::<f32>(32)?);
+    // SAFETY: each buffer has an element for each of the 32 threads.
     unsafe { basic::copy_slowly(&reader, warp(), &x, &mut seen, SLOW)? };
+    // SAFETY: as above.
     unsafe { basic::fill_slowly(&writer, warp(), &mut x, 4.0, 0)? };
     assert_eq!((default.clone_dtoh(&seen)?[0], default.clone_dtoh(&x)?[0]), (3.0, 4.0));
     Ok(())
@@ -53,7 +59,9 @@ fn a_graph_replays(default: &Arc<CudaStream>) -> Outcome {
     let mut y = stream.alloc_zeros::<f32>(32)?;
     stream.begin_capture(sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_GLOBAL)?;
     // No other test uses this module before, so it is also loaded during the capture.
+    // SAFETY: each buffer has an element for each of the 32 threads.
     unsafe { only::fallback::add(&stream, warp(), &x, &one, &mut y, 32)? };
+    // SAFETY: as above.
     unsafe { basic::add(&stream, warp(), &y, &y, &mut x, 32)? };
     let flags = sys::CUgraphInstantiate_flags::CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH;
     let graph = stream.end_capture(flags)?.ok_or("nothing was captured")?;
@@ -66,6 +74,7 @@ fn a_graph_replays(default: &Arc<CudaStream>) -> Outcome {
 fn raw_streams_and_pointers(_: &Arc<CudaStream>) -> Outcome {
     let (handle, mut seen) =
         (result::stream::create(result::stream::StreamKind::NonBlocking)?, [0f32; 32]);
+    // SAFETY: the memory has 32 elements, and it and the stream are freed only after the work has ended.
     unsafe {
         let address = result::malloc_sync(size_of_val(&seen))?;
         basic::fill_slowly(

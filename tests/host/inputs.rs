@@ -37,10 +37,15 @@ fn encodings_and_line_ends_give_the_clean_file_s_result() {
             "{name}"
         );
 
+        assert!(expected == result(&name, clean.replace('\n', "\r").as_bytes()), "{name}");
+
         let utf16: Vec<u8> =
             format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect();
         assert_has(Project::new().write(&name, utf16).error(&["dir=."]), &[&name, "UTF-16"]);
     }
+    let project = Project::new();
+    project.write("k.cu", "#include \"h.h\"").write("h.h", format!("// Sets one.\r{KERNEL}"));
+    assert_has(project.build(&["file=k.cu", "archs=90"]).rust(), &["/// Sets one.\n"]);
 }
 
 #[cfg(unix)]

@@ -17,6 +17,11 @@ mod ptx_lexer;
 pub(crate) mod ptx_prune;
 pub(crate) mod symbol;
 
+/// As a compiler counts its lines: each ends in a line feed, however it was saved.
+pub(crate) fn text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).replace("\r\n", "\n").replace('\r', "\n")
+}
+
 /// Whether what a tool wrote ends before its own structure does.
 pub(crate) fn is_cut_short(bytes: &[u8]) -> bool {
     match fatbin::length(bytes).or_else(|| elf_length(bytes)) {

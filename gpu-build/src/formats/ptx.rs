@@ -66,7 +66,7 @@ pub(crate) fn clean(text: &[u8]) -> Result<Vec<u8>, String> {
         ));
     }
     // Other characters can only be in comments and file names.
-    let text = String::from_utf8_lossy(text).replace("\r\n", "\n").replace('\r', "\n");
+    let text = super::text(text);
     Ok(if text.is_ascii() { text } else { text.replace(|c: char| !c.is_ascii(), "?") }.into_bytes())
 }
 

@@ -108,16 +108,13 @@ pub(super) fn read(
         functions.push((entry, function, parameters));
     }
 
-    let texts: HashMap<PathBuf, String> = (unit
-        .ptx
-        .files
-        .values()
-        .map(|path| env.shorten(path.as_ref())))
-    .filter(|path| inputs.own.contains(path))
-    .filter_map(|path| {
-        Some((path.clone(), String::from_utf8_lossy(&std::fs::read(path).ok()?).into_owned()))
-    })
-    .collect();
+    let texts: HashMap<PathBuf, String> =
+        (unit.ptx.files.values().map(|path| env.shorten(path.as_ref())))
+            .filter(|path| inputs.own.contains(path))
+            .filter_map(|path| {
+                Some((path.clone(), crate::formats::text(&std::fs::read(path).ok()?)))
+            })
+            .collect();
     let lines: HashMap<_, Vec<_>> =
         texts.iter().map(|(path, text)| (path, text.lines().collect())).collect();
     let mut view = View::default();

@@ -8,8 +8,8 @@ use crate::cache::{Digest, Entry, Inputs, Key};
 use crate::compile::unit::{self, Purpose, Unit, kernel_pointer};
 use crate::compile::{HEADER_VARIABLES, diagnostics};
 use crate::error::Result;
-use crate::formats::ptx_prune;
 use crate::formats::symbol::INSTANCE_PREFIX;
+use crate::formats::{self, ptx_prune};
 use crate::plan::{DebugInfo, ModulePlan};
 use crate::session::Session;
 use crate::target::Target;
@@ -165,6 +165,21 @@ impl<'a> Nvrtc<'a> {
                 shadowed().map(|path| format!("{} has a standard header's name", path.display()))
             })
             .or_else(|| {
+                // NVRTC would read on past it, inside a comment.
+                let has_lone_cr = |path: &&PathBuf| {
+                    let text = std::fs::read(path).unwrap_or_default();
+                    text.contains(&b'\r')
+                        && text.windows(2).any(|pair| pair[0] == b'\r' && pair[1] != b'\n')
+                };
+                let header = self
+                    .inputs
+                    .own
+                    .iter()
+                    .filter(|path| **path != self.plan.source.path)
+                    .find(has_lone_cr);
+                header.map(|path| format!("{} has a line that ends in CR alone", path.display()))
+            })
+            .or_else(|| {
                 self.first_use(&SIGNS_OF_DIFFERENCE)
                     .map(|(path, word)| format!("{} uses {word}", path.display()))
             })
@@ -193,7 +208,7 @@ impl<'a> Nvrtc<'a> {
         let mut options =
             [&self.options[..], &[format!("--gpu-architecture=compute_{}", unit.arch)]].concat();
         options.extend(unit.debug_flags().iter().map(|flag| flag.to_string()));
-        let source = String::from_utf8_lossy(&plan.source.content);
+        let source = formats::text(&plan.source.content);
         // `__FILE__` must not depend on where the output folder is. Debug info needs the true path.
         let is_plain_build =
             matches!(unit.purpose, Purpose::Build) && plan.options.debug == DebugInfo::None;
