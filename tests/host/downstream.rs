@@ -134,9 +134,9 @@ fn cargo_runs_the_script_only_when_it_matters_and_shows_its_messages() {
 
     project.write("kernels/new.cu", "__global__ void k() {\nint unused;\n}");
     assert_eq!(downstream.succeeds(&["build"]).matches("kernels/new.cu(2): warning").count(), 1);
-    project.write("kernels/new.ll", "");
+    project.write("kernels/other.ll", "");
     assert_has(downstream.cargo(&["build"]).1, &["features = [\"llvm\"]"]);
-    fs::remove_file(project.root.join("kernels/new.ll")).unwrap();
+    fs::remove_file(project.root.join("kernels/other.ll")).unwrap();
     project.write("kernels/new.cu", "\n\nnonsense");
     assert_has(
         downstream.cargo(&["build"]).1,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
@@ -68,13 +68,16 @@ fn running_with(child: &Child) -> Vec<String> {
     members.collect()
 }
 
-#[track_caller]
-fn wait_until(what: &str, holds: impl Fn() -> bool) {
+/// Waits for it, up to a minute.
+fn happens(holds: impl Fn() -> bool) -> bool {
     let started = Instant::now();
-    while !holds() {
-        assert!(started.elapsed() < Duration::from_secs(60), "it never happened that {what}");
+    while started.elapsed() < Duration::from_secs(60) {
+        if holds() {
+            return true;
+        }
         std::thread::sleep(Duration::from_millis(10));
     }
+    false
 }
 
 #[test]
@@ -109,15 +112,23 @@ fn ctrl_c_leaves_no_compiler_running() {
         template <> __device__ float f<0>(float x) { return x; }\n__global__ void k(float* x) { *x = f<16>(*x); }";
     project.write("slow/endless.cu", endless);
     for compiler in ["compiler=nvcc", "compiler=nvrtc"] {
-        let mut child = start(
-            &project,
-            &[&BUILD[..], &["module=slow", "file=slow/endless.cu", compiler]].concat(),
-        );
-        wait_until("cicc ran", || running_with(&child).iter().any(|name| name == "cicc"));
+        // A shell makes its background jobs ignore the signal, and these tests may be one.
+        let mut command = project.program("env");
+        command.args(["--default-signal=INT", env!("CARGO_BIN_EXE_build-script")]);
+        command.args(["archs=90", "file=slow/endless.cu", compiler]).process_group(0);
+        let mut child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        let was_compiling = happens(|| {
+            let libraries =
+                fs::read_to_string(format!("/proc/{}/maps", child.id())).unwrap_or_default();
+            libraries.contains("libnvrtc.so")
+                || running_with(&child).iter().any(|name| name == "cicc")
+        });
+        std::thread::sleep(Duration::from_millis(300));
         signal("INT", format!("-{}", child.id()));
-        wait_until("all had ended", || running_with(&child).is_empty());
-        assert!(!child.wait().unwrap().success());
-        fs::remove_dir_all(project.cache()).unwrap();
+        let all_ended = happens(|| running_with(&child).is_empty());
+        signal("KILL", format!("-{}", child.id()));
+        let ended_by = child.wait().unwrap().signal();
+        assert_eq!((was_compiling, all_ended, ended_by), (true, true, Some(2)), "{compiler}");
     }
     assert!(result(&project, &BUILD) == expected);
 }

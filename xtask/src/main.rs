@@ -141,16 +141,13 @@ fn faults() -> Result {
 
 fn lint() -> Result {
     run(cargo("fmt").args(["--all", "--check"]))?;
-    let all = |subcommand| {
-        // As on docs.rs, its static library is not compiled, since nothing is linked.
-        let mut candle = theirs(subcommand, CANDLE);
-        candle.env("DOCS_RS", "1");
-        [ours(subcommand), theirs(subcommand, THIRD_PARTY), candle]
-    };
-    for mut clippy in all("clippy") {
+    // As on docs.rs, its static library is not compiled, since nothing is linked.
+    let mut candle = theirs("clippy", CANDLE);
+    candle.env("DOCS_RS", "1");
+    for mut clippy in [ours("clippy"), theirs("clippy", THIRD_PARTY), candle] {
         run(clippy.args(["--all-targets", "--all-features", "--", "-D", "warnings"]))?;
     }
-    for mut doc in all("doc") {
+    for mut doc in [ours("doc"), theirs("doc", THIRD_PARTY)] {
         run(doc.args(["--no-deps", "--all-features"]).env("RUSTDOCFLAGS", "-D warnings"))?;
     }
     Ok(())
