@@ -12,7 +12,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     Build::new()
         .dir("kernels")
         .define("TEXT", r#""a$b, `c` \"d\" 'é'""#)
-        .map_type("Ray", "crate::Ray")
+        .map_type("Ray", "gpu_build_tests::Ray")
         .embed("header", "kernels/shared.cuh")
         .embed_libdevice(true)
         .module("plus_one", |m| {

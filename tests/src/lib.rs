@@ -1,5 +1,8 @@
 //! The generated code under test.
 
+// For `map_type`: the doctests include the same generated code, and must find `Ray` too.
+extern crate self as gpu_build_tests;
+
 pub mod allocations;
 pub mod harness;
 pub mod random;
