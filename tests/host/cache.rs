@@ -1,7 +1,8 @@
-//! The shared cache: who shares it, and what happens when it is damaged, full or absent.
+//! The shared cache: who shares it, and what happens when it is damaged, full, busy or absent.
 
 use std::fs;
 use std::path::PathBuf;
+use std::process::Stdio;
 
 use gpu_build_tests::harness::assert_has;
 
@@ -66,6 +67,31 @@ fn damaged_entries_are_rebuilt() {
         }
         assert!(result() == expected, "round {round}");
     }
+}
+
+#[test]
+fn concurrent_and_killed_builds_leave_it_sound() {
+    let clean = Project::simple();
+    let (expected, shared, mut rng) =
+        (clean.build(&BUILD).image("k.fatbin"), Project::new(), fastrand::Rng::with_seed(3));
+    let mut projects = [(); 8].map(|()| Project::simple());
+    let children = projects.each_mut().map(|project| {
+        project
+            .env("GPU_BUILD_CACHE_DIR", shared.cache())
+            .command(&BUILD)
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap()
+    });
+    for (index, mut child) in children.into_iter().enumerate() {
+        if index < 4 {
+            std::thread::sleep(std::time::Duration::from_millis(rng.u64(50..400)));
+            child.kill().unwrap();
+        }
+        assert!(child.wait().unwrap().success() || index < 4);
+    }
+    assert!(projects.iter().all(|project| project.build(&BUILD).image("k.fatbin") == expected));
 }
 
 #[test]
