@@ -105,6 +105,12 @@ impl Scratch {
         Ok(path)
     }
 
+    /// Gives the copy's name, which is the file's own.
+    pub fn copy(&self, file: &Path) -> Result<String> {
+        let name = file.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        self.write(&name, read(file)?).map(|_| name)
+    }
+
     /// Fails if the disk lacks the room that a compiler's temporary files take.
     pub fn check_room(&self) -> Result<()> {
         let written = fs::write(self.0.join("room"), vec![0; 8 << 20]);

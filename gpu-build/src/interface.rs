@@ -10,6 +10,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::target::Target;
 
+/// No device has the memory for a larger type, and sums of such sizes cannot overflow.
+pub(crate) const MAX_TYPE_BYTES: u64 = 1 << 48;
+
 pub(crate) type Definitions = BTreeMap<TypeKey, Definition>;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

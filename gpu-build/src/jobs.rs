@@ -139,6 +139,20 @@ impl Jobs {
         self.map_at_most(2 * self.width + 2, items, work)
     }
 
+    /// As `map`, starting with the longest.
+    pub fn map_longest_first<T: Sync, R: Send>(
+        &self,
+        items: &[T],
+        cost: impl Fn(&T) -> Cost,
+        work: impl Fn(&T) -> R + Sync,
+    ) -> Vec<R> {
+        let mut order: Vec<_> = items.iter().enumerate().collect();
+        order.sort_by_key(|(_, item)| std::cmp::Reverse(cost(item)));
+        let mut results = self.map(&order, |(index, item)| (*index, work(item)));
+        results.sort_by_key(|(index, _)| *index);
+        results.into_iter().map(|(_, result)| result).collect()
+    }
+
     /// As `map`, with this many items in hand at a time.
     pub fn map_at_most<T: Sync, R: Send>(
         &self,

@@ -49,6 +49,11 @@ pub(crate) fn is_shell_safe(text: impl AsRef<std::ffi::OsStr>) -> bool {
     text.as_ref().to_str().is_some_and(|text| text.chars().all(is_safe))
 }
 
+/// As `is_shell_safe`, for what nvcc forwards to another tool, which it does not even quote.
+pub(crate) fn is_safe_to_forward(text: &str) -> bool {
+    is_shell_safe(text) && !text.contains(['(', ')'])
+}
+
 impl Finished {
     /// Whether the tool, or one that it ran through a shell, got SIGKILL.
     pub fn was_killed(&self) -> bool {

@@ -30,8 +30,8 @@ Each installs CUDA 13.0 from NVIDIA's wheels into the user's cache folder if no 
 /// The tests of others' kernels take minutes for each target, so they are built for one unless
 /// GPU_BUILD_ARCHS is set. Their launchers still cover the portable set.
 const THIRD_PARTY: &str = "third-party-tests";
-const CANDLE: &str = "candle";
 const THIRD_PARTY_ARCHS: &str = "90";
+const CANDLE: &str = "candle";
 
 fn main() -> ExitCode {
     let args: Vec<_> = std::env::args().skip(1).collect();

@@ -5,11 +5,12 @@ use std::collections::HashMap;
 
 use crate::binary::Binary;
 use crate::formats::symbol::is_identifier;
-use crate::interface::{Definition, Definitions, Layout, Place, Scalar, Shape, Type, TypeKey};
+use crate::interface::{
+    Definition, Definitions, Layout, MAX_TYPE_BYTES, Place, Scalar, Shape, Type, TypeKey,
+};
 
 /// Of structs within structs, and of modules within modules.
 const MAX_NESTING: usize = 256;
-const MAX_TYPE_BYTES: u64 = 1 << 48;
 
 type Checked = Result<(), &'static str>;
 

@@ -11,7 +11,7 @@ use crate::files::Scratch;
 use crate::target::list;
 use crate::toolkit::libraries::Library;
 use crate::toolkit::{self, OLDEST, Release, Toolkit, gpus, host};
-use crate::{Build, Compiler, process};
+use crate::{Build, Compiler};
 
 /// The newest release of nvcc that the oldest cudarc which gpu-runtime accepts knows.
 const NEWEST_FOR_CUDARC: Release = Release { major: 13, minor: 4 };
@@ -87,12 +87,7 @@ fn try_kernel(compiler: Compiler) -> Result<(), String> {
 
 fn host_compiler(env: &Env) -> Result<String, String> {
     let program = host::find(env, None).map_err(|error| error.to_string())?.program;
-    let banner = process::query(&program, &["--version"]).unwrap_or_default();
-    Ok(format!(
-        "{} ({}) works with nvcc",
-        program.display(),
-        banner.lines().next().unwrap_or("version unknown")
-    ))
+    Ok(format!("{} works with nvcc", host::describe(&program)))
 }
 
 /// cudarc asks the nvcc on `PATH` for its release.

@@ -17,7 +17,7 @@ const DEFAULT: (&str, &str) = ("13.0.2", "cuda-13.0.88");
 /// The meta-package pins only the parts that are named, so each is.
 const CORE: [&str; 8] =
     ["nvcc", "nvvm", "crt", "nvrtc", "nvptxcompiler", "nvfatbin", "cccl", "cudart"];
-/// In an install's folder: the parts beyond the core, one on each line.
+/// In an install's folder: its parts, one on each line.
 const COMPONENTS_FILE: &str = "components.txt";
 
 /// Does nothing if that version is there with those components.

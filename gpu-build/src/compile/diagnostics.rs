@@ -4,9 +4,9 @@ use std::path::Path;
 
 use crate::error::Error;
 use crate::plan::ModulePlan;
-use crate::process::{self, Finished};
+use crate::process::Finished;
 use crate::target::{Arch, Target, list};
-use crate::toolkit::Toolkit;
+use crate::toolkit::{Toolkit, host};
 
 /// Leaves out what speaks only of the files that we put around the source.
 pub(crate) fn tidy(output: &str, scratch: &Path, root: &Path) -> String {
@@ -91,11 +91,9 @@ pub(crate) fn host_hint(messages: &str, compiler: &Path, toolkit: &Toolkit) -> O
     let is_missing_header =
         first.contains("No such file or directory") && !first.contains("execvp");
     (signs.iter().any(|sign| first.contains(sign)) && !is_missing_header).then(|| {
-        let banner = process::query(compiler, &["--version"]).unwrap_or_default();
         format!(
-            "the host compiler {} ({}) or its C library may not work with CUDA {}. Set NVCC_CCBIN to one that does, such as an older g++",
-            compiler.display(),
-            banner.lines().next().unwrap_or("version unknown"),
+            "the host compiler {} or its C library may not work with CUDA {}. Set NVCC_CCBIN to one that does, such as an older g++",
+            host::describe(compiler),
             toolkit.release
         )
     })

@@ -11,7 +11,7 @@ use super::unit::{Purpose, Unit};
 use super::{Compiled, diagnostics};
 use crate::cache::{Blob, Entry, Key};
 use crate::error::{Error, Result, gather};
-use crate::files::{self, Scratch};
+use crate::files::Scratch;
 use crate::formats::symbol;
 use crate::jobs::Cost;
 use crate::plan::{Code, DebugInfo, Link, ModulePlan};
@@ -138,11 +138,7 @@ fn nvlink(
                     let folder = nvvm_folder(libnvvm, scratch, session)?;
                     command.args(["--dlto", "--emit-ptx", "--nvvmpath"]).arg(folder)
                 }
-                (_, Some(runtime)) => {
-                    let name = runtime.file_name().unwrap_or_default();
-                    scratch.write(&name.to_string_lossy(), files::read(runtime)?)?;
-                    command.arg(name)
-                }
+                (_, Some(runtime)) => command.arg(scratch.copy(runtime)?),
                 _ => &mut command,
             };
             let finished = process::run(command.args(["-o", "linked"]))?;

@@ -228,7 +228,7 @@ impl Types {
         });
         let definitions: TokenStream = definitions.collect();
         let mapped = self.mappings.iter().flat_map(|mapping @ Mapping { cpp_name, layouts, .. }| {
-let rust = mapping.tokens();
+            let rust = mapping.tokens();
             layouts.iter().map(move |layout| {
                 let (size, align) = (docs::number(layout.size), docs::number(layout.align));
                 let message = format!("`{}` cannot stand for `{cpp_name}`, which has {layout} on the device", squeeze(&rust.to_string()));

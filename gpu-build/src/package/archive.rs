@@ -1,6 +1,6 @@
 //! A library's objects become an archive, which is linked into the crate with what it needs.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use crate::cache::Blob;
 use crate::error::{Error, Result};
@@ -9,12 +9,7 @@ use crate::plan::{LibraryPlan, Link};
 use crate::session::Session;
 use crate::settings::CudaRuntime;
 
-/// Gives the archive's path.
-pub(crate) fn archive(
-    library: &LibraryPlan,
-    objects: &[Blob],
-    session: &Session,
-) -> Result<PathBuf> {
+pub(crate) fn archive(library: &LibraryPlan, objects: &[Blob], session: &Session) -> Result<()> {
     let (env, name) = (&session.env, &library.name);
     let folder = session.output(format!("{}.libraries", session.name));
     let runtimes = runtimes(library, &folder, session)?;
@@ -31,7 +26,7 @@ pub(crate) fn archive(
     let archive = build.try_create_archive(name, &paths).map_err(failure)?;
     cc::try_emit_link_directives(&build, &archive).map_err(failure)?;
     runtimes.iter().for_each(|library| env.directive("rustc-link-lib", library));
-    Ok(archive)
+    Ok(())
 }
 
 /// Copies the toolkit's libraries that it needs into `folder`, and gives them as Cargo names them.

@@ -3,14 +3,13 @@
 
 mod module;
 
-use std::cmp::Reverse;
 use std::path::Path;
 
 use crate::binary::Binary;
 use crate::bundle::{self, Contents};
 use crate::emit::{self, Embedded, Emitted};
 use crate::error::{Error, Result, gather};
-use crate::plan::{self, Requests};
+use crate::plan::{self, ModulePlan, Requests};
 use crate::report::{Cuda, Kind, Report, Summary};
 use crate::session::{Goal, Session};
 use crate::settings::Build;
@@ -119,13 +118,10 @@ fn compile_all(build: &Build, requests: &Requests, session: &Session) -> Result<
         Ok(files::read(&path)?.into())
     });
     let libdevice = libdevice.transpose()?;
-    let mut largest_first: Vec<_> = plans.iter().collect();
-    largest_first.sort_by_key(|plan| Reverse(plan.cost()));
-    let mut results =
-        session.jobs.map(&largest_first, |plan| (&plan.path, module::build(plan, session)));
-    results.sort_by_key(|(path, _)| *path);
-    let mut contents =
-        Contents { modules: gather(results.into_iter().map(|(_, result)| result))?, libdevice };
+    let modules = session
+        .jobs
+        .map_longest_first(&plans, ModulePlan::cost, |plan| module::build(plan, session));
+    let mut contents = Contents { modules: gather(modules)?, libdevice };
     if let (Some(folder), Goal::Export) = (&build.prebuilt, session.goal) {
         let targets = targets.map(|targets| targets.declared(session)).transpose()?;
         contents = bundle::export(

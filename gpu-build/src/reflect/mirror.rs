@@ -7,15 +7,14 @@ use super::{builtin, identity};
 use crate::formats::dwarf::{Graph, Id, Node};
 use crate::formats::symbol;
 use crate::interface::{
-    Access, Definition, Definitions, Layout, Location, Member, Place, Scalar, Shape, Type, TypeKey,
+    Access, Definition, Definitions, Layout, Location, MAX_TYPE_BYTES, Member, Place, Scalar,
+    Shape, Type, TypeKey,
 };
 
 /// Types nested deeper than this, by value or through typedefs, are opaque.
 pub(super) const MAX_DEPTH: usize = 200;
 /// And so are structs with more members than this, those of bases included.
 pub(super) const MAX_MEMBERS: usize = 10_000;
-/// No device has the memory for a larger type, and sums of such sizes cannot overflow.
-const MAX_SIZE: u64 = 1 << 48;
 
 pub(super) fn is_definition(node: &Node) -> bool {
     matches!(
@@ -144,7 +143,7 @@ impl<'a> Mirror<'a> {
             }
             _ if is_definition(node)
                 && !node.is_declaration
-                && node.size.is_some_and(|size| (1..=MAX_SIZE).contains(&size)) =>
+                && node.size.is_some_and(|size| (1..=MAX_TYPE_BYTES).contains(&size)) =>
             {
                 match usage {
                     Use::PointedTo => self.pending.push((id, hint.to_owned())),

@@ -18,6 +18,12 @@ pub(crate) struct HostCompiler {
 
 const DEFAULT: &str = if cfg!(windows) { "cl" } else { "gcc" };
 
+/// Its path and its version, for messages.
+pub(crate) fn describe(program: &Path) -> String {
+    let banner = crate::process::query(program, &["--version"]).unwrap_or_default();
+    format!("{} ({})", program.display(), banner.lines().next().unwrap_or("version unknown"))
+}
+
 /// The user's choice, else nvcc's own, else what `cc` finds.
 pub(crate) fn find(env: &Env, explicit: Option<&Path>) -> Result<HostCompiler> {
     let chosen =

@@ -5,8 +5,8 @@ use std::ffi::{CString, c_char, c_int, c_void};
 use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, Mutex};
 
-use super::Toolkit;
 use super::search::newest_first;
+use super::{Toolkit, first};
 use crate::env::Env;
 use crate::error::{Error, Result};
 use crate::jobs::lock;
@@ -91,11 +91,8 @@ impl Toolkit {
             .into_iter()
             .chain([format!("targets/{cpu}-linux/lib"), format!("lib/{cpu}-linux-gnu")]);
         let places: Vec<_> = folders.map(|folder| self.root.join(folder).join(name)).collect();
-        places.iter().find(|path| path.is_file()).cloned().ok_or_else(|| Error::NotFound {
-            what: format!("{name} for {cpu}"),
-            tried: places.iter().map(|path| path.display().to_string()).collect(),
-            cure: "Install the toolkit's cross package, or link the runtime yourself with `cuda_runtime(CudaRuntime::None)`.".into(),
-        })
+        let cure = "Install the toolkit's cross package, or link the runtime yourself with `cuda_runtime(CudaRuntime::None)`.";
+        first(&format!("{name} for {cpu}"), places, Path::is_file, cure)
     }
 
     pub fn find_file(&self, pattern: &str, wheel: &str) -> Result<PathBuf> {

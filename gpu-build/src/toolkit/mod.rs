@@ -135,12 +135,25 @@ impl Toolkit {
             self.root.join("nvvm/libdevice"),
         ];
         let places = folders.map(|folder| folder.join("libdevice.10.bc"));
-        places.iter().find(|path| path.is_file()).cloned().ok_or_else(|| Error::NotFound {
-            what: "libdevice".into(),
-            tried: places.iter().map(|path| path.display().to_string()).collect(),
-            cure: "Install the toolkit's NVVM component (the wheel `nvidia-nvvm`).".into(),
-        })
+        let cure = "Install the toolkit's NVVM component (the wheel `nvidia-nvvm`).";
+        first("libdevice", places.into(), Path::is_file, cure)
     }
+}
+
+/// The first of the places that has `what`.
+fn first(
+    what: &str,
+    places: Vec<PathBuf>,
+    is_there: impl Fn(&Path) -> bool,
+    cure: &str,
+) -> Result<PathBuf> {
+    let mut tried: Vec<_> = places.iter().map(|place| place.display().to_string()).collect();
+    tried.dedup();
+    places.into_iter().find(|place| is_there(place)).ok_or(Error::NotFound {
+        what: what.into(),
+        tried,
+        cure: cure.into(),
+    })
 }
 
 impl Release {

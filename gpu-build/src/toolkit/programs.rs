@@ -2,28 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
+use super::first;
 use super::search::newest_first;
 use crate::env::{Env, executable};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::process;
 
 /// Bitcode from a later release could not be read.
 const LLVM_MAJOR: u32 = 22;
-
-fn first(
-    what: &str,
-    places: Vec<PathBuf>,
-    is_there: impl Fn(&Path) -> bool,
-    cure: &str,
-) -> Result<PathBuf> {
-    let mut tried: Vec<_> = places.iter().map(|place| place.display().to_string()).collect();
-    tried.dedup();
-    places.into_iter().find(|place| is_there(place)).ok_or(Error::NotFound {
-        what: what.into(),
-        tried,
-        cure: cure.into(),
-    })
-}
 
 /// The user's choice, else the release that matches the linked LLVM, else any.
 fn llvm_tool(

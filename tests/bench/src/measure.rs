@@ -31,14 +31,13 @@ impl Bench {
         let report = gpu_build::Build::new()
             .out_dir(tempfile::tempdir()?)
             .embed_libdevice(true)
-            .compile()?
-            .to_string();
+            .compile()?;
         let cores = std::thread::available_parallelism()?.get();
         let cpu = fs::read_to_string("/proc/cpuinfo")?.lines().find_map(|line| {
             Some(line.strip_prefix("model name")?.trim_start_matches(['\t', ':', ' ']).to_owned())
         });
-        println!("{}; {cores} cores of {}", report.trim(), cpu.unwrap_or_default());
-        Ok(Self { cores, toolkit: report.trim().split_once(" in ").ok_or("no toolkit")?.1.into() })
+        println!("{}; {cores} cores of {}", report.to_string().trim(), cpu.unwrap_or_default());
+        Ok(Self { cores, toolkit: report.cuda_root().ok_or("no toolkit")?.into() })
     }
 
     pub fn work(&self, cores: usize) -> Result<Work<'_>> {

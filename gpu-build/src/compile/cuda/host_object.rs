@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::files::{self, Scratch};
 use crate::formats::compact;
 use crate::plan::{Code, DebugInfo, Language, ModulePlan};
-use crate::process::is_shell_safe;
+use crate::process::is_safe_to_forward;
 use crate::report::Stage;
 use crate::session::Session;
 use crate::toolkit::host::HostCompiler;
@@ -77,10 +77,7 @@ pub(crate) fn device_link(
         session.job(plan.label(None), Stage::Link, plan.cost(), |scratch| {
             let mut command = command(&nvcc, &args, scratch)?;
             // The wheels' nvcc does not know where its own libraries are.
-            scratch.write(
-                &runtime.file_name().unwrap_or_default().to_string_lossy(),
-                files::read(&runtime)?,
-            )?;
+            scratch.copy(&runtime)?;
             command.args(["-dlink", "-L."]);
             for (index, object) in objects.iter().enumerate() {
                 let name = format!("input{index}.o");
@@ -160,7 +157,7 @@ fn arguments(plan: &ModulePlan, session: &Session) -> Result<Vec<String>> {
         .map(|option| ("fatbin", option))
         .chain(options.ptxas.iter().map(|option| ("ptxas", option.clone())));
     for (tool, option) in forwarded {
-        if !is_shell_safe(&option) || option.contains(['(', ')']) {
+        if !is_safe_to_forward(&option) {
             return Err(Error::setting(
                 format!("the {tool} option {option:?}"),
                 "nvcc would hand its special characters to a shell. Remove them",

@@ -19,23 +19,23 @@ pub(crate) struct Scan {
     pub computed_in: Option<PathBuf>,
 }
 
+/// The name in quotes or angle brackets that the text starts with.
+fn header_name(text: &str) -> Option<String> {
+    Some(text.strip_prefix(['"', '<'])?.lines().next()?.split(['"', '>']).next()?.to_owned())
+}
+
 /// The name in each `#include` and `__has_include`; `None` where a macro gives it.
 fn names(text: &str) -> Vec<Option<String>> {
     let directives = text.match_indices("include").filter_map(|(at, word)| {
         let before = &text[..at];
         if before.ends_with("__has_") {
             let rest = text[at + word.len()..].trim_start().strip_prefix('(')?.trim_start();
-            return Some(Some(
-                rest.strip_prefix(['"', '<'])?.lines().next()?.split(['"', '>']).next()?.to_owned(),
-            ));
+            return header_name(rest).map(Some);
         }
         before.trim_end_matches([' ', '\t']).strip_suffix('#')?;
         let rest =
             text[at + word.len()..].trim_start_matches("_next").trim_start_matches([' ', '\t']);
-        let name = rest
-            .strip_prefix(['"', '<'])
-            .and_then(|rest| rest.lines().next()?.split(['"', '>']).next());
-        Some(name.map(str::to_owned))
+        Some(header_name(rest))
     });
     directives.collect()
 }

@@ -17,7 +17,7 @@ use crate::formats::compact::{Compact, Numbering};
 use crate::formats::depfile;
 use crate::jobs::Cost;
 use crate::plan::{DebugInfo, Link, ModulePlan};
-use crate::process::{self, is_shell_safe};
+use crate::process::{self, is_safe_to_forward, is_shell_safe};
 use crate::session::Session;
 use crate::target::{Arch, Target};
 use crate::toolkit::host::{self, HostCompiler};
@@ -92,7 +92,7 @@ impl<'a> Nvcc<'a> {
             // nvcc does not quote what it forwards.
             if let Some(folder) = folder
                 .to_str()
-                .filter(|text| is_shell_safe(text) && !text.contains([' ', '(', ')', '=']))
+                .filter(|text| is_safe_to_forward(text) && !text.contains([' ', '=']))
             {
                 args.push(format!("-Xcompiler=-fmacro-prefix-map={folder}={name}").into());
             }
@@ -325,8 +325,7 @@ fn arguments(plan: &ModulePlan) -> Result<Vec<OsString>> {
         .filter(|(name, d)| name.is_ascii() && d.parameters.is_empty() && is_plain(&d.value));
     args.extend(plain.map(|(name, definition)| format!("-D{name}={}", definition.value)));
     for flag in &options.flags {
-        // What nvcc forwards is not even quoted.
-        if !flag.split(',').all(is_shell_safe) || flag.contains(['(', ')']) {
+        if !flag.split(',').all(is_safe_to_forward) {
             let problem = "nvcc would hand its special characters to a shell. Use `define` or `include`, which take any text";
             return Err(Error::setting(format!("flag({flag:?})"), problem));
         }

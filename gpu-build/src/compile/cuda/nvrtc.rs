@@ -171,12 +171,7 @@ impl<'a> Nvrtc<'a> {
                     text.contains(&b'\r')
                         && text.windows(2).any(|pair| pair[0] == b'\r' && pair[1] != b'\n')
                 };
-                let header = self
-                    .inputs
-                    .own
-                    .iter()
-                    .filter(|path| **path != self.plan.source.path)
-                    .find(has_lone_cr);
+                let header = self.headers().find(has_lone_cr);
                 header.map(|path| format!("{} has a line that ends in CR alone", path.display()))
             })
             .or_else(|| {
@@ -185,10 +180,13 @@ impl<'a> Nvrtc<'a> {
             })
     }
 
+    fn headers(&self) -> impl Iterator<Item = &PathBuf> {
+        self.inputs.own.iter().filter(|path| **path != self.plan.source.path)
+    }
+
     /// The first of the user's files that has one of the words, starting with the source.
     pub fn first_use<'w>(&self, words: &[&'w str]) -> Option<(&PathBuf, &'w str)> {
-        let headers = self.inputs.own.iter().filter(|path| **path != self.plan.source.path);
-        [&self.plan.source.path].into_iter().chain(headers).find_map(|path| {
+        [&self.plan.source.path].into_iter().chain(self.headers()).find_map(|path| {
             let text = std::fs::read(path).ok()?;
             let text = String::from_utf8_lossy(&text);
             Some((path, *words.iter().find(|word| text.contains(*word))?))
