@@ -7,6 +7,7 @@ mod codegen;
 mod cuda;
 pub(crate) mod custom;
 pub(crate) mod diagnostics;
+mod hip;
 mod libnvvm;
 pub(crate) mod library;
 mod link;
