@@ -1,5 +1,6 @@
 //! Toolchain discovery: the CUDA toolkit, the host compiler and the local GPUs.
 
+pub(crate) mod components;
 pub(crate) mod gpus;
 pub(crate) mod host;
 pub(crate) mod libraries;
