@@ -25,7 +25,8 @@ fn inspect(built: &Built, module: &str, chip: &str, kernel: &str) -> String {
     );
     assert_eq!(symbols.matches(" UND ").count(), 1, "only the null symbol: {symbols}");
     let metadata = read("--notes").split_whitespace().collect::<Vec<_>>().join(" ");
-    assert_has(&metadata, &[&format!("amdgcn-amd-amdhsa--{chip}")]);
+    // From release 23, LLVM spells out the triple's empty part.
+    assert_has(metadata.replace("-unknown-", "--"), &[&format!("amdgcn-amd-amdhsa--{chip}")]);
     metadata
 }
 

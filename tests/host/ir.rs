@@ -11,7 +11,7 @@ fn kernel(body: &str, declarations: &str) -> String {
 }
 
 #[test]
-#[cfg_attr(not(has_llvm), ignore = "needs LLVM 22")]
+#[cfg_attr(not(has_llvm), ignore = "needs LLVM")]
 fn only_what_is_needed_is_linked_and_each_step_can_be_kept() {
     let project = Project::with_routes();
     let built = project.build(&[&MATH[..], &["formats=fatbin,cubin,ptx,bitcode", "keep"]].concat());
@@ -39,7 +39,7 @@ fn only_what_is_needed_is_linked_and_each_step_can_be_kept() {
 }
 
 #[test]
-#[cfg_attr(not(has_llvm), ignore = "needs LLVM 22")]
+#[cfg_attr(not(has_llvm), ignore = "needs LLVM")]
 fn fast_and_ftz_reach_libdevice_through_both_generators() {
     let project = Project::with_routes();
     for generator in ["keep", "libnvvm="] {
@@ -61,10 +61,12 @@ fn fast_and_ftz_reach_libdevice_through_both_generators() {
 
 #[cfg(unix)]
 #[test]
-#[cfg_attr(not(has_llvm), ignore = "needs LLVM 22")]
+#[cfg_attr(not(has_llvm), ignore = "needs LLVM")]
 fn the_ptx_version_is_one_that_an_older_ptxas_reads() {
     let project = Project::with_routes();
-    let old = crate::toolkits::wrapped(&project, "old", &crate::toolkits::reporting("12.4"));
+    let refusal =
+        "case \"$1\" in future.ptx) echo \"current version is '8.4'\" >&2; exit 255;; esac";
+    let old = crate::toolkits::wrapped(&project, "old", refusal);
     std::os::unix::fs::symlink(crate::project::real_toolkit().join("nvvm"), old.join("nvvm"))
         .unwrap();
     assert_has(
@@ -82,7 +84,7 @@ fn the_ptx_version_is_one_that_an_older_ptxas_reads() {
 }
 
 #[test]
-#[cfg_attr(not(has_llvm), ignore = "needs LLVM 22")]
+#[cfg_attr(not(has_llvm), ignore = "needs LLVM")]
 fn bad_ir_is_an_error_that_names_the_cause() {
     let project = Project::new();
     let cases = [
@@ -127,7 +129,7 @@ fn bad_ir_is_an_error_that_names_the_cause() {
 }
 
 #[test]
-#[cfg_attr(not(has_llvm), ignore = "needs LLVM 22")]
+#[cfg_attr(not(has_llvm), ignore = "needs LLVM")]
 fn launchers_have_the_ir_s_types_or_the_stated_ones() {
     let project = Project::new();
     let source = "%Pair = type { i8, double }\n; Takes all kinds.\n\

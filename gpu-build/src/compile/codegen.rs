@@ -1,23 +1,23 @@
 //! IR becomes PTX, by LLVM or libNVVM, or an AMD code object, by LLVM and lld.
 
+use std::path::Path;
 use std::process::Command;
 
 use super::lower::Lowered;
-use super::{Compiled, diagnostics, from_ptx, libnvvm};
+use super::{Compiled, diagnostics, from_ptx, libnvvm, ptx_version};
 use crate::cache::{Blob, Entry, Key};
-use crate::error::Result;
+use crate::error::{Error, Result, gather};
 use crate::formats::ptx;
-use crate::llvm::{self, Generated, Input, Request};
+use crate::llvm::{self, Failure, Generated, Input, Llvm, Request, USE_A_NEWER_ONE};
 use crate::plan::{Code, DebugInfo, ModulePlan};
 use crate::report::Stage;
 use crate::session::Session;
 use crate::target::{Target, Vendor};
-use crate::toolkit::{Release, programs};
+use crate::toolkit::programs;
 use crate::{files, process};
 
-/// Each CUDA release from which ptxas reads a newer PTX version, up to the newest that LLVM 22 writes.
-const PTX_VERSIONS: [((u32, u32), u32); 5] =
-    [((12, 4), 84), ((12, 5), 85), ((12, 8), 87), ((12, 9), 88), ((13, 0), 90)];
+/// What the names of the functions in ROCm's device libraries start with.
+const ROCM_PREFIXES: [&str; 2] = ["__ocml_", "__ockl_"];
 
 pub(super) fn generate(
     plan: &ModulePlan,
@@ -25,11 +25,25 @@ pub(super) fn generate(
     code: Code,
     session: &Session,
 ) -> Result<Compiled> {
-    let request = request(plan, lowered, session)?;
-    let target = &request.program.target;
+    let llvm = llvm::get(&session.env)?;
+    let target = &lowered.program.target;
+    let mut request = request(plan, lowered, llvm, session)?;
+    // IR that calls nothing in ROCm's libraries does without them, and only LLVM can tell.
+    let mut no_rocm = None;
+    match target.vendor() {
+        Vendor::Nvidia => {
+            request.libraries.push(library(&session.toolkit()?.libdevice()?, session)?)
+        }
+        Vendor::Amd => match programs::device_libraries(&session.env, plan.ir.rocm.as_deref()) {
+            Ok(paths) => {
+                request.libraries.extend(gather(paths.iter().map(|path| library(path, session)))?)
+            }
+            Err(not_found) => no_rocm = Some(not_found),
+        },
+    }
     let generated = match target.nvidia().filter(|_| plan.ir.libnvvm.is_some()) {
         Some(arch) => libnvvm::generate(plan, &request, arch, session)?,
-        None => with_llvm(plan, &request, session)?,
+        None => with_llvm(plan, &request, llvm, no_rocm, session)?,
     };
     let mut compiled = match target.nvidia() {
         Some(arch) => {
@@ -37,8 +51,8 @@ pub(super) fn generate(
             if ptx::header(&generated.code).is_ok_and(|header| header.target != arch) {
                 return Err(plan.failure(
                     Some(target),
-                    format!("LLVM 22 does not know {target}"),
-                    Some("leave it out of the module's `archs`".into()),
+                    format!("{} does not know {target}", llvm.identity()),
+                    Some(format!("leave it out of the module's `archs`; or {USE_A_NEWER_ONE}")),
                 ));
             }
             from_ptx(plan, arch, code, generated.code.into(), session)?
@@ -68,57 +82,34 @@ pub(super) fn generate(
     Ok(compiled)
 }
 
-fn request(plan: &ModulePlan, lowered: &Lowered, session: &Session) -> Result<Request> {
-    let (options, ir, target) = (&plan.options, &plan.ir, &lowered.program.target);
+/// One of the vendor's libraries.
+fn library(path: &Path, session: &Session) -> Result<Input> {
+    session.env.watch_file(path);
+    let name = path.file_name().unwrap_or_default().to_string_lossy().into();
+    Ok(Input { name, bytes: files::read(path)?.into() })
+}
+
+/// With the user's libraries alone.
+fn request(
+    plan: &ModulePlan,
+    lowered: &Lowered,
+    llvm: &dyn Llvm,
+    session: &Session,
+) -> Result<Request> {
+    let ModulePlan { options, ir, .. } = plan;
+    let target = &lowered.program.target;
     let mut features = ir.features_for(target.vendor());
-    let vendor_s = match target.vendor() {
-        Vendor::Nvidia => {
-            let toolkit = session.toolkit()?;
-            let readable = PTX_VERSIONS.iter().rfind(|((major, minor), _)| {
-                toolkit.release >= Release { major: *major, minor: *minor }
-            });
-            if !features.iter().any(|feature| feature.starts_with("+ptx")) {
-                features.extend(readable.map(|(_, version)| format!("+ptx{version}")));
-            }
-            Ok(vec![toolkit.libdevice()?])
-        }
+    match target.vendor() {
+        Vendor::Nvidia if features.iter().any(|feature| feature.starts_with("+ptx")) => {}
+        Vendor::Nvidia => features.push(ptx_version::feature(plan, llvm, session)?),
         Vendor::Amd => {
-            features.push(
-                if ir.rocdl.is_wave64(&target.to_string()) {
-                    "+wavefrontsize64"
-                } else {
-                    "+wavefrontsize32"
-                }
-                .into(),
-            );
-            programs::device_libraries(&session.env, ir.rocm.as_deref())
-        }
-    };
-    let mut libraries = ir.libraries.clone();
-    match vendor_s {
-        Ok(paths) => {
-            for path in paths {
-                session.env.watch_file(&path);
-                libraries.push(Input {
-                    name: path.file_name().unwrap_or_default().to_string_lossy().into(),
-                    bytes: files::read(&path)?.into(),
-                });
-            }
-        }
-        // IR that calls none of their functions does without them. Bitcode keeps names as text.
-        Err(missing) => {
-            let inputs = lowered.program.modules.iter().chain(&libraries);
-            if inputs
-                .flat_map(|input| input.bytes.windows(7))
-                .any(|name| name == b"__ocml_" || name == b"__ockl_")
-            {
-                return Err(missing);
-            }
+            let lanes = if ir.rocdl.is_wave64(&target.to_string()) { 64 } else { 32 };
+            features.push(format!("+wavefrontsize{lanes}"));
         }
     }
     Ok(Request {
         program: lowered.program.clone(),
-        libraries,
+        libraries: ir.libraries.clone(),
         features: features.join(","),
         level: options.opt_level.unwrap_or(if options.debug == DebugInfo::Full { 0 } else { 3 }),
         fast: options.fast_math,
@@ -129,21 +120,33 @@ fn request(plan: &ModulePlan, lowered: &Lowered, session: &Session) -> Result<Re
     })
 }
 
-fn with_llvm(plan: &ModulePlan, request: &Request, session: &Session) -> Result<Generated> {
-    let (llvm, target) = (llvm::get()?, Some(&request.program.target));
+/// `no_rocm` is the error for IR that turns out to need ROCm's libraries, if they were not found.
+fn with_llvm(
+    plan: &ModulePlan,
+    request: &Request,
+    llvm: &dyn Llvm,
+    no_rocm: Option<Error>,
+    session: &Session,
+) -> Result<Generated> {
+    let target = Some(&request.program.target);
+    let explain = |failure: Failure| {
+        let is_in_rocm =
+            |name: &String| ROCM_PREFIXES.iter().any(|prefix| name.starts_with(prefix));
+        match no_rocm {
+            Some(not_found) if failure.undefined.iter().any(is_in_rocm) => not_found,
+            _ => plan.failure(target, failure.message, None),
+        }
+    };
     // The files are stored one after another, and their names and lengths as facts.
-    let entry = session.cache.pure(
-        Key::new("llvm").with_own_code().with(&(llvm::IDENTITY, request)),
-        || {
+    let entry =
+        session.cache.pure(llvm.identity().key("llvm").with_own_code().with(request), || {
             // Should LLVM crash, Cargo shows this.
             eprintln!(
                 "LLVM is compiling {} for {}",
                 plan.source.path.display(),
                 request.program.target
             );
-            let run = |_: &_| {
-                llvm.generate(request).map_err(|message| plan.failure(target, message, None))
-            };
+            let run = |_: &_| llvm.generate(request).map_err(explain);
             let Generated { bitcode, code, intermediates, warnings } =
                 session.job(plan.label(target), Stage::Compile, plan.cost(), run)?;
             let files =
@@ -154,9 +157,9 @@ fn with_llvm(plan: &ModulePlan, request: &Request, session: &Session) -> Result<
                 (lengths, warnings),
                 files.into_iter().map(|(_, bytes)| bytes).collect::<Vec<_>>().concat(),
             ))
-        },
-    )?;
-    let ((lengths, warnings), mut rest) = (entry.facts, &*entry.blob);
+        })?;
+    let (lengths, warnings) = entry.facts;
+    let mut rest = &*entry.blob;
     let mut files = lengths
         .into_iter()
         .map(|(name, len)| (name, rest.split_off(..len).unwrap_or_default().to_vec()));

@@ -71,8 +71,9 @@ fn mlir_opt(
     args: &[String],
     session: &Session,
 ) -> Result<Entry<Vec<String>>> {
-    let (program, source) =
-        (programs::mlir_opt(&session.env, plan.ir.mlir_opt.as_deref())?, &plan.source);
+    let reader = crate::llvm::get(&session.env)?.identity().version.major;
+    let program = programs::mlir_opt(&session.env, plan.ir.mlir_opt.as_deref(), reader)?;
+    let source = &plan.source;
     session.cache.pure(Key::new("mlir").with_stamp(&program).with(&(args, &source.path, &source.content)), || {
         session.job(plan.label(target), Stage::Compile, plan.cost(), |scratch| {
             // mlir-opt would link device libraries with options of its own, so it is shown empty ones.

@@ -18,7 +18,8 @@ use crate::interface::{
 const FIRST_KEY: u64 = 1 << 62;
 
 pub(super) fn describe(context: &Context, program: &Program) -> Result<Described, String> {
-    let machine = ir::machine(program, "", OptimizationLevel::None)?;
+    let machine =
+        ir::machine(&program.triple, &program.target.to_string(), "", OptimizationLevel::None)?;
     let module = ir::load(context, program, &machine)?;
     let mut types = Types { data: machine.get_target_data(), definitions: Definitions::new() };
     let mut described = Described::default();

@@ -1,7 +1,7 @@
 //! IR to PTX or to an AMD object: link, apply the options, optimise, generate.
 
 use inkwell::OptimizationLevel;
-use inkwell::attributes::AttributeLoc;
+use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::context::Context;
 use inkwell::llvm_sys::{self, core};
 use inkwell::module::{Linkage, Module};
@@ -9,15 +9,17 @@ use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::{FileType, TargetMachine};
 use inkwell::values::AsValueRef;
 
-use super::{Generated, Input, Request, amd, ir, nvidia, sandbox};
+use super::{Failure, Generated, Input, Request, amd, ir, nvidia, sandbox, too_new};
 use crate::plan::DebugInfo;
 use crate::target::Target;
 
-pub(super) fn generate(context: &Context, request: &Request) -> Result<Generated, String> {
-    let (program, is_nvidia) = (&request.program, request.program.target.nvidia().is_some());
+pub(super) fn generate(context: &Context, request: &Request) -> Result<Generated, Failure> {
+    let program = &request.program;
+    let is_nvidia = program.target.nvidia().is_some();
     let levels = [OptimizationLevel::None, OptimizationLevel::Less, OptimizationLevel::Default];
     let machine = ir::machine(
-        program,
+        &program.triple,
+        &program.target.to_string(),
         &request.features,
         levels.get(request.level as usize).copied().unwrap_or(OptimizationLevel::Aggressive),
     )?;
@@ -53,7 +55,7 @@ pub(super) fn generate(context: &Context, request: &Request) -> Result<Generated
         nvidia::answer_precision_questions(&module, request);
     }
     check_resolved(&module, request)?;
-    set_attributes(context, &module, request);
+    set_attributes(context, &module, request)?;
     ir::verify(&module)?;
     keep("linked.ll", &module);
 
@@ -62,6 +64,7 @@ pub(super) fn generate(context: &Context, request: &Request) -> Result<Generated
         .run_passes(&passes, &machine, PassBuilderOptions::create())
         .map_err(|error| error.to_string())?;
     sandbox::check()?;
+    too_new::check_intrinsics(&module, &program.modules)?;
     keep("optimized.ll", &module);
 
     generated.bitcode = module.write_bitcode_to_memory().as_slice().to_vec();
@@ -75,7 +78,11 @@ pub(super) fn generate(context: &Context, request: &Request) -> Result<Generated
     Ok(generated)
 }
 
-fn emit(machine: &TargetMachine, module: &Module, kind: FileType) -> Result<Vec<u8>, String> {
+pub(super) fn emit(
+    machine: &TargetMachine,
+    module: &Module,
+    kind: FileType,
+) -> Result<Vec<u8>, String> {
     let buffer = machine.write_to_memory_buffer(module, kind).map_err(|error| error.to_string())?;
     Ok(buffer.as_slice().to_vec())
 }
@@ -103,19 +110,33 @@ fn allow_approximations(module: &Module) {
 }
 
 /// IR made for one chip is compiled for each of the module's targets.
-fn set_attributes(context: &Context, module: &Module, request: &Request) {
+fn set_attributes(context: &Context, module: &Module, request: &Request) -> Result<(), String> {
+    let added = if request.ftz { flush_to_zero(context)? } else { Vec::new() };
     for function in module.get_functions().filter(|function| function.count_basic_blocks() > 0) {
         function.remove_string_attribute(AttributeLoc::Function, "target-cpu");
         function.remove_string_attribute(AttributeLoc::Function, "target-features");
-        if request.ftz {
-            let flush = context
-                .create_string_attribute("denormal-fp-math-f32", "preserve-sign,preserve-sign");
-            function.add_attribute(AttributeLoc::Function, flush);
+        for attribute in &added {
+            function.add_attribute(AttributeLoc::Function, *attribute);
         }
     }
+    Ok(())
 }
 
-fn check_resolved(module: &Module, request: &Request) -> Result<(), String> {
+/// LLVM 23 has another attribute for this, and ignores the old one unless it meets it while
+/// reading IR. So the parser is asked what the old one is in its release.
+fn flush_to_zero(context: &Context) -> Result<Vec<Attribute>, String> {
+    let text =
+        r#"define void @f() "denormal-fp-math-f32"="preserve-sign,preserve-sign" { ret void }"#;
+    let input = Input { name: "the option `ftz`".into(), bytes: Vec::from(text).into() };
+    let module = ir::parse(context, &input)?;
+    // Attributes belong to the context, so they outlive the module.
+    Ok(module
+        .get_functions()
+        .flat_map(|function| function.attributes(AttributeLoc::Function))
+        .collect())
+}
+
+fn check_resolved(module: &Module, request: &Request) -> Result<(), Failure> {
     const SHARED_MEMORY: u16 = 3;
     let provided = if request.program.target.nvidia().is_some() { nvidia::PROVIDED } else { &[] };
     let missing = ir::needs(module).into_iter().filter(|value| {
@@ -133,8 +154,9 @@ fn check_resolved(module: &Module, request: &Request) -> Result<(), String> {
             .into_iter()
             .chain(request.libraries.iter().map(|library| library.name.as_str())),
     );
-    Err(format!(
+    let message = format!(
         "undefined: `{}`. Searched: {searched}. Check the spelling, or add the library that defines it with `link_bitcode`",
         missing.join("`, `")
-    ))
+    );
+    Err(Failure { message, undefined: missing })
 }

@@ -1,19 +1,22 @@
 //! Reading and linking IR modules.
 
 use std::collections::HashSet;
+use std::ffi::CStr;
+use std::mem::ManuallyDrop;
+use std::ptr::null_mut;
 
 use inkwell::OptimizationLevel;
 use inkwell::context::Context;
-use inkwell::llvm_sys::{comdat, linker};
+use inkwell::llvm_sys::{comdat, core, ir_reader, linker};
 use inkwell::memory_buffer::MemoryBuffer;
 use inkwell::module::{Linkage, Module};
 use inkwell::targets::{self, CodeModel, RelocMode, TargetMachine, TargetTriple};
 use inkwell::values::{AsValueRef, BasicValue, FunctionValue, GlobalValue};
 
-use super::{Input, Program, sandbox};
+use super::{Input, Program, nvidia, sandbox, too_new};
 use crate::target::Vendor;
 
-const PTX_KERNEL: u32 = 71;
+pub(super) const PTX_KERNEL: u32 = 71;
 const SPIR_KERNEL: u32 = 76;
 const AMDGPU_KERNEL: u32 = 91;
 
@@ -42,10 +45,29 @@ pub(super) fn needs<'c>(module: &Module<'c>) -> Vec<GlobalValue<'c>> {
 }
 
 pub(super) fn parse<'c>(context: &'c Context, input: &Input) -> Result<Module<'c>, String> {
+    too_new::check_bitcode(input)?;
     let bytes = input.bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&input.bytes);
-    let module = context
-        .create_module_from_ir(MemoryBuffer::create_from_memory_range_copy(bytes, &input.name));
-    module.map_err(|error| error.to_string_lossy().into_owned())
+    let buffer = ManuallyDrop::new(MemoryBuffer::create_from_memory_range_copy(bytes, &input.name));
+    let mut module = null_mut();
+    let mut message = null_mut();
+    // inkwell's own method calls a function that LLVM has only since release 22.
+    #[expect(deprecated, reason = "its successor is that function")]
+    // SAFETY: LLVM frees the buffer, which is not dropped here. It sets the module if it succeeds
+    // and the message if it fails, and either is then ours to free.
+    unsafe {
+        if ir_reader::LLVMParseIRInContext(
+            context.raw(),
+            buffer.as_mut_ptr(),
+            &mut module,
+            &mut message,
+        ) == 0
+        {
+            return Ok(Module::new(module));
+        }
+        let error = CStr::from_ptr(message).to_string_lossy().into_owned();
+        core::LLVMDisposeMessage(message);
+        Err(too_new::explain(&error, std::slice::from_ref(input)))
+    }
 }
 
 pub(super) fn vendor(module: &Module) -> Result<Option<Vendor>, String> {
@@ -57,24 +79,25 @@ pub(super) fn vendor(module: &Module) -> Result<Option<Vendor>, String> {
 }
 
 pub(super) fn machine(
-    program: &Program,
+    triple: &str,
+    chip: &str,
     features: &str,
     level: OptimizationLevel,
 ) -> Result<TargetMachine, String> {
-    let triple = TargetTriple::create(&program.triple);
+    let triple = TargetTriple::create(triple);
     let backend = targets::Target::from_triple(&triple).map_err(|error| error.to_string())?;
     let machine = backend.create_target_machine(
         &triple,
-        &program.target.to_string(),
+        chip,
         features,
         level,
         RelocMode::PIC,
         CodeModel::Default,
     );
-    machine.ok_or_else(|| format!("LLVM cannot generate code for {}", program.target))
+    machine.ok_or_else(|| format!("LLVM cannot generate code for {chip}"))
 }
 
-fn retarget(module: &Module, machine: &TargetMachine) {
+pub(super) fn retarget(module: &Module, machine: &TargetMachine) {
     module.set_triple(&machine.get_triple());
     module.set_data_layout(&machine.get_target_data().get_data_layout());
 }
@@ -93,6 +116,8 @@ pub(super) fn load<'c>(
     let mut whole: Option<Module> = None;
     for input in &program.modules {
         let module = parse(context, input)?;
+        too_new::check_launch_bounds(&module, input)?;
+        nvidia::mark_annotated_kernels(&module);
         retarget(&module, machine);
         for function in module.get_functions() {
             if is_kernel(&function) {
@@ -109,7 +134,7 @@ pub(super) fn load<'c>(
                 function.set_linkage(Linkage::Internal);
             }
         }
-        verify(&module)?;
+        verify(&module).map_err(|error| too_new::explain(&error, std::slice::from_ref(input)))?;
         match &whole {
             Some(whole) => link(whole, module)?,
             None => whole = Some(module),
@@ -120,7 +145,7 @@ pub(super) fn load<'c>(
 
 /// inkwell's own method would replace the diagnostic handler with one that dangles.
 fn link(module: &Module, other: Module) -> Result<(), String> {
-    let other = std::mem::ManuallyDrop::new(other);
+    let other = ManuallyDrop::new(other);
     // SAFETY: both belong to one context, and LLVM frees `other`, which is not dropped here.
     let failed = unsafe { linker::LLVMLinkModules2(module.as_mut_ptr(), other.as_mut_ptr()) } != 0;
     sandbox::check().and(if failed { Err("linking failed".into()) } else { Ok(()) })
@@ -183,7 +208,7 @@ pub(super) fn link_libraries(
         {
             value.set_linkage(Linkage::Internal);
             // SAFETY: the value is a global object, and null removes it from its group.
-            unsafe { comdat::LLVMSetComdat(value.as_value_ref(), std::ptr::null_mut()) };
+            unsafe { comdat::LLVMSetComdat(value.as_value_ref(), null_mut()) };
         }
     }
     Ok(())

@@ -1,23 +1,35 @@
 //! LLVM, behind a seam: plain requests in, plain data out.
 //!
-//! The implementation exists only with the `llvm` feature and an LLVM to link. Without them
-//! [`get`] says what is missing, and a build that has no IR never asks.
-#![cfg_attr(not(llvm_linked), allow(dead_code))]
+//! The implementation exists only with the `llvm` feature. It links no LLVM: [`get`] opens one, or
+//! says what is missing, and a build that has no IR never asks.
+#![cfg_attr(not(with_llvm), allow(dead_code))]
 
-#[cfg(llvm_linked)]
+#[cfg(with_llvm)]
 mod amd;
-#[cfg(llvm_linked)]
+#[cfg(with_llvm)]
 mod describe;
-#[cfg(llvm_linked)]
+#[cfg(with_llvm)]
+mod forward;
+#[cfg(with_llvm)]
 mod generate;
-#[cfg(llvm_linked)]
+#[cfg(with_llvm)]
 mod ir;
-#[cfg(llvm_linked)]
+#[cfg(with_llvm)]
+mod library;
+#[cfg(with_llvm)]
 mod nvidia;
-#[cfg(llvm_linked)]
+#[cfg(with_llvm)]
 mod sandbox;
+#[cfg(with_llvm)]
+mod search;
+#[cfg(with_llvm)]
+mod too_new;
 
-use crate::cache::Blob;
+use std::fmt;
+use std::path::PathBuf;
+
+use crate::cache::{Blob, Key};
+use crate::env::Env;
 use crate::error::Result;
 use crate::interface::{Definitions, Global, Resources, Signature};
 use crate::settings::Rocdl;
@@ -84,31 +96,84 @@ pub(crate) struct AmdKernel {
     pub resources: Resources,
 }
 
+/// Why no code was generated.
+pub(crate) struct Failure {
+    pub message: String,
+    /// The symbols that the IR uses and no library defines, if that is the reason.
+    pub undefined: Vec<String>,
+}
+
+impl From<String> for Failure {
+    fn from(message: String) -> Self {
+        Self { message, undefined: Vec::new() }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, serde::Serialize)]
+pub(crate) struct Version {
+    pub major: u32,
+    pub minor: u32,
+    pub patch: u32,
+}
+
+/// Which shared library is in use.
+pub(crate) struct Identity {
+    pub path: PathBuf,
+    pub version: Version,
+}
+
+impl Identity {
+    /// The start of a key, for a result that this LLVM shapes.
+    pub fn key(&self, stage: &str) -> Key {
+        Key::new(stage).with_stamp(&self.path).with(&self.version)
+    }
+}
+
+impl fmt::Display for Identity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Version { major, minor, patch } = self.version;
+        write!(f, "LLVM {major}.{minor}.{patch} ({})", self.path.display())
+    }
+}
+
+/// What to do about an LLVM that is too old for the job.
+pub(crate) const USE_A_NEWER_ONE: &str =
+    "install a newer LLVM's shared library, or name one with GPU_BUILD_LLVM";
+
 /// An error is LLVM's message, or ours about the IR.
 pub(crate) trait Llvm: Sync {
+    fn identity(&self) -> &Identity;
     /// Whose GPUs the IR's triple names; `None` if it has no triple.
     fn vendor(&self, input: &Input) -> Result<Option<Vendor>, String>;
     fn describe(&self, program: &Program) -> Result<Described, String>;
-    fn generate(&self, request: &Request) -> Result<Generated, String>;
+    fn generate(&self, request: &Request) -> Result<Generated, Failure>;
+    /// The PTX of an empty module, whose header shows what LLVM made of the features.
+    fn empty_ptx(&self, features: &str) -> Result<Vec<u8>, String>;
     fn read_code_object(&self, bytes: &[u8]) -> Result<Vec<AmdKernel>, String>;
 }
 
-/// Names the linked library, for keys.
-pub(crate) const IDENTITY: &str = env!("GPU_BUILD_LLVM_FOUND");
-
-#[cfg(llvm_linked)]
-pub(crate) fn get() -> Result<&'static dyn Llvm> {
-    Ok(&sandbox::Linked)
+/// The process's one LLVM, which the first call that succeeds opens.
+#[cfg(with_llvm)]
+pub(crate) fn get(env: &Env) -> Result<&'static dyn Llvm> {
+    Ok(library::for_build(env)?)
 }
 
-#[cfg(not(llvm_linked))]
-pub(crate) fn get() -> Result<&'static dyn Llvm> {
-    let cure = if cfg!(feature = "llvm") {
-        "Use a Rust toolchain that has LLVM 22 as a shared library (1.95 on Linux does), or install LLVM 22 \
-         (Debian's libllvm22). If it is in an unusual place, set GPU_BUILD_LLVM to the library's path."
+#[cfg(not(with_llvm))]
+pub(crate) fn get(_: &Env) -> Result<&'static dyn Llvm> {
+    let (tried, cure) = if cfg!(feature = "llvm") {
+        (
+            "this system: gpu-build opens LLVM only on Linux and macOS",
+            "Compile LLVM IR, MLIR and AMD targets on one of those, and bring the result here with `prebuilt`.",
+        )
     } else {
-        "LLVM IR, MLIR and AMD targets need it. In Cargo.toml, give gpu-build `features = [\"llvm\"]`."
+        (
+            "the `llvm` feature: it is off",
+            "LLVM IR, MLIR and AMD targets need it. In Cargo.toml, give gpu-build `features = [\"llvm\"]`.",
+        )
     };
-    let tried = IDENTITY.split('\t').map(str::to_owned).collect();
-    Err(crate::Error::NotFound { what: "LLVM 22".into(), tried, cure: cure.into() })
+    Err(crate::Error::NotFound {
+        what: "LLVM".into(),
+        tried: vec![tried.into()],
+        cure: cure.into(),
+    })
 }

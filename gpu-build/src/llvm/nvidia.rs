@@ -1,14 +1,18 @@
-//! Makes `fast_math` and `ftz` reach libdevice, which asks about them through `__nvvm_reflect`.
+//! What only NVIDIA's targets need. Most of it makes `fast_math` and `ftz` reach libdevice, which
+//! asks about them through `__nvvm_reflect`.
 
 use std::ffi::CStr;
+use std::ptr::null_mut;
 
+use inkwell::OptimizationLevel;
 use inkwell::context::Context;
 use inkwell::llvm_sys::core;
 use inkwell::llvm_sys::prelude::LLVMValueRef;
 use inkwell::module::Module;
-use inkwell::values::AsValueRef;
+use inkwell::targets::FileType;
+use inkwell::values::{AsValueRef, MetadataValue};
 
-use super::{Input, Request, ir};
+use super::{Input, Request, generate, ir};
 
 /// What the driver or LLVM itself supplies.
 pub(super) const PROVIDED: &[&str] =
@@ -105,4 +109,36 @@ pub(super) fn with_line_directives_only<'c>(
         text = text.replace(&format!("emissionKind: {kind}"), "emissionKind: DebugDirectivesOnly");
     }
     ir::parse(context, &Input { name: "the IR".into(), bytes: text.into_bytes().into() })
+}
+
+/// It is for a chip that every PTX version since 6.3 has.
+pub(super) fn empty_ptx(context: &Context, features: &str) -> Result<Vec<u8>, String> {
+    let machine = ir::machine("nvptx64-nvidia-cuda", "sm_75", features, OptimizationLevel::None)?;
+    let module = context.create_module("empty");
+    ir::retarget(&module, &machine);
+    generate::emit(&machine, &module, FileType::Assembly)
+}
+
+/// Gives the kernels' calling convention to the functions that `!nvvm.annotations` calls kernels.
+/// From release 21 LLVM does this itself, while it reads the IR.
+pub(super) fn mark_annotated_kernels(module: &Module) {
+    for annotation in module.get_global_metadata("nvvm.annotations") {
+        let node = annotation.as_value_ref();
+        // SAFETY: it is a live node, and the buffer has room for its operands. Any of them may be
+        // null, which the `IsA` functions take, and each is used only as what it is known to be.
+        unsafe {
+            let mut operands = vec![null_mut(); core::LLVMGetMDNodeNumOperands(node) as usize];
+            core::LLVMGetMDNodeOperands(node, operands.as_mut_ptr());
+            let [function, properties @ ..] = &operands[..] else { continue };
+            let is_kernel = properties.chunks_exact(2).any(|property| {
+                !core::LLVMIsAMDString(property[0]).is_null()
+                    && MetadataValue::new(property[0]).get_string_value() == Some(b"kernel")
+                    && !core::LLVMIsAConstantInt(property[1]).is_null()
+                    && core::LLVMIsNull(property[1]) == 0
+            });
+            if is_kernel && !core::LLVMIsAFunction(*function).is_null() {
+                core::LLVMSetFunctionCallConv(*function, ir::PTX_KERNEL);
+            }
+        }
+    }
 }

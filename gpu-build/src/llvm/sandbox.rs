@@ -13,14 +13,18 @@ use inkwell::llvm_sys::prelude::LLVMDiagnosticInfoRef;
 use inkwell::llvm_sys::{LLVMDiagnosticSeverity, core};
 use inkwell::targets::{InitializationConfig, Target};
 
+use super::library::Library;
 use super::{
-    AmdKernel, Described, Generated, Input, Llvm, Program, Request, describe, generate, ir,
+    AmdKernel, Described, Failure, Generated, Identity, Input, Llvm, Program, Request, describe,
+    generate, ir, nvidia,
 };
 use crate::target::Vendor;
 
-pub(super) struct Linked;
+impl Llvm for Library {
+    fn identity(&self) -> &Identity {
+        &self.identity
+    }
 
-impl Llvm for Linked {
     fn vendor(&self, input: &Input) -> Result<Option<Vendor>, String> {
         let input = input.clone();
         run(move |context| ir::vendor(&ir::parse(context, &input)?))
@@ -31,12 +35,17 @@ impl Llvm for Linked {
         run(move |context| describe::describe(context, &program))
     }
 
-    fn generate(&self, request: &Request) -> Result<Generated, String> {
+    fn generate(&self, request: &Request) -> Result<Generated, Failure> {
         let request = request.clone();
         run(move |context| {
             let generated = generate::generate(context, &request)?;
             Ok(Generated { warnings: WARNINGS.take(), ..generated })
         })
+    }
+
+    fn empty_ptx(&self, features: &str) -> Result<Vec<u8>, String> {
+        let features = features.to_owned();
+        run(move |context| nvidia::empty_ptx(context, &features))
     }
 
     fn read_code_object(&self, bytes: &[u8]) -> Result<Vec<AmdKernel>, String> {
@@ -58,9 +67,9 @@ pub(super) fn check() -> Result<(), String> {
     if errors.is_empty() { Ok(()) } else { Err(errors.join("\n")) }
 }
 
-fn run<T: Send + 'static>(
-    work: impl FnOnce(&Context) -> Result<T, String> + Send + 'static,
-) -> Result<T, String> {
+fn run<T: Send + 'static, E: From<String> + Send + 'static>(
+    work: impl FnOnce(&Context) -> Result<T, E> + Send + 'static,
+) -> Result<T, E> {
     static SET_UP: Once = Once::new();
     SET_UP.call_once(|| {
         Target::initialize_nvptx(&InitializationConfig::default());
@@ -71,7 +80,7 @@ fn run<T: Send + 'static>(
     let (sender, receiver) = mpsc::channel();
     let on_fatal = sender.clone();
     let job = move || {
-        ON_FATAL.set(Some(Box::new(move |message| _ = on_fatal.send(Err(message)))));
+        ON_FATAL.set(Some(Box::new(move |message| _ = on_fatal.send(Err(message.into())))));
         let context = Context::create();
         // SAFETY: the context is alive, and the handler needs no data.
         unsafe {
@@ -82,12 +91,12 @@ fn run<T: Send + 'static>(
             )
         };
         let result = work(&context);
-        let _ = sender.send(check().and(result));
+        let _ = sender.send(check().map_err(E::from).and(result));
     };
     let thread = std::thread::Builder::new().stack_size(crate::jobs::STACK_BYTES).spawn(job);
     thread.map_err(|error| format!("could not start a thread for LLVM: {error}"))?;
     receiver.recv().unwrap_or_else(|_| {
-        Err("LLVM's bindings panicked on this IR; their message is above".into())
+        Err("LLVM's bindings panicked on this IR; their message is above".to_owned().into())
     })
 }
 

@@ -6,7 +6,6 @@ use std::path::Path;
 
 use super::mirror::Mirror;
 use super::{View, comments, identity, spelling, view};
-use crate::cache::Key;
 use crate::compile::{self, Lowered};
 use crate::error::Result;
 use crate::formats::dwarf::Node;
@@ -18,9 +17,10 @@ use crate::report::Stage;
 use crate::session::Session;
 
 pub(crate) fn ir_view(plan: &ModulePlan, lowered: &Lowered, session: &Session) -> Result<View> {
-    let (llvm, target) = (llvm::get()?, Some(&lowered.program.target));
+    let llvm = llvm::get(&session.env)?;
+    let target = Some(&lowered.program.target);
     let mut view = session.cache.derived(
-        Key::new("ir view").with(&(llvm::IDENTITY, &lowered.program, &session.env.root)),
+        llvm.identity().key("ir view").with(&(&lowered.program, &session.env.root)),
         || {
             let describe = |_: &_| {
                 llvm.describe(&lowered.program)

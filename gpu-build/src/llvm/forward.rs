@@ -1,0 +1,215 @@
+//! LLVM's C functions, each defined here as a call into the library that was opened.
+//!
+//! inkwell and llvm-sys only declare them, so the linker binds their calls to these. The list has
+//! those that this crate's code can reach. A new use of inkwell may need another, which the linker
+//! then reports as undefined. It must be one that the oldest supported LLVM has.
+#![expect(deprecated, reason = "inkwell, and the oldest supported LLVM, need two such functions")]
+
+use std::ffi::{c_char, c_int, c_uint, c_ulonglong, c_void};
+use std::sync::OnceLock;
+
+use llvm_sys::analysis::LLVMVerifierFailureAction;
+use llvm_sys::error::LLVMErrorRef;
+use llvm_sys::error_handling::LLVMFatalErrorHandler;
+use llvm_sys::execution_engine::LLVMExecutionEngineRef;
+use llvm_sys::prelude::*;
+use llvm_sys::target::LLVMTargetDataRef;
+use llvm_sys::target_machine::*;
+use llvm_sys::transforms::pass_builder::LLVMPassBuilderOptionsRef;
+use llvm_sys::*;
+
+use super::library;
+
+macro_rules! forward {
+    ($($module:path { $($name:ident($($argument:ident: $ty:ty),*) $(-> $result:ty)?;)* })*) => {
+        /// What a library must have.
+        pub(super) const NAMES: &[&str] = &[$($(stringify!($name),)*)*];
+
+        $($(
+            #[unsafe(no_mangle)]
+            unsafe extern "C" fn $name($($argument: $ty),*) $(-> $result)? {
+                use $module as declarations;
+                type Function = unsafe extern "C" fn($($ty),*) $(-> $result)?;
+                // This does not compile unless the type is the one that llvm-sys declares.
+                let _: Function = declarations::$name;
+                static REAL: OnceLock<Function> = OnceLock::new();
+                // SAFETY: the type is the function's, the library stays open, and the caller has
+                // made the promises that the real function needs.
+                unsafe { REAL.get_or_init(|| find(stringify!($name)))($($argument),*) }
+            }
+        )*)*
+    };
+}
+
+/// A build has checked that every function is there, so only the program's own calls can panic.
+///
+/// # Safety
+/// `F` is the function's type.
+unsafe fn find<F: Copy>(name: &str) -> F {
+    let library = library::current();
+    // SAFETY: the caller's promise, and the current library is never closed.
+    let function = unsafe { library.function(name) };
+    function.unwrap_or_else(|| panic!("{} has no function `{name}`", library.identity))
+}
+
+forward! {
+    llvm_sys::analysis {
+        LLVMVerifyModule(a: LLVMModuleRef, b: LLVMVerifierFailureAction, c: *mut *mut c_char) -> LLVMBool;
+    }
+    llvm_sys::bit_writer {
+        LLVMWriteBitcodeToMemoryBuffer(a: LLVMModuleRef) -> LLVMMemoryBufferRef;
+    }
+    llvm_sys::comdat {
+        LLVMSetComdat(a: LLVMValueRef, b: LLVMComdatRef);
+    }
+    llvm_sys::core {
+        LLVMAddAttributeAtIndex(a: LLVMValueRef, b: LLVMAttributeIndex, c: LLVMAttributeRef);
+        LLVMAddFunction(a: LLVMModuleRef, b: *const c_char, c: LLVMTypeRef) -> LLVMValueRef;
+        LLVMAddModuleFlag(a: LLVMModuleRef, b: LLVMModuleFlagBehavior, c: *const c_char, d: usize, e: LLVMMetadataRef);
+        LLVMCanValueUseFastMathFlags(a: LLVMValueRef) -> LLVMBool;
+        LLVMCloneModule(a: LLVMModuleRef) -> LLVMModuleRef;
+        LLVMConstInt(a: LLVMTypeRef, b: c_ulonglong, c: LLVMBool) -> LLVMValueRef;
+        LLVMContextCreate() -> LLVMContextRef;
+        LLVMContextDispose(a: LLVMContextRef);
+        LLVMContextSetDiagnosticHandler(a: LLVMContextRef, b: LLVMDiagnosticHandler, c: *mut c_void);
+        LLVMCountBasicBlocks(a: LLVMValueRef) -> c_uint;
+        LLVMCountStructElementTypes(a: LLVMTypeRef) -> c_uint;
+        LLVMCreateMemoryBufferWithMemoryRangeCopy(a: *const c_char, b: usize, c: *const c_char) -> LLVMMemoryBufferRef;
+        LLVMCreateMessage(a: *const c_char) -> *mut c_char;
+        LLVMDisposeMemoryBuffer(a: LLVMMemoryBufferRef);
+        LLVMDisposeMessage(a: *mut c_char);
+        LLVMDisposeModule(a: LLVMModuleRef);
+        LLVMGetArrayLength(a: LLVMTypeRef) -> c_uint;
+        LLVMGetAsString(a: LLVMValueRef, b: *mut usize) -> *const c_char;
+        LLVMGetAttributeCountAtIndex(a: LLVMValueRef, b: LLVMAttributeIndex) -> c_uint;
+        LLVMGetAttributesAtIndex(a: LLVMValueRef, b: LLVMAttributeIndex, c: *mut LLVMAttributeRef);
+        LLVMGetBasicBlocks(a: LLVMValueRef, b: *mut LLVMBasicBlockRef);
+        LLVMGetBufferSize(a: LLVMMemoryBufferRef) -> usize;
+        LLVMGetBufferStart(a: LLVMMemoryBufferRef) -> *const c_char;
+        LLVMGetCalledValue(a: LLVMValueRef) -> LLVMValueRef;
+        LLVMGetDataLayoutStr(a: LLVMModuleRef) -> *const c_char;
+        LLVMGetDiagInfoDescription(a: LLVMDiagnosticInfoRef) -> *mut c_char;
+        LLVMGetDiagInfoSeverity(a: LLVMDiagnosticInfoRef) -> LLVMDiagnosticSeverity;
+        LLVMGetElementType(a: LLVMTypeRef) -> LLVMTypeRef;
+        LLVMGetEnumAttributeAtIndex(a: LLVMValueRef, b: LLVMAttributeIndex, c: c_uint) -> LLVMAttributeRef;
+        LLVMGetEnumAttributeKindForName(a: *const c_char, b: usize) -> c_uint;
+        LLVMGetEnumAttributeValue(a: LLVMAttributeRef) -> u64;
+        LLVMGetFastMathFlags(a: LLVMValueRef) -> LLVMFastMathFlags;
+        LLVMGetFirstFunction(a: LLVMModuleRef) -> LLVMValueRef;
+        LLVMGetFirstGlobal(a: LLVMModuleRef) -> LLVMValueRef;
+        LLVMGetFirstInstruction(a: LLVMBasicBlockRef) -> LLVMValueRef;
+        LLVMGetFirstParam(a: LLVMValueRef) -> LLVMValueRef;
+        LLVMGetFirstUse(a: LLVMValueRef) -> LLVMUseRef;
+        LLVMGetFunctionCallConv(a: LLVMValueRef) -> c_uint;
+        LLVMGetInitializer(a: LLVMValueRef) -> LLVMValueRef;
+        LLVMGetIntTypeWidth(a: LLVMTypeRef) -> c_uint;
+        LLVMGetIntrinsicID(a: LLVMValueRef) -> c_uint;
+        LLVMGetLinkage(a: LLVMValueRef) -> LLVMLinkage;
+        LLVMGetMDNodeNumOperands(a: LLVMValueRef) -> c_uint;
+        LLVMGetMDNodeOperands(a: LLVMValueRef, b: *mut LLVMValueRef);
+        LLVMGetMDString(a: LLVMValueRef, b: *mut c_uint) -> *const c_char;
+        LLVMGetModuleContext(a: LLVMModuleRef) -> LLVMContextRef;
+        LLVMGetModuleFlag(a: LLVMModuleRef, b: *const c_char, c: usize) -> LLVMMetadataRef;
+        LLVMGetNamedFunction(a: LLVMModuleRef, b: *const c_char) -> LLVMValueRef;
+        LLVMGetNamedGlobal(a: LLVMModuleRef, b: *const c_char) -> LLVMValueRef;
+        LLVMGetNamedMetadataNumOperands(a: LLVMModuleRef, b: *const c_char) -> c_uint;
+        LLVMGetNamedMetadataOperands(a: LLVMModuleRef, b: *const c_char, c: *mut LLVMValueRef);
+        LLVMGetNextFunction(a: LLVMValueRef) -> LLVMValueRef;
+        LLVMGetNextGlobal(a: LLVMValueRef) -> LLVMValueRef;
+        LLVMGetNextInstruction(a: LLVMValueRef) -> LLVMValueRef;
+        LLVMGetNextParam(a: LLVMValueRef) -> LLVMValueRef;
+        LLVMGetNumArgOperands(a: LLVMValueRef) -> c_uint;
+        LLVMGetNumOperands(a: LLVMValueRef) -> c_int;
+        LLVMGetOperand(a: LLVMValueRef, b: c_uint) -> LLVMValueRef;
+        LLVMGetPointerAddressSpace(a: LLVMTypeRef) -> c_uint;
+        LLVMGetStringAttributeAtIndex(a: LLVMValueRef, b: LLVMAttributeIndex, c: *const c_char, d: c_uint) -> LLVMAttributeRef;
+        LLVMGetStructElementTypes(a: LLVMTypeRef, b: *mut LLVMTypeRef);
+        LLVMGetStructName(a: LLVMTypeRef) -> *const c_char;
+        LLVMGetTarget(a: LLVMModuleRef) -> *const c_char;
+        LLVMGetTypeAttributeValue(a: LLVMAttributeRef) -> LLVMTypeRef;
+        LLVMGetTypeKind(a: LLVMTypeRef) -> LLVMTypeKind;
+        LLVMGetValueName2(a: LLVMValueRef, b: *mut usize) -> *const c_char;
+        LLVMGetVectorSize(a: LLVMTypeRef) -> c_uint;
+        LLVMGlobalGetValueType(a: LLVMValueRef) -> LLVMTypeRef;
+        LLVMInstructionEraseFromParent(a: LLVMValueRef);
+        LLVMInt32TypeInContext(a: LLVMContextRef) -> LLVMTypeRef;
+        LLVMIsABasicBlock(a: LLVMValueRef) -> LLVMValueRef;
+        LLVMIsACallInst(a: LLVMValueRef) -> LLVMValueRef;
+        LLVMIsAConstantDataArray(a: LLVMValueRef) -> LLVMValueRef;
+        LLVMIsAConstantInt(a: LLVMValueRef) -> LLVMValueRef;
+        LLVMIsAFunction(a: LLVMValueRef) -> LLVMValueRef;
+        LLVMIsAInstruction(a: LLVMValueRef) -> LLVMValueRef;
+        LLVMIsAMDNode(a: LLVMValueRef) -> LLVMValueRef;
+        LLVMIsAMDString(a: LLVMValueRef) -> LLVMValueRef;
+        LLVMIsAUser(a: LLVMValueRef) -> LLVMValueRef;
+        LLVMIsConstantString(a: LLVMValueRef) -> LLVMBool;
+        LLVMIsDeclaration(a: LLVMValueRef) -> LLVMBool;
+        LLVMIsEnumAttribute(a: LLVMAttributeRef) -> LLVMBool;
+        LLVMIsExternallyInitialized(a: LLVMValueRef) -> LLVMBool;
+        LLVMIsGlobalConstant(a: LLVMValueRef) -> LLVMBool;
+        LLVMIsNull(a: LLVMValueRef) -> LLVMBool;
+        LLVMIsTypeAttribute(a: LLVMAttributeRef) -> LLVMBool;
+        LLVMMetadataAsValue(a: LLVMContextRef, b: LLVMMetadataRef) -> LLVMValueRef;
+        LLVMModuleCreateWithNameInContext(a: *const c_char, b: LLVMContextRef) -> LLVMModuleRef;
+        LLVMPrintModuleToString(a: LLVMModuleRef) -> *mut c_char;
+        LLVMPrintTypeToString(a: LLVMTypeRef) -> *mut c_char;
+        LLVMRemoveStringAttributeAtIndex(a: LLVMValueRef, b: LLVMAttributeIndex, c: *const c_char, d: c_uint);
+        LLVMReplaceAllUsesWith(a: LLVMValueRef, b: LLVMValueRef);
+        LLVMSetDataLayout(a: LLVMModuleRef, b: *const c_char);
+        LLVMSetFastMathFlags(a: LLVMValueRef, b: LLVMFastMathFlags);
+        LLVMSetFunctionCallConv(a: LLVMValueRef, b: c_uint);
+        LLVMSetLinkage(a: LLVMValueRef, b: LLVMLinkage);
+        LLVMSetTarget(a: LLVMModuleRef, b: *const c_char);
+        LLVMSetValueName2(a: LLVMValueRef, b: *const c_char, c: usize);
+        LLVMTypeOf(a: LLVMValueRef) -> LLVMTypeRef;
+        LLVMValueAsMetadata(a: LLVMValueRef) -> LLVMMetadataRef;
+    }
+    llvm_sys::debuginfo {
+        LLVMGetSubprogram(a: LLVMValueRef) -> LLVMMetadataRef;
+        LLVMStripModuleDebugInfo(a: LLVMModuleRef) -> LLVMBool;
+    }
+    llvm_sys::error {
+        LLVMGetErrorMessage(a: LLVMErrorRef) -> *mut c_char;
+    }
+    llvm_sys::error_handling {
+        LLVMInstallFatalErrorHandler(a: LLVMFatalErrorHandler);
+    }
+    llvm_sys::execution_engine {
+        LLVMDisposeExecutionEngine(a: LLVMExecutionEngineRef);
+    }
+    llvm_sys::ir_reader {
+        LLVMParseIRInContext(a: LLVMContextRef, b: LLVMMemoryBufferRef, c: *mut LLVMModuleRef, d: *mut *mut c_char) -> LLVMBool;
+    }
+    llvm_sys::linker {
+        LLVMLinkModules2(a: LLVMModuleRef, b: LLVMModuleRef) -> LLVMBool;
+    }
+    llvm_sys::target {
+        LLVMABIAlignmentOfType(a: LLVMTargetDataRef, b: LLVMTypeRef) -> c_uint;
+        LLVMABISizeOfType(a: LLVMTargetDataRef, b: LLVMTypeRef) -> c_ulonglong;
+        LLVMCopyStringRepOfTargetData(a: LLVMTargetDataRef) -> *mut c_char;
+        LLVMDisposeTargetData(a: LLVMTargetDataRef);
+        LLVMInitializeAMDGPUAsmParser();
+        LLVMInitializeAMDGPUAsmPrinter();
+        LLVMInitializeAMDGPUTarget();
+        LLVMInitializeAMDGPUTargetInfo();
+        LLVMInitializeAMDGPUTargetMC();
+        LLVMInitializeNVPTXAsmPrinter();
+        LLVMInitializeNVPTXTarget();
+        LLVMInitializeNVPTXTargetInfo();
+        LLVMInitializeNVPTXTargetMC();
+        LLVMOffsetOfElement(a: LLVMTargetDataRef, b: LLVMTypeRef, c: c_uint) -> c_ulonglong;
+    }
+    llvm_sys::target_machine {
+        LLVMCreateTargetDataLayout(a: LLVMTargetMachineRef) -> LLVMTargetDataRef;
+        LLVMCreateTargetMachine(a: LLVMTargetRef, b: *const c_char, c: *const c_char, d: *const c_char, e: LLVMCodeGenOptLevel, f: LLVMRelocMode, g: LLVMCodeModel) -> LLVMTargetMachineRef;
+        LLVMDisposeTargetMachine(a: LLVMTargetMachineRef);
+        LLVMGetTargetFromTriple(a: *const c_char, b: *mut LLVMTargetRef, c: *mut *mut c_char) -> LLVMBool;
+        LLVMGetTargetMachineTriple(a: LLVMTargetMachineRef) -> *mut c_char;
+        LLVMTargetMachineEmitToMemoryBuffer(a: LLVMTargetMachineRef, b: LLVMModuleRef, c: LLVMCodeGenFileType, d: *mut *mut c_char, e: *mut LLVMMemoryBufferRef) -> LLVMBool;
+    }
+    llvm_sys::transforms::pass_builder {
+        LLVMCreatePassBuilderOptions() -> LLVMPassBuilderOptionsRef;
+        LLVMDisposePassBuilderOptions(a: LLVMPassBuilderOptionsRef);
+        LLVMRunPasses(a: LLVMModuleRef, b: *const c_char, c: LLVMTargetMachineRef, d: LLVMPassBuilderOptionsRef) -> LLVMErrorRef;
+    }
+}
