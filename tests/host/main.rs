@@ -14,6 +14,8 @@ mod inputs;
 mod ir;
 mod layouts;
 mod linking;
+#[cfg(all(has_llvm, target_os = "linux"))]
+mod llvm;
 mod mlir;
 mod prebuilt;
 mod project;

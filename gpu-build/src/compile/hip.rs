@@ -23,7 +23,8 @@ pub(super) fn to_bitcode(
     session: &Session,
 ) -> Result<(Entry<Vec<String>>, BTreeSet<PathBuf>)> {
     let (env, ir) = (&session.env, &plan.ir);
-    let clang = programs::clang(env, ir.clang.as_deref(), ir.rocm.as_deref())?;
+    let reader = crate::llvm::get(env)?.identity().version.major;
+    let clang = programs::clang(env, ir.clang.as_deref(), ir.rocm.as_deref(), reader)?;
     let roots = programs::rocm_roots(env, ir.rocm.as_deref());
     let hip = roots.iter().find(|root| root.join("include/hip/hip_runtime.h").is_file()).ok_or_else(|| Error::NotFound {
         what: "hip/hip_runtime.h".into(),

@@ -13,6 +13,7 @@ pub(crate) mod library;
 mod link;
 mod lower;
 mod nvptxcompiler;
+mod ptx_version;
 mod ptxas;
 mod unit;
 

@@ -6,9 +6,11 @@ pub(crate) mod cubin;
 pub(crate) mod depfile;
 pub(crate) mod dwarf;
 pub(crate) mod fatbin;
-#[cfg(llvm_linked)]
+#[cfg(with_llvm)]
 pub(crate) mod hsaco;
 pub(crate) mod ir_metadata;
+#[cfg(with_llvm)]
+pub(crate) mod ir_producer;
 pub(crate) mod mlir;
 pub(crate) mod preprocessed;
 pub(crate) mod ptx;

@@ -96,7 +96,7 @@ pub(super) fn plan(
     let ir = IrOptions::resolve(options, module, &session.env)?;
     let targets = match build_targets.filter(|_| source.language.has_targets()) {
         Some(build_targets) => {
-            let vendors = vendors(source, module, &ir)?;
+            let vendors = vendors(source, module, &ir, session)?;
             build_targets.for_module(
                 module,
                 source,
@@ -110,7 +110,7 @@ pub(super) fn plan(
     if targets.declared.iter().any(|target| target.vendor() == Vendor::Amd)
         || source.language.is_ir()
     {
-        crate::llvm::get()?;
+        crate::llvm::get(&session.env)?;
     }
     let mut plan = ModulePlan {
         name: path.join("::"),
@@ -143,7 +143,12 @@ pub(super) fn plan(
 }
 
 /// Whose GPUs a source can be compiled for. CUDA is compiled as HIP only if the module says so.
-fn vendors(source: &Source, module: &Module, ir: &IrOptions) -> Result<Vec<Vendor>> {
+fn vendors(
+    source: &Source,
+    module: &Module,
+    ir: &IrOptions,
+    session: &Session,
+) -> Result<Vec<Vendor>> {
     let only = match source.language {
         Language::Cuda if module.options.archs.is_some() => None,
         Language::Hip => Some(Vendor::Amd),
@@ -160,7 +165,7 @@ fn vendors(source: &Source, module: &Module, ir: &IrOptions) -> Result<Vec<Vendo
                 output,
                 hint: None,
             };
-            crate::llvm::get()?.vendor(&input).map_err(unreadable)?
+            crate::llvm::get(&session.env)?.vendor(&input).map_err(unreadable)?
         }
         _ => Some(Vendor::Nvidia),
     };

@@ -27,8 +27,10 @@ pub(crate) fn facts(plan: &ModulePlan, compiled: &Compiled, session: &Session) -
                 )
             };
             if let Some(hsaco) = &compiled.hsaco {
-                let kernels =
-                    crate::llvm::get()?.read_code_object(hsaco).map_err(unreadable)?.into_iter();
+                let kernels = crate::llvm::get(&session.env)?
+                    .read_code_object(hsaco)
+                    .map_err(unreadable)?
+                    .into_iter();
                 return Ok(kernels
                     .map(|kernel| {
                         (

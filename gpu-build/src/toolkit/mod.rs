@@ -18,6 +18,8 @@ use crate::process;
 use crate::target::{Arch, Capability, Scope};
 
 pub(crate) use search::find;
+#[cfg(with_llvm)]
+pub(crate) use search::newest_first;
 
 pub(crate) const OLDEST: Release = Release { major: 12, minor: 4 };
 
