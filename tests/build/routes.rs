@@ -1,6 +1,6 @@
 //! Builds the kernels of each route through LLVM, and tells the tests which tools there are.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use gpu_build::{Build, Error, Module};
 
@@ -53,15 +53,28 @@ pub fn build() -> Result<()> {
                 math(m).nvptxcompiler(true).nvfatbin(true).section(".nv_fatbin")
             }),
     )?;
-    optional("mlir", Build::new().name("mlir").archs("75;90").file("routes/grid.mlir"))?;
+    let mut mlir = Build::new();
+    mlir.name("mlir").archs("75;80;90");
+    for name in ["grid", "launch", "launches", "vector", "vectors"] {
+        mlir.file(format!("routes/{name}.mlir"));
+    }
+    mlir.module("async_copy", |m| m.file("routes/async_copy.mlir").min_arch("80"));
+    mlir.module("hopper", |m| m.file("routes/hopper.mlir").archs("90"));
+    optional("mlir", &mut mlir)?;
     optional("hip", Build::new().name("hip").archs("gfx90a").file("routes/wave.hip"))?;
 
     let on_path =
         std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect::<Vec<_>>();
-    let tools = [PathBuf::from("/usr/lib/llvm-22/bin")]
+    let mut debian_s: Vec<_> = std::fs::read_dir("/usr/lib")
         .into_iter()
-        .chain(on_path)
-        .find(|dir| dir.join("llvm-readelf").exists());
+        .flatten()
+        .flatten()
+        .filter(|entry| entry.file_name().to_string_lossy().starts_with("llvm-"))
+        .map(|entry| entry.path().join("bin"))
+        .collect();
+    debian_s.sort();
+    let tools =
+        debian_s.into_iter().rev().chain(on_path).find(|dir| dir.join("llvm-readelf").exists());
     println!("cargo::rustc-env=LLVM_TOOLS={}", tools.as_deref().unwrap_or(Path::new("")).display());
     found("llvm_tools", tools.map(drop).ok_or("llvm-readelf was not found.".into()))?;
 

@@ -2,17 +2,21 @@
 
 use crate::interface::Scalar;
 
-/// A `gpu.func` that is a kernel, before it is lowered.
+/// A `gpu.func`, before it is lowered.
 #[derive(Debug, PartialEq)]
 pub(crate) struct Function {
+    pub module: String,
     pub name: String,
     pub argument_types: Vec<String>,
 }
 
 /// Splits at the commas that no bracket encloses, up to the first bracket that closes nothing.
 pub(crate) fn split_list(text: &str) -> Vec<&str> {
-    let (mut items, mut start, mut depth, mut previous, mut in_string) =
-        (Vec::new(), 0, 0usize, ' ', false);
+    let mut items = Vec::new();
+    let mut start = 0;
+    let mut depth = 0usize;
+    let mut previous = ' ';
+    let mut in_string = false;
     for (at, c) in text.char_indices().chain([(text.len(), ')')]) {
         match c {
             '"' if previous != '\\' => in_string = !in_string,
@@ -35,49 +39,118 @@ pub(crate) fn split_list(text: &str) -> Vec<&str> {
     items
 }
 
-/// The symbol after an operation's name on a line, and the rest of the line.
-fn symbol_of<'a>(line: &'a str, operation: &str) -> Option<(&'a str, &'a str)> {
-    let rest = line.trim_start().strip_prefix(operation)?.split_once('@')?.1;
+/// The name of the operation that starts on a line, after any results.
+pub(crate) fn operation(line: &str) -> &str {
+    let mut words = line.split_whitespace();
+    words.find(|word| !word.starts_with('%') && *word != "=").unwrap_or_default()
+}
+
+/// The first symbol in the text, without its `@` and quotes, and what follows it.
+pub(crate) fn symbol(text: &str) -> Option<(&str, &str)> {
+    let rest = text.split_once('@')?.1;
     match rest.strip_prefix('"') {
         Some(quoted) => quoted.split_once('"'),
-        None => Some(rest.split_at(rest.find([' ', '(']).unwrap_or(rest.len()))),
+        None => Some(rest.split_at(rest.find([' ', '(', ':']).unwrap_or(rest.len()))),
     }
 }
 
-/// The kernels of every `gpu.module`, or of the one that is named.
-pub(crate) fn kernels(text: &str, only: Option<&str>) -> Vec<Function> {
-    let mut module = None;
+/// The symbol on a line that has this operation, and the rest of the line.
+pub(crate) fn symbol_of<'a>(line: &'a str, name: &str) -> Option<(&'a str, &'a str)> {
+    symbol(Some(line).filter(|line| operation(line) == name)?)
+}
+
+/// The items of the list that `text` starts with, after its opening bracket, and what follows the
+/// closing one.
+pub(crate) fn list_and_rest(text: &str) -> Option<(Vec<&str>, &str)> {
+    let items = split_list(text);
+    let after_items =
+        items.last().map_or(0, |last| last.as_ptr().addr() - text.as_ptr().addr() + last.len());
+    Some((items, text[after_items..].trim_start().strip_prefix([')', '}'])?))
+}
+
+/// The name and the type in `%x: f32 {attribute} loc(…)`.
+pub(crate) fn name_and_type(argument: &str) -> (&str, &str) {
+    let (name, rest) = argument.split_once(": ").unwrap_or((argument, ""));
+    let end = [" {", " loc("].iter().filter_map(|next| rest.find(next)).min();
+    (name.trim(), &rest[..end.unwrap_or(rest.len())])
+}
+
+/// The line number in the `loc("file":4:3)` that ends a line, if it names this file.
+pub(crate) fn line_in(line: &str, file: &str) -> Option<u32> {
+    let place = line.rsplit_once(&format!(" loc(\"{}\":", escape(file)))?.1;
+    place.split(':').next()?.parse().ok()
+}
+
+/// The functions of every `gpu.module`.
+pub(crate) fn functions(text: &str) -> Vec<Function> {
+    let mut module = "";
     let functions = text.lines().filter_map(|line| {
-        module = symbol_of(line, "gpu.module ").map(|(name, _)| name).or(module);
-        let (name, rest) =
-            symbol_of(line, "gpu.func ").filter(|_| only.is_none() || only == module)?;
+        module = symbol_of(line, "gpu.module").map_or(module, |(name, _)| name);
+        let (name, rest) = symbol_of(line, "gpu.func")?;
         let arguments = split_list(rest.strip_prefix('(')?).into_iter();
-        let types = arguments.map(|argument| {
-            argument
-                .split_once(": ")
-                .map_or("", |(_, ty)| ty)
-                .split(" {")
-                .next()
-                .unwrap_or_default()
-                .to_owned()
-        });
-        Some(Function { name: name.to_owned(), argument_types: types.collect() })
+        let argument_types =
+            arguments.map(|argument| name_and_type(argument).1.to_owned()).collect();
+        Some(Function { module: module.to_owned(), name: name.to_owned(), argument_types })
     });
     functions.collect()
+}
+
+/// A `module` or `gpu.module`, split into the operations that it holds.
+pub(crate) struct Container {
+    head: String,
+    /// Each has all its lines, with their line feeds.
+    pub operations: Vec<String>,
+    tail: String,
+}
+
+impl Container {
+    /// mlir-opt indents each level by two spaces.
+    pub fn split(text: &str) -> Self {
+        let indent = |line: &str| line.len() - line.trim_start_matches(' ').len();
+        let mut lines = text.split_inclusive('\n').peekable();
+        let head = lines.next().unwrap_or_default();
+        let is_inside = |line: &&str| indent(line) > indent(head) || line.trim().is_empty();
+        let mut operations: Vec<String> = Vec::new();
+        while let Some(line) = lines.next_if(is_inside) {
+            // A closing brace and a block's label are indented like the operation that they are in.
+            let is_start =
+                indent(line) == indent(head) + 2 && !line.trim_start().starts_with(['}', '^']);
+            match operations.last_mut() {
+                Some(operation) if !is_start => operation.push_str(line),
+                _ => operations.push(line.to_owned()),
+            }
+        }
+        Self { head: head.to_owned(), operations, tail: lines.collect() }
+    }
+
+    pub fn join(self) -> String {
+        self.head + &self.operations.concat() + &self.tail
+    }
 }
 
 /// Each `gpu.binary`'s name, and the bitcode of its last object.
 pub(crate) fn binaries(text: &str) -> Vec<(String, Vec<u8>)> {
     let binaries = text.lines().filter_map(|line| {
-        let (name, rest) = symbol_of(line, "gpu.binary ")?;
+        let (name, rest) = symbol_of(line, "gpu.binary")?;
         Some((name.to_owned(), unescape(rest.rsplit_once("offload = \"")?.1.split('"').next()?)?))
     });
     binaries.collect()
 }
 
+/// As mlir-opt prints the text between quotes.
+pub(crate) fn escape(text: &str) -> String {
+    let escape_byte = |byte| match byte {
+        b'\\' => "\\\\".to_owned(),
+        b' '..=b'~' if byte != b'"' => char::from(byte).to_string(),
+        _ => format!("\\{byte:02X}"),
+    };
+    text.bytes().map(escape_byte).collect()
+}
+
 /// A string of MLIR or LLVM, where a backslash is doubled or starts two hexadecimal digits.
 pub(crate) fn unescape(text: &str) -> Option<Vec<u8>> {
-    let (mut escaped, mut bytes) = (text.bytes(), Vec::new());
+    let mut escaped = text.bytes();
+    let mut bytes = Vec::new();
     let digit = |byte: u8| char::from(byte).to_digit(16);
     while let Some(byte) = escaped.next() {
         bytes.push(match byte {
@@ -135,10 +208,9 @@ mod tests {
     #[test]
     fn arguments_are_split_outside_brackets_and_arrows() {
         let text = "gpu.module @m {\n gpu.func @\"a k\"(%a: memref<4x?xindex, affine_map<(d0, d1) -> (d1, d0)>> {x = \")\"}, %b: f32) workgroup(%c : memref<1xf32>) kernel {";
-        let [Function { name, argument_types }] = &kernels(text, Some("m"))[..] else { panic!() };
-        assert_eq!((name.as_str(), argument_types.len()), ("a k", 2));
+        let [Function { module, name, argument_types }] = &functions(text)[..] else { panic!() };
+        assert_eq!((module.as_str(), name.as_str(), argument_types.len()), ("m", "a k", 2));
         assert_eq!(memref(&argument_types[0]), Some((2, "index")));
         assert_eq!((memref("memref<f32>"), memref("memref<*xf32>")), (Some((0, "f32")), None));
-        assert_eq!(kernels(text, Some("other")), []);
     }
 }

@@ -6,13 +6,13 @@ use std::path::Path;
 
 use super::mirror::Mirror;
 use super::{View, comments, identity, spelling, view};
-use crate::compile::{self, Lowered};
+use crate::compile::{Lowered, MlirKernel};
 use crate::error::Result;
 use crate::formats::dwarf::Node;
 use crate::formats::{ir_metadata, mlir};
 use crate::interface::{Access, Location, MemRef, Parameter, Scalar, Signature, Type};
 use crate::llvm;
-use crate::plan::{Language, ModulePlan};
+use crate::plan::ModulePlan;
 use crate::report::Stage;
 use crate::session::Session;
 
@@ -42,17 +42,17 @@ pub(crate) fn ir_view(plan: &ModulePlan, lowered: &Lowered, session: &Session) -
             Ok(view)
         },
     )?;
-    if plan.source.language == Language::Mlir {
-        let functions = compile::mlir_kernels(plan, session)?;
-        for kernel in &mut view.kernels {
-            if let Some(function) = functions.iter().find(|function| function.name == kernel.symbol)
-            {
-                apply_mlir_types(kernel, function);
-            }
+    for kernel in &mut view.kernels {
+        if let Some(in_mlir) = mlir_kernel(lowered, kernel) {
+            apply_mlir_types(kernel, &in_mlir.argument_types);
         }
     }
     add_comments(&mut view, plan, lowered);
     Ok(view)
+}
+
+fn mlir_kernel<'a>(lowered: &'a Lowered, kernel: &Signature) -> Option<&'a MlirKernel> {
+    lowered.mlir_kernels.iter().find(|in_mlir| in_mlir.name == kernel.symbol)
 }
 
 /// A debug type replaces the IR's only where both have one size, as they may not after an ABI's lowering.
@@ -104,8 +104,7 @@ fn apply_debug_info(view: &mut View, text: &str, session: &Session) {
 }
 
 /// A memref is lowered to two pointers, an offset, its sizes and its strides, or else to one bare pointer.
-fn apply_mlir_types(kernel: &mut Signature, function: &mlir::Function) {
-    let types = &function.argument_types;
+fn apply_mlir_types(kernel: &mut Signature, types: &[String]) {
     let width = |ty: &String| mlir::memref(ty).map_or(1, |(rank, _)| 3 + 2 * rank);
     let has_descriptors = types.iter().map(width).sum::<usize>() == kernel.parameters.len();
     if !has_descriptors && types.len() != kernel.parameters.len() {
@@ -141,7 +140,8 @@ fn apply_mlir_types(kernel: &mut Signature, function: &mlir::Function) {
     }
 }
 
-/// From the source that debug info names, or from the line of IR or MLIR that defines the kernel.
+/// From the source that debug info names, or from the line of IR or MLIR that defines or
+/// launches the kernel.
 fn add_comments(view: &mut View, plan: &ModulePlan, lowered: &Lowered) {
     let texts = lowered
         .sources
@@ -162,9 +162,15 @@ fn add_comments(view: &mut View, plan: &ModulePlan, lowered: &Lowered) {
     });
     let definitions: HashMap<_, _> = definitions.collect();
     for kernel in &mut view.kernels {
-        let in_source = definitions
-            .get(kernel.symbol.as_str())
-            .map(|&line| Location { file: own.clone(), line });
+        // A launch that has no comment of its own takes that of the function around it.
+        let launch_lines =
+            mlir_kernel(lowered, kernel).map_or(&[][..], |found| &found.launch_lines);
+        let has_comment = |line: &&u32| {
+            lines.get(&own).is_some_and(|lines| !comments::above(lines, **line as usize).is_empty())
+        };
+        let launch_line = launch_lines.iter().find(has_comment).or(launch_lines.first());
+        let line = launch_line.or(definitions.get(kernel.symbol.as_str()));
+        let in_source = line.map(|&line| Location { file: own.clone(), line });
         kernel.location = kernel.location.take().or(in_source);
         if let Some((location, lines)) = kernel
             .location
