@@ -112,7 +112,7 @@ fn read_preprocessed(bytes: &[u8]) -> bool {
 fn read_ir(bytes: &[u8]) -> bool {
     let text = String::from_utf8_lossy(bytes);
     let _ = (mlir::binaries(&text), mlir::memref(&text), mlir::split_list(&text));
-    !ir_metadata::parse(&text).1.is_empty() | !mlir::kernels(&text, None).is_empty()
+    !ir_metadata::parse(&text).1.is_empty() | !mlir::functions(&text).is_empty()
 }
 
 fn read_symbol(bytes: &[u8]) -> bool {

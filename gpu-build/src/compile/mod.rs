@@ -12,6 +12,7 @@ mod libnvvm;
 pub(crate) mod library;
 mod link;
 mod lower;
+mod mlir;
 mod nvptxcompiler;
 mod ptx_version;
 mod ptxas;
@@ -20,7 +21,7 @@ mod unit;
 use std::collections::BTreeMap;
 
 pub(crate) use cuda::{Frontend, Notes, includes, with_frontend};
-pub(crate) use lower::{Lowered, mlir_kernels};
+pub(crate) use lower::{Lowered, MlirKernel};
 pub(crate) use unit::{PROBE_FILE, Purpose, Unit, kernel_pointer};
 
 use crate::cache::Blob;
