@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 
 use cudarc::driver::{CudaContext, DriverError, sys};
 
-use crate::driver;
+use crate::driver::{self, Api, KernelHandle};
 
 /// Contexts of one device past this many are looked up on each launch.
 const REMEMBERED: usize = 4;
@@ -27,17 +27,18 @@ impl Functions {
     #[inline]
     pub fn bind(
         &self,
-        kernel: sys::CUkernel,
+        api: &Api,
+        kernel: KernelHandle,
         context: &CudaContext,
     ) -> Result<sys::CUfunction, DriverError> {
         context.check_err()?;
         // One driver call shows both that the context is current and that it is the one remembered.
         let mut id = 0;
         // SAFETY: null asks about the current context, and having none is an error code.
-        let has_context = unsafe { sys::cuCtxGetId(null_mut(), &mut id) }.result().is_ok();
+        let has_context = unsafe { api.cuCtxGetId(null_mut(), &mut id) }.is_ok();
         match self.find((context.cu_ctx(), id)).filter(|_| has_context) {
             Some(function) => Ok(function),
-            None => self.bind_slowly(kernel, context),
+            None => self.bind_slowly(api, kernel, context),
         }
     }
 
@@ -50,20 +51,20 @@ impl Functions {
     #[cold]
     fn bind_slowly(
         &self,
-        kernel: sys::CUkernel,
+        api: &Api,
+        kernel: KernelHandle,
         context: &CudaContext,
     ) -> Result<sys::CUfunction, DriverError> {
         context.bind_to_thread()?;
         // SAFETY: the context is alive.
-        let context = (context.cu_ctx(), unsafe {
-            driver::output(|id| sys::cuCtxGetId(context.cu_ctx(), id))
-        }?);
+        let id = unsafe { driver::output(|id| api.cuCtxGetId(context.cu_ctx(), id)) }?;
+        let context = (context.cu_ctx(), id);
         if let Some(function) = self.find(context) {
             return Ok(function);
         }
         // SAFETY: the kernel's library is never unloaded, and a context of its device is current.
         let function =
-            unsafe { driver::output(|function| sys::cuKernelGetFunction(function, kernel)) }?;
+            unsafe { driver::output(|function| api.cuKernelGetFunction(function, kernel)) }?;
         let _ = self
             .0
             .iter()

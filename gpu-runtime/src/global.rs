@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 use std::ptr::null_mut;
 
-use cudarc::driver::sys::{self, CUresult};
+use cudarc::driver::sys::CUresult;
 use cudarc::driver::{CudaContext, result};
 
 use crate::device::Device;
@@ -36,12 +36,12 @@ impl<T: Copy> Global<T> {
     pub fn address(&self, context: &CudaContext) -> Result<Ptr<T>, Error> {
         context.bind_to_thread()?;
         let device = Device::of(context)?;
-        let (library, symbol) = (self.module.library(&device)?, self.symbol.as_ptr());
+        let library = self.module.library(&device)?;
+        let symbol = self.symbol.as_ptr();
+        let api = &driver::require()?.api;
         // SAFETY: the library is never unloaded, the symbol is NUL-terminated, and the size is optional.
         let address = unsafe {
-            driver::output(|address| {
-                sys::cuLibraryGetGlobal(address, null_mut(), library.0, symbol)
-            })
+            driver::output(|address| api.cuLibraryGetGlobal(address, null_mut(), library, symbol))
         };
         address.map(Ptr::from_address).map_err(|error| match error.0 {
             CUresult::CUDA_ERROR_NOT_FOUND => Error::Unavailable {

@@ -5,10 +5,11 @@ use std::fmt;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use cudarc::driver::sys::{self, CUfunction_attribute as Attribute, CUresult};
+use cudarc::driver::sys::{self, CUresult};
 use cudarc::driver::{CudaContext, DriverError};
 
 use crate::device::Device;
+use crate::driver::{Api, KernelAttribute, KernelHandle};
 use crate::functions::Functions;
 use crate::load::{list, symbol_text};
 use crate::{Dim, Error, Module, Parameter, Resources, Target, driver};
@@ -35,7 +36,8 @@ pub struct KernelTable {
 
 /// A kernel on one device. It is valid in every context of that device.
 pub(crate) struct Loaded {
-    pub handle: sys::CUkernel,
+    pub api: &'static Api,
+    pub handle: KernelHandle,
     pub device: Device,
     pub max_threads: u32,
     /// The most dynamic shared memory without, and with, the opt-in.
@@ -43,6 +45,8 @@ pub(crate) struct Loaded {
     pub max_shared_memory: u32,
     pub required_block: Option<Dim>,
     pub required_cluster: Option<Dim>,
+    /// The blocks that each step of a grid stands for, where the driver counts it in clusters.
+    pub grid_step: Option<Dim>,
     pub large_shared_memory: OptIn,
     pub large_clusters: OptIn,
     pub functions: Functions,
@@ -56,22 +60,25 @@ unsafe impl Sync for Loaded {}
 /// An attribute that is raised once to its maximum and never lowered, so that threads launching
 /// with different needs cannot undo each other.
 pub(crate) struct OptIn {
-    attribute: Attribute,
+    attribute: KernelAttribute,
     value: u32,
     done: AtomicBool,
 }
 
 impl OptIn {
-    fn new(attribute: Attribute, value: u32) -> Self {
+    fn new(attribute: KernelAttribute, value: u32) -> Self {
         let done = AtomicBool::new(false);
         Self { attribute, value, done }
     }
 
-    pub fn ensure(&self, kernel: sys::CUkernel, context: &CudaContext) -> Result<(), DriverError> {
+    pub fn ensure(&self, kernel: &Loaded, context: &CudaContext) -> Result<(), DriverError> {
         if !self.done.load(Ordering::Acquire) {
-            let (value, device) = (self.value as i32, context.cu_device());
+            let value = self.value as i32;
+            let device = context.cu_device();
             // SAFETY: the kernel's library is never unloaded, and the device is a live context's.
-            unsafe { sys::cuKernelSetAttribute(self.attribute, value, kernel, device) }.result()?;
+            unsafe {
+                kernel.api.cuKernelSetAttribute(self.attribute, value, kernel.handle, device)
+            }?;
             self.done.store(true, Ordering::Release);
         }
         Ok(())
@@ -116,9 +123,10 @@ impl Kernel {
     /// [`Error::NoImage`] or [`Error::Unavailable`] if it cannot run on the context's device,
     /// which makes this the way to choose between a specialised kernel and a portable one.
     pub fn preload(&self, context: &CudaContext) -> Result<(), Error> {
-        let function = self.function(context)?;
-        // SAFETY: the function belongs to the context that `function` has just made current.
-        unsafe { sys::cuFuncLoad(function) }.result().map_err(Error::about(self.name()))
+        let loaded = self.on(context)?;
+        let function = self.function_of(loaded, context)?;
+        // SAFETY: the function belongs to the context that has just been made current.
+        unsafe { loaded.api.cuFuncLoad(function) }.map_err(Error::about(self.name()))
     }
 
     /// The driver's handle in this context, for calls that this crate does not wrap. It is valid
@@ -137,7 +145,7 @@ impl Kernel {
         loaded: &Loaded,
         context: &CudaContext,
     ) -> Result<sys::CUfunction, Error> {
-        let function = loaded.functions.bind(loaded.handle, context);
+        let function = loaded.functions.bind(loaded.api, loaded.handle, context);
         function.map_err(|error| self.explain(error, &loaded.device))
     }
 
@@ -173,35 +181,35 @@ impl Kernel {
         let row = (self.module().select(device.capability))
             .and_then(|(_, object)| self.resources().iter().find(|r| r.target == object.target))
             .ok_or_else(|| self.unavailable(&device))?;
+        let api = &driver::require()?.api;
         let symbol = self.table.symbol.as_ptr();
         // SAFETY: the library is never unloaded, and the symbol is NUL-terminated.
-        let handle = unsafe { driver::output(|k| sys::cuLibraryGetKernel(k, library.0, symbol)) }
+        let handle = unsafe { driver::output(|k| api.cuLibraryGetKernel(k, library, symbol)) }
             .map_err(|error| self.explain(error, &device))?;
         let get = |attribute| {
             let on = context.cu_device();
             // SAFETY: the handle was just made, and the device is a live context's.
             unsafe {
-                driver::output(|value| sys::cuKernelGetAttribute(value, attribute, handle, on))
+                driver::output(|value| api.cuKernelGetAttribute(value, attribute, handle, on))
             }
             .map(|value| value as u32)
             .map_err(|error| self.explain(error, &device))
         };
-        let dynamic_shared = Attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
-        let static_shared = get(Attribute::CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?;
+        let dynamic_shared = KernelAttribute::MaxDynamicSharedMemory;
+        let static_shared = get(KernelAttribute::StaticSharedMemory)?;
         let max_shared_memory = device.max_shared_memory.saturating_sub(static_shared);
         Ok(Loaded {
+            api,
             handle,
             functions: Functions::default(),
-            max_threads: get(Attribute::CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
+            max_threads: get(KernelAttribute::MaxThreadsPerBlock)?,
             plain_shared_memory: get(dynamic_shared)?,
             max_shared_memory,
             required_block: row.block.map(Dim),
             required_cluster: row.cluster.map(Dim),
+            grid_step: row.cluster.filter(|_| row.grid_counts_clusters).map(Dim),
             large_shared_memory: OptIn::new(dynamic_shared, max_shared_memory),
-            large_clusters: OptIn::new(
-                Attribute::CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED,
-                1,
-            ),
+            large_clusters: OptIn::new(KernelAttribute::AllowLargeClusters, 1),
             device,
         })
     }

@@ -6,10 +6,10 @@ use std::ptr::null_mut;
 use std::sync::{Mutex, PoisonError};
 
 use cudarc::driver::DriverError;
-use cudarc::driver::sys::{self, CUresult};
+use cudarc::driver::sys::CUresult;
 
 use crate::device::Device;
-use crate::driver::{self, CudaVersion};
+use crate::driver::{self, CudaVersion, Library};
 use crate::target::Capability;
 use crate::{Error, Format, Module, Object};
 
@@ -21,12 +21,6 @@ impl Libraries {
         Self(Mutex::new(Vec::new()))
     }
 }
-
-#[derive(Clone, Copy)]
-pub(crate) struct Library(pub sys::CUlibrary);
-
-// SAFETY: a library handle belongs to the process, not to a thread or context.
-unsafe impl Send for Library {}
 
 impl Module {
     /// The image and the object in it that the device runs: machine code if any fits, then the
@@ -50,23 +44,18 @@ impl Module {
             return Ok(library);
         }
         let code = self.table.images[index].bytes.as_ptr().cast();
+        let api = &driver::require()?.api;
+        let no_options = null_mut();
+        let no_values = null_mut();
         // SAFETY: the image is whole, aligned, NUL-terminated if it is PTX, and lives for ever.
         let library = unsafe {
             driver::output(|library| {
-                let (no_names, no_values) = (null_mut(), null_mut());
-                sys::cuLibraryLoadData(
-                    library,
-                    code,
-                    no_names,
-                    no_values,
-                    0,
-                    null_mut(),
-                    no_values,
-                    0,
+                api.cuLibraryLoadData(
+                    library, code, no_options, no_values, 0, no_options, no_values, 0,
                 )
             })
         };
-        let library = Library(library.map_err(|error| self.explain(self.name(), error, device))?);
+        let library = library.map_err(|error| self.explain(self.name(), error, device))?;
         loaded.push((index, library));
         Ok(library)
     }

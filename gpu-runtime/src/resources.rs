@@ -27,8 +27,10 @@ pub struct Resources {
     pub min_blocks: Option<u32>,
     /// The only block shape that the kernel accepts.
     pub block: Option<[u32; 3]>,
-    /// The cluster shape fixed by `__cluster_dims__`.
+    /// The cluster shape fixed by `__cluster_dims__` or `__block_size__`.
     pub cluster: Option<[u32; 3]>,
+    /// Whether a launch's grid counts clusters and not blocks, as it does with `__block_size__`.
+    pub grid_counts_clusters: bool,
     /// Each parameter's offset in the argument buffer; empty without machine code. Offsets after
     /// a parameter aligned to more than 16 bytes differ between targets.
     pub parameter_offsets: &'static [u32],
@@ -48,6 +50,7 @@ impl Resources {
             min_blocks: None,
             block: None,
             cluster: None,
+            grid_counts_clusters: false,
             parameter_offsets: &[],
         }
     }
@@ -89,6 +92,11 @@ impl Resources {
 
     pub const fn with_cluster(mut self, cluster: [u32; 3]) -> Self {
         self.cluster = Some(cluster);
+        self
+    }
+
+    pub const fn with_grid_of_clusters(mut self) -> Self {
+        self.grid_counts_clusters = true;
         self
     }
 }

@@ -57,7 +57,8 @@ impl<S: Stream> sealed::Sealed for &S {
 pub unsafe fn borrow_stream(ordinal: usize, handle: *mut c_void) -> Result<Arc<CudaStream>, Error> {
     let context = crate::context(ordinal)?;
     // SAFETY: the caller vouches for the handle, and a context is current for the null stream.
-    let owner = unsafe { driver::output(|owner| sys::cuStreamGetCtx(handle.cast(), owner)) }?;
+    let owner =
+        unsafe { driver::output(|owner| sys::cuStreamGetCtx(handle.cast(), owner).result()) }?;
     if owner != context.cu_ctx() {
         return Err(Error::ForeignContext);
     }

@@ -72,6 +72,9 @@ pub(super) enum Extent {
 
 impl Launch {
     /// A grid of `grid` blocks, each of `block` threads. An empty grid runs nothing.
+    ///
+    /// For a kernel with `__block_size__`, `grid` counts clusters, as it does in `<<<…>>>`. See
+    /// [`Resources::grid_counts_clusters`](crate::Resources::grid_counts_clusters).
     #[inline]
     pub fn new(grid: impl Into<Dim>, block: impl Into<Dim>) -> Self {
         Self::over(Extent::Grid { grid: grid.into(), block: block.into() })
@@ -107,7 +110,7 @@ impl Launch {
     }
 
     /// Makes all blocks resident at once, so that the kernel can synchronise its whole grid.
-    /// [`Occupancy::resident_blocks`](crate::Occupancy::resident_blocks) is the largest such grid.
+    /// It may have up to [`Occupancy::resident_blocks`](crate::Occupancy::resident_blocks) blocks.
     #[must_use]
     pub fn cooperative(mut self) -> Self {
         self.cooperative = true;

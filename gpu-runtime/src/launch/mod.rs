@@ -102,7 +102,7 @@ impl Kernel {
         let function = self.function_of(loaded, context)?;
         let shape = Shape::checked(self, loaded, context, launch)?;
         // SAFETY: the stream's context is current, and the rest is the caller's promise.
-        unsafe { shape.submit(function, stream.cu_stream(), slots) }
+        unsafe { shape.submit(loaded.api, function, stream.cu_stream(), slots) }
             .map_err(Error::about(self.name()))
     }
 

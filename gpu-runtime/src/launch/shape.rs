@@ -6,21 +6,24 @@
 use std::ffi::c_void;
 use std::ptr::null_mut;
 
-use cudarc::driver::sys::{self, CUlaunchAttributeID as Id};
-use cudarc::driver::{CudaContext, DriverError};
+use cudarc::driver::{CudaContext, DriverError, sys};
 
 use super::config::{Dim, Extent, Launch};
+use crate::driver::{self, Api, LaunchAttribute, LaunchConfig};
 use crate::kernel::Loaded;
-use crate::{Error, Kernel, Limit, driver};
+use crate::{Error, Kernel, Limit};
 
 const DEFAULT_BLOCK: u32 = 256;
 /// Larger clusters need an opt-in, and not every device can run them.
 const PORTABLE_CLUSTER: u64 = 8;
+const GRID_LIMITS: [Limit; 3] = [Limit::GridX, Limit::GridY, Limit::GridZ];
 
 pub(crate) struct Shape {
+    /// As the driver takes it: in blocks, or for some kernels in clusters.
     grid: Dim,
     block: Dim,
     shared_memory: u32,
+    /// The cluster that the driver must be told of, since the kernel does not fix it.
     cluster: Option<Dim>,
     cooperative: bool,
     programmatic: bool,
@@ -67,7 +70,11 @@ impl Shape {
                 let step = cluster.map_or(1, |cluster| cluster.0[0].max(1).into());
                 let blocks = len.div_ceil(block.0[0].into()).div_ceil(step).saturating_mul(step);
                 kernel.within(Limit::GridX, blocks, device.max_grid.0[0])?;
-                (Dim::from(blocks as u32), block)
+                let steps = match loaded.grid_step {
+                    Some(grid_step) => blocks as u32 / grid_step.0[0],
+                    None => blocks as u32,
+                };
+                (Dim::from(steps), block)
             }
         };
         if block.count() == 0 {
@@ -78,10 +85,9 @@ impl Shape {
             return Err(kernel.invalid(reason));
         }
         kernel.within(Limit::ThreadsPerBlock, block.count(), loaded.max_threads)?;
-        let grid_limits = [Limit::GridX, Limit::GridY, Limit::GridZ];
         let block_limits = [Limit::BlockX, Limit::BlockY, Limit::BlockZ];
         for axis in 0..3 {
-            kernel.within(grid_limits[axis], grid.0[axis], device.max_grid.0[axis])?;
+            kernel.within(GRID_LIMITS[axis], grid.0[axis], device.max_grid.0[axis])?;
             kernel.within(block_limits[axis], block.0[axis], device.max_block.0[axis])?;
         }
         kernel.allow_shared_memory(loaded, context, launch.shared_memory)?;
@@ -90,7 +96,8 @@ impl Shape {
             block,
             shared_memory: launch.shared_memory,
             // Left to the driver where the kernel fixes it, which keeps the plain launch call.
-            cluster: launch.cluster.filter(|one| one.count() > 1 || device.is_hopper_or_later()),
+            cluster: (launch.cluster)
+                .filter(|_| loaded.required_cluster.is_none() && device.is_hopper_or_later()),
             cooperative: launch.cooperative,
             programmatic: launch.programmatic && device.is_hopper_or_later(),
         };
@@ -98,9 +105,7 @@ impl Shape {
             shape.check_cluster(kernel, loaded, context, cluster)?;
         }
         if launch.cooperative {
-            let resident =
-                shape.blocks_per_multiprocessor(kernel, context)? * device.multiprocessors;
-            kernel.within(Limit::CooperativeBlocks, grid.count(), resident)?;
+            shape.check_cooperative(kernel, loaded, context)?;
         }
         Ok(shape)
     }
@@ -113,11 +118,19 @@ impl Shape {
         context: &CudaContext,
         cluster: Dim,
     ) -> Result<(), Error> {
+        if cluster.count() == 0 {
+            return Err(kernel.invalid(format!("the cluster {cluster:?} has no blocks")));
+        }
         if let Some(required) = loaded.required_cluster.filter(|required| *required != cluster) {
             let reason = format!("it was compiled for clusters of {required:?}, not {cluster:?}");
             return Err(kernel.invalid(reason));
         }
-        if !(0..3).all(|axis| self.grid.0[axis].is_multiple_of(cluster.0[axis])) {
+        if loaded.grid_step.is_some() {
+            for (axis, limit) in GRID_LIMITS.into_iter().enumerate() {
+                let blocks = u64::from(self.grid.0[axis]) * u64::from(cluster.0[axis]);
+                kernel.within(limit, blocks, loaded.device.max_grid.0[axis])?;
+            }
+        } else if !(0..3).all(|axis| self.grid.0[axis].is_multiple_of(cluster.0[axis])) {
             let grid = self.grid;
             let reason = format!("the grid {grid:?} is not a multiple of the cluster {cluster:?}");
             return Err(kernel.invalid(reason));
@@ -129,13 +142,28 @@ impl Shape {
             return Ok(());
         }
         let about = Error::about(kernel.name());
-        loaded.large_clusters.ensure(loaded.handle, context).map_err(about)?;
-        let (function, config) = (kernel.function(context)?, self.config(null_mut(), &mut []));
+        loaded.large_clusters.ensure(loaded, context).map_err(about)?;
+        let function = kernel.function_of(loaded, context)?;
+        let config = self.config(null_mut(), &[]);
         // SAFETY: the function is the current context's, and the configuration is whole.
         let max = unsafe {
-            driver::output(|max| sys::cuOccupancyMaxPotentialClusterSize(max, function, &config))
+            driver::output(|max| {
+                loaded.api.cuOccupancyMaxPotentialClusterSize(max, function, &config)
+            })
         };
         kernel.within(Limit::ClusterBlocks, cluster.count(), max.map_err(about)? as u32)
+    }
+
+    #[inline(never)]
+    fn check_cooperative(
+        &self,
+        kernel: &Kernel,
+        loaded: &Loaded,
+        context: &CudaContext,
+    ) -> Result<(), Error> {
+        let blocks = self.grid.count().saturating_mul(loaded.grid_step.map_or(1, Dim::count));
+        let resident = self.resident(kernel, loaded, context)?;
+        kernel.within(Limit::CooperativeBlocks, blocks, resident.blocks)
     }
 
     pub fn threads_per_block(&self) -> u32 {
@@ -145,35 +173,56 @@ impl Shape {
     pub fn blocks_per_multiprocessor(
         &self,
         kernel: &Kernel,
+        loaded: &Loaded,
         context: &CudaContext,
     ) -> Result<u32, Error> {
-        let function = kernel.function(context)?;
-        let (threads, shared) = (self.threads_per_block() as i32, self.shared_memory as usize);
+        let function = kernel.function_of(loaded, context)?;
+        let threads = self.threads_per_block() as i32;
+        let shared = self.shared_memory as usize;
         // SAFETY: the function is the current context's.
         let blocks = unsafe {
             driver::output(|blocks| {
-                sys::cuOccupancyMaxActiveBlocksPerMultiprocessor(blocks, function, threads, shared)
+                loaded
+                    .api
+                    .cuOccupancyMaxActiveBlocksPerMultiprocessor(blocks, function, threads, shared)
             })
         };
         Ok(blocks.map_err(Error::about(kernel.name()))? as u32)
     }
 
-    fn config(
+    /// How much of a launch like this one the whole device holds at once.
+    pub fn resident(
         &self,
-        stream: sys::CUstream,
-        attributes: &mut [sys::CUlaunchAttribute],
-    ) -> sys::CUlaunchConfig {
-        sys::CUlaunchConfig {
-            gridDimX: self.grid.0[0],
-            gridDimY: self.grid.0[1],
-            gridDimZ: self.grid.0[2],
-            blockDimX: self.block.0[0],
-            blockDimY: self.block.0[1],
-            blockDimZ: self.block.0[2],
-            sharedMemBytes: self.shared_memory,
-            hStream: stream,
-            attrs: attributes.as_mut_ptr(),
-            numAttrs: attributes.len() as u32,
+        kernel: &Kernel,
+        loaded: &Loaded,
+        context: &CudaContext,
+    ) -> Result<Resident, Error> {
+        let Some(cluster) = self.cluster.or(loaded.required_cluster) else {
+            let each = self.blocks_per_multiprocessor(kernel, loaded, context)?;
+            return Ok(Resident { blocks: each * loaded.device.multiprocessors, clusters: None });
+        };
+        // A cluster must fit in one group of multiprocessors, so some of them may stay idle.
+        let function = kernel.function_of(loaded, context)?;
+        let attributes = [LaunchAttribute::cluster(cluster.0)];
+        let config = LaunchConfig { grid: cluster.0, ..self.config(null_mut(), &attributes) };
+        // SAFETY: the function is the current context's, and the attributes outlive the call.
+        let clusters = unsafe {
+            driver::output(|count| {
+                loaded.api.cuOccupancyMaxActiveClusters(count, function, &config)
+            })
+        };
+        let clusters = clusters.map_err(Error::about(kernel.name()))? as u32;
+        Ok(Resident { blocks: clusters * cluster.count() as u32, clusters: Some(clusters) })
+    }
+
+    fn config(&self, stream: sys::CUstream, attributes: &[LaunchAttribute]) -> LaunchConfig {
+        LaunchConfig {
+            grid: self.grid.0,
+            block: self.block.0,
+            shared_memory: self.shared_memory,
+            stream,
+            attributes: attributes.as_ptr(),
+            attribute_count: attributes.len() as u32,
         }
     }
 
@@ -183,16 +232,18 @@ impl Shape {
     #[inline]
     pub unsafe fn submit(
         &self,
+        api: &Api,
         function: sys::CUfunction,
         stream: sys::CUstream,
         arguments: *mut *mut c_void,
     ) -> Result<(), DriverError> {
         if self.cluster.is_none() && !self.cooperative && !self.programmatic {
-            let ([gx, gy, gz], [bx, by, bz], shared) =
-                (self.grid.0, self.block.0, self.shared_memory);
+            let [gx, gy, gz] = self.grid.0;
+            let [bx, by, bz] = self.block.0;
+            let shared = self.shared_memory;
             // SAFETY: the caller's promise.
             return unsafe {
-                sys::cuLaunchKernel(
+                api.cuLaunchKernel(
                     function,
                     gx,
                     gy,
@@ -205,26 +256,24 @@ impl Shape {
                     arguments,
                     null_mut(),
                 )
-            }
-            .result();
+            };
         }
         let wanted = [
-            (self.cluster).map(|cluster| (Id::CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, cluster.0)),
-            (self.cooperative).then_some((Id::CU_LAUNCH_ATTRIBUTE_COOPERATIVE, [1, 0, 0])),
-            (self.programmatic)
-                .then_some((Id::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, [1, 0, 0])),
+            self.cluster.map(|cluster| LaunchAttribute::cluster(cluster.0)),
+            self.cooperative.then_some(LaunchAttribute::COOPERATIVE),
+            self.programmatic.then_some(LaunchAttribute::PROGRAMMATIC),
         ];
-        let mut attributes = wanted.map(|wanted| {
-            let (id, [x, y, z]) = wanted.unwrap_or((Id::CU_LAUNCH_ATTRIBUTE_IGNORE, [0; 3]));
-            let mut value = sys::CUlaunchAttributeValue { pad: [0; 64] };
-            // A flag is an `int` at the start of the same union.
-            (value.clusterDim.x, value.clusterDim.y, value.clusterDim.z) = (x, y, z);
-            sys::CUlaunchAttribute { id, pad: [0; 4], value }
-        });
-        let config = self.config(stream, &mut attributes);
+        let attributes = wanted.map(|attribute| attribute.unwrap_or(LaunchAttribute::IGNORED));
+        let config = self.config(stream, &attributes);
         // SAFETY: the caller's promise; the attributes outlive the call.
-        unsafe { sys::cuLaunchKernelEx(&config, function, arguments, null_mut()) }.result()
+        unsafe { api.cuLaunchKernelEx(&config, function, arguments, null_mut()) }
     }
+}
+
+pub(crate) struct Resident {
+    pub blocks: u32,
+    /// `None` for a launch without clusters.
+    pub clusters: Option<u32>,
 }
 
 impl Kernel {
@@ -237,7 +286,7 @@ impl Kernel {
     ) -> Result<(), Error> {
         if bytes > loaded.plain_shared_memory {
             self.within(Limit::SharedMemory, bytes, loaded.max_shared_memory)?;
-            let opt_in = loaded.large_shared_memory.ensure(loaded.handle, context);
+            let opt_in = loaded.large_shared_memory.ensure(loaded, context);
             opt_in.map_err(Error::about(self.name()))?;
         }
         Ok(())

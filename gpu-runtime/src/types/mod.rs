@@ -5,8 +5,6 @@ pub(crate) mod bits;
 mod layout;
 mod vector;
 
-use cudarc::driver::sys;
-
 pub use layout::{Padding, Unaligned};
 pub use vector::*;
 
@@ -26,18 +24,37 @@ use plain_data;
 #[repr(C, align(128))]
 pub struct TensorMap([u64; 16]);
 
-impl TensorMap {
-    /// The out-parameter for `cuTensorMapEncodeTiled` and its siblings in `cudarc::driver::sys`.
-    pub fn as_mut_ptr(&mut self) -> *mut sys::CUtensorMap {
-        std::ptr::from_mut(self).cast()
+/// Stands in for cudarc's type of this name, which its bindings for CUDA 11 lack.
+#[allow(dead_code, unnameable_types)]
+mod before_cuda_12 {
+    #[repr(C)]
+    pub struct CUtensorMap {
+        pub opaque: [u64; 16],
     }
 }
 
-impl From<sys::CUtensorMap> for TensorMap {
-    fn from(map: sys::CUtensorMap) -> Self {
-        Self(map.opaque)
+#[allow(unused_imports)]
+use before_cuda_12::CUtensorMap;
+
+// No `cfg` shows which bindings cudarc has. Inside this block, its `CUtensorMap` hides the
+// stand-in wherever it exists.
+const _: () = {
+    #[allow(unused_imports)]
+    use cudarc::driver::sys::*;
+
+    impl TensorMap {
+        /// The out-parameter for `cuTensorMapEncodeTiled` and its siblings in `cudarc::driver::sys`.
+        pub fn as_mut_ptr(&mut self) -> *mut CUtensorMap {
+            std::ptr::from_mut(self).cast()
+        }
     }
-}
+
+    impl From<CUtensorMap> for TensorMap {
+        fn from(map: CUtensorMap) -> Self {
+            Self(map.opaque)
+        }
+    }
+};
 
 /// `cudaTextureObject_t`: the handle that `cuTexObjectCreate` gives.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

@@ -2,12 +2,17 @@
 //!
 //! cudarc panics when the library or a symbol is missing, so [`require`] comes before any use of it.
 
+mod api;
+mod status;
+
 use std::ffi::c_int;
 use std::fmt;
 use std::sync::OnceLock;
 
+use cudarc::driver::DriverError;
 use cudarc::driver::sys::CUresult;
-use libloading::Library;
+
+pub(crate) use api::{Api, KernelAttribute, KernelHandle, LaunchAttribute, LaunchConfig, Library};
 
 use crate::Error;
 
@@ -30,7 +35,8 @@ impl fmt::Display for CudaVersion {
 pub(crate) struct Driver {
     pub version: CudaVersion,
     pub device_count: usize,
-    _library: Library,
+    pub api: Api,
+    _library: libloading::Library,
 }
 
 /// The initialised driver, or the reason why there is none.
@@ -44,7 +50,7 @@ fn open() -> Result<Driver, String> {
     let library = LIBRARY_NAMES
         .iter()
         // SAFETY: the driver library's initialisers have no preconditions.
-        .find_map(|name| unsafe { Library::new(*name) }.ok())
+        .find_map(|name| unsafe { libloading::Library::new(*name) }.ok())
         .ok_or_else(|| {
             format!(
                 "{} could not be loaded. Install the NVIDIA driver, or give the container access \
@@ -83,7 +89,9 @@ fn open() -> Result<Driver, String> {
              works. Update the NVIDIA driver"
         ))
     } else {
-        Ok(Driver { version, device_count: count as usize, _library: library })
+        // SAFETY: the library has answered as the driver, and is kept beside its functions.
+        let api = unsafe { Api::of(&library) };
+        Ok(Driver { version, device_count: count as usize, api, _library: library })
     }
 }
 
@@ -92,9 +100,9 @@ fn open() -> Result<Driver, String> {
 /// # Safety
 /// All-zero bytes must be a valid `T`.
 pub(crate) unsafe fn output<T>(
-    call: impl FnOnce(*mut T) -> CUresult,
-) -> Result<T, cudarc::driver::DriverError> {
+    call: impl FnOnce(*mut T) -> Result<(), DriverError>,
+) -> Result<T, DriverError> {
     // SAFETY: the caller promises that zero is valid.
     let mut value = unsafe { std::mem::zeroed() };
-    call(&mut value).result().map(|()| value)
+    call(&mut value).map(|()| value)
 }

@@ -1,0 +1,178 @@
+//! The driver's functions for loading and launching, taken from its library by name.
+//!
+//! cudarc has bindings only for the release of the nvcc that was on `PATH` when it was compiled,
+//! and that may be as old as CUDA 11.4. What matters is the driver, which has all of these.
+
+use std::ffi::{c_char, c_int, c_void};
+
+use cudarc::driver::DriverError;
+use cudarc::driver::sys::{CUcontext, CUdevice, CUdeviceptr, CUfunction, CUresult, CUstream};
+
+use super::status;
+
+/// `CUlibrary`: a loaded image. It belongs to the process, and not to a thread or context.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub(crate) struct Library(*mut c_void);
+
+// SAFETY: the driver's calls on a library are thread-safe.
+unsafe impl Send for Library {}
+
+/// `CUkernel`: a kernel in a library, apart from any context.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub(crate) struct KernelHandle(*mut c_void);
+
+/// The values of `CUfunction_attribute` that are used here.
+#[derive(Clone, Copy)]
+#[repr(u32)]
+pub(crate) enum KernelAttribute {
+    MaxThreadsPerBlock = 0,
+    StaticSharedMemory = 1,
+    MaxDynamicSharedMemory = 8,
+    AllowLargeClusters = 14,
+}
+
+/// `CUlaunchConfig`.
+#[repr(C)]
+pub(crate) struct LaunchConfig {
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    pub shared_memory: u32,
+    pub stream: CUstream,
+    pub attributes: *const LaunchAttribute,
+    pub attribute_count: u32,
+}
+
+/// `CUlaunchAttribute`. Its value is a union of 64 bytes, which starts with the numbers set here.
+#[repr(C, align(8))]
+pub(crate) struct LaunchAttribute {
+    id: u32,
+    padding: u32,
+    value: [u32; 16],
+}
+
+impl LaunchAttribute {
+    /// A placeholder that the driver passes over.
+    pub const IGNORED: Self = Self::new(0, [0; 3]);
+    pub const COOPERATIVE: Self = Self::new(2, [1, 0, 0]);
+    pub const PROGRAMMATIC: Self = Self::new(6, [1, 0, 0]);
+
+    pub const fn cluster(blocks: [u32; 3]) -> Self {
+        Self::new(4, blocks)
+    }
+
+    const fn new(id: u32, [x, y, z]: [u32; 3]) -> Self {
+        Self { id, padding: 0, value: [x, y, z, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0] }
+    }
+}
+
+macro_rules! api {
+    ($(fn $name:ident($($parameter:ident: $ty:ty),* $(,)?);)*) => {
+        /// Each method is the driver's function of that name, and is safe to call where that is.
+        #[allow(non_snake_case)]
+        pub(crate) struct Api {
+            $($name: Option<unsafe extern "system" fn($($ty),*) -> u32>,)*
+        }
+
+        #[allow(non_snake_case, clippy::too_many_arguments)]
+        impl Api {
+            /// # Safety
+            /// The library is the driver's, and outlives the result.
+            pub(super) unsafe fn of(library: &libloading::Library) -> Self {
+                Self {
+                    // SAFETY: the signature is the one in cuda.h.
+                    $($name: unsafe { library.get(stringify!($name)) }.ok().map(|found| *found),)*
+                }
+            }
+
+            $(
+                #[inline(always)]
+                pub unsafe fn $name(&self, $($parameter: $ty),*) -> Result<(), DriverError> {
+                    let missing = DriverError(CUresult::CUDA_ERROR_SHARED_OBJECT_SYMBOL_NOT_FOUND);
+                    let function = self.$name.ok_or(missing)?;
+                    // SAFETY: the caller's promise.
+                    status::result(unsafe { function($($parameter),*) })
+                }
+            )*
+        }
+    };
+}
+
+api! {
+    fn cuCtxGetId(context: CUcontext, id: *mut u64);
+    fn cuFuncLoad(function: CUfunction);
+    fn cuKernelGetAttribute(
+        value: *mut c_int,
+        attribute: KernelAttribute,
+        kernel: KernelHandle,
+        device: CUdevice,
+    );
+    fn cuKernelGetFunction(function: *mut CUfunction, kernel: KernelHandle);
+    fn cuKernelSetAttribute(
+        attribute: KernelAttribute,
+        value: c_int,
+        kernel: KernelHandle,
+        device: CUdevice,
+    );
+    fn cuLaunchKernel(
+        function: CUfunction,
+        grid_x: u32,
+        grid_y: u32,
+        grid_z: u32,
+        block_x: u32,
+        block_y: u32,
+        block_z: u32,
+        shared_memory: u32,
+        stream: CUstream,
+        arguments: *mut *mut c_void,
+        extra: *mut *mut c_void,
+    );
+    fn cuLaunchKernelEx(
+        config: *const LaunchConfig,
+        function: CUfunction,
+        arguments: *mut *mut c_void,
+        extra: *mut *mut c_void,
+    );
+    fn cuLibraryGetGlobal(
+        address: *mut CUdeviceptr,
+        bytes: *mut usize,
+        library: Library,
+        symbol: *const c_char,
+    );
+    fn cuLibraryGetKernel(kernel: *mut KernelHandle, library: Library, symbol: *const c_char);
+    fn cuLibraryLoadData(
+        library: *mut Library,
+        image: *const c_void,
+        jit_options: *mut c_int,
+        jit_values: *mut *mut c_void,
+        jit_option_count: u32,
+        library_options: *mut c_int,
+        library_values: *mut *mut c_void,
+        library_option_count: u32,
+    );
+    fn cuOccupancyMaxActiveBlocksPerMultiprocessor(
+        blocks: *mut c_int,
+        function: CUfunction,
+        threads: c_int,
+        shared_memory: usize,
+    );
+    fn cuOccupancyMaxActiveClusters(
+        clusters: *mut c_int,
+        function: CUfunction,
+        config: *const LaunchConfig,
+    );
+    fn cuOccupancyMaxPotentialBlockSize(
+        grid: *mut c_int,
+        threads: *mut c_int,
+        function: CUfunction,
+        shared_memory_of_block: Option<unsafe extern "system" fn(c_int) -> usize>,
+        shared_memory: usize,
+        thread_limit: c_int,
+    );
+    fn cuOccupancyMaxPotentialClusterSize(
+        blocks: *mut c_int,
+        function: CUfunction,
+        config: *const LaunchConfig,
+    );
+}
