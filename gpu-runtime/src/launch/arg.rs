@@ -4,8 +4,9 @@ use std::ffi::c_void;
 use std::fmt;
 use std::marker::PhantomData;
 
-use cudarc::driver::{CudaStream, DevicePtr, DevicePtrMut, SyncOnDrop};
+use cudarc::driver::{DevicePtr, DevicePtrMut, DriverError};
 
+use super::order::{Memory, Order, Pending};
 use crate::parameter::{Given, Type};
 use crate::{Input, Output, Word};
 
@@ -23,13 +24,23 @@ enum Source {
     Previous,
 }
 
-/// `device_ptr` or `device_ptr_mut` of the buffer type that was erased.
-type Acquire = for<'s> unsafe fn(*mut (), &'s CudaStream) -> (u64, SyncOnDrop<'s>);
+/// [`Order::acquire`] for the buffer type that was erased.
+type Acquire = for<'s> unsafe fn(*mut (), &'s Order<'s>) -> (u64, Pending<'s>);
 
 pub(super) enum Bound<'a> {
     Value(*const c_void),
-    Address(u64, Option<SyncOnDrop<'a>>),
+    Address(u64, Pending<'a>),
     Previous,
+}
+
+impl Bound<'_> {
+    #[inline(always)]
+    pub fn record(&self) -> Result<(), DriverError> {
+        match self {
+            Self::Address(_, pending) => pending.record(),
+            Self::Value(_) | Self::Previous => Ok(()),
+        }
+    }
 }
 
 impl<'a> Arg<'a> {
@@ -70,11 +81,13 @@ impl<'a> Arg<'a> {
 
     #[inline]
     pub(crate) fn shared<T: 'static, B: DevicePtr<T>>(buffer: &'a B) -> Self {
-        let acquire: Acquire = |buffer, stream| {
-            // SAFETY: `bind` passes the `&'a B` from below, and keeps the guard within `'a`.
-            let (address, guard) = unsafe { &*buffer.cast::<B>() }.device_ptr(stream);
+        let acquire: Acquire = |buffer, order| {
+            // SAFETY: `bind` passes the `&'a B` from below, and keeps the result within `'a`.
+            let buffer = unsafe { &*buffer.cast::<B>() };
+            let route = order.route(Memory::of::<T, B>(), buffer.stream());
+            let (address, pending) = route.acquire(|on| buffer.device_ptr(on));
             // SAFETY: only the lifetime changes, to one that `bind` bounds by `'a`.
-            (address, unsafe { std::mem::transmute::<SyncOnDrop<'_>, SyncOnDrop<'_>>(guard) })
+            (address, unsafe { std::mem::transmute::<Pending<'_>, Pending<'_>>(pending) })
         };
         let source = Source::Buffer(std::ptr::from_ref(buffer).cast_mut().cast(), acquire);
         Self::new(Given::Shared(Type::of::<T>()), source)
@@ -82,11 +95,13 @@ impl<'a> Arg<'a> {
 
     #[inline]
     pub(crate) fn exclusive<T: 'static, B: DevicePtrMut<T>>(buffer: &'a mut B) -> Self {
-        let acquire: Acquire = |buffer, stream| {
-            // SAFETY: `bind` passes the `&'a mut B` from below, once, and keeps the guard within `'a`.
-            let (address, guard) = unsafe { &mut *buffer.cast::<B>() }.device_ptr_mut(stream);
+        let acquire: Acquire = |buffer, order| {
+            // SAFETY: `bind` passes the `&'a mut B` from below, once, and keeps the result within `'a`.
+            let buffer = unsafe { &mut *buffer.cast::<B>() };
+            let route = order.route(Memory::of::<T, B>(), buffer.stream());
+            let (address, pending) = route.acquire(|on| buffer.device_ptr_mut(on));
             // SAFETY: only the lifetime changes, to one that `bind` bounds by `'a`.
-            (address, unsafe { std::mem::transmute::<SyncOnDrop<'_>, SyncOnDrop<'_>>(guard) })
+            (address, unsafe { std::mem::transmute::<Pending<'_>, Pending<'_>>(pending) })
         };
         let source = Source::Buffer(std::ptr::from_mut(buffer).cast(), acquire);
         Self::new(Given::Exclusive(Type::of::<T>()), source)
@@ -102,18 +117,18 @@ impl<'a> Arg<'a> {
         self.given
     }
 
-    /// Makes `stream` wait for a buffer's earlier users. Dropping the guard records this use.
+    /// Makes the launch's stream wait for a buffer's earlier users.
     #[inline(always)]
-    pub(super) fn bind(self, stream: &'a CudaStream) -> Bound<'a> {
+    pub(super) fn bind(self, order: &'a Order<'a>) -> Bound<'a> {
         match self.source {
             Source::Value(value) => Bound::Value(value),
             Source::Previous => Bound::Previous,
-            Source::Address(address) => Bound::Address(address, None),
+            Source::Address(address) => Bound::Address(address, Pending::Nothing),
             Source::Buffer(buffer, acquire) => {
                 // SAFETY: the two were paired by `shared` or `exclusive`, the borrow lasts for
                 // `'a`, and `self` is consumed.
-                let (address, guard) = unsafe { acquire(buffer, stream) };
-                Bound::Address(address, Some(guard))
+                let (address, pending) = unsafe { acquire(buffer, order) };
+                Bound::Address(address, pending)
             }
         }
     }

@@ -3,16 +3,17 @@
 
 mod arg;
 mod config;
+mod order;
 mod shape;
 
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
-use std::sync::Arc;
 
-use cudarc::driver::{CudaStream, sys};
+use cudarc::driver::CudaStream;
 
 pub use arg::Arg;
 pub use config::{Dim, Launch};
+use order::Order;
 pub(crate) use shape::Shape;
 
 use crate::{Error, Kernel, Stream};
@@ -69,9 +70,8 @@ impl Kernel {
         args: [Arg<'_>; N],
     ) -> Result<(), Error> {
         let stream = stream.cuda();
-        let outside = outside_capture(stream);
-        let ordered = outside.as_deref().unwrap_or(stream);
-        let mut bound = args.map(|arg| arg.bind(ordered));
+        let order = Order::on(stream);
+        let mut bound = args.map(|arg| arg.bind(&order));
         let mut slot = std::ptr::null_mut();
         let mut slots = bound.each_mut().map(|bound| {
             match bound {
@@ -81,8 +81,12 @@ impl Kernel {
             }
             slot
         });
-        // SAFETY: the caller's promise; `bound` holds the addresses and guards until this returns.
-        unsafe { self.submit(stream, &launch, slots.as_mut_ptr()) }
+        // SAFETY: the caller's promise; `bound` holds the addresses until this returns.
+        unsafe { self.submit(stream, &launch, slots.as_mut_ptr()) }?;
+        for bound in &bound {
+            bound.record().map_err(Error::about(self.name()))?;
+        }
+        Ok(())
     }
 
     /// # Safety
@@ -93,12 +97,12 @@ impl Kernel {
         launch: &Launch,
         slots: *mut *mut c_void,
     ) -> Result<(), Error> {
-        if launch.is_empty() {
-            return Ok(());
-        }
         let context = stream.context();
+        if launch.is_empty() {
+            return context.check_err().map_err(Error::about(self.name()));
+        }
         let loaded = self.on(context)?;
-        // After the guards were taken, so that it reports a wait that failed.
+        // After the buffers were acquired, so that it reports a wait that failed.
         let function = self.function_of(loaded, context)?;
         let shape = Shape::checked(self, loaded, context, launch)?;
         // SAFETY: the stream's context is current, and the rest is the caller's promise.
@@ -115,20 +119,14 @@ impl Kernel {
         args: &mut dyn Iterator<Item = Arg<'_>>,
     ) -> Result<(), Error> {
         let count = self.parameters().len();
-        let (mut inline, mut spilled) =
-            ([const { MaybeUninit::uninit() }; INLINE_PARAMETERS], Vec::new());
+        let mut inline = [const { MaybeUninit::uninit() }; INLINE_PARAMETERS];
+        let mut spilled = Vec::new();
         let slots = inline.get_mut(..count).unwrap_or_else(|| {
             spilled.resize(count, MaybeUninit::uninit());
             &mut spilled
         });
-        let outside = outside_capture(stream);
-        let mut call = Call {
-            kernel: self,
-            stream,
-            ordered: outside.as_deref().unwrap_or(stream),
-            launch,
-            slots,
-        };
+        let order = Order::on(stream);
+        let mut call = Call { kernel: self, stream, order: &order, launch, slots };
         // SAFETY: the caller's promise is the same.
         unsafe { call.bind_from(0, args) }
     }
@@ -139,32 +137,11 @@ impl Kernel {
     }
 }
 
-/// cudarc's events cannot cross the edge of a capture. While capturing they go to a stream outside
-/// it, and ordering the graph against other streams is left to whoever replays it.
-#[inline]
-fn outside_capture(stream: &CudaStream) -> Option<Arc<CudaStream>> {
-    let context = stream.context();
-    (context.is_managing_stream_synchronization() && is_capturing(stream))
-        .then(|| context.per_thread_stream())
-}
-
-fn is_capturing(stream: &CudaStream) -> bool {
-    let none = sys::CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE;
-    let mut status = none;
-    // The legacy default stream cannot capture.
-    if !stream.cu_stream().is_null() {
-        // SAFETY: the stream is alive. A failure leaves `status` alone, and the launch reports it.
-        let _ = unsafe { sys::cuStreamIsCapturing(stream.cu_stream(), &mut status) };
-    }
-    status != none
-}
-
 /// A launch whose arguments are being collected.
 struct Call<'a> {
     kernel: &'a Kernel,
     stream: &'a CudaStream,
-    /// The stream that waits for the buffers' events and records them.
-    ordered: &'a CudaStream,
+    order: &'a Order<'a>,
     launch: &'a Launch,
     /// For each parameter, the address of its value.
     slots: &'a mut [MaybeUninit<*mut c_void>],
@@ -172,7 +149,7 @@ struct Call<'a> {
 
 impl Call<'_> {
     /// Fills the slots from `start` on, then submits. Each pointer argument takes one stack
-    /// frame, which holds its address and cudarc's guard until the launch is queued; that keeps
+    /// frame, which holds its address and its event until the launch is queued; that keeps
     /// any number of buffers ordered without allocating.
     ///
     /// # Safety
@@ -197,13 +174,14 @@ impl Call<'_> {
                 let reason = format!("`{parameter}` takes {expected}, but was given {given}");
                 return Err(self.kernel.invalid(reason));
             }
-            match arg.bind(self.ordered) {
+            match arg.bind(self.order) {
                 arg::Bound::Value(value) => _ = self.slots[index].write(value.cast_mut()),
                 arg::Bound::Previous => self.slots[index] = self.slots[index - 1],
-                arg::Bound::Address(mut address, _guard) => {
+                arg::Bound::Address(mut address, pending) => {
                     self.slots[index].write((&raw mut address).cast());
                     // SAFETY: the slots up to `index` are filled, and `address` outlives the call.
-                    return unsafe { self.bind_from(index + 1, args) };
+                    unsafe { self.bind_from(index + 1, args) }?;
+                    return pending.record().map_err(Error::about(self.kernel.name()));
                 }
             }
         }
