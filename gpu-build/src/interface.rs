@@ -117,6 +117,9 @@ pub(crate) struct Bounds {
     pub min_blocks: Option<u32>,
     pub block: Option<[u32; 3]>,
     pub cluster: Option<[u32; 3]>,
+    /// PTX's `.blocksareclusters`. A bundle may have been written without it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub grid_counts_clusters: bool,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

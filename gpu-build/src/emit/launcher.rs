@@ -223,5 +223,8 @@ fn resources(on: &Target, Resources { bounds, usage, spills }: &Resources) -> To
     row.extend(
         bounds.cluster.map(|sizes| numbers(&sizes)).map(|sizes| quote!(.with_cluster([#sizes]))),
     );
+    if bounds.grid_counts_clusters {
+        row.extend(quote!(.with_grid_of_clusters()));
+    }
     row
 }

@@ -20,6 +20,8 @@ const REGISTERS: u8 = 0x2f;
 const REQUIRED_CLUSTER: u8 = 0x3d;
 /// Used once the parameters take more than 4 KB.
 const LARGE_PARAMETER: u8 = 0x45;
+/// It has no value.
+const BLOCKS_ARE_CLUSTERS: u8 = 0x5b;
 /// In `.nv.compat`.
 const IS_EXACT: u8 = 0x09;
 /// In a symbol's `st_other`.
@@ -140,8 +142,10 @@ fn read(bytes: &[u8]) -> Result<Option<Cubin>, elf::ParseError> {
 
 /// Each parameter's position in the list, offset and size, and the declared bounds.
 fn kernel_records(section: &[u8]) -> (Vec<(u64, u64, u64)>, Bounds) {
-    let (mut parameters, mut bounds) = (Vec::new(), Bounds::default());
+    let mut parameters = Vec::new();
+    let mut bounds = Bounds::default();
     for (attribute, value) in records(section) {
+        bounds.grid_counts_clusters |= attribute == BLOCKS_ARE_CLUSTERS;
         let [Some(x), Some(y), Some(z)] = [0, 4, 8].map(|offset| integer::<4>(value, offset))
         else {
             continue;

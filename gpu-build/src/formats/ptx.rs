@@ -169,6 +169,7 @@ fn entry(lexer: &mut Lexer) -> Result<Option<Entry>, Expected> {
             Token::Directive("minnctapersm") => bounds.min_blocks = Some(dimensions(lexer)?[0]),
             Token::Directive("reqntid") => bounds.block = Some(dimensions(lexer)?),
             Token::Directive("reqnctapercluster") => bounds.cluster = Some(dimensions(lexer)?),
+            Token::Directive("blocksareclusters") => bounds.grid_counts_clusters = true,
             Token::Directive("pragma") => {
                 while !matches!(lexer.next(), None | Some(Token::Punct(b';'))) {}
             }

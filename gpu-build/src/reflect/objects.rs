@@ -3,14 +3,16 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Facts, KernelFacts, Slot, View, comments, identity};
+use crate::binary::Binary;
 use crate::cache::Key;
 use crate::compile::Compiled;
 use crate::error::{Error, Result};
 use crate::formats::ptx::{self, Declaration, Ptx};
 use crate::formats::{cubin, fatbin, symbol};
 use crate::interface::{
-    Definitions, Global, Layout, Location, Parameter, Resources, Scalar, Signature, Type,
+    Bounds, Definitions, Global, Layout, Location, Parameter, Resources, Scalar, Signature, Type,
 };
+use crate::package::Image;
 use crate::plan::{Language, ModulePlan};
 use crate::session::Session;
 use crate::settings::Format;
@@ -196,6 +198,41 @@ fn read_ready_made(language: Language, bytes: &[u8]) -> Result<ReadyMade, String
     }
     found.facts.sort_by(|a, b| a.0.cmp(&b.0));
     Ok(found)
+}
+
+/// Reads from a stored module's images which of its kernels have a grid that counts clusters,
+/// since the bundle that it came from may not say.
+pub(crate) fn recover_grid_units(module: &mut Binary) {
+    // `.blocksareclusters` needs both shapes, so most modules' images stay unread.
+    let is_in_doubt = |bounds: &Bounds| {
+        bounds.block.is_some() && bounds.cluster.is_some() && !bounds.grid_counts_clusters
+    };
+    let mut rows = module.interface.kernels.iter().flat_map(|kernel| &kernel.resources);
+    if !rows.any(|(_, resources)| is_in_doubt(&resources.bounds)) {
+        return;
+    }
+    // An image that cannot be read here is one that the driver refuses too.
+    let facts: Vec<_> = module.package.loaded_images().filter_map(image_facts).flatten().collect();
+    for kernel in &mut module.interface.kernels {
+        for (target, resources) in &mut kernel.resources {
+            // A cubin for a family reads as the plain target, so the suffix is not compared.
+            let capability = |target: &Target| target.nvidia().map(|arch| arch.capability);
+            let found = (facts.iter())
+                .filter(|(built, _)| capability(built) == capability(target))
+                .find_map(|(_, kernels)| kernels.get(&kernel.signature.symbol));
+            if let Some(found) = found {
+                resources.bounds.grid_counts_clusters = found.resources.bounds.grid_counts_clusters;
+            }
+        }
+    }
+}
+
+fn image_facts(image: &Image) -> Option<Vec<(Target, Facts)>> {
+    match image.format {
+        Format::Fatbin => Some(read_ready_made(Language::Fatbin, &image.bytes).ok()?.facts),
+        Format::Cubin => Some(read_ready_made(Language::Cubin, &image.bytes).ok()?.facts),
+        _ => Some(vec![(image.target.clone()?, ptx_facts(&ptx::parse(&image.bytes).ok()?))]),
+    }
 }
 
 fn sized_signature(kernel: &cubin::Kernel, types: &mut Definitions) -> Signature {
