@@ -95,5 +95,6 @@ fn version_1(bytes: &[u8]) -> Result<Bundle, String> {
             format!("the module `{}` has {problem}", module.name().escape_debug())
         })?;
     }
+    bundle.contents.modules.iter_mut().for_each(crate::reflect::recover_grid_units);
     Ok(bundle)
 }

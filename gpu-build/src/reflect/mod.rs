@@ -26,7 +26,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use cuda::views as cuda_views;
 pub(crate) use ir::ir_view;
 pub(crate) use merge::merge;
-pub(crate) use objects::{facts, ptx_view, ready_made};
+pub(crate) use objects::{facts, ptx_view, ready_made, recover_grid_units};
 pub(crate) use view::shown_path;
 #[cfg(feature = "__fuzz")]
 pub(crate) use {fuzz::debug_view, objects::untyped_view};
