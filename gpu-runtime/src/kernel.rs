@@ -86,8 +86,11 @@ impl OptIn {
 }
 
 impl Kernel {
+    /// # Safety
+    /// The parameters and resources are those of that symbol in the module's code. A launch by
+    /// name trusts them for the size of each argument and the number of threads.
     #[doc(hidden)]
-    pub const fn new(table: KernelTable) -> Self {
+    pub const unsafe fn new(table: KernelTable) -> Self {
         Self { table, devices: OnceLock::new() }
     }
 

@@ -111,8 +111,9 @@ pub mod __private {
     /// Fails constant evaluation unless this crate understands generated code of that version.
     pub const fn check_version(generated: u32) {
         assert!(
-            generated == 1,
-            "gpu-build and gpu-runtime do not match: run `cargo update gpu-build gpu-runtime`"
+            generated == 2,
+            "gpu-build and gpu-runtime do not match: run `cargo update gpu-build gpu-runtime`, \
+             and generate again any code that was made outside a build script"
         );
     }
 }

@@ -140,20 +140,23 @@ mod tests {
     use crate::Target;
     use crate::module::{Image, ModuleTable};
 
-    static MODULE: Module = Module::new(ModuleTable {
-        name: "mixed",
-        toolkit: None,
-        requirement: None,
-        images: &[Image { bytes: &[], objects: &[0, 1, 2, 3, 4] }],
-        objects: &[
-            Object::new(Target::sm(80), Format::Cubin, ""),
-            Object::new(Target::sm(86), Format::Ptx, ""),
-            Object::new(Target::sm_a(90), Format::Cubin, ""),
-            Object::new(Target::sm(90), Format::Cubin, ""),
-            Object::new(Target::sm_f(100), Format::Cubin, ""),
-        ],
-        kernels: &[],
-    });
+    // SAFETY: it is never given to the driver.
+    static MODULE: Module = unsafe {
+        Module::new(ModuleTable {
+            name: "mixed",
+            toolkit: None,
+            requirement: None,
+            images: &[Image { bytes: &[], objects: &[0, 1, 2, 3, 4] }],
+            objects: &[
+                Object::new(Target::sm(80), Format::Cubin, ""),
+                Object::new(Target::sm(86), Format::Ptx, ""),
+                Object::new(Target::sm_a(90), Format::Cubin, ""),
+                Object::new(Target::sm(90), Format::Cubin, ""),
+                Object::new(Target::sm_f(100), Format::Cubin, ""),
+            ],
+            kernels: &[],
+        })
+    };
 
     #[test]
     fn machine_code_wins_then_the_nearest_target() {

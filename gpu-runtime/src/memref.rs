@@ -93,8 +93,11 @@ impl<T: 'static, B: DevicePtrMut<T>> sealed::Split<T, 1> for &mut B {
 }
 
 /// The arguments for the allocated and the aligned pointer, and the values that follow them.
+///
+/// # Safety
+/// The second argument is only ever passed right after the first, whose address it repeats.
 #[doc(hidden)]
-pub fn memref<'a, T, const RANK: usize, M>(memref: M) -> (Arg<'a>, Arg<'a>, Shape<RANK>)
+pub unsafe fn memref<'a, T, const RANK: usize, M>(memref: M) -> (Arg<'a>, Arg<'a>, Shape<RANK>)
 where
     M: AsMemRef<T, RANK, Pointer: 'a>,
 {

@@ -82,8 +82,11 @@ pub enum Format {
 }
 
 impl Module {
+    /// # Safety
+    /// Each image is a whole fatbin, cubin or NUL-terminated PTX, aligned to 8 bytes if it is not
+    /// PTX, and holds the objects that it lists. The driver is given no length to check.
     #[doc(hidden)]
-    pub const fn new(table: ModuleTable) -> Self {
+    pub const unsafe fn new(table: ModuleTable) -> Self {
         Self { table, libraries: Libraries::new() }
     }
 

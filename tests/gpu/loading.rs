@@ -179,7 +179,9 @@ fn refusal_of_ptx_newer_than_the_driver(stream: &Arc<CudaStream>) -> Outcome {
     use gpu_runtime::__private::{Image, KernelTable, ModuleTable};
     use gpu_runtime::{Format, Kernel, Object, Resources, Target};
     const TARGET: Target = Target::sm(75);
-    static MODULE: Module = Module::new(ModuleTable {
+    // SAFETY: the PTX is whole, and ends in a NUL.
+    static MODULE: Module = unsafe {
+        Module::new(ModuleTable {
         name: "future",
         toolkit: Some((19, 9)),
         requirement: None,
@@ -190,16 +192,20 @@ fn refusal_of_ptx_newer_than_the_driver(stream: &Arc<CudaStream>) -> Outcome {
         }],
         objects: &[Object::new(TARGET, Format::Ptx, "")],
         kernels: &[&KERNEL],
-    });
-    static KERNEL: Kernel = Kernel::new(KernelTable {
-        module: &MODULE,
-        name: "k",
-        symbol: c"k",
-        demangled: "",
-        parameters: &[],
-        targets: &[TARGET],
-        resources: &[Resources::new(TARGET)],
-    });
+    })
+    };
+    // SAFETY: `k` has no parameters.
+    static KERNEL: Kernel = unsafe {
+        Kernel::new(KernelTable {
+            module: &MODULE,
+            name: "k",
+            symbol: c"k",
+            demangled: "",
+            parameters: &[],
+            targets: &[TARGET],
+            resources: &[Resources::new(TARGET)],
+        })
+    };
     assert_has(
         MODULE.preload(stream.context()).unwrap_err(),
         &["too new", "CUDA 19.9", "the driver supports CUDA 1", "Update the driver"],

@@ -62,7 +62,7 @@ pub(super) fn launcher(
                 let [aligned, shape] =
                     ["aligned", "shape"].map(|part| bindings.name(&format!("{binding}_{part}")));
                 preamble.extend(
-                    quote!(let (#binding, #aligned, #shape) = __rt::__private::memref(#binding);),
+                    quote!(let (#binding, #aligned, #shape) = unsafe { __rt::__private::memref(#binding) };),
                 );
                 let axes =
                     |field| (0..rank).map(docs::number).map(move |axis| quote!(#field[#axis]));
@@ -182,7 +182,7 @@ pub(super) fn table(kernel: &Kernel, place: Place, types: &Types) -> TokenStream
     quote! {
         use super::__rt::{self, Parameter, Resources, Target};
         #[doc = " Its parameters, resources and occupancy."]
-        pub static KERNEL: __rt::Kernel = __rt::Kernel::new(__rt::__private::KernelTable {
+        pub static KERNEL: __rt::Kernel = unsafe { __rt::Kernel::new(__rt::__private::KernelTable {
             module: &#to_module MODULE,
             name: #name,
             symbol: #symbol,
@@ -190,7 +190,7 @@ pub(super) fn table(kernel: &Kernel, place: Place, types: &Types) -> TokenStream
             parameters: &[#(#parameters),*],
             targets: &[#(#targets),*],
             resources: &[#(#resources),*],
-        });
+        }) };
     }
 }
 

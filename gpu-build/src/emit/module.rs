@@ -153,14 +153,14 @@ fn table(module: &Binary, path: &[Name], kernels: &[TokenStream], files: Files) 
     let (images, objects) = (images.chain(custom_images), objects.chain(custom_objects));
     quote! {
         #[doc = " The module itself: what it embeds, and its kernels by name."]
-        pub static MODULE: __rt::Module = __rt::Module::new(__rt::__private::ModuleTable {
+        pub static MODULE: __rt::Module = unsafe { __rt::Module::new(__rt::__private::ModuleTable {
             name: #name,
             toolkit: #toolkit,
             requirement: #requirement,
             images: &[#(#images),*],
             objects: &[#(#objects),*],
             kernels: &[#(#kernels),*],
-        });
+        }) };
     }
 }
 
@@ -211,6 +211,6 @@ fn global(
     ));
     quote! {
         #doc
-        pub static #name: __rt::Global<#ty> = __rt::Global::new(&#to_module MODULE, #cpp_name, #symbol);
+        pub static #name: __rt::Global<#ty> = unsafe { __rt::Global::new(&#to_module MODULE, #cpp_name, #symbol) };
     }
 }
