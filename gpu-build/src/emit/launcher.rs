@@ -144,7 +144,8 @@ fn documentation(kernel: &Kernel) -> TokenStream {
         "",
         "# Safety",
         "With this launch and these arguments, the kernel stays inside the memory that it is given",
-        "and has no data race.",
+        "and has no data race. What it writes to buffers and variables is valid for their Rust",
+        "types: a `bool` is 0 or 1, and a Rust enum from `map_type` is one of its variants.",
     ];
     docs::lines(lines.iter().map(String::as_str).chain(safety))
 }

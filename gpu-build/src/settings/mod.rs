@@ -165,8 +165,20 @@ impl Build {
     /// `map_type("float4", "glam::Vec4")`, `map_type("geo::Ray", "crate::Ray")`.
     ///
     /// The generated code does not compile unless size and alignment are the device's. You vouch
-    /// for the rest: the type is `Copy`, has the same fields at the same offsets, and is valid
-    /// when zeroed.
+    /// for the rest: the type is `Copy`, and has the same fields at the same offsets.
+    ///
+    /// # Safety
+    ///
+    /// Safe generated code makes values of your type from plain bytes, and checks none of them.
+    /// It is undefined behaviour unless each of these is a valid value:
+    ///
+    /// - All zeros, which `Default` gives to a member of a mirrored struct.
+    /// - Whatever a device variable starts with or a kernel writes, which a global's `read` and a
+    ///   copy from a buffer give back.
+    /// - For a bit-field, every value that its bits can hold, which its getter gives back.
+    ///
+    /// A C++ enum may hold values that have no enumerator, such as flags joined with `|`. Map it to
+    /// a Rust `enum` only if that never happens, and otherwise to a `repr(transparent)` newtype.
     pub fn map_type(
         &mut self,
         cpp_name: impl Into<String>,

@@ -43,7 +43,8 @@ impl Kernel {
     ///
     /// # Safety
     /// With this launch shape and these arguments, the kernel stays inside the memory that it is
-    /// given, has no data race, and writes only valid values of each buffer's element type.
+    /// given, has no data race, and writes only values that are valid for the Rust type of each
+    /// buffer and variable: a `bool` is 0 or 1, and a Rust enum from `map_type` is a variant.
     #[inline]
     pub unsafe fn launch<'a>(
         &self,
