@@ -1,5 +1,6 @@
 //! Real crates outside the workspace, built by Cargo.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 use std::process::Command;
@@ -205,4 +206,59 @@ fn a_missing_stub_or_old_driver_is_an_error_that_prints() {
     if let Err(error @ gpu_runtime::Error::NoDriver { .. }) = gpu_runtime::context(0) {
         assert_has(downstream.succeeds(&["run"]), &[&error.to_string()]);
     }
+}
+
+/// Every word of the generated code in `snapshots`, other than C++'s keywords.
+fn generated_words() -> BTreeSet<String> {
+    const KEYWORDS: &str = "bool char const default double else enum extern false float for if int \
+        long new return short static struct template this true union unsigned void";
+    let mut words = BTreeSet::new();
+    for snapshot in ["plain.rs.snap", "types.rs.snap", "hand.rs.snap"] {
+        let text = fs::read_to_string(tests_dir().join("snapshots").join(snapshot)).unwrap();
+        let code = text.lines().filter(|line| !line.trim_start().starts_with("//"));
+        let found = code.flat_map(|line| line.split(|c: char| !c.is_alphanumeric() && c != '_'));
+        words.extend(found.filter(|word| word.starts_with(char::is_alphabetic)).map(str::to_owned));
+    }
+    words.retain(|word| !KEYWORDS.split(' ').any(|keyword| keyword == word));
+    words
+}
+
+#[test]
+fn no_name_of_a_type_is_captured_by_generated_code() {
+    let mut names = generated_words();
+    assert!(["value", "other", "formatter", "size_of"].iter().all(|word| names.contains(*word)));
+    // What derives and the prelude bring in without its being written out.
+    let unwritten =
+        ["f", "state", "rhs", "Iterator", "Into", "From", "Sized", "Result", "Ok", "T0"];
+    names.extend(unwritten.map(str::to_owned));
+    // An enum becomes a tuple struct, which is the kind of name that a binding cannot shadow.
+    let enums: String = names.iter().map(|name| format!("enum class {name} {{ a }};\n")).collect();
+    let members: String =
+        names.iter().enumerate().map(|(index, name)| format!("user::{name} m{index};\n")).collect();
+    let source = format!(
+        "namespace user {{ {enums} }}
+        struct Every {{ {members} }};
+        struct Flags {{ unsigned value : 3; user::other into : 2; bool same : 1; }};
+        union Either {{ unsigned low : 3; float whole; }};
+        struct alignas(8) Wide {{ unsigned into : 3; }};
+        #pragma pack(1)
+        struct Tight {{ char tag; Wide wide; }};
+        #pragma pack()
+        __device__ Flags flags;
+        __global__ void k(Every* args, Flags stream, Either launch, Tight value, void* other) {{}}
+        namespace generic {{ __global__ void T0(void* any) {{}} }}"
+    );
+    let build = r#"Build::new().dir("kernels").archs("90").formats([Format::Ptx]).compile()?;"#;
+    let downstream = Crate::new("2024", "gpu-runtime", build);
+    downstream.project.write("kernels/outer/inner.cu", source);
+    // This namespace is the same Rust module as the source above.
+    downstream
+        .project
+        .write("kernels/outer.cu", "namespace inner { __global__ void guest(int value) {} }");
+    let case = "enum value { lo, hi };\nstruct S { unsigned x : 3; };\nextern \"C\" __global__ void k(value v, S s) {}";
+    downstream.project.write("kernels/plain.cu", case);
+    let main = "#![deny(warnings)]\nmod kernels { gpu_runtime::include_kernels!(); }\n\
+        fn main() { let mut s = kernels::plain::S::new(1); s.set_x(13); println!(\"{s:?}\"); }";
+    downstream.project.write("src/main.rs", main);
+    assert_has(downstream.succeeds(&["run"]), &["S { x: 5 }"]);
 }

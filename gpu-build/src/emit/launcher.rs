@@ -33,8 +33,10 @@ pub(super) fn launcher(
 ) -> TokenStream {
     let depth = place.module_depth + place.below_module;
     let [stream, launch] = ["stream", "launch"].map(|name| bindings.name(name));
-    let args = bindings.clone().name("args");
-    let (mut generics, mut parameters, mut arguments) = (Vec::new(), Vec::new(), Vec::new());
+    let args = bindings.free("args");
+    let mut generics = Vec::new();
+    let mut parameters = Vec::new();
+    let mut arguments = Vec::new();
     let mut preamble = TokenStream::new();
     let name_of = |(index, rank)| {
         (index, rank, bindings.name(&source_name(&kernel.signature.parameters[index], index)))
@@ -108,7 +110,7 @@ pub(super) fn launcher(
         ) -> ::core::result::Result<(), __rt::Error> {
             #preamble
             let #args = [#(#arguments),*];
-            unsafe { #name::KERNEL.__launch_exact(#stream, #launch, #args) }
+            unsafe { self::#name::KERNEL.__launch_exact(#stream, #launch, #args) }
         }
         #table_doc
         pub mod #name { #table }

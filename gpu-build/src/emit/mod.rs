@@ -141,6 +141,9 @@ fn tree(modules: &[&Binary], types: &Types, files: Files) -> Result<TokenStream>
         claim_modules(modules.iter().map(|module| (&module.path, module.source.clone())))?;
     gather(modules.iter().map(|module| module::claim(module, &mut root)))?;
     for module in modules {
+        module::export_types(module, types, &mut root);
+    }
+    for module in modules {
         module::fill(module, types, files, &mut root);
     }
     Ok(root.children())

@@ -49,21 +49,30 @@ pub(super) fn claim(module: &Binary, root: &mut Scope) -> Result<()> {
         .map(drop)
 }
 
+/// Gives the module the names of its types. It comes before any `fill`, since a namespace of one
+/// source may be the Rust module of another.
+pub(super) fn export_types(module: &Binary, types: &Types, root: &mut Scope) {
+    let path = names::module_path(&module.path);
+    let scope = root.at(&path);
+    let (exports, type_names) = types.exports(&module.interface, scope, path.len());
+    scope.items.extend(exports);
+    scope.type_names = type_names;
+}
+
 pub(super) fn fill(module: &Binary, types: &Types, files: Files, root: &mut Scope) {
     let path = names::module_path(&module.path);
-    let (exports, exported_names) = types.exports(&module.interface, root.at(&path), path.len());
-    let bindings = Unique::for_bindings(exported_names);
-    let (mut statics, mut items, mut unnamed) = (Vec::new(), Vec::new(), Vec::new());
+    let mut statics = Vec::new();
+    let mut items = Vec::new();
+    let mut unnamed = Vec::new();
     for kernel in &module.interface.kernels {
         if let Some(parts) = &kernel.launcher {
             let below = names::kernel_path(parts);
             let Some((name, namespaces)) = below.split_last() else { continue };
             let place =
                 launcher::Place { module_depth: path.len(), below_module: namespaces.len() };
-            items.push((
-                [&path, namespaces].concat(),
-                launcher::launcher(kernel, name, place, types, bindings.clone()),
-            ));
+            let parent = [&path, namespaces].concat();
+            let bindings = Unique::for_bindings(root.at(&parent).type_names.iter().cloned());
+            items.push((parent, launcher::launcher(kernel, name, place, types, bindings)));
             statics.push(quote!(&#(#below)::*::KERNEL));
         } else {
             let name = format_ident!("__kernel_{}", unnamed.len());
@@ -86,11 +95,7 @@ pub(super) fn fill(module: &Binary, types: &Types, files: Files, root: &mut Scop
         ];
         scope.docs.extend([docs::lines(note), docs::lines(unnamed)]);
     }
-    scope.items.extend([
-        exports,
-        table(module, &path, &statics, files),
-        images::accessors(module, files),
-    ]);
+    scope.items.extend([table(module, &path, &statics, files), images::accessors(module, files)]);
     scope.at(&[Name::new("globals")]).docs =
         docs::line("The module's `__device__` and `__constant__` variables.");
     for (path, tokens) in items {

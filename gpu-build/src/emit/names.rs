@@ -98,7 +98,8 @@ pub(super) fn kernel_path(parts: &[String]) -> Vec<Name> {
 pub(super) struct Unique(HashSet<Name>);
 
 impl Unique {
-    /// For parameters, which cannot shadow a static or a tuple struct.
+    /// For parameters and variables, which cannot shadow a static or a tuple struct. A mirrored enum
+    /// is a tuple struct with the user's name, so every binding in generated code comes from here.
     pub fn for_bindings(in_scope: impl IntoIterator<Item = Name>) -> Self {
         Self(
             ["Some", "None", "Ok", "Err", "MODULE"]
@@ -109,15 +110,23 @@ impl Unique {
         )
     }
 
-    /// A repeat gains `_`, and further ones a number.
-    pub fn name(&mut self, source: &str) -> Name {
+    /// What `name` would give, without taking it.
+    pub fn free(&self, source: &str) -> Name {
         let base = Name::new(source);
-        let (mut name, mut repeats) = (base.clone(), 0);
-        while !self.0.insert(name.clone()) {
+        let mut name = base.clone();
+        let mut repeats = 0;
+        while self.0.contains(&name) {
             repeats += 1;
             name =
                 Name(if repeats == 1 { format!("{base}_") } else { format!("{base}_{repeats}") });
         }
+        name
+    }
+
+    /// A repeat gains `_`, and further ones a number.
+    pub fn name(&mut self, source: &str) -> Name {
+        let name = self.free(source);
+        self.0.insert(name.clone());
         name
     }
 }

@@ -17,10 +17,12 @@ struct Visible<'a> {
     read: TokenStream,
 }
 
-pub(super) fn item(name: &Name, mirror: &Mirror, types: &Types, bindings: Unique) -> TokenStream {
+pub(super) fn item(name: &Name, mirror: &Mirror, types: &Types, bindings: &Unique) -> TokenStream {
     let mut methods = Unique::default();
     methods.name("new");
-    let (mut visible, mut accessors, mut setters) = (Vec::new(), TokenStream::new(), Vec::new());
+    let mut visible = Vec::new();
+    let mut accessors = TokenStream::new();
+    let mut setters = Vec::new();
     for Field { name: field, content, .. } in &mirror.fields {
         match content {
             Content::Member(ty) => visible.push(Visible { name: field, ty, read: quote!(#field) }),
@@ -31,7 +33,14 @@ pub(super) fn item(name: &Name, mirror: &Mirror, types: &Types, bindings: Unique
                 for bits in run {
                     let [get, set] = [bits.name.to_string(), format!("set_{}", bits.name)]
                         .map(|name| methods.name(&name));
-                    accessors.extend(bit_accessors(bits, field, [&get, &set], mirror, types));
+                    accessors.extend(bit_accessors(
+                        bits,
+                        field,
+                        [&get, &set],
+                        mirror,
+                        types,
+                        bindings,
+                    ));
                     visible.push(Visible { name: &bits.name, ty: &bits.ty, read: quote!(#get()) });
                     setters.push((&bits.name, set));
                 }
@@ -60,13 +69,13 @@ pub(super) fn item(name: &Name, mirror: &Mirror, types: &Types, bindings: Unique
         (false, _) => {
             let shown =
                 visible.iter().filter(|member| !mirror.is_union && !holds_users_type(member));
-            (quote!(), by_member(name, &shown.collect::<Vec<_>>(), mirror))
+            (quote!(), by_member(name, &shown.collect::<Vec<_>>(), mirror, bindings))
         }
     };
     let (keyword, constructor) = if mirror.is_union {
         (quote!(union), quote!())
     } else {
-        (quote!(struct), constructor(mirror, &visible, &setters, types, bindings))
+        (quote!(struct), constructor(mirror, &visible, &setters, types, bindings.clone()))
     };
     let methods = (!constructor.is_empty() || !accessors.is_empty())
         .then(|| quote!(impl #name { #constructor #accessors }));
@@ -124,7 +133,7 @@ fn constructor(
         match content {
             Content::Member(_) if value == Some(name) => quote!(#name),
             Content::Member(_) => quote!(#name: #value),
-            Content::Unaligned(_) => quote!(#name: #value.into()),
+            Content::Unaligned(_) => quote!(#name: ::core::convert::From::from(#value)),
             Content::Bits(_) => quote!(#name: [0; #size]),
             Content::Padding => quote!(#name: ::core::default::Default::default()),
         }
@@ -151,9 +160,12 @@ fn bit_accessors(
     [get, set]: [&Name; 2],
     mirror: &Mirror,
     types: &Types,
+    bindings: &Unique,
 ) -> TokenStream {
-    let (start, width, ty) =
-        (docs::number(bits.start), docs::number(bits.width), types.tokens(&bits.ty, IN_TYPES));
+    let start = docs::number(bits.start);
+    let width = docs::number(bits.width);
+    let ty = types.tokens(&bits.ty, IN_TYPES);
+    let value = bindings.free("value");
     let (scalar, is_signed) = match &bits.ty {
         Type::Scalar(scalar) => (*scalar, scalar.is_signed()),
         other => match other.key().map(|key| &types.definitions[&key].shape) {
@@ -168,19 +180,19 @@ fn bit_accessors(
         (if is_signed { quote!(get_signed_bits) } else { quote!(get_bits) }, scalar_tokens(scalar));
     let raw = quote!(__rt::__private::#reader(&self.#field, #start, #width));
     let (read, write) = match &bits.ty {
-        Type::Scalar(Scalar::Bool) => (quote!(#raw != 0), quote!(value as u128)),
-        Type::Scalar(_) => (quote!(#raw as #ty), quote!(value as u128)),
+        Type::Scalar(Scalar::Bool) => (quote!(#raw != 0), quote!(#value as u128)),
+        Type::Scalar(_) => (quote!(#raw as #ty), quote!(#value as u128)),
         // An enum's newtype, or the user's type for it.
         _ => (
             quote!(unsafe { ::core::mem::transmute::<#integer, #ty>(#raw as #integer) }),
-            quote!(unsafe { ::core::mem::transmute::<#ty, #integer>(value) } as u128),
+            quote!(unsafe { ::core::mem::transmute::<#ty, #integer>(#value) } as u128),
         ),
     };
     let write = quote!(__rt::__private::set_bits(&mut self.#field, #start, #width, #write));
     let name = docs::code(bits.name.as_str());
     let [get_doc, set_doc] = [
         format!("The {}-bit field {name}.", bits.width),
-        format!("Sets {name} to the low {} bits of `value`.", bits.width),
+        format!("Sets {name} to the low {} bits of `{value}`.", bits.width),
     ]
     .map(|text| docs::line(&text));
     if mirror.is_union {
@@ -189,19 +201,22 @@ fn bit_accessors(
         let read = if matches!(bits.ty, Type::Scalar(_)) { quote!(unsafe { #read }) } else { read };
         return quote! {
             #get_doc #safety pub unsafe fn #get(&self) -> #ty { #read }
-            #set_doc #safety #[allow(unused_unsafe)] pub unsafe fn #set(&mut self, value: #ty) { unsafe { #write } }
+            #set_doc #safety #[allow(unused_unsafe)] pub unsafe fn #set(&mut self, #value: #ty) { unsafe { #write } }
         };
     }
     quote! {
         #get_doc pub fn #get(&self) -> #ty { #read }
-        #set_doc pub fn #set(&mut self, value: #ty) { #write }
+        #set_doc pub fn #set(&mut self, #value: #ty) { #write }
     }
 }
 
 /// `Debug`, and `PartialEq` if it can be had, over members and not storage. Braces copy a member,
 /// which may not be borrowed from a packed struct.
-fn by_member(name: &Name, shown: &[&Visible], mirror: &Mirror) -> TokenStream {
+fn by_member(name: &Name, shown: &[&Visible], mirror: &Mirror, bindings: &Unique) -> TokenStream {
     let label = name.as_str();
+    let other = bindings.free("other");
+    let same = bindings.free("same");
+    let formatter = bindings.free("formatter");
     let (labels, reads): (Vec<_>, Vec<_>) =
         shown.iter().map(|member| (member.name.as_str(), &member.read)).unzip();
     let finish =
@@ -209,16 +224,16 @@ fn by_member(name: &Name, shown: &[&Visible], mirror: &Mirror) -> TokenStream {
     let equality = mirror.traits.can_be_compared.then(|| {
         quote! {
             impl ::core::cmp::PartialEq for #name {
-                fn eq(&self, other: &Self) -> bool {
-                    [#(::core::cmp::PartialEq::eq(&{ self.#reads }, &{ other.#reads })),*].iter().all(|same| *same)
+                fn eq(&self, #other: &Self) -> bool {
+                    [#(::core::cmp::PartialEq::eq(&{ self.#reads }, &{ #other.#reads })),*].iter().all(|#same| *#same)
                 }
             }
         }
     });
     quote! {
         impl ::core::fmt::Debug for #name {
-            fn fmt(&self, formatter: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
-                formatter.debug_struct(#label) #(.field(#labels, &{ self.#reads }))* .#finish()
+            fn fmt(&self, #formatter: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+                #formatter.debug_struct(#label) #(.field(#labels, &{ self.#reads }))* .#finish()
             }
         }
         #equality

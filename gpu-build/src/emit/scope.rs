@@ -27,6 +27,8 @@ pub(super) struct Scope {
     /// What first gave it its name, for messages.
     origin: String,
     children: BTreeMap<Name, Scope>,
+    /// The mirrored types that it names.
+    pub type_names: Vec<Name>,
     pub docs: TokenStream,
     pub items: TokenStream,
 }

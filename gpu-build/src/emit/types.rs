@@ -195,7 +195,7 @@ impl Types {
                 Shape::Struct(_) | Shape::Union(_) => {
                     let mirror = mirrors.of(key);
                     (
-                        record::item(name, &mirror, self, bindings.clone()),
+                        record::item(name, &mirror, self, &bindings),
                         record::offset_checks(name, &mirror),
                     )
                 }
@@ -220,8 +220,8 @@ impl Types {
                 unsafe impl __rt::__private::DeviceRepr for #name {}
                 unsafe impl __rt::__private::ValidAsZeroBits for #name {}
                 const _: () = {
-                    assert!(size_of::<#name>() == #size);
-                    assert!(align_of::<#name>() == #align);
+                    assert!(::core::mem::size_of::<#name>() == #size);
+                    assert!(::core::mem::align_of::<#name>() == #align);
                     #checks
                 };
             }
@@ -233,7 +233,7 @@ impl Types {
                 let (size, align) = (docs::number(layout.size), docs::number(layout.align));
                 let message = format!("`{}` cannot stand for `{cpp_name}`, which has {layout} on the device", squeeze(&rust.to_string()));
                 let message = message.replace('{', "{{").replace('}', "}}");
-                quote!(const _: () = assert!(size_of::<#rust>() == #size && align_of::<#rust>() == #align, #message);)
+                quote!(const _: () = assert!(::core::mem::size_of::<#rust>() == #size && ::core::mem::align_of::<#rust>() == #align, #message);)
             })
         });
         quote! {
