@@ -208,14 +208,15 @@ fn a_missing_stub_or_old_driver_is_an_error_that_prints() {
     }
 }
 
-/// Every word of the generated code in `snapshots`, other than C++'s keywords.
+/// Every word of the generated code in `snapshots`, outside its strings and other than C++'s keywords.
 fn generated_words() -> BTreeSet<String> {
     const KEYWORDS: &str = "bool char const default double else enum extern false float for if int \
         long new return short static struct template this true union unsigned void";
     let mut words = BTreeSet::new();
     for snapshot in ["plain.rs.snap", "types.rs.snap", "hand.rs.snap"] {
         let text = fs::read_to_string(tests_dir().join("snapshots").join(snapshot)).unwrap();
-        let code = text.lines().filter(|line| !line.trim_start().starts_with("//"));
+        let lines = text.lines().filter(|line| !line.trim_start().starts_with("//"));
+        let code = lines.flat_map(|line| line.split('"').step_by(2));
         let found = code.flat_map(|line| line.split(|c: char| !c.is_alphanumeric() && c != '_'));
         words.extend(found.filter(|word| word.starts_with(char::is_alphabetic)).map(str::to_owned));
     }
