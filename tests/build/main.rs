@@ -1,5 +1,6 @@
 //! Builds the kernels that the GPU tests launch.
 
+mod clusters;
 mod random;
 mod routes;
 
@@ -67,10 +68,13 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             m.source("echo.cu", sources.cuda).archs("75;90").formats([Format::Fatbin, Format::Ptx])
         })
         .compile()?;
+
+    forget_build_variables();
+    clusters::build(&out_dir)?;
     version_1_bundle()
 }
 
-fn version_1_bundle() -> Result<(), Box<dyn std::error::Error>> {
+fn forget_build_variables() {
     for name in [
         "GPU_BUILD_ARCHS",
         "CUDAARCHS",
@@ -81,6 +85,9 @@ fn version_1_bundle() -> Result<(), Box<dyn std::error::Error>> {
         // SAFETY: the builds above have ended, and no other thread reads the environment.
         unsafe { std::env::remove_var(name) };
     }
+}
+
+fn version_1_bundle() -> Result<(), Box<dyn std::error::Error>> {
     // No build can use this toolkit, so the kernels come from the bundle or not at all.
     Build::new()
         .name("v1")

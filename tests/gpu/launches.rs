@@ -26,7 +26,7 @@ gpu_tests! {
 }
 
 #[track_caller]
-fn exceeded(result: Result<(), Error>) -> (Limit, u64, u64) {
+pub fn exceeded(result: Result<(), Error>) -> (Limit, u64, u64) {
     match result {
         Err(Error::LimitExceeded { limit, value, max, .. }) => (limit, value, max),
         other => panic!("{other:?}"),

@@ -6,7 +6,7 @@ use gpu_build_tests::harness::{Outcome, assert_has};
 use gpu_build_tests::kernels::{basic, inputs, math, only, state};
 use gpu_build_tests::{gpu_tests, ready};
 use gpu_runtime::cudarc::driver::{CudaContext, CudaStream, sys};
-use gpu_runtime::{Arg, Error, Launch, Module};
+use gpu_runtime::{Arg, Error, Global, Launch, Module};
 
 use crate::{in_fresh_process, one_thread};
 
@@ -20,6 +20,7 @@ gpu_tests! {
     ready_made_inputs: Exactly(9),
     refusal_of_a_kernel_that_this_gpu_lacks: AtLeast(8),
     refusal_of_a_module_with_no_image: AtLeast(8),
+    a_variable_smaller_than_its_type_is_refused,
     refusal_of_ptx_newer_than_the_driver,
     refusal_of_ptx_without_its_compiler,
     refusal_after_a_trap,
@@ -171,6 +172,16 @@ fn refusal_of_a_module_with_no_image(stream: &Arc<CudaStream>) -> Outcome {
         error,
         &[&stream.context().name()?, "compute capability", "needs sm_75", "GPU_BUILD_ARCHS"],
     );
+    Ok(())
+}
+
+fn a_variable_smaller_than_its_type_is_refused(stream: &Arc<CudaStream>) -> Outcome {
+    // SAFETY: any bytes are valid for the type. That it is too large is what is tested.
+    let too_large = unsafe { Global::<[u32; 2]>::new(&state::MODULE, "calls", c"calls") };
+    let expected = ["`calls` has 4 bytes", "its Rust type has 8"];
+    assert_has(too_large.read(stream).unwrap_err(), &expected);
+    assert_has(too_large.write(stream, &[1, 2]).unwrap_err(), &expected);
+    assert_has(too_large.address(stream.context()).unwrap_err(), &expected);
     Ok(())
 }
 

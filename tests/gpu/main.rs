@@ -1,9 +1,11 @@
 //! Tests that launch kernels and compare with the CPU.
 mod arguments;
+mod clusters;
 mod examples;
 mod launches;
 mod loading;
 mod names;
+mod ordering;
 mod routes;
 mod streams;
 
@@ -51,7 +53,9 @@ fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
         arguments::trials(),
         names::trials(),
         launches::trials(),
+        clusters::trials(),
         streams::trials(),
+        ordering::trials(),
         loading::trials(),
         routes::trials(),
         examples::trials(),

@@ -16,9 +16,9 @@ gpu_tests!(
 );
 
 /// About 50 ms.
-const SLOW: i64 = 100_000_000;
+pub const SLOW: i64 = 100_000_000;
 
-fn warp() -> Launch {
+pub fn warp() -> Launch {
     Launch::new(1, 32)
 }
 

@@ -1,8 +1,9 @@
 //! What the generated code offers with no GPU.
 
+use gpu_build_tests::clusters;
 use gpu_build_tests::harness::assert_has;
 use gpu_build_tests::kernels::{self, basic, launches, only, plus_one, values};
-use gpu_runtime::Error;
+use gpu_runtime::{Error, Module};
 
 #[test]
 fn kernels_are_found_by_any_of_their_names() {
@@ -86,4 +87,23 @@ fn mirrors_are_easy_to_make_and_to_show() {
         &["Derived { id: 4, low: 0, wide: -2, mode: Mode(0), grid: "],
     );
     assert_eq!(values::Packed::new(1, 2.0), values::Packed { tag: 1, value: 2.0 });
+}
+
+fn grid_counts_clusters(module: &Module, kernel: &str) -> bool {
+    module.kernel(kernel).unwrap().resources()[0].grid_counts_clusters
+}
+
+#[test]
+#[cfg_attr(not(has_block_size), ignore = "`__block_size__` needs CUDA 13")]
+fn every_kind_of_input_says_whether_a_grid_counts_clusters() {
+    for module in clusters::BUILT {
+        assert!(grid_counts_clusters(module, "pairs"), "{}", module.name());
+        assert!(!grid_counts_clusters(module, "plain_pairs"), "{}", module.name());
+    }
+}
+
+#[test]
+fn a_bundle_that_does_not_say_what_a_grid_counts_is_read_from_its_images() {
+    assert!(grid_counts_clusters(clusters::STORED, "pairs"));
+    assert!(!grid_counts_clusters(clusters::STORED, "plain_pairs"));
 }

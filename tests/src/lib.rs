@@ -4,6 +4,7 @@
 extern crate self as gpu_build_tests;
 
 pub mod allocations;
+pub mod clusters;
 pub mod harness;
 pub mod random;
 
