@@ -25,13 +25,23 @@ pub(crate) struct Capability(pub u32);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) enum Scope {
     Plain,
-    /// `f`: this and later GPUs of the same major version.
+    /// `f`: this and later GPUs of the same major version, other than Tegra ones.
     Family,
     /// `a`: this GPU alone.
     Exact,
 }
 
 impl Capability {
+    /// Jetson Thor as CUDA 12.8 and 12.9 number it.
+    pub const THOR_IN_CUDA_12: Self = Self(101);
+    pub const THOR: Self = Self(110);
+
+    /// Whether it is a Tegra chip, as in a Jetson. Such a GPU runs only its own machine code, and
+    /// no other GPU runs that. gpu-runtime has the same list.
+    pub fn is_tegra(self) -> bool {
+        matches!(self.0, 32 | 53 | 62 | 72 | 87 | 88 | 101 | 110)
+    }
+
     pub fn major(self) -> u32 {
         self.0 / 10
     }
@@ -62,15 +72,26 @@ impl Arch {
 
     /// Whether machine code for this architecture runs on that GPU.
     pub fn cubin_serves(self, gpu: Capability) -> bool {
-        match self.scope {
-            Scope::Exact => self.capability == gpu,
-            _ => self.capability.major() == gpu.major() && self.capability <= gpu,
+        if self.scope == Scope::Exact || self.capability.is_tegra() || gpu.is_tegra() {
+            return self.capability == gpu;
         }
+        self.capability.major() == gpu.major() && self.capability <= gpu
     }
 
     /// Whether PTX for this architecture can be compiled for that GPU.
     pub fn ptx_serves(self, gpu: Capability) -> bool {
-        self.cubin_serves(gpu) || (self.scope == Scope::Plain && self.capability <= gpu)
+        let is_renumbered =
+            self.capability == Capability::THOR_IN_CUDA_12 && gpu == Capability::THOR;
+        match self.scope {
+            Scope::Plain => self.capability <= gpu,
+            Scope::Family | Scope::Exact => self.cubin_serves(gpu) || is_renumbered,
+        }
+    }
+
+    /// The nearest of these whose machine code runs on the GPU, or else the nearest whose PTX does.
+    pub fn nearest(among: impl IntoIterator<Item = Self>, gpu: Capability) -> Option<Self> {
+        let fitting = among.into_iter().filter(|arch| arch.ptx_serves(gpu));
+        fitting.max_by_key(|arch| (arch.cubin_serves(gpu), *arch))
     }
 }
 
@@ -127,4 +148,33 @@ impl fmt::Display for Target {
 /// The items with `, ` between them.
 pub(crate) fn list(items: impl IntoIterator<Item = impl fmt::Display>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn served(arch: &str, serves: fn(Arch, Capability) -> bool) -> Vec<u32> {
+        let arch = Arch::parse(arch).unwrap();
+        let gpus = [70, 72, 75, 80, 86, 87, 88, 89, 100, 101, 103, 110, 120];
+        gpus.into_iter().filter(|gpu| serves(arch, Capability(*gpu))).collect()
+    }
+
+    #[test]
+    fn machine_code_never_passes_to_or_from_a_tegra_gpu() {
+        assert_eq!(served("70", Arch::cubin_serves), [70, 75]);
+        assert_eq!(served("80", Arch::cubin_serves), [80, 86, 89]);
+        assert_eq!(served("87", Arch::cubin_serves), [87]);
+        assert_eq!(served("100f", Arch::cubin_serves), [100, 103]);
+        assert_eq!(served("101", Arch::cubin_serves), [101]);
+    }
+
+    #[test]
+    fn ptx_reaches_tegra_gpus_unless_it_is_for_another_family() {
+        assert_eq!(served("86", Arch::ptx_serves), [86, 87, 88, 89, 100, 101, 103, 110, 120]);
+        assert_eq!(served("100f", Arch::ptx_serves), [100, 103]);
+        assert_eq!(served("101f", Arch::ptx_serves), [101, 110]);
+        assert_eq!(served("101a", Arch::ptx_serves), [101, 110]);
+        assert_eq!(served("110f", Arch::ptx_serves), [110]);
+    }
 }

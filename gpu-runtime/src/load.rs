@@ -165,6 +165,8 @@ mod tests {
             Some(object.to_string())
         };
         assert_eq!(chosen(7, 5), None);
+        assert_eq!(chosen(8, 7).unwrap(), "compute_86");
+        assert_eq!(chosen(10, 1).unwrap(), "compute_86");
         assert_eq!(chosen(8, 9).unwrap(), "sm_80");
         assert_eq!(chosen(9, 0).unwrap(), "sm_90a");
         assert_eq!(chosen(10, 3).unwrap(), "sm_100f");

@@ -31,6 +31,12 @@ impl Capability {
         Self { major: number / 10, minor: number % 10 }
     }
 
+    /// Whether it is a Tegra chip, as in a Jetson. Such a GPU runs only its own machine code, and
+    /// no other GPU runs that. gpu-build has the same list.
+    fn is_tegra(self) -> bool {
+        matches!(self.number(), 32 | 53 | 62 | 72 | 87 | 88 | 101 | 110)
+    }
+
     /// The spelling in a target list: 90 for 9.0.
     pub fn number(self) -> u32 {
         self.major * 10 + self.minor
@@ -61,6 +67,8 @@ impl Target {
     pub(crate) fn ptx_serves(self, device: Capability) -> bool {
         match self.0 {
             Kind::Nvidia(own, Scope::Plain) => own <= device,
+            // Jetson Thor is 10.1 to CUDA 12, and 11.0 to later drivers.
+            Kind::Nvidia(own, _) if own.number() == 101 && device.number() == 110 => true,
             _ => self.cubin_serves(device),
         }
     }
@@ -69,6 +77,7 @@ impl Target {
     pub(crate) fn cubin_serves(self, device: Capability) -> bool {
         match self.0 {
             Kind::Nvidia(own, Scope::Exact) => own == device,
+            Kind::Nvidia(own, _) if own.is_tegra() || device.is_tegra() => own == device,
             Kind::Nvidia(own, _) => own.major == device.major && own <= device,
             Kind::Other(_) => false,
         }
@@ -110,16 +119,25 @@ mod tests {
     use super::*;
 
     fn served(serves: impl Fn(Capability) -> bool) -> Vec<u32> {
-        let devices = [75, 80, 86, 90, 100, 103, 110, 120];
+        let devices = [75, 80, 86, 87, 89, 90, 100, 101, 103, 110, 120];
         let serves = |number: &u32| serves(Capability::from_number(*number));
         devices.into_iter().filter(serves).collect()
     }
 
     #[test]
     fn plain_cubins_serve_their_generation_and_plain_ptx_serves_all_later_ones() {
-        assert_eq!(served(|d| Target::sm(80).cubin_serves(d)), [80, 86]);
-        assert_eq!(served(|d| Target::sm(86).cubin_serves(d)), [86]);
+        assert_eq!(served(|d| Target::sm(80).cubin_serves(d)), [80, 86, 89]);
+        assert_eq!(served(|d| Target::sm(86).cubin_serves(d)), [86, 89]);
         assert_eq!(served(|d| Target::sm(103).ptx_serves(d)), [103, 110, 120]);
+    }
+
+    #[test]
+    fn a_tegra_gpu_shares_ptx_and_no_machine_code() {
+        assert_eq!(served(|d| Target::sm(87).cubin_serves(d)), [87]);
+        assert_eq!(served(|d| Target::sm(100).cubin_serves(d)), [100, 103]);
+        assert_eq!(served(|d| Target::sm(101).cubin_serves(d)), [101]);
+        assert_eq!(served(|d| Target::sm(100).ptx_serves(d)), [100, 101, 103, 110, 120]);
+        assert_eq!(served(|d| Target::sm_f(101).ptx_serves(d)), [101, 110]);
     }
 
     #[test]

@@ -21,7 +21,9 @@ fn the_default_is_the_portable_set_even_unoptimised_without_a_gpu() {
     #[cfg(unix)]
     project.stand_in("nvidia-smi", "exit 9");
     let built = project.env("OPT_LEVEL", "0").build(&["file=k.cu"]);
-    assert!(built.objects("k").starts_with("sm_75, compute_75, sm_80, sm_86, sm_89, sm_90"));
+    // Jetson Orin runs no cubin of these, and takes `compute_86`.
+    let start = "sm_75, compute_75, sm_80, sm_86, compute_86, sm_89, sm_90";
+    assert!(built.objects("k").starts_with(start), "{}", built.objects("k"));
     if built.report.contains("CUDA 13") {
         assert!(built.objects("k").ends_with("sm_90, sm_100, compute_100, sm_120, compute_120"));
     }
@@ -146,4 +148,48 @@ fn a_gpu_newer_than_the_toolkit_gets_the_nearest_ptx_and_the_same_api() {
         matches!(built.objects("k").split(", ").collect::<Vec<_>>()[..], [cubin, ptx] if ptx == cubin.replace("sm_", "compute_"))
     );
     assert_eq!(built.launchers(), ["newer", "older"]);
+}
+
+#[test]
+fn a_list_keeps_no_desktop_machine_code_for_a_jetson_nor_the_reverse() {
+    let project = Project::simple();
+    let kept = |list: &str, required: &str| {
+        let list = format!("archs={list}");
+        let required = format!("archs={required}");
+        project.build(&[&list, "module=k", "file=k.cu", &required]).objects("k").to_owned()
+    };
+    assert_eq!(kept("87", "80-real;86-real"), "");
+    assert_eq!(kept("87", "80;86-real"), "sm_80, compute_80");
+    assert_eq!(kept("87", "80-real;87-real"), "sm_87");
+    assert_eq!(kept("89", "80-real;87-real"), "sm_80");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_build_on_a_jetson_has_code_that_it_runs() {
+    let mut project = Project::simple();
+    project.stand_in("nvidia-smi", "echo 8.7").env("OPT_LEVEL", "0");
+    let narrowed = project.build(&["file=k.cu"]);
+    assert_eq!(narrowed.objects("k"), "sm_86, compute_86");
+    assert_has(narrowed.warnings(), &["compile PTX", "GPU_BUILD_ARCHS=87"]);
+    let native = project.build(&["file=k.cu", "archs=native"]);
+    assert_eq!(native.objects("k"), "sm_87");
+    assert_eq!(native.warnings(), "");
+
+    for thor in ["10.1", "11.0"] {
+        let built = project.stand_in("nvidia-smi", &format!("echo {thor}")).build(&["file=k.cu"]);
+        assert_has(built.objects("k"), &["compute_"]);
+        assert_has(built.warnings(), &["compile PTX"]);
+    }
+}
+
+#[test]
+fn a_bundle_s_desktop_machine_code_does_not_meet_a_wish_for_a_jetson() {
+    let mut project = with_ptx();
+    let settings = ["file=k.ptx", "archs=80-real", "prebuilt=prebuilt"];
+    project.env("GPU_BUILD_EXPORT", "a-crate").build(&settings);
+    project.unset("GPU_BUILD_EXPORT").without_toolkit();
+    assert_eq!(project.env("GPU_BUILD_ARCHS", "89").build(&settings).objects("k"), "sm_80");
+    let error = project.env("GPU_BUILD_ARCHS", "87").error(&settings);
+    assert_has(error, &["GPU_BUILD_ARCHS=87 asks for more"]);
 }

@@ -116,12 +116,13 @@ impl List {
             return Err(Error::setting(setting, problem));
         }
         for gpu in gpus {
-            let nearest = toolkit.capabilities.iter().rfind(|known| **known <= gpu);
-            let nearest = *nearest.ok_or_else(|| {
+            let known = toolkit.capabilities.iter().copied().map(Arch::plain);
+            let nearest = Arch::nearest(known, gpu).ok_or_else(|| {
                 Error::setting(setting, lacks(toolkit, &format!("this machine's sm_{}", gpu.0)))
             })?;
-            warn_if_compiled_at_load(Arch::plain(nearest), gpu, session);
-            self.add(nearest, if nearest == gpu { Code::Real } else { Code::Both });
+            warn_if_compiled_at_load(nearest, gpu, session);
+            let code = if nearest.capability == gpu { Code::Real } else { Code::Both };
+            self.add(nearest.capability, code);
         }
         Ok(())
     }
@@ -134,7 +135,7 @@ impl List {
             } else {
                 arch.capability.0
             };
-            (arch.capability.0..=last).map(Capability)
+            (arch.capability.0..=last).map(Capability).filter(move |gpu| arch.cubin_serves(*gpu))
         };
         self.targets.iter().filter_map(|(target, _)| target.nvidia()).flat_map(members).collect()
     }
@@ -159,10 +160,12 @@ impl List {
             let ladder: Vec<_> =
                 ladder.into_iter().filter(|rung| *rung >= floor && known.contains(rung)).collect();
             for (index, &capability) in ladder.iter().enumerate() {
-                // The lowest PTX reaches every GPU. A GPU of a generation that has no cubin gets
-                // the nearest PTX below it, and so the kernels that need a newer target.
-                let before_a_gap =
-                    ladder.get(index + 1).is_none_or(|next| next.major() > capability.major() + 1);
+                // The lowest PTX reaches every GPU. One that runs none of the cubins, as a Jetson
+                // does, gets the nearest PTX below it, and so the kernels that need a newer target.
+                let is_unserved = |gpu| !Arch::plain(capability).cubin_serves(Capability(gpu));
+                let before_a_gap = ladder
+                    .get(index + 1)
+                    .is_none_or(|next| (capability.0..next.0).any(is_unserved));
                 all.add(
                     capability,
                     if index == 0 || before_a_gap { Code::Both } else { Code::Real },

@@ -194,7 +194,7 @@ impl BuildTargets {
             return all;
         }
         let nearest = self.narrow_to.iter().filter_map(|&gpu| {
-            let arch = all.keys().filter_map(Target::nvidia).rfind(|arch| arch.ptx_serves(gpu))?;
+            let arch = Arch::nearest(all.keys().filter_map(Target::nvidia), gpu)?;
             warn_if_compiled_at_load(arch, gpu, session);
             Some((Target::Nvidia(arch), Code::Both))
         });
