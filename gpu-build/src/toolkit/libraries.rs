@@ -34,10 +34,8 @@ const FOLDERS: [&str; 11] = [
 impl Toolkit {
     /// `stem` is the name without `lib`, and `wheel` the package that has it.
     pub fn find_library(&self, stem: &str, wheel: &str) -> Result<PathBuf> {
-        self.find_file(
-            &if cfg!(windows) { format!("{stem}*_*.dll") } else { format!("lib{stem}.so*") },
-            wheel,
-        )
+        let pattern = if cfg!(windows) { dll_pattern(stem) } else { format!("lib{stem}.so*") };
+        self.find_file(&pattern, wheel)
     }
 
     /// NVRTC's two libraries, in the order in which to load them, and the folders of the headers
@@ -96,17 +94,31 @@ impl Toolkit {
     }
 
     pub fn find_file(&self, pattern: &str, wheel: &str) -> Result<PathBuf> {
-        let matches = [&self.home, &self.root].into_iter().flat_map(|root| {
-            FOLDERS
-                .iter()
-                .flat_map(move |folder| newest_first(root, &format!("{folder}/{pattern}")))
-        });
-        matches.into_iter().next().ok_or_else(|| Error::NotFound {
+        file_below([&self.home, &self.root], pattern).ok_or_else(|| Error::NotFound {
             what: pattern.to_owned(),
             tried: vec![format!("{}: {}", self.root.display(), FOLDERS.join(", "))],
             cure: format!("Add that part of the toolkit (the wheel `{wheel}`), or remove the setting that asks for it."),
         })
     }
+}
+
+/// A DLL has its release in its name, as in `nvrtc64_130_0.dll`.
+fn dll_pattern(stem: &str) -> String {
+    format!("{stem}*_*.dll")
+}
+
+/// The newest file that matches, in the first of the usual folders that has one.
+fn file_below(roots: [&Path; 2], pattern: &str) -> Option<PathBuf> {
+    let mut matches = roots.into_iter().flat_map(|root| {
+        FOLDERS.iter().flat_map(move |folder| newest_first(root, &format!("{folder}/{pattern}")))
+    });
+    matches.find(|path| !is_alternate_build(path))
+}
+
+/// The NVRTC wheel has a second build of its library, such as `nvrtc64_130_0.alt.dll`. That one
+/// needs builtins of its own, and fails with the ordinary ones.
+pub(crate) fn is_alternate_build(library: &Path) -> bool {
+    library.file_name().is_some_and(|name| name.to_string_lossy().contains(".alt"))
 }
 
 #[derive(Clone, Copy)]
@@ -227,5 +239,30 @@ impl std::ops::Deref for CStrings {
 
     fn deref(&self) -> &Self::Target {
         &self.pointers
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::files::Scratch;
+
+    #[test]
+    fn the_windows_wheel_s_alternate_nvrtc_is_passed_over() {
+        let root = Scratch::new(&std::env::temp_dir()).unwrap();
+        let folder = root.path().join("bin/x86_64");
+        std::fs::create_dir_all(&folder).unwrap();
+        let names = [
+            "nvrtc64_130_0.alt.dll",
+            "nvrtc64_130_0.dll",
+            "nvrtc-builtins.alt64_130.dll",
+            "nvrtc-builtins64_130.dll",
+        ];
+        for name in names {
+            std::fs::write(folder.join(name), "").unwrap();
+        }
+        let chosen = |stem| file_below([root.path(); 2], &dll_pattern(stem));
+        assert_eq!(chosen("nvrtc64"), Some(folder.join("nvrtc64_130_0.dll")));
+        assert_eq!(chosen("nvrtc-builtins"), Some(folder.join("nvrtc-builtins64_130.dll")));
     }
 }
