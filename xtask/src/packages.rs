@@ -57,15 +57,15 @@ pub fn packages() -> Result {
     };
     let by_package = |name| format!("path = {:?}", unpacked(name));
     let by_git = |_| format!("git = {url:?}");
-    let sources: [(&dyn Fn(&'static str) -> String, _); 2] = [
-        (&by_git, ["--git", &url, "gpu-build"].map(String::from).to_vec()),
-        (&by_package, vec!["--path".into(), unpacked("gpu-build").display().to_string()]),
+    let package_path = unpacked("gpu-build").display().to_string();
+    let sources: [(&dyn Fn(&'static str) -> String, &[&str]); 2] = [
+        (&by_git, &["--git", &url, "gpu-build", "--features=cli"]),
+        (&by_package, &["--path", &package_path, "--features=cli,llvm"]),
     ];
     for (source, to_install) in sources {
         depend(source, "")?;
         expect(in_app("run").env("GPU_BUILD_EXPORT", "app"), "saxpy")?;
         run(in_app("install").args(to_install).args([
-            "--features=cli",
             "--debug",
             "--force",
             "--locked",
@@ -105,15 +105,34 @@ pub fn packages() -> Result {
         )?;
         run(in_app("check").env("PATH", &path).env("CUDA_PATH", toolkit))?;
     }
+
+    depend(&by_package, "")?;
+    use_llvm(app, &mut in_app("run"))?;
     println!(
-        "The packages, the git URL (as last committed), the installed command and the bundle all work."
+        "The packages, the git URL (as last committed), the installed command, the bundle and the `llvm` feature all work."
     );
     Ok(())
 }
 
+/// Turns the app into one whose kernel is LLVM IR, and builds that with Cargo and with the command.
+fn use_llvm(app: &Path, cargo_run: &mut Command) -> Result {
+    // gpu-build is the manifest's last entry.
+    let manifest = fs::read_to_string(app.join("Cargo.toml"))?;
+    fs::write(app.join("Cargo.toml"), manifest + "gpu-build.features = ['llvm']\n")?;
+    fs::write(app.join("ir.ll"), "define ptx_kernel void @from_ir(ptr %p) { ret void }")?;
+    let script = "fn main() -> Result<(), gpu_build::Error> {\n    gpu_build::Build::new().file(\"ir.ll\").compile().map(drop)\n}\n";
+    fs::write(app.join("build.rs"), script)?;
+    let program = "mod kernels { gpu_runtime::include_kernels!(); }\n\
+        fn main() { println!(\"{}\", kernels::ir::from_ir::KERNEL.name()) }\n";
+    fs::write(app.join("src/main.rs"), program)?;
+    expect(cargo_run, "from_ir")?;
+    expect(installed(app).args(["compile", "ir.ll", "--out-dir", "out"]), "module ir: 1 kernels")
+}
+
 fn installed(app: &Path) -> Command {
     let mut command = Command::new(app.join("installed/bin/gpu-build"));
-    command.current_dir(app);
+    // Cargo put rustc's libraries on this path, which a user's shell does not have.
+    command.current_dir(app).env_remove("LD_LIBRARY_PATH");
     command
 }
 
