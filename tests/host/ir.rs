@@ -52,6 +52,14 @@ fn fast_and_ftz_reach_libdevice_through_both_generators() {
     }
     let ptx = |more: &str| project.build(&[&MATH[..], &[more]].concat()).text("math.sm_90.ptx");
     assert_has(ptx("fast_math"), &["sin.approx"]);
+    // The kernel's own arithmetic flushes too, whether the option or the IR asks for it.
+    let square =
+        kernel("%x = load float, ptr %p\n%y = fmul float %x, %x\nstore float %y, ptr %p", "");
+    let flushing = square.replace(") {", r#") "denormal-fp-math-f32"="preserve-sign" {"#);
+    for (source, setting) in [(square, "ftz"), (flushing, "keep")] {
+        let built = project.write("k.ll", source).build(&["file=k.ll", MATH[2], MATH[3], setting]);
+        assert_has(built.text("k.sm_90.ptx"), &["mul.rn.ftz.f32"]);
+    }
     assert_has(ptx("features=+ptx80"), &[".version 8.0"]);
     assert_has(
         ptx("libnvvm=-opt=0 '-ftz=1'"),

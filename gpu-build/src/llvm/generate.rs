@@ -122,8 +122,8 @@ fn set_attributes(context: &Context, module: &Module, request: &Request) -> Resu
     Ok(())
 }
 
-/// LLVM 23 has another attribute for this, and ignores the old one unless it meets it while
-/// reading IR. So the parser is asked what the old one is in its release.
+/// LLVM 23 has another attribute for this, and ignores the old one if it is added to a function.
+/// So the old one is read as IR, which gives what stands for it in this release.
 fn flush_to_zero(context: &Context) -> Result<Vec<Attribute>, String> {
     let text =
         r#"define void @f() "denormal-fp-math-f32"="preserve-sign,preserve-sign" { ret void }"#;

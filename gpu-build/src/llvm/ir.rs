@@ -44,8 +44,25 @@ pub(super) fn needs<'c>(module: &Module<'c>) -> Vec<GlobalValue<'c>> {
     symbols(module).into_iter().filter(is_needed).collect()
 }
 
+/// LLVM brings all of an older release's IR up to date only when it reads it as bitcode. In text,
+/// release 23 would ignore the older attributes for denormals, and so change what is computed.
 pub(super) fn parse<'c>(context: &'c Context, input: &Input) -> Result<Module<'c>, String> {
     too_new::check_bitcode(input)?;
+    if input.bytes.starts_with(b"BC") {
+        return parse_as_it_is(context, input);
+    }
+    // A context that had met the structs before would rename them.
+    let scratch = sandbox::new_context();
+    let module = parse_as_it_is(&scratch, input)?;
+    // Invalid IR cannot be written. Saying what is wrong with it is left to the caller.
+    if module.verify().is_err() {
+        return parse_as_it_is(context, input);
+    }
+    let bytes = module.write_bitcode_to_memory().as_slice().to_vec().into();
+    parse_as_it_is(context, &Input { name: input.name.clone(), bytes })
+}
+
+fn parse_as_it_is<'c>(context: &'c Context, input: &Input) -> Result<Module<'c>, String> {
     let bytes = input.bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&input.bytes);
     let buffer = ManuallyDrop::new(MemoryBuffer::create_from_memory_range_copy(bytes, &input.name));
     let mut module = null_mut();

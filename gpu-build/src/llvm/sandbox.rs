@@ -67,6 +67,16 @@ pub(super) fn check() -> Result<(), String> {
     if errors.is_empty() { Ok(()) } else { Err(errors.join("\n")) }
 }
 
+/// One whose diagnostics are collected.
+pub(super) fn new_context() -> Context {
+    let context = Context::create();
+    // SAFETY: the context is alive, and the handler needs no data.
+    unsafe {
+        core::LLVMContextSetDiagnosticHandler(context.raw(), Some(diagnostic), std::ptr::null_mut())
+    };
+    context
+}
+
 fn run<T: Send + 'static, E: From<String> + Send + 'static>(
     work: impl FnOnce(&Context) -> Result<T, E> + Send + 'static,
 ) -> Result<T, E> {
@@ -81,15 +91,7 @@ fn run<T: Send + 'static, E: From<String> + Send + 'static>(
     let on_fatal = sender.clone();
     let job = move || {
         ON_FATAL.set(Some(Box::new(move |message| _ = on_fatal.send(Err(message.into())))));
-        let context = Context::create();
-        // SAFETY: the context is alive, and the handler needs no data.
-        unsafe {
-            core::LLVMContextSetDiagnosticHandler(
-                context.raw(),
-                Some(diagnostic),
-                std::ptr::null_mut(),
-            )
-        };
+        let context = new_context();
         let result = work(&context);
         let _ = sender.send(check().map_err(E::from).and(result));
     };
