@@ -58,14 +58,22 @@ impl<'a> Lexer<'a> {
 
     /// Having read a `/`, skips the comment that it starts, if it does.
     fn skip_comment(&mut self) -> bool {
-        let end: &[u8] = match self.bytes.get(self.at) {
-            Some(b'/') => b"\n",
-            Some(b'*') => b"*/",
+        match self.bytes.get(self.at) {
+            Some(b'/') => self.skip_line(),
+            Some(b'*') => {
+                self.at += 1;
+                self.skip_past(b"*/");
+            }
             _ => return false,
-        };
-        self.at += 1;
-        self.skip_past(end);
+        }
         true
+    }
+
+    /// A line may end in a carriage return alone.
+    fn skip_line(&mut self) {
+        while self.at < self.bytes.len() && !matches!(self.bytes[self.at], b'\n' | b'\r') {
+            self.at += 1;
+        }
     }
 
     /// Having read a `{`, goes past its `}` and gives what is between them.
@@ -118,7 +126,7 @@ impl<'a> Iterator for Lexer<'a> {
                 // Bytes past ASCII are a byte-order mark.
                 0..=b' ' | 0x80.. => {}
                 b'/' if self.skip_comment() => {}
-                b'#' => self.skip_past(b"\n"),
+                b'#' => self.skip_line(),
                 b'"' => {
                     self.skip_past(b"\"");
                     return Some(Token::Text(&self.bytes[start + 1..(self.at - 1).max(start + 1)]));
