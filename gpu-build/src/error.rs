@@ -124,6 +124,27 @@ impl Error {
         }
     }
 
+    /// Gives each compiler's refusal that has no hint the one that is made from its messages.
+    pub(crate) fn with_hint(self, make: &impl Fn(&str) -> Option<String>) -> Self {
+        match self {
+            Self::Several { errors } => Self::Several {
+                errors: errors.into_iter().map(|error| error.with_hint(make)).collect(),
+            },
+            Self::Compile { path, targets, output, hint: None } => {
+                Self::Compile { hint: make(&output), path, targets, output }
+            }
+            other => other,
+        }
+    }
+
+    /// Rewrites a compiler's messages.
+    pub(crate) fn with_output(mut self, rewrite: impl FnOnce(&str) -> String) -> Self {
+        if let Self::Compile { output, .. } = &mut self {
+            *output = rewrite(output);
+        }
+        self
+    }
+
     /// For `map_err`.
     pub(crate) fn io(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Self {
         move |source| Self::Io { action, path: path.to_owned(), source }

@@ -4,9 +4,13 @@
 use std::path::Path;
 
 use crate::binary::Binary;
-use crate::formats::compact::{self, Compact, Numbering};
+use crate::formats::compact::{Compact, Numbering};
+use crate::formats::dry_run::DryRun;
 use crate::formats::preprocessed::Preprocessed;
-use crate::formats::{cubin, depfile, fatbin, ir_metadata, mlir, ptx, ptx_join, ptx_prune, symbol};
+use crate::formats::preprocessor::{self, Verbose};
+use crate::formats::{
+    command_line, cubin, declarations, fatbin, ir_metadata, mlir, ptx, ptx_join, ptx_prune, symbol,
+};
 use crate::interface::Interface;
 use crate::{bundle, emit, plan, reflect};
 
@@ -17,7 +21,7 @@ pub type Reader = fn(&[u8]) -> bool;
 pub const READERS: [(&str, Reader); 10] = [
     ("ptx", read_ptx),
     ("debug-info", read_debug_info),
-    ("depfile", |bytes| !depfile::parse(&String::from_utf8_lossy(bytes)).is_empty()),
+    ("commands", read_commands),
     ("targets", |bytes| plan::is_target_list(&String::from_utf8_lossy(bytes))),
     ("fatbin", read_fatbin),
     ("cubin", |bytes| cubin::length(bytes).is_some() & cubin::parse(bytes).is_ok()),
@@ -95,9 +99,21 @@ fn read_bundle(bytes: &[u8]) -> bool {
     bundle.map(|bundle| assert_is_rust(&bundle.contents.modules)).is_ok()
 }
 
+/// What nvcc shows of its commands and its search, and the user's text that becomes flags.
+fn read_commands(bytes: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(bytes);
+    let _ = (command_line::in_options_file(&text), command_line::in_variable(&text));
+    let _ = (command_line::list(&text), Verbose::read(&text));
+    DryRun::read(&text).ptxas_options().is_some()
+}
+
 fn read_preprocessed(bytes: &[u8]) -> bool {
     let text = String::from_utf8_lossy(bytes);
-    compact::files_entered(&text);
+    preprocessor::files_entered(&text);
+    preprocessor::tells_the_time(&text);
+    preprocessor::possible_header_names(&text);
+    declarations::functions_in_namespaces(&text);
+    declarations::kernel_templates(&text);
     let Some(compact) = Compact::read(&text, Numbering::Dense) else { return false };
     compact.lines.restore(&text);
     let Some(source) = Preprocessed::read(compact.text.clone()) else { return false };

@@ -39,6 +39,7 @@ mod package;
 mod pipeline;
 mod plan;
 mod process;
+mod progress;
 mod reflect;
 mod report;
 mod session;

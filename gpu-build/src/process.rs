@@ -8,6 +8,7 @@ use crate::error::{Error, Result};
 pub(crate) struct Finished {
     pub status: ExitStatus,
     pub stdout: String,
+    pub raw_stdout: Vec<u8>,
     pub stderr: String,
 }
 
@@ -19,6 +20,7 @@ pub(crate) fn run(command: &mut Command) -> Result<Finished> {
         status: output.status,
         stdout: text(&output.stdout),
         stderr: text(&output.stderr),
+        raw_stdout: output.stdout,
     })
 }
 

@@ -58,6 +58,9 @@ pub(crate) struct Summary {
     pub bytes: usize,
     /// Which C++ compiler ran, and why.
     pub compiler: Option<String>,
+    /// What its flags asked the tools to say.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub log: Vec<String>,
 }
 
 #[derive(Debug, serde::Serialize)]
@@ -77,6 +80,7 @@ pub(crate) struct Step {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Stage {
+    Preprocess,
     Compile,
     Assemble,
     Link,
@@ -84,16 +88,9 @@ pub(crate) enum Stage {
     Package,
 }
 
-impl fmt::Display for Step {
+impl fmt::Display for Stage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}", self.module)?;
-        self.target.iter().try_for_each(|target| write!(f, " for {target}"))?;
-        write!(
-            f,
-            ": {} took {:.1} s",
-            format!("{:?}", self.stage).to_lowercase(),
-            self.time.as_secs_f32()
-        )
+        f.pad(&format!("{self:?}").to_lowercase())
     }
 }
 
@@ -177,7 +174,7 @@ impl fmt::Display for Report {
         if let Some(Cuda { release, root, .. }) = &self.cuda {
             writeln!(f, "toolkit: CUDA {release} in {}", root.display())?;
         }
-        for Summary { kind, name, objects, bytes, compiler, .. } in &self.summaries {
+        for Summary { kind, name, objects, bytes, compiler, log, .. } in &self.summaries {
             match kind {
                 Kind::Module { kernels } => write!(f, "module {name}: {kernels} kernels")?,
                 Kind::Library { files } => write!(f, "library {name}: {files} files")?,
@@ -186,15 +183,17 @@ impl fmt::Display for Report {
             compiler.iter().try_for_each(|compiler| writeln!(f, "  by {compiler}"))?;
             let mut steps: Vec<_> = self.steps.iter().filter(|step| step.module == *name).collect();
             steps.sort_by_key(|step| (&step.target, step.stage));
-            if steps.is_empty() {
+            // The preprocessor alone runs to find out that a new file changes nothing.
+            if steps.iter().all(|step| step.stage == Stage::Preprocess) {
                 writeln!(f, "  up to date")?;
             }
             for runs in steps.chunk_by(|a, b| (&a.target, a.stage) == (&b.target, b.stage)) {
                 let target = runs[0].target.as_ref().map_or("all".into(), Target::to_string);
-                let stage = format!("{:?}", runs[0].stage).to_lowercase();
+                let stage = runs[0].stage;
                 let seconds = runs.iter().map(|step| step.time).sum::<Duration>().as_secs_f32();
-                writeln!(f, "  {target:<8} {stage:<9} {seconds:>7.2} s in {} jobs", runs.len())?;
+                writeln!(f, "  {target:<8} {stage:<10} {seconds:>7.2} s in {} jobs", runs.len())?;
             }
+            log.iter().try_for_each(|line| writeln!(f, "  | {line}"))?;
         }
         Ok(())
     }

@@ -1,23 +1,22 @@
 //! The services that every stage of one build uses.
 
-use std::collections::{BTreeSet, HashMap};
-use std::io::Write;
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant, SystemTime};
 
-use crate::cache::{Cache, Inputs};
+use crate::cache::{Cache, Inputs, folder_of};
+use crate::compile::diagnostics::Said;
 use crate::env::{Env, Watch};
 use crate::error::{Error, Result};
 use crate::files::Scratch;
 use crate::jobs::{Cost, Jobs, lock};
+use crate::progress::Progress;
 use crate::report::{Stage, Step};
 use crate::settings::Build;
 use crate::target::Target;
+use crate::toolkit::host::{self, HostCompiler};
 use crate::toolkit::{self, Toolkit};
-
-/// A build says nothing until it has taken this long, and then no more often.
-const PROGRESS_INTERVAL: Duration = Duration::from_secs(10);
 
 /// Beside such a job, giving memory back costs nothing.
 const LONG_JOB: Duration = Duration::from_millis(500);
@@ -45,9 +44,11 @@ pub(crate) struct Session {
     steps: Mutex<Vec<Step>>,
     /// By module: which compiler ran, and why.
     notes: Mutex<HashMap<String, String>>,
-    /// By module, for an export: the user's files that were read.
-    files_read: Mutex<HashMap<String, BTreeSet<PathBuf>>>,
-    last_progress: Mutex<Instant>,
+    /// By module: what its flags asked the tools to say.
+    logs: Mutex<HashMap<String, Vec<String>>>,
+    /// By module, for an export: all that was read.
+    inputs: Mutex<HashMap<String, Inputs>>,
+    pub progress: Progress,
 }
 
 /// Which module and target a piece of work is for.
@@ -92,25 +93,23 @@ impl Session {
         let is_plain = crate::process::is_shell_safe(&own_scratch);
         let scratch = Scratch::new(&if is_plain { own_scratch } else { std::env::temp_dir() })?;
         let cache = Cache::open(&env, &out_dir)?;
-        let (toolkit, warnings, steps, notes, files_read) = Default::default();
-        let last_progress = Mutex::new(Instant::now());
-        let (jobs, explicit_toolkit) = (Jobs::get()?, build.toolkit.clone());
         Ok(Self {
             goal,
             started: SystemTime::now(),
-            files_read,
             env,
-            jobs,
+            jobs: Jobs::get()?,
             cache,
             name,
             out_dir,
             scratch,
-            explicit_toolkit,
-            toolkit,
-            warnings,
-            steps,
-            notes,
-            last_progress,
+            explicit_toolkit: build.toolkit.clone(),
+            toolkit: OnceLock::new(),
+            warnings: Mutex::default(),
+            steps: Mutex::default(),
+            notes: Mutex::default(),
+            logs: Mutex::default(),
+            inputs: Mutex::default(),
+            progress: Progress::default(),
         })
     }
 
@@ -119,12 +118,22 @@ impl Session {
         if let Some(toolkit) = self.toolkit.get() {
             return Ok(toolkit);
         }
-        let found = toolkit::find(&self.env, self.explicit_toolkit.as_deref())?;
+        let found =
+            toolkit::find_with(&self.env, self.explicit_toolkit.as_deref(), Some(&self.cache))?;
         Ok(self.toolkit.get_or_init(|| found))
     }
 
     pub fn toolkit_if_used(&self) -> Option<&Toolkit> {
         self.toolkit.get()
+    }
+
+    /// The one for device code, which is preprocessed for the machine that builds.
+    pub fn host_compiler(&self, explicit: Option<&Path>) -> Result<HostCompiler> {
+        host::find(&self.env, self.toolkit()?, Some(&self.cache), explicit)
+    }
+
+    pub fn scratch(&self) -> Result<Scratch> {
+        Scratch::new(self.scratch.path())
     }
 
     /// Does heavy work in a job slot and a scratch folder of its own, and times it.
@@ -137,7 +146,9 @@ impl Session {
     ) -> Result<T> {
         let _slot = self.jobs.slot(cost);
         let started = Instant::now();
-        let scratch = Scratch::new(self.scratch.path())?;
+        let for_target = label.target.map(|target| format!(" for {target}")).unwrap_or_default();
+        let _running = self.progress.start(format!("{}{for_target}: {stage}", label.module));
+        let scratch = self.scratch()?;
         // Not every tool says that the disk is full.
         let result = work(&scratch)
             .map_err(|error| Error::all([error].into_iter().chain(scratch.check_room().err())));
@@ -146,25 +157,8 @@ impl Session {
         if step.time >= LONG_JOB {
             crate::process::return_free_memory();
         }
-        self.show_progress(&step);
         lock(&self.steps).push(step);
         result
-    }
-
-    /// Cargo shows a script's output only when it ends, so the line also goes to the terminal.
-    fn show_progress(&self, step: &Step) {
-        let mut last = lock(&self.last_progress);
-        if last.elapsed() < PROGRESS_INTERVAL {
-            return;
-        }
-        *last = Instant::now();
-        let (done, waiting) = (lock(&self.steps).len() + 1, self.jobs.waiting());
-        let line = format!("   gpu-build {step}; {done} jobs done, {waiting} waiting");
-        eprintln!("{line}");
-        if self.env.cargo_out_dir.is_some() && cfg!(unix) {
-            let terminal = std::fs::File::options().write(true).open("/dev/tty");
-            let _ = terminal.and_then(|mut terminal| writeln!(terminal, "\r\x1b[K{line}"));
-        }
     }
 
     pub fn note(&self, module: &str, note: String) {
@@ -175,19 +169,40 @@ impl Session {
         lock(&self.notes).remove(module)
     }
 
-    pub fn files_read_for(&self, module: &str) -> BTreeSet<PathBuf> {
-        lock(&self.files_read).get(module).cloned().unwrap_or_default()
+    /// Shows a module's warnings, and keeps its log for the report.
+    pub fn tell(&self, module: &str, said: &Said) {
+        said.warnings.iter().for_each(|warning| self.warn(warning));
+        let mut logs = lock(&self.logs);
+        let log = logs.entry(module.to_owned()).or_default();
+        for line in &said.log {
+            // nvcc prints its variables on every run. Figures may repeat, for another kernel.
+            if !(line.starts_with(crate::formats::dry_run::PREFIX) && log.contains(line)) {
+                log.push(line.clone());
+            }
+        }
+    }
+
+    pub fn take_tool_log(&self, module: &str) -> Vec<String> {
+        lock(&self.logs).remove(module).unwrap_or_default()
+    }
+
+    pub fn inputs_of(&self, module: &str) -> Inputs {
+        lock(&self.inputs).get(module).cloned().unwrap_or_default()
     }
 
     pub fn watch(&self, module: &str, inputs: &Inputs) {
         if self.goal == Goal::Export {
-            lock(&self.files_read)
-                .entry(module.to_owned())
-                .or_default()
-                .extend(inputs.own.iter().cloned());
+            lock(&self.inputs).entry(module.to_owned()).or_default().extend(inputs.clone());
         }
-        inputs.files().for_each(|path| self.env.watch_file(path));
-        inputs.searched.iter().for_each(|folder| self.env.watch_folder(folder, Watch::UnlessRust));
+        let env = &self.env;
+        inputs.files().for_each(|path| env.watch_file(path));
+        inputs.searched.iter().for_each(|folder| env.watch_folder(folder, Watch::Always));
+        // Cargo cannot watch what does not exist, only the folder that would hold it.
+        let missing = inputs.searched.iter().chain(&inputs.absent);
+        let missing = missing.filter(|path| path.is_relative() && !path.exists());
+        for folder in missing.map(|path| folder_of(path)).chain(inputs.own_folders()) {
+            env.watch_folder(folder, Watch::UnlessRust);
+        }
     }
 
     /// Shows a warning, unless the same one has been shown.

@@ -4,8 +4,10 @@
 
 mod check;
 pub(crate) mod file;
+mod headers;
 mod places;
 mod recipe;
+mod settings;
 
 use std::path::{Path, PathBuf};
 
@@ -20,6 +22,7 @@ use crate::plan::{self, Code, Request};
 use crate::session::Session;
 use crate::settings::Build;
 use crate::target::Target;
+use crate::toolkit::variables;
 use recipe::Recipe;
 
 /// More would bury the error.
@@ -43,6 +46,17 @@ pub(crate) struct Bundle {
 
 fn path(folder: &Path, session: &Session) -> PathBuf {
     session.env.shorten(&folder.join(format!("{}.gpubundle", session.name)))
+}
+
+/// Whether the user asks for a compile in spite of any bundle, as for a driver that is too old for it.
+pub(crate) fn is_switched_off(env: &Env) -> Result<bool> {
+    match env.var("GPU_BUILD_PREBUILT").map(|value| value.to_lowercase()).as_deref() {
+        None | Some("on" | "1" | "true") => Ok(false),
+        Some("off" | "0" | "false") => Ok(true),
+        Some(other) => {
+            Err(Error::setting(format!("GPU_BUILD_PREBUILT={other}"), "write `on` or `off`"))
+        }
+    }
 }
 
 /// The error says why the bundle cannot stand for this build.
@@ -134,7 +148,12 @@ pub(crate) fn export(
 
 /// A variable of nvcc's that does more than choose the host compiler, as conda's does.
 fn nvcc_variable(env: &Env) -> Option<&'static str> {
-    ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"].into_iter().find(|name| {
+    let mut names =
+        ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"].into_iter().chain(variables::OPTIONS);
+    names.find(|name| {
+        if *name == "NV_NVVM_VERSION" {
+            return env.var(name).is_some();
+        }
         let flags = env.var(name).unwrap_or_default();
         flags.split_whitespace().filter(|word| word.starts_with('-')).any(|flag| {
             let name = flag.trim_start_matches('-').split('=').next();

@@ -1,20 +1,25 @@
 //! What a module was made from, in terms that depend on no machine, folder or line end.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 
+use super::headers;
 use super::places::Places;
+use super::settings::settings;
 use crate::cache::Digest;
-use crate::compile::includes;
-use crate::env::Watch;
+use crate::env::{Env, Watch};
 use crate::error::{Error, Result};
 use crate::files;
-use crate::plan::{Language, Request};
+use crate::plan::{CompileOptions, Request};
 use crate::session::Session;
-use crate::settings::{Bitcode, Build, Module, Options, Select, Words};
+use crate::settings::{Bitcode, Build};
+
+/// Stands for the folders of `CPATH` and `CPLUS_INCLUDE_PATH`, which differ between machines. A file
+/// below it need not be there, and must be the same if it is.
+const FROM_VARIABLES: &str = "$CPATH";
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Recipe {
@@ -28,7 +33,7 @@ pub(super) struct Recipe {
 }
 
 /// Text is the same with a byte-order mark or CRLF.
-fn digest(bytes: &[u8]) -> Digest {
+pub(super) fn digest(bytes: &[u8]) -> Digest {
     if bytes.contains(&0) {
         return Digest::of(bytes);
     }
@@ -44,34 +49,40 @@ fn digest(bytes: &[u8]) -> Digest {
 impl Recipe {
     /// For a module that has just been compiled.
     pub fn of(request: &Request, build: &Build, session: &Session) -> Result<Self> {
-        let (places, includes) = (Places::new(request, session), &request.options.includes);
-        let mut read = session.files_read_for(&request.path.join("::"));
-        let mut names = BTreeSet::new();
-        for source in &request.sources {
-            read.insert(source.path.clone());
-            if matches!(source.language, Language::Cuda | Language::Hip) {
-                let scan = includes::scan(&source.path, includes, &[]);
-                names.extend(
-                    scan.names
-                        .iter()
-                        .filter(|name| name.is_relative())
-                        .map(|name| name.to_string_lossy().into_owned()),
-                );
-            }
-        }
+        let env = &session.env;
+        let places = Places::new(request, session);
+        let options = compile_options(request, session)?;
+        let inputs = session.inputs_of(&request.path.join("::"));
+        let toolkit = session.toolkit_if_used().map(|toolkit| &*toolkit.root);
+        let folders = headers::folders_searched(&inputs, toolkit, env);
+        let mut recipe = Self {
+            module: request.path.clone(),
+            settings: settings(request, build, &places),
+            files: BTreeMap::new(),
+            folders: folders.iter().filter_map(|folder| places.name(folder)).collect(),
+            names: headers::names_read(&inputs, &options, env),
+        };
+        recipe.folders.insert(FROM_VARIABLES.into());
+
+        let mut read = inputs.own;
+        read.extend(request.sources.iter().map(|source| source.path.clone()));
+        read.extend(options.options_files.iter().cloned());
         read.extend(request.options.libraries.iter().filter_map(|library| match library {
             Bitcode::File(path) => Some(path.clone()),
             Bitcode::Bytes { .. } => None,
         }));
-        let folders = read
-            .iter()
-            .filter_map(|path| path.parent())
-            .chain(includes.iter().map(PathBuf::as_path));
-        let folders = folders.filter_map(|folder| places.name(folder)).collect();
-        let settings = settings(request, build, &places);
-        let mut recipe =
-            Self { module: request.path.clone(), settings, files: BTreeMap::new(), folders, names };
-        read.extend(recipe.candidates(&places).collect::<Vec<_>>());
+        read.extend(recipe.candidates(&recipe.names, &options, &places));
+        for (name, path) in headers::found_through_variables(&recipe.names, &options.includes, env)
+        {
+            if places.name(&path).is_none() {
+                recipe
+                    .files
+                    .insert(format!("{FROM_VARIABLES}/{name}"), digest(&files::read(&path)?));
+                read.remove(&path);
+            } else {
+                read.insert(path);
+            }
+        }
         for path in read {
             let Some(name) = places.name(&path) else {
                 session.warn(format!("{} is outside the crate and its `include` folders, so the bundle will not notice changes to it", path.display()));
@@ -93,11 +104,52 @@ impl Recipe {
         Ok(recipe)
     }
 
-    fn candidates(&self, places: &Places) -> impl Iterator<Item = PathBuf> {
-        let folders = self.folders.iter().filter_map(|folder| places.path(folder));
-        folders
-            .flat_map(|folder| self.names.iter().map(move |name| folder.join(name)))
-            .filter(|path| path.is_file())
+    fn candidates(
+        &self,
+        names: &BTreeSet<String>,
+        options: &CompileOptions,
+        places: &Places,
+    ) -> BTreeSet<PathBuf> {
+        let mut searched = [&options.includes[..], &options.system_includes].concat();
+        searched
+            .retain(|folder| places.name(folder).is_some() && !headers::is_system_folder(folder));
+        let recorded = self.folders.iter().filter_map(|folder| places.path(folder));
+        let folders: Vec<_> = recorded.chain(searched.iter().cloned()).collect();
+        headers::candidates(names, &folders, &searched)
+    }
+
+    /// Whether it was written with the names and folders that the compiler reported. An earlier one
+    /// has only the names that were written out in `#include` lines, and the folders of `include`.
+    fn is_from_compiler(&self) -> bool {
+        self.folders.contains(FROM_VARIABLES)
+    }
+
+    /// The files that would now be included, and that the module was not made from.
+    fn new_headers(
+        &self,
+        options: &CompileOptions,
+        places: &Places,
+        env: &Env,
+    ) -> BTreeSet<PathBuf> {
+        let recorded: Vec<_> = self.files.keys().filter_map(|name| places.path(name)).collect();
+        let mut holders: Vec<_> =
+            self.folders.iter().filter_map(|folder| places.path(folder)).collect();
+        holders.extend(options.includes.iter().chain(&options.system_includes).cloned());
+        let answered: BTreeSet<_> =
+            recorded.iter().flat_map(|file| headers::spellings(file, &holders, env)).collect();
+        let names = if self.is_from_compiler() { &self.names } else { &(&self.names & &answered) };
+
+        let mut new = self.candidates(&self.names, options, places);
+        let known: HashSet<_> =
+            recorded.iter().filter_map(|path| path.canonicalize().ok()).collect();
+        for (name, path) in headers::found_through_variables(names, &options.includes, env) {
+            env.watch_file(&path);
+            let expected = self.files.get(&format!("{FROM_VARIABLES}/{name}"));
+            let found = std::fs::read(&path).map(|bytes| digest(&bytes));
+            new.extend((expected != found.ok().as_ref()).then_some(path));
+        }
+        new.retain(|path| path.canonicalize().is_ok_and(|real| !known.contains(&real)));
+        new
     }
 
     /// Each way in which the request differs, as a phrase. Cargo is told to watch what was compared.
@@ -114,11 +166,11 @@ impl Recipe {
                 ));
             }
         }
-        let mut known = HashSet::new();
-        for (name, expected) in &self.files {
+        for (name, expected) in
+            self.files.iter().filter(|(name, _)| !name.starts_with(FROM_VARIABLES))
+        {
             let path = places.path(name).unwrap_or(name.into());
             env.watch_file(&path);
-            known.extend(path.canonicalize());
             match path.is_file().then(|| std::fs::read(&path)) {
                 Some(Ok(bytes)) if digest(&bytes) == *expected => {}
                 Some(Ok(_)) => changes.push(format!("{} has changed", path.display())),
@@ -128,90 +180,15 @@ impl Recipe {
         for folder in self.folders.iter().filter_map(|folder| places.path(folder)) {
             env.watch_folder(&folder, Watch::UnlessRust);
         }
-        let new = self
-            .candidates(&places)
-            .filter(|path| path.canonicalize().is_ok_and(|real| !known.contains(&real)));
-        changes.extend(
-            new.map(|path| {
-                format!("{} is new, and would be included", env.shorten(&path).display())
-            }),
-        );
+        // Settings that cannot be used are reported by the compile, if it comes to one.
+        let options = compile_options(request, session).unwrap_or_default();
+        for path in self.new_headers(&options, &places, env) {
+            changes.push(format!("{} is new, and would be included", env.shorten(&path).display()));
+        }
         changes
     }
 }
 
-/// Those that shape the result. Which tools run, and where they are, is left out.
-fn settings(request: &Request, build: &Build, places: &Places) -> BTreeMap<String, Value> {
-    let Module { min_arch, instances, signatures, gpu_module, options: own, name: _, inputs: _ } =
-        &request.module;
-    #[rustfmt::skip]
-    let Options {
-        includes, defines, flags, ptxas, fatbinary, libnvvm_options, libraries, custom_targets, formats, std,
-        opt_level, fast_math, ftz, line_info, device_debug, max_registers, fast_compile, relocatable, lto,
-        select, section, triple, features, libnvvm, rocdl, mlir_pipeline,
-        archs: _, spills: _, host_compiler: _, compiler: _, split: _, nvptxcompiler: _, nvfatbin: _,
-        keep_intermediates: _, mlir_opt: _, clang: _, rocm: _,
-    } = &request.options;
-    let place = |path: &Path| places.name(path);
-    let text = |text: &String| places.in_text(text);
-    let words = |all: &[Words]| {
-        let each = all.iter().map(|words| match words {
-            Words::Quoted(line) => json!(text(line)),
-            Words::List(list) => list.iter().map(text).collect(),
-        });
-        each.collect::<Value>()
-    };
-    let libraries = libraries.iter().map(|library| match library {
-        Bitcode::File(path) => json!(place(path)),
-        Bitcode::Bytes { bytes, .. } => json!(digest(bytes)),
-    });
-    let select = select.as_ref().map(|select| match select {
-        Select::All => Value::Null,
-        Select::First => json!(0),
-        Select::Index(index) => json!(index),
-        Select::Target(name) => json!(name),
-    });
-    let all = [
-        ("file", request.sources.iter().map(|source| place(&source.path)).collect()),
-        ("archs", json!(build.options.archs)),
-        ("Module::archs", json!(own.archs)),
-        ("min_arch", json!(min_arch)),
-        (
-            "instantiate",
-            instances.iter().map(|one| json!([one.expression, one.rust_name])).collect(),
-        ),
-        ("signature", json!(signatures)),
-        ("gpu_module", json!(gpu_module)),
-        ("include", includes.iter().map(|folder| place(folder)).collect()),
-        (
-            "define",
-            defines.iter().map(|(name, value)| json!([name, value.as_ref().map(text)])).collect(),
-        ),
-        ("flag", flags.iter().map(text).collect()),
-        ("ptxas_options", words(ptxas)),
-        ("fatbinary_options", words(fatbinary)),
-        ("libnvvm_options", words(libnvvm_options)),
-        ("link_bitcode", libraries.collect()),
-        ("custom_target", custom_targets.iter().map(|target| target.name()).collect()),
-        ("formats", json!(formats)),
-        ("std", json!(std)),
-        ("opt_level", json!(opt_level)),
-        ("fast_math", json!(fast_math)),
-        ("ftz", json!(ftz)),
-        ("line_info", json!(line_info)),
-        ("device_debug", json!(device_debug)),
-        ("max_registers", json!(max_registers)),
-        ("fast_compile", json!(fast_compile)),
-        ("relocatable", json!(relocatable)),
-        ("lto", json!(lto)),
-        ("select", json!(select)),
-        ("section", json!(section)),
-        ("triple", json!(triple)),
-        ("features", json!(features)),
-        ("libnvvm", json!(libnvvm)),
-        ("rocdl", json!(rocdl)),
-        ("mlir_pipeline", json!(mlir_pipeline)),
-    ];
-    let set = all.into_iter().filter(|(_, value)| !value.is_null() && *value != json!([]));
-    set.map(|(setter, value)| (setter.to_owned(), value)).collect()
+fn compile_options(request: &Request, session: &Session) -> Result<CompileOptions> {
+    CompileOptions::resolve(&request.options, request.sources[0].language, session)
 }

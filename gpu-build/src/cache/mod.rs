@@ -5,24 +5,24 @@
 
 mod inputs;
 mod key;
+mod snapshot;
 mod store;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
-use std::time::SystemTime;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub(crate) use inputs::Inputs;
+pub(crate) use inputs::{Inputs, Reading, folder_of};
 pub(crate) use key::{Digest, Key};
 pub(crate) use store::Store;
 
 use crate::env::Env;
 use crate::error::{Error, Result};
 use crate::jobs::lock;
-use inputs::Snapshot;
+use snapshot::Snapshot;
 
 const DEFAULT_MAX_BYTES: u64 = 5 << 30;
 
@@ -105,7 +105,8 @@ impl Cache {
         let (shared, max_bytes) =
             (shared_folder(env).filter(|folder| Store::is_writable(folder)), max_bytes(env)?);
         let store = Store::new(shared.unwrap_or(out_dir.join("cache.d")));
-        Ok(Self { store, max_bytes, snapshot: Snapshot::default(), in_progress: Mutex::default() })
+        let snapshot = Snapshot::new(&env.root, out_dir);
+        Ok(Self { store, max_bytes, snapshot, in_progress: Mutex::default() })
     }
 
     pub fn trim(&self) {
@@ -115,6 +116,15 @@ impl Cache {
     /// Threads that want the same result take turns, so that the second finds the first one's.
     fn turn(&self, key: Digest) -> Arc<Mutex<()>> {
         lock(&self.in_progress).entry(key).or_default().clone()
+    }
+
+    /// With [`put`](Self::put), for a result that is not always worth keeping.
+    pub fn get<T: DeserializeOwned>(&self, key: &Key) -> Option<Entry<T>> {
+        self.store.get(key.digest())
+    }
+
+    pub fn put<T: Serialize>(&self, key: &Key, entry: &Entry<T>) {
+        self.store.put(key.digest(), entry);
     }
 
     /// For a result that depends on its key alone.
@@ -145,37 +155,57 @@ impl Cache {
 
     /// For a result that also depends on files which are known only once it has been computed.
     ///
-    /// The key leads to the sets of files that earlier runs read. The key together with one
-    /// set's present state leads to the result.
+    /// The key leads to the inputs of earlier runs. If those files and the folders around them are
+    /// as they were, the result is found with no process. Otherwise `reread` runs the preprocessor
+    /// alone, and an earlier result still serves if the text and the files are the same.
     pub fn tracked<T: Serialize + DeserializeOwned>(
         &self,
         key: Key,
-        compute: impl FnOnce() -> Result<(Entry<T>, Inputs)>,
+        reread: impl FnOnce() -> Option<Reading>,
+        compute: impl FnOnce() -> Result<(Entry<T>, Reading)>,
     ) -> Result<(Entry<T>, Inputs)> {
         let key = key.digest();
         let turn = self.turn(key);
         let _turn = lock(&turn);
-        let result_key = |inputs: &Inputs| {
-            Some(Key::new("result").with(&key).with(&self.snapshot.state(inputs)?).digest())
-        };
         let mut known: Vec<Inputs> =
             self.store.get(key).map(|entry| entry.facts).unwrap_or_default();
         for (index, inputs) in known.iter().enumerate() {
-            if let Some(entry) = result_key(inputs).and_then(|key| self.store.get(key)) {
+            let result = self.shortcut_key(key, inputs).and_then(|key| self.store.get(key));
+            if let Some(entry) = result.and_then(|result| self.store.get(result.facts)) {
                 return Ok((entry, known.swap_remove(index)));
             }
         }
-        let started = SystemTime::now();
-        let (entry, inputs) = compute()?;
-        if let Some(result_key) = result_key(&inputs)
-            && self.snapshot.unchanged_since(&inputs, started)
-        {
-            self.store.put(result_key, &entry);
-            known.retain(|other| *other != inputs);
-            known.insert(0, inputs.clone());
+        let reading = if known.is_empty() { None } else { reread() };
+        let earlier = reading
+            .and_then(|reading| Some((self.store.get(self.result_key(key, &reading)?)?, reading)));
+        let is_new = earlier.is_none();
+        let (entry, reading) = earlier.map_or_else(compute, Ok)?;
+        if let Some(result) = self.result_key(key, &reading) {
+            if is_new {
+                self.store.put(result, &entry);
+            }
+            let shortcut = self.shortcut_key(key, &reading.inputs);
+            if let Some(shortcut) = shortcut.filter(|_| self.snapshot.has_folders_of(&reading)) {
+                self.store.put(shortcut, &Entry::new(result, []));
+            }
+            known.retain(|other| *other != reading.inputs);
+            known.insert(0, reading.inputs.clone());
             known.truncate(INPUT_SETS);
             self.store.put(key, &Entry::new(known, []));
         }
-        Ok((entry, inputs))
+        Ok((entry, reading.inputs))
+    }
+
+    /// Where a tracked result is. `None` if it cannot be known what the compiler saw.
+    fn result_key(&self, key: Digest, reading: &Reading) -> Option<Digest> {
+        let contents = self.snapshot.contents(&reading.inputs)?;
+        (reading.is_repeatable && self.snapshot.has_files_of(reading))
+            .then(|| Key::new("result").with(&[key, contents, reading.text]).digest())
+    }
+
+    /// Where the key of the result is, for the present state of these inputs.
+    fn shortcut_key(&self, key: Digest, inputs: &Inputs) -> Option<Digest> {
+        let state = [key, self.snapshot.contents(inputs)?, self.snapshot.surroundings(inputs)?];
+        Some(Key::new("shortcut").with(&state).digest())
     }
 }

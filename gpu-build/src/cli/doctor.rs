@@ -50,7 +50,7 @@ pub(super) fn run() -> Result<Outcome> {
     let toolkit = toolkit.ok();
     if let Some(toolkit) = &toolkit {
         let by_nvrtc = try_kernel(Compiler::Nvrtc).map(|()| "it compiles a kernel".into());
-        let by_nvcc = try_kernel(Compiler::Nvcc).and_then(|()| host_compiler(&env));
+        let by_nvcc = try_kernel(Compiler::Nvcc).and_then(|()| host_compiler(toolkit, &env));
         let without_nvcc = if by_nvrtc.is_ok() { Status::Warning } else { Status::Fault };
         checks.push(Check::new("NVRTC", Status::Warning, by_nvrtc));
         checks.push(Check::new("host compiler", without_nvcc, by_nvcc));
@@ -85,8 +85,8 @@ fn try_kernel(compiler: Compiler) -> Result<(), String> {
     attempt().map(drop).map_err(|error| error.to_string())
 }
 
-fn host_compiler(env: &Env) -> Result<String, String> {
-    let program = host::find(env, None).map_err(|error| error.to_string())?.program;
+fn host_compiler(toolkit: &Toolkit, env: &Env) -> Result<String, String> {
+    let program = host::find(env, toolkit, None, None).map_err(|error| error.to_string())?.program;
     Ok(format!("{} works with nvcc", host::describe(&program)))
 }
 

@@ -78,7 +78,7 @@ pub(super) fn generate(
         .warnings
         .iter()
         .map(|warning| format!("{}: {warning}", plan.source.path.display()));
-    compiled.warnings.extend(lowered.warnings.iter().cloned().chain(own));
+    compiled.said.warnings.extend(lowered.warnings.iter().cloned().chain(own));
     Ok(compiled)
 }
 

@@ -51,12 +51,7 @@ impl CustomJob<'_> {
 
     /// The module's macros, each as `NAME=value`.
     pub fn defines(&self) -> Vec<String> {
-        let defines = self.plan.options.defines.iter();
-        defines
-            .map(|(name, definition)| {
-                format!("{name}{}={}", definition.parameters, definition.value)
-            })
-            .collect()
+        self.plan.options.macros.iter().filter_map(|item| item.assignment()).collect()
     }
 
     /// An empty folder for this job, which is removed after it.

@@ -2,11 +2,45 @@
 
 use std::path::Path;
 
+use serde::{Deserialize, Serialize};
+
 use crate::error::Error;
+use crate::formats::dry_run;
 use crate::plan::ModulePlan;
 use crate::process::Finished;
 use crate::target::{Arch, Target, list};
-use crate::toolkit::{Toolkit, host};
+use crate::toolkit::components::component_for_header;
+
+/// What the tools said about code that they accepted.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Said {
+    pub warnings: Vec<String>,
+    /// The lines that a flag such as `--verbose` asked for. They go into the report.
+    pub log: Vec<String>,
+}
+
+impl Said {
+    pub fn read(messages: &str) -> Self {
+        let log = messages.lines().filter(|line| is_log(line)).map(str::to_owned);
+        Self { warnings: warnings(&without_log(messages)), log: log.collect() }
+    }
+
+    pub fn and(mut self, later: Self) -> Self {
+        self.warnings.extend(later.warnings);
+        self.log.extend(later.log);
+        self
+    }
+}
+
+/// A command that nvcc shows, or ptxas's figures. Its notes on performance have a code, such as `(C7510)`.
+pub(crate) fn is_log(line: &str) -> bool {
+    let is_figures = line.starts_with("ptxas info") && !line.contains(": (C");
+    is_figures || line.contains("bytes stack frame") || line.starts_with(dry_run::PREFIX)
+}
+
+pub(crate) fn without_log(messages: &str) -> String {
+    messages.lines().filter(|line| !is_log(line)).collect::<Vec<_>>().join("\n")
+}
 
 /// Leaves out what speaks only of the files that we put around the source.
 pub(crate) fn tidy(output: &str, scratch: &Path, root: &Path) -> String {
@@ -21,6 +55,13 @@ pub(crate) fn tidy(output: &str, scratch: &Path, root: &Path) -> String {
     let lines = output.lines().filter(|line| !is_noise(line));
     let lines: Vec<_> = lines
         .map(|line| line.strip_prefix(&root).unwrap_or(line).trim_start_matches("./"))
+        .map(|line| {
+            if line.starts_with(dry_run::PREFIX) {
+                line.replace(&*scratch, "$TMPDIR")
+            } else {
+                line.to_owned()
+            }
+        })
         .collect();
     lines.join("\n").trim().to_owned()
 }
@@ -74,40 +115,33 @@ pub(crate) fn abnormal_end(tool: &str, finished: &Finished) -> Option<String> {
         .then(|| format!("{tool} crashed or gave no reason ({})", finished.status))
 }
 
-/// For errors that come from the host compiler or its headers.
-pub(crate) fn host_hint(messages: &str, compiler: &Path, toolkit: &Toolkit) -> Option<String> {
-    let first = messages.lines().find(|line| line.contains("error") || line.contains("fatal"))?;
-    let signs = [
-        "host_config.h",
-        "unsupported GNU",
-        "unsupported clang",
-        "Microsoft Visual Studio",
-        "host compiler",
-        "cc1plus",
-        "/bits/",
-        "/include/c++/",
-        "math_functions.h",
-    ];
-    let is_missing_header =
-        first.contains("No such file or directory") && !first.contains("execvp");
-    (signs.iter().any(|sign| first.contains(sign)) && !is_missing_header).then(|| {
-        format!(
-            "the host compiler {} or its C library may not work with CUDA {}. Set NVCC_CCBIN to one that does, such as an older g++",
-            host::describe(compiler),
-            toolkit.release
-        )
-    })
+/// For a header that is in a part of the toolkit which is installed separately.
+pub(crate) fn component_hint(output: &str) -> Option<String> {
+    // As gcc and NVRTC word it, and as clang and MSVC do.
+    let is_about_missing_file = |line: &&str| {
+        ["No such file or directory", "open source file", "file not found"]
+            .iter()
+            .any(|words| line.contains(words))
+    };
+    let line = output.lines().find(is_about_missing_file)?;
+    let mut words = line.split([' ', ':', '"', '\'']);
+    let (header, component) = words.find_map(|word| Some((word, component_for_header(word)?)))?;
+    Some(format!(
+        "{header} is in a part of the toolkit that is not installed. For a managed toolkit, run `gpu-build toolkit install --with {component}`"
+    ))
 }
 
-/// For a source that only some targets can compile.
-pub(crate) fn target_hint(plan: &ModulePlan, output: &str, working: &[Arch]) -> Option<String> {
-    let call = |setter: String| {
-        format!(".module({:?}, |m| m.file({:?}).{setter})", plan.name, plan.source.path)
-    };
+/// For a source that only some targets can compile. `call` writes the module or library with a setter.
+pub(crate) fn target_hint(
+    plan: &ModulePlan,
+    output: &str,
+    working: &[Arch],
+    call: impl Fn(&str) -> String,
+) -> Option<String> {
     let Some(lowest) = working.first() else {
         let needs_other =
             output.contains("not supported on .target") || output.contains("requires .target");
-        return needs_other.then(|| format!("it uses instructions that these targets lack. Name the ones that have them, for example {}", call("archs(\"90a\")".into())));
+        return needs_other.then(|| format!("it uses instructions that these targets lack. Name the ones that have them, for example {}", call("archs(\"90a\")")));
     };
     let above = plan.targets.built.keys().filter_map(Target::nvidia).filter(|arch| arch >= lowest);
     let setter = if above.eq(working.iter().copied()) && *lowest == Arch::plain(lowest.capability) {
@@ -118,6 +152,6 @@ pub(crate) fn target_hint(plan: &ModulePlan, output: &str, working: &[Arch]) -> 
     Some(format!(
         "it compiles for {}. To build it only for those, write {}",
         list(working.iter().map(|arch| Target::Nvidia(*arch))),
-        call(setter)
+        call(&setter)
     ))
 }

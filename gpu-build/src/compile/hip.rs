@@ -3,18 +3,21 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::SystemTime;
 
 use super::lower::check;
+use super::reading::{Run, without_scratch};
 use super::{diagnostics, unit};
 use crate::cache::{Entry, Key};
 use crate::error::{Error, Result};
 use crate::files::Scratch;
+use crate::formats::preprocessor::Verbose;
 use crate::plan::{Language, ModulePlan};
 use crate::process;
 use crate::report::Stage;
 use crate::session::Session;
 use crate::target::Target;
-use crate::toolkit::programs;
+use crate::toolkit::{programs, variables};
 
 /// The bitcode with clang's warnings, and the user's files that it was made from.
 pub(super) fn to_bitcode(
@@ -31,50 +34,42 @@ pub(super) fn to_bitcode(
         tried: roots.iter().map(|root| root.join("include").display().to_string()).collect(),
         cure: "Install HIP's headers (ROCm, Debian's libamdhip64-dev or conda-forge's hip-runtime-amd), or set ROCM_PATH.".into(),
     })?;
-    let (head, tail, args) = (
-        unit::defines(plan),
-        unit::instances(plan, "__device__ "),
-        clang_arguments(plan, target, hip),
-    );
-    let key = Key::new("hip").with_stamp(&clang).with(&(
-        &args,
-        &head,
-        &tail,
-        &plan.source.content,
-        super::HEADER_VARIABLES.map(|name| env.var_os(name)),
-    ));
-    let (bitcode, inputs) = session.cache.tracked(key, || {
-        let run = |scratch: &Scratch| {
-            let (headers, output) =
-                (scratch.path().join("headers"), scratch.path().join("unit.bc"));
-            let mut command = Command::new(&clang);
-            command
-                .arg("-include")
-                .arg(scratch.write("head.h", &head)?)
-                .args(&args)
-                .arg(scratch.write("unit.hip", &tail)?);
-            command.arg(format!("-ffile-prefix-map={}=", scratch.path().display()));
-            let finished = process::run(
-                command
-                    .args(["-Xclang", "-header-include-file", "-Xclang"])
-                    .arg(&headers)
-                    .arg("-o")
-                    .arg(output),
-            )?;
-            let messages = diagnostics::tidy(&finished.stderr, scratch.path(), &env.root);
-            let warnings = check(plan, Some(target), "clang", &finished, messages, None)?;
-            let listed = String::from_utf8_lossy(&scratch.read("headers")?).replace("\\\\", "\\");
-            let read = listed
-                .lines()
-                .map(PathBuf::from)
-                .filter(|path| !path.starts_with(scratch.path()))
-                .collect::<Vec<_>>();
-            Ok((Entry::new(warnings, scratch.read("unit.bc")?), read))
-        };
-        let (entry, read) =
-            session.job(plan.label(Some(target)), Stage::Compile, plan.cost(), run)?;
-        Ok((entry, unit::inputs(read, &[hip], plan, session)?))
-    })?;
+    let head = plan.options.macros.directives();
+    let tail = unit::instances(plan, "__device__ ");
+    let args = clang_arguments(plan, target, hip);
+    let key = Key::new("hip").with_stamp(&clang).with(&(&args, &head, &tail, &plan.source.content));
+    let key = key.with(&variables::OF_HOST_COMPILER.map(|name| env.var_os(name)));
+    // Gives the output, the folders that it searched, and its warnings.
+    let run = |mode: &[&str], scratch: &Scratch| {
+        let mut command = Command::new(&clang);
+        command.arg("-include").arg(scratch.write("head.h", &head)?).args(&args).args(mode);
+        command.arg(format!("-ffile-prefix-map={}=", scratch.path().display()));
+        let finished =
+            process::run(command.args(["-o", "-"]).arg(scratch.write("unit.hip", &tail)?))?;
+        let Verbose { folders, messages } = Verbose::read(&finished.stderr);
+        let messages = diagnostics::tidy(&messages, scratch.path(), &env.root);
+        let warnings = check(plan, Some(target), "clang", &finished, messages, None)?;
+        Ok((finished.raw_stdout, folders, warnings))
+    };
+    let label = plan.label(Some(target));
+    let preprocess = || {
+        session.job(label, Stage::Preprocess, plan.cost(), |scratch| {
+            let started = SystemTime::now();
+            let (text, folders, _) = run(&["-E", "-Xclang", "-v"], scratch)?;
+            let text = without_scratch(&text, scratch);
+            Run { started, text: &text, folders: &folders, toolkit_roots: &[hip] }
+                .record(plan, session)
+        })
+    };
+    let compile = || {
+        let reading = preprocess()?;
+        let (bitcode, _, warnings) =
+            session.job(label, Stage::Compile, plan.cost(), |scratch| {
+                run(&["-emit-llvm", "-c"], scratch)
+            })?;
+        Ok((Entry::new(warnings, bitcode), reading))
+    };
+    let (bitcode, inputs) = session.cache.tracked(key, || preprocess().ok(), compile)?;
     session.watch(&plan.name, &inputs);
     Ok((bitcode, inputs.own))
 }
@@ -83,7 +78,7 @@ pub(super) fn to_bitcode(
 fn clang_arguments(plan: &ModulePlan, target: &Target, hip: &Path) -> Vec<std::ffi::OsString> {
     let (options, rocdl) = (&plan.options, &plan.ir.rocdl);
     let is_wave64 = rocdl.is_wave64(&target.to_string());
-    let fixed = "-x hip --cuda-device-only -nogpulib -emit-llvm -c -O3 -Xclang -disable-llvm-passes -Xclang -sys-header-deps \
+    let fixed = "-x hip --cuda-device-only -nogpulib -O3 -Xclang -disable-llvm-passes \
         -g -fstandalone-debug -fdebug-compilation-dir=. -fuse-cuid=none -fno-color-diagnostics -include hip/hip_runtime.h";
     let mut args: Vec<_> = fixed.split_whitespace().map(str::to_owned).collect();
     args.extend([
@@ -105,6 +100,7 @@ fn clang_arguments(plan: &ModulePlan, target: &Target, hip: &Path) -> Vec<std::f
     args.extend(
         options.includes.iter().flat_map(|dir| ["-I".into(), Path::new(".").join(dir).into()]),
     );
+    args.extend(options.system_includes.iter().flat_map(|dir| ["-isystem".into(), dir.into()]));
     args.extend(["-include".into(), Path::new(".").join(&plan.source.path).into()]);
     args
 }

@@ -5,14 +5,14 @@
 
 use std::process::Command;
 
+use super::Compiled;
 use super::cuda::Frontend;
+use super::diagnostics::{self, Said};
 use super::ptxas::{self, Output};
-use super::unit::{Purpose, Unit};
-use super::{Compiled, diagnostics};
 use crate::cache::{Blob, Entry, Key};
 use crate::error::{Error, Result, gather};
 use crate::files::Scratch;
-use crate::formats::symbol;
+use crate::formats::{dry_run, symbol};
 use crate::jobs::Cost;
 use crate::plan::{Code, DebugInfo, Link, ModulePlan};
 use crate::process;
@@ -20,6 +20,7 @@ use crate::report::Stage;
 use crate::session::Session;
 use crate::settings::Format;
 use crate::target::{Arch, Target};
+use crate::toolkit::Toolkit;
 
 /// In the names of the device runtime's functions, which launch kernels and manage streams.
 const DEVICE_RUNTIME: &str = " __cudaCDP";
@@ -31,10 +32,9 @@ pub(super) fn link(
     (arch, code): (Arch, Code),
     session: &Session,
 ) -> Result<Compiled> {
-    let files: Vec<_> = plan.files.iter().zip(frontends).collect();
-    let units = gather(session.jobs.map(&files, |(file, frontend)| {
-        Ok(frontend.run(&Unit { plan: file, arch, purpose: Purpose::Build })?.0)
-    }))?;
+    let units = gather(session.jobs.map(frontends, |frontend| frontend.build(arch)))?;
+    // The files have the same options.
+    let implied = frontends[0].ptxas_options(arch)?;
     let mut pieces: Vec<_> =
         plan.files.iter().zip(&units).map(|(file, unit)| (file, unit.blob.clone())).collect();
     if plan.options.link == Link::Optimised {
@@ -44,12 +44,15 @@ pub(super) fn link(
         pieces.iter().any(|(_, ptx)| String::from_utf8_lossy(ptx).contains(DEVICE_RUNTIME));
     let mut compiled = match &pieces[..] {
         [(_, ptx)] if plan.options.link == Link::Optimised && !needs_runtime => {
-            super::from_ptx(plan, arch, code, ptx.clone(), session)?
+            super::from_ptx_with(plan, arch, code, ptx.clone(), implied, session)?
         }
-        _ => from_cubins(plan, arch, &pieces, needs_runtime, session)?,
+        _ => {
+            from_cubins(plan, arch, &pieces, ptxas::options(plan, implied), needs_runtime, session)?
+        }
     };
     compiled.options = plan.options.summary();
-    compiled.warnings.splice(..0, units.into_iter().flat_map(|unit| unit.facts.warnings));
+    let said = units.into_iter().fold(Said::default(), |all, unit| all.and(unit.facts.said));
+    compiled.said = said.and(compiled.said);
     Ok(compiled)
 }
 
@@ -57,6 +60,7 @@ fn from_cubins(
     plan: &ModulePlan,
     arch: Arch,
     pieces: &[(&ModulePlan, Blob)],
+    options: Vec<String>,
     needs_runtime: bool,
     session: &Session,
 ) -> Result<Compiled> {
@@ -65,7 +69,7 @@ fn from_cubins(
         return Err(Error::in_source(&plan.source.path, problem));
     }
     let assembled = gather(session.jobs.map(pieces, |(file, ptx)| {
-        ptxas::assemble(file, arch, ptx, Output::Relocatable, session)
+        ptxas::assemble(file, arch, ptx, &options, Output::Relocatable, session)
     }))?;
     let cubins: Vec<_> = pieces
         .iter()
@@ -79,9 +83,9 @@ fn from_cubins(
         ptx: Some(pieces.iter().map(|(_, ptx)| &**ptx).collect::<Vec<_>>().join(&b'\n').into()),
         owns_ptx: false,
         cubin: Some(linked.blob),
-        cubin_options: ptxas::options(plan),
+        cubin_options: options,
         spills: logs.clone().flat_map(|log| log.spills.clone()).collect(),
-        warnings: logs.flat_map(|log| log.warnings.clone()).chain(linked.facts).collect(),
+        said: logs.fold(Said::default(), |all, log| all.and(log.said.clone())).and(linked.facts),
         ..Compiled::new(Target::Nvidia(arch), Code::Real)
     })
 }
@@ -94,39 +98,35 @@ enum Made {
     Cubin { needs_runtime: bool },
 }
 
-/// The output, and the warnings.
 fn nvlink(
     plan: &ModulePlan,
     arch: Arch,
     inputs: &[(&ModulePlan, Blob)],
     made: Made,
     session: &Session,
-) -> Result<Entry<Vec<String>>> {
+) -> Result<Entry<Said>> {
     let toolkit = session.toolkit()?;
     let program = toolkit.program("nvlink")?;
     let library = match made {
-        Made::Ptx => Some(
-            toolkit.find_library(if cfg!(windows) { "nvvm64" } else { "nvvm" }, "nvidia-nvvm")?,
-        ),
+        Made::Ptx => Some(libnvvm(toolkit)?),
         Made::Cubin { needs_runtime } => {
             needs_runtime.then(|| toolkit.device_runtime()).transpose()?
         }
     };
     let tools = || library.iter().chain([&program]);
     tools().for_each(|path| session.env.watch_file(path));
-    let is_debug = plan.options.debug == DebugInfo::Full;
+    let mut options = plan.options.nvlink.clone();
+    options.extend(dry_run::words(&session.env.var("NVLINK_FLAGS").unwrap_or_default()));
+    options.extend((plan.options.debug == DebugInfo::Full).then(|| "--debug".into()));
     let contents: Vec<_> = inputs.iter().map(|(file, bytes)| (&file.source.path, bytes)).collect();
-    let key = tools().fold(Key::new("link"), |key, path| key.with_stamp(path));
+    let key = tools().fold(Key::new("linked"), |key, path| key.with_stamp(path));
     let (target, cost) =
         (Target::Nvidia(arch), Cost(inputs.iter().map(|(_, bytes)| bytes.len() as u64).sum()));
-    session.cache.pure(key.with(&(arch, made, is_debug, contents)), || {
+    session.cache.pure(key.with(&(arch, made, toolkit.identity, &options, contents)), || {
         session.job(plan.label(Some(&target)), Stage::Link, cost, |scratch| {
             // The output records its command line, so every path in that is relative.
             let mut command = Command::new(&program);
-            command
-                .current_dir(scratch.path())
-                .arg(format!("--arch=sm_{arch}"))
-                .args(is_debug.then_some("--debug"));
+            command.current_dir(scratch.path()).arg(format!("--arch=sm_{arch}")).args(&options);
             let extension = if made == Made::Ptx { "fatbin" } else { "cubin" };
             let name = |index| format!("input{index}.{extension}");
             for (index, (_, bytes)) in inputs.iter().enumerate() {
@@ -149,10 +149,7 @@ fn nvlink(
                 },
             );
             if finished.status.success() {
-                return Ok(Entry::new(
-                    diagnostics::warnings(&messages),
-                    scratch.read_code("linked")?,
-                ));
+                return Ok(Entry::new(Said::read(&messages), scratch.read_code("linked")?));
             }
             let hint = messages.contains("Undefined reference").then(|| {
                 "add the file that defines it to the module, with another call of `file`".into()
@@ -162,8 +159,13 @@ fn nvlink(
     })
 }
 
-/// nvlink wants libNVVM under its unversioned name, which NVIDIA's wheels do not have.
-fn nvvm_folder(
+pub(super) fn libnvvm(toolkit: &Toolkit) -> Result<std::path::PathBuf> {
+    toolkit.find_library(if cfg!(windows) { "nvvm64" } else { "nvvm" }, "nvidia-nvvm")
+}
+
+/// nvlink wants libNVVM under its unversioned name, which NVIDIA's wheels do not have. The folder
+/// is `nvvm` in `scratch`, where links can be made.
+pub(super) fn nvvm_folder(
     libnvvm: &std::path::Path,
     scratch: &Scratch,
     session: &Session,

@@ -16,13 +16,15 @@ mod mlir;
 mod nvptxcompiler;
 mod ptx_version;
 mod ptxas;
+pub(crate) mod reading;
 mod unit;
 
 use std::collections::BTreeMap;
 
-pub(crate) use cuda::{Frontend, Notes, includes, with_frontend};
+pub(crate) use cuda::{Frontend, Notes, with_frontend};
 pub(crate) use lower::{Lowered, MlirKernel};
-pub(crate) use unit::{PROBE_FILE, Purpose, Unit, kernel_pointer};
+pub(crate) use ptxas::is_verbose;
+pub(crate) use unit::{PROBE_FILE, instance_pointers, kernel_pointer};
 
 use crate::cache::Blob;
 use crate::error::{Error, Result};
@@ -32,10 +34,7 @@ use crate::plan::{Code, DebugInfo, ModulePlan};
 use crate::session::Session;
 use crate::settings::Format;
 use crate::target::{Arch, Target};
-use crate::toolkit::{Release, Toolkit};
-
-/// The variables that add folders to a C++ compiler's search for headers.
-const HEADER_VARIABLES: [&str; 2] = ["CPATH", "CPLUS_INCLUDE_PATH"];
+use crate::toolkit::{Tool, Toolkit};
 
 /// One target's code.
 #[derive(Debug)]
@@ -57,26 +56,24 @@ pub(crate) struct Compiled {
     pub spills: BTreeMap<String, SpillBytes>,
     /// By file extension.
     pub intermediates: Vec<(String, Vec<u8>)>,
-    pub warnings: Vec<String>,
+    pub said: diagnostics::Said,
 }
 
 impl Compiled {
     fn new(target: Target, code: Code) -> Self {
-        let (bitcode, ptx, cubin, hsaco, options, cubin_options, spills, intermediates, warnings) =
-            Default::default();
         Self {
             target,
             code,
-            bitcode,
-            ptx,
+            bitcode: None,
+            ptx: None,
             owns_ptx: true,
-            cubin,
-            hsaco,
-            options,
-            cubin_options,
-            spills,
-            intermediates,
-            warnings,
+            cubin: None,
+            hsaco: None,
+            options: Vec::new(),
+            cubin_options: Vec::new(),
+            spills: BTreeMap::new(),
+            intermediates: Vec::new(),
+            said: diagnostics::Said::default(),
         }
     }
 
@@ -104,10 +101,11 @@ pub(crate) fn cuda(
     session: &Session,
 ) -> Result<Vec<Compiled>> {
     for_each(plan, &nvidia_targets(plan), session, |&(arch, code)| {
-        let (ptx, _) = frontend.run(&Unit { plan, arch, purpose: Purpose::Build })?;
-        let mut compiled = from_ptx(plan, arch, code, ptx.blob, session)?;
+        let ptx = frontend.build(arch)?;
+        let implied = frontend.ptxas_options(arch)?;
+        let mut compiled = from_ptx_with(plan, arch, code, ptx.blob, implied, session)?;
         compiled.options = plan.options.summary();
-        compiled.warnings.splice(..0, ptx.facts.warnings);
+        compiled.said = ptx.facts.said.and(compiled.said);
         Ok(compiled)
     })
 }
@@ -138,7 +136,11 @@ pub(crate) fn ptx(plan: &ModulePlan, session: &Session) -> Result<Vec<Compiled>>
     }
     let code = if all.iter().any(|unit| unit.code.has_ptx()) { Code::Both } else { Code::Real };
     if !all.iter().any(|unit| unit.target == own) {
-        all.insert(0, Compiled { ptx: Some(text), ..Compiled::new(own.clone(), code) });
+        let cubin_options = all[0].cubin_options.clone();
+        all.insert(
+            0,
+            Compiled { ptx: Some(text), cubin_options, ..Compiled::new(own.clone(), code) },
+        );
     }
     for unit in &mut all {
         (unit.owns_ptx, unit.code) = (unit.target == own, code);
@@ -170,6 +172,7 @@ pub(crate) fn through_llvm(
     Ok((lowered, compiled))
 }
 
+/// Assembles PTX that nvcc did not make.
 fn from_ptx(
     plan: &ModulePlan,
     arch: Arch,
@@ -177,16 +180,28 @@ fn from_ptx(
     ptx: Blob,
     session: &Session,
 ) -> Result<Compiled> {
+    from_ptx_with(plan, arch, code, ptx, ptxas::implied_options(plan), session)
+}
+
+fn from_ptx_with(
+    plan: &ModulePlan,
+    arch: Arch,
+    code: Code,
+    ptx: Blob,
+    implied_options: Vec<String>,
+    session: &Session,
+) -> Result<Compiled> {
     let wants_cubin = code.has_cubin()
         && (plan.formats.contains(&Format::Fatbin) || plan.formats.contains(&Format::Cubin));
     let output = if wants_cubin { ptxas::Output::Cubin } else { ptxas::Output::CheckOnly };
-    let assembled = ptxas::assemble(plan, arch, &ptx, output, session)?;
+    let options = ptxas::options(plan, implied_options);
+    let assembled = ptxas::assemble(plan, arch, &ptx, &options, output, session)?;
     Ok(Compiled {
         ptx: Some(ptx),
         cubin: wants_cubin.then_some(assembled.blob),
-        cubin_options: ptxas::options(plan),
+        cubin_options: options,
         spills: assembled.facts.spills,
-        warnings: assembled.facts.warnings,
+        said: assembled.facts.said,
         ..Compiled::new(Target::Nvidia(arch), code)
     })
 }
@@ -203,7 +218,7 @@ pub(crate) fn fatbinary_options(plan: &ModulePlan, toolkit: &Toolkit) -> Vec<Str
     let mut options = vec!["-64".to_owned()];
     options.extend((!has("-compress=") && !has("-compress-all")).then(|| "-compress-all".into()));
     // The default mode changes between releases; this one needs no driver newer than 12.4's.
-    let has_modes = toolkit.release >= Release { major: 12, minor: 8 };
+    let has_modes = toolkit.takes(Tool::Fatbinary, "--compress-mode");
     options.extend((has_modes && !has("-compress-mode")).then(|| "-compress-mode=size".into()));
     options.extend((plan.options.debug == DebugInfo::Full).then(|| "-g".into()));
     [options, own].concat()
@@ -216,13 +231,12 @@ fn for_each<T: Sync>(
     session: &Session,
     compile: impl Fn(&T) -> Result<Compiled> + Sync,
 ) -> Result<Vec<Compiled>> {
-    first_failure(session.jobs.map(jobs, compile)).map_err(|(mut error, done)| {
-        if let Error::Compile { hint: hint @ None, output, .. } = &mut error {
-            let working: Vec<_> =
-                done.iter().filter_map(|compiled| compiled.target.nvidia()).collect();
-            *hint = diagnostics::target_hint(plan, output, &working);
-        }
-        error
+    first_failure(session.jobs.map(jobs, compile)).map_err(|(error, done)| {
+        let working: Vec<_> = done.iter().filter_map(|compiled| compiled.target.nvidia()).collect();
+        let call = |setter: &str| {
+            format!(".module({:?}, |m| m.file({:?}).{setter})", plan.name, plan.source.path)
+        };
+        error.with_hint(&|output| diagnostics::target_hint(plan, output, &working, call))
     })
 }
 

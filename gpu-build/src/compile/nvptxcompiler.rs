@@ -14,7 +14,6 @@ use crate::jobs::lock;
 use crate::plan::ModulePlan;
 use crate::report::Stage;
 use crate::session::Session;
-use crate::toolkit::host;
 use crate::toolkit::libraries::{CStrings, Handle, Library};
 use crate::{files, process};
 
@@ -35,7 +34,7 @@ pub(super) fn open(plan: &ModulePlan, session: &Session) -> Result<Library> {
     let shared = session.output(format!("nvptxcompiler-{}.so", key.digest()));
     if !shared.exists() {
         let entry = session.cache.pure(key, || {
-            let compiler = host::find(&session.env, plan.options.host_compiler.as_deref())?.program;
+            let compiler = session.host_compiler(plan.options.host_compiler.as_deref())?.program;
             session.job(plan.label(None), Stage::Assemble, plan.cost(), |scratch| {
                 let mut command = Command::new(&compiler);
                 command.args(["-shared", "-s", "-Wl,--whole-archive"]).arg(&archive).args([

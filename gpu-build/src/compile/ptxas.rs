@@ -5,7 +5,8 @@ use std::process::Command;
 
 use serde::{Deserialize, Serialize};
 
-use super::{diagnostics, nvptxcompiler};
+use super::diagnostics::{self, Said};
+use super::nvptxcompiler;
 use crate::cache::{Blob, Entry, Key};
 use crate::error::Result;
 use crate::formats::ptx;
@@ -16,6 +17,7 @@ use crate::process;
 use crate::report::Stage;
 use crate::session::Session;
 use crate::target::{Arch, Target};
+use crate::toolkit::Tool;
 
 /// Such PTX takes long enough to repay threads, which do not change the machine code.
 const LARGE_PTX_BYTES: usize = 256 << 10;
@@ -37,43 +39,49 @@ pub(super) enum Output {
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Log {
     pub spills: BTreeMap<String, SpillBytes>,
-    pub warnings: Vec<String>,
+    pub said: Said,
 }
 
-pub(super) fn options(plan: &ModulePlan) -> Vec<String> {
+/// What nvcc would give ptxas for the module's options, for PTX that nvcc did not make.
+pub(super) fn implied_options(plan: &ModulePlan) -> Vec<String> {
     let options = &plan.options;
-    let debug = match options.debug {
-        DebugInfo::None => &[][..],
+    let debug: &[_] = match options.debug {
+        DebugInfo::None if options.fast_compile => &["--Ofast-compile=max"],
+        DebugInfo::None => &[],
         DebugInfo::Lines => &["--generate-line-info"],
         DebugInfo::Full => &["-g", "--dont-merge-basicblocks", "--return-at-end"],
     };
-    let level = options
-        .opt_level
-        .filter(|_| options.debug != DebugInfo::Full)
-        .map(|level| format!("-O{level}"));
-    let fast = (options.fast_compile && options.debug == DebugInfo::None)
-        .then(|| "--Ofast-compile=max".into());
-    debug
-        .iter()
-        .map(ToString::to_string)
-        .chain(level)
-        .chain(fast)
-        .chain(options.ptxas.iter().cloned())
-        .collect()
+    debug.iter().map(ToString::to_string).chain(options.shared_with_ptxas.iter().cloned()).collect()
+}
+
+/// The module's own options and then the implied ones, which is nvcc's order.
+pub(super) fn options(plan: &ModulePlan, implied: Vec<String>) -> Vec<String> {
+    let options = &plan.options;
+    let level = options.opt_level.filter(|_| options.debug != DebugInfo::Full);
+    let level = level.map(|level| format!("-O{level}"));
+    level.into_iter().chain(options.ptxas.iter().cloned()).chain(implied).collect()
+}
+
+pub(crate) fn is_verbose(option: &str) -> bool {
+    option == "-v" || option == "--verbose"
 }
 
 pub(super) fn assemble(
     plan: &ModulePlan,
     arch: Arch,
     ptx: &Blob,
+    options: &[String],
     output: Output,
     session: &Session,
 ) -> Result<Entry<Log>> {
     let toolkit = session.toolkit()?;
     let in_process = plan.options.nvptxcompiler;
     let kind = if output != Output::CheckOnly || in_process { "sm" } else { "compute" };
-    let mut args =
-        [vec![format!("--gpu-name={kind}_{arch}"), "--verbose".into()], options(plan)].concat();
+    // The figures are always needed, for spills.
+    let wants_figures = options.iter().any(|option| is_verbose(option));
+    let mut args = vec![format!("--gpu-name={kind}_{arch}")];
+    args.extend((!wants_figures).then(|| "--verbose".into()));
+    args.extend_from_slice(options);
     args.extend((output == Output::Relocatable).then(|| "--compile-only".into()));
     // Messages give lines of the user's file only if that is the PTX.
     let source = plan.source.path.display();
@@ -82,7 +90,8 @@ pub(super) fn assemble(
     } else {
         format!("(PTX of {source})")
     };
-    let mut key = Key::new("cubin").with(&(toolkit.identity, &args, ptx, &shown_as));
+    let mut key =
+        Key::new("assembled").with(&(toolkit.identity, &args, wants_figures, ptx, &shown_as));
     if in_process {
         key = key.with_stamp(&nvptxcompiler::archive(session)?);
     }
@@ -95,7 +104,7 @@ pub(super) fn assemble(
             }
             scratch.write("unit.ptx", &**ptx)?;
             let mut command = Command::new(&toolkit.ptxas);
-            let is_large = ptx.len() >= LARGE_PTX_BYTES && !args.iter().any(|arg| arg.contains("split-compile"));
+            let is_large = ptx.len() >= LARGE_PTX_BYTES && toolkit.takes(Tool::Ptxas, "--split-compile") && !args.iter().any(|arg| arg.contains("split-compile"));
             let more_slots = session.jobs.idle_slots(if is_large { MAX_THREADS - 1 } else { 0 });
             command.args(is_large.then(|| format!("--split-compile={}", 1 + more_slots.len())));
             let finished = process::run(command.current_dir(scratch.path()).args(&args).args(["unit.ptx", "-o", "unit.cubin"]))?;
@@ -105,11 +114,12 @@ pub(super) fn assemble(
             Ok((cubin, format!("{}{}", finished.stdout, finished.stderr), diagnostics::abnormal_end("ptxas", &finished)))
         })?;
         let log = log.replace("unit.ptx", &shown_as);
-        let is_report = |line: &&str| (line.starts_with("ptxas info") && !line.contains(": (C")) || line.contains("bytes stack frame");
-        let mut messages: Vec<_> = log.lines().filter(|line| !is_report(line) && !line.is_empty()).map(str::to_owned).collect();
+        let (figures, messages): (Vec<_>, Vec<_>) = log.lines().map(str::to_owned).partition(|line| diagnostics::is_log(line));
+        let mut messages: Vec<_> = messages.into_iter().filter(|line| !line.is_empty()).collect();
         if let Some(cubin) = cubin {
             let warnings = diagnostics::ptxas_warnings(&messages, plan);
-            return Ok(Entry::new(Log { spills: spills(&log), warnings }, cubin));
+            let said = Said { warnings, log: if wants_figures { figures } else { Vec::new() } };
+            return Ok(Entry::new(Log { spills: spills(&log), said }, cubin));
         }
         if let Some(more @ 1..) = messages.len().checked_sub(MAX_LINES) {
             messages.splice(MAX_LINES.., [format!("… and {more} more lines")]);

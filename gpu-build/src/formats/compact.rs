@@ -1,15 +1,10 @@
 //! Preprocessed C++ without blank lines, indentation and the source's line numbers, so that
 //! comments and layout leave no trace in it.
 
-use std::collections::BTreeSet;
-use std::path::PathBuf;
-
 use serde::{Deserialize, Serialize};
 
 pub(crate) struct Compact {
     pub text: String,
-    /// Every file that has a line marker.
-    pub files: BTreeSet<PathBuf>,
     pub lines: LineMap,
 }
 
@@ -36,18 +31,20 @@ impl Compact {
                 .next();
             matches!(word, Some("" | "u8" | "u" | "U" | "L"))
         });
-        if has_raw_string || original.contains("__builtin_LINE") {
+        let asks_for_place = original.split("__builtin_").skip(1).any(|rest| {
+            ["LINE", "COLUMN", "source_location"].iter().any(|name| rest.starts_with(name))
+        });
+        if has_raw_string || asks_for_place {
             return None;
         }
-        let (mut text, mut files, mut runs) =
-            (String::with_capacity(original.len()), BTreeSet::new(), Vec::new());
+        let mut text = String::with_capacity(original.len());
+        let mut runs = Vec::new();
         let (mut place, mut dense, mut source, mut is_in_run) = (None, 1u64, 1u64, false);
         for line in original.split('\n') {
             let line = line.trim_ascii();
             if let Some((number, file, is_system)) = marker(line) {
                 if place != Some((file, is_system)) {
                     place = Some((file, is_system));
-                    files.insert(file);
                     let first = if numbering == Numbering::Dense { dense } else { 1 };
                     let flag = if is_system { " 3" } else { "" };
                     text += &format!("# {first} \"{file}\"{flag}\n");
@@ -65,19 +62,8 @@ impl Compact {
             }
             (source, is_in_run) = (source + 1, !line.is_empty());
         }
-        let files = files.into_iter().map(|file| super::unescape(file.as_bytes()).into()).collect();
-        Some(Self { text, files, lines: LineMap(runs) })
+        Some(Self { text, lines: LineMap(runs) })
     }
-}
-
-/// Each file that the preprocessor's output starts on: `# 1 "file"`, or MSVC's `#line 1 "file"`.
-pub(crate) fn files_entered(text: &str) -> BTreeSet<PathBuf> {
-    let markers = text.split('\n').filter(|line| line.starts_with('#'));
-    let names = markers.filter_map(|line| {
-        let rest = line.strip_prefix("# 1 \"").or_else(|| line.strip_prefix("#line 1 \""))?;
-        Some(super::unescape(rest.rsplit_once('"')?.0.as_bytes()).into())
-    });
-    names.collect()
 }
 
 /// `# 12 "file" 1 3`, where the flag 3 marks a system header.
@@ -126,7 +112,7 @@ mod tests {
         let loose =
             read("# 5 \"a.cu\"\n a\n# 1 \"h.h\" 1 3\nh\n# 7 \"a.cu\" 2\n\nb\n# 40 \"a.cu\"\nc");
         assert_eq!(tight.text, "# 1 \"a.cu\"\na\n# 2 \"h.h\" 3\nh\n# 3 \"a.cu\"\nb\nc\n");
-        assert_eq!((&tight.text, tight.files.len()), (&loose.text, 2));
+        assert_eq!(tight.text, loose.text);
         assert_eq!([1, 2, 3, 4].map(|line| loose.lines.source_line(line)), [5, 1, 8, 40]);
         assert_eq!(
             loose.lines.restore("a.cu(4): warning #3-D: f(4) at line 3 of a.cu"),

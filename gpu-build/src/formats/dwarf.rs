@@ -1,6 +1,6 @@
 //! Reads DWARF into a plain graph of types, functions and variables.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use gimli::{
     AttributeValue, DebugAbbrev, DebugInfo, DebugStr, DwAte, DwTag, EndianSlice, LittleEndian,
@@ -40,6 +40,8 @@ pub(crate) struct Graph {
     nodes: HashMap<Id, Node>,
     /// Functions and variables outside functions, by symbol.
     pub symbols: HashMap<String, Id>,
+    /// The files, by number, where a type with a name such as `float4` may be someone else's.
+    pub foreign_files: HashSet<u64>,
 }
 
 impl Graph {

@@ -1,9 +1,11 @@
 //! Readers of the file formats that compilers write. Each takes bytes, gives plain data or the
 //! reason why it cannot, and never panics.
 
+pub(crate) mod command_line;
 pub(crate) mod compact;
 pub(crate) mod cubin;
-pub(crate) mod depfile;
+pub(crate) mod declarations;
+pub(crate) mod dry_run;
 pub(crate) mod dwarf;
 pub(crate) mod fatbin;
 #[cfg(with_llvm)]
@@ -13,6 +15,7 @@ pub(crate) mod ir_metadata;
 pub(crate) mod ir_producer;
 pub(crate) mod mlir;
 pub(crate) mod preprocessed;
+pub(crate) mod preprocessor;
 pub(crate) mod ptx;
 pub(crate) mod ptx_join;
 mod ptx_lexer;
@@ -22,6 +25,20 @@ pub(crate) mod symbol;
 /// As a compiler counts its lines: each ends in a line feed, however it was saved.
 pub(crate) fn text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).replace("\r\n", "\n").replace('\r', "\n")
+}
+
+/// `str::replace`, for a compiler's output that need not be UTF-8.
+pub(crate) fn replace(bytes: &[u8], from: &str, to: &str) -> Vec<u8> {
+    // This check is compiled into the standard library, and so is fast in an unoptimised script.
+    if let Ok(text) = std::str::from_utf8(bytes) {
+        return text.replace(from, to).into_bytes();
+    }
+    let mut replaced = Vec::with_capacity(bytes.len());
+    for chunk in bytes.utf8_chunks() {
+        replaced.extend_from_slice(chunk.valid().replace(from, to).as_bytes());
+        replaced.extend_from_slice(chunk.invalid());
+    }
+    replaced
 }
 
 /// Whether what a tool wrote ends before its own structure does.

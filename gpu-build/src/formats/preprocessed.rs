@@ -2,7 +2,14 @@
 
 use std::ops::Range;
 
-const KERNEL: &str = "__attribute__((global))";
+/// What one of CUDA's keywords, such as `__global__`, has become after preprocessing.
+pub(crate) fn attribute(name: &str) -> String {
+    if cfg!(windows) {
+        format!("__declspec(__{name}__)")
+    } else {
+        format!("__attribute__(({name}))")
+    }
+}
 
 /// Compact text, as `compact` gives it.
 pub(crate) struct Preprocessed {
@@ -15,7 +22,7 @@ impl Preprocessed {
     /// `None` where leaving out a definition might change the rest.
     pub fn read(text: String) -> Option<Self> {
         let mut kernels: Vec<(Range<usize>, usize)> = Vec::new();
-        for (at, _) in text.match_indices(KERNEL) {
+        for (at, _) in text.match_indices(&attribute("global")) {
             let mut start = text[..at].rfind([';', '{', '}']).map_or(0, |end| end + 1);
             while text[start..].starts_with(['\n', '#']) {
                 start += text[start..].find('\n')? + 1;
@@ -25,6 +32,9 @@ impl Preprocessed {
             if !text.get(start..at)?.contains("template")
                 && kernels.last().is_none_or(|(last, _)| last.end <= start)
             {
+                // Any other pragma, such as `pack`, may hold beyond the kernel.
+                let mut pragmas = text[start..end].split("#pragma").skip(1);
+                pragmas.all(|rest| rest.trim_start().starts_with("unroll")).then_some(())?;
                 kernels.push((start..end, body));
             }
         }
@@ -83,11 +93,13 @@ mod tests {
     fn a_kernel_is_cut_out_whole_and_what_is_around_it_stays() {
         let text = "# 1 \"a.cu\"\nint x;\n#pragma keep\nextern \"C\" @ void a(P p = {}) { f('}', \"}\\\"\", 1'0); }\n\
             template <int N> @ void t() {}\n@ void b() {}\n";
-        let source = Preprocessed::read(text.replace('@', KERNEL)).unwrap();
+        let kernel = attribute("global");
+        let source = Preprocessed::read(text.replace('@', &kernel)).unwrap();
         assert_eq!(source.declarations().count(), 2);
         let expected =
             "# 1 \"a.cu\"\nint x;\n#pragma keep\n\ntemplate <int N> @ void t() {}\n@ void b() {}\n";
-        assert_eq!(source.with_kernels(|index| index == 1).replace(KERNEL, "@"), expected);
-        assert!(Preprocessed::read(format!("{KERNEL} void declared();")).is_none());
+        assert_eq!(source.with_kernels(|index| index == 1).replace(&kernel, "@"), expected);
+        assert!(Preprocessed::read(format!("{kernel} void declared();")).is_none());
+        assert!(Preprocessed::read(format!("{kernel} void k() {{\n#pragma pack(1)\n}}")).is_none());
     }
 }

@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::files::Scratch;
 use crate::formats::ptx;
 use crate::jobs::Cost;
-use crate::plan::{DebugInfo, ModulePlan};
+use crate::plan::ModulePlan;
 use crate::process;
 use crate::report::Stage;
 use crate::session::Session;
@@ -25,7 +25,7 @@ pub(super) fn make(plan: &ModulePlan, parts: &[&Part], session: &Session) -> Res
         .nvfatbin
         .then(|| toolkit.find_library("nvfatbin", "nvidia-nvfatbin"))
         .transpose()?;
-    let (options, for_driver) = (compile::fatbinary_options(plan, toolkit), driver_options(plan));
+    let (options, for_driver) = (compile::fatbinary_options(plan, toolkit), driver_options(parts));
     let contents: Vec<_> =
         parts.iter().map(|part| (&part.object.target, part.object.format, part.bytes)).collect();
     let key = library.iter().fold(Key::new("fatbin"), |key, path| key.with_stamp(path));
@@ -47,15 +47,11 @@ pub(super) fn make(plan: &ModulePlan, parts: &[&Part], session: &Session) -> Res
     Ok(entry.blob)
 }
 
-/// The driver compiles the PTX with these.
-fn driver_options(plan: &ModulePlan) -> String {
-    let own = plan
-        .options
-        .ptxas
-        .iter()
-        .filter(|option| option.contains("maxrregcount=") || option.contains("fmad="));
-    let lines = (plan.options.debug == DebugInfo::Lines).then_some("--generate-line-info");
-    own.map(String::as_str).chain(lines).collect::<Vec<_>>().join(" ")
+/// The driver compiles the PTX with ptxas's options, as it does in a fatbin of nvcc's.
+fn driver_options(parts: &[&Part]) -> String {
+    let options = parts.iter().take(1).flat_map(|part| part.ptxas_options);
+    let options = options.map(String::as_str).filter(|option| !compile::is_verbose(option));
+    options.collect::<Vec<_>>().join(" ")
 }
 
 fn arch(part: &Part) -> String {

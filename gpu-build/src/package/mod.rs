@@ -81,6 +81,7 @@ struct Part<'a> {
     object: Object,
     bytes: &'a Blob,
     in_fatbin: bool,
+    ptxas_options: &'a [String],
 }
 
 pub(crate) fn compiled(
@@ -107,6 +108,7 @@ pub(crate) fn compiled(
                 object: Object { target: unit.target.clone(), format, options },
                 bytes,
                 in_fatbin,
+                ptxas_options: &unit.cubin_options,
             }
         })
     });
@@ -136,7 +138,9 @@ pub(crate) fn ready_made(
     if own == Format::Cubin {
         return assemble(
             plan,
-            &objects.map(|object| Part { object, bytes, in_fatbin: true }).collect::<Vec<_>>(),
+            &objects
+                .map(|object| Part { object, bytes, in_fatbin: true, ptxas_options: &[] })
+                .collect::<Vec<_>>(),
             session,
         );
     }

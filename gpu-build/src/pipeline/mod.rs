@@ -18,7 +18,10 @@ use crate::{compile, files, package};
 
 pub(crate) fn run(build: &Build, goal: Goal) -> Result<Report> {
     let session = Session::new(build, goal)?;
-    let result = run_stages(build, &session);
+    let is_script = session.env.cargo_out_dir.is_some();
+    let result =
+        session.progress.show_during(session.jobs, is_script, || run_stages(build, &session));
+    let result = result.map_err(|error| error.with_hint(&compile::diagnostics::component_hint));
     if result.is_err() {
         session.env.forget_system_files();
     }
@@ -84,7 +87,7 @@ fn images(build: &Build, requests: &Requests, session: &Session) -> Result<(Vec<
 /// From the bundle if it matches, and otherwise from the compilers.
 fn contents(build: &Build, requests: &Requests, session: &Session) -> Result<Contents> {
     let mismatch = match (&build.prebuilt, session.goal) {
-        (Some(folder), Goal::Use) => {
+        (Some(folder), Goal::Use) if !bundle::is_switched_off(&session.env)? => {
             match bundle::load(folder, build, &requests.modules, session) {
                 Ok(contents) => return Ok(contents),
                 Err(mismatch) => Some(mismatch),
@@ -101,6 +104,12 @@ fn contents(build: &Build, requests: &Requests, session: &Session) -> Result<Con
     match (compile_all(build, requests, session), mismatch) {
         (Err(error), Some(mismatch)) if session.toolkit_if_used().is_none() => {
             Err(Error::all([mismatch, error]))
+        }
+        (Err(error @ Error::NotFound { .. }), None)
+            if session.toolkit_if_used().is_none() && session.env.var("DOCS_RS").is_some() =>
+        {
+            let problem = "docs.rs has no CUDA toolkit. Call `prebuilt(\"prebuilt\")`, and publish the bundle that `GPU_BUILD_EXPORT=<package> cargo build` writes";
+            Err(Error::all([Error::setting("DOCS_RS", problem), error]))
         }
         (Ok(contents), Some(mismatch)) => {
             session.warn(format!("{mismatch}\nThe kernels were compiled instead."));
@@ -156,6 +165,7 @@ fn libraries(
             targets: first.targets.built.keys().cloned().collect(),
             bytes: objects.iter().map(|object| object.len()).sum(),
             compiler: None,
+            log: session.take_tool_log(&first.name),
         })
     }))
 }
@@ -166,6 +176,7 @@ fn summary(module: &Binary, session: &Session) -> Summary {
     Summary {
         kind: Kind::Module { kernels: module.interface.kernels.len() },
         compiler: session.take_note(&name),
+        log: session.take_tool_log(&name),
         name,
         objects: package.objects.iter().map(ToString::to_string).chain(custom).collect(),
         targets: package.objects.iter().map(|object| object.target.clone()).collect(),

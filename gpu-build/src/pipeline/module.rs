@@ -22,7 +22,7 @@ pub(super) fn build(plan: &ModulePlan, session: &Session) -> Result<Binary> {
         )
     } else {
         let (compiled, views) = compile_and_view(plan, session)?;
-        compiled.iter().flat_map(|unit| &unit.warnings).for_each(|warning| session.warn(warning));
+        compiled.iter().for_each(|unit| session.tell(&plan.name, &unit.said));
         keep_intermediates(plan, &compiled, session)?;
         let facts = gather(
             compiled
@@ -98,7 +98,8 @@ fn compile_and_view(plan: &ModulePlan, session: &Session) -> Result<(Vec<Compile
 }
 
 fn keep_intermediates(plan: &ModulePlan, compiled: &[Compiled], session: &Session) -> Result<()> {
-    let folder = session.output(format!("{}.intermediates", session.name));
+    let own_folder = || session.output(format!("{}.intermediates", session.name));
+    let folder = plan.options.intermediates.folder.clone().unwrap_or_else(own_folder);
     for unit in compiled.iter().filter(|_| plan.keep_intermediates) {
         let objects =
             unit.objects().map(|(format, bytes)| (format!("{format:?}").to_lowercase(), &**bytes));

@@ -1,274 +1,331 @@
-//! Checks a module's options, and turns the flags that have a meaning here into typed options.
+//! Reads flags as nvcc does, and turns those that have a meaning here into typed options.
 //!
-//! nvcc would forward some flags to ptxas and fatbinary, which are run separately; and a define or
-//! an include is safe from nvcc's shell only as a typed option.
+//! Some choose which steps run, which is this crate's business. Others hold text that is safe from
+//! nvcc's shell only as a typed option. All the rest reach nvcc as they are, in their order.
 
-use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::collections::VecDeque;
+use std::path::{Path, PathBuf};
 
-use crate::env::Watch;
+use super::options::standard;
+use super::{CompileOptions, DebugInfo, Language, Link, macros};
+use crate::env::Env;
 use crate::error::{Error, Result};
-use crate::formats::symbol::is_identifier;
-use crate::session::{Goal, Session};
-use crate::settings::{Compiler, Options, Words};
+use crate::files;
+use crate::formats::command_line;
 
-#[derive(Clone, Debug, Default)]
-pub(crate) struct CompileOptions {
-    pub includes: Vec<PathBuf>,
-    /// By name. A function-like macro's parameters start its definition: `(x) x * 2`.
-    pub defines: BTreeMap<String, Definition>,
-    pub std: Option<String>,
-    pub opt_level: Option<u32>,
-    pub fast_math: bool,
-    pub ftz: Option<bool>,
-    pub debug: DebugInfo,
-    pub host_compiler: Option<PathBuf>,
-    pub compiler: Compiler,
-    pub split: Option<bool>,
-    pub fast_compile: bool,
-    pub link: Link,
-    /// What is left for the C++ compiler.
-    pub flags: Vec<String>,
-    pub ptxas: Vec<String>,
-    pub fatbinary: Vec<String>,
-    pub nvptxcompiler: bool,
-    pub nvfatbin: bool,
-}
+/// Options files that go deeper than this include each other.
+const MAX_NESTING: usize = 16;
 
-#[derive(Clone, Debug, serde::Serialize)]
-pub(crate) struct Definition {
-    /// `(x, y)` for a function-like macro, else empty.
-    pub parameters: String,
-    pub value: String,
-}
+const OPEN_QUOTE: &str = "a quote is not closed";
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
-pub(crate) enum DebugInfo {
-    #[default]
-    None,
-    Lines,
-    Full,
-}
-
-/// How the device code of a source meets that of others.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
-pub(crate) enum Link {
-    #[default]
-    None,
-    /// As relocatable machine code.
-    Separate,
-    /// As IR, which is optimised as a whole.
-    Optimised,
+/// Where flags were written, for messages.
+#[derive(Clone, Copy)]
+pub(super) enum Origin<'a> {
+    Setter,
+    Variable(&'a str),
+    File { path: &'a Path, depth: usize },
 }
 
 /// The flags that take a value and have a meaning here.
 #[derive(Clone, Copy)]
 enum Valued {
     Define,
+    Undefine,
     Include,
+    SystemInclude,
+    OptionsFile,
     Std,
     Ftz,
-    Fmad,
-    MaxRegisters,
     HostCompiler,
+    Relocatable,
+    Language,
+    Threads,
+    KeepDir,
     Ptxas,
     Fatbinary,
+    Nvlink,
     CompressMode,
     Arch,
     Output,
+    /// Both the compiler and ptxas need it.
+    Shared,
     /// Its value is for another tool, and must not be read as a flag.
     Forwarded,
 }
 
-const VALUED: [(&str, &str, Valued); 19] = [
+const VALUED: [(&str, &str, Valued); 28] = [
     ("-D", "--define-macro", Valued::Define),
+    ("-U", "--undefine-macro", Valued::Undefine),
     ("-I", "--include-path", Valued::Include),
+    ("-isystem", "--system-include", Valued::SystemInclude),
+    ("-optf", "--options-file", Valued::OptionsFile),
     ("-std", "--std", Valued::Std),
     ("-ftz", "--ftz", Valued::Ftz),
-    ("-fmad", "--fmad", Valued::Fmad),
-    ("-maxrregcount", "--maxrregcount", Valued::MaxRegisters),
     ("-ccbin", "--compiler-bindir", Valued::HostCompiler),
+    ("-rdc", "--relocatable-device-code", Valued::Relocatable),
+    ("-x", "--x", Valued::Language),
+    ("-t", "--threads", Valued::Threads),
+    ("-keep-dir", "--keep-dir", Valued::KeepDir),
     ("-Xptxas", "--ptxas-options", Valued::Ptxas),
     ("-Xfatbin", "--fatbin-options", Valued::Fatbinary),
+    ("-Xnvlink", "--nvlink-options", Valued::Nvlink),
     ("-compress-mode", "--compress-mode", Valued::CompressMode),
     ("-arch", "--gpu-architecture", Valued::Arch),
     ("-code", "--gpu-code", Valued::Arch),
     ("-gencode", "--generate-code", Valued::Arch),
     ("-o", "--output-file", Valued::Output),
     ("-odir", "--output-directory", Valued::Output),
+    ("-fmad", "--fmad", Valued::Shared),
+    ("-maxrregcount", "--maxrregcount", Valued::Shared),
     ("-Xcompiler", "--compiler-options", Valued::Forwarded),
     ("-Xcudafe", "--cudafe-options", Valued::Forwarded),
     ("-Xcicc", "--cicc-options", Valued::Forwarded),
     ("-Xlinker", "--linker-options", Valued::Forwarded),
+    ("-Xarchive", "--archive-options", Valued::Forwarded),
 ];
 
-pub(super) fn split(setting: &str, all: &[Words]) -> Result<Vec<String>> {
-    let mut words = Vec::new();
-    for item in all {
-        words.extend(match item {
-            Words::List(list) => list.clone(),
-            Words::Quoted(text) => shlex::split(text).ok_or_else(|| {
-                Error::setting(format!("{setting}({text:?})"), "a quote is not closed")
-            })?,
-        });
-    }
-    Ok(words)
+/// A flag of [`VALUED`], with its value.
+struct Flag {
+    short: &'static str,
+    long: &'static str,
+    kind: Valued,
+    value: String,
 }
 
-impl CompileOptions {
-    pub(super) fn resolve(options: &Options, session: &Session) -> Result<Self> {
-        let env = &session.env;
-        let mut this = Self {
-            includes: options.includes.clone(),
-            std: options.std.clone(),
-            opt_level: options.opt_level,
-            fast_math: options.fast_math.unwrap_or(false),
-            ftz: options.ftz,
-            debug: match (options.device_debug, options.line_info) {
-                (Some(true), _) => DebugInfo::Full,
-                (_, Some(true)) => DebugInfo::Lines,
-                _ => DebugInfo::None,
-            },
-            host_compiler: options.host_compiler.clone(),
-            compiler: options.compiler.unwrap_or_default(),
-            split: options.split,
-            fast_compile: options.fast_compile.unwrap_or_else(|| {
-                session.goal == Goal::Use
-                    && env
-                        .var("GPU_BUILD_FAST_COMPILE")
-                        .is_some_and(|value| !["0", "false", "off"].contains(&value.as_str()))
-            }),
-            nvptxcompiler: options.nvptxcompiler.unwrap_or(false),
-            nvfatbin: options.nvfatbin.unwrap_or(false),
-            ..Self::default()
-        };
-        for (name, value) in &options.defines {
-            this.define(name, value.as_deref().unwrap_or("1"))?;
-        }
-        this.ptxas.extend(options.max_registers.map(|count| format!("--maxrregcount={count}")));
-        let variable =
-            |name| split(name, Vec::from_iter(env.var(name).map(Words::Quoted)).as_slice());
-        let flags = [
-            variable("NVCC_PREPEND_FLAGS")?,
-            options.flags.clone(),
-            variable("NVCC_APPEND_FLAGS")?,
-        ]
-        .concat();
-        let mut flags = flags.into_iter();
-        while let Some(flag) = flags.next() {
-            this.take_flag(&flag, &mut flags)?;
-        }
-        this.ptxas.extend(split("ptxas_options", &options.ptxas)?);
-        this.fatbinary.extend(split("fatbinary_options", &options.fatbinary)?);
-        if let Some(level @ 4..) = this.opt_level {
-            return Err(Error::setting(format!("opt_level({level})"), "the levels are 0 to 3"));
-        }
-        if let Some(std) = &mut this.std {
-            let year = std.to_lowercase().trim_start_matches("c++").to_owned();
-            if year.len() != 2 || !year.bytes().all(|b| b.is_ascii_digit()) {
-                return Err(Error::setting(
-                    format!("std({std:?})"),
-                    "write it as `c++17` or `c++20`",
-                ));
-            }
-            *std = format!("c++{year}");
-        }
-        for dir in &mut this.includes {
-            *dir = env.shorten(dir);
-            if !dir.is_dir() {
-                return Err(Error::setting(
-                    format!("include({dir:?})"),
-                    format!(
-                        "there is no such folder. Relative paths start at {}",
-                        env.root.display()
-                    ),
-                ));
-            }
-            env.watch_folder(dir, Watch::Always);
-        }
-        Ok(this)
-    }
+pub(super) fn apply_variable(
+    options: &mut CompileOptions,
+    name: &str,
+    language: Language,
+    env: &Env,
+) -> Result<()> {
+    let text = env.var(name).unwrap_or_default();
+    let words = command_line::in_variable(&text)
+        .ok_or_else(|| Error::setting(format!("{name}={text}"), OPEN_QUOTE))?;
+    apply(options, words, Origin::Variable(name), language, env)
+}
 
-    /// The options that shape the code, as nvcc spells them. No path is among them.
-    pub fn summary(&self) -> Vec<String> {
-        let std = self.std.iter().map(|std| format!("-std={std}"));
-        std.chain(self.opt_level.map(|level| format!("-O{level}")))
-            .chain(self.fast_math.then(|| "--use_fast_math".into()))
-            .chain(self.ftz.map(|ftz| format!("--ftz={ftz}")))
-            .collect()
+pub(super) fn apply(
+    options: &mut CompileOptions,
+    words: Vec<String>,
+    origin: Origin,
+    language: Language,
+    env: &Env,
+) -> Result<()> {
+    let mut words = VecDeque::from(words);
+    while let Some(word) = words.pop_front() {
+        let reader = Reader { word: &word, origin, language, env };
+        match reader.valued(&mut words)? {
+            Some(flag) => reader.apply_valued(flag, options)?,
+            None => reader.apply_switch(options)?,
+        }
     }
+    Ok(())
+}
 
-    fn define(&mut self, head: &str, value: &str) -> Result<()> {
-        let (name, parameters) = head.split_at(head.find('(').unwrap_or(head.len()));
-        let is_list = parameters.ends_with(')')
-            && parameters.chars().all(|c| c.is_alphanumeric() || "(_,. )".contains(c));
-        let problem = if !is_identifier(name) || !(parameters.is_empty() || is_list) {
-            "the name must be an identifier; the value is the second argument"
-        } else if value.contains(['\n', '\r', '\0']) || value.trim_end().ends_with('\\') {
-            "a macro's value is one line, and cannot end in a backslash"
-        } else {
-            self.defines.insert(
-                name.to_owned(),
-                Definition { parameters: parameters.into(), value: value.into() },
-            );
-            return Ok(());
-        };
-        Err(Error::setting(format!("define({head:?}, {value:?})"), problem))
-    }
-
-    fn take_flag(&mut self, flag: &str, rest: &mut impl Iterator<Item = String>) -> Result<()> {
-        let fail = |problem: &str| Error::setting(format!("flag({flag:?})"), problem);
-        let valued = VALUED.iter().find_map(|&(short, long, kind)| {
-            let (name, tail) = [long, short]
-                .into_iter()
-                .find_map(|name| Some((name, flag.strip_prefix(name)?)))?;
-            let is_joined = matches!(name, "-D" | "-I");
-            let value =
-                tail.strip_prefix(['=', ' ']).or((is_joined || tail.is_empty()).then_some(tail))?;
-            Some((short, kind, value.to_owned()))
-        });
-        let Some((name, kind, mut value)) = valued else {
-            match flag {
-                "-G" | "--device-debug" => self.debug = DebugInfo::Full,
-                "-lineinfo" | "--generate-line-info" => {
-                    self.debug = self.debug.max(DebugInfo::Lines)
+/// The options of ptxas, fatbinary or nvlink, with each options file replaced by what it holds.
+/// Those tools run in another folder, and the cache must see their real options.
+pub(super) fn with_files_read(
+    words: Vec<String>,
+    files_read: &mut Vec<PathBuf>,
+    env: &Env,
+) -> Result<Vec<String>> {
+    let mut expanded = Vec::new();
+    let mut words = VecDeque::from(words);
+    while let Some(word) = words.pop_front() {
+        let reader = Reader { word: &word, origin: Origin::Setter, language: Language::Ptx, env };
+        let is_file = word.starts_with("-optf") || word.starts_with("--options-file");
+        match is_file.then(|| reader.valued(&mut words)).transpose()?.flatten() {
+            Some(flag) => {
+                for path in reader.paths(&flag.value)? {
+                    expanded.extend(read_options_file(&path)?);
+                    files_read.push(path);
                 }
-                "-use_fast_math" | "--use_fast_math" => self.fast_math = true,
-                "-c" | "-ptx" | "--ptx" | "-cubin" | "--cubin" | "-fatbin" | "--fatbin" | "-E" => {
-                    return Err(fail("choose what is built with `formats`"));
-                }
-                _ => self.flags.push(flag.to_owned()),
             }
-            return Ok(());
-        };
-        if value.is_empty() {
-            value = rest.next().ok_or_else(|| fail("it needs a value"))?;
+            None => expanded.push(word),
         }
-        let pieces =
-            || value.split([',', ' ']).filter(|piece| !piece.is_empty()).map(str::to_owned);
-        match kind {
-            Valued::Define => {
-                let (name, value) = value.split_once('=').unwrap_or((&value, "1"));
-                self.define(name, value)?;
+    }
+    Ok(expanded)
+}
+
+fn read_options_file(path: &Path) -> Result<Vec<String>> {
+    let bytes = files::read(path)?;
+    files::check_encoding(path, &bytes)?;
+    command_line::in_options_file(&String::from_utf8_lossy(&bytes))
+        .ok_or_else(|| Error::in_source(path, OPEN_QUOTE))
+}
+
+/// Reads one flag.
+struct Reader<'a> {
+    word: &'a str,
+    origin: Origin<'a>,
+    language: Language,
+    env: &'a Env,
+}
+
+impl Reader<'_> {
+    fn fail(&self, problem: &str) -> Error {
+        let word = self.word;
+        let setting = match self.origin {
+            Origin::Setter => format!("flag({word:?})"),
+            Origin::Variable(name) => format!("`{word}` in {name}"),
+            Origin::File { path, .. } => format!("`{word}` in {}", path.display()),
+        };
+        Error::setting(setting, problem)
+    }
+
+    /// A HIP source's flags are clang's, which has no lists and no escapes.
+    fn is_for_clang(&self) -> bool {
+        self.language == Language::Hip
+    }
+
+    /// The value follows `=`, a space or a one-letter name, or else it is the next word.
+    fn valued(&self, rest: &mut VecDeque<String>) -> Result<Option<Flag>> {
+        for (short, long, kind) in VALUED {
+            let tail = self.word.strip_prefix(long).or_else(|| self.word.strip_prefix(short));
+            let Some(tail) = tail else { continue };
+            let is_joined = match kind {
+                Valued::Define | Valued::Undefine | Valued::Include => !self.word.starts_with(long),
+                Valued::SystemInclude => self.is_for_clang(),
+                Valued::Threads => tail.bytes().all(|byte| byte.is_ascii_digit()),
+                _ => false,
+            };
+            let value = match tail.strip_prefix(['=', ' ']) {
+                // conda writes `-ccbin=$CXX`, whether or not that variable is set.
+                Some("") if matches!(kind, Valued::HostCompiler) => String::new(),
+                Some(value) if !value.is_empty() => value.to_owned(),
+                None if !tail.is_empty() && is_joined => tail.to_owned(),
+                None if !tail.is_empty() => continue,
+                _ => rest.pop_front().ok_or_else(|| self.fail("it needs a value"))?,
+            };
+            return Ok(Some(Flag { short, long, kind, value }));
+        }
+        Ok(None)
+    }
+
+    fn apply_switch(&self, options: &mut CompileOptions) -> Result<()> {
+        match self.word {
+            "-G" | "--device-debug" => options.debug = DebugInfo::Full,
+            "-lineinfo" | "--generate-line-info" => {
+                options.debug = options.debug.max(DebugInfo::Lines);
             }
-            Valued::Include => self.includes.push(value.into()),
-            Valued::Std => self.std = Some(value),
-            Valued::Ftz => {
-                self.ftz = Some(value.parse().map_err(|_| fail("the value is `true` or `false`"))?)
+            "-use_fast_math" | "--use_fast_math" => options.fast_math = true,
+            "-dc" | "--device-c" => options.link = options.link.max(Link::Separate),
+            "-dlto" | "--dlink-time-opt" | "-lto" | "--lto" => options.link = Link::Optimised,
+            "-v" | "--verbose" => options.is_verbose = true,
+            "-keep" | "--keep" | "-save-temps" | "--save-temps" => {
+                options.intermediates.are_kept = true;
             }
-            Valued::Fmad => {
-                self.ptxas.push(format!("--fmad={value}"));
-                self.flags.push(format!("--fmad={value}"));
+            "-no-compress" | "--no-compress" => options.fatbinary.push("--compress=false".into()),
+            "-c" | "-ptx" | "--ptx" | "-cubin" | "--cubin" | "-fatbin" | "--fatbin" | "-E"
+            | "--preprocess" | "-dryrun" | "--dryrun" => {
+                return Err(self.fail("choose what is built with `formats`"));
             }
-            Valued::MaxRegisters => self.ptxas.push(format!("--maxrregcount={value}")),
-            Valued::HostCompiler => self.host_compiler = Some(value.into()),
-            Valued::Ptxas => self.ptxas.extend(pieces()),
-            Valued::Fatbinary => self.fatbinary.extend(pieces()),
-            Valued::CompressMode => self.fatbinary.push(format!("--compress-mode={value}")),
-            Valued::Arch => return Err(fail("choose targets with `archs` or GPU_BUILD_ARCHS")),
-            Valued::Output => return Err(fail("choose where files go with `out_dir`")),
-            Valued::Forwarded => self.flags.extend([name.to_owned(), value]),
+            word => options.flags.push(word.to_owned()),
         }
         Ok(())
+    }
+
+    fn apply_valued(&self, flag: Flag, options: &mut CompileOptions) -> Result<()> {
+        let Flag { short, long, kind, value } = flag;
+        let as_bool = || value.parse().map_err(|_| self.fail("the value is `true` or `false`"));
+        match kind {
+            Valued::Define => {
+                for definition in self.definitions(&value) {
+                    let (head, value) = definition.split_once('=').unwrap_or((&definition, "1"));
+                    options.macros.define(head, value).map_err(|problem| self.fail(problem))?;
+                }
+            }
+            Valued::Undefine => {
+                for name in self.items(&value)? {
+                    options.macros.undefine(&name).map_err(|problem| self.fail(problem))?;
+                }
+            }
+            Valued::Include => options.includes.extend(self.paths(&value)?),
+            Valued::SystemInclude => options.system_includes.extend(self.paths(&value)?),
+            Valued::OptionsFile => {
+                for path in self.paths(&value)? {
+                    self.apply_file(path, options)?;
+                }
+            }
+            Valued::Std => {
+                options.std = Some(standard(&value).map_err(|problem| self.fail(problem))?);
+            }
+            Valued::Ftz => options.ftz = Some(as_bool()?),
+            Valued::HostCompiler if value.is_empty() => {}
+            Valued::HostCompiler => options.host_compiler = Some(value.into()),
+            Valued::Relocatable if as_bool()? => options.link = options.link.max(Link::Separate),
+            Valued::Relocatable => options.link = Link::None,
+            Valued::Language if value == "cu" => options.is_all_cuda = true,
+            // Cargo's job limit decides how many compilers run.
+            Valued::Threads => {}
+            Valued::KeepDir => options.intermediates.folder = Some(value.into()),
+            Valued::Ptxas => options.ptxas.extend(self.tool_options(&value)?),
+            Valued::Fatbinary => options.fatbinary.extend(self.tool_options(&value)?),
+            Valued::Nvlink => options.nvlink.extend(self.tool_options(&value)?),
+            Valued::CompressMode => options.fatbinary.push(format!("{long}={value}")),
+            Valued::Arch => return Err(self.fail("choose targets with `archs` or GPU_BUILD_ARCHS")),
+            Valued::Output => return Err(self.fail("choose where files go with `out_dir`")),
+            Valued::Shared if self.is_for_clang() => {}
+            Valued::Shared => {
+                options.flags.push(format!("{long}={value}"));
+                options.shared_with_ptxas.push(format!("{long}={value}"));
+            }
+            Valued::Forwarded | Valued::Language => {
+                let forwarded = self.tool_options(&value)?;
+                let response_files = forwarded.iter().filter_map(|word| word.strip_prefix('@'));
+                options.options_files.extend(response_files.map(PathBuf::from));
+                options.flags.extend([short.to_owned(), value]);
+            }
+        }
+        Ok(())
+    }
+
+    fn apply_file(&self, path: PathBuf, options: &mut CompileOptions) -> Result<()> {
+        let depth = match self.origin {
+            Origin::File { depth: MAX_NESTING, .. } => {
+                return Err(self.fail("options files include each other without end"));
+            }
+            Origin::File { depth, .. } => depth + 1,
+            _ => 0,
+        };
+        let words = read_options_file(&path)?;
+        apply(options, words, Origin::File { path: &path, depth }, self.language, self.env)?;
+        options.options_files.push(path);
+        Ok(())
+    }
+
+    /// `A=1,B` is two definitions. Where nvcc would cut a value into pieces that are not
+    /// definitions, as with `S={1,2}`, the value is taken whole.
+    fn definitions(&self, value: &str) -> Vec<String> {
+        let is_definition = |text: &String| {
+            let head = text.split('=').next().unwrap_or_default();
+            macros::parse_head(head).is_some()
+        };
+        let pieces = command_line::list(value).filter(|_| !self.is_for_clang()).unwrap_or_default();
+        let pieces: Vec<_> = pieces.iter().map(|piece| command_line::unescaped(piece)).collect();
+        if !pieces.is_empty() && pieces.iter().all(is_definition) {
+            return pieces;
+        }
+        vec![value.to_owned()]
+    }
+
+    /// The items of a list, without their quotes.
+    fn items(&self, value: &str) -> Result<Vec<String>> {
+        let items = command_line::list(value).ok_or_else(|| self.fail(OPEN_QUOTE))?;
+        let plain = |item: &String| command_line::unescaped(&command_line::unquoted(item));
+        Ok(items.iter().map(plain).collect())
+    }
+
+    /// A value that names something as it stands is one path, whatever its characters.
+    fn paths(&self, value: &str) -> Result<Vec<PathBuf>> {
+        let is_one = self.is_for_clang() || Path::new(value).exists();
+        let items = if is_one { vec![value.to_owned()] } else { self.items(value)? };
+        Ok(items.iter().map(|item| self.env.shorten(Path::new(item))).collect())
+    }
+
+    /// nvcc pastes each item into a command line, where spaces split it again.
+    fn tool_options(&self, value: &str) -> Result<Vec<String>> {
+        let items = self.items(value)?;
+        Ok(items.iter().flat_map(|item| item.split_whitespace()).map(str::to_owned).collect())
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::flags::split;
+use super::options::split;
 use crate::env::Env;
 use crate::error::{Error, Result, gather};
 use crate::files;

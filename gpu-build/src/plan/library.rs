@@ -2,7 +2,7 @@
 
 use super::sources::{self, Source};
 use super::targets::BuildTargets;
-use super::{Code, Language, Link, ModulePlan, Request};
+use super::{Code, DebugInfo, Language, Link, ModulePlan, Request};
 use crate::error::{Error, Result, gather};
 use crate::session::Session;
 use crate::settings::{Build, CudaRuntime, Library, Module, Options};
@@ -58,18 +58,12 @@ pub(super) fn plan(
     // These are about embedded images.
     (options.select, options.formats, options.lto) = (None, None, None);
     options.custom_targets.clear();
-    let is_relocatable = options.relocatable == Some(true)
-        || options
-            .flags
-            .iter()
-            .any(|flag| flag == "-rdc=true" || flag == "--relocatable-device-code=true");
-    options.relocatable = Some(false);
 
     // Every file is planned as CUDA, whose targets nvcc is given even for plain C++.
     let first = Source { language: Language::Cuda, ..sources[0].clone() };
     let request =
         Request { path: vec![module.name.clone()], sources: vec![first], module, options };
-    let mut whole = super::module::plan(&request, Some(targets), session)?;
+    let mut whole = super::module::unlinked(&request, Some(targets), session)?;
     let built = &mut whole.targets.built;
     built.retain(|target, _| target.nvidia().is_some());
     if built.is_empty() {
@@ -80,13 +74,16 @@ pub(super) fn plan(
             .ok_or_else(|| Error::setting(format!("library({:?})", library.name), problem))?;
         built.insert(lowest.clone(), Code::Both);
     }
-    if is_relocatable {
-        whole.options.link = Link::Separate;
+    if whole.options.link != Link::None {
         built.values_mut().for_each(|code| *code = Code::Real);
     }
-    Ok(LibraryPlan {
-        name: library.name.clone(),
-        runtime: library.runtime,
-        files: whole.for_each_of(sources),
-    })
+    // nvcc cannot optimise debug code at link time.
+    if whole.options.debug == DebugInfo::Full {
+        whole.options.link = whole.options.link.min(Link::Separate);
+    }
+    let mut files = whole.for_each_of(sources);
+    if whole.options.is_all_cuda {
+        files.iter_mut().for_each(|file| file.source.language = Language::Cuda);
+    }
+    Ok(LibraryPlan { name: library.name.clone(), runtime: library.runtime, files })
 }

@@ -8,7 +8,9 @@ mod ir_options;
 mod language;
 mod library;
 mod list;
+mod macros;
 mod module;
+mod options;
 mod request;
 mod signature;
 mod sources;
@@ -17,10 +19,10 @@ mod targets;
 
 use std::path::Path;
 
-pub(crate) use flags::{CompileOptions, DebugInfo, Link};
 pub(crate) use language::Language;
 pub(crate) use library::LibraryPlan;
 pub(crate) use module::ModulePlan;
+pub(crate) use options::{CompileOptions, DebugInfo, Link};
 pub(crate) use request::{Request, Requests, requests};
 pub(crate) use signature::Stated;
 pub(crate) use sources::Source;

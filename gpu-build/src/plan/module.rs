@@ -15,6 +15,7 @@ use crate::jobs::Cost;
 use crate::session::{Label, Session};
 use crate::settings::{Compiler, Format, Instance, Module, Options, Spills};
 use crate::target::{Target, Vendor};
+use crate::toolkit::Tool;
 
 #[derive(Clone, Debug)]
 pub(crate) struct ModulePlan {
@@ -87,6 +88,27 @@ fn seed(of: &(impl serde::Serialize + std::fmt::Debug)) -> String {
 }
 
 pub(super) fn plan(
+    request: &Request,
+    build_targets: Option<&BuildTargets>,
+    session: &Session,
+) -> Result<ModulePlan> {
+    let mut plan = unlinked(request, build_targets, session)?;
+    let is_relocatable = plan.options.link != Link::None && plan.source.language == Language::Cuda;
+    if request.sources.len() == 1 && !is_relocatable {
+        plan.options.link = Link::None;
+        return Ok(plan);
+    }
+    check::linkable(&plan, &request.sources)?;
+    let wants_lto = request.options.lto == Some(true) || plan.options.link == Link::Optimised;
+    // nvcc cannot optimise debug code at link time.
+    let is_optimised = wants_lto && plan.options.debug != DebugInfo::Full;
+    plan.options.link = if is_optimised { Link::Optimised } else { Link::Separate };
+    plan.files = plan.for_each_of(&request.sources);
+    Ok(plan)
+}
+
+/// The plan of the first source, as if it had no others.
+pub(super) fn unlinked(
     Request { path, sources, module, options }: &Request,
     build_targets: Option<&BuildTargets>,
     session: &Session,
@@ -112,16 +134,27 @@ pub(super) fn plan(
     {
         crate::llvm::get(&session.env)?;
     }
-    let mut plan = ModulePlan {
+    let mut resolved = CompileOptions::resolve(options, source.language, session)?;
+    if resolved.fast_compile && targets.built.keys().any(|target| target.nvidia().is_some()) {
+        let toolkit = session.toolkit()?;
+        if !toolkit.takes(Tool::Nvcc, "--Ofast-compile") {
+            session.warn(format!(
+                "CUDA {} has no fast compile, so `fast_compile` does nothing",
+                toolkit.release
+            ));
+            resolved.fast_compile = false;
+        }
+    }
+    Ok(ModulePlan {
         name: path.join("::"),
         path: path.clone(),
         source: source.clone(),
         files: Vec::new(),
         seed: seed(&path.join("::")),
-        options: CompileOptions::resolve(options, session)?,
+        keep_intermediates: resolved.intermediates.are_kept,
+        options: resolved,
         formats: formats(options, source, &targets)?,
         spills: options.spills.unwrap_or_default(),
-        keep_intermediates: options.keep_intermediates.unwrap_or(false),
         instances: module.instances.clone(),
         signatures: gather(
             module.signatures.iter().map(|(kernel, list)| signature::parse(kernel, list)),
@@ -130,16 +163,7 @@ pub(super) fn plan(
         custom_targets: options.custom_targets.clone(),
         ir,
         targets,
-    };
-    if sources.len() > 1 || (options.relocatable == Some(true) && source.language == Language::Cuda)
-    {
-        check::linkable(&plan, sources)?;
-        // nvcc cannot optimise debug code at link time.
-        let is_optimised = options.lto == Some(true) && plan.options.debug != DebugInfo::Full;
-        plan.options.link = if is_optimised { Link::Optimised } else { Link::Separate };
-        plan.files = plan.for_each_of(sources);
-    }
-    Ok(plan)
+    })
 }
 
 /// Whose GPUs a source can be compiled for. CUDA is compiled as HIP only if the module says so.

@@ -1,18 +1,59 @@
 //! The types that have a Rust counterpart of their own: scalars, and CUDA's vector and handle types.
 
-use crate::formats::dwarf::Node;
+use std::path::Path;
+
+use crate::formats::dwarf::{Graph, Node};
 use crate::interface::{Scalar, Type, Vector};
 
-pub(super) fn recognise(node: &Node) -> Option<Type> {
+/// The headers that define those types, without their extensions.
+const HEADERS: [&str; 7] = [
+    "vector_types",
+    "cuda",
+    "cuda_fp16",
+    "cuda_bf16",
+    "cuda_fp8",
+    "__nv_nvrtc_builtin_header",
+    "hip_runtime_api",
+];
+
+/// Whether a file that is not the user's is one of those headers.
+pub(super) fn is_header(path: &Path) -> bool {
+    path.file_stem().is_some_and(|stem| HEADERS.iter().any(|header| stem == *header))
+}
+
+/// The type, where debug info alone shows it. Debug info has no namespaces, so a struct that is
+/// not from one of the toolkit's headers is left to [`recognise_elsewhere`].
+pub(super) fn recognise(graph: &Graph, node: &Node) -> Option<Type> {
     let name = node.name.as_deref()?;
     match node.tag {
         gimli::DW_TAG_base_type => base(node, name).map(Type::Scalar),
-        gimli::DW_TAG_typedef => alias(name).map(Type::Scalar),
-        gimli::DW_TAG_structure_type | gimli::DW_TAG_class_type => {
-            record(name, node.size.filter(|size| *size > 0))
+        gimli::DW_TAG_typedef => {
+            // The user's own `size_t` could be anything.
+            let (_, real) = graph.resolve(node.ty)?;
+            let scalar = alias(name)?;
+            let expected = if scalar.is_signed() { Scalar::Int(8) } else { Scalar::Uint(8) };
+            (real.tag == gimli::DW_TAG_base_type && base(real, "") == Some(expected))
+                .then_some(Type::Scalar(scalar))
         }
-        _ => None,
+        _ if node.file.is_some_and(|file| graph.foreign_files.contains(&file)) => None,
+        _ => by_name(node),
     }
+}
+
+/// A struct from any other file is CUDA's if the compiler says that it is at global scope, as in a
+/// copy of CUDA's header. Where it could not be asked, only a name that is reserved decides.
+pub(super) fn recognise_elsewhere<'a>(
+    node: &Node,
+    qualified_name: impl FnOnce() -> Option<&'a str>,
+) -> Option<Type> {
+    let name = node.name.as_deref()?;
+    let is_reserved = name.starts_with("__") || name == "CUtensorMap_st";
+    by_name(node).filter(|_| qualified_name().map_or(is_reserved, |qualified| qualified == name))
+}
+
+fn by_name(node: &Node) -> Option<Type> {
+    let is_struct = matches!(node.tag, gimli::DW_TAG_structure_type | gimli::DW_TAG_class_type);
+    record(node.name.as_deref().filter(|_| is_struct)?, node.size.filter(|size| *size > 0))
 }
 
 fn base(node: &Node, name: &str) -> Option<Scalar> {

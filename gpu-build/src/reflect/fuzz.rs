@@ -11,7 +11,7 @@ use crate::interface::{Interface, Kernel, Signature};
 
 pub(crate) fn debug_view(ptx: Ptx, source: &Path) -> Option<View> {
     let unit = DebugUnit { graph: dwarf::parse(&ptx.debug_abbrev, &ptx.debug_info).ok()?, ptx };
-    probe::write(&unit, &[], &Default::default());
+    probe::write(&unit, &probe::Names::new("", Vec::new()), &Default::default());
     view::read(&unit, source, 0, &Default::default(), &Env::new().ok()?).ok()
 }
 

@@ -107,12 +107,10 @@ impl<'a> Mirror<'a> {
     /// `hint` names the type if it has no name.
     fn convert(&mut self, ty: Option<Id>, hint: &str, usage: Use, depth: usize) -> Option<Type> {
         let (id, node) = self.graph.chain(ty).next().filter(|_| depth < MAX_DEPTH)?;
-        if let Some(ty) = builtin::recognise(node) {
-            // A typedef with one of the known names could be the user's own, of another size.
-            let size = self.graph.resolve(Some(id)).and_then(|(_, node)| node.size);
-            if node.tag != gimli::DW_TAG_typedef || size == Some(8) {
-                return Some(ty);
-            }
+        let qualified_name = || self.answer(id).map(|answer| &*answer.qualified_name);
+        let elsewhere = || builtin::recognise_elsewhere(node, qualified_name);
+        if let Some(ty) = builtin::recognise(self.graph, node).or_else(elsewhere) {
+            return Some(ty);
         }
         match node.tag {
             gimli::DW_TAG_typedef => {

@@ -4,17 +4,16 @@
 //! A probe is C++ appended to the source. It reaches each type from a kernel's signature, so no
 //! type is ever spelt, and instantiates a function whose debug info then holds the answers.
 
+use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet, VecDeque};
-
-use serde::{Deserialize, Serialize};
 
 use super::builtin;
 use super::view::DebugUnit;
 use crate::cache::Digest;
 use crate::compile::{PROBE_FILE, kernel_pointer};
+use crate::formats::declarations::functions_in_namespaces;
 use crate::formats::dwarf::{Graph, Id, Node};
-use crate::formats::symbol::{self, INSTANCE_PREFIX, is_identifier};
-use crate::settings::Instance;
+use crate::formats::symbol::{self, INSTANCE_PREFIX};
 
 /// `bare` strips pointers, arrays and qualifiers; `known` puts `char` in place of what has no size.
 const PRELUDE: &str = "namespace __gpu_build_probe { \
@@ -45,7 +44,7 @@ const PRELUDE: &str = "namespace __gpu_build_probe { \
 const ANSWER: (&str, &str) = ("__gpu_build_probe::of<", ">::answer");
 
 /// One question on each line, so that a line which the compiler refuses can be dropped.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Probe {
     lines: Vec<String>,
 }
@@ -90,7 +89,7 @@ impl Probe {
 }
 
 /// The questions that this debug info raises, less those that were refused.
-pub(super) fn write(unit: &DebugUnit, instances: &[Instance], refused: &HashSet<String>) -> Probe {
+pub(super) fn write(unit: &DebugUnit, names: &Names, refused: &HashSet<String>) -> Probe {
     let mut writer = Writer {
         graph: &unit.graph,
         refused,
@@ -106,7 +105,7 @@ pub(super) fn write(unit: &DebugUnit, instances: &[Instance], refused: &HashSet<
             unit.graph.children(function, gimli::DW_TAG_formal_parameter).enumerate()
         {
             let Some(id) = writer.unasked(parameter.ty) else { continue };
-            let ways = kernel_names(&entry.symbol, function, unit, instances).into_iter();
+            let ways = names.of_kernel(&entry.symbol, unit);
             writer.ask(
                 id,
                 ways.map(|name| {
@@ -129,44 +128,38 @@ pub(super) fn write(unit: &DebugUnit, instances: &[Instance], refused: &HashSet<
     writer.probe
 }
 
-/// Expressions that may name the kernel, the likeliest first.
-fn kernel_names(
-    symbol: &str,
-    function: &Node,
-    unit: &DebugUnit,
-    instances: &[Instance],
-) -> Vec<String> {
-    let instance = (0..instances.len())
-        .find(|index| unit.pointer(&format!("{INSTANCE_PREFIX}{index}")) == Some(symbol));
-    let mut names =
-        Vec::from_iter(instance.map(|index| kernel_pointer(&instances[index].expression)));
-    names.push(format!("::{}", symbol::name(symbol)));
-    if let Some(signature) = symbol::signature(symbol) {
-        names.push(kernel_pointer(&format!("::{signature}")));
-        return names;
+/// What is needed to name a source's kernels in C++.
+pub(super) struct Names<'a> {
+    /// The text that the compiler parses.
+    text: &'a str,
+    /// An expression for the address of each `instantiate`.
+    instances: Vec<String>,
+    in_namespaces: OnceCell<Vec<(String, &'a str)>>,
+}
+
+impl<'a> Names<'a> {
+    pub fn new(text: &'a str, instances: Vec<String>) -> Self {
+        Self { text, instances, in_namespaces: OnceCell::new() }
     }
-    // The namespace of an `extern "C"` kernel is recorded nowhere. These are guesses, made of the
-    // names that follow `namespace` above it, and the compiler refuses the wrong ones.
-    let text = unit.file(function).and_then(|path| std::fs::read(path).ok()).unwrap_or_default();
-    let text = String::from_utf8_lossy(&text);
-    let above = text
-        .lines()
-        .take(function.line.unwrap_or(0) as usize)
-        .flat_map(|line| line.split("namespace ").skip(1));
-    let mut scopes: Vec<_> = above
-        .filter_map(|rest| rest.split([' ', '{']).next())
-        .filter(|name| name.split("::").all(is_identifier))
-        .collect();
-    scopes.dedup();
-    let scopes = &scopes[scopes.len().saturating_sub(3)..];
-    for choice in (1..1 << scopes.len()).rev() {
-        let chosen = scopes.iter().enumerate().filter(|(index, _)| choice >> index & 1 == 1);
-        names.push(format!(
-            "{}::{symbol}",
-            chosen.map(|(_, scope)| format!("::{scope}")).collect::<String>()
-        ));
+
+    /// Expressions that may name the kernel, the likeliest first. The compiler refuses the wrong ones.
+    fn of_kernel(&self, symbol: &str, unit: &DebugUnit) -> impl Iterator<Item = String> {
+        let is_instance = |(index, _): &(usize, _)| {
+            unit.pointer(&format!("{INSTANCE_PREFIX}{index}")) == Some(symbol)
+        };
+        let instance = self.instances.iter().enumerate().find(is_instance);
+        let mut names = Vec::from_iter(instance.map(|(_, pointer)| pointer.clone()));
+        names.push(format!("::{}", symbol::name(symbol)));
+        let signature = symbol::signature(symbol);
+        names.extend(signature.iter().map(|signature| kernel_pointer(&format!("::{signature}"))));
+        // The namespace of an `extern "C"` kernel is recorded nowhere. It is looked for only if needed.
+        let in_namespaces = signature.is_none().then_some(()).into_iter().flat_map(move |()| {
+            let all = self.in_namespaces.get_or_init(|| functions_in_namespaces(self.text));
+            let own = all.iter().filter(move |(_, name)| *name == symbol);
+            own.map(|(scope, name)| format!("::{scope}::{name}"))
+        });
+        names.into_iter().chain(in_namespaces)
     }
-    names
 }
 
 struct Writer<'a> {
@@ -184,7 +177,7 @@ impl Writer<'_> {
         for _ in 0..super::mirror::MAX_DEPTH {
             let node = self.graph.get(ty?)?;
             match node.tag {
-                _ if builtin::recognise(node).is_some() => return None,
+                _ if builtin::recognise(self.graph, node).is_some() => return None,
                 _ if super::mirror::is_definition(node) => {
                     return ty.filter(|id| !self.asked.contains(id));
                 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use super::mirror::Mirror;
-use super::{View, comments, identity, probe, spelling};
+use super::{View, builtin, comments, identity, probe, spelling};
 use crate::cache::{Entry, Inputs};
 use crate::compile::Notes;
 use crate::env::Env;
@@ -20,7 +20,7 @@ pub(super) struct DebugUnit {
 }
 
 impl DebugUnit {
-    pub fn parse(compiled: &Entry<Notes>) -> Result<Self, String> {
+    pub fn parse(compiled: &Entry<Notes>, inputs: &Inputs, env: &Env) -> Result<Self, String> {
         let Notes { root, lines, .. } = &compiled.facts;
         let mut ptx = ptx::parse(&compiled.blob)?;
         for path in ptx.files.values_mut() {
@@ -30,6 +30,12 @@ impl DebugUnit {
         }
         let mut graph = dwarf::parse(&ptx.debug_abbrev, &ptx.debug_info)?;
         graph.renumber_lines(|line| lines.source_line(line));
+        for (number, path) in &ptx.files {
+            let path = Path::new(path);
+            if inputs.own.contains(&env.shorten(path)) || !builtin::is_header(path) {
+                graph.foreign_files.insert(*number);
+            }
+        }
         Ok(Self { ptx, graph })
     }
 

@@ -25,7 +25,6 @@ const SEPARATE_PRODUCTS: &[&str] =
     &["cublasdx", "cublasmp", "cufftdx", "cufftMp", "curanddx", "cusolverdx", "cusolverMp"];
 
 /// The component that brings a header, which is spelt as in its `#include`.
-#[allow(dead_code)]
 pub(crate) fn component_for_header(header: &str) -> Option<&'static str> {
     let starts_with_any = |starts: &[&str]| starts.iter().any(|start| header.starts_with(start));
     if starts_with_any(SEPARATE_PRODUCTS) {

@@ -1,5 +1,6 @@
 //! Toolchain discovery: the CUDA toolkit, the host compiler and the local GPUs.
 
+mod answers;
 pub(crate) mod components;
 pub(crate) mod gpus;
 pub(crate) mod host;
@@ -7,17 +8,21 @@ pub(crate) mod libraries;
 pub(crate) mod managed;
 pub(crate) mod programs;
 mod search;
+pub(crate) mod variables;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use crate::cache::{Digest, Key};
+use crate::cache::{Cache, Digest, Entry, Key};
 use crate::env::executable;
 use crate::error::{Error, Result};
-use crate::process;
 use crate::target::{Arch, Capability, Scope};
+use answers::Answers;
 
+pub(crate) use answers::Tool;
+#[cfg(feature = "cli")]
 pub(crate) use search::find;
+pub(crate) use search::find_with;
 #[cfg(with_llvm)]
 pub(crate) use search::newest_first;
 
@@ -43,14 +48,21 @@ pub(crate) struct Toolkit {
     pub release: Release,
     /// In ascending order.
     pub capabilities: Vec<Capability>,
-    /// Changes when any of the compilers does.
+    /// Changes when any of the compilers does, or a variable that they read.
     pub identity: Digest,
+    answers: Answers,
     nvrtc: std::sync::OnceLock<([PathBuf; 2], Vec<PathBuf>)>,
 }
 
 impl Toolkit {
     /// Checks that the install is whole and new enough, or says why it is not.
+    #[cfg(feature = "cli")]
     pub fn open(root: &Path) -> Result<Self, String> {
+        Self::open_with(root, None)
+    }
+
+    /// With a cache, a toolkit that has been opened before starts no process.
+    fn open_with(root: &Path, cache: Option<&Cache>) -> Result<Self, String> {
         let nvcc = executable(&root.join("bin"), "nvcc");
         let real_nvcc = nvcc.canonicalize().map_err(|_| "no bin/nvcc".to_owned())?;
         // A link to nvcc cannot find its profile, so the real file is run. Debian's is a wrapper
@@ -71,54 +83,65 @@ impl Toolkit {
                 .ok_or(format!("it has nvcc, but no {name}"))
         };
         let (ptxas, fatbinary) = (tool("ptxas")?, tool("fatbinary")?);
-        let banner = process::query(&nvcc, &["--version"])?;
-        let release = Release::from_banner(&banner).ok_or("`nvcc --version` names no release")?;
+        let cicc = [home.join("nvvm/bin"), home.join("bin"), root.join("nvvm/bin")]
+            .iter()
+            .map(|dir| executable(dir, "cicc"))
+            .find(|path| path.is_file());
+        let profile = nvcc.with_file_name("nvcc.profile");
+        let parts = [&nvcc, &ptxas, &fatbinary, &profile].into_iter().chain(&cicc);
+        let stamps = parts.fold(Key::new("toolkit"), |key, part| key.with_stamp(part));
+
+        // A wrapper may run another nvcc each time, so it is always asked.
+        let cache = cache.filter(|_| profile.exists());
+        let key = stamps.clone().with_own_code();
+        let answers = match cache.and_then(|cache| cache.get(&key)) {
+            Some(Entry { facts, .. }) => facts,
+            None => {
+                let entry = Entry::new(Answers::ask([&nvcc, &ptxas, &fatbinary])?, []);
+                if let Some(cache) = cache.filter(|_| entry.facts.are_whole()) {
+                    cache.put(&key, &entry);
+                }
+                entry.facts
+            }
+        };
+        let release =
+            Release::from_banner(&answers.banner).ok_or("`nvcc --version` names no release")?;
         if release < OLDEST {
             return Err(format!("CUDA {release} is older than {OLDEST}, the oldest that works"));
         }
-        let listed = process::query(&nvcc, &["--list-gpu-code"])?;
-        let mut capabilities: Vec<_> =
-            listed.split_whitespace().filter_map(Arch::parse).map(|arch| arch.capability).collect();
+        let listed = answers.gpu_codes.split_whitespace().filter_map(Arch::parse);
+        let mut capabilities: Vec<_> = listed.map(|arch| arch.capability).collect();
         capabilities.sort();
         capabilities.dedup();
         if capabilities.is_empty() {
             return Err("`nvcc --list-gpu-code` lists no targets".into());
         }
-        let cicc = [home.join("nvvm/bin"), home.join("bin"), root.join("nvvm/bin")]
-            .iter()
-            .map(|dir| executable(dir, "cicc"))
-            .find(|path| path.is_file());
         if cicc.is_none() && is_real {
             return Err("it has nvcc, but no nvvm/bin/cicc".into());
         }
-        let mut identity = Key::new("toolkit").with(&banner);
-        for program in [&nvcc, &ptxas, &fatbinary].into_iter().chain(&cicc) {
-            identity = identity.with_stamp(program);
-        }
-        let (root, identity) = (root.to_owned(), identity.digest());
         Ok(Self {
-            root,
+            root: root.to_owned(),
             home,
             nvcc,
             ptxas,
             fatbinary,
             release,
             capabilities,
-            identity,
+            identity: stamps.with(&answers.banner).digest(),
+            answers,
             nvrtc: Default::default(),
         })
     }
 
     pub fn knows(&self, arch: Arch) -> bool {
         self.capabilities.contains(&arch.capability)
-            && match arch.scope {
-                Scope::Plain => true,
-                Scope::Exact => arch.capability >= Capability(90),
-                Scope::Family => {
-                    arch.capability >= Capability(100)
-                        && self.release >= Release { major: 12, minor: 9 }
-                }
-            }
+            && (arch.scope == Scope::Plain
+                || self.answers.mention(Tool::Nvcc, &format!("sm_{arch}")))
+    }
+
+    /// Whether one of its programs has this long option.
+    pub fn takes(&self, tool: Tool, option: &str) -> bool {
+        self.answers.mention(tool, option)
     }
 
     /// One of the programs beside nvcc that only some builds need.

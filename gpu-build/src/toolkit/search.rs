@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Toolkit, managed};
+use super::{Toolkit, managed, variables};
+use crate::cache::{Cache, Key};
 use crate::env::Env;
 use crate::error::{Error, Result};
 
@@ -24,15 +25,36 @@ const PLACES: [Place; 4] = [
     ("managed toolkits", managed::roots),
 ];
 
+#[cfg(feature = "cli")]
 pub(crate) fn find(env: &Env, explicit: Option<&Path>) -> Result<Toolkit> {
-    let toolkit = search(env, explicit)?;
+    find_with(env, explicit, None)
+}
+
+pub(crate) fn find_with(
+    env: &Env,
+    explicit: Option<&Path>,
+    cache: Option<&Cache>,
+) -> Result<Toolkit> {
+    let mut toolkit =
+        search(env, explicit, cache).map_err(|error| bad_temp_dir().unwrap_or(error))?;
     [&toolkit.nvcc, &toolkit.ptxas, &toolkit.fatbinary]
         .into_iter()
         .for_each(|tool| env.watch_file(tool));
+    let names = variables::OPTIONS.iter().chain(&variables::INTERNALS);
+    let values: Vec<_> = names.map(|name| env.var_os(name)).collect();
+    toolkit.identity = Key::new("toolkit").with(&(toolkit.identity, values)).digest();
     Ok(toolkit)
 }
 
-fn search(env: &Env, explicit: Option<&Path>) -> Result<Toolkit> {
+/// nvcc does not start without a folder for temporary files, so every toolkit would seem broken.
+fn bad_temp_dir() -> Option<Error> {
+    let folder = Some(std::env::temp_dir()).filter(|folder| !folder.is_dir())?;
+    let name = if cfg!(windows) { "TMP" } else { "TMPDIR" };
+    let problem = "there is no such folder, and nvcc needs one for its temporary files. Create it, or unset the variable";
+    Some(Error::setting(format!("{name}={}", folder.display()), problem))
+}
+
+fn search(env: &Env, explicit: Option<&Path>, cache: Option<&Cache>) -> Result<Toolkit> {
     let chosen = match explicit {
         Some(root) => Some((format!("toolkit({root:?})"), root.to_owned())),
         None => VARIABLES.into_iter().find_map(|name| {
@@ -41,7 +63,7 @@ fn search(env: &Env, explicit: Option<&Path>) -> Result<Toolkit> {
         }),
     };
     if let Some((setting, root)) = chosen {
-        return Toolkit::open(&env.root.join(root)).map_err(|reason| {
+        return Toolkit::open_with(&env.root.join(root), cache).map_err(|reason| {
             let cure = "Point it at a CUDA toolkit's folder, the one that holds bin/nvcc, or remove it to search";
             Error::setting(setting, format!("{reason}. {cure}"))
         });
@@ -53,7 +75,7 @@ fn search(env: &Env, explicit: Option<&Path>) -> Result<Toolkit> {
             tried.push(format!("{place}: none"));
         }
         for root in roots {
-            match Toolkit::open(&root) {
+            match Toolkit::open_with(&root, cache) {
                 Ok(toolkit) => return Ok(toolkit),
                 Err(reason) => tried.push(format!("{place}: {}: {reason}", root.display())),
             }

@@ -1,66 +1,142 @@
 //! Runs nvcc for the object files of a library, which hold host code and a fatbin.
 
-use std::path::Path;
 use std::process::Command;
 
-use super::nvcc::Nvcc;
-use crate::cache::{Blob, Entry, Key};
-use crate::compile::{diagnostics, unit};
+use super::nvcc::{Nvcc, Ran, debug_options};
+use crate::cache::{Blob, Entry, Key, Reading};
+use crate::compile::reading::without_scratch;
+use crate::compile::{diagnostics, fatbinary_options, link, nvidia_targets};
 use crate::env::Env;
 use crate::error::{Error, Result};
 use crate::files::{self, Scratch};
-use crate::formats::compact;
-use crate::plan::{Code, DebugInfo, Language, ModulePlan};
+use crate::formats::dry_run::DryRun;
+use crate::plan::{Code, DebugInfo, Language, Link, ModulePlan};
 use crate::process::is_safe_to_forward;
 use crate::report::Stage;
 use crate::session::Session;
+use crate::target::{Arch, Target};
 use crate::toolkit::host::HostCompiler;
 
 const OUTPUT: &str = "output.o";
 
 /// One source's object, for all its targets.
 pub(crate) fn compile(plan: &ModulePlan, host: &HostCompiler, session: &Session) -> Result<Blob> {
-    let (nvcc, args, head) = (
-        Nvcc::with_host(plan, host.clone(), session)?,
-        arguments(plan, session)?,
-        unit::defines(plan),
-    );
-    let key = Key::new("object").with(&(nvcc.identity, &args, &head));
-    let (entry, inputs) = session.cache.tracked(key, || {
+    let object =
+        Object { nvcc: Nvcc::new(plan, host.clone(), session)?, options: options(plan, session)? };
+    let targets = nvidia_targets(plan);
+    let key = Key::new("object").with(&(object.nvcc.identity, &object.options, &targets));
+    let compile = || object.compile(&targets).map_err(|error| object.explain(error, &targets));
+    let (entry, inputs) =
+        session.cache.tracked(key, || object.preprocess(&targets).ok(), compile)?;
+    session.watch(&plan.name, &inputs);
+    session.tell(&plan.name, &entry.facts);
+    Ok(entry.blob)
+}
+
+struct Object<'a> {
+    nvcc: Nvcc<'a>,
+    options: Vec<String>,
+}
+
+impl Object<'_> {
+    fn is_cuda(&self) -> bool {
+        self.nvcc.plan.source.language == Language::Cuda
+    }
+
+    fn command(&self, targets: &[(Arch, Code)], scratch: &Scratch) -> Result<Command> {
+        let is_for_lto = self.nvcc.plan.options.link == Link::Optimised;
+        let mut command = self.nvcc.command_on_source("", "", scratch)?;
+        command.args(&self.options).args(gencodes(targets, is_for_lto));
+        Ok(command)
+    }
+
+    fn compile(&self, targets: &[(Arch, Code)]) -> Result<(Entry<diagnostics::Said>, Reading)> {
+        let Nvcc { plan, session, .. } = self.nvcc;
+        // nvcc gives plain C++ to the host compiler in one step, which keeps no preprocessed text.
+        let reading = if self.is_cuda() { None } else { Some(self.preprocess(targets)?) };
         session.job(plan.label(None), Stage::Compile, plan.cost(), |scratch| {
-            let mut command = command(&nvcc, &args, scratch)?;
-            let extension = match plan.source.language {
-                Language::C => "c",
-                Language::Cpp => "cpp",
-                _ => "cu",
-            };
-            // The name is in symbols that must differ between the files of a program.
-            nvcc.add_text(
-                &mut command,
-                &format!("u{}.{extension}", plan.seed),
-                [&head, ""],
-                scratch,
-            )?;
-            let is_cuda = plan.source.language == Language::Cuda;
-            if !is_cuda {
-                command.args(["-MD", "-MF"]).arg(scratch.path().join("unit.d"));
-            }
+            let mut command = self.command(targets, scratch)?;
             // One thread for each target.
             let more_slots =
-                session.jobs.idle_slots(if is_cuda { plan.targets.built.len() - 1 } else { 0 });
+                session.jobs.idle_slots(if self.is_cuda() { targets.len() - 1 } else { 0 });
             command.arg("-c").arg(format!("--threads={}", 1 + more_slots.len()));
-            let messages = nvcc.finish(&mut command, None, scratch)?;
-            let read =
-                if is_cuda { files_read(scratch)? } else { nvcc.listed_in("unit.d", scratch)? };
-            Ok((
-                Entry::new(diagnostics::warnings(&messages), scratch.read_code(OUTPUT)?),
-                nvcc.inputs(read)?,
-            ))
+            let ran = self.nvcc.run(keep_in(scratch, &mut command), scratch)?;
+            let said = self.nvcc.check(&ran, None)?;
+            let reading = reading.map_or_else(|| self.reading_of_kept(&ran, scratch), Ok)?;
+            Ok((Entry::new(said, scratch.read_code(OUTPUT)?), reading))
         })
-    })?;
-    session.watch(&plan.name, &inputs);
-    entry.facts.iter().for_each(|warning| session.warn(warning));
-    Ok(entry.blob)
+    }
+
+    /// What a compile would read now.
+    fn preprocess(&self, targets: &[(Arch, Code)]) -> Result<Reading> {
+        let Nvcc { plan, session, .. } = self.nvcc;
+        session.job(plan.label(None), Stage::Preprocess, plan.cost(), |scratch| {
+            if !self.is_cuda() {
+                let ran = self.nvcc.run(self.command(&[], scratch)?.arg("-E"), scratch)?;
+                self.nvcc.check(&ran, None)?;
+                return self
+                    .nvcc
+                    .reading(&ran, &without_scratch(&ran.finished.raw_stdout, scratch));
+            }
+            // `nvcc -E` has no host pass and takes one target, so nvcc's own commands are run. Should
+            // they give other text than they do under nvcc, the object is only compiled again.
+            let mut command = self.command(targets, scratch)?;
+            let dry = self.nvcc.run(keep_in(scratch, command.args(["-c", "--dryrun"])), scratch)?;
+            let steps = DryRun::read(&dry.finished.stderr);
+            let script = steps.preprocessors().collect::<Vec<_>>().join(" && ");
+            let mut shell = Command::new(if cfg!(windows) { "sh" } else { "/bin/sh" });
+            shell.arg("-c").arg(script).envs(steps.variables).env("LC_ALL", "C");
+            let ran = self.nvcc.run(&mut shell, scratch)?;
+            self.nvcc.check(&ran, None)?;
+            self.reading_of_kept(&ran, scratch)
+        })
+    }
+
+    /// From the preprocessor's output for the host and for every target.
+    fn reading_of_kept(&self, ran: &Ran, scratch: &Scratch) -> Result<Reading> {
+        let entries = scratch.path().read_dir().map_err(Error::io("read", scratch.path()))?;
+        let mut kept: Vec<_> = entries.flatten().map(|entry| entry.path()).collect();
+        kept.retain(|path| path.extension().is_some_and(|extension| extension == "ii"));
+        kept.sort();
+        let mut text = Vec::new();
+        for path in kept {
+            text.extend(without_scratch(&files::read(&path)?, scratch));
+        }
+        self.nvcc.reading(ran, &text)
+    }
+
+    /// nvcc compiles all targets in one run, and does not say which of them it refused.
+    fn explain(&self, error: Error, targets: &[(Arch, Code)]) -> Error {
+        let Nvcc { plan, session, .. } = self.nvcc;
+        if !error.is_refusal() {
+            return error;
+        }
+        if let Some(fault) = self.nvcc.host_fault() {
+            return error.with_hint(&|_| Some(fault.clone()));
+        }
+        let Error::Compile { path, output, .. } = &error else { return error };
+        if !self.is_cuda() {
+            return error;
+        }
+        let compiles =
+            |target: &(Arch, Code)| targets.len() > 1 && self.compile(&[*target]).is_ok();
+        let mut working = Vec::new();
+        let mut failing = Vec::new();
+        for (&(arch, _), works) in targets.iter().zip(session.jobs.map(targets, compiles)) {
+            if works {
+                working.push(arch);
+            } else {
+                failing.push(Target::Nvidia(arch).to_string());
+            }
+        }
+        if failing.is_empty() {
+            return error;
+        }
+        let name = plan.name.strip_prefix("lib").unwrap_or(&plan.name);
+        let call = |setter: &str| format!(".library({name:?}, |l| l.file({path:?}).{setter})");
+        let hint = diagnostics::target_hint(plan, output, &working, call);
+        Error::Compile { path: path.clone(), targets: failing, output: output.clone(), hint }
+    }
 }
 
 /// The object that links and registers the relocatable device code of these. `plan` is any file's.
@@ -70,21 +146,31 @@ pub(crate) fn device_link(
     host: &HostCompiler,
     session: &Session,
 ) -> Result<Blob> {
-    let (nvcc, args) = (Nvcc::with_host(plan, host.clone(), session)?, arguments(plan, session)?);
-    let runtime = session.toolkit()?.device_runtime()?;
-    let key = Key::new("device link").with_stamp(&runtime).with(&(nvcc.identity, &args, objects));
+    let nvcc = Nvcc::new(plan, host.clone(), session)?;
+    let mut options = options(plan, session)?;
+    options.extend(gencodes(&nvidia_targets(plan), false));
+    let toolkit = session.toolkit()?;
+    let runtime = toolkit.device_runtime()?;
+    let key = Key::new("device link").with_stamp(&runtime).with_stamp(&toolkit.program("nvlink")?);
+    let key = key.with(&(nvcc.identity, &options, objects, session.env.var_os("LIBRARY_PATH")));
     let entry = session.cache.pure(key, || {
         session.job(plan.label(None), Stage::Link, plan.cost(), |scratch| {
-            let mut command = command(&nvcc, &args, scratch)?;
+            let mut command = nvcc.command(scratch)?;
             // The wheels' nvcc does not know where its own libraries are.
             scratch.copy(&runtime)?;
-            command.args(["-dlink", "-L."]);
+            command.args(&options).args(["-dlink", "-L."]);
+            if plan.options.link == Link::Optimised {
+                link::nvvm_folder(&link::libnvvm(toolkit)?, scratch, session)?;
+                command.arg("-dlto").args(cfg!(unix).then_some("-Xnvlink=-nvvmpath=nvvm"));
+            }
             for (index, object) in objects.iter().enumerate() {
                 let name = format!("input{index}.o");
                 scratch.write(&name, &**object)?;
                 command.arg(name);
             }
-            nvcc.finish(command.current_dir(scratch.path()), None, scratch)?;
+            let ran =
+                nvcc.run(keep_in(scratch, &mut command).current_dir(scratch.path()), scratch)?;
+            nvcc.check(&ran, None)?;
             Ok(Entry::new((), scratch.read_code(OUTPUT)?))
         })
     })?;
@@ -92,55 +178,41 @@ pub(crate) fn device_link(
 }
 
 /// Kept intermediates have fixed names, and objects record those.
-fn command(nvcc: &Nvcc, args: &[String], scratch: &Scratch) -> Result<Command> {
-    let mut command = nvcc.command(scratch)?;
-    command
-        .args(args)
-        .args(["--keep", "--keep-dir"])
-        .arg(scratch.path())
-        .arg("-o")
-        .arg(scratch.path().join(OUTPUT));
-    Ok(command)
+fn keep_in<'a>(scratch: &Scratch, command: &'a mut Command) -> &'a mut Command {
+    command.args(["--keep", "--keep-dir"]).arg(scratch.path());
+    command.arg("-o").arg(scratch.path().join(OUTPUT))
 }
 
-/// From the preprocessor's output for the host and for every target. `-MD` would list one's.
-fn files_read(scratch: &Scratch) -> Result<Vec<std::path::PathBuf>> {
-    let mut read = Vec::new();
-    for entry in scratch.path().read_dir().map_err(Error::io("read", scratch.path()))?.flatten() {
-        if entry.path().extension().is_some_and(|extension| extension == "ii") {
-            read.extend(compact::files_entered(&String::from_utf8_lossy(&files::read(
-                &entry.path(),
-            )?)));
-        }
-    }
-    read.retain(|path| !Path::new(path).starts_with(scratch.path()));
-    Ok(read)
-}
-
-fn arguments(plan: &ModulePlan, session: &Session) -> Result<Vec<String>> {
-    let options = &plan.options;
-    let mut args = vec!["-Xcudafe".into(), format!("--orig_src_path_name={}", plan.seed)];
-    for (arch, code) in crate::compile::nvidia_targets(plan) {
+fn gencodes(targets: &[(Arch, Code)], is_for_lto: bool) -> Vec<String> {
+    let mut arguments = Vec::new();
+    for (arch, code) in targets {
         let kinds: &[_] = match code {
+            _ if is_for_lto => &["lto"],
             Code::Real => &["sm"],
             Code::Virtual => &["compute"],
             Code::Both => &["sm", "compute"],
         };
-        args.extend(
+        arguments.extend(
             kinds.iter().map(|kind| format!("-gencode=arch=compute_{arch},code={kind}_{arch}")),
         );
     }
-    if options.opt_level.is_none() && !options.flags.iter().any(|flag| flag.starts_with("-O")) {
+    arguments
+}
+
+/// Those that nvcc needs for an object, beyond the module's own and its targets.
+fn options(plan: &ModulePlan, session: &Session) -> Result<Vec<String>> {
+    let options = &plan.options;
+    let mut args = vec!["-Xcudafe".into(), format!("--orig_src_path_name={}", plan.seed)];
+    let is_level = |flag: &String| {
+        flag.starts_with("--optimize") || (flag.starts_with("-O") && !flag.starts_with("-Of"))
+    };
+    if options.opt_level.is_none() && !options.flags.iter().any(is_level) {
         args.push("-O3".into());
     }
     if let Some(level) = options.opt_level.filter(|_| options.debug != DebugInfo::Full) {
         args.extend(["-Xcicc".into(), format!("-O{level}"), format!("-Xptxas=-O{level}")]);
     }
-    args.extend(match options.debug {
-        DebugInfo::None => options.fast_compile.then(|| "--Ofast-compile=max".into()),
-        DebugInfo::Lines => Some("-lineinfo".into()),
-        DebugInfo::Full => Some("-G".into()),
-    });
+    args.extend(debug_options(plan).map(String::from));
     let has_static_crt =
         Env::from_cargo("CARGO_CFG_TARGET_FEATURE").is_some_and(|list| list.contains("crt-static"));
     let for_host = match (session.env.target_triple().ends_with("msvc"), has_static_crt) {
@@ -149,21 +221,21 @@ fn arguments(plan: &ModulePlan, session: &Session) -> Result<Vec<String>> {
         (false, _) => "-fPIC",
     };
     args.push(format!("-Xcompiler={for_host}"));
-    // The width is nvcc's own to give.
-    let for_fatbinary = crate::compile::fatbinary_options(plan, session.toolkit()?)
-        .into_iter()
-        .filter(|option| option != "-64");
-    let forwarded = for_fatbinary
-        .map(|option| ("fatbin", option))
-        .chain(options.ptxas.iter().map(|option| ("ptxas", option.clone())));
-    for (tool, option) in forwarded {
-        if !is_safe_to_forward(&option) {
-            return Err(Error::setting(
-                format!("the {tool} option {option:?}"),
-                "nvcc would hand its special characters to a shell. Remove them",
-            ));
+    let mut for_fatbinary = fatbinary_options(plan, session.toolkit()?);
+    // nvcc gives fatbinary `-64` itself, and the tool refuses it twice.
+    for_fatbinary.retain(|option| option != "-64");
+    for (tool, list) in
+        [("fatbin", &for_fatbinary), ("ptxas", &options.ptxas), ("nvlink", &options.nvlink)]
+    {
+        for option in list {
+            if !is_safe_to_forward(option) {
+                return Err(Error::setting(
+                    format!("the {tool} option {option:?}"),
+                    "nvcc would hand its special characters to a shell. Remove them",
+                ));
+            }
+            args.push(format!("-X{tool}={option}"));
         }
-        args.push(format!("-X{tool}={option}"));
     }
     Ok(args)
 }

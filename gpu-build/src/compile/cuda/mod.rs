@@ -1,33 +1,35 @@
-//! CUDA C++ becomes PTX: by NVRTC where that gives the same program, and otherwise by nvcc.
+//! CUDA C++ becomes PTX. nvcc defines what a source means, so NVRTC runs only when it is asked for,
+//! or when nvcc has no host compiler that it can work with.
 
+mod arguments;
 pub(super) mod host_object;
-pub(crate) mod includes;
 mod nvcc;
 mod nvrtc;
 mod nvrtc_api;
+mod preprocessed;
 mod split;
 mod std_headers;
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
-use super::unit::{Purpose, Unit};
-use crate::cache::{Entry, Inputs, Key};
+use super::diagnostics::Said;
+use crate::cache::{Digest, Entry, Key, Reading};
 use crate::error::{Error, Result};
 use crate::formats::compact::LineMap;
 use crate::plan::ModulePlan;
 use crate::session::Session;
 use crate::settings::Compiler;
-use crate::target::{Arch, Target};
+use crate::target::Arch;
 use nvcc::Nvcc;
 use nvrtc::Nvrtc;
-
-/// PTX, and the files that the compiler read.
-type Output = (Entry<Notes>, Inputs);
+use preprocessed::Texts;
 
 /// What comes with the PTX.
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Notes {
-    pub warnings: Vec<String>,
+    pub said: Said,
     /// The folder that the compiler ran in, which may be another checkout's. Debug info's paths start there.
     pub root: String,
     /// Gives the source's lines for those in debug info.
@@ -35,162 +37,149 @@ pub(crate) struct Notes {
 }
 
 impl Notes {
-    fn new(warnings: Vec<String>, session: &Session) -> Self {
-        Self {
-            warnings,
-            root: session.env.root.to_string_lossy().into_owned(),
-            lines: LineMap::default(),
-        }
+    fn new(said: Said, session: &Session) -> Self {
+        let root = session.env.root.to_string_lossy().into_owned();
+        Self { said, root, lines: LineMap::default() }
     }
 }
 
 /// What turns one module's CUDA C++ into PTX.
 pub(crate) struct Frontend<'a> {
     compiler: Chosen<'a>,
+    plan: &'a ModulePlan,
     session: &'a Session,
 }
 
 enum Chosen<'a> {
-    Nvcc(Nvcc<'a>),
+    Nvcc(Texts<'a>),
     Nvrtc(Nvrtc<'a>),
 }
 
-/// Runs `build` with the module's compiler. Left to choose, it tries NVRTC if nothing in the source
-/// speaks against it, and then nvcc, whose errors are the ones that users know.
+/// Runs `build` with the module's compiler.
 pub(crate) fn with_frontend<T>(
     plan: &ModulePlan,
     session: &Session,
     build: impl Fn(&Frontend) -> Result<T>,
 ) -> Result<T> {
-    let attempt = |compiler, note: String| {
-        session.note(&plan.name, note);
-        build(&Frontend { compiler, session })
+    let by_nvrtc = |why: &str| {
+        session.note(&plan.name, format!("NVRTC, since {why}"));
+        build(&Frontend { compiler: Chosen::Nvrtc(Nvrtc::new(plan, session)?), plan, session })
     };
-    let by_nvrtc = |nvrtc, why: &str| attempt(Chosen::Nvrtc(nvrtc), format!("NVRTC, since {why}"));
-    let by_nvcc =
-        |why: &str| attempt(Chosen::Nvcc(Nvcc::new(plan, session)?), format!("nvcc, since {why}"));
-    // nvcc is the better choice, but a missing or unfit host compiler need not stop the build.
-    let preferably_by_nvcc = |why: &str| {
-        by_nvcc(why).or_else(|error| {
-            let is_host_s =
-                matches!(error, Error::NotFound { .. } | Error::Compile { hint: Some(_), .. });
-            match is_host_s.then(|| Nvrtc::new(plan, session)) {
-                Some(Ok(nvrtc)) if nvrtc.objection().is_none() => {
-                    by_nvrtc(nvrtc, "nvcc failed").map_err(|refusal| Error::all([refusal, error]))
-                }
-                _ => Err(error),
+    if plan.options.compiler == Compiler::Nvrtc {
+        return by_nvrtc("it was asked for");
+    }
+    session.note(&plan.name, "nvcc".into());
+    let may_fall_back = plan.options.compiler == Compiler::Auto;
+    let (error, fault) = match session.host_compiler(plan.options.host_compiler.as_deref()) {
+        Ok(host) => {
+            let nvcc = Nvcc::new(plan, host, session)?;
+            let frontend =
+                Frontend { compiler: Chosen::Nvcc(Texts::new(nvcc.clone())), plan, session };
+            let error = match build(&frontend) {
+                Err(error) if error.is_refusal() => error,
+                result => return result,
+            };
+            match nvcc.host_fault() {
+                Some(fault) => (error.with_hint(&|_| Some(fault.clone())), fault),
+                None => return Err(error),
             }
-        })
-    };
-    let nvrtc = match plan.options.compiler {
-        Compiler::Nvcc => return by_nvcc("it was asked for"),
-        Compiler::Nvrtc => return by_nvrtc(Nvrtc::new(plan, session)?, "it was asked for"),
-        Compiler::Auto if split::is_wanted(plan) => {
-            return preferably_by_nvcc("the source is split by kernel");
         }
-        Compiler::Auto if session.toolkit()?.release < nvrtc::FIRST_AUTOMATIC => {
-            return preferably_by_nvcc(&format!("CUDA is older than {}", nvrtc::FIRST_AUTOMATIC));
-        }
-        Compiler::Auto => Nvrtc::new(plan, session),
-    };
-    let nvrtc = match nvrtc {
-        Ok(nvrtc) => nvrtc,
         Err(error) => {
-            let reason = error.to_string();
-            return by_nvcc(&format!(
-                "NVRTC cannot be used: {}",
-                reason.lines().next().unwrap_or_default()
-            ));
+            let fault = error.to_string();
+            (error, fault)
         }
     };
-    if let Some(objection) = nvrtc.objection() {
-        return by_nvcc(&objection);
+    if !may_fall_back {
+        return Err(error);
     }
-    let mention = nvrtc.first_use(&["__shared__"]).map(|(path, _)| path.clone());
-    let frontend = Frontend { compiler: Chosen::Nvrtc(nvrtc), session };
-    // NVRTC computes shared-memory addresses in 64 bits, which can be slower.
-    if let Some(path) =
-        mention.filter(|path| *path == plan.source.path || frontend.uses_shared_memory(plan))
-    {
-        return preferably_by_nvcc(&format!("{} uses __shared__", path.display()));
-    }
-    session.note(&plan.name, "NVRTC, since the source is device code alone".into());
-    build(&frontend).or_else(|refusal| {
-        let text = refusal.to_string();
-        let first = text.lines().find(|line| line.contains("error")).unwrap_or("it failed");
-        by_nvcc(&format!("NVRTC could not build it: {first}")).map_err(|error| match error {
-            Error::NotFound { .. } => Error::all([refusal, error]),
-            error => error,
-        })
-    })
+    let built = by_nvrtc("nvcc has no host compiler that it can use")
+        .map_err(|refusal| Error::all([refusal, error]))?;
+    session.warn(format!(
+        "NVRTC compiled the kernels in place of nvcc. It has other standard headers and math overloads, \
+         so their results can differ. To accept that, set `compiler(Compiler::Nvrtc)`. nvcc cannot run: {fault}"
+    ));
+    Ok(built)
 }
 
 impl<'a> Frontend<'a> {
     pub fn nvcc(plan: &'a ModulePlan, session: &'a Session) -> Result<Self> {
-        Ok(Self { compiler: Chosen::Nvcc(Nvcc::new(plan, session)?), session })
+        let host = session.host_compiler(plan.options.host_compiler.as_deref())?;
+        let compiler = Chosen::Nvcc(Texts::new(Nvcc::new(plan, host, session)?));
+        Ok(Self { compiler, plan, session })
     }
 
-    /// Everything but the headers that its output for this target depends on.
-    pub fn key(&self, stage: &str, arch: Arch) -> Key {
+    /// Everything but the target and the headers that its output depends on.
+    pub fn key(&self, stage: &str) -> Key {
         let identity = match &self.compiler {
-            Chosen::Nvcc(nvcc) => nvcc.identity,
+            Chosen::Nvcc(texts) => texts.nvcc.identity,
             Chosen::Nvrtc(nvrtc) => nvrtc.identity,
         };
-        Key::new(stage).with(&(identity, arch))
+        Key::new(stage).with_own_code().with(&(identity, &self.plan.instances))
     }
 
-    /// Whether nvcc would be tried if this compiler failed.
-    pub fn has_fallback(&self, plan: &ModulePlan) -> bool {
-        matches!(self.compiler, Chosen::Nvrtc(_)) && plan.options.compiler == Compiler::Auto
-    }
-
-    /// A header may have shared memory only in functions that this source never calls. The debug
-    /// compile, which the launchers need anyway, tells.
-    fn uses_shared_memory(&self, plan: &ModulePlan) -> bool {
-        let newest = plan.targets.built.keys().filter_map(Target::nvidia).next_back();
-        newest.is_some_and(|arch| {
-            let answer = || {
-                let (ptx, inputs) =
-                    self.run(&Unit { plan, arch, purpose: Purpose::Reflect { probe: "" } })?;
-                Ok((Entry::new(String::from_utf8_lossy(&ptx.blob).contains(".shared"), []), inputs))
+    /// The code for a target: PTX, or for a link-time optimised build a fatbin of IR.
+    pub fn build(&self, arch: Arch) -> Result<Entry<Notes>> {
+        let (plan, session) = (self.plan, self.session);
+        let is_split = matches!(self.compiler, Chosen::Nvcc(_)) && split::is_wanted(plan);
+        let compile = || {
+            let entry = match &self.compiler {
+                Chosen::Nvcc(texts) if is_split => split::compile(texts, arch)?,
+                Chosen::Nvcc(texts) => texts.build(arch)?,
+                Chosen::Nvrtc(nvrtc) => nvrtc.build(arch)?,
             };
-            let key = self.key("shared", arch).with(&(&plan.options.defines, &plan.instances));
-            self.session.cache.tracked(key, answer).is_ok_and(|(entry, _)| entry.facts)
-        })
+            Ok((entry, self.reading(&[arch])?))
+        };
+        let key = self.key("code").with(&(arch, is_split));
+        let (entry, inputs) = session.cache.tracked(key, || self.reread(&[arch]), compile)?;
+        session.watch(&plan.name, &inputs);
+        Ok(entry)
     }
 
-    pub fn run(&self, unit: &Unit) -> Result<Output> {
-        let is_build = matches!(unit.purpose, Purpose::Build);
-        let splits = matches!(self.compiler, Chosen::Nvcc(_)) && split::is_wanted(unit.plan);
-        let mut key = self.key("unit", unit.arch).with(&(
-            is_build,
-            unit.head(),
-            unit.tail(),
-            unit.debug_flags(),
-        ));
-        if splits {
-            key = key.with_own_code();
+    /// An unoptimised compile for its debug info, with this C++ appended.
+    pub fn debug(&self, arch: Arch, probe: &str) -> Result<Entry<Notes>> {
+        match &self.compiler {
+            Chosen::Nvcc(texts) => texts.debug(arch, probe),
+            Chosen::Nvrtc(nvrtc) => nvrtc.debug(arch, probe),
         }
-        // NVRTC's refusal is kept too, or each run of the script would try it again before nvcc.
-        let (entry, inputs) = self.session.cache.tracked(key, || {
-            let (entry, inputs) = match &self.compiler {
-                Chosen::Nvrtc(nvrtc) => return nvrtc.run(unit),
-                Chosen::Nvcc(nvcc) if splits => {
-                    let output = if is_build {
-                        split::compile(self, nvcc, unit)
-                    } else {
-                        split::reflect(nvcc, unit)
-                    };
-                    output?.map_or_else(|| nvcc.run(unit), Ok)?
-                }
-                Chosen::Nvcc(nvcc) => nvcc.run(unit)?,
-            };
-            Ok((Entry { facts: Ok(entry.facts), blob: entry.blob }, inputs))
-        })?;
-        self.session.watch(&unit.plan.name, &inputs);
-        let facts = entry.facts.map_err(|log: String| {
-            unit.plan.failure(Some(&Target::Nvidia(unit.arch)), log, None)
-        })?;
-        Ok((Entry { facts, blob: entry.blob }, inputs))
+    }
+
+    /// What was read for these targets, each of which has been compiled or refused.
+    pub fn reading(&self, archs: &[Arch]) -> Result<Reading> {
+        let readings = archs.iter().map(|arch| match &self.compiler {
+            Chosen::Nvcc(texts) => Ok(texts.get(*arch)?.reading.clone()),
+            Chosen::Nvrtc(nvrtc) => nvrtc.reading(*arch),
+        });
+        let all = readings.reduce(|all, next| Ok(all?.and(next?)));
+        all.unwrap_or_else(|| Err(Error::in_source(&self.plan.source.path, "it has no target")))
+    }
+
+    /// What would be read for these targets now. NVRTC cannot tell without compiling.
+    pub fn reread(&self, archs: &[Arch]) -> Option<Reading> {
+        self.texts(archs)?;
+        self.reading(archs).ok()
+    }
+
+    /// The digest of each target's preprocessed text, which only nvcc has.
+    pub fn texts(&self, archs: &[Arch]) -> Option<Vec<Digest>> {
+        let Chosen::Nvcc(texts) = &self.compiler else { return None };
+        let digests =
+            self.session.jobs.map(archs, |arch| Some(texts.get(*arch).ok()?.reading.text));
+        digests.into_iter().collect()
+    }
+
+    /// The text that the compiler parses for a target, or for NVRTC the source itself.
+    pub fn text(&self, arch: Arch) -> Result<Arc<str>> {
+        match &self.compiler {
+            Chosen::Nvcc(texts) => Ok(texts.get(arch)?.for_reading()),
+            Chosen::Nvrtc(_) => Ok(crate::formats::text(&self.plan.source.content).into()),
+        }
+    }
+
+    /// What ptxas is given beyond the module's own options for it.
+    pub fn ptxas_options(&self, arch: Arch) -> Result<Vec<String>> {
+        match &self.compiler {
+            Chosen::Nvcc(texts) => texts.nvcc.ptxas_options(arch),
+            Chosen::Nvrtc(_) => Ok(super::ptxas::implied_options(self.plan)),
+        }
     }
 }

@@ -1,335 +1,212 @@
-//! Runs nvcc.
-//!
-//! nvcc pastes its arguments into shell commands, so none of the user's text is an argument unless
-//! it is plainly safe. The rest goes through files and variables.
+//! Runs nvcc for one source, with its module's options.
 
-use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
+use std::time::SystemTime;
 
-use super::{Notes, Output};
-use crate::cache::{Digest, Entry, Inputs, Key};
+use super::arguments::{Arguments, as_operand};
+use crate::cache::{Digest, Entry, Key, Reading};
 use crate::compile::diagnostics;
-use crate::compile::unit::{self, Purpose, Unit};
+use crate::compile::reading::Run;
 use crate::error::{Error, Result};
 use crate::files::Scratch;
-use crate::formats::compact::{Compact, Numbering};
-use crate::formats::depfile;
-use crate::jobs::Cost;
-use crate::plan::{DebugInfo, Link, ModulePlan};
-use crate::process::{self, is_safe_to_forward, is_shell_safe};
+use crate::formats::dry_run::DryRun;
+use crate::formats::preprocessor::Verbose;
+use crate::plan::{DebugInfo, Language, ModulePlan};
+use crate::process::{self, Finished, is_shell_safe};
+use crate::report::Stage;
 use crate::session::Session;
 use crate::target::{Arch, Target};
 use crate::toolkit::host::{self, HostCompiler};
+use crate::toolkit::variables;
 
-/// The variables that change what nvcc or its preprocessor reads. nvcc's own `NVCC_*_FLAGS` are
-/// already among the module's options.
-const VARIABLES: [&str; 9] = [
-    "CPATH",
-    "CPLUS_INCLUDE_PATH",
-    "GCC_EXEC_PREFIX",
-    "COMPILER_PATH",
-    "SOURCE_DATE_EPOCH",
-    "INCLUDE",
-    "INCLUDES",
-    "SYSTEM_INCLUDES",
-    "CUDAFE_FLAGS",
-];
-
-const OUTPUT: &str = "unit.out";
-
-/// Where the preprocessor looks after the `-I` folders.
-const SEARCH_PATH: &str = if cfg!(windows) { "INCLUDE" } else { "CPATH" };
-
+#[derive(Clone)]
 pub(super) struct Nvcc<'a> {
-    plan: &'a ModulePlan,
-    session: &'a Session,
+    pub plan: &'a ModulePlan,
+    pub session: &'a Session,
     host: HostCompiler,
-    /// The arguments that every run for this module has.
-    args: Vec<OsString>,
-    search_path: Option<OsString>,
-    /// The source as an `#include` line, where it cannot be an argument.
-    include_line: Option<String>,
-    /// The compilers and what they are told, without the source.
-    tools: Digest,
+    arguments: Arguments,
+    /// Of all that a compile of preprocessed text depends on, besides the text and the target.
+    pub tools: Digest,
+    /// Of all that a compile of the source depends on, besides its headers and the target.
     pub identity: Digest,
 }
 
 impl<'a> Nvcc<'a> {
-    pub fn new(plan: &'a ModulePlan, session: &'a Session) -> Result<Self> {
-        Self::with_host(
-            plan,
-            host::find(&session.env, plan.options.host_compiler.as_deref())?,
-            session,
-        )
-    }
-
-    pub fn with_host(
-        plan: &'a ModulePlan,
-        host: HostCompiler,
-        session: &'a Session,
-    ) -> Result<Self> {
-        let (env, options, source) = (&session.env, &plan.options, &plan.source.path);
-        let mut args = arguments(plan)?;
-        if host.needs_flag {
-            if !is_shell_safe(&host.program) {
-                return Err(Error::in_source(
-                    &host.program,
-                    "nvcc cannot run a host compiler with shell characters in its path",
-                ));
-            }
-            args.extend(["-ccbin".into(), host.program.clone().into()]);
-        }
-        // `__FILE__` must not depend on where the crate or its output folder is.
-        let mut renamed = Vec::from_iter((!is_shell_safe(source)).then(|| (env.root.clone(), ".")));
-        if options.includes.iter().chain([source]).any(|path| session.below_out_dir(path).is_some())
-        {
-            // The preprocessor puts one more `./` before a forced include.
-            let folder = env.shorten(session.outer_out_dir());
-            renamed.extend([".", "./."].map(|start| (Path::new(start).join(&folder), "OUT_DIR")));
-        }
-        for (folder, name) in renamed.iter().filter(|_| cfg!(unix)) {
-            // nvcc does not quote what it forwards.
-            if let Some(folder) = folder
-                .to_str()
-                .filter(|text| is_safe_to_forward(text) && !text.contains([' ', '=']))
-            {
-                args.push(format!("-Xcompiler=-fmacro-prefix-map={folder}={name}").into());
-            }
-        }
-        let mut search_path = None;
-        if options.includes.iter().all(is_shell_safe) {
-            args.extend(
-                options
-                    .includes
-                    .iter()
-                    .flat_map(|dir| ["-I".into(), Path::new(".").join(dir).into()]),
-            );
-        } else {
-            let dirs = options.includes.iter().cloned().chain(env.path_list(SEARCH_PATH));
-            search_path = Some(std::env::join_paths(dirs).map_err(|_| {
-                Error::setting(format!("include({:?})", options.includes), "nvcc cannot take a folder with a list separator in its name beside one with shell characters. Rename one")
-            })?);
-        }
-        // MSVC does not look for a forced include in the working folder.
-        let include_line = if cfg!(unix) && is_shell_safe(source) {
-            None
-        } else {
-            let absolute = env.root.join(source);
-            let text = absolute.to_str().filter(|text| !text.contains(['"', '\n', '\r']));
-            let problem = "C++ cannot include a path that has a double quote, a line break or invalid Unicode. Rename it";
-            Some(format!(
-                "#include \"{}\"\n",
-                text.ok_or_else(|| Error::in_source(source, problem))?
-            ))
-        };
-        let tools = Key::new("nvcc").with_stamp(&host.program);
-        let tools = tools
-            .with(&(
-                session.toolkit()?.identity,
-                &args,
-                VARIABLES.map(|name| env.var_os(name)),
-                options.fast_compile,
-                options.link,
-            ))
+    pub fn new(plan: &'a ModulePlan, host: HostCompiler, session: &'a Session) -> Result<Self> {
+        let env = &session.env;
+        let arguments = Arguments::new(plan, &host, session)?;
+        let tools = Key::new("nvcc")
+            .with_stamp(&host.program)
+            .with(&session.toolkit()?.identity)
+            .with(&(&arguments.host, &arguments.options, debug_options(plan)))
             .digest();
-        let root = (options.debug != DebugInfo::None).then_some(&env.root);
+        let root = (plan.options.debug != DebugInfo::None).then_some(&env.root);
         let identity = Key::new("nvcc")
-            .with(&(
-                tools,
-                &search_path,
-                &include_line,
-                source,
-                &plan.source.content,
-                options.debug,
-                root,
-            ))
+            .with(&(tools, &arguments, root, plan.options.opt_level, plan.options.link))
+            .with(&variables::OF_HOST_COMPILER.map(|name| env.var_os(name)))
+            .with(&(&plan.source.path, &plan.source.content))
             .digest();
-        Ok(Self { plan, session, host, args, search_path, include_line, tools, identity })
+        Ok(Self { plan, session, host, arguments, tools, identity })
     }
 
-    /// PTX; or for a link-time optimised build, a fatbin of IR.
-    pub fn run(&self, unit: &Unit) -> Result<Output> {
-        let (ptx, read) = self.job(unit, unit.cost(), |mut command, scratch| {
-            self.add_source(&mut command, unit, scratch)?;
-            command.arg(if is_for_lto(unit) { "-fatbin" } else { "-ptx" });
-            command.args(["-MD", "-MF"]).arg(scratch.path().join("unit.d"));
-            let messages = self.finish(&mut command, Some(unit.arch), scratch)?;
-            let notes = Notes::new(diagnostics::warnings(&messages), self.session);
-            Ok((Entry::new(notes, scratch.read_code(OUTPUT)?), self.listed_in("unit.d", scratch)?))
-        })?;
-        Ok((ptx, self.inputs(read)?))
-    }
-
-    /// The files in what `-MD` wrote.
-    pub fn listed_in(&self, depfile: &str, scratch: &Scratch) -> Result<Vec<PathBuf>> {
-        let mut read = depfile::parse(&String::from_utf8_lossy(&scratch.read(depfile)?));
-        read.retain(|path| !path.starts_with(scratch.path()));
-        Ok(read)
-    }
-
-    /// `read` comes from line markers, so it also has the names that `#line` gave.
-    pub fn inputs(&self, read: impl IntoIterator<Item = PathBuf>) -> Result<Inputs> {
-        let (toolkit, read) =
-            (self.session.toolkit()?, read.into_iter().filter(|path| path.is_file()));
-        unit::inputs(read, &[&toolkit.home, &toolkit.root], self.plan, self.session)
-    }
-
-    /// The text and the preprocessor's warnings. `None` if it cannot be passed on unchanged.
-    pub fn preprocess(
-        &self,
-        unit: &Unit,
-        numbering: Numbering,
-    ) -> Result<Option<(Compact, Vec<String>)>> {
-        // All the parts wait for it.
-        self.job(unit, self.plan.cost(), |mut command, scratch| {
-            self.add_source(&mut command, unit, scratch)?;
-            let messages = self.finish(command.arg("-E"), Some(unit.arch), scratch)?;
-            let Ok(text) = String::from_utf8(scratch.read(OUTPUT)?) else { return Ok(None) };
-            let text = text.replace(&*scratch.path().to_string_lossy(), "gpu-build");
-            Ok(Compact::read(&text, numbering).map(|text| (text, diagnostics::warnings(&messages))))
-        })
-    }
-
-    /// PTX and warnings for text that has been preprocessed.
-    pub fn compile_text(&self, unit: &Unit, text: &str, cost: Cost) -> Result<Entry<Notes>> {
-        let key = Key::new("text").with(&(
-            self.tools,
-            unit.arch,
-            unit.debug_flags(),
-            Digest::of(text.as_bytes()),
-        ));
-        self.session.cache.pure(key, || {
-            self.job(unit, cost, |mut command, scratch| {
-                // Names with internal linkage have the file's name in them.
-                command.args(["-ptx", "-Xcicc", "--orig_src_file_name,unit.cu"]);
-                let messages = self.finish(
-                    command.arg(scratch.write("unit.cup", text)?),
-                    Some(unit.arch),
-                    scratch,
-                )?;
-                Ok(Entry::new(
-                    Notes::new(diagnostics::warnings(&messages), self.session),
-                    scratch.read_code(OUTPUT)?,
-                ))
-            })
-        })
-    }
-
-    /// Gives `work` a command with the options, in a job slot.
-    fn job<T>(
-        &self,
-        unit: &Unit,
-        cost: Cost,
-        work: impl FnOnce(Command, &Scratch) -> Result<T>,
-    ) -> Result<T> {
-        let (plan, target) = (self.plan, Target::Nvidia(unit.arch));
-        self.session.job(plan.label(Some(&target)), unit.stage(), cost, |scratch| {
-            let mut command = self.command(scratch)?;
-            // `-arch=sm_90a` would also compile for plain sm_90. `-Xptxas --version` skips nvcc's own
-            // run of ptxas, which unoptimised code for another target would fail.
-            let kind = if is_for_lto(unit) { "lto" } else { "compute" };
-            command.arg(format!("-gencode=arch=compute_{0},code={kind}_{0}", unit.arch));
-            command.args(["-Xptxas", "--version"]).args(unit.debug_flags());
-            if let (Purpose::Build, Some(level)) = (unit.purpose, plan.options.opt_level) {
-                command.args(["-Xcicc", &format!("-O{level}")]);
-            }
-            command.arg("-o").arg(scratch.path().join(OUTPUT));
-            work(command, scratch)
-        })
-    }
-
-    /// With the module's options, and with its temporary files in `scratch`.
-    pub fn command(&self, scratch: &Scratch) -> Result<Command> {
+    /// With no options but the host compiler, and with its temporary files in `scratch`.
+    fn bare_command(&self, scratch: &Scratch) -> Result<Command> {
         if !is_shell_safe(scratch.path()) {
             let problem = "nvcc cannot work in a folder with shell characters in its path. Set TMPDIR to a plain one";
             return Err(Error::in_source(scratch.path(), problem));
         }
         let mut command = Command::new(&self.session.toolkit()?.nvcc);
-        command.args(&self.args).envs(self.host.env.iter().cloned());
-        command.envs(self.search_path.iter().map(|list| (SEARCH_PATH, list)));
+        command.args(&self.arguments.host).envs(self.host.env.iter().cloned());
         command.envs(["TMPDIR", "TEMP", "TMP"].map(|name| (name, scratch.path())));
-        command.env_remove("NVCC_PREPEND_FLAGS").env_remove("NVCC_APPEND_FLAGS");
+        // The list of searched folders is read from the host compiler's messages.
+        command.env("LC_ALL", "C");
+        // The first two are already among the module's options, and nvcc takes an empty third as a name.
+        for name in ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN"] {
+            command.env_remove(name);
+        }
         Ok(command)
     }
 
-    fn add_source(&self, command: &mut Command, unit: &Unit, scratch: &Scratch) -> Result<()> {
-        self.add_text(command, "unit.cu", [&unit.head(), &unit.tail()], scratch)
+    /// With the module's options, for input that has been preprocessed or compiled.
+    pub fn command(&self, scratch: &Scratch) -> Result<Command> {
+        let mut command = self.bare_command(scratch)?;
+        command.args(&self.arguments.seed).args(&self.arguments.options);
+        Ok(command)
     }
 
-    /// Makes the input a file of this name that has the source between `head` and `tail`.
-    pub fn add_text(
-        &self,
-        command: &mut Command,
-        name: &str,
-        [head, tail]: [&str; 2],
-        scratch: &Scratch,
-    ) -> Result<()> {
-        command.arg("-include").arg(scratch.write("head.h", head)?);
-        if self.include_line.is_none() {
-            command.arg("-include").arg(Path::new(".").join(&self.plan.source.path));
+    /// With the source as its input, between `head` and `tail`. The preprocessor lists the folders
+    /// that it searches.
+    pub fn command_on_source(&self, head: &str, tail: &str, scratch: &Scratch) -> Result<Command> {
+        let source = &self.plan.source;
+        let mut command = self.bare_command(scratch)?;
+        let is_safe = is_shell_safe(&source.path);
+        // The preprocessor puts `./` before a forced include, which `__FILE__` would show.
+        command
+            .args((cfg!(unix) && !tail.is_empty()).then_some("-Xcompiler=-fmacro-prefix-map=./="));
+        command.args(self.arguments.for_preprocessor(source.language == Language::Cuda, scratch)?);
+        command.args(cfg!(unix).then_some("-Xcompiler=-Xpreprocessor,-v"));
+        command.args(&self.arguments.seed).args(&self.arguments.options);
+        if !head.is_empty() {
+            command.arg("-include").arg(scratch.write("head.h", head)?);
         }
-        command.arg(
-            scratch.write(
-                name,
-                format!("{}{tail}", self.include_line.as_deref().unwrap_or_default()),
-            )?,
-        );
-        Ok(())
+        let language = match source.language {
+            Language::C => "c",
+            Language::Cpp => "c++",
+            _ => "cu",
+        };
+        command.args(["-x", language]);
+        if is_safe && tail.is_empty() {
+            command.arg(as_operand(&source.path));
+            return Ok(command);
+        }
+        // MSVC does not look for a forced include in the working folder.
+        let include_line = if is_safe && cfg!(unix) {
+            command.arg("-include").arg(as_operand(&source.path));
+            String::new()
+        } else {
+            self.include_line()?
+        };
+        // The name is in symbols that must differ between the files of a program.
+        let name = format!("u{}.cu", self.plan.seed);
+        command.arg(scratch.write(&name, include_line + tail)?);
+        Ok(command)
     }
 
-    /// Runs the command, and gives its messages.
-    pub fn finish(
-        &self,
-        command: &mut Command,
-        arch: Option<Arch>,
-        scratch: &Scratch,
-    ) -> Result<String> {
+    fn include_line(&self) -> Result<String> {
+        let source = &self.plan.source.path;
+        let absolute = self.session.env.root.join(source);
+        let text = absolute.to_str().filter(|text| !text.contains(['"', '\n', '\r']));
+        let problem = "C++ cannot include a path that has a double quote, a line break or invalid Unicode. Rename it";
+        Ok(format!("#include \"{}\"\n", text.ok_or_else(|| Error::in_source(source, problem))?))
+    }
+
+    /// Runs the command, whether it succeeds or not.
+    pub fn run(&self, command: &mut Command, scratch: &Scratch) -> Result<Ran> {
+        let started = SystemTime::now();
         let finished = process::run(command)?;
-        let messages = diagnostics::tidy(&finished.stderr, scratch.path(), &self.session.env.root);
-        if finished.status.success() {
-            return Ok(messages);
+        let Verbose { folders, messages } = Verbose::read(&finished.stderr);
+        let messages = diagnostics::tidy(&messages, scratch.path(), &self.session.env.root);
+        Ok(Ran { started, finished, folders, messages })
+    }
+
+    /// The messages of a run that succeeded.
+    pub fn check(&self, ran: &Ran, arch: Option<Arch>) -> Result<diagnostics::Said> {
+        if ran.finished.status.success() {
+            return Ok(diagnostics::Said::read(&ran.messages));
         }
-        let hint = diagnostics::host_hint(&messages, &self.host.program, self.session.toolkit()?);
-        Err(diagnostics::failure(
-            self.plan,
-            arch.map(Target::Nvidia).as_ref(),
-            "nvcc",
-            &finished,
-            messages,
-            hint,
-        ))
+        let target = arch.map(Target::Nvidia);
+        let messages = diagnostics::without_log(&ran.messages);
+        Err(diagnostics::failure(self.plan, target.as_ref(), "nvcc", &ran.finished, messages, None))
+    }
+
+    /// The record of a run whose preprocessor wrote this text.
+    pub fn reading(&self, ran: &Ran, text: &[u8]) -> Result<Reading> {
+        let toolkit = self.session.toolkit()?;
+        let toolkit_roots: &[&Path] = &[&toolkit.home, &toolkit.root];
+        let run = Run { started: ran.started, text, folders: &ran.folders, toolkit_roots };
+        run.record(self.plan, self.session)
+    }
+
+    /// What nvcc would give ptxas for these flags and variables, since ptxas is run separately.
+    pub fn ptxas_options(&self, arch: Arch) -> Result<Vec<String>> {
+        let key = Key::new("ptxas options").with(&(self.tools, arch));
+        self.session.cache.derived(key, || {
+            let scratch = self.session.scratch()?;
+            let mut command = self.command(&scratch)?;
+            command.args(["--dryrun", "-cubin", &format!("-gencode=arch=compute_{arch},code=sm_{arch}")]);
+            let ran = self.run(command.args(debug_options(self.plan)).arg("unit.cup"), &scratch)?;
+            self.check(&ran, Some(arch))?;
+            let problem = "`nvcc --dryrun` shows no run of ptxas. Remove the flag that chooses another kind of output";
+            let options = DryRun::read(&ran.finished.stderr).ptxas_options();
+            let mut options = options.ok_or_else(|| Error::in_source(&self.plan.source.path, problem))?;
+            // Whether the code is linked is decided where ptxas is run.
+            options.retain(|option| option != "--compile-only");
+            Ok(options)
+        })
+    }
+
+    /// What to say if nvcc refuses even an empty source, with the module's options and without them.
+    /// Then the fault is neither the source's nor a flag's.
+    pub fn host_fault(&self) -> Option<String> {
+        let toolkit = self.session.toolkit().ok()?;
+        let refuses = |with_options: bool| {
+            let attempt = |scratch: &Scratch| {
+                let mut command =
+                    if with_options { self.command(scratch)? } else { self.bare_command(scratch)? };
+                command.arg("-ptx").arg(scratch.write("empty.cu", "")?);
+                let ran =
+                    self.run(command.arg("-o").arg(scratch.path().join("empty.ptx")), scratch)?;
+                self.check(&ran, None).map(|_| Entry::new((), []))
+            };
+            let key = Key::new("fit host").with(&(self.tools, with_options));
+            let label = self.plan.label(None);
+            let job = || self.session.job(label, Stage::Preprocess, self.plan.cost(), attempt);
+            self.session.cache.pure(key, job).is_err_and(|error| error.is_refusal())
+        };
+        (refuses(false) && refuses(true)).then(|| {
+            format!(
+                "the host compiler {} or its C library does not work with CUDA {}. Set NVCC_CCBIN to one that does, such as an older g++",
+                host::describe(&self.host.program),
+                toolkit.release
+            )
+        })
     }
 }
 
-fn is_for_lto(unit: &Unit) -> bool {
-    matches!(unit.purpose, Purpose::Build) && unit.plan.options.link == Link::Optimised
+/// One run of nvcc.
+pub(super) struct Ran {
+    started: SystemTime,
+    pub finished: Finished,
+    folders: Vec<std::path::PathBuf>,
+    messages: String,
 }
 
-fn arguments(plan: &ModulePlan) -> Result<Vec<OsString>> {
-    let options = &plan.options;
-    let seed = &plan.seed;
-    let mut args = vec![
-        format!("-frandom-seed=0x{seed}"),
-        "-Xcicc".into(),
-        format!("--orig_src_path_name,{seed}"),
-    ];
-    args.extend(options.summary());
-    args.extend((options.link != Link::None).then(|| "-rdc=true".into()));
-    // The unit's head defines every macro, but only after nvcc's own first header.
-    let is_plain =
-        |value: &str| value.bytes().all(|b| b.is_ascii_alphanumeric() || b"_.-".contains(&b));
-    let plain = options
-        .defines
-        .iter()
-        .filter(|(name, d)| name.is_ascii() && d.parameters.is_empty() && is_plain(&d.value));
-    args.extend(plain.map(|(name, definition)| format!("-D{name}={}", definition.value)));
-    for flag in &options.flags {
-        if !flag.split(',').all(is_safe_to_forward) {
-            let problem = "nvcc would hand its special characters to a shell. Use `define` or `include`, which take any text";
-            return Err(Error::setting(format!("flag({flag:?})"), problem));
-        }
-        args.push(flag.clone());
+/// As both nvcc and NVRTC spell them.
+pub(super) fn debug_options(plan: &ModulePlan) -> Option<&'static str> {
+    match plan.options.debug {
+        DebugInfo::None => plan.options.fast_compile.then_some("--Ofast-compile=max"),
+        DebugInfo::Lines => Some("-lineinfo"),
+        DebugInfo::Full => Some("-G"),
     }
-    Ok(args.into_iter().map(OsString::from).collect())
 }

@@ -10,6 +10,7 @@ use crate::toolkit::libraries::{CStrings, Handle, Library};
 /// The name under which a program has its head.
 pub(super) const HEAD: &str = "gpu-build-head.h";
 
+#[derive(Default)]
 pub(super) struct Program {
     pub text: String,
     pub name: String,
@@ -23,12 +24,18 @@ pub(super) struct Program {
 type Compiled = (Vec<u8>, Vec<String>);
 
 impl Program {
+    /// Adds an option that only some releases have, if this one does.
+    pub fn add_if_known(&mut self, option: String, nvrtc: Library) -> Result<()> {
+        // NVRTC stops at the first option that it does not know, and names it.
+        const UNKNOWN: &str = "--no-such-option";
+        let question = Self { options: vec![option.clone(), UNKNOWN.into()], ..Self::default() };
+        let (_, log) = question.compile(nvrtc)?;
+        self.options.extend(log.contains(UNKNOWN).then_some(option));
+        Ok(())
+    }
+
     /// The result if it succeeded, and the log.
-    pub fn compile(
-        &self,
-        nvrtc: Library,
-        more: Option<&str>,
-    ) -> Result<(Option<Compiled>, String)> {
+    pub fn compile(&self, nvrtc: Library) -> Result<(Option<Compiled>, String)> {
         type Text = *const c_char;
         type Create = unsafe extern "C" fn(
             *mut Handle,
@@ -49,10 +56,8 @@ impl Program {
             std_headers::names().filter_map(std_headers::text).chain([self.head.clone()]),
         )?;
         let (text, name) = (ptx::terminated(self.text.as_bytes()), CStrings::new([&self.name])?);
-        let (options, expressions) = (
-            CStrings::new(self.options.iter().map(String::as_str).chain(more))?,
-            CStrings::new(&self.expressions)?,
-        );
+        let (options, expressions) =
+            (CStrings::new(&self.options)?, CStrings::new(&self.expressions)?);
         // SAFETY: the types are those in nvrtc.h, the strings are NUL-terminated and outlive the
         // program, and each list has the length given. A program that was not made is null, which
         // every function refuses.

@@ -1,7 +1,7 @@
 //! The standard headers for NVRTC, which has none.
 //!
 //! Those that kernels use most are written out, since CCCL's take a second to compile. The rest are
-//! CCCL's `cuda/std` ones. A source that needs more than they give fails under NVRTC, and so goes to nvcc.
+//! CCCL's `cuda/std` ones.
 
 /// The types are the host C library's, so that mangled names are the same as under nvcc.
 const STDINT: &str = "#pragma once
@@ -24,6 +24,14 @@ namespace std { using ::intptr_t; using ::uintptr_t; using ::intmax_t; using ::u
 #define INT64_MAX 9223372036854775807
 #define UINT64_MAX 18446744073709551615U
 #define SIZE_MAX UINT64_MAX
+#define INTPTR_MIN INT64_MIN
+#define INTPTR_MAX INT64_MAX
+#define UINTPTR_MAX UINT64_MAX
+#define INTMAX_MIN INT64_MIN
+#define INTMAX_MAX INT64_MAX
+#define UINTMAX_MAX UINT64_MAX
+#define PTRDIFF_MIN INT64_MIN
+#define PTRDIFF_MAX INT64_MAX
 ";
 
 /// CCCL's own would define `int64_t` as another type.
@@ -77,6 +85,20 @@ const MATH_CONSTANTS: &str = "#pragma once
 #define M_2_SQRTPI 1.12837916709551257390
 #define M_SQRT2 1.41421356237309504880
 #define M_SQRT1_2 0.70710678118654752440
+";
+
+/// NVRTC's built-in `assert` ignores `NDEBUG`. As in C, each inclusion looks at that macro again.
+const ASSERT: &str = "#include <stddef.h>
+#ifdef __GPU_BUILD_NO_ASSERT
+#pragma pop_macro(\"assert\")
+#undef __GPU_BUILD_NO_ASSERT
+#endif
+#ifdef NDEBUG
+#pragma push_macro(\"assert\")
+#define __GPU_BUILD_NO_ASSERT
+#undef assert
+#define assert(...) ((void)0)
+#endif
 ";
 
 /// NVRTC has these built in, at global scope.
@@ -135,6 +157,7 @@ pub(super) fn text(name: &str) -> Option<String> {
         "cfloat" => "#include <float.h>\n".into(),
         "limits.h" => "#include <cuda/std/climits>\n".into(),
         "initializer_list" => String::new(),
+        "assert.h" | "cassert" => ASSERT.into(),
         _ if BUILT_IN.contains(&name) => "#include <stddef.h>\n".into(),
         _ if FROM_CCCL.contains(&name) => {
             format!(
