@@ -109,7 +109,7 @@ mod tests {
 
     #[test]
     fn both_encodings_are_read() {
-        assert_eq!(of_bitcode(SIX_BIT), Some(Producer { major: 7, version: "7.0.1".into() }));
+        assert_eq!(of_bitcode(SIX_BIT), Some(Producer { major: 3, version: "3.8.0".into() }));
         let version = "22.1.2-rust-1.95.0-stable".into();
         assert_eq!(of_bitcode(UNABBREVIATED), Some(Producer { major: 22, version }));
     }
