@@ -58,9 +58,9 @@ pub fn packages() -> Result {
     let by_package = |name| format!("path = {:?}", unpacked(name));
     let by_git = |_| format!("git = {url:?}");
     let package_path = unpacked("gpu-build").display().to_string();
-    let sources: [(&dyn Fn(&'static str) -> String, &[&str]); 2] = [
-        (&by_git, &["--git", &url, "gpu-build", "--features=cli"]),
-        (&by_package, &["--path", &package_path, "--features=cli,llvm"]),
+    let sources: [(&dyn Fn(&'static str) -> String, _); 2] = [
+        (&by_git, vec!["--git", &url, "gpu-build", "--features=cli"]),
+        (&by_package, vec!["--path", &package_path, "--features=cli,llvm"]),
     ];
     for (source, to_install) in sources {
         depend(source, "")?;
