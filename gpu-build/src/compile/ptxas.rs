@@ -77,10 +77,11 @@ pub(super) fn assemble(
     let toolkit = session.toolkit()?;
     let in_process = plan.options.nvptxcompiler;
     let kind = if output != Output::CheckOnly || in_process { "sm" } else { "compute" };
-    // The figures are always needed, for spills.
+    // The figures are needed for spills. Without machine code there are none, and the ptxas of
+    // CUDA 12.8 crashes if it is asked for them.
     let wants_figures = options.iter().any(|option| is_verbose(option));
     let mut args = vec![format!("--gpu-name={kind}_{arch}")];
-    args.extend((!wants_figures).then(|| "--verbose".into()));
+    args.extend((!wants_figures && kind == "sm").then(|| "--verbose".into()));
     args.extend_from_slice(options);
     args.extend((output == Output::Relocatable).then(|| "--compile-only".into()));
     // Messages give lines of the user's file only if that is the PTX.
