@@ -31,11 +31,9 @@ mod from_ir {
 
     /// The sine, square root and half of each value.
     fn apply(module: &Module, stream: &Arc<CudaStream>, values: &[f32]) -> Result<Vec<f32>, Error> {
-        let (x, mut y, n) = (
-            stream.clone_htod(values)?,
-            stream.alloc_zeros::<f32>(values.len() * 3)?,
-            values.len() as u32,
-        );
+        let x = stream.clone_htod(values)?;
+        let mut y = stream.alloc_zeros::<f32>(values.len() * 3)?;
+        let n = values.len() as u32;
         // SAFETY: `y` has room for the three results of each of the `n` values.
         unsafe {
             module.kernel("apply")?.launch(
@@ -76,8 +74,8 @@ mod from_ir {
             &values
         )?)));
 
-        let (x, mut y) =
-            (stream.clone_htod(&[std::f32::consts::FRAC_PI_2])?, stream.alloc_zeros::<f32>(3)?);
+        let x = stream.clone_htod(&[std::f32::consts::FRAC_PI_2])?;
+        let mut y = stream.alloc_zeros::<f32>(3)?;
         by_llvm::globals::scale.write(stream, &4.0)?;
         // SAFETY: `y` has room for the three results of the one value.
         unsafe { by_llvm::apply(stream, Launch::for_len(1), &x, &mut y, 1)? };
@@ -124,7 +122,8 @@ mod from_mlir {
 
     pub fn memrefs(stream: &Arc<CudaStream>) -> Outcome {
         let values: Vec<f32> = (0..300).map(|i| i as f32 * 0.1).collect();
-        let (x, mut out) = (stream.clone_htod(&values)?, stream.alloc_zeros::<f32>(5 + 300 * 4)?);
+        let x = stream.clone_htod(&values)?;
+        let mut out = stream.alloc_zeros::<f32>(5 + 300 * 4)?;
         let by_columns = MemRef::new(&mut out, [300, 4]).strides([1, 300]).offset(5);
         // SAFETY: each memref lies inside its buffer.
         unsafe { grid::outer(stream, Launch::for_len(300), &x, by_columns, 2.0, 4)? };

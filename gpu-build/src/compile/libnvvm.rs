@@ -22,7 +22,8 @@ pub(super) fn generate(
 ) -> Result<Generated> {
     let path = session.toolkit()?.find_library("nvvm", "nvidia-nvvm")?;
     session.env.watch_file(&path);
-    let (own, precise) = (plan.ir.libnvvm.as_deref().unwrap_or_default(), u8::from(!request.fast));
+    let own = plan.ir.libnvvm.as_deref().unwrap_or_default();
+    let precise = u8::from(!request.fast);
     let mut options = vec![
         format!("-arch=compute_{arch}"),
         format!("-opt={}", if request.level == 0 { 0 } else { 3 }),
@@ -90,10 +91,8 @@ fn compile(
             &mut program.handle,
         );
         for (add, input) in inputs {
-            let (bytes, name) = (
-                input.bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&input.bytes),
-                CStrings::new([&input.name])?,
-            );
+            let bytes = input.bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&input.bytes);
+            let name = CStrings::new([&input.name])?;
             if status == 0 {
                 status = nvvm.function::<Add>(add)?(
                     program.handle,

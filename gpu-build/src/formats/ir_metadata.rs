@@ -17,7 +17,8 @@ type Fields<'a> = HashMap<&'a str, &'a str>;
 
 /// The graph, and the source files by the numbers that its nodes have.
 pub(crate) fn parse(text: &str) -> (Graph, BTreeMap<u64, String>) {
-    let (mut records, mut lists) = (BTreeMap::new(), HashMap::new());
+    let mut records = BTreeMap::new();
+    let mut lists = HashMap::new();
     for (id, body) in text
         .lines()
         .filter_map(|line| line.split_once(" = "))
@@ -48,7 +49,9 @@ pub(crate) fn parse(text: &str) -> (Graph, BTreeMap<u64, String>) {
         Some(((reference(fields.get("scope")?)?, number(fields, "arg")?), string(fields, "name")))
     });
     let arguments: HashMap<_, _> = arguments.collect();
-    let (mut graph, mut files, mut made_up) = (Graph::default(), BTreeMap::new(), FIRST_MADE_UP);
+    let mut graph = Graph::default();
+    let mut files = BTreeMap::new();
+    let mut made_up = FIRST_MADE_UP;
     for (&id, (kind, fields)) in &records {
         let flags = fields.get("flags").copied().unwrap_or_default();
         let mut node = Node::new(match *kind {
@@ -69,26 +72,23 @@ pub(crate) fn parse(text: &str) -> (Graph, BTreeMap<u64, String>) {
                 None => continue,
             },
         });
-        (node.name, node.symbol) = (string(fields, "name"), string(fields, "linkageName"));
+        node.name = string(fields, "name");
+        node.symbol = string(fields, "linkageName");
         node.ty = fields.get("baseType").or(fields.get("type")).and_then(|id| reference(id));
-        (node.size, node.align) = (
-            number(fields, "size").map(|bits| bits / 8),
-            number(fields, "align").map(|bits| bits / 8),
-        );
+        node.size = number(fields, "size").map(|bits| bits / 8);
+        node.align = number(fields, "align").map(|bits| bits / 8);
         node.encoding = fields.get("encoding").and_then(|name| {
             (0..0x20).map(DwAte).find(|known| known.static_string() == Some(name))
         });
-        (node.file, node.line) = (
-            fields.get("file").and_then(|id| reference(id)).map(|id| id.0),
-            number(fields, "line"),
-        );
+        node.file = fields.get("file").and_then(|id| reference(id)).map(|id| id.0);
+        node.line = number(fields, "line");
         node.value =
             fields.get("value").or(fields.get("count")).and_then(|value| value.parse().ok());
         node.is_declaration = flags.contains("FwdDecl") || flags.contains("StaticMember");
         node.children = list(fields, "elements").into_iter().filter_map(reference).collect();
         if flags.contains("BitField") {
-            (node.bit_size, node.bit_offset) =
-                (number(fields, "size"), number(fields, "offset").or(Some(0)));
+            node.bit_size = number(fields, "size");
+            node.bit_offset = number(fields, "offset").or(Some(0));
         } else {
             node.offset = number(fields, "offset").map(|bits| bits / 8);
         }

@@ -12,7 +12,8 @@ pub(super) fn configure<'c>(
     chip: &str,
     request: &Request,
 ) -> Input {
-    let (rocdl, fast) = (&request.rocdl, request.fast);
+    let rocdl = &request.rocdl;
+    let fast = request.fast;
     let flag = "amdhsa_code_object_version";
     if module.get_flag(flag).is_none() {
         module.add_basic_value_flag(

@@ -115,8 +115,8 @@ impl Types {
     }
 
     fn layout(&self, ty: BasicTypeEnum, align: Option<u64>) -> Layout {
-        let (size, natural) =
-            (self.data.get_abi_size(&ty), self.data.get_abi_alignment(&ty).into());
+        let size = self.data.get_abi_size(&ty);
+        let natural = self.data.get_abi_alignment(&ty).into();
         Layout { size, align: align.filter(|align| size.is_multiple_of(*align)).unwrap_or(natural) }
     }
 

@@ -183,7 +183,8 @@ pub(super) fn link_libraries(
             .map(name)
             .collect::<HashSet<_>>()
     };
-    let (own, own_vendor) = (defined(module), vendor(module)?);
+    let own = defined(module);
+    let own_vendor = vendor(module)?;
     let mut offers: Vec<Option<HashSet<String>>> = vec![None; libraries.len()];
     let mut index = 0;
     while let Some(input) = libraries.get(index) {

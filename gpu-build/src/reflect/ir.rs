@@ -97,7 +97,8 @@ fn apply_debug_info(view: &mut View, text: &str, session: &Session) {
             mirror.value(described, layout)
         };
         if mirror.size_of(&precise) == Some(layout.size) {
-            (*text, *ty) = (spelling::spell(&graph, described), precise);
+            *text = spelling::spell(&graph, described);
+            *ty = precise;
         }
     }
     view.types.extend(mirror.finish());
@@ -114,7 +115,8 @@ fn apply_mlir_types(kernel: &mut Signature, types: &[String]) {
     for (index, spelling) in types.iter().enumerate() {
         let parts = &mut kernel.parameters
             [first..first + if has_descriptors { width(spelling) } else { 1 }];
-        let (name, count) = (format!("arg{index}"), parts.len());
+        let name = format!("arg{index}");
+        let count = parts.len();
         let pointer = |element, access| Type::Pointer {
             pointee: mlir::scalar(element).map(|scalar| Type::Scalar(scalar).into()),
             access,
@@ -124,8 +126,8 @@ fn apply_mlir_types(kernel: &mut Signature, types: &[String]) {
             (Some((rank, element)), [allocated, aligned, shape @ ..])
                 if shape.iter().all(|part| part.ty == Type::Scalar(Scalar::Int(8))) =>
             {
-                (allocated.ty, aligned.ty) =
-                    (pointer(element, Access::Read), pointer(element, Access::Read));
+                allocated.ty = pointer(element, Access::Read);
+                aligned.ty = pointer(element, Access::Read);
                 kernel.memrefs.push(MemRef { first, rank });
             }
             (None, [Parameter { ty: Type::Scalar(lowered), .. }]) => {
@@ -135,7 +137,8 @@ fn apply_mlir_types(kernel: &mut Signature, types: &[String]) {
             }
             _ => {}
         }
-        (parts[0].name, parts[0].spelling) = (Some(name), spelling.clone());
+        parts[0].name = Some(name);
+        parts[0].spelling = spelling.clone();
         first += count;
     }
 }
