@@ -20,7 +20,8 @@ pub(super) fn generate(
     arch: Arch,
     session: &Session,
 ) -> Result<Generated> {
-    let path = session.toolkit()?.find_library("nvvm", "nvidia-nvvm")?;
+    let toolkit = session.toolkit()?;
+    let path = toolkit.find_library("nvvm", "nvidia-nvvm")?;
     session.env.watch_file(&path);
     let own = plan.ir.libnvvm.as_deref().unwrap_or_default();
     let precise = u8::from(!request.fast);
@@ -43,7 +44,7 @@ pub(super) fn generate(
     options.extend_from_slice(own);
     let target = Some(&request.program.target);
     let entry = session.cache.pure(
-        Key::new("libnvvm").with_stamp(&path).with(&(request, &options)),
+        Key::new("libnvvm").with_stamp(&path).with(&(toolkit.identity, request, &options)),
         || {
             let (ptx, log) =
                 session.job(plan.label(target), Stage::Compile, plan.cost(), |_| {
