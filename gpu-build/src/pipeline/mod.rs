@@ -105,8 +105,8 @@ fn contents(build: &Build, requests: &Requests, session: &Session) -> Result<Con
         (Err(error), Some(mismatch)) if session.toolkit_if_used().is_none() => {
             Err(Error::all([mismatch, error]))
         }
-        (Err(error @ Error::NotFound { .. }), None)
-            if session.toolkit_if_used().is_none() && session.env.var("DOCS_RS").is_some() =>
+        (Err(error), None)
+            if session.env.var("DOCS_RS").is_some() && session.toolkit().is_err() =>
         {
             let problem = "docs.rs has no CUDA toolkit. Call `prebuilt(\"prebuilt\")`, and publish the bundle that `GPU_BUILD_EXPORT=<package> cargo build` writes";
             Err(Error::all([Error::setting("DOCS_RS", problem), error]))

@@ -5,9 +5,9 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::View;
 use super::probe::{self, Names, Probe};
 use super::view::{self, DebugUnit};
+use super::{View, identity};
 use crate::cache::Entry;
 use crate::compile::{self, Frontend};
 use crate::error::{Error, Result};
@@ -90,11 +90,16 @@ impl Reflector<'_> {
         };
         let hint = leader.as_ref().map(|leader| leader.probe.clone()).unwrap_or_default();
         let followers = self.session.jobs.map(&groups[1..], |group| self.group(group, &hint));
-        let mut reflected = Vec::new();
+        let mut reflected: Vec<Group> = Vec::new();
         let mut refusal = None;
         for (group, result) in groups.iter().zip([leader].into_iter().chain(followers)) {
             match result {
-                Ok(group) => reflected.push(group),
+                Ok(mut group) => {
+                    if let Some(first) = reflected.first() {
+                        identity::follow(&mut group.view, &first.view);
+                    }
+                    reflected.push(group);
+                }
                 Err(error) if error.is_refusal() && !self.is_built(group[0]) => {
                     refusal.get_or_insert(error);
                 }

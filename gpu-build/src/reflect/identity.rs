@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::View;
 use crate::cache::Key;
-use crate::interface::{Definition, Definitions, Layout, Shape, Type, TypeKey};
+use crate::interface::{Definition, Definitions, Layout, Place, Shape, Type, TypeKey};
 
 pub(super) fn add_opaque(layout: Layout, types: &mut Definitions) -> Type {
     let definition = Definition::opaque(layout);
@@ -44,39 +44,78 @@ pub(super) fn reachable(
     order
 }
 
+/// Gives a view the leader's form of each type that differs from it only in how it was described.
+///
+/// Before Blackwell, debug info shows a bit-field as wide as its type as a plain member.
+pub(super) fn follow(view: &mut View, leader: &View) {
+    if view.types.keys().all(|key| leader.types.contains_key(key)) {
+        return;
+    }
+    let theirs: HashMap<_, _> =
+        leader.types.keys().map(|key| (plain_key(*key, &leader.types), *key)).collect();
+    let own = std::mem::take(&mut view.types);
+    let renamed: HashMap<_, _> =
+        own.keys().filter_map(|key| Some((*key, *theirs.get(&plain_key(*key, &own))?))).collect();
+    let rename = |key: &mut TypeKey| *key = renamed.get(key).copied().unwrap_or(*key);
+    uses(view).for_each(rename);
+    for (key, definition) in &own {
+        let mut key = *key;
+        rename(&mut key);
+        let mut definition = definition.clone();
+        keys_in(&mut definition.shape).for_each(rename);
+        view.types.insert(key, leader.types.get(&key).cloned().unwrap_or(definition));
+    }
+}
+
+/// The key that a type would have if every bit-field of full width were a plain member.
+fn plain_key(key: TypeKey, types: &Definitions) -> TypeKey {
+    content_key(key, types, |key| {
+        let mut definition = types[&key].clone();
+        if let Shape::Struct(members) | Shape::Union(members) = &mut definition.shape {
+            for member in members {
+                let size = member.ty.layout(types).map(|layout| layout.size * 8);
+                if let Place::Bits { start, width } = member.place
+                    && start % 8 == 0
+                    && Some(width) == size
+                {
+                    member.place = Place::Bytes(start / 8);
+                }
+            }
+        }
+        local_content(&definition).digest().0
+    })
+}
+
+/// Types may form cycles, so a key covers all that the type leads to, with each link as a position.
+fn content_key(key: TypeKey, types: &Definitions, local: impl Fn(TypeKey) -> u128) -> TypeKey {
+    let order = reachable([key], types);
+    let position: HashMap<_, _> =
+        order.iter().enumerate().map(|(index, key)| (*key, index)).collect();
+    let links = |key| {
+        let members = types[key].members().iter();
+        members.filter_map(|member| position.get(&member.ty.key()?)).collect::<Vec<_>>()
+    };
+    let content: Vec<_> = order.iter().map(|key| (local(*key), links(key))).collect();
+    TypeKey(Key::new("types").with(&content).digest().0 as u64)
+}
+
+/// The keys in the view's parameters and globals.
+fn uses(view: &mut View) -> impl Iterator<Item = &mut TypeKey> {
+    let parameters = view.kernels.iter_mut().flat_map(|kernel| &mut kernel.parameters);
+    let globals = view.globals.iter_mut().map(|global| &mut global.ty);
+    parameters.map(|parameter| &mut parameter.ty).chain(globals).filter_map(Type::key_mut)
+}
+
 /// Replaces the view's provisional keys, and drops the definitions that nothing uses.
 pub(super) fn rekey(view: &mut View) {
     let types = std::mem::take(&mut view.types);
-    let parameters = view
-        .kernels
-        .iter_mut()
-        .flat_map(|kernel| &mut kernel.parameters)
-        .map(|parameter| &mut parameter.ty);
-    let mut uses: Vec<_> = parameters
-        .chain(view.globals.iter_mut().map(|global| &mut global.ty))
-        .filter_map(Type::key_mut)
-        .collect();
-    let used = reachable(uses.iter().map(|key| **key), &types);
+    let used = reachable(uses(view).map(|key| *key), &types);
     let local: HashMap<_, _> =
         used.iter().map(|key| (*key, local_content(&types[key]).digest().0)).collect();
-    // Types may form cycles, so a key covers all that the type leads to, with each link as a position.
-    let new_key = |key: TypeKey| {
-        let order = reachable([key], &types);
-        let position: HashMap<_, _> =
-            order.iter().enumerate().map(|(index, key)| (*key, index)).collect();
-        let links = |key| {
-            types[key]
-                .members()
-                .iter()
-                .filter_map(|member| position.get(&member.ty.key()?))
-                .collect::<Vec<_>>()
-        };
-        let content: Vec<_> = order.iter().map(|key| (local[key], links(key))).collect();
-        TypeKey(Key::new("types").with(&content).digest().0 as u64)
-    };
+    let new_key = |key| content_key(key, &types, |key| local[&key]);
     let renamed: BTreeMap<_, _> = used.iter().map(|key| (*key, new_key(*key))).collect();
     let rename = |key: &mut TypeKey| *key = renamed.get(key).copied().unwrap_or(*key);
-    uses.iter_mut().for_each(|key| rename(key));
+    uses(view).for_each(rename);
     for (old, new) in &renamed {
         let mut definition = types[old].clone();
         keys_in(&mut definition.shape).for_each(rename);

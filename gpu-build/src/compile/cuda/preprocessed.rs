@@ -3,6 +3,7 @@
 //! That is nvcc's own first step, so the program is the same. Each compile is cached by its text.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use super::Notes;
@@ -10,7 +11,7 @@ use super::nvcc::{Nvcc, Ran, debug_options};
 use crate::cache::{Digest, Entry, Key, Reading};
 use crate::compile::reading::without_scratch;
 use crate::compile::unit::{self, PROBE_FILE};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::formats::compact::{Compact, LineMap, Numbering};
 use crate::formats::preprocessed::attribute;
 use crate::jobs::{Cost, lock};
@@ -33,6 +34,8 @@ pub(super) struct Text {
     ran: Ran,
     pub reading: Reading,
     dense: OnceLock<Option<Compact>>,
+    /// Set once its debug compile has been refused for the leading target.
+    needs_own_target: AtomicBool,
 }
 
 impl Text {
@@ -92,7 +95,13 @@ impl<'a> Texts<'a> {
             });
         let (bytes, ran) = run?;
         let reading = self.nvcc.reading(&ran, &bytes)?;
-        Ok(Text { bytes, ran, reading, dense: OnceLock::new() })
+        Ok(Text {
+            bytes,
+            ran,
+            reading,
+            dense: OnceLock::new(),
+            needs_own_target: AtomicBool::new(false),
+        })
     }
 
     /// The whole source.
@@ -124,17 +133,33 @@ impl<'a> Texts<'a> {
             let probe = probe.replace("__device__", &attribute("device"));
             bytes.extend(format!("# 1 \"{PROBE_FILE}\"\n{probe}").bytes());
         }
-        let cost = unit::debug_cost(self.nvcc.plan);
-        let mut entry =
-            self.compile(&bytes, arch, purpose, cost).map_err(|error| match purpose {
-                Purpose::Probe => error,
-                _ => error.with_output(|output| lines.restore(output)),
-            })?;
+        let compile = |arch| self.compile(&bytes, arch, purpose, unit::debug_cost(self.nvcc.plan));
+        let leader =
+            if text.needs_own_target.load(Ordering::Relaxed) { arch } else { self.leader(arch) };
+        let mut result = compile(leader);
+        if probe.is_empty() && result.as_ref().is_err_and(Error::is_refusal) {
+            if leader != arch {
+                text.needs_own_target.store(true, Ordering::Relaxed);
+                result = compile(arch);
+            }
+            result = result.map_err(|error| error.with_output(|output| lines.restore(output)));
+        }
+        let mut entry = result?;
         for warning in &mut entry.facts.said.warnings {
             *warning = lines.restore(warning);
         }
         entry.facts = Notes { said: said.and(entry.facts.said), lines, ..entry.facts };
         Ok(entry)
+    }
+
+    /// The target whose code generator writes the debug info for every target's text. Blackwell has
+    /// another generator than earlier GPUs, and the two describe some types differently.
+    fn leader(&self, arch: Arch) -> Arch {
+        let targets = &self.nvcc.plan.targets;
+        let newest_built = targets.built.keys().filter_map(Target::nvidia).next_back();
+        newest_built
+            .or(targets.declared.iter().filter_map(Target::nvidia).next_back())
+            .unwrap_or(arch)
     }
 
     fn with_instance_space(&self, bytes: &[u8], space: &str) -> Vec<u8> {
