@@ -80,6 +80,8 @@ pub(crate) struct Step {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Stage {
+    /// The preprocessor runs to see whether an earlier result still holds, as after a file has appeared.
+    Check,
     Preprocess,
     Compile,
     Assemble,
@@ -183,8 +185,7 @@ impl fmt::Display for Report {
             compiler.iter().try_for_each(|compiler| writeln!(f, "  by {compiler}"))?;
             let mut steps: Vec<_> = self.steps.iter().filter(|step| step.module == *name).collect();
             steps.sort_by_key(|step| (&step.target, step.stage));
-            // The preprocessor alone runs to find out that a new file changes nothing.
-            if steps.iter().all(|step| step.stage == Stage::Preprocess) {
+            if steps.iter().all(|step| step.stage == Stage::Check) {
                 writeln!(f, "  up to date")?;
             }
             for runs in steps.chunk_by(|a, b| (&a.target, a.stage) == (&b.target, b.stage)) {

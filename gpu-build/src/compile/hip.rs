@@ -52,8 +52,8 @@ pub(super) fn to_bitcode(
         Ok((finished.raw_stdout, folders, warnings))
     };
     let label = plan.label(Some(target));
-    let preprocess = || {
-        session.job(label, Stage::Preprocess, plan.cost(), |scratch| {
+    let preprocess = |stage| {
+        session.job(label, stage, plan.cost(), |scratch| {
             let started = SystemTime::now();
             let (text, folders, _) = run(&["-E", "-Xclang", "-v"], scratch)?;
             let text = without_scratch(&text, scratch);
@@ -62,14 +62,15 @@ pub(super) fn to_bitcode(
         })
     };
     let compile = || {
-        let reading = preprocess()?;
+        let reading = preprocess(Stage::Preprocess)?;
         let (bitcode, _, warnings) =
             session.job(label, Stage::Compile, plan.cost(), |scratch| {
                 run(&["-emit-llvm", "-c"], scratch)
             })?;
         Ok((Entry::new(warnings, bitcode), reading))
     };
-    let (bitcode, inputs) = session.cache.tracked(key, || preprocess().ok(), compile)?;
+    let (bitcode, inputs) =
+        session.cache.tracked(key, || preprocess(Stage::Check).ok(), compile)?;
     session.watch(&plan.name, &inputs);
     Ok((bitcode, inputs.own))
 }

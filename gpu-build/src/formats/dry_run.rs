@@ -17,6 +17,8 @@ impl<'a> DryRun<'a> {
         for line in text.lines().filter_map(|line| line.strip_prefix(PREFIX)) {
             match line.split_once('=').filter(|(name, _)| is_name(name)) {
                 Some(variable) => this.variables.push(variable),
+                // nvcc removes such files itself, if they are there.
+                None if line.starts_with("rm ") => {}
                 None => this.commands.push(line),
             }
         }

@@ -47,13 +47,15 @@ enum Valued {
     CompressMode,
     Arch,
     Output,
+    Optimiser,
+    Cicc,
     /// Both the compiler and ptxas need it.
     Shared,
     /// Its value is for another tool, and must not be read as a flag.
     Forwarded,
 }
 
-const VALUED: [(&str, &str, Valued); 28] = [
+const VALUED: [(&str, &str, Valued); 30] = [
     ("-D", "--define-macro", Valued::Define),
     ("-U", "--undefine-macro", Valued::Undefine),
     ("-I", "--include-path", Valued::Include),
@@ -75,11 +77,13 @@ const VALUED: [(&str, &str, Valued); 28] = [
     ("-gencode", "--generate-code", Valued::Arch),
     ("-o", "--output-file", Valued::Output),
     ("-odir", "--output-directory", Valued::Output),
+    ("-dopt", "--dopt", Valued::Optimiser),
+    ("-Ofc", "--Ofast-compile", Valued::Optimiser),
     ("-fmad", "--fmad", Valued::Shared),
     ("-maxrregcount", "--maxrregcount", Valued::Shared),
     ("-Xcompiler", "--compiler-options", Valued::Forwarded),
     ("-Xcudafe", "--cudafe-options", Valued::Forwarded),
-    ("-Xcicc", "--cicc-options", Valued::Forwarded),
+    ("-Xcicc", "--cicc-options", Valued::Cicc),
     ("-Xlinker", "--linker-options", Valued::Forwarded),
     ("-Xarchive", "--archive-options", Valued::Forwarded),
 ];
@@ -145,6 +149,11 @@ pub(super) fn with_files_read(
         }
     }
     Ok(expanded)
+}
+
+/// For an option of cicc, nvcc's device compiler, which refuses a second such option.
+pub(crate) fn sets_optimiser_level(option: &str) -> bool {
+    option.starts_with("-O") || option.starts_with("-opt=")
 }
 
 fn read_options_file(path: &Path) -> Result<Vec<String>> {
@@ -265,12 +274,18 @@ impl Reader<'_> {
             Valued::CompressMode => options.fatbinary.push(format!("{long}={value}")),
             Valued::Arch => return Err(self.fail("choose targets with `archs` or GPU_BUILD_ARCHS")),
             Valued::Output => return Err(self.fail("choose where files go with `out_dir`")),
+            Valued::Optimiser => options.optimiser_flags.push(format!("{long}={value}")),
+            Valued::Cicc
+                if self.tool_options(&value)?.iter().any(|word| sets_optimiser_level(word)) =>
+            {
+                options.optimiser_flags.extend([short.to_owned(), value]);
+            }
             Valued::Shared if self.is_for_clang() => {}
             Valued::Shared => {
                 options.flags.push(format!("{long}={value}"));
                 options.shared_with_ptxas.push(format!("{long}={value}"));
             }
-            Valued::Forwarded | Valued::Language => {
+            Valued::Forwarded | Valued::Cicc | Valued::Language => {
                 let forwarded = self.tool_options(&value)?;
                 let response_files = forwarded.iter().filter_map(|word| word.strip_prefix('@'));
                 options.options_files.extend(response_files.map(PathBuf::from));

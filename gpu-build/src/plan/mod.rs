@@ -19,8 +19,10 @@ mod targets;
 
 use std::path::Path;
 
+pub(crate) use flags::sets_optimiser_level;
 pub(crate) use language::Language;
 pub(crate) use library::LibraryPlan;
+pub(crate) use macros::Macro;
 pub(crate) use module::ModulePlan;
 pub(crate) use options::{CompileOptions, DebugInfo, Link};
 pub(crate) use request::{Request, Requests, requests};

@@ -28,6 +28,8 @@ pub(crate) struct CompileOptions {
     pub link: Link,
     /// What is left for the C++ compiler.
     pub flags: Vec<String>,
+    /// Those for its optimiser, which would be refused in the unoptimised compile for types.
+    pub optimiser_flags: Vec<String>,
     /// Those of `flags` that nvcc would give to ptxas too, for PTX that nvcc did not make.
     pub shared_with_ptxas: Vec<String>,
     pub ptxas: Vec<String>,

@@ -13,6 +13,7 @@ use crate::compile::{self, Frontend};
 use crate::error::{Error, Result};
 use crate::formats::{declarations, symbol};
 use crate::plan::ModulePlan;
+use crate::report::Stage;
 use crate::session::Session;
 use crate::target::{Arch, Target, list};
 
@@ -114,7 +115,7 @@ impl Reflector<'_> {
 
     /// Targets whose preprocessed text is the same declare the same.
     fn with_equal_text(&self, archs: &[Arch]) -> Vec<Vec<Arch>> {
-        let Some(texts) = self.frontend.texts(archs) else {
+        let Some(texts) = self.frontend.texts(archs, Stage::Preprocess) else {
             return archs.iter().map(|arch| vec![*arch]).collect();
         };
         let mut groups: Vec<(_, Vec<Arch>)> = Vec::new();

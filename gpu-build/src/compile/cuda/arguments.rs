@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
 use crate::files::Scratch;
-use crate::plan::{Link, ModulePlan};
+use crate::plan::{Link, Macro, ModulePlan};
 use crate::process::{is_safe_to_forward, is_shell_safe};
 use crate::session::Session;
 use crate::toolkit::Tool;
@@ -29,22 +29,17 @@ pub(super) struct Arguments {
     pub preprocessor: Vec<OsString>,
     /// The macros that cannot be arguments, as directives.
     macros: String,
+    /// The macros that must wait until nvcc has read its own header, as directives.
+    pub late_macros: String,
     /// The folders, if one cannot be an argument, as the host compiler's response file.
     folders: String,
 }
 
 impl Arguments {
+    /// Without the macros.
     pub fn new(plan: &ModulePlan, host: &HostCompiler, session: &Session) -> Result<Self> {
         let options = &plan.options;
         let mut preprocessor = Vec::new();
-        let mut macros = String::new();
-        for item in options.macros.iter() {
-            if item.is_plain() {
-                preprocessor.push(item.argument().into());
-            } else {
-                macros += &item.to_string();
-            }
-        }
         let mut folders = String::new();
         let system_option = if cfg!(windows) { "-external:I" } else { "-isystem" };
         let are_safe = options.includes.iter().chain(&options.system_includes).all(is_shell_safe);
@@ -65,9 +60,19 @@ impl Arguments {
             options: user_options(plan)?,
             seed: seed_arguments(plan, session)?,
             preprocessor,
-            macros,
+            macros: String::new(),
+            late_macros: String::new(),
             folders,
         })
+    }
+
+    /// Defines or undefines a macro before nvcc's own header, as `-D` and `-U` do.
+    pub fn add_macro(&mut self, item: Macro) {
+        if item.is_plain() {
+            self.preprocessor.push(item.argument().into());
+        } else {
+            self.macros += &item.to_string();
+        }
     }
 
     /// Those for the preprocessor, with the files that they name written into `scratch`. nvcc puts
@@ -120,13 +125,15 @@ fn user_options(plan: &ModulePlan) -> Result<Vec<OsString>> {
     let options = &plan.options;
     let mut arguments = options.summary();
     arguments.extend((options.link != Link::None).then(|| "-rdc=true".into()));
-    for flag in &options.flags {
-        if !flag.split(',').all(|item| is_safe_to_forward(item.trim_end_matches('\\'))) {
-            let problem = "nvcc would hand its special characters to a shell. Use `define` or `include`, which take any text";
-            return Err(Error::setting(format!("flag({flag:?})"), problem));
-        }
-        arguments.push(flag.clone());
+    let is_safe =
+        |flag: &str| flag.split(',').all(|item| is_safe_to_forward(item.trim_end_matches('\\')));
+    if let Some(flag) =
+        options.flags.iter().chain(&options.optimiser_flags).find(|flag| !is_safe(flag))
+    {
+        let problem = "nvcc would hand its special characters to a shell. Use `define` or `include`, which take any text";
+        return Err(Error::setting(format!("flag({flag:?})"), problem));
     }
+    arguments.extend(options.flags.iter().cloned());
     arguments.extend(options.is_verbose.then(|| "--verbose".into()));
     Ok(arguments.into_iter().map(OsString::from).collect())
 }

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use super::nvcc::{Nvcc, Ran, debug_options};
+use super::nvcc::{Nvcc, Ran, code_options};
 use crate::cache::{Blob, Entry, Key, Reading};
 use crate::compile::reading::without_scratch;
 use crate::compile::{diagnostics, fatbinary_options, link, nvidia_targets};
@@ -27,7 +27,7 @@ pub(crate) fn compile(plan: &ModulePlan, host: &HostCompiler, session: &Session)
     let key = Key::new("object").with(&(object.nvcc.identity, &object.options, &targets));
     let compile = || object.compile(&targets).map_err(|error| object.explain(error, &targets));
     let (entry, inputs) =
-        session.cache.tracked(key, || object.preprocess(&targets).ok(), compile)?;
+        session.cache.tracked(key, || object.preprocess(&targets, Stage::Check).ok(), compile)?;
     session.watch(&plan.name, &inputs);
     session.tell(&plan.name, &entry.facts);
     Ok(entry.blob)
@@ -53,7 +53,8 @@ impl Object<'_> {
     fn compile(&self, targets: &[(Arch, Code)]) -> Result<(Entry<diagnostics::Said>, Reading)> {
         let Nvcc { plan, session, .. } = self.nvcc;
         // nvcc gives plain C++ to the host compiler in one step, which keeps no preprocessed text.
-        let reading = if self.is_cuda() { None } else { Some(self.preprocess(targets)?) };
+        let reading =
+            if self.is_cuda() { None } else { Some(self.preprocess(targets, Stage::Preprocess)?) };
         session.job(plan.label(None), Stage::Compile, plan.cost(), |scratch| {
             let mut command = self.command(targets, scratch)?;
             // One thread for each target.
@@ -68,9 +69,9 @@ impl Object<'_> {
     }
 
     /// What a compile would read now.
-    fn preprocess(&self, targets: &[(Arch, Code)]) -> Result<Reading> {
+    fn preprocess(&self, targets: &[(Arch, Code)], stage: Stage) -> Result<Reading> {
         let Nvcc { plan, session, .. } = self.nvcc;
-        session.job(plan.label(None), Stage::Preprocess, plan.cost(), |scratch| {
+        session.job(plan.label(None), stage, plan.cost(), |scratch| {
             if !self.is_cuda() {
                 let ran = self.nvcc.run(self.command(&[], scratch)?.arg("-E"), scratch)?;
                 self.nvcc.check(&ran, None)?;
@@ -83,10 +84,8 @@ impl Object<'_> {
             let mut command = self.command(targets, scratch)?;
             let dry = self.nvcc.run(keep_in(scratch, command.args(["-c", "--dryrun"])), scratch)?;
             let steps = DryRun::read(&dry.finished.stderr);
-            let script = steps.preprocessors().collect::<Vec<_>>().join(" && ");
-            let mut shell = Command::new(if cfg!(windows) { "sh" } else { "/bin/sh" });
-            shell.arg("-c").arg(script).envs(steps.variables).env("LC_ALL", "C");
-            let ran = self.nvcc.run(&mut shell, scratch)?;
+            let commands: Vec<_> = steps.preprocessors().collect();
+            let ran = self.nvcc.run_shown(&steps, &commands, &session.env.root, scratch)?;
             self.nvcc.check(&ran, None)?;
             self.reading_of_kept(&ran, scratch)
         })
@@ -159,22 +158,43 @@ pub(crate) fn device_link(
             // The wheels' nvcc does not know where its own libraries are.
             scratch.copy(&runtime)?;
             command.args(&options).args(["-dlink", "-L."]);
-            if plan.options.link == Link::Optimised {
-                link::nvvm_folder(&link::libnvvm(toolkit)?, scratch, session)?;
-                command.arg("-dlto").args(cfg!(unix).then_some("-Xnvlink=-nvvmpath=nvvm"));
-            }
+            command.args((plan.options.link == Link::Optimised).then_some("-dlto"));
             for (index, object) in objects.iter().enumerate() {
                 let name = format!("input{index}.o");
                 scratch.write(&name, &**object)?;
                 command.arg(name);
             }
-            let ran =
-                nvcc.run(keep_in(scratch, &mut command).current_dir(scratch.path()), scratch)?;
+            keep_in(scratch, &mut command).current_dir(scratch.path());
+            let ran = if plan.options.link == Link::Optimised && cfg!(unix) {
+                run_with_own_libnvvm(&nvcc, &mut command, scratch)?
+            } else {
+                nvcc.run(&mut command, scratch)?
+            };
             nvcc.check(&ran, None)?;
             Ok(Entry::new((), scratch.read_code(OUTPUT)?))
         })
     })?;
     Ok(entry.blob)
+}
+
+/// nvcc tells nvlink to look for libNVVM in a folder that NVIDIA's wheels do not have, and no option
+/// overrides that. So its commands are run with another folder.
+fn run_with_own_libnvvm(nvcc: &Nvcc, command: &mut Command, scratch: &Scratch) -> Result<Ran> {
+    link::nvvm_folder(&link::libnvvm(nvcc.session.toolkit()?)?, scratch, nvcc.session)?;
+    let dry = nvcc.run(command.arg("--dryrun"), scratch)?;
+    nvcc.check(&dry, None)?;
+    let steps = DryRun::read(&dry.finished.stderr);
+    let with_own_folder = |line: &&str| {
+        let (before, rest) = line.split_once(" -nvvmpath=\"")?;
+        Some(format!("{before} -nvvmpath=nvvm{}", rest.split_once('"')?.1))
+    };
+    let commands: Vec<_> = steps
+        .commands
+        .iter()
+        .map(|line| with_own_folder(line).unwrap_or(line.to_string()))
+        .collect();
+    let commands: Vec<_> = commands.iter().map(String::as_str).collect();
+    nvcc.run_shown(&steps, &commands, scratch.path(), scratch)
 }
 
 /// Kept intermediates have fixed names, and objects record those.
@@ -203,16 +223,14 @@ fn gencodes(targets: &[(Arch, Code)], is_for_lto: bool) -> Vec<String> {
 fn options(plan: &ModulePlan, session: &Session) -> Result<Vec<String>> {
     let options = &plan.options;
     let mut args = vec!["-Xcudafe".into(), format!("--orig_src_path_name={}", plan.seed)];
-    let is_level = |flag: &String| {
-        flag.starts_with("--optimize") || (flag.starts_with("-O") && !flag.starts_with("-Of"))
-    };
+    let is_level = |flag: &String| flag.starts_with("--optimize") || flag.starts_with("-O");
     if options.opt_level.is_none() && !options.flags.iter().any(is_level) {
         args.push("-O3".into());
     }
     if let Some(level) = options.opt_level.filter(|_| options.debug != DebugInfo::Full) {
         args.extend(["-Xcicc".into(), format!("-O{level}"), format!("-Xptxas=-O{level}")]);
     }
-    args.extend(debug_options(plan).map(String::from));
+    args.extend(code_options(plan));
     let has_static_crt =
         Env::from_cargo("CARGO_CFG_TARGET_FEATURE").is_some_and(|list| list.contains("crt-static"));
     let for_host = match (session.env.target_triple().ends_with("msvc"), has_static_crt) {

@@ -19,6 +19,7 @@ use crate::cache::{Digest, Entry, Key, Reading};
 use crate::error::{Error, Result};
 use crate::formats::compact::LineMap;
 use crate::plan::ModulePlan;
+use crate::report::Stage;
 use crate::session::Session;
 use crate::settings::Compiler;
 use crate::target::Arch;
@@ -155,15 +156,17 @@ impl<'a> Frontend<'a> {
 
     /// What would be read for these targets now. NVRTC cannot tell without compiling.
     pub fn reread(&self, archs: &[Arch]) -> Option<Reading> {
-        self.texts(archs)?;
+        self.texts(archs, Stage::Check)?;
         self.reading(archs).ok()
     }
 
     /// The digest of each target's preprocessed text, which only nvcc has.
-    pub fn texts(&self, archs: &[Arch]) -> Option<Vec<Digest>> {
+    pub fn texts(&self, archs: &[Arch], stage: Stage) -> Option<Vec<Digest>> {
         let Chosen::Nvcc(texts) = &self.compiler else { return None };
-        let digests =
-            self.session.jobs.map(archs, |arch| Some(texts.get(*arch).ok()?.reading.text));
+        let digests = self
+            .session
+            .jobs
+            .map(archs, |arch| Some(texts.get_as(*arch, stage).ok()?.reading.text));
         digests.into_iter().collect()
     }
 

@@ -5,14 +5,14 @@ use std::process::Command;
 use std::time::SystemTime;
 
 use super::arguments::{Arguments, as_operand};
-use crate::cache::{Digest, Entry, Key, Reading};
+use crate::cache::{Digest, Key, Reading};
 use crate::compile::diagnostics;
 use crate::compile::reading::Run;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, gather};
 use crate::files::Scratch;
 use crate::formats::dry_run::DryRun;
 use crate::formats::preprocessor::Verbose;
-use crate::plan::{DebugInfo, Language, ModulePlan};
+use crate::plan::{DebugInfo, Language, Macro, ModulePlan};
 use crate::process::{self, Finished, is_shell_safe};
 use crate::report::Stage;
 use crate::session::Session;
@@ -39,15 +39,70 @@ impl<'a> Nvcc<'a> {
         let tools = Key::new("nvcc")
             .with_stamp(&host.program)
             .with(&session.toolkit()?.identity)
-            .with(&(&arguments.host, &arguments.options, debug_options(plan)))
+            .with(&(&arguments.host, &arguments.options, code_options(plan)))
             .digest();
+        let mut this = Self { plan, session, host, arguments, tools, identity: tools };
+        let macros: Vec<_> = plan.options.macros.iter().collect();
+        for (item, clashes) in macros.iter().zip(this.clashes_with_header(&macros)?) {
+            if clashes {
+                this.arguments.late_macros += &item.to_string();
+            } else {
+                this.arguments.add_macro(*item);
+            }
+        }
         let root = (plan.options.debug != DebugInfo::None).then_some(&env.root);
-        let identity = Key::new("nvcc")
-            .with(&(tools, &arguments, root, plan.options.opt_level, plan.options.link))
+        this.identity = Key::new("nvcc")
+            .with(&(tools, &this.arguments, root, plan.options.opt_level, plan.options.link))
             .with(&variables::OF_HOST_COMPILER.map(|name| env.var_os(name)))
             .with(&(&plan.source.path, &plan.source.content))
             .digest();
-        Ok(Self { plan, session, host, arguments, tools, identity })
+        Ok(this)
+    }
+
+    /// For each macro, whether it breaks the header that nvcc reads before every source, as `T=float`
+    /// breaks its templates. nvcc would refuse such a macro, so it is defined after that header.
+    fn clashes_with_header(&self, macros: &[Macro]) -> Result<Vec<bool>> {
+        let none = vec![false; macros.len()];
+        if macros.is_empty() || self.plan.source.language != Language::Cuda {
+            return Ok(none);
+        }
+        let accepts = |macros: &[Macro]| {
+            self.accepts_empty_source(|scratch| {
+                let mut arguments = self.arguments.clone();
+                macros.iter().for_each(|item| arguments.add_macro(*item));
+                let mut command = self.command(scratch)?;
+                command.args(arguments.for_preprocessor(true, scratch)?);
+                Ok(command)
+            })
+        };
+        let key = Key::new("clashes").with(&(self.tools, &self.plan.options.macros));
+        let clashes = self.session.cache.derived(key, || match accepts(macros) {
+            Err(error) if error.is_refusal() => {
+                // If the macros are not the cause, there is nothing to remember.
+                accepts(&[])?;
+                gather(self.session.jobs.map(macros, |item| match accepts(&[*item]) {
+                    Err(error) if !error.is_refusal() => Err(error),
+                    result => Ok(result.is_err()),
+                }))
+            }
+            result => result.map(|()| none.clone()),
+        });
+        // The compile of the source words a refusal best.
+        clashes.or_else(|error| if error.is_refusal() { Ok(none) } else { Err(error) })
+    }
+
+    fn accepts_empty_source(
+        &self,
+        command: impl FnOnce(&Scratch) -> Result<Command>,
+    ) -> Result<()> {
+        self.session.job(self.plan.label(None), Stage::Preprocess, self.plan.cost(), |scratch| {
+            let mut command = command(scratch)?;
+            command
+                .args(["-ptx", "-Wno-deprecated-gpu-targets"])
+                .arg(scratch.write("empty.cu", "")?);
+            let ran = self.run(command.arg("-o").arg(scratch.path().join("empty.ptx")), scratch)?;
+            self.check(&ran, None).map(drop)
+        })
     }
 
     /// With no options but the host compiler, and with its temporary files in `scratch`.
@@ -87,6 +142,7 @@ impl<'a> Nvcc<'a> {
         command.args(self.arguments.for_preprocessor(source.language == Language::Cuda, scratch)?);
         command.args(cfg!(unix).then_some("-Xcompiler=-Xpreprocessor,-v"));
         command.args(&self.arguments.seed).args(&self.arguments.options);
+        let head = format!("{head}{}", self.arguments.late_macros);
         if !head.is_empty() {
             command.arg("-include").arg(scratch.write("head.h", head)?);
         }
@@ -130,6 +186,23 @@ impl<'a> Nvcc<'a> {
         Ok(Ran { started, finished, folders, messages })
     }
 
+    /// Runs commands that a dry run showed, as nvcc would have.
+    pub fn run_shown(
+        &self,
+        steps: &DryRun,
+        commands: &[&str],
+        folder: &Path,
+        scratch: &Scratch,
+    ) -> Result<Ran> {
+        let mut shell = Command::new(if cfg!(windows) { "sh" } else { "/bin/sh" });
+        shell.arg("-c").arg(commands.join(" && ")).current_dir(folder);
+        shell
+            .envs(steps.variables.iter().copied())
+            .env("LC_ALL", "C")
+            .env("TMPDIR", scratch.path());
+        self.run(&mut shell, scratch)
+    }
+
     /// The messages of a run that succeeded.
     pub fn check(&self, ran: &Ran, arch: Option<Arch>) -> Result<diagnostics::Said> {
         if ran.finished.status.success() {
@@ -155,7 +228,7 @@ impl<'a> Nvcc<'a> {
             let scratch = self.session.scratch()?;
             let mut command = self.command(&scratch)?;
             command.args(["--dryrun", "-cubin", &format!("-gencode=arch=compute_{arch},code=sm_{arch}")]);
-            let ran = self.run(command.args(debug_options(self.plan)).arg("unit.cup"), &scratch)?;
+            let ran = self.run(command.args(code_options(self.plan)).arg("unit.cup"), &scratch)?;
             self.check(&ran, Some(arch))?;
             let problem = "`nvcc --dryrun` shows no run of ptxas. Remove the flag that chooses another kind of output";
             let options = DryRun::read(&ran.finished.stderr).ptxas_options();
@@ -171,18 +244,12 @@ impl<'a> Nvcc<'a> {
     pub fn host_fault(&self) -> Option<String> {
         let toolkit = self.session.toolkit().ok()?;
         let refuses = |with_options: bool| {
-            let attempt = |scratch: &Scratch| {
-                let mut command =
-                    if with_options { self.command(scratch)? } else { self.bare_command(scratch)? };
-                command.arg("-ptx").arg(scratch.write("empty.cu", "")?);
-                let ran =
-                    self.run(command.arg("-o").arg(scratch.path().join("empty.ptx")), scratch)?;
-                self.check(&ran, None).map(|_| Entry::new((), []))
+            let command = |scratch: &Scratch| {
+                if with_options { self.command(scratch) } else { self.bare_command(scratch) }
             };
             let key = Key::new("fit host").with(&(self.tools, with_options));
-            let label = self.plan.label(None);
-            let job = || self.session.job(label, Stage::Preprocess, self.plan.cost(), attempt);
-            self.session.cache.pure(key, job).is_err_and(|error| error.is_refusal())
+            let result = self.session.cache.derived(key, || self.accepts_empty_source(command));
+            result.is_err_and(|error| error.is_refusal())
         };
         (refuses(false) && refuses(true)).then(|| {
             format!(
@@ -202,11 +269,13 @@ pub(super) struct Ran {
     messages: String,
 }
 
-/// As both nvcc and NVRTC spell them.
-pub(super) fn debug_options(plan: &ModulePlan) -> Option<&'static str> {
-    match plan.options.debug {
-        DebugInfo::None => plan.options.fast_compile.then_some("--Ofast-compile=max"),
+/// The options for the real code, which the compile for types leaves out. nvcc and NVRTC spell them alike.
+pub(super) fn code_options(plan: &ModulePlan) -> Vec<String> {
+    let options = &plan.options;
+    let debug = match options.debug {
+        DebugInfo::None => options.fast_compile.then_some("--Ofast-compile=max"),
         DebugInfo::Lines => Some("-lineinfo"),
         DebugInfo::Full => Some("-G"),
-    }
+    };
+    debug.map(String::from).into_iter().chain(options.optimiser_flags.iter().cloned()).collect()
 }

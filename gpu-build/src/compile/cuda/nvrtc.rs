@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use std::time::SystemTime;
 
 use super::Notes;
-use super::nvcc::debug_options;
+use super::nvcc::code_options;
 use super::nvrtc_api::{HEAD, Program};
 use crate::cache::{Digest, Entry, Key, Reading};
 use crate::compile::diagnostics::{self, Said};
@@ -73,7 +73,7 @@ impl<'a> Nvrtc<'a> {
         let root = (own.debug != DebugInfo::None).then_some(&env.root);
         let identity = Key::new("nvrtc")
             .with_stamp(&libraries[1])
-            .with(&(toolkit.identity, &options, &own.macros, &plan.seed, debug_options(plan), root))
+            .with(&(toolkit.identity, &options, &own.macros, &plan.seed, code_options(plan), root))
             .with(&(&plan.source.path, &plan.source.content))
             .digest();
         Ok(Self {
@@ -89,7 +89,7 @@ impl<'a> Nvrtc<'a> {
 
     pub fn build(&self, arch: Arch) -> Result<Entry<Notes>> {
         let plan = self.plan;
-        let mut program = self.program(arch, Vec::from_iter(debug_options(plan)));
+        let mut program = self.program(arch, code_options(plan));
         // `__FILE__` must not depend on where the output folder is. Debug info needs the true path.
         let below_out_dir = self.session.below_out_dir(&plan.source.path);
         if let Some(path) = below_out_dir.filter(|_| plan.options.debug == DebugInfo::None) {
@@ -122,11 +122,11 @@ impl<'a> Nvrtc<'a> {
         lock(&self.readings).get(&arch).cloned().ok_or_else(problem)
     }
 
-    fn program(&self, arch: Arch, more_options: Vec<&str>) -> Program {
+    fn program(&self, arch: Arch, more_options: Vec<impl Into<String>>) -> Program {
         let plan = self.plan;
         let mut options = self.options.clone();
         options.push(format!("--gpu-architecture=compute_{arch}"));
-        options.extend(more_options.into_iter().map(String::from));
+        options.extend(more_options.into_iter().map(Into::into));
         let instances = plan.instances.iter();
         Program {
             text: formats::text(&plan.source.content).trim_start_matches('\u{feff}').to_owned(),

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use super::Notes;
-use super::nvcc::{Nvcc, Ran, debug_options};
+use super::nvcc::{Nvcc, Ran, code_options};
 use crate::cache::{Digest, Entry, Key, Reading};
 use crate::compile::reading::without_scratch;
 use crate::compile::unit::{self, PROBE_FILE};
@@ -15,7 +15,7 @@ use crate::error::{Error, Result};
 use crate::formats::compact::{Compact, LineMap, Numbering};
 use crate::formats::preprocessed::attribute;
 use crate::jobs::{Cost, lock};
-use crate::plan::{DebugInfo, Link};
+use crate::plan::{DebugInfo, Link, sets_optimiser_level};
 use crate::report::Stage;
 use crate::target::{Arch, Target};
 
@@ -64,35 +64,39 @@ impl<'a> Texts<'a> {
     }
 
     pub fn get(&self, arch: Arch) -> Result<Arc<Text>> {
+        self.get_as(arch, Stage::Preprocess)
+    }
+
+    /// The stage is what the report calls the run, if one is needed.
+    pub fn get_as(&self, arch: Arch, stage: Stage) -> Result<Arc<Text>> {
         let place = lock(&self.by_target).entry(arch).or_default().clone();
         let mut place = lock(&place);
         match &*place {
             Some(text) => Ok(text.clone()),
-            None => Ok(place.insert(Arc::new(self.preprocess(arch)?)).clone()),
+            None => Ok(place.insert(Arc::new(self.preprocess(arch, stage)?)).clone()),
         }
     }
 
-    fn preprocess(&self, arch: Arch) -> Result<Text> {
+    fn preprocess(&self, arch: Arch, stage: Stage) -> Result<Text> {
         let Nvcc { plan, session, .. } = self.nvcc;
         let target = Target::Nvidia(arch);
         // Every other job for this target waits for it.
-        let run =
-            session.job(plan.label(Some(&target)), Stage::Preprocess, plan.cost(), |scratch| {
-                let tail = unit::instances(plan, INSTANCE_SPACE);
-                let mut command = self.nvcc.command_on_source(&unit::head(plan), &tail, scratch)?;
-                command.args(["-E", &gencode(arch, "compute")]).args(debug_options(plan));
-                // The text goes to standard output, since nvcc removes the output file of a run that fails.
-                let mut ran = self.nvcc.run(&mut command, scratch)?;
-                let bytes = without_scratch(&std::mem::take(&mut ran.finished.raw_stdout), scratch);
-                match self.nvcc.check(&ran, Some(arch)) {
-                    Ok(_) => Ok((bytes, ran)),
-                    // A refusal is kept with what was read, unless a full disk may be its cause.
-                    Err(error) if error.is_refusal() && scratch.check_room().is_ok() => {
-                        Ok((bytes, ran))
-                    }
-                    Err(error) => Err(error),
+        let run = session.job(plan.label(Some(&target)), stage, plan.cost(), |scratch| {
+            let tail = unit::instances(plan, INSTANCE_SPACE);
+            let mut command = self.nvcc.command_on_source(&unit::head(plan), &tail, scratch)?;
+            command.args(["-E", &gencode(arch, "compute")]).args(code_options(plan));
+            // The text goes to standard output, since nvcc removes the output file of a run that fails.
+            let mut ran = self.nvcc.run(&mut command, scratch)?;
+            let bytes = without_scratch(&std::mem::take(&mut ran.finished.raw_stdout), scratch);
+            match self.nvcc.check(&ran, Some(arch)) {
+                Ok(_) => Ok((bytes, ran)),
+                // A refusal is kept with what was read, unless a full disk may be its cause.
+                Err(error) if error.is_refusal() && scratch.check_room().is_ok() => {
+                    Ok((bytes, ran))
                 }
-            });
+                Err(error) => Err(error),
+            }
+        });
         let (bytes, ran) = run?;
         let reading = self.nvcc.reading(&ran, &bytes)?;
         Ok(Text {
@@ -181,7 +185,7 @@ impl<'a> Texts<'a> {
         let mut arguments = Vec::new();
         let stage = match purpose {
             Purpose::Build => {
-                arguments.extend(debug_options(plan).map(String::from));
+                arguments.extend(code_options(plan));
                 arguments.extend(options.opt_level.map(|level| format!("-Xcicc=-O{level}")));
                 Stage::Compile
             }
@@ -204,6 +208,12 @@ impl<'a> Texts<'a> {
         session.cache.pure(key, || {
             session.job(plan.label(Some(&target)), stage, cost, |scratch| {
                 let mut command = self.nvcc.command(scratch)?;
+                if let Some(flags) =
+                    session.env.var("NVVM_FLAGS").filter(|_| stage == Stage::Reflect)
+                {
+                    let kept = flags.split_whitespace().filter(|flag| !sets_optimiser_level(flag));
+                    command.env("NVVM_FLAGS", kept.collect::<Vec<_>>().join(" "));
+                }
                 // Names with internal linkage have the file's name in them.
                 command.args(&arguments).args(["-Xcicc", "--orig_src_file_name,unit.cu"]);
                 // This skips nvcc's own run of ptxas, which unoptimised code for another target would fail.
