@@ -3,6 +3,7 @@
 //! The corpus is the 11 PTX files of candle-kernels, in `corpus` beside the executable. Each tool
 //! runs in a process of its own, pinned to the row's cores, with an empty cache unless stated.
 
+mod machine_code;
 mod measure;
 mod tools;
 
@@ -10,15 +11,17 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
+use machine_code::without_table_slots;
 use measure::{Bench, Cost, Work};
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 type Row = fn(&Bench) -> Result;
 
-const ROWS: [(&str, Row); 5] = [
+const ROWS: [(&str, Row); 6] = [
     ("small", small),
     ("cubins", cubins),
+    ("edits", edits),
     ("wide", wide),
     ("fatbins", fatbins),
     ("scaling", scaling),
@@ -39,7 +42,7 @@ fn main() -> Result {
 
 fn faster(what: &str, ours: Cost, peer: &str, theirs: Cost) {
     let (ours, theirs) = (ours.seconds, theirs.seconds);
-    println!("{what}: {ours:.2} s, {peer} {theirs:.2} s: {:.2} times faster", theirs / ours);
+    println!("{what}: {ours:.3} s, {peer} {theirs:.2} s: {:.2} times faster", theirs / ours);
 }
 
 fn write_kernels(work: &Work, files: usize, kernels: usize) -> Result {
@@ -59,7 +62,9 @@ fn write_kernels(work: &Work, files: usize, kernels: usize) -> Result {
 fn small(bench: &Bench) -> Result {
     let work = bench.work(2)?;
     write_kernels(&work, 32, 1)?;
-    faster("32 small files, 2 cores", work.run("fatbins")?, "cudaforge", work.run("cudaforge")?);
+    let cudaforge = work.run("cudaforge")?;
+    faster("32 small files, 2 cores", work.run("fatbins")?, "cudaforge", cudaforge);
+    faster("32 small files by NVRTC, 2 cores", work.run("nvrtc")?, "cudaforge", cudaforge);
     Ok(())
 }
 
@@ -78,9 +83,20 @@ fn cubins(bench: &Bench) -> Result {
     let (ours, nvcc) = (work.run("cubins")?, work.run("nvcc")?);
     faster("corpus to cubins, 2 cores", ours, "nvcc", nvcc);
     memory(2, ours, nvcc);
-    compare_machine_code(&work)?;
+    compare_machine_code(&work)
+}
 
+/// Rebuilds of the largest file alone.
+fn edits(bench: &Bench) -> Result {
+    let work = bench.corpus(2)?;
     let quantized = work.source("quantized.cu");
+    for file in quantized.with_file_name("").read_dir()?.flatten().map(|entry| entry.path()) {
+        if file != quantized && file.extension().is_some_and(|extension| extension == "cu") {
+            fs::remove_file(file)?;
+        }
+    }
+    work.run("cubins")?;
+    let warm = work.run("cubins")?;
     edit(&quantized, |text| {
         let (before, kernel) = text
             .split_once("void mul_mat_q4_0(")
@@ -90,15 +106,10 @@ fn cubins(bench: &Bench) -> Result {
         format!("{before}{name}{}", kernel.replacen('{', "{ if (ncols_x < 0) return;", 1))
     })?;
     let ours = work.run("cubins")?;
-    let alone = bench.work(2)?;
-    fs::copy(quantized, alone.source("quantized.cu"))?;
-    faster(
-        "one kernel edited in quantized.cu, 2 cores",
-        ours,
-        "nvcc on that file",
-        alone.run("nvcc")?,
-    );
-    Ok(())
+    let nvcc = work.run("nvcc")?;
+    faster("quantized.cu unchanged, 2 cores", warm, "nvcc", nvcc);
+    faster("one kernel edited in quantized.cu, 2 cores", ours, "nvcc", nvcc);
+    compare_machine_code(&work)
 }
 
 fn memory(cores: usize, ours: Cost, nvcc: Cost) {
@@ -185,16 +196,7 @@ fn compare_machine_code(work: &Work) -> Result {
     let code = |tool| -> Result<BTreeMap<String, Vec<u8>>> {
         let mut kernels = BTreeMap::new();
         for path in work.outputs(tool)? {
-            let bytes = fs::read(path)?;
-            let file = elf::ElfBytes::<elf::endian::LittleEndian>::minimal_parse(&bytes)?;
-            let (Some(sections), Some(names)) = file.section_headers_with_strtab()? else {
-                return Err("not a cubin".into());
-            };
-            for section in sections {
-                if let Some(kernel) = names.get(section.sh_name as usize)?.strip_prefix(".text.") {
-                    kernels.insert(kernel.to_owned(), file.section_data(&section)?.0.to_vec());
-                }
-            }
+            kernels.extend(machine_code::by_symbol(&fs::read(path)?)?);
         }
         Ok(kernels)
     };
@@ -212,20 +214,4 @@ fn compare_machine_code(work: &Work) -> Result {
         theirs.len()
     );
     Ok(())
-}
-
-/// Constant bank 4 is a table of the addresses of strings and tables, in the order of their
-/// declarations. This clears the slot number in each `LDC` and `ULDC` from it.
-fn without_table_slots(code: &[u8]) -> Vec<u128> {
-    let instructions = code.as_chunks().0.iter().map(|bytes| u128::from_le_bytes(*bytes));
-    let reads_table = |instruction: u128| {
-        matches!(instruction & 0xfff, 0xab9 | 0xb82) && (instruction >> 54) & 0x1f == 4
-    };
-    instructions
-        .map(
-            |instruction| {
-                if reads_table(instruction) { instruction & !(0xffff << 38) } else { instruction }
-            },
-        )
-        .collect()
 }

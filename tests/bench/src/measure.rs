@@ -122,7 +122,9 @@ impl Work<'_> {
                 break status;
             }
             peak_bytes = peak_bytes.max(resident_bytes(&child.id().to_string()));
-            std::thread::sleep(Duration::from_millis(20));
+            // A warm build takes only some tens of milliseconds.
+            let is_young = start.elapsed() < Duration::from_millis(500);
+            std::thread::sleep(Duration::from_millis(if is_young { 2 } else { 20 }));
         };
         let seconds = start.elapsed().as_secs_f64();
         if !status.success() || std::env::var_os("BENCH_VERBOSE").is_some() {

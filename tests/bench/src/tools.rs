@@ -5,7 +5,7 @@ use std::process::Command;
 use std::sync::Mutex;
 use std::time::Instant;
 
-use gpu_build::Format;
+use gpu_build::{Compiler, Format};
 use gpu_runtime::cudarc::driver::sys;
 
 use crate::Result;
@@ -17,8 +17,9 @@ pub fn run(tool: &str) -> Result {
     let (out_dir, jobs) =
         (PathBuf::from(std::env::var("OUT_DIR")?), std::env::var("NUM_JOBS")?.parse()?);
     match tool {
-        "fatbins" | "cubins" => {
+        "fatbins" | "cubins" | "nvrtc" => {
             let mut build = gpu_build::Build::new();
+            build.compiler(if tool == "nvrtc" { Compiler::Nvrtc } else { Compiler::Auto });
             build.dir("src").archs("90").out_dir(out_dir).formats([if tool == "cubins" {
                 Format::Cubin
             } else {
