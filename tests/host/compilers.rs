@@ -1,16 +1,50 @@
-//! The choice between NVRTC and nvcc.
+//! nvcc defines what a source means. NVRTC runs when it is asked for, or when nvcc cannot.
 
 use gpu_build_tests::harness::assert_has;
 
-use crate::project::{KERNEL, Project};
+use crate::project::{KERNEL, Project, has_option};
 
 const WITH_STANDARD_HEADERS: &str = "#include <cstdint>\n#include <cmath>\n#include <cfloat>\n#include <cstddef>\n#include <limits>\n#include <type_traits>\n\
     static_assert(std::is_same<std::int64_t, int64_t>::value, \"\");\n\
     __global__ void k(int64_t n, const uint8_t* bytes, std::size_t i, float* x) {\n\
     x[i] = std::sqrt(x[n]) * float(M_PI) + FLT_EPSILON + std::numeric_limits<uint8_t>::digits * bytes[0] - (x[1] < INFINITY); }";
 
+const PTX: [&str; 3] = ["file=k.cu", "archs=90", "formats=ptx"];
+
 #[test]
-fn the_choice_changes_neither_the_api_nor_the_machine_code() {
+fn the_default_is_nvcc_with_its_overloads_and_standard_types() {
+    let project = Project::new();
+    project.write(
+        "k.cu",
+        "#include <tuple>\n#pragma pack(push, 4)\nstruct Bits { unsigned a : 20, b : 20; };\n#pragma pack(pop)\n\
+         __global__ void norm(float* o, float x, float y) { *o = sqrt(pow(x, 2) + pow(y, 2)); }\n\
+         __global__ void second(const std::tuple<int, float>* in, const Bits* p, float* o) { *o = std::get<1>(*in) + p->b; }",
+    );
+    let built = project.build(&[&PTX[..], &["flag=--expt-relaxed-constexpr"]].concat());
+    assert_has(built.section("k"), &["by nvcc\n"]);
+    assert_has(built.text("k.sm_90.ptx"), &["sqrt.rn.f64"]);
+    assert_has(built.rust(), &["At byte 0.\n        pub _M_head_impl: f32", "_bits0, 20, 20)"]);
+}
+
+#[test]
+fn both_compilers_honour_ndebug_and_the_limits_of_pointers() {
+    let project = Project::new();
+    project.write(
+        "k.cu",
+        "#include <cassert>\n#include <stdint.h>\n#if UINTPTR_MAX == 0xffffffffffffffff\n#define V 1064\n#else\n#define V 1032\n#endif\n\
+         __global__ void k(int* o) { assert(o[0] > 0); o[1] = V; }",
+    );
+    for compiler in ["compiler=nvcc", "compiler=nvrtc"] {
+        let ptx = |more: &[&str]| {
+            project.build(&[&PTX[..], &[compiler], more].concat()).text("k.sm_90.ptx")
+        };
+        assert_has(ptx(&[]), &["__assertfail", "1064"]);
+        assert!(!ptx(&["define=NDEBUG=of course"]).contains("__assertfail"), "{compiler}");
+    }
+}
+
+#[test]
+fn plain_device_code_has_the_same_api_and_instructions_under_both() {
     let project = Project::new();
     let kernels = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("kernels");
     for name in ["basic.cu", "values.cu", "shared.cuh", "templates.cuh"] {
@@ -28,76 +62,62 @@ fn the_choice_changes_neither_the_api_nor_the_machine_code() {
         let built = project.build(
             &[&["dir=.", "archs=90", "formats=ptx,cubin", compiler], &templates[..]].concat(),
         );
-        let rust: Vec<_> = built
-            .rust()
-            .lines()
-            .filter(|line| !line.contains("Aligned<"))
-            .map(str::to_owned)
-            .collect();
-        (rust, built.image("standard.sm_90.cubin"))
+        // Before CUDA 13, NVRTC spells `size_t` as its own type where it is only shown.
+        let rust = built.rust().replace("unsigned long", "size_t");
+        let rust: Vec<_> =
+            rust.lines().filter(|line| !line.contains("Aligned<")).map(str::to_owned).collect();
+        (rust, crate::machine_code::by_symbol(&built.image("standard.sm_90.cubin")).unwrap())
     };
-    let (by_nvcc, by_nvrtc) = (result("compiler=nvcc"), result("compiler=nvrtc"));
+    let by_nvcc = result("compiler=nvcc");
+    let by_nvrtc = result("compiler=nvrtc");
     assert_eq!(by_nvcc.0.iter().zip(&by_nvrtc.0).find(|(a, b)| a != b), None);
     assert!(by_nvcc == by_nvrtc);
 }
 
 #[test]
-fn the_report_says_which_ran_and_why() {
+fn nvrtc_runs_when_it_is_asked_for_and_never_for_a_source_that_nvcc_refuses() {
     let project = Project::new();
-    project
-        .write("device.cu", KERNEL)
-        .write("host.cu", format!("{KERNEL}void launch() {{ k<<<1, 1>>>(0); }}"));
-    project
-        .write("gnu.cu", format!("#ifdef __GNUC__\n{KERNEL}#endif"))
-        .write("computed.cu", format!("#define H <stdint.h>\n#include H\n{KERNEL}"));
-    project.write("shared.cu", format!("__shared__ int staged;\n{KERNEL}"));
-    project
-        .write("stage.cuh", "inline __device__ float& stage() { __shared__ float s; return s; }");
-    project
-        .write("calls.cu", format!("#include \"stage.cuh\"\n{}", KERNEL.replace("1;", "stage();")));
-    project.write("includes.cu", format!("#include \"stage.cuh\"\n{KERNEL}"));
-    for _ in 0..2 {
-        let built = project.build(&["dir=.", "archs=90"]);
-        assert_has(built.section("calls"), &["by nvcc, since stage.cuh uses __shared__"]);
-        assert_has(built.section("includes"), &["by NVRTC"]);
-        assert_has(built.section("device"), &["by NVRTC, since the source is device code alone"]);
-        assert_has(
-            built.section("host"),
-            &["by nvcc, since NVRTC could not build it: host.cu(2): error"],
-        );
-        assert_has(built.section("gnu"), &["by nvcc, since gnu.cu uses __GNUC__"]);
-        assert_has(
-            built.section("computed"),
-            &["by nvcc, since computed.cu includes through a macro"],
-        );
-        assert_eq!(built.launchers(), ["k"; 7]);
-        assert_has(built.section("shared"), &["by nvcc, since shared.cu uses __shared__"]);
-    }
-    assert_eq!(project.build(&["dir=.", "archs=90"]).rebuilt(), [""; 0]);
-    assert_has(
-        project.error(&["file=host.cu", "archs=90", "compiler=nvrtc"]),
-        &["host.cu(2): error"],
-    );
+    project.write("k.cu", format!("#ifndef __CUDACC_RTC__\n#error not for nvcc\n#endif\n{KERNEL}"));
+    let error = project.error(&PTX);
+    assert!(error.contains("not for nvcc") && !error.contains("NVCC_CCBIN"), "{error}");
+    let asked = [&PTX[..], &["compiler=nvrtc"]].concat();
+    let built = project.build(&asked);
+    assert_has(built.section("k"), &["by NVRTC, since it was asked for"]);
+    assert_eq!(built.warnings(), "");
+    assert_eq!(project.build(&asked).rebuilt(), [""; 0]);
+
+    project.write("k.cu", "#include \"h.h\"").write("h.h", format!("// A comment.\r{KERNEL}"));
+    assert_has(project.build(&asked).warnings(), &["h.h: a line ends in CR alone"]);
 }
 
 #[cfg(unix)]
 #[test]
-fn device_code_needs_no_host_compiler() {
+fn without_a_host_compiler_nvrtc_takes_over_and_says_so() {
     let mut project = Project::new();
     project
         .env("CUDA_PATH", crate::project::real_toolkit())
         .env("PATH", "/nowhere")
         .unset("CXX")
         .unset("NVCC_CCBIN");
-    let built = project.write("k.cu", WITH_STANDARD_HEADERS).build(&["file=k.cu", "archs=90"]);
-    assert_eq!(built.launchers(), ["k"]);
-    assert_eq!(project.build(&["file=k.cu", "archs=90", "split"]).launchers(), ["k"]);
+    project.write("k.cu", WITH_STANDARD_HEADERS);
+    for more in ["flag=-O3", "split"] {
+        let built = project.build(&["file=k.cu", "archs=90", more]);
+        assert_eq!(built.launchers(), ["k"]);
+        assert_has(
+            built.warnings(),
+            &["NVRTC compiled the kernels in place of nvcc", "can differ", "Install g++"],
+        );
+    }
+    assert_has(
+        project.error(&["file=k.cu", "archs=90", "compiler=nvcc"]),
+        &["a C++ compiler for nvcc was not found"],
+    );
     let error = project.write("k.cu", "#include <unistd.h>").error(&["file=k.cu", "archs=90"]);
     assert_has(error, &["unistd.h", "a C++ compiler for nvcc was not found", "NVCC_CCBIN"]);
 }
 
 #[test]
-fn fast_compile_reaches_both_compilers_and_ptxas() {
+fn fast_compile_reaches_both_compilers_and_ptxas_where_the_toolkit_has_it() {
     let project = Project::new();
     project.write(
         "k.cu",
@@ -110,7 +130,11 @@ fn fast_compile_reaches_both_compilers_and_ptxas() {
         };
         assert_eq!(ptx(&[]).text("k.sm_90.ptx").matches("mul.f32").count(), 16);
         let fast = ptx(&["fast_compile"]);
-        assert!(fast.text("k.sm_90.ptx").matches("mul.f32").count() < 16);
-        assert_has(fast.rust(), &["--Ofast-compile=max"]);
+        if has_option("nvcc", "--Ofast-compile") {
+            assert!(fast.text("k.sm_90.ptx").matches("mul.f32").count() < 16);
+            assert_has(fast.rust(), &["--Ofast-compile=max"]);
+        } else {
+            assert_has(fast.warnings(), &["has no fast compile"]);
+        }
     }
 }

@@ -88,6 +88,23 @@ fn generated_code_is_free_of_warnings_in_both_editions() {
 }
 
 #[test]
+fn the_readme_s_example_builds_as_it_is_written() {
+    let downstream = Crate::new("2024", "gpu-runtime", "");
+    let readme = fs::read_to_string(tests_dir().join("../README.md")).unwrap();
+    // Each of its files starts with a comment that names it.
+    for snippet in readme.split("```").skip(1).step_by(2) {
+        let (_, code) = snippet.split_once('\n').unwrap();
+        if let Some(path) = code.lines().next().and_then(|line| line.strip_prefix("// ")) {
+            downstream.project.write(path, code);
+        }
+    }
+    let toolkit = format!(" in {}", crate::project::real_toolkit().display());
+    assert_has(downstream.succeeds(&["build", "-vv"]), &["module blas: 1 kernels", &toolkit]);
+    let (succeeded, output) = downstream.cargo(&["run", "--quiet"]);
+    assert_eq!(succeeded, gpu_runtime::context(0).is_ok(), "{output}");
+}
+
+#[test]
 fn wrong_calls_do_not_compile() {
     let build = r#"Build::new().file("snapshots/plain.cu").archs("90").compile()?;
         Build::new().name("wrongly_mapped").source("m.cu", "struct Mapped { float a, b; }; __global__ void k(Mapped m) {}")

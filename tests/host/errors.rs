@@ -99,6 +99,54 @@ fn bad_settings_are_named() {
 }
 
 #[test]
+fn a_template_without_an_instance_is_named() {
+    let project = Project::new();
+    project.write("h.cuh", "template <class T> __global__ void from_header(T) {}").write(
+        "k.cu",
+        "#include \"h.cuh\"\ntemplate <class T> __global__ void __launch_bounds__(32) shift(T* x, T a) { *x += a; }\n\
+         template <int N> __global__ void used() {}\nvoid launch() { used<1><<<1, 1>>>(); }",
+    );
+    for _ in 0..2 {
+        assert_has(
+            project.build(&["file=k.cu", "archs=90"]).warnings(),
+            &[
+                "k.cu: no instance is built of the kernel template `shift`. ",
+                ".instantiate(\"shift<…>\"",
+            ],
+        );
+    }
+}
+
+#[test]
+fn a_missing_part_of_the_toolkit_names_the_component() {
+    let project = Project::new();
+    // No toolkit has these, so the test does not depend on which components are installed.
+    for (header, component) in [("curand_absent.h", "curand"), ("nvtx3/absent.h", "nvtx")] {
+        project.write("k.cu", format!("#include <{header}>"));
+        for more in
+            [&["file=k.cu"][..], &["file=k.cu", "compiler=nvrtc"], &["library=a", "file=k.cu"]]
+        {
+            let error = project.error(&[&["archs=90"], more].concat());
+            assert_has(error, &[&format!("`gpu-build toolkit install --with {component}`")]);
+        }
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_missing_temporary_folder_and_docs_rs_get_their_own_cures() {
+    let mut project = Project::simple();
+    let error = project.env("TMPDIR", "/no/such/folder").error(&["file=k.cu", "archs=90"]);
+    assert!(
+        error.contains("TMPDIR=/no/such/folder: there is no such folder")
+            && !error.contains("toolkit"),
+        "{error}"
+    );
+    let error = project.unset("TMPDIR").without_toolkit().env("DOCS_RS", "1").error(&["file=k.cu"]);
+    assert_has(error, &["DOCS_RS", "`prebuilt("]);
+}
+
+#[test]
 fn a_clash_names_both_sources() {
     let project = Project::new();
     project.write("a/my-op.cu", "not compiled").write("a/my_op.cu", "not compiled");

@@ -13,8 +13,15 @@ use crate::project::{KERNEL, Project, seeded};
 use crate::toolkits::wrapped;
 
 /// One module by NVRTC and one by nvcc.
-const BUILD: [&str; 6] =
-    ["archs=90", "formats=fatbin,ptx", "file=k.cu", "module=by_nvcc", "file=h.cu", "compiler=nvcc"];
+const BUILD: [&str; 7] = [
+    "archs=90",
+    "formats=fatbin,ptx",
+    "compiler=nvrtc",
+    "file=k.cu",
+    "module=by_nvcc",
+    "file=h.cu",
+    "compiler=nvcc",
+];
 
 type Files = BTreeMap<PathBuf, Vec<u8>>;
 
@@ -174,7 +181,7 @@ fn a_tool_that_succeeds_with_half_its_output() {
         let (real, flag) =
             (crate::project::real_toolkit().join("bin").join(tool), project.root.join("cut"));
         let cut = format!(
-            "case \"$0 $1\" in *' --version'|*' --list'*) ;; *{tool}*) [ -e {flag:?} ] && {real:?} \"$@\" && truncate -s -200 {output} && exit;; esac"
+            "case \"$0 $* \" in *'nvcc --version '|*' --list'*|*' --help '|*' -E '*|*' --dryrun '*) ;; *{tool}*) [ -e {flag:?} ] && {real:?} \"$@\" && truncate -s -200 {output} && exit;; esac"
         );
         let toolkit = wrapped(&project, "cutting", &cut);
         crate::toolkits::link_libraries(&toolkit);
@@ -204,10 +211,10 @@ fn a_file_that_is_saved_while_it_is_compiled() {
             &project,
             "saving",
             &format!(
-                "case \"$*\" in *' -G '*) ;; *-ptx*) [ -e save ] && rm save && {steps} && exit;; esac"
+                "case \"$*\" in *--dryrun*) ;; *' -E '*) [ -e save ] && rm save && {steps} && exit;; esac"
             ),
         );
-        let settings = [&BUILD[..2], &BUILD[3..]].concat();
+        let settings = [&BUILD[..2], &BUILD[4..]].concat();
         project.env("CUDA_PATH", toolkit).write("save", "").build(&settings);
         assert_has(project.build(&settings).text("by_nvcc.sm_90.ptx"), &["1002"]);
         assert_has(

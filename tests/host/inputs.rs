@@ -100,6 +100,11 @@ fn ptx_is_embedded_with_exactly_one_nul() {
         ]);
         assert_eq!(built.text("k.sm_75.ptx"), format!("{PTX}\0"));
     }
+    let with_cr = format!("// A comment.\n{PTX}").replace('\n', "\r");
+    assert_eq!(
+        project.write("k.ptx", with_cr).build(&["file=k.ptx", "archs=90"]).launchers(),
+        ["k"]
+    );
     assert_has(
         project.write("k.ptx", format!("{PTX}\0{PTX}")).error(&["file=k.ptx"]),
         &["k.ptx: line 6 holds a NUL"],
@@ -118,7 +123,7 @@ fn ptx_is_embedded_with_exactly_one_nul() {
 #[test]
 fn ready_made_images_keep_their_bytes_and_get_launchers() {
     let project = Project::simple();
-    for mode in ["--compress-mode=size", "--compress-mode=speed", "--compress=false"] {
+    for mode in crate::project::compression_options() {
         let made = project.build(&[
             "file=k.cu",
             "archs=80-real;90a",

@@ -207,7 +207,7 @@ fn the_libraries_give_what_the_tools_give_and_run_neither() {
     crate::toolkits::wrapped(
         &project,
         "own",
-        "case \"$0\" in *nvcc) ;; *) touch \"$OUT_DIR/ran\";; esac",
+        "case \"$0 $1\" in *nvcc\\ *|*--help) ;; *) touch \"$OUT_DIR/ran\";; esac",
     );
     for folder in ["lib", "lib64"] {
         std::os::unix::fs::symlink(
@@ -230,7 +230,7 @@ fn the_libraries_give_what_the_tools_give_and_run_neither() {
             .split_once("resources: ")
             .unwrap()
             .1
-            .split_once("});")
+            .split_once("})")
             .unwrap()
             .0
             .to_owned();

@@ -1,7 +1,6 @@
 //! Modules of several files, and libraries of host code.
 
 use std::fs;
-use std::process::Command;
 
 use gpu_build_tests::harness::assert_has;
 
@@ -106,20 +105,8 @@ fn a_library_links_into_a_program_and_follows_every_pass_s_headers() {
             "pthread"
         ]
     );
-    let folder = built.directives("rustc-link-search")[0].trim_start_matches("native=").to_owned();
     project.write("main.c", "#include <stdio.h>\nvoid launch(int*); const char* text(void); int main(int n) { if (n > 1) launch(0); puts(text()); }");
-    let libraries =
-        libraries.iter().map(|name| format!("-l{}", name.trim_start_matches("static=")));
-    assert!(
-        Command::new("cc")
-            .current_dir(&project.root)
-            .args(["main.c", "-L", &folder])
-            .args(libraries)
-            .status()
-            .unwrap()
-            .success()
-    );
-    assert_eq!(Command::new(project.root.join("a.out")).output().unwrap().stdout, b"a$b, c\n");
+    assert_eq!(built.link_program(&project, "main.c"), "a$b, c\n");
 
     let archive = |project: &Project| {
         fs::read(project.out_dir().join("gpu-build/kernels.libraries/libhost.a")).unwrap()
@@ -160,6 +147,16 @@ fn a_library_s_runtime_targets_and_faults() {
     // Its functions are needed whatever the list is.
     let built = project.env("GPU_BUILD_ARCHS", "75").build(&[&base[..], &["min_arch=90"]].concat());
     assert_has(built.report, &["library liba: 1 files", "[sm_90]"]);
+}
+
+#[test]
+fn a_library_that_fails_for_some_targets_names_them_and_the_setting() {
+    let project = Project::new();
+    project.write("a.cu", "__global__ void k() { asm volatile(\"barrier.cluster.arrive;\"); }");
+    assert_has(
+        project.error(&["archs=80;90", "library=a", "file=a.cu"]),
+        &["a.cu for sm_80:", r#".library("a", |l| l.file("a.cu").min_arch("90"))"#],
+    );
 }
 
 #[test]

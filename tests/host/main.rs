@@ -4,11 +4,13 @@ mod amd;
 mod cache;
 mod command;
 mod compilers;
+mod differential;
 mod docs;
 mod downstream;
 mod errors;
 #[cfg(target_os = "linux")]
 mod faults;
+mod flags;
 mod generated;
 mod inputs;
 mod ir;
@@ -16,6 +18,8 @@ mod layouts;
 mod linking;
 #[cfg(all(has_llvm, target_os = "linux"))]
 mod llvm;
+#[path = "../bench/src/machine_code.rs"]
+mod machine_code;
 mod mlir;
 mod prebuilt;
 mod project;
@@ -24,6 +28,9 @@ mod rebuilds;
 mod selection;
 mod snapshots;
 mod split;
+#[cfg(unix)]
+mod stale;
 mod targets;
 #[cfg(unix)]
 mod toolkits;
+mod types;

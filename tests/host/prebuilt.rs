@@ -110,6 +110,60 @@ fn a_mismatch_is_named_or_recompiled() {
 }
 
 #[test]
+fn a_shadowing_header_is_noticed_by_any_route() {
+    let build = [
+        "file=src/k.cu",
+        "flag=-Ifirst,second",
+        "flag=-optf=options",
+        "archs=90",
+        "prebuilt=prebuilt",
+    ];
+    let checkout = || {
+        let project = Project::new();
+        project.write("src/k.cu", format!("#define TEXT(x) #x\n#include TEXT(by_macro.h)\n#include <by_variable.h>\n#if __has_include(<optional.h>)\n#endif\n{KERNEL}"));
+        project
+            .write("second/by_macro.h", "")
+            .write("late/by_variable.h", "")
+            .write("options", "-DA");
+        project
+    };
+    let mut author = checkout();
+    author.env("CPATH", "early:late").env("GPU_BUILD_EXPORT", "a-crate").build(&build);
+    let user = || {
+        let mut project = checkout();
+        project.without_toolkit().env("CPATH", "early:late:elsewhere");
+        project.write(BUNDLE, fs::read(author.root.join(BUNDLE)).unwrap());
+        project
+    };
+    let toolkit_s = crate::project::real_toolkit().join("include");
+    assert_eq!(
+        user().env("CPATH", toolkit_s).write("first/other.h", "").build(&build).launchers(),
+        ["k"]
+    );
+    for path in [
+        "first/by_macro.h",
+        "src/by_macro.h",
+        "early/by_variable.h",
+        "second/optional.h",
+        "elsewhere/optional.h",
+        "first/math.h",
+    ] {
+        assert_has(user().write(path, "// New.").error(&build), &[&format!("{path} is new")]);
+    }
+    assert_has(user().write("options", "-DB").error(&build), &["options has changed"]);
+    assert_has(user().env("PTXAS_FLAGS", "-O1").error(&build), &["PTXAS_FLAGS"]);
+}
+
+#[test]
+fn the_user_can_compile_in_spite_of_a_bundle() {
+    let (mut author, _) = exported();
+    let built = author.env("GPU_BUILD_PREBUILT", "off").build(&BUILD);
+    assert_has(built.section("k"), &["by nvcc"]);
+    assert_eq!(built.warnings(), "");
+    assert_has(author.env("GPU_BUILD_PREBUILT", "never").error(&BUILD), &["`on` or `off`"]);
+}
+
+#[test]
 fn a_damaged_or_newer_bundle_is_named_or_recompiled() {
     let ((author, bundle), mut rng) = (exported(), fastrand::Rng::with_seed(7));
     let expected = author.build(&BUILD).image("k.fatbin");

@@ -255,6 +255,22 @@ impl Built {
         self.directives("warning").join("\n")
     }
 
+    /// Links a C file with the libraries as Cargo would, and gives what the program prints.
+    #[cfg(target_os = "linux")]
+    #[track_caller]
+    pub fn link_program(&self, project: &Project, main: &str) -> String {
+        let folder = self.directives("rustc-link-search")[0].trim_start_matches("native=");
+        let libraries = self.directives("rustc-link-lib").into_iter();
+        let libraries = libraries.map(|name| format!("-l{}", name.trim_start_matches("static=")));
+        let program = project.out_dir().with_file_name("program");
+        let mut cc = Command::new("cc");
+        cc.current_dir(&project.root).args([main, "-L", folder]).args(libraries);
+        assert!(cc.arg("-o").arg(&program).status().unwrap().success());
+        let output = Command::new(program).output().unwrap();
+        assert!(output.status.success());
+        String::from_utf8(output.stdout).unwrap()
+    }
+
     pub fn toolkit(&self) -> &Path {
         self.report
             .split_once("toolkit: ")
@@ -285,6 +301,21 @@ pub fn llvm_tool(name: &str, args: &[&str], file: &Path) -> String {
 pub fn real_toolkit() -> &'static Path {
     static ROOT: OnceLock<PathBuf> = OnceLock::new();
     ROOT.get_or_init(|| Project::new().build(&["embed_libdevice"]).toolkit().to_owned())
+}
+
+/// Whether one of that toolkit's programs has this option.
+pub fn has_option(program: &str, option: &str) -> bool {
+    let help = Command::new(real_toolkit().join("bin").join(program)).arg("--help").output();
+    String::from_utf8_lossy(&help.unwrap().stdout).contains(option)
+}
+
+/// fatbinary's options for Zstandard, for LZ4 and for no compression. Before it had modes, it had LZ4 alone.
+pub fn compression_options() -> [&'static str; 3] {
+    if has_option("fatbinary", "--compress-mode") {
+        ["--compress-mode=size", "--compress-mode=speed", "--compress=false"]
+    } else {
+        ["--compress-all", "--compress-all", "--compress=false"]
+    }
 }
 
 /// From GPU_BUILD_TEST_SEED, or 1.

@@ -17,6 +17,7 @@ fn seeds() -> Vec<(&'static str, Vec<u8>)> {
     project
         .write("values.cu", own("kernels/values.cu"))
         .write("shared.cuh", own("kernels/shared.cuh"));
+    project.write("all_parameters.h", "#undef __grid_constant__\n#define __grid_constant__");
     let built = project.build(&[
         "archs=90",
         "formats=ptx,cubin,fatbin",
@@ -24,14 +25,14 @@ fn seeds() -> Vec<(&'static str, Vec<u8>)> {
         "module=debug",
         "file=types.cu",
         "device_debug",
-        "define=__grid_constant__=",
+        "flag=-include=all_parameters.h",
         "module=values",
         "file=values.cu",
         "device_debug",
-        "define=__grid_constant__=",
+        "flag=-include=all_parameters.h",
         "module=lz4",
         "file=plain.cu",
-        "fatbinary=--compress-mode=speed",
+        &format!("fatbinary={}", crate::project::compression_options()[1]),
         "module=raw",
         "file=plain.cu",
         "fatbinary=--compress=false",
@@ -50,8 +51,9 @@ fn seeds() -> Vec<(&'static str, Vec<u8>)> {
         ("debug-info", debug_info_input(&built.image("debug.sm_90.ptx"))),
         ("debug-info", debug_info_input(&built.image("values.sm_90.ptx"))),
         (
-            "depfile",
-            b"out.ptx : /a/unit.cu \\\r\n    ./my\\ dir/#a$b.h \\\n    C:\\x\\y.h\n".to_vec(),
+            "commands",
+            b"#$ PATH=/a\n#$ gcc -E \"k.cu\" -D \"A=\\\"x\\\"\" -o k.ii\n#include <...> search starts here:\n /a\n\
+              End of search list.\n#$ ptxas -arch=sm_90 -m64 -O1,-v \"k.ptx\" -o \"k.cubin\"\n".to_vec(),
         ),
         (
             "targets",

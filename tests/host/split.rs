@@ -28,10 +28,8 @@ fn an_edit_recompiles_only_its_part_and_a_comment_none() {
         assert_has(built.warnings(), &[&format!("k.cu({}): warning", 2 + comment.lines().count())]);
         assert_has(built.rust(), &[&format!("`k.cu:{}`", 3 + comment.lines().count())]);
         let count = |stage| {
-            let line =
-                built.section("k").lines().find(|line| line.contains(stage)).unwrap().to_owned();
-            // One of the jobs is the preprocessor.
-            line.rsplit(' ').nth(1).unwrap().parse::<u32>().unwrap() - 1
+            let line = built.section("k").lines().find(|line| line.contains(stage));
+            line.map_or(0, |line| line.rsplit(' ').nth(1).unwrap().parse::<u32>().unwrap())
         };
         [" compile ", " reflect "].map(count)
     };
@@ -49,11 +47,13 @@ fn what_cannot_be_split_safely_is_built_whole() {
         "static __device__ int state;\n#define STATE state",
         "__device__ int& state() { static int value; return value; }\n#define STATE state()",
         "template <int N> __global__ void t() {}\ntemplate __global__ void t<1>();\n#define STATE x[1]",
+        // Its address must be the same in every kernel.
+        "__device__ int f() { return 1; }\n__global__ void e(void** p) { *p = (void*)f; }\n#define STATE x[1]",
     ];
     for start in cases {
         let built = project.write("k.cu", format!("{start}\n{pair}")).build(&BUILD);
         assert_has(built.section("k"), &["could not be split safely"]);
-        assert_eq!(built.launchers(), ["a", "b", "c", "d"]);
+        assert_eq!(built.launchers()[..4], ["a", "b", "c", "d"]);
     }
     assert_has(
         project.write("k.cu", format!("\n{pair}")).error(&BUILD),
@@ -63,41 +63,115 @@ fn what_cannot_be_split_safely_is_built_whole() {
     assert_has(project.build(&BUILD).section("k"), &["split into 2 parts"]);
 }
 
+/// What an edit changes. The later kinds leave alone every file that the build has read.
+#[derive(Clone, Copy, Debug)]
+enum Edit {
+    Body,
+    NewKernel,
+    RemovedKernel,
+    Helper,
+    Macro,
+    Header,
+    Define,
+    OptionalHeader,
+    ShadowingHeader,
+    OptionsFile,
+    Variable,
+}
+
+struct State {
+    bodies: Vec<(u32, u32)>,
+    helper: u32,
+    bias: u32,
+    header: u32,
+    define: u32,
+    optional: Option<u32>,
+    shadow: Option<u32>,
+    in_options_file: u32,
+    has_ptxas_flags: bool,
+}
+
+impl State {
+    fn apply(&mut self, edit: Edit, step: u32, rng: &mut fastrand::Rng) {
+        let index = rng.usize(..self.bodies.len());
+        match edit {
+            Edit::Body => self.bodies[index].1 = step,
+            Edit::NewKernel => self.bodies.insert(index, (step, 2)),
+            Edit::RemovedKernel => _ = self.bodies.remove(index),
+            Edit::Helper => self.helper = step,
+            Edit::Macro => self.bias = step,
+            Edit::Header => self.header = step,
+            Edit::Define => self.define = step,
+            Edit::OptionalHeader => self.optional = self.optional.xor(Some(step)),
+            Edit::ShadowingHeader => self.shadow = self.shadow.xor(Some(step)),
+            Edit::OptionsFile => self.in_options_file = step,
+            Edit::Variable => self.has_ptxas_flags ^= true,
+        }
+    }
+
+    /// The same source split, whole and by NVRTC.
+    fn build(&self, project: &mut Project) -> (String, [Vec<u8>; 3]) {
+        let Self { helper, bias, header, define, in_options_file, .. } = self;
+        let source = format!(
+            "#include <h.h>\n#define HAS(x) __has_include(x)\n#if HAS(\"cfg.h\")\n#include \"cfg.h\"\n#else\n#define OPTIONAL 0\n#endif\n\
+             #define BIAS(x) x[{bias}]\n__device__ __noinline__ float helper(float x) {{ return x * {helper} + FROM_HEADER - FLAG + OPTIONAL * IN_FILE; }}\n{}",
+            kernels(&self.bodies)
+        );
+        project.write("src/k.cu", source).write("first/.keep", "");
+        project.write("second/h.h", format!("#define FROM_HEADER {header}"));
+        project.write("options", format!("-isystem first,second -DIN_FILE={in_options_file}+1"));
+        for (path, name, value) in
+            [("src/cfg.h", "OPTIONAL", self.optional), ("first/h.h", "FROM_HEADER", self.shadow)]
+        {
+            match value {
+                Some(value) => _ = project.write(path, format!("#define {name} {value}")),
+                None => _ = std::fs::remove_file(project.root.join(path)),
+            }
+        }
+        project.env("PTXAS_FLAGS", if self.has_ptxas_flags { "-O1" } else { "" });
+        let define = format!("define=FLAG={define}");
+        let modules = [
+            ["module=parts", "split"],
+            ["module=whole", "compiler=nvcc"],
+            ["module=by_nvrtc", "compiler=nvrtc"],
+        ];
+        let mut settings = vec![&*define, "flag=-optf=options", "archs=90"];
+        settings.extend(modules.iter().flat_map(|[module, how]| [module, "file=src/k.cu", how]));
+        let built = project.build(&settings);
+        (
+            built.rust(),
+            ["parts.fatbin", "whole.fatbin", "by_nvrtc.fatbin"].map(|name| built.image(name)),
+        )
+    }
+}
+
 #[test]
 fn after_random_edits_the_result_is_a_clean_build_s() {
+    use Edit::*;
     let mut rng = crate::project::seeded();
-    let (mut bodies, mut numbers) = ((0..6).map(|id| (id, 2)).collect::<Vec<_>>(), [1; 4]);
-    let incremental = Project::new();
-    let mut edits: Vec<_> = (0..14).map(|step| step % 7).collect();
+    let mut state = State {
+        bodies: (0..6).map(|id| (id, 2)).collect(),
+        helper: 1,
+        bias: 1,
+        header: 1,
+        define: 1,
+        optional: None,
+        shadow: None,
+        in_options_file: 1,
+        has_ptxas_flags: false,
+    };
+    let mut edits =
+        vec![Body, NewKernel, RemovedKernel, Helper, Macro, Header, Define, OptionsFile, Variable];
+    // These appear, and then go again.
+    edits.extend([OptionalHeader, ShadowingHeader].repeat(2));
     rng.shuffle(&mut edits);
+    let mut incremental = Project::new();
+    state.build(&mut incremental);
     for (step, edit) in (100..).zip(edits) {
-        let index = rng.usize(..bodies.len());
-        match edit {
-            0 => bodies[index].1 = step,
-            1 => bodies.insert(index, (step, 2)),
-            2 => _ = bodies.remove(index),
-            other => numbers[other - 3] = step,
-        }
-        let [helper, bias, header, flag] = numbers;
-        let source = format!(
-            "#include \"h.h\"\n#define BIAS(x) x[{bias}]\n__device__ __noinline__ float helper(float x) {{ return x * {helper} + FROM_HEADER - FLAG; }}\n{}",
-            kernels(&bodies)
+        state.apply(edit, step, &mut rng);
+        assert!(
+            state.build(&mut incremental) == state.build(&mut Project::new()),
+            "step {step}, {edit:?}"
         );
-        let define = format!("define=FLAG={flag}");
-        let results = [&incremental, &Project::new()].map(|project| {
-            project.write("k.cu", &source).write("h.h", format!("#define FROM_HEADER {header}"));
-            // The same source, split by nvcc and whole by NVRTC.
-            let built = project.build(&[
-                &define,
-                "archs=90",
-                "module=parts",
-                "file=k.cu",
-                "split",
-                "module=whole",
-                "file=k.cu",
-            ]);
-            (built.rust(), built.image("parts.fatbin"), built.image("whole.fatbin"))
-        });
-        assert!(results[0] == results[1], "step {step}, edit {edit}");
     }
 }

@@ -192,13 +192,12 @@ fn the_user_s_host_compiler_is_used_and_its_faults_are_named() {
     project.env("NVCC_CCBIN", chosen).build(&BUILD);
     assert!(project.root.join("used").exists());
 
-    // Device code needs no host compiler, even where nvcc would be the first choice.
+    // NVRTC needs no host compiler.
     let builds_device_code = |project: &Project| {
         project.write("shared.cu", format!("__shared__ int staged;\n{KERNEL}"));
-        assert_has(
-            project.build(&["file=shared.cu", BUILD[1]]).report,
-            &["by NVRTC, since nvcc failed"],
-        );
+        let built = project.build(&["file=shared.cu", BUILD[1]]);
+        assert_has(&built.report, &["by NVRTC, since nvcc has no host compiler that it can use"]);
+        assert_has(built.warnings(), &["in place of nvcc", "NVCC_CCBIN"]);
     };
     project
         .write("glibc/math.h", "#include_next <math.h>\n#include \"bits/newer.h\"")
@@ -221,6 +220,25 @@ fn the_user_s_host_compiler_is_used_and_its_faults_are_named() {
         &["NVCC_CCBIN=g++-0: there is no such compiler"],
     );
     project.build(&[BUILD[0], BUILD[1], "host_compiler=g++"]);
+}
+
+#[test]
+fn a_wrapper_that_brings_its_own_compiler_is_left_to_it() {
+    let mut project = bare();
+    project.write(
+        "k.cu",
+        format!(
+            "#if !defined(__NVCC__) || defined(__clang__)\n#error wrong compiler\n#endif\n{KERNEL}"
+        ),
+    );
+    let root = wrapped(&project, "own", "export PATH=/usr/bin:/bin");
+    // A compiler that `cc` would find, and that nvcc must not be given.
+    let on_path = project.script("path/c++", "exit 1").with_file_name("");
+    for path in [Path::new("/nowhere"), &on_path] {
+        let built = project.env("CUDA_PATH", &root).env("PATH", path).unset("CXX").build(&BUILD);
+        assert_has(built.section("k"), &["by nvcc\n"]);
+        assert!(built.directives("rerun-if-changed").contains(&"/usr/bin/gcc"));
+    }
 }
 
 #[test]

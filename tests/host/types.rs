@@ -1,0 +1,77 @@
+//! Which Rust type a C++ type is comes from the compiler, and never from its name alone.
+
+use gpu_build_tests::harness::assert_has;
+
+use crate::project::Project;
+
+const BUILD: [&str; 2] = ["file=k.cu", "archs=90"];
+
+#[test]
+fn the_user_s_types_with_cuda_s_names_are_mirrored() {
+    let project = Project::new();
+    project.write("vector_types.h", "namespace math { struct float4 { float w, x, y, z; }; }");
+    project.write(
+        "k.cu",
+        "#include \"vector_types.h\"\n#include <cuda_fp16.h>\n\
+         namespace own { struct uint4 { unsigned char packed; }; struct __half { short bits; }; typedef double size_t; }\n\
+         __global__ void mine(const math::float4* q, own::uint4* p, own::__half h, own::size_t n) {}\n\
+         __global__ void cudas(const float4* q, uint4* p, __half h, size_t n) {}",
+    );
+    for compiler in ["compiler=nvcc", "compiler=nvrtc"] {
+        // The source's own folder is not searched for `<vector_types.h>`.
+        let built = project.build(&[BUILD[0], BUILD[1], compiler]);
+        assert_eq!(
+            built.parameters("mine"),
+            "q: impl Input<types::float4>, p: impl Output<types::uint4>, h: types::__half, n: f64"
+        );
+        assert_has(
+            built.parameters("cudas"),
+            &["Input<types::Float4>, p: impl Output<types::UInt4>, h: half::f16"],
+        );
+        assert_has(built.rust(), &["At byte 0.\n        pub w: f32", "size_of::<uint4>() == 1"]);
+    }
+}
+
+#[test]
+fn a_type_from_a_system_header_that_differs_by_target_fails_the_build() {
+    let project = Project::new();
+    project.write(
+        "system/targets/x/p.h",
+        "struct P { int a;\n#if __CUDA_ARCH__ >= 900\nint b;\n#endif\n};",
+    );
+    project.write("k.cu", "#include <p.h>\n__global__ void k(const P* p) {}");
+    let error = project.error(&["file=k.cu", "archs=80;90", "flag=-isystem=system/targets/x"]);
+    assert_has(error, &["the type `P`", "sm_80", "sm_90"]);
+}
+
+#[test]
+fn macros_hide_no_type_from_the_launcher() {
+    let project = Project::new();
+    project.write(
+        "k.cu",
+        "#define OPEN(name) namespace name {\nOPEN(outer) OPEN(inner) struct alignas(32) P { int a; };\n\
+         extern \"C\" __global__ void k(const P* p) {} } }\n\
+         namespace { struct alignas(16) Q { int b; }; }\ntemplate <class X> __global__ void t(const X* q) {}\n\
+         #define CHOSEN Q\n#define T 1\n#define type 2\n",
+    );
+    let built =
+        project.build(&["archs=90", "module=m", "file=k.cu", "instantiate=chosen=t<CHOSEN>"]);
+    assert_eq!(built.parameters("k"), "p: impl Input<types::P>");
+    assert_has(built.rust(), &["align_of::<P>() == 32", "align_of::<Q>() == 16"]);
+}
+
+#[test]
+fn a_type_is_the_same_however_each_code_generator_describes_it() {
+    let project = Project::new();
+    project.write(
+        "k.cu",
+        "struct P { int low : 8; unsigned char whole : 8; };\nstruct Outer { P p; };\n__global__ void k(Outer) {}\n\
+         #if __CUDA_ARCH__ >= 900\n__global__ void __cluster_dims__(2) newer(P) {}\n#endif",
+    );
+    for compiler in ["compiler=nvcc", "compiler=nvrtc"] {
+        assert_eq!(
+            project.build(&["file=k.cu", "select=first", compiler]).launchers(),
+            ["k", "newer"]
+        );
+    }
+}
