@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use crate::{Result, THIRD_PARTY, ours, root, theirs};
 
@@ -60,16 +60,8 @@ pub fn bundle() -> Result {
 /// Each executable's folder in the bundle, name and path. A release build is never narrowed to
 /// this machine's GPU.
 fn executables(mut build: Command) -> Result<Vec<(&'static str, String, PathBuf)>> {
-    let output = build
-        .args(["--release", "--message-format=json-render-diagnostics"])
-        .stderr(Stdio::inherit())
-        .output()?;
-    if !output.status.success() {
-        return Err(format!("{build:?} failed ({})", output.status).into());
-    }
-    let messages =
-        serde_json::Deserializer::from_slice(&output.stdout).into_iter::<serde_json::Value>();
-    let found = messages.flatten().filter_map(|message| {
+    build.arg("--release");
+    let found = crate::executables(build)?.into_iter().filter_map(|message| {
         let folder = if message["profile"]["test"] == true { "tests" } else { "bin" };
         Some((
             folder,

@@ -5,6 +5,7 @@ mod bundle;
 mod fuzz;
 mod packages;
 mod platforms;
+mod toolkits;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
@@ -21,11 +22,14 @@ cargo xtask bundle   pack the GPU tests and examples into dist/, for a machine w
 
 cargo xtask candle   build examples/candle, which takes many minutes, and run it if there is a GPU
 cargo xtask packages use the packaged crates and the git URL from a crate outside the checkout
-cargo xtask toolkits run the core of the tests on CUDA 12.9 (by micromamba) and on the newest 13.x
+cargo xtask toolkits run the core of the tests on CUDA 12.4, 12.6, 12.8, 12.9, 13.0 and the newest 13.x, or on those named
+cargo xtask oldest   build the README's example and split sources on CUDA 12.4
+cargo xtask nvcc     compare our instructions with plain nvcc's; then how many generated sources (100)
 cargo xtask cross    link two examples for aarch64
 cargo xtask faults   kill 200 builds at random moments, and fill disks of many sizes
 cargo xtask fuzz     run each reader under libFuzzer; then seconds for each (180), then names of readers
-Each installs CUDA 13.0 from NVIDIA's wheels into the user's cache folder if no toolkit is found.";
+Each installs CUDA 13.0 from NVIDIA's wheels into the user's cache folder if no toolkit is found.
+CUDA 12 comes from conda-forge, and needs micromamba.";
 
 /// The tests of others' kernels take minutes for each target, so they are built for one unless
 /// GPU_BUILD_ARCHS is set. Their launchers still cover the portable set.
@@ -48,7 +52,9 @@ fn main() -> ExitCode {
             || run(theirs(if has_gpu() { "run" } else { "build" }, CANDLE).arg("--release"))
         }
         ["packages"] => packages::packages,
-        ["toolkits"] => platforms::toolkits,
+        ["toolkits", ..] => toolkits::toolkits,
+        ["oldest"] => toolkits::oldest,
+        ["nvcc"] | ["nvcc", _] => differential,
         ["faults"] => faults,
         ["fuzz", ..] => fuzz::fuzz,
         ["cross"] => platforms::cross,
@@ -117,6 +123,18 @@ fn run(command: &mut Command) -> Result {
     if status.success() { Ok(()) } else { Err(format!("{command:?} failed ({status})").into()) }
 }
 
+/// Cargo's message about each executable that this build makes.
+fn executables(mut build: Command) -> Result<Vec<serde_json::Value>> {
+    build.arg("--message-format=json-render-diagnostics");
+    let output = build.stderr(Stdio::inherit()).output()?;
+    if !output.status.success() {
+        return Err(format!("{build:?} failed ({})", output.status).into());
+    }
+    let messages =
+        serde_json::Deserializer::from_slice(&output.stdout).into_iter::<serde_json::Value>();
+    Ok(messages.flatten().filter(|message| message["executable"].is_string()).collect())
+}
+
 fn ensure_toolkit() -> Result {
     let toolkit = |action| the_command(&["toolkit", action]);
     run(cargo("build").args(["--package", "gpu-build", "--features", "cli"]))?;
@@ -137,6 +155,13 @@ fn faults() -> Result {
     let mut test = ours("test");
     test.args(["--test", "build", "--", "faults::", "--nocapture"]);
     run(test.env("GPU_BUILD_TEST_KILLS", "200").env("GPU_BUILD_TEST_DISKS", disks.join(" ")))
+}
+
+fn differential() -> Result {
+    let rounds = std::env::args().nth(2).unwrap_or("100".into());
+    let mut test = ours("test");
+    test.args(["--test", "build", "--", "differential::", "--nocapture"]);
+    run(test.env("GPU_BUILD_TEST_ROUNDS", rounds))
 }
 
 fn lint() -> Result {

@@ -1,0 +1,82 @@
+//! Runs tests on each CUDA release that the README names.
+
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use crate::{Result, executables, ours, root, run, target_dir, the_command};
+
+/// `13` is the newest 13.x.
+const RELEASES: [&str; 6] = ["12.4", "12.6", "12.8", "12.9", "13.0", "13"];
+
+/// These are about Cargo, LLVM, AMD or the cache's files, and snapshots have one release's figures.
+const NOT_THE_CORE: [&str; 6] =
+    ["amd::", "cache::", "downstream::", "faults::", "llvm::", "snapshots::"];
+const README_EXAMPLE: &str = "downstream::the_readme_s_example";
+
+/// Goes on after a failure, and names every release that had one.
+pub fn toolkits() -> Result {
+    let mut releases: Vec<_> = std::env::args().skip(2).collect();
+    if releases.is_empty() {
+        releases = RELEASES.map(String::from).to_vec();
+    }
+    let mut failed = Vec::new();
+    for release in &releases {
+        let toolkit = install(release)?;
+        println!("== CUDA {release} in {}", toolkit.display());
+        let test = || {
+            let mut command = ours("test");
+            command.env("CUDA_PATH", &toolkit).args(["--no-fail-fast", "--test", "build"]);
+            command
+        };
+        let skips = NOT_THE_CORE.iter().flat_map(|name| ["--skip", name]);
+        let core = run(test().args(["--test", "gpu", "--"]).args(skips));
+        let example = run(test().arg(README_EXAMPLE));
+        failed.extend(core.and(example).is_err().then_some(release));
+    }
+    if !failed.is_empty() {
+        return Err(format!("the tests failed on CUDA {failed:?}").into());
+    }
+    println!("The tests pass on CUDA {}.", releases.join(", "));
+    Ok(())
+}
+
+/// The quick check that CI makes. The test program is the usual one, and finds its toolkit as it runs.
+pub fn oldest() -> Result {
+    let toolkit = install(RELEASES[0])?;
+    let mut build = ours("test");
+    build.args(["--test", "build", "--no-run"]);
+    let built = executables(build)?;
+    let tests = built.iter().find(|message| message["target"]["name"] == "build");
+    let tests =
+        tests.and_then(|message| message["executable"].as_str()).ok_or("no test was built")?;
+    let mut command = Command::new(tests);
+    command.current_dir(root().join("tests")).env("CUDA_PATH", toolkit);
+    run(command.args([README_EXAMPLE, "split::an_edit", "split::what_cannot", "differential::"]))
+}
+
+/// Into the target folder, unless it is there. NVIDIA's wheels for CUDA 12 have no nvcc, so those
+/// releases come from conda-forge.
+fn install(release: &str) -> Result<PathBuf> {
+    let folder = target_dir().join("toolkits");
+    if !release.starts_with("12.") {
+        let mut install = the_command(&["toolkit", "install", release]);
+        let output = install.env("XDG_CACHE_HOME", &folder).stderr(Stdio::inherit()).output()?;
+        if !output.status.success() {
+            return Err(format!("CUDA {release} could not be installed").into());
+        }
+        return Ok(String::from_utf8(output.stdout)?.trim().into());
+    }
+    let prefix = folder.join(format!("cuda-{release}"));
+    if !prefix.join("bin/nvcc").exists() {
+        let mut create = Command::new("micromamba");
+        create
+            .args(["create", "--yes", "--quiet", "--channel", "conda-forge", "--prefix"])
+            .arg(&prefix);
+        create.arg(format!("cuda-version={release}"));
+        create.args(["cuda-nvcc-impl", "cuda-cudart-static", "cuda-nvrtc", "libnvfatbin"]);
+        // Earlier releases have this library in the package of nvcc.
+        create.args((release == "12.9").then_some("libnvptxcompiler-dev"));
+        run(&mut create)?;
+    }
+    Ok(prefix)
+}
