@@ -140,7 +140,7 @@ impl Build {
     }
 
     /// Takes the modules from the bundle in this folder, with no toolkit, as long as it was made
-    /// from the same sources and settings. Otherwise they are compiled.
+    /// from the same sources and settings. Otherwise, or with `GPU_BUILD_PREBUILT=off`, they are compiled.
     ///
     /// `GPU_BUILD_EXPORT=<your package's name> cargo build` writes the bundle, and so does
     /// [`export`](Self::export).

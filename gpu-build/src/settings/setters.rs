@@ -23,7 +23,8 @@ macro_rules! for_compilers {
                 self
             }
 
-            /// Adds one argument for the compiler, such as `--expt-relaxed-constexpr`.
+            /// Adds one argument for the compiler, such as `--expt-relaxed-constexpr`. It means what it
+            /// does to nvcc, so `-DA=1,B=2` defines two macros.
             pub fn flag(&mut self, flag: impl Into<String>) -> &mut Self {
                 self.options.flags.push(flag.into());
                 self

@@ -4,12 +4,13 @@
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Compiler {
-    /// NVRTC for a source that is device code alone, and nvcc for any other. The launchers are the same.
+    /// nvcc. If it has no host compiler that it can work with, NVRTC runs in its place, with a warning.
     #[default]
     Auto,
     /// nvcc, which needs a host compiler.
     Nvcc,
-    /// NVRTC, which starts faster and has only a part of the standard library.
+    /// NVRTC, which starts faster. It has only a part of the standard library, and other overloads of
+    /// some math functions, so its program can differ from nvcc's.
     Nvrtc,
 }
 
