@@ -117,3 +117,74 @@ fn doctor_names_each_fault_and_its_cure() {
     );
     assert_has(check(project.without_toolkit(), "toolkit", 1), &["fault", "bin/nvcc"]);
 }
+
+/// A project with a cache folder of its own, and a pip that has only NVIDIA's meta-package.
+#[cfg(unix)]
+fn with_stand_in_pip() -> Project {
+    let pip = r#"case "$*" in
+        *--version) ;;
+        *--no-deps*)
+            while [ "$1" != --target ]; do shift; done
+            mkdir "$2/cuda_toolkit-13.0.2.dist-info"
+            printf 'Provides-Extra: %s\n' cublas curand nvcc > "$2/cuda_toolkit-13.0.2.dist-info/METADATA" ;;
+        *) echo "$*" > downloaded; exit 1 ;;
+    esac"#;
+    let mut project = Project::new();
+    let cache = project.root.join("cache");
+    project.env("XDG_CACHE_HOME", cache).stand_in("python3", pip);
+    project
+}
+
+#[cfg(unix)]
+#[test]
+fn a_wrong_component_gives_the_right_ones_before_any_download() {
+    let project = with_stand_in_pip();
+    let downloaded = project.root.join("downloaded");
+    for wrong in ["cublass", "a]b"] {
+        let error = &facts(&project, &format!("toolkit install --with curand,{wrong}"), 1)["error"];
+        assert_has(error.as_str().unwrap(), &[wrong, "`--with` takes cublas, curand\n"]);
+        assert!(!downloaded.exists());
+    }
+    assert_has(&facts(&project, "toolkit install --with cuBLAS", 1)["error"], &["pip failed"]);
+    assert_has(std::fs::read_to_string(downloaded).unwrap(), &[",cublas,"]);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn installing_again_makes_a_toolkit_s_libraries_linkable() {
+    let project = with_stand_in_pip();
+    let install = "cache/gpu-build/toolkits/cuda-13.0.88";
+    let root = format!("{install}/nvidia/cu13");
+    crate::toolkits::wrapped(&project, &root, "");
+    let header = "#define cuMemAlloc cuMemAlloc_v2\n#define cuMemcpy __CUDA_API_PTDS(cuMemcpy)\n\
+        CUresult CUDAAPI\ncuInit(unsigned flags);";
+    let program = "int cublasCreate_v2(void), cuInit(void), cuMemAlloc_v2(void), cuMemcpy_ptds(void);\n\
+        int main(int count, char** args) {\n\
+            return count > 1 ? cuMemAlloc_v2() + cuMemcpy_ptds() : cublasCreate_v2() + cuInit();\n}";
+    project
+        .write(format!("{install}/components.txt"), "cublas")
+        .write(format!("{root}/include/cuda.h"), header)
+        .write(format!("{root}/lib/libnvrtc.alt.so.13"), "")
+        .write("cublas.c", "int cublasCreate_v2(void) { return 100; }")
+        .write("main.c", program);
+    let cc = |args: String| project.program("cc").args(args.split(' ')).output().unwrap().status;
+    let library =
+        format!("-shared -Wl,-soname,libcublas.so.13 cublas.c -o {root}/lib/libcublas.so.13");
+    assert!(cc(library).success());
+    let link = format!("main.c -o main -L{root}/lib64 -L{root}/lib/stubs -lcublas -lcuda");
+    assert!(!cc(link.clone()).success());
+
+    for _ in 0..2 {
+        facts(&project, "toolkit install --with cublas", 0);
+        assert!(cc(link.clone()).success());
+    }
+    assert!(!project.root.join("downloaded").exists());
+    assert!(!project.root.join(format!("{root}/lib/libnvrtc.alt.so")).exists());
+
+    // The program asks for the driver by its versioned name. Given the stub, it gets its status.
+    let stub = project.root.join(format!("{root}/lib/stubs/libcuda.so"));
+    project.write("driver/libcuda.so.1", std::fs::read(stub).unwrap());
+    let mut main = project.program(project.root.join("main").to_str().unwrap());
+    let status = main.env("LD_LIBRARY_PATH", format!("driver:{root}/lib")).status().unwrap();
+    assert_eq!(status.code(), Some(100 + 34));
+}

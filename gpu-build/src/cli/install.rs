@@ -9,6 +9,7 @@ use crate::env::Env;
 use crate::error::{Error, Result};
 use crate::files::{self, Scratch};
 use crate::process;
+use crate::target::list;
 use crate::toolkit::{Toolkit, managed};
 
 pub(super) const DEFAULT_VERSION: &str = "13.0";
@@ -20,7 +21,7 @@ const CORE: [&str; 8] =
 /// In an install's folder: its parts, one on each line.
 const COMPONENTS_FILE: &str = "components.txt";
 
-/// Does nothing if that version is there with those components.
+/// Downloads nothing if that version is there with those components.
 pub(super) fn install(version: &str, components: Vec<String>, env: &Env) -> Result<Toolkit> {
     let fail = |problem: String| Error::setting(format!("toolkit install {version}"), problem);
     let numbers: Option<Vec<u32>> = version.split('.').map(|number| number.parse().ok()).collect();
@@ -31,9 +32,6 @@ pub(super) fn install(version: &str, components: Vec<String>, env: &Env) -> Resu
         return Err(fail(format!(
             "NVIDIA's wheels have nvcc only from CUDA 13 on. Take it from conda-forge (`cuda-nvcc` with `cuda-version={version}`) or NVIDIA's installer, and set CUDA_PATH"
         )));
-    }
-    if let Some(name) = components.iter().find(|name| !crate::session::is_plain_name(name)) {
-        return Err(fail(format!("{name:?} is not the name of a component, such as `cublas`")));
     }
     let (requirement, name) = match version {
         DEFAULT_VERSION => (DEFAULT.0.to_owned(), DEFAULT.1.to_owned()),
@@ -50,26 +48,38 @@ pub(super) fn install(version: &str, components: Vec<String>, env: &Env) -> Resu
     let lock = fs::File::create(&lock_path).map_err(Error::io("create", &lock_path))?;
     lock.lock().map_err(Error::io("lock", &lock_path))?;
 
-    let (whole, partial) = (folder.join(&name), folder.join("partial"));
+    let whole = folder.join(&name);
+    let partial = folder.join("partial");
     let open = |install: &Path| Toolkit::open(&install.join(format!("nvidia/cu{major}")));
     let present = fs::read_to_string(whole.join(COMPONENTS_FILE)).unwrap_or_default();
     let present: BTreeSet<_> = present.lines().chain(CORE).map(str::to_owned).collect();
     let wanted: BTreeSet<_> =
         components.iter().map(|name| name.to_lowercase()).chain(present.clone()).collect();
     if let Some(toolkit) = open(&whole).ok().filter(|_| wanted == present) {
+        make_linkable(&toolkit, env)?;
         return Ok(toolkit);
     }
     // What an interrupted install left.
     if partial.exists() {
         fs::remove_dir_all(&partial).map_err(Error::io("remove", &partial))?;
     }
-    let (new, old) = (Scratch::new(&partial)?, Scratch::new(&partial)?);
+    let untouched = |problem: String| fail(format!("{problem}\nNothing was installed or removed"));
+    if wanted != present {
+        let offered = offered_components(&requirement, &partial, env)?.map_err(untouched)?;
+        if let Some(unknown) = wanted.difference(&present).find(|name| !offered.contains(*name)) {
+            let names = list(offered.difference(&CORE.map(str::to_owned).into()));
+            return Err(untouched(format!(
+                "there is no component {unknown:?}. `--with` takes {names}"
+            )));
+        }
+    }
+    let new = Scratch::new(&partial)?;
+    let old = Scratch::new(&partial)?;
     let wanted = Vec::from_iter(wanted);
     eprintln!("Installing CUDA {version} from NVIDIA's wheels into {}", whole.display());
-    let untouched = |problem: String| fail(format!("{problem}\nNothing was installed or removed"));
-    pip(&format!("cuda-toolkit[{}]=={requirement}", wanted.join(",")), new.path(), env)?
-        .map_err(untouched)?;
-    open(new.path()).map_err(untouched)?;
+    let with_components = format!("cuda-toolkit[{}]=={requirement}", wanted.join(","));
+    pip(&[&with_components], new.path(), env)?.map_err(untouched)?;
+    make_linkable(&open(new.path()).map_err(untouched)?, env)?;
     files::write(&new.path().join(COMPONENTS_FILE), wanted.join("\n").as_bytes())?;
     if whole.exists() {
         fs::rename(&whole, old.path().join(&name)).map_err(Error::io("replace", &whole))?;
@@ -78,8 +88,40 @@ pub(super) fn install(version: &str, components: Vec<String>, env: &Env) -> Resu
     open(&whole).map_err(fail)
 }
 
+#[cfg(unix)]
+fn make_linkable(toolkit: &Toolkit, env: &Env) -> Result<()> {
+    super::linkable::complete(&toolkit.root, env)
+}
+
+/// The wheels for Windows have the import libraries of the driver and the runtime.
+#[cfg(not(unix))]
+fn make_linkable(_: &Toolkit, _: &Env) -> Result<()> {
+    Ok(())
+}
+
+/// Asks the meta-package alone, which is a few kilobytes. Given a name that it lacks, pip would
+/// download everything else and then only warn. The inner error is pip's refusal.
+fn offered_components(
+    requirement: &str,
+    work: &Path,
+    env: &Env,
+) -> Result<Result<BTreeSet<String>, String>> {
+    let scratch = Scratch::new(work)?;
+    let package = format!("cuda-toolkit=={requirement}");
+    if let Err(refusal) = pip(&["--no-deps", &package], scratch.path(), env)? {
+        return Ok(Err(refusal));
+    }
+    let mut offered = BTreeSet::new();
+    for entry in scratch.path().read_dir().map_err(Error::io("read", scratch.path()))?.flatten() {
+        let metadata = fs::read_to_string(entry.path().join("METADATA")).unwrap_or_default();
+        let extras = metadata.lines().filter_map(|line| line.strip_prefix("Provides-Extra:"));
+        offered.extend(extras.map(|name| name.trim().to_owned()));
+    }
+    Ok(Ok(offered))
+}
+
 /// The inner error is pip's refusal.
-fn pip(requirement: &str, target: &Path, env: &Env) -> Result<Result<(), String>> {
+fn pip(args: &[&str], target: &Path, env: &Env) -> Result<Result<(), String>> {
     let mut command = Command::new(python(env)?);
     command.args([
         "-m",
@@ -91,19 +133,12 @@ fn pip(requirement: &str, target: &Path, env: &Env) -> Result<Result<(), String>
         "--target",
     ]);
     let finished = process::run(
-        command
-            .arg(target)
-            .arg(requirement)
-            .env("PIP_USER", "0")
-            .env("PIP_ROOT_USER_ACTION", "ignore"),
+        command.arg(target).args(args).env("PIP_USER", "0").env("PIP_ROOT_USER_ACTION", "ignore"),
     )?;
-    // pip only warns of an unknown component.
-    let unknown = finished.stderr.lines().find(|line| line.contains("does not provide the extra"));
-    Ok(match unknown {
-        Some(line) => Err(line.trim_start_matches("WARNING: ").to_owned()),
-        None if finished.status.success() => Ok(()),
-        None => Err(format!("pip failed ({}):\n{}", finished.status, finished.stderr.trim())),
-    })
+    if finished.status.success() {
+        return Ok(Ok(()));
+    }
+    Ok(Err(format!("pip failed ({}):\n{}", finished.status, finished.stderr.trim())))
 }
 
 fn python(env: &Env) -> Result<PathBuf> {

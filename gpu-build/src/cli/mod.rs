@@ -5,6 +5,8 @@ mod compile;
 mod doctor;
 mod inspect;
 mod install;
+#[cfg(unix)]
+mod linkable;
 mod toolkit;
 
 use std::fmt::Display;
