@@ -4,6 +4,8 @@ mod amd;
 mod cache;
 mod command;
 mod compilers;
+#[cfg(unix)]
+mod cudarc;
 mod differential;
 mod docs;
 mod downstream;
