@@ -95,27 +95,94 @@ fn the_cache_is_measured_and_cleared() {
     assert_eq!(project.build(&["file=k.cu", "archs=90"]).rebuilt(), ["k"]);
 }
 
+/// What `doctor` found: each check's status and detail, by its name.
+#[cfg(unix)]
+#[track_caller]
+fn doctor(project: &Project, expected_code: i32) -> std::collections::HashMap<String, String> {
+    let checks = facts(project, "doctor", expected_code);
+    let text = |value: &Value| value.as_str().unwrap().to_owned();
+    let checks = checks.as_array().unwrap().iter().map(|check| {
+        (text(&check["name"]), format!("[{}] {}", text(&check["status"]), text(&check["detail"])))
+    });
+    checks.collect()
+}
+
 #[cfg(unix)]
 #[test]
 fn doctor_names_each_fault_and_its_cure() {
     use crate::toolkits::{reporting, wrapped};
     let mut project = Project::new();
-    let check = |project: &Project, name: &str, code| {
-        let checks = facts(project, "doctor", code);
-        let check = checks.as_array().unwrap().iter().find(|check| check["name"] == name).unwrap();
-        format!("{} {}", check["status"], check["detail"])
-    };
-    assert_has(check(&project, "host compiler", 0), &["\"ok\"", "works with nvcc"]);
+    let healthy = doctor(&project, 0);
+    assert_has(&healthy["nvcc"], &["[ok]"]);
+    assert_has(&healthy["host compiler"], &["[ok]", "works with nvcc"]);
     assert_eq!(facts(&project, "toolkit list", 0)[0]["in_use"], true);
+
     let future = wrapped(&project, "future", &reporting("19.9"));
     project.env("CUDA_PATH", future).stand_in("nvidia-smi", "echo 25.0");
-    assert_has(check(&project, "cudarc", 0), &["warning", "CUDARC_CUDA_VERSION=130"]);
-    assert_has(check(&project, "GPUs", 0), &["sm_250", "a newer toolkit"]);
-    assert_has(
-        check(project.env("NVCC_CCBIN", "/no/g++"), "host compiler", 1),
-        &["fault", "NVCC_CCBIN"],
-    );
-    assert_has(check(project.without_toolkit(), "toolkit", 1), &["fault", "bin/nvcc"]);
+    assert_has(&doctor(&project, 0)["GPUs"], &["sm_250", "a newer toolkit"]);
+    project.env("NVCC_CCBIN", "/no/g++");
+    assert_has(&doctor(&project, 1)["host compiler"], &["[fault]", "NVCC_CCBIN"]);
+    assert_has(&doctor(project.without_toolkit(), 1)["toolkit"], &["[fault]", "bin/nvcc"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn doctor_blames_the_host_compiler_only_for_its_own_faults() {
+    let mut project = Project::new();
+    let refusal =
+        r#"case "$0 $*" in */nvcc*.cu*) echo "nvcc fatal : Unknown option '-x'" >&2; exit 1; esac"#;
+    let broken = crate::toolkits::wrapped(&project, "broken", refusal);
+    crate::toolkits::link_libraries(&broken);
+    let checks = doctor(project.env("CUDA_PATH", broken), 1);
+    assert_has(&checks["nvcc"], &["[fault]", "Unknown option '-x'"]);
+    assert!(!checks["nvcc"].contains("host compiler"), "{}", checks["nvcc"]);
+    assert_has(&checks["host compiler"], &["[ok]"]);
+
+    let mut project = Project::new();
+    let too_new = project.script("g++", r#"exec g++ -U__GNUC__ -D__GNUC__=99 "$@""#);
+    let checks = doctor(project.env("NVCC_CCBIN", too_new), 0);
+    assert_has(&checks["host compiler"], &["[warning]", "NVCC_CCBIN"]);
+    assert_has(&checks["nvcc"], &["[warning]", "fall back to NVRTC"]);
+    let dead = project.script("dead", "exit 1");
+    assert_has(&doctor(project.env("NVCC_CCBIN", dead), 0)["host compiler"], &["[warning]"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn doctor_judges_cudarc_by_the_nvcc_on_path() {
+    use crate::cudarc::nvcc_reporting;
+    let mut project = Project::new();
+    // cudarc runs its script for a crate that builds from a bundle too.
+    project.without_toolkit().unset("CUDARC_CUDA_VERSION");
+    let mut with_nvcc =
+        |script: &str| doctor(project.stand_in("nvcc", script), 1)["cudarc"].clone();
+    assert_has(with_nvcc(&nvcc_reporting("11.5")), &["[ok]", "CUDA 11.5"]);
+    assert_has(with_nvcc("exit 1"), &["[ok]", "newest bindings"]);
+    assert_has(with_nvcc(&nvcc_reporting("10.1")), &["[warning]", "CUDARC_CUDA_VERSION=11040"]);
+    assert_has(with_nvcc(&format!("echo hello; {}", nvcc_reporting("13.0"))), &["fourth line"]);
+    let cures = ["[warning]", "CUDA 19.9", "CUDARC_CUDA_VERSION=13040", "`cuda-13040`"];
+    assert_has(with_nvcc(&nvcc_reporting("19.9")), &cures);
+
+    let mut with_variable =
+        |value| doctor(project.env("CUDARC_CUDA_VERSION", value), 1)["cudarc"].clone();
+    assert_has(with_variable("13040"), &["[ok]"]);
+    assert_has(with_variable("13.0"), &["[warning]", "CUDARC_CUDA_VERSION=13.0"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_missing_temporary_folder_is_named_and_no_toolkit_is_blamed() {
+    let mut project = Project::simple();
+    let missing = project.root.join("missing");
+    project.env("TMPDIR", &missing);
+    let checks = doctor(&project, 1);
+    assert_has(&checks["TMPDIR"], &["[fault]", "names no folder"]);
+    assert!(!checks.contains_key("toolkit"));
+    for command in ["toolkit list", "toolkit install", "compile k.cu -o out"] {
+        assert_has(&facts(&project, command, 1)["error"], &["TMPDIR=", "names no folder"]);
+    }
+    assert!(!missing.exists());
+    facts(&project, "cache size", 0);
 }
 
 /// A project with a cache folder of its own, and a pip that has only NVIDIA's meta-package.

@@ -4,17 +4,14 @@ use std::ffi::c_int;
 
 use serde::Serialize;
 
-use super::Outcome;
+use super::{Outcome, check_temporary_folder, cudarc};
 use crate::env::Env;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::files::Scratch;
-use crate::target::list;
+use crate::target::{Arch, Capability, list};
 use crate::toolkit::libraries::Library;
 use crate::toolkit::{self, OLDEST, Release, Toolkit, gpus, host};
 use crate::{Build, Compiler};
-
-/// The newest release of nvcc that the oldest cudarc which gpu-runtime accepts knows.
-const NEWEST_FOR_CUDARC: Release = Release { major: 13, minor: 4 };
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -42,20 +39,24 @@ impl Check {
 
 pub(super) fn run() -> Result<Outcome> {
     let env = Env::new()?;
-    let toolkit = toolkit::find(&env, None);
-    let found = toolkit
-        .as_ref()
-        .map(|toolkit| format!("CUDA {} in {}", toolkit.release, toolkit.root.display()));
-    let mut checks = vec![Check::new("toolkit", Status::Fault, found.map_err(ToString::to_string))];
-    let toolkit = toolkit.ok();
-    if let Some(toolkit) = &toolkit {
-        let by_nvrtc = try_kernel(Compiler::Nvrtc).map(|()| "it compiles a kernel".into());
-        let by_nvcc = try_kernel(Compiler::Nvcc).and_then(|()| host_compiler(toolkit, &env));
-        let without_nvcc = if by_nvrtc.is_ok() { Status::Warning } else { Status::Fault };
-        checks.push(Check::new("NVRTC", Status::Warning, by_nvrtc));
-        checks.push(Check::new("host compiler", without_nvcc, by_nvcc));
-        checks.push(Check::new("cudarc", Status::Warning, cudarc(toolkit, &env)));
-    }
+    let mut checks = Vec::new();
+    let found = match check_temporary_folder() {
+        Ok(()) => toolkit::find(&env, None).map_err(|error| ("toolkit", error)),
+        Err(error) => Err(("TMPDIR", error)),
+    };
+    let toolkit = match found {
+        Ok(toolkit) => {
+            let detail = format!("CUDA {} in {}", toolkit.release, toolkit.root.display());
+            checks.push(Check { name: "toolkit", status: Status::Ok, detail });
+            checks.extend(compilers(&toolkit, &env));
+            Some(toolkit)
+        }
+        Err((name, error)) => {
+            checks.push(Check { name, status: Status::Fault, detail: error.to_string() });
+            None
+        }
+    };
+    checks.push(Check::new("cudarc", Status::Warning, cudarc::check(toolkit.as_ref(), &env)));
     checks.push(Check::new("driver", Status::Warning, driver(toolkit.as_ref())));
     checks.push(Check::new("GPUs", Status::Warning, local_gpus(toolkit.as_ref(), &env)));
     let lines = checks.iter().map(|Check { name, status, detail }| {
@@ -70,39 +71,71 @@ pub(super) fn run() -> Result<Outcome> {
     Ok(Outcome { has_failed, ..Outcome::new(lines.collect::<String>(), &checks) })
 }
 
-fn try_kernel(compiler: Compiler) -> Result<(), String> {
-    let attempt = || {
-        let scratch = Scratch::new(&std::env::temp_dir())?;
-        let source = "#include <cuda_fp16.h>\n__global__ void k(__half* x) { *x = sinf(*x); }";
-        // The folder is new and in the cache's key, so the compiler really runs.
-        Build::new()
-            .out_dir(scratch.path())
-            .archs("80")
-            .compiler(compiler)
-            .source("check.cu", source)
-            .compile()
+/// nvcc, its host compiler and NVRTC. A failure is put on the one whose fault it is.
+fn compilers(toolkit: &Toolkit, env: &Env) -> [Check; 3] {
+    const WORKS: &str = "it compiles a kernel";
+    let by_nvcc = try_kernel(Compiler::Nvcc);
+    let by_nvrtc = try_kernel(Compiler::Nvrtc);
+    let program = host::find(env, toolkit, None, None).map(|host| host.program);
+    let falls_back = by_nvrtc.is_ok();
+
+    let host = match (&by_nvcc, program) {
+        (Ok(()), Ok(program)) => Ok(format!("{} works with nvcc", host::describe(&program))),
+        (_, Err(missing)) => Err(missing.to_string()),
+        (Err(failure), Ok(_)) if comes_from_host(failure) => Err(failure.to_string()),
+        (Err(_), Ok(program)) => Ok(format!("{} is not why nvcc fails", host::describe(&program))),
     };
-    attempt().map(drop).map_err(|error| error.to_string())
+    let nvcc = match by_nvcc {
+        Ok(()) => Ok(WORKS.into()),
+        // A build's hint suspects the host compiler, which has been cleared.
+        Err(Error::Compile { output, .. }) if host.is_ok() => {
+            Err(format!("{output}\nReinstall the toolkit, or check any wrapper around nvcc"))
+        }
+        Err(failure) if host.is_ok() => Err(failure.to_string()),
+        Err(_) if falls_back => Err(
+            "it has no fit host compiler, so modules fall back to NVRTC, whose code may differ, and libraries fail".into(),
+        ),
+        Err(_) => Err("it has no fit host compiler".into()),
+    };
+    let nvrtc = by_nvrtc.map(|()| WORKS.into()).map_err(|error| {
+        format!("{error}\nOnly builds that ask for it, or have no fit host compiler, need it")
+    });
+    let severity = if host.is_err() && falls_back { Status::Warning } else { Status::Fault };
+    [
+        Check::new("nvcc", severity, nvcc),
+        Check::new("host compiler", severity, host),
+        Check::new("NVRTC", Status::Warning, nvrtc),
+    ]
 }
 
-fn host_compiler(toolkit: &Toolkit, env: &Env) -> Result<String, String> {
-    let program = host::find(env, toolkit, None, None).map_err(|error| error.to_string())?.program;
-    Ok(format!("{} works with nvcc", host::describe(&program)))
+/// Whether nvcc's messages are about running the host compiler, its version, or its headers.
+fn comes_from_host(failure: &Error) -> bool {
+    const SIGNS: [&str; 7] = [
+        "host compiler",
+        "cc1plus",
+        "Microsoft Visual Studio",
+        "host_config.h",
+        "math_functions.h",
+        "/bits/",
+        "/include/c++/",
+    ];
+    let Error::Compile { output, .. } = failure else { return false };
+    let mut errors = output.lines().filter(|line| line.contains("error") || line.contains("fatal"));
+    errors.any(|line| SIGNS.iter().any(|sign| line.contains(sign)))
 }
 
-/// cudarc asks the nvcc on `PATH` for its release.
-fn cudarc(toolkit: &Toolkit, env: &Env) -> Result<String, String> {
-    if let Some(version) = env.var("CUDARC_CUDA_VERSION") {
-        return Ok(format!("CUDARC_CUDA_VERSION={version}"));
-    }
-    if toolkit.release <= NEWEST_FOR_CUDARC {
-        return Ok(format!("it knows CUDA {}", toolkit.release));
-    }
-    let Release { major, minor } = NEWEST_FOR_CUDARC;
-    Err(format!(
-        "its build script panics if the nvcc on PATH is newer than it knows, as CUDA {} may be. If it does, set CUDARC_CUDA_VERSION={major}0{minor}0",
-        toolkit.release
-    ))
+fn try_kernel(compiler: Compiler) -> Result<()> {
+    let scratch = Scratch::new(&std::env::temp_dir())?;
+    // The folder's name is new each time. With it in the code, no cache can answer for the compiler.
+    let folder = scratch.path().file_name().unwrap_or_default().to_string_lossy();
+    let source = format!(
+        "#include <cuda_fp16.h>\n\
+         __device__ char folder[] = {folder:?};\n\
+         __global__ void k(__half* x) {{ *x = sinf(*x); }}"
+    );
+    let mut build = Build::new();
+    build.out_dir(scratch.path()).archs("80").compiler(compiler).source("check.cu", source);
+    build.compile().map(drop)
 }
 
 fn driver(toolkit: Option<&Toolkit>) -> Result<String, String> {
@@ -110,7 +143,8 @@ fn driver(toolkit: Option<&Toolkit>) -> Result<String, String> {
     const NO_DEVICE: c_int = 100;
     let name = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
     let ask = || {
-        let (library, mut version) = (Library::open(name.as_ref())?, 0);
+        let library = Library::open(name.as_ref())?;
+        let mut version = 0;
         // SAFETY: the types are those in cuda.h, and the pointer is valid.
         let status = unsafe {
             library
@@ -158,8 +192,13 @@ fn local_gpus(toolkit: Option<&Toolkit>, env: &Env) -> Result<String, String> {
         );
     }
     let unknown = toolkit.and_then(|toolkit| {
-        let gpu = gpus.iter().find(|gpu| !toolkit.capabilities.contains(gpu))?;
-        let cure = if *gpu < toolkit.capabilities[0] { "an older" } else { "a newer" };
+        let has_machine_code =
+            |gpu| toolkit.capabilities.iter().any(|known| Arch::plain(*known).cubin_serves(gpu));
+        let gpu = *gpus.iter().find(|gpu| !has_machine_code(**gpu))?;
+        let was_dropped = gpu < toolkit.capabilities[0]
+            || (gpu == Capability::THOR_IN_CUDA_12
+                && toolkit.capabilities.contains(&Capability::THOR));
+        let cure = if was_dropped { "an older" } else { "a newer" };
         Some(format!(
             "CUDA {} has no machine code for sm_{}. Use {cure} toolkit",
             toolkit.release, gpu.0

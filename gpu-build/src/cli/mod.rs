@@ -2,6 +2,7 @@
 
 mod cache;
 mod compile;
+mod cudarc;
 mod doctor;
 mod inspect;
 mod install;
@@ -16,7 +17,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 use serde::Serialize;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// Tools for crates that build GPU kernels with gpu-build.
 #[derive(Parser)]
@@ -63,7 +64,22 @@ impl Outcome {
     }
 }
 
+/// nvcc answers not even a query without it, and every toolkit would then seem broken.
+fn check_temporary_folder() -> Result<()> {
+    let folder = std::env::temp_dir();
+    // nvcc takes an empty variable for one that is not set.
+    if folder.as_os_str().is_empty() || folder.is_dir() {
+        return Ok(());
+    }
+    let variable = if cfg!(windows) { "TMP" } else { "TMPDIR" };
+    let problem = "it names no folder, and nvcc needs one for its temporary files. Create it, or set the variable to a folder that exists";
+    Err(Error::setting(format!("{variable}={}", folder.display()), problem))
+}
+
 fn run(command: Command) -> Result<Outcome> {
+    if matches!(command, Command::Toolkit(_) | Command::Compile(_)) {
+        check_temporary_folder()?;
+    }
     match command {
         Command::Toolkit(command) => toolkit::run(command),
         Command::Doctor => doctor::run(),
