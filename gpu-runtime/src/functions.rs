@@ -24,7 +24,7 @@ struct Known {
 
 impl Functions {
     /// Makes the context current, and gives the kernel's function in it.
-    #[inline]
+    #[inline(always)]
     pub fn bind(
         &self,
         api: &Api,

@@ -45,8 +45,7 @@ pub(crate) struct Loaded {
     pub max_shared_memory: u32,
     pub required_block: Option<Dim>,
     pub required_cluster: Option<Dim>,
-    /// The blocks that each step of a grid stands for, where the driver counts it in clusters.
-    pub grid_step: Option<Dim>,
+    pub grid_counts_clusters: bool,
     pub large_shared_memory: OptIn,
     pub large_clusters: OptIn,
     pub functions: Functions,
@@ -142,7 +141,7 @@ impl Kernel {
         self.function_of(self.on(context)?, context)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn function_of(
         &self,
         loaded: &Loaded,
@@ -210,7 +209,7 @@ impl Kernel {
             max_shared_memory,
             required_block: row.block.map(Dim),
             required_cluster: row.cluster.map(Dim),
-            grid_step: row.cluster.filter(|_| row.grid_counts_clusters).map(Dim),
+            grid_counts_clusters: row.grid_counts_clusters,
             large_shared_memory: OptIn::new(dynamic_shared, max_shared_memory),
             large_clusters: OptIn::new(KernelAttribute::AllowLargeClusters, 1),
             device,

@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::fmt;
 use std::marker::PhantomData;
 
-use cudarc::driver::{DevicePtr, DevicePtrMut, DriverError};
+use cudarc::driver::{CudaStream, DevicePtr, DevicePtrMut, SyncOnDrop};
 
 use super::order::{Memory, Order, Pending};
 use crate::parameter::{Given, Type};
@@ -20,27 +20,22 @@ pub struct Arg<'a> {
 enum Source {
     Value(*const c_void),
     Address(u64),
-    Buffer(*mut (), Acquire),
+    Buffer {
+        buffer: *mut (),
+        acquire: Acquire,
+        /// Its address, if only a stream that tracks events would have anything to wait for.
+        quiet_address: Option<u64>,
+    },
     Previous,
 }
 
-/// [`Order::acquire`] for the buffer type that was erased.
+/// [`Route::acquire`](super::order::Route::acquire) for the buffer type that was erased.
 type Acquire = for<'s> unsafe fn(*mut (), &'s Order<'s>) -> (u64, Pending<'s>);
 
 pub(super) enum Bound<'a> {
     Value(*const c_void),
     Address(u64, Pending<'a>),
     Previous,
-}
-
-impl Bound<'_> {
-    #[inline(always)]
-    pub fn record(&self) -> Result<(), DriverError> {
-        match self {
-            Self::Address(_, pending) => pending.record(),
-            Self::Value(_) | Self::Previous => Ok(()),
-        }
-    }
 }
 
 impl<'a> Arg<'a> {
@@ -79,7 +74,7 @@ impl<'a> Arg<'a> {
         Self::new(Given::Exclusive(Type::of::<T>()), Source::Address(address))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn shared<T: 'static, B: DevicePtr<T>>(buffer: &'a B) -> Self {
         let acquire: Acquire = |buffer, order| {
             // SAFETY: `bind` passes the `&'a B` from below, and keeps the result within `'a`.
@@ -89,11 +84,15 @@ impl<'a> Arg<'a> {
             // SAFETY: only the lifetime changes, to one that `bind` bounds by `'a`.
             (address, unsafe { std::mem::transmute::<Pending<'_>, Pending<'_>>(pending) })
         };
-        let source = Source::Buffer(std::ptr::from_ref(buffer).cast_mut().cast(), acquire);
+        let quiet_address = Memory::of::<T, B>()
+            .is_quiet(buffer.stream())
+            .then(|| address_alone(buffer.device_ptr(buffer.stream())));
+        let buffer = std::ptr::from_ref(buffer).cast_mut().cast();
+        let source = Source::Buffer { buffer, acquire, quiet_address };
         Self::new(Given::Shared(Type::of::<T>()), source)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn exclusive<T: 'static, B: DevicePtrMut<T>>(buffer: &'a mut B) -> Self {
         let acquire: Acquire = |buffer, order| {
             // SAFETY: `bind` passes the `&'a mut B` from below, once, and keeps the result within `'a`.
@@ -103,7 +102,13 @@ impl<'a> Arg<'a> {
             // SAFETY: only the lifetime changes, to one that `bind` bounds by `'a`.
             (address, unsafe { std::mem::transmute::<Pending<'_>, Pending<'_>>(pending) })
         };
-        let source = Source::Buffer(std::ptr::from_mut(buffer).cast(), acquire);
+        let quiet_address = Memory::of::<T, B>().is_quiet(buffer.stream()).then(|| {
+            let stream = std::ptr::from_ref::<CudaStream>(buffer.stream());
+            // SAFETY: the buffer is one of cudarc's, whose `device_ptr_mut` leaves its stream alone.
+            address_alone(buffer.device_ptr_mut(unsafe { &*stream }))
+        });
+        let buffer = std::ptr::from_mut(buffer).cast();
+        let source = Source::Buffer { buffer, acquire, quiet_address };
         Self::new(Given::Exclusive(Type::of::<T>()), source)
     }
 
@@ -117,6 +122,19 @@ impl<'a> Arg<'a> {
         self.given
     }
 
+    /// Where its value is, for a launch that orders nothing. `None` if it has events to wait for.
+    #[inline(always)]
+    pub(super) fn quiet_slot(&self, previous: *mut c_void) -> Option<*mut c_void> {
+        match &self.source {
+            Source::Value(value) => Some(value.cast_mut()),
+            Source::Previous => Some(previous),
+            Source::Address(address) | Source::Buffer { quiet_address: Some(address), .. } => {
+                Some(std::ptr::from_ref(address).cast_mut().cast())
+            }
+            Source::Buffer { quiet_address: None, .. } => None,
+        }
+    }
+
     /// Makes the launch's stream wait for a buffer's earlier users.
     #[inline(always)]
     pub(super) fn bind(self, order: &'a Order<'a>) -> Bound<'a> {
@@ -124,7 +142,10 @@ impl<'a> Arg<'a> {
             Source::Value(value) => Bound::Value(value),
             Source::Previous => Bound::Previous,
             Source::Address(address) => Bound::Address(address, Pending::Nothing),
-            Source::Buffer(buffer, acquire) => {
+            Source::Buffer { quiet_address: Some(address), .. } if !order.tracks_events() => {
+                Bound::Address(address, Pending::Nothing)
+            }
+            Source::Buffer { buffer, acquire, .. } => {
                 // SAFETY: the two were paired by `shared` or `exclusive`, the borrow lasts for
                 // `'a`, and `self` is consumed.
                 let (address, pending) = unsafe { acquire(buffer, order) };
@@ -132,6 +153,13 @@ impl<'a> Arg<'a> {
             }
         }
     }
+}
+
+/// The guard of a quiet buffer would do nothing when dropped, at the cost of a call.
+#[inline(always)]
+fn address_alone((address, guard): (u64, SyncOnDrop<'_>)) -> u64 {
+    std::mem::forget(guard);
+    address
 }
 
 impl fmt::Debug for Arg<'_> {

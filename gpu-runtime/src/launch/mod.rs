@@ -13,7 +13,7 @@ use cudarc::driver::CudaStream;
 
 pub use arg::Arg;
 pub use config::{Dim, Launch};
-use order::Order;
+use order::{Order, Pending};
 pub(crate) use shape::Shape;
 
 use crate::{Error, Kernel, Stream};
@@ -71,23 +71,53 @@ impl Kernel {
         args: [Arg<'_>; N],
     ) -> Result<(), Error> {
         let stream = stream.cuda();
-        let order = Order::on(stream);
-        let mut bound = args.map(|arg| arg.bind(&order));
-        let mut slot = std::ptr::null_mut();
-        let mut slots = bound.each_mut().map(|bound| {
-            match bound {
-                arg::Bound::Value(value) => slot = value.cast_mut(),
-                arg::Bound::Address(address, _) => slot = std::ptr::from_mut(address).cast(),
-                arg::Bound::Previous => {}
+        let mut slots = [std::ptr::null_mut(); N];
+        let mut is_quiet = !stream.context().is_managing_stream_synchronization();
+        let mut previous = std::ptr::null_mut();
+        for index in 0..N {
+            match args[index].quiet_slot(previous) {
+                Some(slot) => previous = slot,
+                None => is_quiet = false,
             }
-            slot
-        });
-        // SAFETY: the caller's promise; `bound` holds the addresses until this returns.
-        unsafe { self.submit(stream, &launch, slots.as_mut_ptr()) }?;
-        for bound in &bound {
-            bound.record().map_err(Error::about(self.name()))?;
+            slots[index] = previous;
         }
-        Ok(())
+        // SAFETY: the caller's promise. The slots point into `args`, or at what those borrow.
+        unsafe {
+            if is_quiet {
+                self.submit(stream, &launch, slots.as_mut_ptr())
+            } else {
+                self.launch_ordered(stream, &launch, args)
+            }
+        }
+    }
+
+    /// # Safety
+    /// As for `__launch_exact`.
+    #[inline(never)]
+    unsafe fn launch_ordered<const N: usize>(
+        &self,
+        stream: &CudaStream,
+        launch: &Launch,
+        args: [Arg<'_>; N],
+    ) -> Result<(), Error> {
+        let order = Order::on(stream);
+        let mut addresses = [0u64; N];
+        let mut slots = [std::ptr::null_mut(); N];
+        let mut pending = [const { Pending::Nothing }; N];
+        for (index, arg) in args.into_iter().enumerate() {
+            slots[index] = match arg.bind(&order) {
+                arg::Bound::Value(value) => value.cast_mut(),
+                arg::Bound::Previous => slots[index - 1],
+                arg::Bound::Address(address, to_record) => {
+                    addresses[index] = address;
+                    pending[index] = to_record;
+                    (&raw mut addresses[index]).cast()
+                }
+            };
+        }
+        // SAFETY: the caller's promise, and `addresses` lives until this returns.
+        unsafe { self.submit(stream, launch, slots.as_mut_ptr()) }?;
+        pending.iter().try_for_each(Pending::record).map_err(Error::about(self.name()))
     }
 
     /// # Safety

@@ -33,6 +33,12 @@ impl Memory {
             || buffer == typeid::of::<CudaViewMut<'_, T>>();
         if is_device { Self::Device } else { Self::PerhapsUnified }
     }
+
+    /// Whether `device_ptr` waits for nothing, for a buffer whose own stream is `owner`.
+    #[inline(always)]
+    pub fn is_quiet(self, owner: &CudaStream) -> bool {
+        self == Self::Device && !owner.context().is_managing_stream_synchronization()
+    }
 }
 
 /// What is left to do for one buffer once the launch is queued.
@@ -56,6 +62,7 @@ impl Pending<'_> {
 
 /// Takes over the event that cudarc's guard would record, or would fail to.
 impl<'a> From<SyncOnDrop<'a>> for Pending<'a> {
+    #[inline]
     fn from(mut guard: SyncOnDrop<'a>) -> Self {
         match &mut guard {
             SyncOnDrop::Record(target) => {
@@ -72,7 +79,7 @@ impl<'a> From<SyncOnDrop<'a>> for Pending<'a> {
 pub(super) struct Order<'a> {
     stream: &'a CudaStream,
     tracks_events: bool,
-    /// Filled by the first buffer that has events to wait for, if the stream is being captured.
+    /// Set by the first buffer that has events: to `None`, unless the stream is being captured.
     outside_capture: OnceCell<Option<Outside>>,
 }
 
@@ -83,17 +90,14 @@ impl<'a> Order<'a> {
         Self { stream, tracks_events, outside_capture: OnceCell::new() }
     }
 
-    /// How to reach a buffer whose own stream is `owner`.
     #[inline(always)]
-    pub fn route(&self, memory: Memory, owner: &CudaStream) -> Route<'_> {
-        let is_quiet = memory == Memory::Device
-            && !self.tracks_events
-            && !owner.context().is_managing_stream_synchronization();
-        if is_quiet { Route::Quiet(self.stream) } else { self.route_with_events(memory, owner) }
+    pub fn tracks_events(&self) -> bool {
+        self.tracks_events
     }
 
-    #[inline(never)]
-    fn route_with_events(&self, memory: Memory, owner: &CudaStream) -> Route<'_> {
+    /// How to reach a buffer whose own stream is `owner`.
+    #[inline]
+    pub fn route(&self, memory: Memory, owner: &CudaStream) -> Route<'_> {
         if let Some(outside) = self.outside_capture.get_or_init(|| Outside::of(self.stream)) {
             return if owner == self.stream {
                 Route::OwnCapture(&outside.stream)
@@ -119,8 +123,6 @@ impl<'a> Order<'a> {
 /// The stream to give to a buffer's `device_ptr`, and what becomes of the event that it gives back.
 #[derive(Clone, Copy)]
 pub(super) enum Route<'a> {
-    /// Neither waits nor records, which is the case of a program with one stream.
-    Quiet(&'a CudaStream),
     Recorded(&'a CudaStream),
     RecordedIfUnified(&'a CudaStream),
     Unrecorded(&'a CudaStream),
@@ -130,28 +132,15 @@ pub(super) enum Route<'a> {
 
 impl<'a> Route<'a> {
     /// Waits for the buffer's earlier users, and gives its address.
-    #[inline(always)]
+    #[inline]
     pub fn acquire(
         self,
         device_ptr: impl FnOnce(&'a CudaStream) -> (u64, SyncOnDrop<'a>),
     ) -> (u64, Pending<'a>) {
-        let Self::Quiet(stream) = self else { return self.acquire_with_events(device_ptr) };
-        let (address, guard) = device_ptr(stream);
-        // Its drop would do nothing, at the cost of a call.
-        std::mem::forget(guard);
-        (address, Pending::Nothing)
-    }
-
-    #[inline(never)]
-    fn acquire_with_events(
-        self,
-        device_ptr: impl FnOnce(&'a CudaStream) -> (u64, SyncOnDrop<'a>),
-    ) -> (u64, Pending<'a>) {
         let (address, guard) = match self {
-            Self::Quiet(stream)
-            | Self::Recorded(stream)
-            | Self::RecordedIfUnified(stream)
-            | Self::Unrecorded(stream) => device_ptr(stream),
+            Self::Recorded(stream) | Self::RecordedIfUnified(stream) | Self::Unrecorded(stream) => {
+                device_ptr(stream)
+            }
             Self::OwnCapture(outside) => {
                 excusing_attachment(outside.context(), || device_ptr(outside))
             }
@@ -159,7 +148,7 @@ impl<'a> Route<'a> {
         let is_recorded = match self {
             Self::Recorded(_) => true,
             Self::RecordedIfUnified(_) => is_unified(address),
-            Self::Quiet(_) | Self::Unrecorded(_) | Self::OwnCapture(_) => false,
+            Self::Unrecorded(_) | Self::OwnCapture(_) => false,
         };
         let pending = Pending::from(guard);
         (address, if is_recorded { pending } else { without_record(pending) })
@@ -179,6 +168,7 @@ fn excusing_attachment<T>(context: &CudaContext, device_ptr: impl FnOnce() -> T)
     acquired
 }
 
+#[inline]
 fn without_record(pending: Pending<'_>) -> Pending<'_> {
     match pending {
         Pending::Record(..) => Pending::Nothing,

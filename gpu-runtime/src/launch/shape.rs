@@ -18,6 +18,8 @@ const DEFAULT_BLOCK: u32 = 256;
 const PORTABLE_CLUSTER: u64 = 8;
 const GRID_LIMITS: [Limit; 3] = [Limit::GridX, Limit::GridY, Limit::GridZ];
 
+// The rare paths take it by value, so that a plain launch can keep it in registers.
+#[derive(Clone, Copy)]
 pub(crate) struct Shape {
     /// As the driver takes it: in blocks, or for some kernels in clusters.
     grid: Dim,
@@ -50,6 +52,31 @@ impl Kernel {
     }
 }
 
+/// The grid that has at least so many blocks, and no part of a cluster.
+#[inline(never)]
+fn in_whole_clusters(
+    kernel: &Kernel,
+    loaded: &Loaded,
+    blocks: u64,
+    cluster: Dim,
+) -> Result<u64, Error> {
+    let width = u64::from(cluster.0[0].max(1));
+    let clusters = blocks.div_ceil(width);
+    let blocks = clusters.saturating_mul(width);
+    kernel.within(Limit::GridX, blocks, loaded.device.max_grid.0[0])?;
+    Ok(if loaded.grid_counts_clusters { clusters } else { blocks })
+}
+
+#[cold]
+fn wrong_block(kernel: &Kernel, loaded: &Loaded, block: Dim) -> Error {
+    kernel.invalid(match loaded.required_block {
+        Some(required) if block.count() > 0 => {
+            format!("it was compiled for blocks of {required:?}, not {block:?}")
+        }
+        _ => format!("the block {block:?} has no threads"),
+    })
+}
+
 impl Shape {
     /// Also makes the opt-ins that the launch needs. The context is current.
     #[inline(always)]
@@ -67,22 +94,17 @@ impl Shape {
             Extent::Len(Some(len)) => {
                 let threads = DEFAULT_BLOCK.min(loaded.max_threads);
                 let block = loaded.required_block.unwrap_or(threads.into());
-                let step = cluster.map_or(1, |cluster| cluster.0[0].max(1).into());
-                let blocks = len.div_ceil(block.0[0].into()).div_ceil(step).saturating_mul(step);
-                kernel.within(Limit::GridX, blocks, device.max_grid.0[0])?;
-                let steps = match loaded.grid_step {
-                    Some(grid_step) => blocks as u32 / grid_step.0[0],
-                    None => blocks as u32,
+                let blocks = len.div_ceil(block.0[0].into());
+                let steps = match cluster {
+                    Some(cluster) => in_whole_clusters(kernel, loaded, blocks, cluster)?,
+                    None => blocks,
                 };
-                (Dim::from(steps), block)
+                kernel.within(Limit::GridX, steps, device.max_grid.0[0])?;
+                (Dim::from(steps as u32), block)
             }
         };
-        if block.count() == 0 {
-            return Err(kernel.invalid(format!("the block {block:?} has no threads")));
-        }
-        if let Some(required) = loaded.required_block.filter(|required| *required != block) {
-            let reason = format!("it was compiled for blocks of {required:?}, not {block:?}");
-            return Err(kernel.invalid(reason));
+        if block.count() == 0 || loaded.required_block.is_some_and(|required| required != block) {
+            return Err(wrong_block(kernel, loaded, block));
         }
         kernel.within(Limit::ThreadsPerBlock, block.count(), loaded.max_threads)?;
         let block_limits = [Limit::BlockX, Limit::BlockY, Limit::BlockZ];
@@ -112,7 +134,7 @@ impl Shape {
 
     #[inline(never)]
     fn check_cluster(
-        &self,
+        self,
         kernel: &Kernel,
         loaded: &Loaded,
         context: &CudaContext,
@@ -125,7 +147,7 @@ impl Shape {
             let reason = format!("it was compiled for clusters of {required:?}, not {cluster:?}");
             return Err(kernel.invalid(reason));
         }
-        if loaded.grid_step.is_some() {
+        if loaded.grid_counts_clusters {
             for (axis, limit) in GRID_LIMITS.into_iter().enumerate() {
                 let blocks = u64::from(self.grid.0[axis]) * u64::from(cluster.0[axis]);
                 kernel.within(limit, blocks, loaded.device.max_grid.0[axis])?;
@@ -156,12 +178,13 @@ impl Shape {
 
     #[inline(never)]
     fn check_cooperative(
-        &self,
+        self,
         kernel: &Kernel,
         loaded: &Loaded,
         context: &CudaContext,
     ) -> Result<(), Error> {
-        let blocks = self.grid.count().saturating_mul(loaded.grid_step.map_or(1, Dim::count));
+        let step = loaded.required_cluster.filter(|_| loaded.grid_counts_clusters);
+        let blocks = self.grid.count().saturating_mul(step.map_or(1, Dim::count));
         let resident = self.resident(kernel, loaded, context)?;
         kernel.within(Limit::CooperativeBlocks, blocks, resident.blocks)
     }
@@ -258,6 +281,20 @@ impl Shape {
                 )
             };
         }
+        // SAFETY: the caller's promise is the same.
+        unsafe { self.submit_with_attributes(api, function, stream, arguments) }
+    }
+
+    /// # Safety
+    /// As for `submit`.
+    #[inline(never)]
+    unsafe fn submit_with_attributes(
+        self,
+        api: &Api,
+        function: sys::CUfunction,
+        stream: sys::CUstream,
+        arguments: *mut *mut c_void,
+    ) -> Result<(), DriverError> {
         let wanted = [
             self.cluster.map(|cluster| LaunchAttribute::cluster(cluster.0)),
             self.cooperative.then_some(LaunchAttribute::COOPERATIVE),
