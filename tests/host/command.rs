@@ -176,10 +176,10 @@ fn a_missing_temporary_folder_is_named_and_no_toolkit_is_blamed() {
     let missing = project.root.join("missing");
     project.env("TMPDIR", &missing);
     let checks = doctor(&project, 1);
-    assert_has(&checks["TMPDIR"], &["[fault]", "names no folder"]);
+    assert_has(&checks["TMPDIR"], &["[fault]", "there is no such folder"]);
     assert!(!checks.contains_key("toolkit"));
     for command in ["toolkit list", "toolkit install", "compile k.cu -o out"] {
-        assert_has(&facts(&project, command, 1)["error"], &["TMPDIR=", "names no folder"]);
+        assert_has(&facts(&project, command, 1)["error"], &["TMPDIR=", "there is no such folder"]);
     }
     assert!(!missing.exists());
     facts(&project, "cache size", 0);

@@ -4,7 +4,7 @@ use std::ffi::c_int;
 
 use serde::Serialize;
 
-use super::{Outcome, check_temporary_folder, cudarc};
+use super::{Outcome, cudarc};
 use crate::env::Env;
 use crate::error::{Error, Result};
 use crate::files::Scratch;
@@ -40,9 +40,9 @@ impl Check {
 pub(super) fn run() -> Result<Outcome> {
     let env = Env::new()?;
     let mut checks = Vec::new();
-    let found = match check_temporary_folder() {
-        Ok(()) => toolkit::find(&env, None).map_err(|error| ("toolkit", error)),
-        Err(error) => Err(("TMPDIR", error)),
+    let found = match toolkit::bad_temp_dir() {
+        None => toolkit::find(&env, None).map_err(|error| ("toolkit", error)),
+        Some(error) => Err(("TMPDIR", error)),
     };
     let toolkit = match found {
         Ok(toolkit) => {

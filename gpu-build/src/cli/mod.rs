@@ -17,7 +17,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 use serde::Serialize;
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 
 /// Tools for crates that build GPU kernels with gpu-build.
 #[derive(Parser)]
@@ -64,21 +64,11 @@ impl Outcome {
     }
 }
 
-/// nvcc answers not even a query without it, and every toolkit would then seem broken.
-fn check_temporary_folder() -> Result<()> {
-    let folder = std::env::temp_dir();
-    // nvcc takes an empty variable for one that is not set.
-    if folder.as_os_str().is_empty() || folder.is_dir() {
-        return Ok(());
-    }
-    let variable = if cfg!(windows) { "TMP" } else { "TMPDIR" };
-    let problem = "it names no folder, and nvcc needs one for its temporary files. Create it, or set the variable to a folder that exists";
-    Err(Error::setting(format!("{variable}={}", folder.display()), problem))
-}
-
 fn run(command: Command) -> Result<Outcome> {
-    if matches!(command, Command::Toolkit(_) | Command::Compile(_)) {
-        check_temporary_folder()?;
+    if matches!(command, Command::Toolkit(_) | Command::Compile(_))
+        && let Some(error) = crate::toolkit::bad_temp_dir()
+    {
+        return Err(error);
     }
     match command {
         Command::Toolkit(command) => toolkit::run(command),

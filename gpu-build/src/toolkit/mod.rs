@@ -21,6 +21,8 @@ use answers::Answers;
 
 pub(crate) use answers::Tool;
 #[cfg(feature = "cli")]
+#[cfg(feature = "cli")]
+pub(crate) use search::bad_temp_dir;
 pub(crate) use search::find;
 pub(crate) use search::find_with;
 #[cfg(with_llvm)]

@@ -47,8 +47,10 @@ pub(crate) fn find_with(
 }
 
 /// nvcc does not start without a folder for temporary files, so every toolkit would seem broken.
-fn bad_temp_dir() -> Option<Error> {
-    let folder = Some(std::env::temp_dir()).filter(|folder| !folder.is_dir())?;
+pub(crate) fn bad_temp_dir() -> Option<Error> {
+    // nvcc takes an empty variable for one that is not set.
+    let is_bad = |folder: &PathBuf| !folder.as_os_str().is_empty() && !folder.is_dir();
+    let folder = Some(std::env::temp_dir()).filter(is_bad)?;
     let name = if cfg!(windows) { "TMP" } else { "TMPDIR" };
     let problem = "there is no such folder, and nvcc needs one for its temporary files. Create it, or unset the variable";
     Some(Error::setting(format!("{name}={}", folder.display()), problem))
