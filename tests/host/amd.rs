@@ -145,3 +145,17 @@ fn one_module_holds_both_vendors() {
     assert_eq!(built.objects("both"), "sm_90, compute_90");
     assert_eq!(built.rust().matches("pub const fn hsaco()").count(), 2);
 }
+
+#[test]
+#[cfg_attr(not(has_hip), ignore = "needs clang and HIP's headers")]
+fn a_struct_named_like_a_vector_type_is_the_user_s_own() {
+    let project = Project::new();
+    project.write(
+        "k.hip",
+        "namespace mine { struct float4 { float w, z, y, x; }; }\n\
+         extern \"C\" __global__ void k(const mine::float4* own, dim3 shape) {}",
+    );
+    let built = project.build(&["file=k.hip", "archs=gfx90a"]);
+    assert_eq!(built.parameters("k"), "own: impl Input<types::float4>, shape: types::Dim3");
+    assert_has(built.rust(), &["At byte 0.\n        pub w: f32"]);
+}

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use super::mirror::Mirror;
-use super::{View, comments, identity, spelling, view};
+use super::{View, builtin, comments, identity, spelling, view};
 use crate::compile::{Lowered, MlirKernel};
 use crate::error::Result;
 use crate::formats::dwarf::Node;
@@ -36,7 +36,7 @@ pub(crate) fn ir_view(plan: &ModulePlan, lowered: &Lowered, session: &Session) -
                 instances,
             };
             if let Some(text) = &described.with_debug_info {
-                apply_debug_info(&mut view, text, session);
+                apply_debug_info(&mut view, text, lowered, session);
             }
             identity::rekey(&mut view);
             Ok(view)
@@ -56,8 +56,14 @@ fn mlir_kernel<'a>(lowered: &'a Lowered, kernel: &Signature) -> Option<&'a MlirK
 }
 
 /// A debug type replaces the IR's only where both have one size, as they may not after an ABI's lowering.
-fn apply_debug_info(view: &mut View, text: &str, session: &Session) {
-    let (graph, files) = ir_metadata::parse(text);
+fn apply_debug_info(view: &mut View, text: &str, lowered: &Lowered, session: &Session) {
+    let (mut graph, files) = ir_metadata::parse(text);
+    for (number, path) in &files {
+        let path = Path::new(path);
+        if lowered.sources.contains(&session.env.shorten(path)) || !builtin::is_header(path) {
+            graph.foreign_files.insert(*number);
+        }
+    }
     let locate = |node: &Node| {
         let file = view::shown_path(&session.env.shorten(Path::new(files.get(&node.file?)?)));
         Some(Location { file, line: node.line?.try_into().ok()? })
