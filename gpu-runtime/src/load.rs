@@ -13,6 +13,10 @@ use crate::driver::{self, CudaVersion, Library};
 use crate::target::Capability;
 use crate::{Error, Format, Module, Object};
 
+/// A prebuilt bundle wins over the local toolkit, so a rebuild alone would change nothing.
+const PAST_A_BUNDLE: &str =
+    "If the crate has a prebuilt bundle, rebuilding needs GPU_BUILD_PREBUILT=off";
+
 /// The loaded images of one module, by image index. They are never unloaded.
 pub(crate) struct Libraries(Mutex<Vec<(usize, Library)>>);
 
@@ -72,7 +76,7 @@ impl Module {
             CUresult::CUDA_ERROR_NO_BINARY_FOR_GPU => return self.no_image(device),
             CUresult::CUDA_ERROR_UNSUPPORTED_PTX_VERSION => format!(
                 "has only PTX for {device}, and it is too new for the driver: {}. Update the \
-                 driver, or rebuild with an older toolkit or with {machine_code}",
+                 driver, or rebuild with an older toolkit or with {machine_code}. {PAST_A_BUNDLE}",
                 self.versions()
             ),
             CUresult::CUDA_ERROR_JIT_COMPILATION_DISABLED
@@ -82,7 +86,8 @@ impl Module {
             ),
             CUresult::CUDA_ERROR_INVALID_IMAGE | CUresult::CUDA_ERROR_INVALID_PTX => format!(
                 "was refused for {device} with {:?}: {}. If the toolkit is the newer one, update \
-                 the driver; otherwise rebuild with {machine_code} to see the compiler's message",
+                 the driver; otherwise rebuild with {machine_code} to see the compiler's message. \
+                 {PAST_A_BUNDLE}",
                 error.0,
                 self.versions()
             ),
