@@ -7,28 +7,22 @@ use crate::error::{Error, Result};
 
 pub(crate) struct Finished {
     pub status: ExitStatus,
-    pub stdout: String,
-    pub raw_stdout: Vec<u8>,
+    pub stdout: Vec<u8>,
     pub stderr: String,
 }
 
 pub(crate) fn run(command: &mut Command) -> Result<Finished> {
     let output = command.stdin(Stdio::null()).output();
     let output = output.map_err(Error::io("run", Path::new(command.get_program())))?;
-    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-    Ok(Finished {
-        status: output.status,
-        stdout: text(&output.stdout),
-        stderr: text(&output.stderr),
-        raw_stdout: output.stdout,
-    })
+    let stderr = String::from_utf8_lossy(&output.stderr).into_owned();
+    Ok(Finished { status: output.status, stdout: output.stdout, stderr })
 }
 
 /// The standard output of a query that succeeded, or why it did not.
 pub(crate) fn query(program: &Path, args: &[&str]) -> Result<String, String> {
     let finished = run(Command::new(program).args(args)).map_err(|error| error.to_string())?;
     if finished.status.success() {
-        return Ok(finished.stdout);
+        return Ok(String::from_utf8_lossy(&finished.stdout).into_owned());
     }
     Err(format!(
         "`{} {}` failed ({}): {}",

@@ -49,7 +49,7 @@ pub(super) fn to_bitcode(
         let Verbose { folders, messages } = Verbose::read(&finished.stderr);
         let messages = diagnostics::tidy(&messages, scratch.path(), &env.root);
         let warnings = check(plan, Some(target), "clang", &finished, messages, None)?;
-        Ok((finished.raw_stdout, folders, warnings))
+        Ok((finished.stdout, folders, warnings))
     };
     let label = plan.label(Some(target));
     let preprocess = |stage| {

@@ -112,7 +112,7 @@ pub(super) fn assemble(
             let read = || if output == Output::CheckOnly { Ok(Vec::new()) } else { scratch.read_code("unit.cubin") };
             let cubin = finished.status.success().then(read).transpose()?;
             let cubin = cubin.map(|cubin| if is_large { without_thread_count(cubin) } else { cubin });
-            Ok((cubin, format!("{}{}", finished.stdout, finished.stderr), diagnostics::abnormal_end("ptxas", &finished)))
+            Ok((cubin, format!("{}{}", String::from_utf8_lossy(&finished.stdout), finished.stderr), diagnostics::abnormal_end("ptxas", &finished)))
         })?;
         let log = log.replace("unit.ptx", &shown_as);
         let (figures, messages): (Vec<_>, Vec<_>) = log.lines().map(str::to_owned).partition(|line| diagnostics::is_log(line));

@@ -105,14 +105,13 @@ fn add_named_places(inputs: &mut Inputs, plan: &ModulePlan, system: &[PathBuf]) 
     // A copy has the length of a file that was read.
     let lengths: BTreeSet<_> =
         inputs.files().filter_map(|path| path.metadata().ok()).map(|file| file.len()).collect();
+    let may_be_a_copy = |file: &std::fs::Metadata| file.is_file() && lengths.contains(&file.len());
     for (folder, name) in places {
         let path = folder.join(&name);
         let path = path.strip_prefix(".").unwrap_or(&path);
         match path.metadata() {
-            Ok(file) if file.is_file() && lengths.contains(&file.len()) => {
-                if !inputs.system.contains(path) {
-                    inputs.own.insert(path.to_owned());
-                }
+            Ok(file) if may_be_a_copy(&file) && !inputs.system.contains(path) => {
+                inputs.own.insert(path.to_owned());
             }
             Err(_) if is_beyond_listings(Path::new(&name)) => {
                 inputs.absent.insert(path.to_owned());

@@ -20,13 +20,11 @@ use crate::target::{Arch, Capability, Scope};
 use answers::Answers;
 
 pub(crate) use answers::Tool;
-#[cfg(feature = "cli")]
-#[cfg(feature = "cli")]
-pub(crate) use search::bad_temp_dir;
-pub(crate) use search::find;
 pub(crate) use search::find_with;
 #[cfg(with_llvm)]
 pub(crate) use search::newest_first;
+#[cfg(feature = "cli")]
+pub(crate) use search::{bad_temp_dir, find};
 
 pub(crate) const OLDEST: Release = Release { major: 12, minor: 4 };
 

@@ -75,9 +75,7 @@ impl Object<'_> {
             if !self.is_cuda() {
                 let ran = self.nvcc.run(self.command(&[], scratch)?.arg("-E"), scratch)?;
                 self.nvcc.check(&ran, None)?;
-                return self
-                    .nvcc
-                    .reading(&ran, &without_scratch(&ran.finished.raw_stdout, scratch));
+                return self.nvcc.reading(&ran, &without_scratch(&ran.finished.stdout, scratch));
             }
             // `nvcc -E` has no host pass and takes one target, so nvcc's own commands are run. Should
             // they give other text than they do under nvcc, the object is only compiled again.

@@ -25,8 +25,11 @@ const INSTANCE_SPACE: &str = "__gpu_build_instance_space";
 /// The preprocessed texts of one source.
 pub(super) struct Texts<'a> {
     pub nvcc: Nvcc<'a>,
-    by_target: Mutex<BTreeMap<Arch, Arc<Mutex<Option<Arc<Text>>>>>>,
+    by_target: Mutex<BTreeMap<Arch, Arc<Place>>>,
 }
+
+/// Whoever finds it empty runs the preprocessor, while the others wait.
+type Place = Mutex<Option<Arc<Text>>>;
 
 /// What the preprocessor wrote, also if it then refused the source.
 pub(super) struct Text {
@@ -87,7 +90,7 @@ impl<'a> Texts<'a> {
             command.args(["-E", &gencode(arch, "compute")]).args(code_options(plan));
             // The text goes to standard output, since nvcc removes the output file of a run that fails.
             let mut ran = self.nvcc.run(&mut command, scratch)?;
-            let bytes = without_scratch(&std::mem::take(&mut ran.finished.raw_stdout), scratch);
+            let bytes = without_scratch(&std::mem::take(&mut ran.finished.stdout), scratch);
             match self.nvcc.check(&ran, Some(arch)) {
                 Ok(_) => Ok((bytes, ran)),
                 // A refusal is kept with what was read, unless a full disk may be its cause.

@@ -53,7 +53,8 @@ pub(super) fn run(
         let warnings = check(plan, target, "mlir-opt", &finished, messages, hint)?;
         Ok(Entry::new(
             warnings,
-            finished.stdout.replace(&mlir::escape(&file), &mlir::escape(&shown_as)),
+            String::from_utf8_lossy(&finished.stdout)
+                .replace(&mlir::escape(&file), &mlir::escape(&shown_as)),
         ))
     };
     let key = Key::new("mlir").with_own_code().with_stamp(&program).with(&(
