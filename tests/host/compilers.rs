@@ -2,7 +2,7 @@
 
 use gpu_build_tests::harness::assert_has;
 
-use crate::project::{KERNEL, Project, has_option};
+use crate::project::{KERNEL, Project, has_option, real_release};
 
 const WITH_STANDARD_HEADERS: &str = "#include <cstdint>\n#include <cmath>\n#include <cfloat>\n#include <cstddef>\n#include <limits>\n#include <type_traits>\n\
     static_assert(std::is_same<std::int64_t, int64_t>::value, \"\");\n\
@@ -41,6 +41,13 @@ fn both_compilers_honour_ndebug_and_the_limits_of_pointers() {
         assert_has(ptx(&[]), &["__assertfail", "1064"]);
         assert!(!ptx(&["define=NDEBUG=of course"]).contains("__assertfail"), "{compiler}");
     }
+    project.write(
+        "k.cu",
+        "#undef NDEBUG\n#include <cassert>\n__global__ void k(int* o) { assert(*o); }",
+    );
+    let built = project.build(&[&PTX[..], &["compiler=nvrtc", "define=NDEBUG=1"]].concat());
+    assert_has(built.text("k.sm_90.ptx"), &["__assertfail"]);
+    assert_eq!(built.warnings(), "");
 }
 
 #[test]
@@ -49,6 +56,11 @@ fn plain_device_code_has_the_same_api_and_instructions_under_both() {
     let kernels = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("kernels");
     for name in ["basic.cu", "values.cu", "shared.cuh", "templates.cuh"] {
         project.write(name, std::fs::read(kernels.join(name)).unwrap());
+    }
+    if real_release() < (12, 8) {
+        let error = project.error(&["file=basic.cu", "archs=90", "compiler=nvrtc"]);
+        assert_has(error, &["a kernel that a macro defines", "Use nvcc"]);
+        std::fs::remove_file(project.root.join("basic.cu")).unwrap();
     }
     project.write("standard.cu", WITH_STANDARD_HEADERS);
     let templates = [

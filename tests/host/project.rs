@@ -303,6 +303,14 @@ pub fn real_toolkit() -> &'static Path {
     ROOT.get_or_init(|| Project::new().build(&["embed_libdevice"]).toolkit().to_owned())
 }
 
+/// The major and minor version of the toolkit that the tests use.
+pub fn real_release() -> (u32, u32) {
+    let built = Project::new().build(&["embed_libdevice"]);
+    let (_, rest) = built.report.split_once("toolkit: CUDA ").unwrap();
+    let mut numbers = rest.split(['.', ' ']).map(|number| number.parse().unwrap());
+    (numbers.next().unwrap(), numbers.next().unwrap())
+}
+
 /// Whether one of that toolkit's programs has this option.
 pub fn has_option(program: &str, option: &str) -> bool {
     let help = Command::new(real_toolkit().join("bin").join(program)).arg("--help").output();

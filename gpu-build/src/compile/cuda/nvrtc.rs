@@ -109,7 +109,9 @@ impl<'a> Nvrtc<'a> {
         // Debug info leaves out an unused parameter that has this attribute.
         program.head += "#undef __grid_constant__\n#define __grid_constant__\n";
         program.text += &format!("\n#line 1 \"{PROBE_FILE}\"\n{probe}");
-        let (mut ptx, symbols, notes) = self.run(program, arch, Stage::Reflect)?;
+        let compiled = self.run(program, arch, Stage::Reflect);
+        let (mut ptx, symbols, notes) =
+            compiled.map_err(|error| error.with_hint(&broken_module_hint))?;
         // The variables that nvcc's text has, from which the instances' symbols are read.
         for (index, symbol) in symbols.iter().enumerate() {
             ptx.extend(format!("\n.global .u64 {INSTANCE_PREFIX}{index} = {symbol};\n").bytes());
@@ -184,6 +186,12 @@ impl<'a> Nvrtc<'a> {
         let (ptx, symbols) = compiled.ok_or_else(|| plan.failure(Some(&target), log, None))?;
         Ok((ptx, symbols, Notes::new(said, session)))
     }
+}
+
+fn broken_module_hint(output: &str) -> Option<String> {
+    let hint = "before CUDA 12.8, NVRTC cannot make debug info, which launchers need, for a kernel that a \
+                macro defines and that calls a function. Use nvcc, or a newer toolkit";
+    output.contains("Broken module found").then(|| hint.into())
 }
 
 /// NVRTC reads headers itself, and takes a carriage return for no line end.

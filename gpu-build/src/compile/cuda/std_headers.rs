@@ -4,13 +4,27 @@
 //! CCCL's `cuda/std` ones.
 
 /// The types are the host C library's, so that mangled names are the same as under nvcc.
+///
+/// In CUDA 12.4, a header inside CCCL declares them too, with another `int64_t`. Sharing its guard
+/// lets the first of the two stand.
 const STDINT: &str = "#pragma once
-#define __GPU_BUILD_INT(T, N) typedef signed T int##N##_t, int_least##N##_t; typedef unsigned T uint##N##_t, uint_least##N##_t; \\
-    namespace std { using ::int##N##_t; using ::uint##N##_t; using ::int_least##N##_t; using ::uint_least##N##_t; }
-__GPU_BUILD_INT(char, 8) __GPU_BUILD_INT(short, 16) __GPU_BUILD_INT(int, 32) __GPU_BUILD_INT(__GPU_BUILD_LONG, 64)
+#ifndef _LIBCUDACXX___CUDA_CSTDINT_PRELUDE_H
+#define _LIBCUDACXX___CUDA_CSTDINT_PRELUDE_H
+#define __GPU_BUILD_INT(T, FAST, N) typedef signed T int##N##_t, int_least##N##_t; typedef signed FAST int_fast##N##_t; \\
+    typedef unsigned T uint##N##_t, uint_least##N##_t; typedef unsigned FAST uint_fast##N##_t;
+__GPU_BUILD_INT(char, char, 8) __GPU_BUILD_INT(short, __GPU_BUILD_FAST, 16) __GPU_BUILD_INT(int, __GPU_BUILD_FAST, 32)
+__GPU_BUILD_INT(__GPU_BUILD_LONG, __GPU_BUILD_LONG, 64)
 typedef int64_t intptr_t, intmax_t;
 typedef uint64_t uintptr_t, uintmax_t;
-namespace std { using ::intptr_t; using ::uintptr_t; using ::intmax_t; using ::uintmax_t; using ::size_t; using ::ptrdiff_t; }
+#endif
+#define __GPU_BUILD_USE(N) using ::int##N##_t; using ::uint##N##_t;
+#define __GPU_BUILD_USE_ALL(N) __GPU_BUILD_USE(N) __GPU_BUILD_USE(_least##N) __GPU_BUILD_USE(_fast##N)
+#define __GPU_BUILD_INTS __GPU_BUILD_USE_ALL(8) __GPU_BUILD_USE_ALL(16) __GPU_BUILD_USE_ALL(32) __GPU_BUILD_USE_ALL(64) \\
+    __GPU_BUILD_USE(ptr) __GPU_BUILD_USE(max)
+namespace std { __GPU_BUILD_INTS using ::size_t; using ::ptrdiff_t; }
+";
+
+const STDINT_LIMITS: &str = "\
 #define INT8_MIN (-128)
 #define INT8_MAX 127
 #define UINT8_MAX 255
@@ -37,14 +51,11 @@ namespace std { using ::intptr_t; using ::uintptr_t; using ::intmax_t; using ::u
 /// CCCL's own would define `int64_t` as another type.
 const CCCL_STDINT: &str = "#pragma once
 #include <stdint.h>
-namespace cuda { namespace std {
-#define __GPU_BUILD_USE(N) using ::int##N##_t; using ::uint##N##_t;
-__GPU_BUILD_USE(8) __GPU_BUILD_USE(16) __GPU_BUILD_USE(32) __GPU_BUILD_USE(64) __GPU_BUILD_USE(ptr) __GPU_BUILD_USE(max)
-__GPU_BUILD_USE(_least8) __GPU_BUILD_USE(_least16) __GPU_BUILD_USE(_least32) __GPU_BUILD_USE(_least64)
-} }
+namespace cuda { namespace std { __GPU_BUILD_INTS } }
 ";
 
-const STDDEF: &str = "#pragma once
+/// It may be included again, to bring `offsetof` back.
+const STDDEF: &str = "\
 namespace std { using ::size_t; using ::ptrdiff_t; typedef decltype(nullptr) nullptr_t; }
 #ifndef offsetof
 #define offsetof(T, member) ((size_t)__INTADDR__(&((T*)0)->member))
@@ -89,15 +100,11 @@ const MATH_CONSTANTS: &str = "#pragma once
 
 /// NVRTC's built-in `assert` ignores `NDEBUG`. As in C, each inclusion looks at that macro again.
 const ASSERT: &str = "#include <stddef.h>
-#ifdef __GPU_BUILD_NO_ASSERT
-#pragma pop_macro(\"assert\")
-#undef __GPU_BUILD_NO_ASSERT
-#endif
-#ifdef NDEBUG
-#pragma push_macro(\"assert\")
-#define __GPU_BUILD_NO_ASSERT
 #undef assert
+#ifdef NDEBUG
 #define assert(...) ((void)0)
+#else
+#define assert(...) ((__VA_ARGS__) ? (void)0 : __assertfail(#__VA_ARGS__, __FILE__, __LINE__, __func__, sizeof(char)))
 #endif
 ";
 
@@ -141,9 +148,7 @@ pub(super) fn names() -> impl Iterator<Item = &'static str> {
 
 pub(super) fn text(name: &str) -> Option<String> {
     Some(match name {
-        "stdint.h" => {
-            STDINT.replace("__GPU_BUILD_LONG", if cfg!(windows) { "long long" } else { "long" })
-        }
+        "stdint.h" => stdint(),
         "cstdint" => "#include <stdint.h>\n".into(),
         "cuda/std/cstdint" => CCCL_STDINT.into(),
         "stddef.h" => STDDEF.into(),
@@ -159,11 +164,32 @@ pub(super) fn text(name: &str) -> Option<String> {
         "initializer_list" => String::new(),
         "assert.h" | "cassert" => ASSERT.into(),
         _ if BUILT_IN.contains(&name) => "#include <stddef.h>\n".into(),
-        _ if FROM_CCCL.contains(&name) => {
-            format!(
-                "#include <cuda/std/{name}>\nnamespace cuda {{ namespace std {{}} }}\nnamespace std {{ using namespace ::cuda::std; }}\n"
-            )
-        }
+        _ if FROM_CCCL.contains(&name) => from_cccl(name),
         _ => return None,
     })
+}
+
+fn stdint() -> String {
+    let mut text = STDINT
+        .replace("__GPU_BUILD_LONG", if cfg!(windows) { "long long" } else { "long" })
+        .replace("__GPU_BUILD_FAST", if cfg!(windows) { "int" } else { "long" });
+    // CCCL may have defined some of the limits already.
+    for definition in STDINT_LIMITS.lines() {
+        let name = definition.split(' ').nth(1).unwrap_or_default();
+        text += &format!("#undef {name}\n{definition}\n");
+    }
+    text
+}
+
+/// CCCL in CUDA 12 defines `offsetof` without looking whether it is defined.
+fn from_cccl(name: &str) -> String {
+    format!(
+        "#include <stdint.h>
+#undef offsetof
+#include <cuda/std/{name}>
+#include <stddef.h>
+namespace cuda {{ namespace std {{}} }}
+namespace std {{ using namespace ::cuda::std; }}
+"
+    )
 }
