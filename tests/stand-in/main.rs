@@ -1,0 +1,44 @@
+//! Real launchers against a stand-in for the driver, which records what it is asked to do.
+//!
+//! No kernel runs here, so these are not GPU tests. They show what reaches the driver, and `gpu`
+//! shows that a GPU then does the right thing. They never use a real driver, even if there is one.
+
+mod arguments;
+mod attributes;
+mod buffers;
+mod capture;
+mod contexts;
+mod driver_faults;
+mod globals;
+mod harness;
+mod images;
+mod machine;
+mod occupancy;
+mod ordering;
+mod refusals;
+mod shapes;
+mod warm;
+
+use std::process::ExitCode;
+
+use gpu_build_tests::allocations::Counting;
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+fn main() -> ExitCode {
+    harness::main([
+        arguments::cases(),
+        shapes::cases(),
+        attributes::cases(),
+        occupancy::cases(),
+        ordering::cases(),
+        capture::cases(),
+        contexts::cases(),
+        images::cases(),
+        globals::cases(),
+        refusals::cases(),
+        driver_faults::cases(),
+        warm::cases(),
+    ])
+}
