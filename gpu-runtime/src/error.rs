@@ -131,6 +131,11 @@ impl Error {
     pub(crate) fn about(subject: &'static str) -> impl Fn(DriverError) -> Self + Copy {
         move |source| Self::Driver { subject: Some(subject), source }
     }
+
+    #[cold]
+    pub(crate) fn invalid_launch(kernel: &'static str, reason: String) -> Self {
+        Self::InvalidLaunch { kernel, reason }
+    }
 }
 
 impl From<DriverError> for Error {
@@ -179,6 +184,12 @@ impl fmt::Display for Error {
     }
 }
 
+/// Joins the items with commas, for a message.
+pub(crate) fn list(items: impl IntoIterator<Item = impl fmt::Display>) -> String {
+    let items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
+    items.join(", ")
+}
+
 fn advice(code: CUresult) -> &'static str {
     match code {
         CUresult::CUDA_ERROR_ILLEGAL_ADDRESS
@@ -199,5 +210,6 @@ impl fmt::Debug for Error {
     }
 }
 
-// No `source`: error reporters would format it, and cudarc panics doing so without a driver.
+// It has no `source`, because error reporters would format that, and cudarc panics if it formats
+// an error without a driver.
 impl std::error::Error for Error {}

@@ -6,10 +6,14 @@ use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 
 use cudarc::driver::sys::CUresult;
-use cudarc::driver::{CudaContext, CudaStream, DriverError, result};
+use cudarc::driver::{CudaContext, DriverError};
 
 use crate::device::Device;
-use crate::{Error, Module, Ptr, Stream, driver};
+use crate::driver;
+use crate::error::Error;
+use crate::module::Module;
+use crate::pointer::Ptr;
+use crate::stream::Stream;
 
 /// A variable in a module's device code, found under `globals::` in the generated module.
 ///
@@ -41,40 +45,16 @@ impl<T: Copy> Global<T> {
     /// [`Error::NoImage`], or [`Error::Unavailable`] if the code for this device lacks it or
     /// has a smaller variable of that name.
     pub fn address(&self, context: &CudaContext) -> Result<Ptr<T>, Error> {
-        context.bind_to_thread()?;
-        let device = Device::of(context)?;
+        driver::make_current(context)?;
+        let device = driver::describe_device(context)?;
         let library = self.module.library(&device)?;
-        let symbol = self.symbol.as_ptr();
-        let api = &driver::require()?.api;
-        let mut size = 0;
-        // SAFETY: the library is never unloaded, and the symbol is NUL-terminated.
-        let address = unsafe {
-            driver::output(|address| api.cuLibraryGetGlobal(address, &mut size, library, symbol))
-        };
-        let address = address.map_err(|error| match error.0 {
-            CUresult::CUDA_ERROR_NOT_FOUND => Error::Unavailable {
-                name: self.name,
-                reason: format!(
-                    "is not in the code that module `{}` has for {device}. Either its source \
-                     leaves it out for that target, or it is `static` and was optimised away",
-                    self.module.name()
-                ),
-            },
-            _ => self.module.explain(self.name, error, &device),
-        })?;
+        let variable =
+            library.variable(self.symbol).map_err(|error| self.explain(error, &device))?;
         // A larger variable is no fault: a struct may end in an array of open length.
-        if size < size_of::<T>() {
-            return Err(Error::Unavailable {
-                name: self.name,
-                reason: format!(
-                    "has {size} bytes in the code that module `{}` has for {device}, and its Rust \
-                     type has {}. Give it one type on every target, and rebuild",
-                    self.module.name(),
-                    size_of::<T>()
-                ),
-            });
+        if variable.size < size_of::<T>() {
+            return Err(self.too_small(variable.size, &device));
         }
-        Ok(Ptr::from_address(address))
+        Ok(Ptr::from_address(variable.address))
     }
 
     /// Sets it after the work already on the stream, and before the work that follows.
@@ -84,11 +64,9 @@ impl<T: Copy> Global<T> {
     pub fn write(&self, stream: &impl Stream, value: &T) -> Result<(), Error> {
         let stream = stream.cuda();
         let address = self.address(stream.context())?.address();
-        let value = std::slice::from_ref(value);
-        // SAFETY: the variable has room for a `T`, and `value` is borrowed until the copy has ended.
-        unsafe { result::memcpy_htod_async(address, value, stream.cu_stream()) }
-            .and_then(|()| finish(stream))
-            .map_err(Error::about(self.name))
+        // SAFETY: `address` has checked that the variable has room for a `T`, and has left the
+        // stream's context current.
+        unsafe { driver::copy_to_device(stream, value, address) }.map_err(Error::about(self.name))
     }
 
     /// Its value once the work already on the stream has finished.
@@ -116,19 +94,31 @@ impl<T: Copy> Global<T> {
     fn copy_to(&self, stream: &impl Stream, value: &mut MaybeUninit<T>) -> Result<(), Error> {
         let stream = stream.cuda();
         let address = self.address(stream.context())?.address();
-        let value = std::slice::from_mut(value);
         // SAFETY: as in `write`.
-        unsafe { result::memcpy_dtoh_async(value, address, stream.cu_stream()) }
-            .and_then(|()| finish(stream))
-            .map_err(Error::about(self.name))
+        unsafe { driver::copy_from_device(stream, address, value) }.map_err(Error::about(self.name))
     }
-}
 
-/// cudarc's own `synchronize` returns without waiting if another thread has left an error in the
-/// context, and the copy would then outlive the memory that it borrows.
-fn finish(stream: &CudaStream) -> Result<(), DriverError> {
-    // SAFETY: the stream is alive, and its context is current.
-    unsafe { result::stream::synchronize(stream.cu_stream()) }
+    fn explain(&self, error: DriverError, device: &Device) -> Error {
+        if error.0 != CUresult::CUDA_ERROR_NOT_FOUND {
+            return self.module.explain(self.name, error, device);
+        }
+        let reason = format!(
+            "is not in the code that module `{}` has for {device}. Either its source leaves it \
+             out for that target, or it is `static` and was optimised away",
+            self.module.name()
+        );
+        Error::Unavailable { name: self.name, reason }
+    }
+
+    fn too_small(&self, size: usize, device: &Device) -> Error {
+        let reason = format!(
+            "has {size} bytes in the code that module `{}` has for {device}, and its Rust type \
+             has {}. Give it one type on every target, and rebuild",
+            self.module.name(),
+            size_of::<T>()
+        );
+        Error::Unavailable { name: self.name, reason }
+    }
 }
 
 impl<T> fmt::Debug for Global<T> {

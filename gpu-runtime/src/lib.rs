@@ -31,38 +31,39 @@
 //! Nothing touches the driver until it is needed, so a program starts on a machine without CUDA
 //! and gets an [`Error`] from [`context`].
 
+mod argument;
 mod device;
+mod dim;
 mod driver;
 mod error;
-mod functions;
 mod global;
-mod kernel;
 mod launch;
-mod load;
-mod memref;
 mod module;
+mod object;
 mod occupancy;
 mod parameter;
 mod pointer;
 mod resources;
+mod shape;
 mod stream;
 mod target;
 pub mod types;
 
 pub use {cudarc, float8, half};
 
-pub use device::context;
+pub use argument::{Arg, AsMemRef, Input, MemRef, Output, Word};
+pub use dim::Dim;
+pub use driver::{borrow_stream, context};
 pub use error::{Error, Limit};
 pub use global::Global;
-pub use kernel::Kernel;
-pub use launch::{Arg, Dim, Launch};
-pub use memref::{AsMemRef, MemRef};
-pub use module::{Format, Module, Object};
+pub use module::{Kernel, Module};
+pub use object::{Format, Object};
 pub use occupancy::Occupancy;
 pub use parameter::Parameter;
-pub use pointer::{Input, Output, Ptr, Word};
+pub use pointer::Ptr;
 pub use resources::Resources;
-pub use stream::{Stream, borrow_stream};
+pub use shape::Launch;
+pub use stream::Stream;
 pub use target::Target;
 
 /// Includes the code that `gpu_build::Build::compile` generated. Give it a module of its own.
@@ -94,9 +95,8 @@ macro_rules! include_kernels {
 pub mod __private {
     // Rust 1.89 refuses `use $crate as …`.
     pub use crate as runtime;
-    pub use crate::kernel::KernelTable;
-    pub use crate::memref::memref;
-    pub use crate::module::{Image, ModuleTable};
+    pub use crate::argument::memref;
+    pub use crate::module::{Image, KernelTable, ModuleTable};
     pub use crate::types::bits::{get_bits, get_signed_bits, set_bits};
     pub use cudarc::driver::{DeviceRepr, ValidAsZeroBits};
 

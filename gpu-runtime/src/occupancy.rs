@@ -2,8 +2,10 @@
 
 use cudarc::driver::CudaContext;
 
-use crate::launch::Shape;
-use crate::{Dim, Error, Kernel, Launch, driver};
+use crate::dim::Dim;
+use crate::error::Error;
+use crate::module::Kernel;
+use crate::shape::Launch;
 
 /// How many blocks of one size a device runs at once.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -34,7 +36,7 @@ impl Kernel {
         block: impl Into<Dim>,
         shared_memory: u32,
     ) -> Result<Occupancy, Error> {
-        let one_cluster = self.on(context)?.required_cluster.unwrap_or(1.into());
+        let one_cluster = self.on(context)?.limits().required_cluster.unwrap_or(Dim::from(1));
         self.occupancy_of(context, Launch::new(one_cluster, block).shared_memory(shared_memory))
     }
 
@@ -56,17 +58,22 @@ impl Kernel {
 
     fn occupancy_of(&self, context: &CudaContext, launch: Launch) -> Result<Occupancy, Error> {
         let loaded = self.on(context)?;
-        context.bind_to_thread()?;
-        let shape = Shape::checked(self, loaded, context, &launch)?;
+        let function = loaded.function(context)?;
+        let shape = loaded.admit(function, &launch)?;
+        let resident = loaded.resident(function, shape)?;
+        let blocks_per_multiprocessor =
+            function.blocks_per_multiprocessor(shape).map_err(Error::about(self.name()))?;
+
+        let device = &loaded.limits().device;
         let block_size = shape.threads_per_block();
-        let resident = shape.resident(self, loaded, context)?;
-        let capacity = loaded.device.multiprocessors * loaded.device.threads_per_multiprocessor;
+        let resident_threads = resident.blocks * block_size;
+        let most_threads = device.multiprocessors * device.threads_per_multiprocessor;
         Ok(Occupancy {
             block_size,
-            blocks_per_multiprocessor: shape.blocks_per_multiprocessor(self, loaded, context)?,
+            blocks_per_multiprocessor,
             resident_blocks: resident.blocks,
             resident_clusters: resident.clusters,
-            fraction: (resident.blocks * block_size) as f32 / capacity as f32,
+            fraction: resident_threads as f32 / most_threads as f32,
         })
     }
 
@@ -80,22 +87,14 @@ impl Kernel {
         shared_memory: u32,
     ) -> Result<Occupancy, Error> {
         let loaded = self.on(context)?;
-        if let Some(block) = loaded.required_block {
+        if let Some(block) = loaded.limits().required_block {
             return self.occupancy(context, block, shared_memory);
         }
-        let function = self.function(context)?;
-        self.allow_shared_memory(loaded, context, shared_memory)?;
-        let mut grid = 0;
-        let shared = shared_memory as usize;
-        // SAFETY: the function is the current context's, and both out-pointers are valid.
-        let block = unsafe {
-            driver::output(|block| {
-                loaded
-                    .api
-                    .cuOccupancyMaxPotentialBlockSize(&mut grid, block, function, None, shared, 0)
-            })
-        };
-        let block = block.map_err(Error::about(self.name()))? as u32;
+        let function = loaded.function(context)?;
+        // Without the opt-in, the driver would find that no block has room for so much.
+        loaded.limits().check_shared_memory(shared_memory)?;
+        loaded.allow_shared_memory(shared_memory)?;
+        let block = function.best_block_size(shared_memory).map_err(Error::about(self.name()))?;
         self.occupancy(context, block, shared_memory)
     }
 }

@@ -1,6 +1,6 @@
 //! What one kernel uses on one target, as the compilers reported it.
 
-use crate::Target;
+use crate::target::Target;
 
 /// One row of a kernel's metadata table. It needs no GPU.
 ///

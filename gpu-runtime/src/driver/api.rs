@@ -10,18 +10,8 @@ use cudarc::driver::sys::{CUcontext, CUdevice, CUdeviceptr, CUfunction, CUresult
 
 use super::status;
 
-/// `CUlibrary`: a loaded image. It belongs to the process, and not to a thread or context.
-#[derive(Clone, Copy)]
-#[repr(transparent)]
-pub(crate) struct Library(*mut c_void);
-
-// SAFETY: the driver's calls on a library are thread-safe.
-unsafe impl Send for Library {}
-
-/// `CUkernel`: a kernel in a library, apart from any context.
-#[derive(Clone, Copy)]
-#[repr(transparent)]
-pub(crate) struct KernelHandle(*mut c_void);
+pub(super) type CUlibrary = *mut c_void;
+pub(super) type CUkernel = *mut c_void;
 
 /// The values of `CUfunction_attribute` that are used here.
 #[derive(Clone, Copy)]
@@ -35,7 +25,7 @@ pub(crate) enum KernelAttribute {
 
 /// `CUlaunchConfig`.
 #[repr(C)]
-pub(crate) struct LaunchConfig {
+pub(super) struct LaunchConfig {
     pub grid: [u32; 3],
     pub block: [u32; 3],
     pub shared_memory: u32,
@@ -46,7 +36,7 @@ pub(crate) struct LaunchConfig {
 
 /// `CUlaunchAttribute`. Its value is a union of 64 bytes, which starts with the numbers set here.
 #[repr(C, align(8))]
-pub(crate) struct LaunchAttribute {
+pub(super) struct LaunchAttribute {
     id: u32,
     padding: u32,
     value: [u32; 16],
@@ -62,16 +52,18 @@ impl LaunchAttribute {
         Self::new(4, blocks)
     }
 
+    /// `id` is a value of `CUlaunchAttributeID`.
     const fn new(id: u32, [x, y, z]: [u32; 3]) -> Self {
         Self { id, padding: 0, value: [x, y, z, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0] }
     }
 }
 
+/// Declares [`Api`], with a field and a method for each function.
 macro_rules! api {
     ($(fn $name:ident($($parameter:ident: $ty:ty),* $(,)?);)*) => {
         /// Each method is the driver's function of that name, and is safe to call where that is.
         #[allow(non_snake_case)]
-        pub(crate) struct Api {
+        pub(super) struct Api {
             $($name: Option<unsafe extern "system" fn($($ty),*) -> u32>,)*
         }
 
@@ -80,10 +72,12 @@ macro_rules! api {
             /// # Safety
             /// The library is the driver's, and outlives the result.
             pub(super) unsafe fn of(library: &libloading::Library) -> Self {
-                Self {
+                $(
                     // SAFETY: the signature is the one in cuda.h.
-                    $($name: unsafe { library.get(stringify!($name)) }.ok().map(|found| *found),)*
-                }
+                    let found = unsafe { library.get(stringify!($name)) };
+                    let $name = found.ok().map(|function| *function);
+                )*
+                Self { $($name),* }
             }
 
             $(
@@ -105,14 +99,14 @@ api! {
     fn cuKernelGetAttribute(
         value: *mut c_int,
         attribute: KernelAttribute,
-        kernel: KernelHandle,
+        kernel: CUkernel,
         device: CUdevice,
     );
-    fn cuKernelGetFunction(function: *mut CUfunction, kernel: KernelHandle);
+    fn cuKernelGetFunction(function: *mut CUfunction, kernel: CUkernel);
     fn cuKernelSetAttribute(
         attribute: KernelAttribute,
         value: c_int,
-        kernel: KernelHandle,
+        kernel: CUkernel,
         device: CUdevice,
     );
     fn cuLaunchKernel(
@@ -137,12 +131,12 @@ api! {
     fn cuLibraryGetGlobal(
         address: *mut CUdeviceptr,
         bytes: *mut usize,
-        library: Library,
+        library: CUlibrary,
         symbol: *const c_char,
     );
-    fn cuLibraryGetKernel(kernel: *mut KernelHandle, library: Library, symbol: *const c_char);
+    fn cuLibraryGetKernel(kernel: *mut CUkernel, library: CUlibrary, symbol: *const c_char);
     fn cuLibraryLoadData(
-        library: *mut Library,
+        library: *mut CUlibrary,
         image: *const c_void,
         jit_options: *mut c_int,
         jit_values: *mut *mut c_void,

@@ -21,7 +21,9 @@ fn error(code: u32) -> DriverError {
     }
 }
 
-/// Spelt as `CUDA_VERSION` is. CUDA 11.4 is the oldest release that cudarc has bindings for.
+/// The first CUDA release that has the code, written as 12040 for 12.4.
+///
+/// Older codes count as CUDA 11.4's, which is the oldest release that cudarc has bindings for.
 fn first_release_with(code: u32) -> Option<u32> {
     Some(match code {
         1..=8 | 34 | 100..=102 | 200..=202 | 205..=224 | 300..=304 | 400 | 401 | 500 | 600 => 11040,

@@ -2,22 +2,34 @@
 
 #[doc(hidden)]
 pub fn get_bits(bytes: &[u8], start: usize, width: usize) -> u128 {
-    (start..start + width)
-        .rev()
-        .fold(0, |value, bit| value << 1 | u128::from(bytes[bit / 8] >> (bit % 8) & 1))
+    let mut value = 0;
+    for index in 0..width {
+        let position = start + index;
+        let bit = (bytes[position / 8] >> (position % 8)) & 1;
+        value |= u128::from(bit) << index;
+    }
+    value
 }
 
 #[doc(hidden)]
 pub fn get_signed_bits(bytes: &[u8], start: usize, width: usize) -> i128 {
-    (get_bits(bytes, start, width) as i128) << (128 - width) >> (128 - width)
+    // The field is moved to the top and back, so that the second shift extends its sign.
+    let unused = 128 - width;
+    let at_top = (get_bits(bytes, start, width) as i128) << unused;
+    at_top >> unused
 }
 
 /// Bits of `value` beyond `width` are dropped, as in C++.
 #[doc(hidden)]
 pub fn set_bits(bytes: &mut [u8], start: usize, width: usize, value: u128) {
-    for (index, bit) in (start..start + width).enumerate() {
-        let byte = &mut bytes[bit / 8];
-        *byte = *byte & !(1 << (bit % 8)) | ((value >> index) as u8 & 1) << (bit % 8);
+    for index in 0..width {
+        let position = start + index;
+        let mask = 1 << (position % 8);
+        if (value >> index) & 1 == 1 {
+            bytes[position / 8] |= mask;
+        } else {
+            bytes[position / 8] &= !mask;
+        }
     }
 }
 

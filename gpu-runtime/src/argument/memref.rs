@@ -2,7 +2,8 @@
 
 use cudarc::driver::{DevicePtr, DevicePtrMut};
 
-use crate::{Arg, Input};
+use super::arg::Arg;
+use super::pointers::Input;
 
 /// A buffer with the sizes, strides and offset that an MLIR kernel's `memref` parameter carries.
 /// All are counted in elements, and the kernel ignores those that its type fixes.
@@ -30,8 +31,10 @@ impl<P, const RANK: usize> MemRef<P, RANK> {
     /// Row-major, with no offset. `pointer` is a borrow of a buffer or view, or a `Ptr`.
     pub fn new(pointer: P, sizes: [usize; RANK]) -> Self {
         let sizes = sizes.map(|size| size as i64);
+        // A step along an axis passes over one whole block of the axes after it.
         let strides = std::array::from_fn(|axis| {
-            sizes[axis + 1..].iter().copied().fold(1, i64::wrapping_mul)
+            let later_sizes = sizes[axis + 1..].iter().copied();
+            later_sizes.fold(1, i64::wrapping_mul)
         });
         Self { pointer, shape: Shape { offset: 0, sizes, strides } }
     }
@@ -61,7 +64,7 @@ pub trait AsMemRef<T, const RANK: usize>: sealed::Split<T, RANK> {}
 
 mod sealed {
     pub trait Split<T, const RANK: usize> {
-        type Pointer: crate::Input<T>;
+        type Pointer: super::Input<T>;
         fn into_memref(self) -> super::MemRef<Self::Pointer, RANK>;
     }
 }

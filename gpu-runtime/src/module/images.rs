@@ -1,24 +1,23 @@
 //! Picks a module's image for a device, gives it to the driver once, and explains refusals.
 
-use std::ffi::CStr;
-use std::fmt::Display;
-use std::ptr::null_mut;
 use std::sync::{Mutex, PoisonError};
 
 use cudarc::driver::DriverError;
 use cudarc::driver::sys::CUresult;
 
+use super::Module;
 use crate::device::Device;
 use crate::driver::{self, CudaVersion, Library};
+use crate::error::{Error, list};
+use crate::object::{Format, Object};
 use crate::target::Capability;
-use crate::{Error, Format, Module, Object};
 
 /// A prebuilt bundle wins over the local toolkit, so a rebuild alone would change nothing.
 const PAST_A_BUNDLE: &str =
     "If the crate has a prebuilt bundle, rebuilding needs GPU_BUILD_PREBUILT=off";
 
 /// The loaded images of one module, by image index. They are never unloaded.
-pub(crate) struct Libraries(Mutex<Vec<(usize, Library)>>);
+pub(super) struct Libraries(Mutex<Vec<(usize, Library)>>);
 
 impl Libraries {
     pub const fn new() -> Self {
@@ -26,41 +25,54 @@ impl Libraries {
     }
 }
 
+/// The object that a device runs, and the image that holds it.
+pub(super) struct Selected {
+    image_index: usize,
+    pub object: &'static Object,
+}
+
+fn serves(object: &Object, device: Capability) -> bool {
+    match object.format {
+        Format::Cubin => object.target.cubin_serves(device),
+        Format::Ptx => object.target.ptx_serves(device),
+        Format::Bitcode | Format::Hsaco | Format::Custom => false,
+    }
+}
+
 impl Module {
-    /// The image and the object in it that the device runs: machine code if any fits, then the
-    /// nearest target. The driver chooses the same way inside a fatbin.
-    pub(crate) fn select(&self, device: Capability) -> Option<(usize, &'static Object)> {
-        let objects = self.table.objects;
-        (self.table.images.iter().enumerate())
-            .flat_map(|(index, image)| image.objects.iter().map(move |&at| (index, &objects[at])))
-            .filter(|(_, object)| match object.format {
-                Format::Cubin => object.target.cubin_serves(device),
-                Format::Ptx => object.target.ptx_serves(device),
-                _ => false,
-            })
-            .max_by_key(|(_, object)| (object.format == Format::Cubin, object.target.rank()))
+    /// What the device runs: machine code if any fits, and then the nearest target. The driver
+    /// chooses the same way inside a fatbin.
+    pub(super) fn select(&self, device: Capability) -> Option<Selected> {
+        let mut candidates = Vec::new();
+        for (image_index, image) in self.table.images.iter().enumerate() {
+            for &object_index in image.objects {
+                let object = &self.table.objects[object_index];
+                if serves(object, device) {
+                    candidates.push(Selected { image_index, object });
+                }
+            }
+        }
+        candidates.into_iter().max_by_key(|candidate| {
+            let is_machine_code = candidate.object.format == Format::Cubin;
+            (is_machine_code, candidate.object.target.rank())
+        })
     }
 
+    /// The loaded image for the device. Devices that select the same image share it.
     pub(crate) fn library(&self, device: &Device) -> Result<Library, Error> {
-        let (index, _) = (self.select(device.capability)).ok_or_else(|| self.no_image(device))?;
+        let Some(Selected { image_index, .. }) = self.select(device.capability) else {
+            return Err(self.no_image(device));
+        };
+        // The lock is held while the driver loads, so that racing threads load an image once.
         let mut loaded = self.libraries.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(&(_, library)) = loaded.iter().find(|(known, _)| *known == index) {
+        if let Some(&(_, library)) = loaded.iter().find(|(known, _)| *known == image_index) {
             return Ok(library);
         }
-        let code = self.table.images[index].bytes.as_ptr().cast();
-        let api = &driver::require()?.api;
-        let no_options = null_mut();
-        let no_values = null_mut();
-        // SAFETY: the image is whole, aligned, NUL-terminated if it is PTX, and lives for ever.
-        let library = unsafe {
-            driver::output(|library| {
-                api.cuLibraryLoadData(
-                    library, code, no_options, no_values, 0, no_options, no_values, 0,
-                )
-            })
-        };
+        let driver = driver::require()?;
+        // SAFETY: whoever called `Module::new` promised the same of each image.
+        let library = unsafe { Library::load(driver, self.table.images[image_index].bytes) };
         let library = library.map_err(|error| self.explain(self.name(), error, device))?;
-        loaded.push((index, library));
+        loaded.push((image_index, library));
         Ok(library)
     }
 
@@ -98,7 +110,9 @@ impl Module {
 
     fn versions(&self) -> String {
         let built = match self.table.toolkit {
-            Some((major, minor)) => format!("it was built with CUDA {}", CudaVersion(major, minor)),
+            Some((major, minor)) => {
+                format!("it was built with CUDA {}", CudaVersion { major, minor })
+            }
             None => "it was built elsewhere".to_owned(),
         };
         match driver::require() {
@@ -129,21 +143,11 @@ impl Module {
     }
 }
 
-/// Generated symbols are identifiers; this is for messages and comparisons.
-pub(crate) fn symbol_text(symbol: &'static CStr) -> &'static str {
-    symbol.to_str().unwrap_or_default()
-}
-
-pub(crate) fn list(items: impl IntoIterator<Item = impl Display>) -> String {
-    let items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
-    items.join(", ")
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Target;
     use crate::module::{Image, ModuleTable};
+    use crate::target::Target;
 
     // SAFETY: it is never given to the driver.
     static MODULE: Module = unsafe {
@@ -166,8 +170,8 @@ mod tests {
     #[test]
     fn machine_code_wins_then_the_nearest_target() {
         let chosen = |major, minor| {
-            let (_, object) = MODULE.select(Capability { major, minor })?;
-            Some(object.to_string())
+            let selected = MODULE.select(Capability { major, minor })?;
+            Some(selected.object.to_string())
         };
         assert_eq!(chosen(7, 5), None);
         assert_eq!(chosen(8, 7).unwrap(), "compute_86");

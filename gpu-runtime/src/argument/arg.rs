@@ -1,4 +1,7 @@
 //! One argument of a launch, with its type erased but remembered.
+//!
+//! An argument is *quiet* if it has no event to wait for or to record. A launch whose arguments
+//! are all quiet needs only the place of each value.
 
 use std::ffi::c_void;
 use std::fmt;
@@ -8,7 +11,6 @@ use cudarc::driver::{CudaStream, DevicePtr, DevicePtrMut, SyncOnDrop};
 
 use super::order::{Memory, Order, Pending};
 use crate::parameter::{Given, Type};
-use crate::{Input, Output, Word};
 
 /// An argument for [`Kernel::launch`](crate::Kernel::launch).
 pub struct Arg<'a> {
@@ -18,21 +20,26 @@ pub struct Arg<'a> {
 }
 
 enum Source {
+    /// The place of a value that is passed as it is.
     Value(*const c_void),
+    /// A device address that needs no ordering.
     Address(u64),
+    /// A borrowed buffer, whose address comes with events to wait for and to record.
     Buffer {
         buffer: *mut (),
         acquire: Acquire,
         /// Its address, if only a stream that tracks events would have anything to wait for.
         quiet_address: Option<u64>,
     },
+    /// The same address as the argument before this one. A memref passes its address twice.
     Previous,
 }
 
 /// [`Route::acquire`](super::order::Route::acquire) for the buffer type that was erased.
 type Acquire = for<'s> unsafe fn(*mut (), &'s Order<'s>) -> (u64, Pending<'s>);
 
-pub(super) enum Bound<'a> {
+/// An argument whose waits have been queued. The cases are those of [`Source`].
+pub(crate) enum Bound<'a> {
     Value(*const c_void),
     Address(u64, Pending<'a>),
     Previous,
@@ -46,36 +53,18 @@ impl<'a> Arg<'a> {
         Self::new(Given::Value(Type::of::<T>()), source)
     }
 
-    /// For `const T*`.
-    #[inline]
-    pub fn input<T>(pointer: impl Input<T> + 'a) -> Self {
-        pointer.into_arg()
-    }
-
-    /// For `T*`.
-    #[inline]
-    pub fn output<T>(pointer: impl Output<T> + 'a) -> Self {
-        pointer.into_arg()
-    }
-
-    #[doc(hidden)]
-    #[inline]
-    pub fn word<T>(word: impl Word<T> + 'a) -> Self {
-        word.into_arg()
-    }
-
     #[inline]
     fn new(given: Given, source: Source) -> Self {
         Self { given, source, borrow: PhantomData }
     }
 
     #[inline]
-    pub(crate) fn address<T: 'static>(address: u64) -> Self {
+    pub(super) fn address<T: 'static>(address: u64) -> Self {
         Self::new(Given::Exclusive(Type::of::<T>()), Source::Address(address))
     }
 
     #[inline(always)]
-    pub(crate) fn shared<T: 'static, B: DevicePtr<T>>(buffer: &'a B) -> Self {
+    pub(super) fn shared<T: 'static, B: DevicePtr<T>>(buffer: &'a B) -> Self {
         let acquire: Acquire = |buffer, order| {
             // SAFETY: `bind` passes the `&'a B` from below, and keeps the result within `'a`.
             let buffer = unsafe { &*buffer.cast::<B>() };
@@ -84,16 +73,15 @@ impl<'a> Arg<'a> {
             // SAFETY: only the lifetime changes, to one that `bind` bounds by `'a`.
             (address, unsafe { std::mem::transmute::<Pending<'_>, Pending<'_>>(pending) })
         };
-        let quiet_address = Memory::of::<T, B>()
-            .is_quiet(buffer.stream())
-            .then(|| address_alone(buffer.device_ptr(buffer.stream())));
+        let is_quiet = Memory::of::<T, B>().is_quiet(buffer.stream());
+        let quiet_address = is_quiet.then(|| address_alone(buffer.device_ptr(buffer.stream())));
         let buffer = std::ptr::from_ref(buffer).cast_mut().cast();
         let source = Source::Buffer { buffer, acquire, quiet_address };
         Self::new(Given::Shared(Type::of::<T>()), source)
     }
 
     #[inline(always)]
-    pub(crate) fn exclusive<T: 'static, B: DevicePtrMut<T>>(buffer: &'a mut B) -> Self {
+    pub(super) fn exclusive<T: 'static, B: DevicePtrMut<T>>(buffer: &'a mut B) -> Self {
         let acquire: Acquire = |buffer, order| {
             // SAFETY: `bind` passes the `&'a mut B` from below, once, and keeps the result within `'a`.
             let buffer = unsafe { &mut *buffer.cast::<B>() };
@@ -102,7 +90,9 @@ impl<'a> Arg<'a> {
             // SAFETY: only the lifetime changes, to one that `bind` bounds by `'a`.
             (address, unsafe { std::mem::transmute::<Pending<'_>, Pending<'_>>(pending) })
         };
-        let quiet_address = Memory::of::<T, B>().is_quiet(buffer.stream()).then(|| {
+        let is_quiet = Memory::of::<T, B>().is_quiet(buffer.stream());
+        let quiet_address = is_quiet.then(|| {
+            // The stream is borrowed from the buffer, and to clone its `Arc` would cost each launch.
             let stream = std::ptr::from_ref::<CudaStream>(buffer.stream());
             // SAFETY: the buffer is one of cudarc's, whose `device_ptr_mut` leaves its stream alone.
             address_alone(buffer.device_ptr_mut(unsafe { &*stream }))
@@ -113,18 +103,18 @@ impl<'a> Arg<'a> {
     }
 
     /// The same pointer, for the parameter right after this one's.
-    pub(crate) fn again(&self) -> Self {
+    pub(super) fn again(&self) -> Self {
         Self::new(self.given, Source::Previous)
     }
 
     #[inline]
-    pub(super) fn given(&self) -> Given {
+    pub(crate) fn given(&self) -> Given {
         self.given
     }
 
     /// Where its value is, for a launch that orders nothing. `None` if it has events to wait for.
     #[inline(always)]
-    pub(super) fn quiet_slot(&self, previous: *mut c_void) -> Option<*mut c_void> {
+    pub(crate) fn quiet_slot(&self, previous: *mut c_void) -> Option<*mut c_void> {
         match &self.source {
             Source::Value(value) => Some(value.cast_mut()),
             Source::Previous => Some(previous),
@@ -137,7 +127,7 @@ impl<'a> Arg<'a> {
 
     /// Makes the launch's stream wait for a buffer's earlier users.
     #[inline(always)]
-    pub(super) fn bind(self, order: &'a Order<'a>) -> Bound<'a> {
+    pub(crate) fn bind(self, order: &'a Order<'a>) -> Bound<'a> {
         match self.source {
             Source::Value(value) => Bound::Value(value),
             Source::Previous => Bound::Previous,

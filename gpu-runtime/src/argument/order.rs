@@ -6,14 +6,13 @@
 //! `device_ptr`, whose rules are different, and this module makes up the difference.
 
 use std::cell::OnceCell;
-use std::mem::ManuallyDrop;
-use std::sync::Arc;
 
-use cudarc::driver::sys::{self, CUresult};
+use cudarc::driver::sys::CUresult;
 use cudarc::driver::{
     CudaContext, CudaEvent, CudaSlice, CudaStream, CudaView, CudaViewMut, DriverError, SyncOnDrop,
-    result,
 };
+
+use crate::driver::{self, OutsideCapture};
 
 /// Where a buffer's type says that its memory is.
 #[derive(Clone, Copy, PartialEq)]
@@ -42,7 +41,7 @@ impl Memory {
 }
 
 /// What is left to do for one buffer once the launch is queued.
-pub(super) enum Pending<'a> {
+pub(crate) enum Pending<'a> {
     Nothing,
     Record(&'a CudaEvent, &'a CudaStream),
     /// A guard that does something else when it is dropped.
@@ -54,7 +53,7 @@ impl Pending<'_> {
     #[inline(always)]
     pub fn record(&self) -> Result<(), DriverError> {
         match self {
-            Self::Record(event, stream) => event.record(stream),
+            Self::Record(event, stream) => driver::record_event(event, stream),
             Self::Nothing | Self::Release(_) => Ok(()),
         }
     }
@@ -65,9 +64,10 @@ impl<'a> From<SyncOnDrop<'a>> for Pending<'a> {
     #[inline]
     fn from(mut guard: SyncOnDrop<'a>) -> Self {
         match &mut guard {
-            SyncOnDrop::Record(target) => {
-                target.take().map_or(Self::Nothing, |(event, stream)| Self::Record(event, stream))
-            }
+            SyncOnDrop::Record(target) => match target.take() {
+                Some((event, stream)) => Self::Record(event, stream),
+                None => Self::Nothing,
+            },
             SyncOnDrop::Sync(_) => Self::Release(guard),
         }
     }
@@ -76,11 +76,15 @@ impl<'a> From<SyncOnDrop<'a>> for Pending<'a> {
 /// The ordering of one launch.
 ///
 /// As in cudarc, a failure is left in the stream's context, where the launch finds it.
-pub(super) struct Order<'a> {
+pub(crate) struct Order<'a> {
     stream: &'a CudaStream,
     tracks_events: bool,
-    /// Set by the first buffer that has events: to `None`, unless the stream is being captured.
-    outside_capture: OnceCell<Option<Outside>>,
+    /// The stream that takes the waits while the launch's own is being captured. The first buffer
+    /// that has events finds out whether it is, so that other launches need not ask.
+    ///
+    /// Events cannot cross the edge of a capture, and `device_ptr` cannot be kept from waiting. To
+    /// order the graph against other streams is left to whoever replays it.
+    outside_capture: OnceCell<Option<OutsideCapture>>,
 }
 
 impl<'a> Order<'a> {
@@ -97,12 +101,13 @@ impl<'a> Order<'a> {
 
     /// How to reach a buffer whose own stream is `owner`.
     #[inline]
-    pub fn route(&self, memory: Memory, owner: &CudaStream) -> Route<'_> {
-        if let Some(outside) = self.outside_capture.get_or_init(|| Outside::of(self.stream)) {
+    pub(super) fn route(&self, memory: Memory, owner: &CudaStream) -> Route<'_> {
+        let outside_capture = self.outside_capture.get_or_init(|| OutsideCapture::of(self.stream));
+        if let Some(outside) = outside_capture {
             return if owner == self.stream {
-                Route::OwnCapture(&outside.stream)
+                Route::OwnCapture(outside.stream())
             } else {
-                Route::Unrecorded(&outside.stream)
+                Route::Unrecorded(outside.stream())
             };
         }
         if !self.tracks_events {
@@ -114,7 +119,8 @@ impl<'a> Order<'a> {
         // `device_ptr` waits only if the buffer's own context value has several streams.
         let own_context = owner.context();
         if own_context.is_event_tracking() && !own_context.is_in_multi_stream_mode() {
-            self.stream.context().record_err(count_another_stream(own_context));
+            let counted = driver::count_another_stream(own_context);
+            self.stream.context().record_err(counted);
         }
         Route::Recorded(self.stream)
     }
@@ -123,8 +129,11 @@ impl<'a> Order<'a> {
 /// The stream to give to a buffer's `device_ptr`, and what becomes of the event that it gives back.
 #[derive(Clone, Copy)]
 pub(super) enum Route<'a> {
+    /// The event is recorded after the launch.
     Recorded(&'a CudaStream),
+    /// The event is recorded only if the driver says that the memory is unified.
     RecordedIfUnified(&'a CudaStream),
+    /// The event is left as it is.
     Unrecorded(&'a CudaStream),
     /// The buffer's own stream is being captured, and this is one outside the capture.
     OwnCapture(&'a CudaStream),
@@ -147,17 +156,21 @@ impl<'a> Route<'a> {
         };
         let is_recorded = match self {
             Self::Recorded(_) => true,
-            Self::RecordedIfUnified(_) => is_unified(address),
+            Self::RecordedIfUnified(_) => driver::is_unified(address),
             Self::Unrecorded(_) | Self::OwnCapture(_) => false,
         };
-        let pending = Pending::from(guard);
-        (address, if is_recorded { pending } else { without_record(pending) })
+        let pending = match Pending::from(guard) {
+            Pending::Record(..) if !is_recorded => Pending::Nothing,
+            other => other,
+        };
+        (address, pending)
     }
 }
 
 /// Unified memory that is attached to the captured stream refuses the one outside the capture.
 /// That refusal is forgotten, since the launch goes to the stream that the memory does allow.
 fn excusing_attachment<T>(context: &CudaContext, device_ptr: impl FnOnce() -> T) -> T {
+    // The context holds one error, so an earlier buffer's is taken out first and put back last.
     let earlier = context.check_err();
     let acquired = device_ptr();
     let outcome = context.check_err();
@@ -166,93 +179,4 @@ fn excusing_attachment<T>(context: &CudaContext, device_ptr: impl FnOnce() -> T)
     }
     context.record_err(earlier);
     acquired
-}
-
-#[inline]
-fn without_record(pending: Pending<'_>) -> Pending<'_> {
-    match pending {
-        Pending::Record(..) => Pending::Nothing,
-        other => other,
-    }
-}
-
-fn is_unified(address: u64) -> bool {
-    let attribute = sys::CUpointer_attribute::CU_POINTER_ATTRIBUTE_IS_MANAGED;
-    let mut is_managed = 0u32;
-    // SAFETY: the attribute is an `unsigned`. An address that the driver does not know leaves it zero.
-    let _ = unsafe { sys::cuPointerGetAttribute((&raw mut is_managed).cast(), attribute, address) };
-    is_managed != 0
-}
-
-/// Tells a context value, for as long as it lives, that its buffers are used on several streams.
-///
-/// cudarc counts the streams that a context value has made and not dropped. To keep a stream for
-/// that would also keep the context alive, so this one is freed without cudarc's `Drop`.
-#[cold]
-fn count_another_stream(context: &Arc<CudaContext>) -> Result<(), DriverError> {
-    // `new_stream` would block until the device is idle.
-    let stream = context.per_thread_stream().fork()?;
-    let Some(stream) = Arc::into_inner(stream).map(ManuallyDrop::new) else { return Ok(()) };
-    // SAFETY: the stream is never used or dropped again, so each of its parts is freed once.
-    unsafe {
-        drop(std::ptr::read(stream.context()));
-        result::stream::destroy(stream.cu_stream())
-    }
-}
-
-/// A stream that is not being captured, to take the waits of one that is.
-///
-/// Events cannot cross the edge of a capture, and `device_ptr` cannot be kept from waiting. To
-/// order the graph against other streams is left to whoever replays it.
-struct Outside {
-    stream: Arc<CudaStream>,
-    is_temporary: bool,
-}
-
-impl Outside {
-    /// `None` unless the stream is being captured.
-    fn of(stream: &CudaStream) -> Option<Self> {
-        if !is_capturing(stream) {
-            return None;
-        }
-        let context = stream.context();
-        let per_thread = context.per_thread_stream();
-        if !is_capturing(&per_thread) {
-            return Some(Self { stream: per_thread, is_temporary: false });
-        }
-        let created = result::stream::create(result::stream::StreamKind::NonBlocking);
-        context.record_err(created);
-        // SAFETY: `is_capturing` left the context current, so the stream is its own, and the
-        // wrapper does not outlive it.
-        let stream = unsafe { context.wrap_borrowed_stream(created.ok()?) };
-        Some(Self { stream, is_temporary: true })
-    }
-}
-
-impl Drop for Outside {
-    fn drop(&mut self) {
-        if self.is_temporary {
-            // SAFETY: `of` made the stream, and nothing else has it.
-            let destroyed = unsafe { result::stream::destroy(self.stream.cu_stream()) };
-            self.stream.context().record_err(destroyed);
-        }
-    }
-}
-
-fn is_capturing(stream: &CudaStream) -> bool {
-    const PER_THREAD: usize = 2;
-    let handle = stream.cu_stream();
-    // The legacy default stream cannot capture.
-    if handle.is_null() {
-        return false;
-    }
-    // This handle means a different stream in each context.
-    if handle.addr() == PER_THREAD {
-        stream.context().record_err(stream.context().bind_to_thread());
-    }
-    let none = sys::CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE;
-    let mut status = none;
-    // SAFETY: the stream is alive. A failure leaves `status` alone, and the launch reports it.
-    let _ = unsafe { sys::cuStreamIsCapturing(handle, &mut status) };
-    status != none
 }

@@ -1,0 +1,12 @@
+//! The arguments of a launch, and how its stream is ordered against their other users.
+
+mod arg;
+mod memref;
+mod order;
+mod pointers;
+
+pub use arg::Arg;
+pub(crate) use arg::Bound;
+pub use memref::{AsMemRef, MemRef, memref};
+pub(crate) use order::{Order, Pending};
+pub use pointers::{Input, Output, Word};

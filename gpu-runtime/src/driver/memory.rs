@@ -1,0 +1,50 @@
+//! Copies to and from the device, and what kind of memory an address is.
+
+use std::mem::MaybeUninit;
+
+use cudarc::driver::{CudaStream, DriverError, result, sys};
+
+/// Copies the value after the work already on the stream, and waits for the copy.
+///
+/// # Safety
+/// There is room for a `T` at the address, and the stream's context is current.
+pub(crate) unsafe fn copy_to_device<T>(
+    stream: &CudaStream,
+    value: &T,
+    address: u64,
+) -> Result<(), DriverError> {
+    let source = std::slice::from_ref(value);
+    // SAFETY: the caller's promise, and `value` is borrowed until the copy has ended.
+    unsafe { result::memcpy_htod_async(address, source, stream.cu_stream()) }?;
+    wait_for(stream)
+}
+
+/// Fills `value` after the work already on the stream, and waits for the copy.
+///
+/// # Safety
+/// As for [`copy_to_device`].
+pub(crate) unsafe fn copy_from_device<T>(
+    stream: &CudaStream,
+    address: u64,
+    value: &mut MaybeUninit<T>,
+) -> Result<(), DriverError> {
+    let destination = std::slice::from_mut(value);
+    // SAFETY: the caller's promise, and `value` is borrowed until the copy has ended.
+    unsafe { result::memcpy_dtoh_async(destination, address, stream.cu_stream()) }?;
+    wait_for(stream)
+}
+
+/// cudarc's own `synchronize` returns without waiting if another thread has left an error in the
+/// context, and a copy would then outlive the memory that it borrows.
+fn wait_for(stream: &CudaStream) -> Result<(), DriverError> {
+    // SAFETY: the stream is alive.
+    unsafe { result::stream::synchronize(stream.cu_stream()) }
+}
+
+pub(crate) fn is_unified(address: u64) -> bool {
+    let attribute = sys::CUpointer_attribute::CU_POINTER_ATTRIBUTE_IS_MANAGED;
+    let mut is_managed = 0u32;
+    // SAFETY: the attribute is an `unsigned`. It stays zero if the driver does not know the address.
+    let _ = unsafe { sys::cuPointerGetAttribute((&raw mut is_managed).cast(), attribute, address) };
+    is_managed != 0
+}

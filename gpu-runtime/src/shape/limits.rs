@@ -1,0 +1,182 @@
+//! Checks a launch against what one kernel allows on one device.
+
+use super::Shape;
+use super::config::{Extent, Launch};
+use crate::device::Device;
+use crate::dim::Dim;
+use crate::error::{Error, Limit};
+
+/// The threads in a block of [`Launch::for_len`], unless the kernel asks otherwise.
+const DEFAULT_BLOCK: u32 = 256;
+const GRID_LIMITS: [Limit; 3] = [Limit::GridX, Limit::GridY, Limit::GridZ];
+const BLOCK_LIMITS: [Limit; 3] = [Limit::BlockX, Limit::BlockY, Limit::BlockZ];
+
+/// What one kernel allows on one device.
+pub(crate) struct Limits {
+    /// The kernel's name, for errors.
+    pub kernel: &'static str,
+    pub device: Device,
+    pub max_threads: u32,
+    /// The most dynamic shared memory without the opt-in.
+    pub plain_shared_memory: u32,
+    /// The most dynamic shared memory with it.
+    pub max_shared_memory: u32,
+    pub required_block: Option<Dim>,
+    pub required_cluster: Option<Dim>,
+    pub grid_counts_clusters: bool,
+}
+
+impl Limits {
+    /// The shape of the launch, if it keeps to every limit that is known without asking the driver.
+    #[inline(always)]
+    pub fn check(&self, launch: &Launch) -> Result<Shape, Error> {
+        let cluster = launch.cluster.or(self.required_cluster);
+        let (grid, block) = match launch.extent {
+            Extent::Grid { grid, block } => (grid, block),
+            Extent::Len(Some(len)) => self.cover(len, cluster)?,
+            Extent::Len(None) => return Err(self.invalid("the length is negative".to_owned())),
+        };
+        self.check_grid_and_block(grid, block)?;
+        self.check_shared_memory(launch.shared_memory)?;
+        if let Some(cluster) = cluster {
+            self.check_cluster(grid, cluster)?;
+        }
+
+        let is_hopper_or_later = self.device.is_hopper_or_later();
+        // The driver knows a cluster that the kernel fixes, and the plain launch call is then
+        // enough. Before Hopper, only a cluster of one block gets this far, and it means nothing.
+        let names_cluster = self.required_cluster.is_none() && is_hopper_or_later;
+        Ok(Shape {
+            grid,
+            block,
+            shared_memory: launch.shared_memory,
+            cluster: if names_cluster { launch.cluster } else { None },
+            cooperative: launch.cooperative,
+            programmatic: launch.programmatic && is_hopper_or_later,
+        })
+    }
+
+    /// The grid and the block that give at least `len` threads along the x axis.
+    #[inline(always)]
+    fn cover(&self, len: u64, cluster: Option<Dim>) -> Result<(Dim, Dim), Error> {
+        let default_block = Dim::from(DEFAULT_BLOCK.min(self.max_threads));
+        let block = self.required_block.unwrap_or(default_block);
+        let blocks = len.div_ceil(block.x().into());
+        let grid = match cluster {
+            Some(cluster) => self.in_whole_clusters(blocks, cluster)?,
+            None => blocks,
+        };
+        // This check must come before the number is cut to 32 bits.
+        self.within(Limit::GridX, grid, self.device.max_grid.x())?;
+        Ok((Dim::from(grid as u32), block))
+    }
+
+    /// The grid that has at least so many blocks, and no part of a cluster.
+    #[inline(never)]
+    fn in_whole_clusters(&self, blocks: u64, cluster: Dim) -> Result<u64, Error> {
+        // A cluster with no blocks is refused later, and must not divide by zero here.
+        let width = u64::from(cluster.x().max(1));
+        let clusters = blocks.div_ceil(width);
+        let blocks = clusters.saturating_mul(width);
+        self.within(Limit::GridX, blocks, self.device.max_grid.x())?;
+        Ok(if self.grid_counts_clusters { clusters } else { blocks })
+    }
+
+    #[inline(always)]
+    fn check_grid_and_block(&self, grid: Dim, block: Dim) -> Result<(), Error> {
+        let is_another_block = self.required_block.is_some_and(|required| required != block);
+        if block.count() == 0 || is_another_block {
+            return Err(self.wrong_block(block));
+        }
+        self.within(Limit::ThreadsPerBlock, block.count(), self.max_threads)?;
+        for axis in 0..3 {
+            self.within(GRID_LIMITS[axis], grid.0[axis], self.device.max_grid.0[axis])?;
+            self.within(BLOCK_LIMITS[axis], block.0[axis], self.device.max_block.0[axis])?;
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub fn check_shared_memory(&self, bytes: u32) -> Result<(), Error> {
+        if bytes <= self.plain_shared_memory {
+            return Ok(());
+        }
+        self.within(Limit::SharedMemory, bytes, self.max_shared_memory)
+    }
+
+    #[inline(never)]
+    fn check_cluster(&self, grid: Dim, cluster: Dim) -> Result<(), Error> {
+        if cluster.count() == 0 {
+            return Err(self.invalid(format!("the cluster {cluster:?} has no blocks")));
+        }
+        if let Some(required) = self.required_cluster
+            && required != cluster
+        {
+            let reason = format!("it was compiled for clusters of {required:?}, not {cluster:?}");
+            return Err(self.invalid(reason));
+        }
+        if self.grid_counts_clusters {
+            // The device's limits are on blocks, whatever the grid counts.
+            for (axis, limit) in GRID_LIMITS.into_iter().enumerate() {
+                let blocks = u64::from(grid.0[axis]) * u64::from(cluster.0[axis]);
+                self.within(limit, blocks, self.device.max_grid.0[axis])?;
+            }
+        } else if !(0..3).all(|axis| grid.0[axis].is_multiple_of(cluster.0[axis])) {
+            let reason = format!("the grid {grid:?} is not a multiple of the cluster {cluster:?}");
+            return Err(self.invalid(reason));
+        }
+        if !self.device.is_hopper_or_later() {
+            self.within(Limit::ClusterBlocks, cluster.count(), 1u32)?;
+        }
+        Ok(())
+    }
+
+    /// The cluster that a launch runs in, whether the launch or the kernel chose it.
+    #[inline(always)]
+    pub fn cluster_of(&self, shape: Shape) -> Option<Dim> {
+        shape.cluster.or(self.required_cluster)
+    }
+
+    /// How many blocks a launch runs in all.
+    pub fn blocks_of(&self, shape: Shape) -> u64 {
+        match self.required_cluster {
+            Some(cluster) if self.grid_counts_clusters => {
+                shape.grid.count().saturating_mul(cluster.count())
+            }
+            _ => shape.grid.count(),
+        }
+    }
+
+    #[inline]
+    pub fn within(
+        &self,
+        limit: Limit,
+        value: impl Into<u64>,
+        max: impl Into<u64>,
+    ) -> Result<(), Error> {
+        let value = value.into();
+        let max = max.into();
+        if value <= max { Ok(()) } else { Err(self.exceeded(limit, value, max)) }
+    }
+
+    #[cold]
+    fn exceeded(&self, limit: Limit, value: u64, max: u64) -> Error {
+        Error::LimitExceeded { kernel: self.kernel, limit, value, max }
+    }
+
+    #[cold]
+    fn wrong_block(&self, block: Dim) -> Error {
+        let reason = match self.required_block {
+            Some(required) if block.count() > 0 => {
+                format!("it was compiled for blocks of {required:?}, not {block:?}")
+            }
+            _ => format!("the block {block:?} has no threads"),
+        };
+        self.invalid(reason)
+    }
+
+    #[cold]
+    fn invalid(&self, reason: String) -> Error {
+        Error::invalid_launch(self.kernel, reason)
+    }
+}
