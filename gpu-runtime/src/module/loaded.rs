@@ -114,6 +114,16 @@ impl<'a> Loaded<'a> {
     #[inline(always)]
     pub fn admit(self, function: Function<'_>, launch: &Launch) -> Result<Shape, Error> {
         let shape = self.limits().check(launch)?;
+        let has_large_memory = shape.shared_memory > self.limits().plain_shared_memory;
+        if has_large_memory || shape.cooperative || self.limits().cluster_of(shape).is_some() {
+            self.admit_with_driver(function, shape)?;
+        }
+        Ok(shape)
+    }
+
+    /// The part of [`admit`](Self::admit) that a plain launch skips, and so need not hold inline.
+    #[inline(never)]
+    fn admit_with_driver(self, function: Function<'_>, shape: Shape) -> Result<(), Error> {
         self.allow_shared_memory(shape.shared_memory)?;
         if let Some(cluster) = self.limits().cluster_of(shape)
             && cluster.count() > PORTABLE_CLUSTER
@@ -121,13 +131,14 @@ impl<'a> Loaded<'a> {
             self.allow_large_cluster(function, shape, cluster)?;
         }
         if shape.cooperative {
-            self.check_all_resident(function, shape)?;
+            let blocks = self.limits().blocks_of(shape);
+            let resident = self.resident(function, shape)?;
+            self.limits().within(Limit::CooperativeBlocks, blocks, resident.blocks)?;
         }
-        Ok(shape)
+        Ok(())
     }
 
     /// Makes the opt-in, if so many bytes of dynamic shared memory need it.
-    #[inline(always)]
     pub fn allow_shared_memory(self, bytes: u32) -> Result<(), Error> {
         if bytes <= self.limits().plain_shared_memory {
             return Ok(());
@@ -136,7 +147,6 @@ impl<'a> Loaded<'a> {
         large_shared_memory.ensure(handle).map_err(Error::about(self.kernel.name()))
     }
 
-    #[inline(never)]
     fn allow_large_cluster(
         self,
         function: Function<'_>,
@@ -149,13 +159,6 @@ impl<'a> Loaded<'a> {
         large_clusters.ensure(handle).map_err(about_kernel)?;
         let largest = function.largest_cluster(shape).map_err(about_kernel)?;
         self.limits().within(Limit::ClusterBlocks, cluster.count(), largest)
-    }
-
-    #[inline(never)]
-    fn check_all_resident(self, function: Function<'_>, shape: Shape) -> Result<(), Error> {
-        let blocks = self.limits().blocks_of(shape);
-        let resident = self.resident(function, shape)?;
-        self.limits().within(Limit::CooperativeBlocks, blocks, resident.blocks)
     }
 
     /// How much of a launch like this one the whole device holds at once.
