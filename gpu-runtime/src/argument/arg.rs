@@ -10,6 +10,7 @@ use std::marker::PhantomData;
 use cudarc::driver::{CudaStream, DevicePtr, DevicePtrMut, SyncOnDrop};
 
 use super::order::{Memory, Order, Pending};
+use super::pointers::{Input, Output, Word};
 use crate::parameter::{Given, Type};
 
 /// An argument for [`Kernel::launch`](crate::Kernel::launch).
@@ -51,6 +52,24 @@ impl<'a> Arg<'a> {
     pub fn value<T: 'static>(value: &'a T) -> Self {
         let source = Source::Value(std::ptr::from_ref(value).cast());
         Self::new(Given::Value(Type::of::<T>()), source)
+    }
+
+    /// For `const T*`.
+    #[inline]
+    pub fn input<T>(pointer: impl Input<T> + 'a) -> Self {
+        pointer.into_arg()
+    }
+
+    /// For `T*`.
+    #[inline]
+    pub fn output<T>(pointer: impl Output<T> + 'a) -> Self {
+        pointer.into_arg()
+    }
+
+    #[doc(hidden)]
+    #[inline]
+    pub fn word<T>(word: impl Word<T> + 'a) -> Self {
+        word.into_arg()
     }
 
     #[inline]

@@ -30,27 +30,7 @@ pub trait Output<T>: IntoArg<T> {}
 )]
 pub trait Word<T>: IntoArg<T> {}
 
-impl<'a> Arg<'a> {
-    /// For `const T*`.
-    #[inline]
-    pub fn input<T>(pointer: impl Input<T> + 'a) -> Self {
-        pointer.into_arg()
-    }
-
-    /// For `T*`.
-    #[inline]
-    pub fn output<T>(pointer: impl Output<T> + 'a) -> Self {
-        pointer.into_arg()
-    }
-
-    #[doc(hidden)]
-    #[inline]
-    pub fn word<T>(word: impl Word<T> + 'a) -> Self {
-        word.into_arg()
-    }
-}
-
-mod sealed {
+pub(super) mod sealed {
     pub trait IntoArg<T> {
         fn into_arg<'a>(self) -> super::Arg<'a>
         where
