@@ -109,6 +109,8 @@ pub mod __private {
     pub struct Adjacent<const N: usize>(pub [u8; N]);
 
     /// Fails constant evaluation unless this crate understands generated code of that version.
+    // The attribute makes the error point at the generated code alone, and not into `core` too.
+    #[track_caller]
     pub const fn check_version(generated: u32) {
         assert!(
             generated == 2,
