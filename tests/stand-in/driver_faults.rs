@@ -60,7 +60,7 @@ fn a_library_that_is_no_driver() -> Outcome {
     let mut mapped_files = maps.split_whitespace();
     let libc = mapped_files.find(|path| path.contains("/libc.") || path.contains("/libc-"));
     replace_driver(Path::new(libc.ok_or("the C library is not mapped")?))?;
-    assert_no_driver(launch().unwrap_err(), &["is incomplete"]);
+    assert_no_driver(launch().unwrap_err(), &["is incomplete (it lacks cuInit)"]);
     Ok(())
 }
 

@@ -97,9 +97,9 @@ unsafe fn function<F: Copy>(library: &libloading::Library, name: &str) -> Result
     // SAFETY: the caller's promise is the same.
     match unsafe { library.get::<F>(name) } {
         Ok(found) => Ok(*found),
-        Err(error) => {
-            Err(format!("the CUDA library is incomplete ({error}). Reinstall the NVIDIA driver"))
-        }
+        Err(_) => Err(format!(
+            "the CUDA library is incomplete (it lacks {name}). Reinstall the NVIDIA driver"
+        )),
     }
 }
 
