@@ -56,7 +56,8 @@ fn a_char_then_an_aligned_struct(stream: &Arc<CudaStream>) -> Outcome {
 
 fn scalars_enums_and_tags(stream: &Arc<CudaStream>) -> Outcome {
     let mut out = stream.alloc_zeros::<f64>(8)?;
-    let (plain, mode) = (values::Plain::Negative, values::Mode::On);
+    let plain = values::Plain::Negative;
+    let mode = values::Mode::On;
     // SAFETY: one thread writes a fixed number of values, and `out` holds them.
     unsafe {
         values::scalars(
@@ -79,10 +80,8 @@ fn scalars_enums_and_tags(stream: &Arc<CudaStream>) -> Outcome {
 
 fn small_floats_and_vectors(stream: &Arc<CudaStream>) -> Outcome {
     let mut out = stream.alloc_zeros::<f32>(6)?;
-    let (b, e5) = (
-        stream.clone_htod(&[bf16::from_f32(-2.5)])?,
-        stream.clone_htod(&[F8E5M2::from_f32(96.0)])?,
-    );
+    let b = stream.clone_htod(&[bf16::from_f32(-2.5)])?;
+    let e5 = stream.clone_htod(&[F8E5M2::from_f32(96.0)])?;
     let pair = Half2::new(f16::from_f32(3.0), f16::from_f32(0.125));
     // SAFETY: one thread writes a fixed number of values, and `out` holds them.
     unsafe {
@@ -101,7 +100,9 @@ fn small_floats_and_vectors(stream: &Arc<CudaStream>) -> Outcome {
 
     let mut out = stream.alloc_zeros::<f64>(5)?;
     let d = stream.clone_htod(&[Double2::default(), Double2::new(0.0, 3.5)])?;
-    let (c, s, l) = (Char3::new(0, 0, -1), UShort2::new(0, 2), LongLong3::new(0, 0, -5));
+    let c = Char3::new(0, 0, -1);
+    let s = UShort2::new(0, 2);
+    let l = LongLong3::new(0, 0, -5);
     // SAFETY: one thread writes a fixed number of values, and `out` holds them.
     unsafe { values::vectors(stream, one_thread(), c, s, &d, Dim3::new(0, 4, 0), l, &mut out)? };
     assert_eq!(stream.clone_dtoh(&out)?, [-1.0, 2.0, 3.5, 4.0, -5.0]);
@@ -129,16 +130,13 @@ fn bases_bit_fields_unions_and_packing(stream: &Arc<CudaStream>) -> Outcome {
 }
 
 fn void_pointers_references_and_pointers_to_pointers(stream: &Arc<CudaStream>) -> Outcome {
-    let (bytes, row, input) = (
-        stream.clone_htod(&[0x2000u16])?,
-        stream.clone_htod(&[0f32, 0.0, 300.0])?,
-        stream.clone_htod(&[1])?,
-    );
-    let (rows, three) = (
-        stream.clone_htod(&[Ptr::null(), Ptr::of(&row)])?,
-        stream.clone_htod(&[[0f32, 0.0, 4000.0]])?,
-    );
-    let (mut out, mut copy) = (stream.alloc_zeros::<i32>(1)?, stream.alloc_zeros::<i16>(1)?);
+    let bytes = stream.clone_htod(&[0x2000u16])?;
+    let row = stream.clone_htod(&[0f32, 0.0, 300.0])?;
+    let input = stream.clone_htod(&[1])?;
+    let rows = stream.clone_htod(&[Ptr::null(), Ptr::of(&row)])?;
+    let three = stream.clone_htod(&[[0f32, 0.0, 4000.0]])?;
+    let mut out = stream.alloc_zeros::<i32>(1)?;
+    let mut copy = stream.alloc_zeros::<i16>(1)?;
     // SAFETY: one thread reads what is set up above, and never follows the null pointers.
     unsafe {
         values::pointers(
@@ -191,8 +189,8 @@ fn structs_in_buffers_and_behind_pointers(stream: &Arc<CudaStream>) -> Outcome {
 
     let value =
         values::OnlyPointedTo { tag: 1, value: 2.0, at: values::OnlyPointedTo_at { x: 3, y: 4 } };
-    let (from, to) =
-        (stream.clone_htod(&[value])?, stream.alloc_zeros::<values::OnlyPointedTo>(1)?);
+    let from = stream.clone_htod(&[value])?;
+    let to = stream.alloc_zeros::<values::OnlyPointedTo>(1)?;
     // SAFETY: both buffers hold one value of the same type.
     unsafe { values::copy_pointed(stream, one_thread(), &from, Ptr::of(&to).cast())? };
     assert_eq!(stream.clone_dtoh(&to)?, [value]);
@@ -216,7 +214,9 @@ fn textures_and_surfaces(stream: &Arc<CudaStream>) -> Outcome {
     let mut out = stream.alloc_zeros::<f32>(2)?;
     // SAFETY: each descriptor is zeroed or filled in, and the array outlives the launch that uses it.
     unsafe {
-        let (mut array, mut texture, mut surface) = (std::ptr::null_mut(), 0, 0);
+        let mut array = std::ptr::null_mut();
+        let mut texture = 0;
+        let mut surface = 0;
         let format = sys::CUarray_format::CU_AD_FORMAT_FLOAT;
         let shape = sys::CUDA_ARRAY3D_DESCRIPTOR {
             Width: 4,
@@ -311,7 +311,8 @@ fn tables_agree_with_the_driver(stream: &Arc<CudaStream>) -> Outcome {
         };
         let function = kernel.function(stream.context())?;
         for (index, parameter) in kernel.parameters().iter().enumerate() {
-            let (mut offset, mut size) = (0, 0);
+            let mut offset = 0;
+            let mut size = 0;
             // SAFETY: the function is loaded, and both pointers are valid.
             unsafe { sys::cuFuncGetParamInfo(function, index, &mut offset, &mut size) }.result()?;
             assert_eq!(

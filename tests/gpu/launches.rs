@@ -111,8 +111,8 @@ fn limits_name_the_kernel_the_value_and_the_limit(stream: &Arc<CudaStream>) -> O
 
 fn cooperative_grids_up_to_what_is_resident(stream: &Arc<CudaStream>) -> Outcome {
     let blocks = launches::rotate::KERNEL.occupancy(stream.context(), 512, 0)?.resident_blocks;
-    let (mut written, mut read) =
-        (stream.alloc_zeros::<u32>(blocks as usize)?, stream.alloc_zeros::<u32>(blocks as usize)?);
+    let mut written = stream.alloc_zeros::<u32>(blocks as usize)?;
+    let mut read = stream.alloc_zeros::<u32>(blocks as usize)?;
     // SAFETY: the buffers have an element for each block that can be resident, and more are refused.
     let mut run = |blocks| unsafe {
         launches::rotate(stream, Launch::new(blocks, 512).cooperative(), &mut written, &mut read)
@@ -130,7 +130,8 @@ fn clusters(stream: &Arc<CudaStream>) -> Outcome {
     let neighbours = |size: u32| {
         (0..64).map(|block| block / size * size + (block + 1) % size).collect::<Vec<_>>()
     };
-    let (mut out, launch) = (stream.alloc_zeros::<u32>(64)?, Launch::new(64, 1));
+    let mut out = stream.alloc_zeros::<u32>(64)?;
+    let launch = Launch::new(64, 1);
     let (limit, _, largest) =
         // SAFETY: the launch is refused, so nothing runs.
         exceeded(unsafe { launches::any_cluster(stream, launch.cluster(64), &mut out) });
@@ -175,7 +176,8 @@ fn programmatic_launches_overlap(stream: &Arc<CudaStream>) -> Outcome {
 }
 
 fn occupancy_chooses_a_block_size(stream: &Arc<CudaStream>) -> Outcome {
-    let (context, kernel) = (stream.context(), &basic::count::KERNEL);
+    let context = stream.context();
+    let kernel = &basic::count::KERNEL;
     let best = kernel.best_occupancy(context, 0)?;
     assert_eq!(best.fraction, 1.0);
     assert!(kernel.occupancy(context, 32, 60 << 10)?.fraction < 0.2);
@@ -190,7 +192,8 @@ fn occupancy_chooses_a_block_size(stream: &Arc<CudaStream>) -> Outcome {
 }
 
 fn a_warm_launch_does_not_allocate(default: &Arc<CudaStream>) -> Outcome {
-    let (a, mut sum) = (default.alloc_zeros::<f32>(1)?, default.alloc_zeros::<f32>(1)?);
+    let a = default.alloc_zeros::<f32>(1)?;
+    let mut sum = default.alloc_zeros::<f32>(1)?;
     let mut allocations_on = |stream: &Arc<CudaStream>| {
         // SAFETY: each buffer has one element.
         unsafe { basic::add(stream, one_thread(), &a, &a, &mut sum, 1)? };
@@ -223,7 +226,8 @@ fn a_million_launches_leave_memory_flat(default: &Arc<CudaStream>) -> Outcome {
         let (free, total) = gpu_runtime::cudarc::driver::result::mem_get_info()?;
         Ok([pages * 4096, (total - free) as u64])
     };
-    let (before, after) = (used_after(50_000)?, used_after(1_000_000)?);
+    let before = used_after(50_000)?;
+    let after = used_after(1_000_000)?;
     println!("host and device bytes: {before:?}, then {after:?}");
     // Less than two bytes a launch.
     assert!(after[0] < before[0] + 2_000_000 && after[1] <= before[1]);

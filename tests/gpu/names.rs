@@ -18,7 +18,8 @@ gpu_tests!(
 );
 
 fn namespaces_linkage_and_keywords(stream: &Arc<CudaStream>) -> Outcome {
-    let (mut x, one) = (stream.alloc_zeros::<i32>(8)?, one_thread());
+    let mut x = stream.alloc_zeros::<i32>(8)?;
+    let one = one_thread();
     let wide = stream.clone_htod(&[scopes::Wide { lanes: [5.0; 8] }])?;
     assert_eq!(align_of::<scopes::Wide>(), 32);
     // SAFETY: each kernel writes the first element of the slice that it is given.
@@ -37,15 +38,11 @@ fn namespaces_linkage_and_keywords(stream: &Arc<CudaStream>) -> Outcome {
 }
 
 fn templates_overloads_and_defines(stream: &Arc<CudaStream>) -> Outcome {
-    let (mut x, mut int, mut double) = (
-        stream.alloc_zeros::<f32>(3)?,
-        stream.alloc_zeros::<i32>(1)?,
-        stream.alloc_zeros::<f64>(1)?,
-    );
-    let (batch, pair) = (
-        plus_one::Batch_float_3::new([10.0, 20.0, 30.0]),
-        plus_two::Batch_double_2::new([0.25, 0.5]),
-    );
+    let mut x = stream.alloc_zeros::<f32>(3)?;
+    let mut int = stream.alloc_zeros::<i32>(1)?;
+    let mut double = stream.alloc_zeros::<f64>(1)?;
+    let batch = plus_one::Batch_float_3::new([10.0, 20.0, 30.0]);
+    let pair = plus_two::Batch_double_2::new([0.25, 0.5]);
     // SAFETY: each kernel writes the first element of the slice that it is given.
     unsafe {
         plus_one::total_3(stream, one_thread(), batch, &mut x)?;
@@ -71,7 +68,8 @@ fn generic_code_launches_by_name(stream: &Arc<CudaStream>) -> Outcome {
         values: &[T],
         a: T,
     ) -> Result<Vec<T>, gpu_runtime::Error> {
-        let (mut x, n) = (stream.clone_htod(values)?, values.len());
+        let mut x = stream.clone_htod(values)?;
+        let n = values.len();
         let kernel = basic::MODULE.kernel(&format!("scale_{}", std::any::type_name::<T>()))?;
         // SAFETY: `x` has `n` elements.
         unsafe {
@@ -87,14 +85,16 @@ fn generic_code_launches_by_name(stream: &Arc<CudaStream>) -> Outcome {
     assert_eq!(scaled(stream, &[1e300], 0.5)?, [5e299]);
     assert_eq!(scaled(stream, &[-3], 7)?, [-21]);
 
-    let (mut floats, mut ints) = (stream.alloc_zeros::<f32>(1)?, stream.alloc_zeros::<i32>(1)?);
+    let mut floats = stream.alloc_zeros::<f32>(1)?;
+    let mut ints = stream.alloc_zeros::<i32>(1)?;
     let refusal = |args: Vec<Arg>| {
         // SAFETY: the launch is refused, so nothing runs.
         unsafe { basic::scale_f32::KERNEL.launch(stream, one_thread(), args) }
             .unwrap_err()
             .to_string()
     };
-    let (a, n) = (|| Arg::value(&1f32), || Arg::value(&1usize));
+    let a = || Arg::value(&1f32);
+    let n = || Arg::value(&1usize);
     let prefix = "cannot launch `scale_f32`:";
     assert_eq!(
         refusal(vec![Arg::output(&mut ints), a(), n()]),

@@ -24,8 +24,10 @@ pub fn warp() -> Launch {
 
 fn a_read_waits_for_a_write_on_another_stream(default: &Arc<CudaStream>) -> Outcome {
     basic::MODULE.preload(default.context())?;
-    let (writer, reader) = (default.context().new_stream()?, default.context().new_stream()?);
-    let (mut x, mut seen) = (writer.alloc_zeros::<f32>(32)?, reader.alloc_zeros::<f32>(32)?);
+    let writer = default.context().new_stream()?;
+    let reader = default.context().new_stream()?;
+    let mut x = writer.alloc_zeros::<f32>(32)?;
+    let mut seen = reader.alloc_zeros::<f32>(32)?;
     let raw = Ptr::of(&x);
     // SAFETY: each buffer has an element for each of the 32 threads.
     unsafe { basic::fill_slowly(&writer, warp(), &mut x, 1.0, SLOW)? };
@@ -43,8 +45,10 @@ fn a_read_waits_for_a_write_on_another_stream(default: &Arc<CudaStream>) -> Outc
 }
 
 fn a_write_waits_for_a_read_on_another_stream(default: &Arc<CudaStream>) -> Outcome {
-    let (writer, reader) = (default.context().new_stream()?, default.context().new_stream()?);
-    let (mut x, mut seen) = (writer.clone_htod(&[3f32; 32])?, reader.alloc_zeros::<f32>(32)?);
+    let writer = default.context().new_stream()?;
+    let reader = default.context().new_stream()?;
+    let mut x = writer.clone_htod(&[3f32; 32])?;
+    let mut seen = reader.alloc_zeros::<f32>(32)?;
     // SAFETY: each buffer has an element for each of the 32 threads.
     unsafe { basic::copy_slowly(&reader, warp(), &x, &mut seen, SLOW)? };
     // SAFETY: as above.
@@ -55,7 +59,8 @@ fn a_write_waits_for_a_read_on_another_stream(default: &Arc<CudaStream>) -> Outc
 
 fn a_graph_replays(default: &Arc<CudaStream>) -> Outcome {
     let stream = default.context().new_stream()?;
-    let (one, mut x) = (stream.clone_htod(&[1f32; 32])?, stream.alloc_zeros::<f32>(32)?);
+    let one = stream.clone_htod(&[1f32; 32])?;
+    let mut x = stream.alloc_zeros::<f32>(32)?;
     let mut y = stream.alloc_zeros::<f32>(32)?;
     stream.begin_capture(sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_GLOBAL)?;
     // No other test uses this module before, so it is also loaded during the capture.
@@ -72,8 +77,8 @@ fn a_graph_replays(default: &Arc<CudaStream>) -> Outcome {
 }
 
 fn raw_streams_and_pointers(_: &Arc<CudaStream>) -> Outcome {
-    let (handle, mut seen) =
-        (result::stream::create(result::stream::StreamKind::NonBlocking)?, [0f32; 32]);
+    let handle = result::stream::create(result::stream::StreamKind::NonBlocking)?;
+    let mut seen = [0f32; 32];
     // SAFETY: the memory has 32 elements, and it and the stream are freed only after the work has ended.
     unsafe {
         let address = result::malloc_sync(size_of_val(&seen))?;

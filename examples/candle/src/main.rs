@@ -47,7 +47,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let x: Vec<f32> = (0..COLUMNS)
         .map(|i| if i % BLOCK == 0 { 63.0 } else { (i * 7 % 101) as f32 - 50.0 })
         .collect();
-    let (input, mut vector) = (stream.clone_htod(&x)?, stream.alloc_zeros::<f32>(COLUMNS)?);
+    let input = stream.clone_htod(&x)?;
+    let mut vector = stream.alloc_zeros::<f32>(COLUMNS)?;
     let launch = Launch::for_len(COLUMNS);
     // SAFETY: both buffers hold COLUMNS elements, and null strides mean contiguous.
     unsafe {
@@ -77,8 +78,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut q8_1 = stream.alloc_zeros::<u8>(COLUMNS / BLOCK * (4 + BLOCK))?;
     let mut product = stream.alloc_zeros::<f32>(ROWS)?;
     {
-        let (matrix, vector) = (matrix.device_ptr(&stream), vector.device_ptr(&stream));
-        let (q8_1, product) = (q8_1.device_ptr_mut(&stream), product.device_ptr_mut(&stream));
+        let matrix = matrix.device_ptr(&stream);
+        let vector = vector.device_ptr(&stream);
+        let q8_1 = q8_1.device_ptr_mut(&stream);
+        let product = product.device_ptr_mut(&stream);
         let [columns, rows, blocks] = [COLUMNS, ROWS, COLUMNS / BLOCK].map(|count| count as c_int);
         // SAFETY: each buffer has the size that these counts give it.
         unsafe {

@@ -15,12 +15,14 @@ const TILE: u32 = 64;
 
 fn main() -> Result<(), Box<dyn Error>> {
     let stream = gpu_runtime::context(0)?.default_stream();
-    let (m, n, k) = (256u32, 192u32, 320u32);
+    let m = 256u32;
+    let n = 192u32;
+    let k = 320u32;
     let a: Vec<f32> = (0..m * k).map(|i| (i as f32).sin()).collect();
     let b: Vec<f32> = (0..n * k).map(|i| (i as f32 * 0.7).cos()).collect();
     let upload = |values: &[f32]| {
-        let (floats, mut rounded) =
-            (stream.clone_htod(values)?, stream.alloc_zeros::<bf16>(values.len())?);
+        let floats = stream.clone_htod(values)?;
+        let mut rounded = stream.alloc_zeros::<bf16>(values.len())?;
         // SAFETY: both buffers have this length.
         unsafe {
             kernels::convert::to_bf16(
@@ -33,10 +35,12 @@ fn main() -> Result<(), Box<dyn Error>> {
         };
         Ok::<_, gpu_runtime::Error>(rounded)
     };
-    let (a_gpu, b_gpu) = (upload(&a)?, upload(&b)?);
+    let a_gpu = upload(&a)?;
+    let b_gpu = upload(&b)?;
 
     kernels::gemm::MODULE.preload(stream.context())?;
-    let (a_map, b_map) = (tensor_map(&a_gpu, k, TILE)?, tensor_map(&b_gpu, k, TILE / 2)?);
+    let a_map = tensor_map(&a_gpu, k, TILE)?;
+    let b_map = tensor_map(&b_gpu, k, TILE / 2)?;
     let mut c_gpu = stream.clone_htod(&vec![f32::NAN; (m * n) as usize])?;
     // SAFETY: the sizes are multiples of the tile, and the mapped buffers outlive the kernel.
     unsafe {
@@ -53,7 +57,8 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     let rounded = |values: &[f32], index: u32| bf16::from_f32(values[index as usize]).to_f64();
     for (index, value) in (0..).zip(stream.clone_dtoh(&c_gpu)?) {
-        let (row, column) = (index / n, index % n);
+        let row = index / n;
+        let column = index % n;
         let expected: f64 =
             (0..k).map(|i| rounded(&a, row * k + i) * rounded(&b, column * k + i)).sum();
         assert!(
@@ -72,7 +77,8 @@ fn tensor_map(
     box_rows: u32,
 ) -> Result<TensorMap, DriverError> {
     let columns = u64::from(columns);
-    let (sizes, row_bytes) = ([columns, matrix.len() as u64 / columns], [columns * 2]);
+    let sizes = [columns, matrix.len() as u64 / columns];
+    let row_bytes = [columns * 2];
     let mut map = TensorMap::default();
     // SAFETY: the arrays have the lengths that a rank of 2 calls for.
     unsafe {

@@ -12,7 +12,8 @@ mod embedded {
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let context = gpu_runtime::context(0)?;
-    let (stream, nvvm) = (context.default_stream(), nvvm::Nvvm::load()?);
+    let stream = context.default_stream();
+    let nvvm = nvvm::Nvvm::load()?;
     let values: Vec<f64> = (1..=256).map(|i| f64::from(i) / 40.0).collect();
     for (function, on_cpu) in
         [("tanh", f64::tanh as fn(f64) -> f64), ("cbrt", f64::cbrt), ("log", f64::ln)]

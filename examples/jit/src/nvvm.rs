@@ -53,8 +53,8 @@ impl Nvvm {
                 )?;
             let succeeded = compile(program, 1, [c"-arch=compute_75".as_ptr()].as_ptr()) == 0;
 
-            let (getter, mut size) =
-                (if succeeded { "nvvmGetCompiledResult" } else { "nvvmGetProgramLog" }, 0);
+            let getter = if succeeded { "nvvmGetCompiledResult" } else { "nvvmGetProgramLog" };
+            let mut size = 0;
             self.0.get::<unsafe extern "C" fn(Program, *mut usize) -> c_int>(format!(
                 "{getter}Size"
             ))?(program, &mut size);

@@ -11,7 +11,8 @@ use kernels::fractal::{self, View};
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let path = std::env::args_os().nth(1).unwrap_or("mandelbrot.png".into());
     let stream = gpu_runtime::context(0)?.default_stream();
-    let (width, height) = (900, 600);
+    let width = 900;
+    let height = 600;
     let view = View {
         pixels: UInt2::new(width, height),
         corner: Double2::new(-2.3, -1.1),

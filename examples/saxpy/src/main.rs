@@ -20,7 +20,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let n = 1_000_003;
     let x: Vec<f32> = (0..n).map(|i| (i % 1000) as f32).collect();
     let y: Vec<f32> = (0..n).map(|i| (i % 7) as f32).collect();
-    let (x_gpu, mut y_gpu) = (stream.clone_htod(&x)?, stream.clone_htod(&y)?);
+    let x_gpu = stream.clone_htod(&x)?;
+    let mut y_gpu = stream.clone_htod(&y)?;
     // SAFETY: both buffers hold `n` elements.
     unsafe { kernels::blas::saxpy(&stream, Launch::for_len(n), 2.0, &x_gpu, &mut y_gpu, n)? };
 

@@ -18,7 +18,8 @@ unsafe extern "C" {
 const N: u32 = 100_000;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let (image, mut size) = (kernels::keys::fatbin(), 0);
+    let image = kernels::keys::fatbin();
+    let mut size = 0;
     assert_eq!((keys_image(&mut size), size), (image.as_ptr(), image.len()));
     println!("C++ sees {size} bytes; built for Hopper: {}", cfg!(gpu_target = "sm_90"));
 

@@ -32,24 +32,22 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 
 fn compare(title: &str, streams: &[Arc<CudaStream>]) -> Result<(), Box<dyn std::error::Error>> {
     let context = streams[0].context();
-    let (a, b, mut sum, n) = (
-        streams[0].alloc_zeros::<f32>(32)?,
-        streams[0].alloc_zeros::<f32>(32)?,
-        streams[0].alloc_zeros::<f32>(32)?,
-        32usize,
-    );
+    let a = streams[0].alloc_zeros::<f32>(32)?;
+    let b = streams[0].alloc_zeros::<f32>(32)?;
+    let mut sum = streams[0].alloc_zeros::<f32>(32)?;
+    let n = 32usize;
     let theirs =
         context.load_module(Ptx::from_binary(basic::fatbin().to_vec()))?.load_function("add")?;
-    let (raw, mut addresses) = (
-        basic::add::KERNEL.function(context)?,
-        [Ptr::of(&a).address(), Ptr::of(&b).address(), Ptr::of(&sum).address(), 32],
-    );
+    let raw = basic::add::KERNEL.function(context)?;
+    let mut addresses = [Ptr::of(&a).address(), Ptr::of(&b).address(), Ptr::of(&sum).address(), 32];
     let mut slots = addresses.each_mut().map(|value| std::ptr::from_mut(value).cast::<c_void>());
     let config = LaunchConfig { grid_dim: (1, 1, 1), block_dim: (256, 1, 1), shared_mem_bytes: 0 };
-    let (mut times, mut allocated) = (WAYS.map(|_| Vec::with_capacity(ROUNDS)), [0; 3]);
+    let mut times = WAYS.map(|_| Vec::with_capacity(ROUNDS));
+    let mut allocated = [0; 3];
     for way in (0..ROUNDS).flat_map(|round| (round..round + 3).map(|turn| turn % 3)) {
         context.synchronize()?;
-        let (before, start) = (allocations::so_far(), Instant::now());
+        let before = allocations::so_far();
+        let start = Instant::now();
         for stream in streams.iter().cycle().take(BATCH as usize) {
             // SAFETY: the buffers hold `n` elements, and unordered launches all write the same zeros.
             unsafe {

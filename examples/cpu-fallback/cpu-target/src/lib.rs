@@ -17,8 +17,8 @@ impl CustomTarget for Cpu {
     }
 
     fn compile(&self, job: &CustomJob) -> Result<Vec<u8>, Box<dyn Error + Send + Sync>> {
-        let (prelude, library) =
-            (job.scratch_dir().join("prelude.h"), job.scratch_dir().join("cpu.so"));
+        let prelude = job.scratch_dir().join("prelude.h");
+        let library = job.scratch_dir().join("cpu.so");
         std::fs::write(&prelude, ONE_THREAD)?;
         let mut command =
             cc::Build::new().cpp(true).includes(job.includes()).try_get_compiler()?.to_command();
