@@ -1,6 +1,6 @@
-// error[E0502]: cannot borrow `*y` as mutable
+// One buffer cannot be both an input and an output of a launch.
 include!("../prelude.rs");
 
-fn call(stream: &CudaStream, x: &CudaSlice<f32>, y: &mut CudaSlice<f32>) {
-    unsafe { plain::saxpy(stream, Launch::for_len(1), 2.0, &*y, &mut *y, 1) };
+fn case(stream: &CudaStream, launch: Launch, y: &mut CudaSlice<f32>) {
+    unsafe { kernels::saxpy(stream, launch, 2.0, &*y, &mut *y, 1) };
 }

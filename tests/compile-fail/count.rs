@@ -1,6 +1,6 @@
-// error[E0061]: this function takes 6 arguments but 5 arguments were supplied
+// A launcher takes one argument for each parameter.
 include!("../prelude.rs");
 
-fn call(stream: &CudaStream, x: &CudaSlice<f32>, y: &mut CudaSlice<f32>) {
-    unsafe { plain::saxpy(stream, Launch::for_len(1), 2.0, x, y) };
+fn case(stream: &CudaStream, launch: Launch, x: &CudaSlice<f32>, y: &mut CudaSlice<f32>) {
+    unsafe { kernels::saxpy(stream, launch, 2.0, x, y) };
 }

@@ -1,7 +1,6 @@
-// CudaSlice<f64>` cannot be passed as `const f32*`
+// An input's elements have the parameter's type.
 include!("../prelude.rs");
 
-fn call(stream: &CudaStream, x: &CudaSlice<f32>, y: &mut CudaSlice<f32>) {
-    let doubles = x.stream().alloc_zeros::<f64>(1).unwrap();
-    unsafe { plain::saxpy(stream, Launch::for_len(1), 2.0, &doubles, y, 1) };
+fn case(stream: &CudaStream, launch: Launch, x: &CudaSlice<f64>, y: &mut CudaSlice<f32>) {
+    unsafe { kernels::saxpy(stream, launch, 2.0, x, y, 1) };
 }

@@ -1,6 +1,6 @@
-// Global::<T>::new` is unsafe
+// Safe code cannot give a variable a type of its own choice.
 include!("../prelude.rs");
 
 fn case() {
-    let _ = gpu_runtime::Global::<&u8>::new(&plain::MODULE, "x", c"x");
+    gpu_runtime::Global::<&u8>::new(&kernels::MODULE, "table", c"table");
 }

@@ -1,6 +1,6 @@
-// Kernel::new` is unsafe
+// Safe code cannot describe a kernel, since a launch by name trusts the description.
 include!("../prelude.rs");
 
 fn case(table: gpu_runtime::__private::KernelTable) {
-    let _ = gpu_runtime::Kernel::new(table);
+    gpu_runtime::Kernel::new(table);
 }

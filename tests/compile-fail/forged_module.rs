@@ -1,6 +1,6 @@
-// Module::new` is unsafe
+// Safe code cannot hand the driver an image.
 include!("../prelude.rs");
 
 fn case(table: gpu_runtime::__private::ModuleTable) {
-    let _ = gpu_runtime::Module::new(table);
+    gpu_runtime::Module::new(table);
 }

@@ -1,6 +1,6 @@
-// CudaSlice<f32>` cannot be passed as `f32*`
+// A shared borrow is no output.
 include!("../prelude.rs");
 
-fn call(stream: &CudaStream, x: &CudaSlice<f32>, y: &mut CudaSlice<f32>) {
-    unsafe { plain::saxpy(stream, Launch::for_len(1), 2.0, x, x, 1) };
+fn case(stream: &CudaStream, launch: Launch, x: &CudaSlice<f32>) {
+    unsafe { kernels::saxpy(stream, launch, 2.0, x, x, 1) };
 }

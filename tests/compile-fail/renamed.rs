@@ -1,6 +1,6 @@
-// error[E0425]: cannot find function `daxpy`
+// A call of a kernel that the source does not have fails to compile, and not to load.
 include!("../prelude.rs");
 
-fn call(stream: &CudaStream, x: &CudaSlice<f32>, y: &mut CudaSlice<f32>) {
-    unsafe { plain::daxpy(stream, Launch::for_len(1), 2.0, x, y, 1) };
+fn case(stream: &CudaStream, launch: Launch, x: &CudaSlice<f32>, y: &mut CudaSlice<f32>) {
+    unsafe { kernels::daxpy(stream, launch, 2.0, x, y, 1) };
 }

@@ -1,6 +1,6 @@
-// error[E0133]: call to unsafe function
+// A launcher is unsafe, because types do not prove that a kernel stays in bounds.
 include!("../prelude.rs");
 
-fn call(stream: &CudaStream, x: &CudaSlice<f32>, y: &mut CudaSlice<f32>) {
-    plain::saxpy(stream, Launch::for_len(1), 2.0, x, y, 1);
+fn case(stream: &CudaStream, launch: Launch, x: &CudaSlice<f32>, y: &mut CudaSlice<f32>) {
+    kernels::saxpy(stream, launch, 2.0, x, y, 1);
 }

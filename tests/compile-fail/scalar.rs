@@ -1,6 +1,6 @@
-// error[E0308]: mismatched types: expected `u32`, found `usize`
+// An integer has the parameter's width.
 include!("../prelude.rs");
 
-fn call(stream: &CudaStream, x: &CudaSlice<f32>, y: &mut CudaSlice<f32>) {
-    unsafe { plain::saxpy(stream, Launch::for_len(1), 2.0, x, y, x.len()) };
+fn case(stream: &CudaStream, launch: Launch, x: &CudaSlice<f32>, y: &mut CudaSlice<f32>) {
+    unsafe { kernels::saxpy(stream, launch, 2.0, x, y, x.len()) };
 }
