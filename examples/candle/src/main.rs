@@ -68,41 +68,30 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     assert_eq!(stream.clone_dtoh(&vector)?, x);
 
     let weights: Vec<i8> = (0..ROWS * COLUMNS).map(|i| (i * 13 % 31) as i8 - 15).collect();
-    let q8_0 = weights.chunks(BLOCK).flat_map(|block| {
-        f16::from_f32(SCALE)
-            .to_le_bytes()
-            .into_iter()
-            .chain(block.iter().map(|weight| *weight as u8))
-    });
-    let matrix = stream.clone_htod(&q8_0.collect::<Vec<_>>())?;
+    // A block of the format Q8_0 is its scale, and then a byte for each weight.
+    let mut q8_0 = Vec::new();
+    for block in weights.chunks(BLOCK) {
+        q8_0.extend(f16::from_f32(SCALE).to_le_bytes());
+        q8_0.extend(block.iter().map(|weight| *weight as u8));
+    }
+    let matrix = stream.clone_htod(&q8_0)?;
     let mut q8_1 = stream.alloc_zeros::<u8>(COLUMNS / BLOCK * (4 + BLOCK))?;
     let mut product = stream.alloc_zeros::<f32>(ROWS)?;
     {
-        let matrix = matrix.device_ptr(&stream);
-        let vector = vector.device_ptr(&stream);
-        let q8_1 = q8_1.device_ptr_mut(&stream);
-        let product = product.device_ptr_mut(&stream);
-        let [columns, rows, blocks] = [COLUMNS, ROWS, COLUMNS / BLOCK].map(|count| count as c_int);
+        // The guards order other streams' later use of the buffers after this one.
+        let (matrix, _matrix_guard) = matrix.device_ptr(&stream);
+        let (vector, _vector_guard) = vector.device_ptr(&stream);
+        let (q8_1, _q8_1_guard) = q8_1.device_ptr_mut(&stream);
+        let (product, _product_guard) = product.device_ptr_mut(&stream);
+        let columns = COLUMNS as c_int;
+        let rows = ROWS as c_int;
+        let blocks = (COLUMNS / BLOCK) as c_int;
+        let handle = stream.cu_stream();
         // SAFETY: each buffer has the size that these counts give it.
         unsafe {
-            launch_mmvq_gguf_quantize_q8_1_f32(
-                vector.0,
-                q8_1.0,
-                columns,
-                columns,
-                1,
-                stream.cu_stream(),
-            );
+            launch_mmvq_gguf_quantize_q8_1_f32(vector, q8_1, columns, columns, 1, handle);
             launch_mmvq_gguf_q8_0_f32_plain(
-                matrix.0,
-                q8_1.0,
-                product.0,
-                columns,
-                rows,
-                blocks,
-                rows,
-                1,
-                stream.cu_stream(),
+                matrix, q8_1, product, columns, rows, blocks, rows, 1, handle,
             );
         }
     }

@@ -6,18 +6,25 @@ mod kernels {
     gpu_runtime::include_kernels!();
 }
 
+/// The kernel, as the CPU's object defines it.
+type Mix = unsafe extern "C" fn(values: *mut u32, n: u32);
+
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let (values, n): (Vec<u32>, _) = ((0..100_000).collect(), 100_000);
-    let mut on_cpu = values.clone();
+    let n = 100_000;
+    let values: Vec<u32> = (0..n).collect();
+
+    // The object is a shared library, and the loader takes one only from a file.
+    let object = kernels::hash::MODULE.image("cpu").ok_or("no CPU object")?;
     let file = tempfile::NamedTempFile::new()?;
-    std::fs::write(&file, kernels::hash::MODULE.image("cpu").ok_or("no CPU object")?)?;
-    // SAFETY: the library is the kernel's own, with this signature, and the vector holds `n` elements.
+    std::fs::write(&file, object)?;
+    let mut on_cpu = values.clone();
+    // SAFETY: the library is the kernel's own, with this signature, and the vector holds
+    // `n` elements.
     unsafe {
-        libloading::Library::new(file.path())?.get::<unsafe extern "C" fn(*mut u32, u32)>("mix")?(
-            on_cpu.as_mut_ptr(),
-            n,
-        )
-    };
+        let library = libloading::Library::new(file.path())?;
+        let mix = library.get::<Mix>("mix")?;
+        mix(on_cpu.as_mut_ptr(), n);
+    }
     assert_eq!(on_cpu[1], 2654435761);
 
     let Ok(context) = gpu_runtime::context(0) else {

@@ -10,6 +10,7 @@ use gpu_runtime::{Launch, Ptr};
 mod kernels {
     gpu_runtime::include_kernels!();
 }
+use kernels::{convert, gemm};
 
 const TILE: u32 = 64;
 
@@ -23,37 +24,21 @@ fn main() -> Result<(), Box<dyn Error>> {
     let upload = |values: &[f32]| {
         let floats = stream.clone_htod(values)?;
         let mut rounded = stream.alloc_zeros::<bf16>(values.len())?;
+        let len = values.len();
         // SAFETY: both buffers have this length.
-        unsafe {
-            kernels::convert::to_bf16(
-                &stream,
-                Launch::for_len(values.len()),
-                &floats,
-                &mut rounded,
-                values.len(),
-            )?
-        };
+        unsafe { convert::to_bf16(&stream, Launch::for_len(len), &floats, &mut rounded, len)? };
         Ok::<_, gpu_runtime::Error>(rounded)
     };
     let a_gpu = upload(&a)?;
     let b_gpu = upload(&b)?;
 
-    kernels::gemm::MODULE.preload(stream.context())?;
+    gemm::MODULE.preload(stream.context())?;
     let a_map = tensor_map(&a_gpu, k, TILE)?;
     let b_map = tensor_map(&b_gpu, k, TILE / 2)?;
     let mut c_gpu = stream.clone_htod(&vec![f32::NAN; (m * n) as usize])?;
+    let launch = Launch::new((m / TILE, n / TILE), 128);
     // SAFETY: the sizes are multiples of the tile, and the mapped buffers outlive the kernel.
-    unsafe {
-        kernels::gemm::gemm(
-            &stream,
-            Launch::new((m / TILE, n / TILE), 128),
-            a_map,
-            b_map,
-            &mut c_gpu,
-            n,
-            k,
-        )?
-    };
+    unsafe { gemm::gemm(&stream, launch, a_map, b_map, &mut c_gpu, n, k)? };
 
     let rounded = |values: &[f32], index: u32| bf16::from_f32(values[index as usize]).to_f64();
     for (index, value) in (0..).zip(stream.clone_dtoh(&c_gpu)?) {
@@ -70,7 +55,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     Ok(())
 }
 
-/// Describes a row-major matrix to the copy engine, which is to move `box_rows` by 64 elements at a time.
+/// Describes a row-major matrix to the copy engine, which is to move `box_rows` by 64
+/// elements at a time.
 fn tensor_map(
     matrix: &CudaSlice<bf16>,
     columns: u32,

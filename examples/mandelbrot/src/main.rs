@@ -46,11 +46,18 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 }
 
 fn on_cpu(view: &View, palette: &[UChar4; 64], x: u32, y: u32) -> UChar4 {
-    let c = (view.corner.x + f64::from(x) * view.step, view.corner.y + f64::from(y) * view.step);
-    let orbit = std::iter::successors(Some((0.0, 0.0)), |(x, y)| {
-        Some((x * x - y * y + c.0, 2.0 * x * y + c.1))
-    });
-    let escape =
-        orbit.take(view.max_iterations as usize).position(|(x, y): (f64, f64)| x * x + y * y > 4.0);
-    escape.map_or(UChar4::new(0, 0, 0, 255), |count| palette[count % 64])
+    let c_real = view.corner.x + f64::from(x) * view.step;
+    let c_imaginary = view.corner.y + f64::from(y) * view.step;
+    let mut real = 0.0;
+    let mut imaginary = 0.0;
+    for count in 0..view.max_iterations as usize {
+        if real * real + imaginary * imaginary > 4.0 {
+            return palette[count % 64];
+        }
+        let next_real = real * real - imaginary * imaginary + c_real;
+        imaginary = 2.0 * real * imaginary + c_imaginary;
+        real = next_real;
+    }
+    // A point that never escapes is black.
+    UChar4::new(0, 0, 0, 255)
 }

@@ -20,7 +20,8 @@ const N: u32 = 100_000;
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let image = kernels::keys::fatbin();
     let mut size = 0;
-    assert_eq!((keys_image(&mut size), size), (image.as_ptr(), image.len()));
+    assert_eq!(keys_image(&mut size), image.as_ptr());
+    assert_eq!(size, image.len());
     println!("C++ sees {size} bytes; built for Hopper: {}", cfg!(gpu_target = "sm_90"));
 
     let stream = gpu_runtime::context(0)?.default_stream();
