@@ -58,21 +58,11 @@ fn scalars_enums_and_tags(stream: &Arc<CudaStream>) -> Outcome {
     let mut out = stream.alloc_zeros::<f64>(8)?;
     let plain = values::Plain::Negative;
     let mode = values::Mode::On;
+    let wide = 6i128 << 100;
+    let launch = one_thread();
     // SAFETY: one thread writes a fixed number of values, and `out` holds them.
     unsafe {
-        values::scalars(
-            stream,
-            one_thread(),
-            true,
-            -2,
-            65535,
-            -4,
-            -5isize,
-            6i128 << 100,
-            plain,
-            mode,
-            &mut out,
-        )?
+        values::scalars(stream, launch, true, -2, 65535, -4, -5isize, wide, plain, mode, &mut out)?
     };
     assert_eq!(stream.clone_dtoh(&out)?, [1.0, -2.0, 65535.0, -4.0, -5.0, 6.0, -3.0, 200.0]);
     Ok(())
@@ -83,19 +73,10 @@ fn small_floats_and_vectors(stream: &Arc<CudaStream>) -> Outcome {
     let b = stream.clone_htod(&[bf16::from_f32(-2.5)])?;
     let e5 = stream.clone_htod(&[F8E5M2::from_f32(96.0)])?;
     let pair = Half2::new(f16::from_f32(3.0), f16::from_f32(0.125));
+    let half = f16::from_f32(1.5);
+    let e4 = F8E4M3::from_f32(1.75);
     // SAFETY: one thread writes a fixed number of values, and `out` holds them.
-    unsafe {
-        values::small_floats(
-            stream,
-            one_thread(),
-            f16::from_f32(1.5),
-            &b,
-            pair,
-            F8E4M3::from_f32(1.75),
-            &e5,
-            &mut out,
-        )?
-    };
+    unsafe { values::small_floats(stream, one_thread(), half, &b, pair, e4, &e5, &mut out)? };
     assert_eq!(stream.clone_dtoh(&out)?, [1.5, -2.5, 3.0, 0.125, 1.75, 96.0]);
 
     let mut out = stream.alloc_zeros::<f64>(5)?;
@@ -115,16 +96,9 @@ fn bases_bit_fields_unions_and_packing(stream: &Arc<CudaStream>) -> Outcome {
     let mut derived =
         values::Derived::new(1, 0, -300_000, values::Mode::On, [[0; 3], [0, 0, -7]], either);
     derived.set_low(5);
+    let packed = values::Packed { tag: 8, value: 9.25 };
     // SAFETY: one thread writes a fixed number of values, and `out` holds them.
-    unsafe {
-        values::derived(
-            stream,
-            one_thread(),
-            derived,
-            values::Packed { tag: 8, value: 9.25 },
-            &mut out,
-        )?
-    };
+    unsafe { values::derived(stream, one_thread(), derived, packed, &mut out)? };
     assert_eq!(stream.clone_dtoh(&out)?, [1.0, 5.0, -300_000.0, 200.0, -7.0, 0.5, 8.0, 9.25]);
     Ok(())
 }
@@ -151,17 +125,16 @@ fn void_pointers_references_and_pointers_to_pointers(stream: &Arc<CudaStream>) -
             Ptr::<c_void>::null(),
         )?
     };
-    assert_eq!(
-        (stream.clone_dtoh(&out)?[0], stream.clone_dtoh(&copy)?[0]),
-        (1 + 0x20 + 300 + 4000, 77)
-    );
+    assert_eq!(stream.clone_dtoh(&out)?, [1 + 0x20 + 300 + 4000]);
+    assert_eq!(stream.clone_dtoh(&copy)?, [77]);
     Ok(())
 }
 
 fn structs_in_buffers_and_behind_pointers(stream: &Arc<CudaStream>) -> Outcome {
-    // One type, whichever module names it.
-    let intervals = stream
-        .clone_htod(&[basic::Interval::new(0.0, 1.0), kernels::types::Interval::new(2.0, 5.0)])?;
+    // `Interval` is one type, whichever module names it.
+    let narrow = basic::Interval::new(0.0, 1.0);
+    let wide = kernels::types::Interval::new(2.0, 5.0);
+    let intervals = stream.clone_htod(&[narrow, wide])?;
     let mut widest = stream.alloc_zeros::<values::Interval>(1)?;
     // SAFETY: `intervals` has 2 elements, and `widest` one.
     unsafe { values::widest(stream, one_thread(), &intervals, 2, &mut widest)? };
@@ -170,21 +143,12 @@ fn structs_in_buffers_and_behind_pointers(stream: &Arc<CudaStream>) -> Outcome {
     unsafe { basic::clamp(stream, Launch::for_len(3), stream.clone_dtoh(&widest)?[0], &mut x, 3)? };
     assert_eq!(stream.clone_dtoh(&x)?, [2.0, 3.0, 5.0]);
 
-    let second = stream.clone_htod(&[values::Node {
-        next: Ptr::null(),
-        weights: Ptr::of(&x).offset(2),
-        value: 100,
-    }])?;
+    let last = values::Node { next: Ptr::null(), weights: Ptr::of(&x).offset(2), value: 100 };
+    let second = stream.clone_htod(&[last])?;
+    let first = values::Node::new(Ptr::of(&second), Ptr::of(&x), 7);
     let mut total = stream.alloc_zeros::<f32>(1)?;
     // SAFETY: the list ends in null, and its nodes point into live buffers.
-    unsafe {
-        values::walk(
-            stream,
-            one_thread(),
-            values::Node::new(Ptr::of(&second), Ptr::of(&x), 7),
-            &mut total,
-        )?
-    };
+    unsafe { values::walk(stream, one_thread(), first, &mut total)? };
     assert_eq!(stream.clone_dtoh(&total)?, [514.0]);
 
     let value =
@@ -196,15 +160,9 @@ fn structs_in_buffers_and_behind_pointers(stream: &Arc<CudaStream>) -> Outcome {
     assert_eq!(stream.clone_dtoh(&to)?, [value]);
 
     let mut end = stream.alloc_zeros::<Float3>(1)?;
+    let ray = Ray { origin: [1.0, 2.0, 3.0], length: 10.0 };
     // SAFETY: one thread writes the one element.
-    unsafe {
-        values::advance(
-            stream,
-            one_thread(),
-            Ray { origin: [1.0, 2.0, 3.0], length: 10.0 },
-            &mut end,
-        )?
-    };
+    unsafe { values::advance(stream, one_thread(), ray, &mut end)? };
     assert_eq!(stream.clone_dtoh(&end)?, [Float3::new(11.0, 2.0, 3.0)]);
     Ok(())
 }
@@ -212,7 +170,8 @@ fn structs_in_buffers_and_behind_pointers(stream: &Arc<CudaStream>) -> Outcome {
 fn textures_and_surfaces(stream: &Arc<CudaStream>) -> Outcome {
     let texels: Vec<f32> = (0..8).map(|i| i as f32 * 1.5).collect();
     let mut out = stream.alloc_zeros::<f32>(2)?;
-    // SAFETY: each descriptor is zeroed or filled in, and the array outlives the launch that uses it.
+    // SAFETY: each descriptor is zeroed or filled in, and the array outlives the launch
+    // that uses it.
     unsafe {
         let mut array = std::ptr::null_mut();
         let mut texture = 0;
@@ -229,11 +188,13 @@ fn textures_and_surfaces(stream: &Arc<CudaStream>) -> Outcome {
         sys::cuArray3DCreate_v2(&mut array, &shape).result()?;
         let mut copy = std::mem::MaybeUninit::<sys::CUDA_MEMCPY2D>::zeroed();
         let fields = copy.as_mut_ptr();
-        ((*fields).srcMemoryType, (*fields).srcHost) =
-            (sys::CUmemorytype::CU_MEMORYTYPE_HOST, texels.as_ptr().cast());
-        ((*fields).dstMemoryType, (*fields).dstArray) =
-            (sys::CUmemorytype::CU_MEMORYTYPE_ARRAY, array);
-        ((*fields).srcPitch, (*fields).WidthInBytes, (*fields).Height) = (16, 16, 2);
+        (*fields).srcMemoryType = sys::CUmemorytype::CU_MEMORYTYPE_HOST;
+        (*fields).srcHost = texels.as_ptr().cast();
+        (*fields).srcPitch = 16;
+        (*fields).dstMemoryType = sys::CUmemorytype::CU_MEMORYTYPE_ARRAY;
+        (*fields).dstArray = array;
+        (*fields).WidthInBytes = 16;
+        (*fields).Height = 2;
         sys::cuMemcpy2D_v2(fields).result()?;
         let mut resource: sys::CUDA_RESOURCE_DESC = std::mem::zeroed();
         resource.res.array.hArray = array;
@@ -265,19 +226,13 @@ fn globals_are_read_and_written(stream: &Arc<CudaStream>) -> Outcome {
     // SAFETY: `x` has an element for each of the 4 threads.
     unsafe { state::weigh(stream, Launch::new(1, 4), &mut x)? };
     assert_eq!(stream.clone_dtoh(&x)?, [10.0, 12.0, 14.0, 15.0]);
-    assert_eq!((globals::calls.read(stream)?, globals::managed.read(stream)?), (1, 11));
+    assert_eq!(globals::calls.read(stream)?, 1);
+    assert_eq!(globals::managed.read(stream)?, 11);
     assert_eq!(globals::large.read_boxed(stream)?.last(), Some(&9));
     // Its address is an argument for a kernel of another module.
+    let calls = globals::calls.address(stream.context())?;
     // SAFETY: the variable is one `int`.
-    unsafe {
-        basic::scale_i32(
-            stream,
-            one_thread(),
-            globals::calls.address(stream.context())?.cast(),
-            21,
-            1,
-        )?
-    };
+    unsafe { basic::scale_i32(stream, one_thread(), calls.cast(), 21, 1)? };
     assert_eq!(globals::calls.read(stream)?, 21);
     Ok(())
 }
@@ -300,26 +255,19 @@ fn tables_agree_with_the_driver(stream: &Arc<CudaStream>) -> Outcome {
         &kernels::launches::MODULE,
         &gpu_build_tests::ready::from_fatbin::MODULE,
     ];
+    let own_target = format!("sm_{major}{minor}");
     let mut compared = 0;
     for kernel in modules.iter().flat_map(|module| module.kernels()) {
-        let Some(row) = kernel
-            .resources()
-            .iter()
-            .find(|row| row.target.to_string() == format!("sm_{major}{minor}"))
-        else {
-            continue;
-        };
+        let mut rows = kernel.resources().iter();
+        let Some(row) = rows.find(|row| row.target.to_string() == own_target) else { continue };
         let function = kernel.function(stream.context())?;
         for (index, parameter) in kernel.parameters().iter().enumerate() {
             let mut offset = 0;
             let mut size = 0;
             // SAFETY: the function is loaded, and both pointers are valid.
             unsafe { sys::cuFuncGetParamInfo(function, index, &mut offset, &mut size) }.result()?;
-            assert_eq!(
-                (offset, size),
-                (row.parameter_offsets[index] as usize, parameter.size()),
-                "{kernel:?} {parameter}"
-            );
+            assert_eq!(offset, row.parameter_offsets[index] as usize, "{kernel:?} {parameter}");
+            assert_eq!(size, parameter.size(), "{kernel:?} {parameter}");
         }
         let figures = [
             Attribute::CU_FUNC_ATTRIBUTE_NUM_REGS,
@@ -329,10 +277,8 @@ fn tables_agree_with_the_driver(stream: &Arc<CudaStream>) -> Outcome {
         let from_driver = figures.map(|attribute| {
             let mut value = 0;
             // SAFETY: the function is loaded, and the pointer is valid.
-            unsafe { sys::cuFuncGetAttribute(&mut value, attribute, function) }
-                .result()
-                .ok()
-                .map(|()| value as u32)
+            let status = unsafe { sys::cuFuncGetAttribute(&mut value, attribute, function) };
+            status.result().is_ok().then_some(value as u32)
         });
         assert_eq!(from_driver, [row.registers, row.shared_memory, row.local_memory], "{kernel:?}");
         compared += 1;

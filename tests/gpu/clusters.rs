@@ -147,7 +147,8 @@ fn check_cooperative_limit(
     let blocks = clusters * 8;
     let mut written = stream.alloc_zeros::<u32>(blocks as usize)?;
     let mut read = stream.alloc_zeros::<u32>(blocks as usize)?;
-    // SAFETY: the buffers have an element for each block that can be resident, and more are refused.
+    // SAFETY: the buffers have an element for each block that can be resident, and more
+    // are refused.
     let mut run = |clusters| unsafe {
         kernel.launch(stream, launch(clusters), [Arg::output(&mut written), Arg::output(&mut read)])
     };

@@ -10,36 +10,47 @@ use gpu_runtime::cudarc::driver::CudaStream;
 
 use crate::stdout_of;
 
-gpu_tests!(saxpy, reduce, matmul, mandelbrot, hopper: Exactly(9), jit, cpu_fallback, linking, thrust: AtLeast(8));
+gpu_tests! {
+    saxpy,
+    reduce,
+    matmul,
+    mandelbrot,
+    hopper: Exactly(9),
+    jit,
+    cpu_fallback,
+    linking,
+    thrust: AtLeast(8),
+}
+
+fn command_for(example: &str) -> Command {
+    // A bundle has the examples built already.
+    if let Some(built) = std::env::var_os("GPU_BUILD_EXAMPLES") {
+        return Command::new(Path::new(&built).join(example));
+    }
+    let manifest = concat!(env!("CARGO_MANIFEST_DIR"), "/../Cargo.toml");
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.args(["run", "--quiet", "--manifest-path", manifest, "--package", example]);
+    cargo.env("CUDA_PATH", env!("GPU_BUILD_CUDA_ROOT"));
+    cargo
+}
 
 fn run(example: &str) -> Outcome {
-    let folder = tempfile::tempdir()?;
-    // The point of that one is to give the driver PTX.
-    let without_jit = Some("CUDA_DISABLE_PTX_JIT").filter(|_| example != "jit");
+    let mut variables = vec![None];
+    // The point of `jit` is to give the driver PTX.
+    if example != "jit" {
+        variables.push(Some("CUDA_DISABLE_PTX_JIT"));
+    }
     // Linked machine code has no PTX.
-    let only_jit = Some("CUDA_FORCE_PTX_JIT").filter(|_| example != "linking");
-    for variable in [None, without_jit, only_jit] {
-        // A bundle has the examples built already.
-        let mut command = match std::env::var_os("GPU_BUILD_EXAMPLES") {
-            Some(built) => Command::new(Path::new(&built).join(example)),
-            None => {
-                let mut cargo = Command::new(env!("CARGO"));
-                cargo.args([
-                    "run",
-                    "--quiet",
-                    "--manifest-path",
-                    concat!(env!("CARGO_MANIFEST_DIR"), "/../Cargo.toml"),
-                    "--package",
-                    example,
-                ]);
-                cargo.env("CUDA_PATH", env!("GPU_BUILD_CUDA_ROOT"));
-                cargo
-            }
-        };
-        command
-            .current_dir(&folder)
-            .envs(variable.map(|name| (name, "1")))
-            .env("CUDA_CACHE_DISABLE", "1");
+    if example != "linking" {
+        variables.push(Some("CUDA_FORCE_PTX_JIT"));
+    }
+    let folder = tempfile::tempdir()?;
+    for variable in variables {
+        let mut command = command_for(example);
+        command.current_dir(&folder).env("CUDA_CACHE_DISABLE", "1");
+        if let Some(name) = variable {
+            command.env(name, "1");
+        }
         assert_has(stdout_of(&mut command)?, &["matches the CPU"]);
     }
     Ok(())

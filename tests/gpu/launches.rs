@@ -48,11 +48,9 @@ fn for_len_respects_launch_bounds(stream: &Arc<CudaStream>) -> Outcome {
     unsafe { basic::bounded(stream, Launch::for_len(1000), &mut sizes, 1000)? };
     assert_eq!(stream.clone_dtoh(&sizes)?, [64; 1000]);
     let from_cudarc = LaunchConfig::for_num_elems(1000).into();
-    assert_eq!(
-        // SAFETY: the launch is refused, so nothing runs.
-        exceeded(unsafe { basic::bounded(stream, from_cudarc, &mut sizes, 1000) }),
-        (Limit::ThreadsPerBlock, 1024, 64)
-    );
+    // SAFETY: the launch is refused, so nothing runs.
+    let refused = unsafe { basic::bounded(stream, from_cudarc, &mut sizes, 1000) };
+    assert_eq!(exceeded(refused), (Limit::ThreadsPerBlock, 1024, 64));
     Ok(())
 }
 
@@ -63,27 +61,24 @@ fn nothing_runs_for_zero_elements(stream: &Arc<CudaStream>) -> Outcome {
         unsafe { basic::count(stream, launch, &mut threads)? };
     }
     assert_eq!(stream.clone_dtoh(&threads)?, [512]);
-    assert_has(
-        // SAFETY: every thread adds to the one element, atomically.
-        unsafe { basic::count(stream, Launch::for_len(-1), &mut threads) }.unwrap_err(),
-        &["negative"],
-    );
-    assert_has(
-        // SAFETY: every thread adds to the one element, atomically.
-        unsafe { basic::count(stream, Launch::new(1, 0), &mut threads) }.unwrap_err(),
-        &["no threads"],
-    );
+    // SAFETY: every thread adds to the one element, atomically.
+    let refused = unsafe { basic::count(stream, Launch::for_len(-1), &mut threads) };
+    assert_has(refused.unwrap_err(), &["negative"]);
+    // SAFETY: every thread adds to the one element, atomically.
+    let refused = unsafe { basic::count(stream, Launch::new(1, 0), &mut threads) };
+    assert_has(refused.unwrap_err(), &["no threads"]);
     Ok(())
 }
 
 fn dynamic_shared_memory_past_48_kb(stream: &Arc<CudaStream>) -> Outcome {
     let launch = |bytes| Launch::new(1, 256).shared_memory(bytes);
     let mut x = stream.alloc_zeros::<u32>(1)?;
-    let (limit, value, max) =
-        // SAFETY: the launch is refused, so nothing runs.
-        exceeded(unsafe { launches::reverse(stream, launch(1 << 20), &mut x, 1) });
+    // SAFETY: the launch is refused, so nothing runs.
+    let refused = unsafe { launches::reverse(stream, launch(1 << 20), &mut x, 1) };
+    let (limit, value, max) = exceeded(refused);
     assert_eq!((limit, value), (Limit::SharedMemory, 1 << 20));
-    // The static kilobyte counts, so 48 KB already needs the opt-in. A small launch must not undo it.
+    // The static kilobyte counts, so 48 KB already needs the opt-in. A small launch must
+    // not undo it.
     for bytes in [48 << 10, 16, max.min(64 << 10) as u32, max as u32] {
         let values: Vec<u32> = (0..bytes / 4).collect();
         let mut x = stream.clone_htod(&values)?;
@@ -113,7 +108,8 @@ fn cooperative_grids_up_to_what_is_resident(stream: &Arc<CudaStream>) -> Outcome
     let blocks = launches::rotate::KERNEL.occupancy(stream.context(), 512, 0)?.resident_blocks;
     let mut written = stream.alloc_zeros::<u32>(blocks as usize)?;
     let mut read = stream.alloc_zeros::<u32>(blocks as usize)?;
-    // SAFETY: the buffers have an element for each block that can be resident, and more are refused.
+    // SAFETY: the buffers have an element for each block that can be resident, and more
+    // are refused.
     let mut run = |blocks| unsafe {
         launches::rotate(stream, Launch::new(blocks, 512).cooperative(), &mut written, &mut read)
     };
@@ -132,9 +128,9 @@ fn clusters(stream: &Arc<CudaStream>) -> Outcome {
     };
     let mut out = stream.alloc_zeros::<u32>(64)?;
     let launch = Launch::new(64, 1);
-    let (limit, _, largest) =
-        // SAFETY: the launch is refused, so nothing runs.
-        exceeded(unsafe { launches::any_cluster(stream, launch.cluster(64), &mut out) });
+    // SAFETY: the launch is refused, so nothing runs.
+    let refused = unsafe { launches::any_cluster(stream, launch.cluster(64), &mut out) };
+    let (limit, _, largest) = exceeded(refused);
     assert_eq!(limit, Limit::ClusterBlocks);
     for size in [2, 8, largest as u32] {
         // SAFETY: `out` has an element for each of the 64 blocks.
@@ -147,31 +143,30 @@ fn clusters(stream: &Arc<CudaStream>) -> Outcome {
     // One block's worth of elements still makes a whole cluster.
     // SAFETY: as above, with fewer blocks.
     unsafe { launches::fixed_cluster(stream, Launch::for_len(1), &mut out)? };
-    assert_has(
-        // SAFETY: the launch is refused, so nothing runs.
-        unsafe { launches::fixed_cluster(stream, Launch::new(6, 1), &mut out) }.unwrap_err(),
-        &["(6, 1, 1) is not a multiple"],
-    );
-    assert_has(
-        // SAFETY: the launch is refused, so nothing runs.
-        unsafe { launches::fixed_cluster(stream, launch.cluster(2), &mut out) }.unwrap_err(),
-        &["compiled for clusters of (4, 1, 1)"],
-    );
+    // SAFETY: the launch is refused, so nothing runs.
+    let refused = unsafe { launches::fixed_cluster(stream, Launch::new(6, 1), &mut out) };
+    assert_has(refused.unwrap_err(), &["(6, 1, 1) is not a multiple"]);
+    // SAFETY: the launch is refused, so nothing runs.
+    let refused = unsafe { launches::fixed_cluster(stream, launch.cluster(2), &mut out) };
+    assert_has(refused.unwrap_err(), &["compiled for clusters of (4, 1, 1)"]);
     Ok(())
 }
 
 fn programmatic_launches_overlap(stream: &Arc<CudaStream>) -> Outcome {
     launches::MODULE.preload(stream.context())?;
     let result = |launch| {
-        let [mut sign, mut saw_sign, mut out] =
-            [(); 3].map(|()| stream.alloc_zeros::<i32>(1).unwrap());
+        let mut sign = stream.alloc_zeros::<i32>(1)?;
+        let mut saw_sign = stream.alloc_zeros::<i32>(1)?;
+        let mut out = stream.alloc_zeros::<i32>(1)?;
         // SAFETY: each buffer has its one element, and the flag is volatile.
         unsafe { launches::primary(stream, one_thread(), &mut sign, &mut saw_sign)? };
         // SAFETY: as above; it waits for the first kernel before it reads `saw_sign`.
         unsafe { launches::secondary(stream, launch, &mut sign, &saw_sign, &mut out)? };
         Ok::<_, Error>(stream.clone_dtoh(&out)?[0])
     };
-    assert_eq!((result(one_thread())?, result(one_thread().programmatic())?), (10, 11));
+    // The result is 11 only if the second kernel started while the first one ran.
+    assert_eq!(result(one_thread())?, 10);
+    assert_eq!(result(one_thread().programmatic())?, 11);
     Ok(())
 }
 
@@ -218,19 +213,18 @@ fn a_million_launches_leave_memory_flat(default: &Arc<CudaStream>) -> Outcome {
             unsafe { basic::count(&stream, one_thread(), &mut threads)? };
         }
         stream.synchronize()?;
-        let pages: u64 = std::fs::read_to_string("/proc/self/statm")?
-            .split(' ')
-            .nth(1)
-            .ok_or("no size")?
-            .parse()?;
+        let statm = std::fs::read_to_string("/proc/self/statm")?;
+        let resident_pages: u64 = statm.split(' ').nth(1).ok_or("no size")?.parse()?;
         let (free, total) = gpu_runtime::cudarc::driver::result::mem_get_info()?;
-        Ok([pages * 4096, (total - free) as u64])
+        Ok([resident_pages * 4096, (total - free) as u64])
     };
-    let before = used_after(50_000)?;
-    let after = used_after(1_000_000)?;
-    println!("host and device bytes: {before:?}, then {after:?}");
-    // Less than two bytes a launch.
-    assert!(after[0] < before[0] + 2_000_000 && after[1] <= before[1]);
+    let [host_before, device_before] = used_after(50_000)?;
+    let [host_after, device_after] = used_after(1_000_000)?;
+    println!("host bytes: {host_before}, then {host_after}");
+    println!("device bytes: {device_before}, then {device_after}");
+    // This allows for less than two bytes a launch.
+    assert!(host_after < host_before + 2_000_000);
+    assert!(device_after <= device_before);
     assert_eq!(stream.clone_dtoh(&threads)?, [1_050_000]);
     Ok(())
 }

@@ -1,14 +1,15 @@
 //! The right image is loaded, from any thread and context, and a wrong one is explained.
 
-use std::sync::{Arc, Barrier};
+use std::sync::Arc;
 
 use gpu_build_tests::harness::{Outcome, assert_has};
 use gpu_build_tests::kernels::{basic, inputs, math, only, state};
 use gpu_build_tests::{gpu_tests, ready};
-use gpu_runtime::cudarc::driver::{CudaContext, CudaStream, sys};
+use gpu_runtime::cudarc::driver::CudaStream;
 use gpu_runtime::{Arg, Error, Global, Launch, Module};
 
-use crate::{in_fresh_process, one_thread};
+use crate::one_thread;
+use crate::scenarios::in_fresh_process;
 
 gpu_tests! {
     the_nearest_target_runs,
@@ -35,14 +36,9 @@ fn halved(
     divisor: f32,
 ) -> Result<f32, Error> {
     let mut x = stream.clone_htod(&[value])?;
+    let halve = module.kernel("halve")?;
     // SAFETY: one thread writes the one element.
-    unsafe {
-        module.kernel("halve")?.launch(
-            stream,
-            one_thread(),
-            [Arg::output(&mut x), Arg::value(&divisor)],
-        )?
-    };
+    unsafe { halve.launch(stream, one_thread(), [Arg::output(&mut x), Arg::value(&divisor)])? };
     Ok(stream.clone_dtoh(&x)?[0])
 }
 
@@ -53,9 +49,9 @@ fn the_nearest_target_runs(stream: &Arc<CudaStream>) -> Outcome {
         if major < 8 { &basic::before_ampere::KERNEL } else { &basic::from_ampere::KERNEL };
     // SAFETY: one thread writes the one element.
     unsafe { kernel.launch(stream, one_thread(), [Arg::output(&mut arch)])? };
-    let nearest = [750, 800, 860, 890, 900, 1000, 1200]
-        .into_iter()
-        .rfind(|arch| *arch <= major * 100 + minor * 10);
+    let portable = [750, 800, 860, 890, 900, 1000, 1200];
+    let own = major * 100 + minor * 10;
+    let nearest = portable.into_iter().rfind(|arch| *arch <= own);
     assert_eq!(Some(stream.clone_dtoh(&arch)?[0]), nearest);
     // SAFETY: one thread writes the one element.
     unsafe { only::fallback::before_ampere(stream, one_thread(), &mut arch)? };
@@ -71,26 +67,19 @@ fn each_format_runs_alone(stream: &Arc<CudaStream>) -> Outcome {
 }
 
 fn options_reach_the_code(stream: &Arc<CudaStream>) -> Outcome {
-    assert_eq!(
-        halved(&math::exact::MODULE, stream, f32::MIN_POSITIVE, 2.0)?,
-        f32::MIN_POSITIVE / 2.0
-    );
-    assert_eq!(halved(&math::flushing::MODULE, stream, f32::MIN_POSITIVE, 2.0)?, 0.0);
-    assert_eq!(
-        halved(&math::fast::MODULE, stream, f32::MIN_POSITIVE, 2.0)?,
-        f32::MIN_POSITIVE / 2.0
-    );
+    // Half of the smallest normal number is a denormal, which `ftz` flushes to zero.
+    let smallest = f32::MIN_POSITIVE;
+    assert_eq!(halved(&math::exact::MODULE, stream, smallest, 2.0)?, smallest / 2.0);
+    assert_eq!(halved(&math::flushing::MODULE, stream, smallest, 2.0)?, 0.0);
+    assert_eq!(halved(&math::fast::MODULE, stream, smallest, 2.0)?, smallest / 2.0);
+
     let expected = "a$b, `c` \"d\" 'é'\0".as_bytes();
     let mut text = stream.alloc_zeros::<std::ffi::c_char>(expected.len())?;
     // SAFETY: `text` has room for the macro and its NUL.
     unsafe { math::exact::text(stream, one_thread(), &mut text)? };
-    assert!(
-        stream
-            .clone_dtoh(&text)?
-            .into_iter()
-            .map(|c| c.to_ne_bytes()[0])
-            .eq(expected.iter().copied())
-    );
+    let characters = stream.clone_dtoh(&text)?;
+    let bytes: Vec<u8> = characters.iter().map(|character| character.to_ne_bytes()[0]).collect();
+    assert_eq!(bytes, expected);
     Ok(())
 }
 
@@ -101,11 +90,9 @@ fn ptx_input(stream: &Arc<CudaStream>) -> Outcome {
     unsafe { inputs::hand::fill(stream, Launch::for_len(32), &mut out, 2.0, 2)? };
     assert_eq!(stream.clone_dtoh(&out)?, [&[0.0; 2][..], &[3.0; 32]].concat());
     assert_eq!(inputs::hand::globals::bias.read(stream)?, [0.0, 1.0]);
-    assert_has(
-        // SAFETY: the launch is refused, so nothing runs.
-        unsafe { inputs::hand::fill(stream, one_thread(), &mut out, 2.0, 2) }.unwrap_err(),
-        &["blocks of (32, 1, 1)"],
-    );
+    // SAFETY: the launch is refused, so nothing runs.
+    let refused = unsafe { inputs::hand::fill(stream, one_thread(), &mut out, 2.0, 2) };
+    assert_has(refused.unwrap_err(), &["blocks of (32, 1, 1)"]);
     Ok(())
 }
 
@@ -190,20 +177,18 @@ fn refusal_of_ptx_newer_than_the_driver(stream: &Arc<CudaStream>) -> Outcome {
     use gpu_runtime::__private::{Image, KernelTable, ModuleTable};
     use gpu_runtime::{Format, Kernel, Object, Resources, Target};
     const TARGET: Target = Target::sm(75);
+    const PTX: &[u8] =
+        b".version 9.9\n.target sm_75\n.address_size 64\n.visible .entry k() { ret; }\n\0";
     // SAFETY: the PTX is whole, and ends in a NUL.
     static MODULE: Module = unsafe {
         Module::new(ModuleTable {
-        name: "future",
-        toolkit: Some((19, 9)),
-        requirement: None,
-        images: &[Image {
-            bytes:
-                b".version 9.9\n.target sm_75\n.address_size 64\n.visible .entry k() { ret; }\n\0",
-            objects: &[0],
-        }],
-        objects: &[Object::new(TARGET, Format::Ptx, "")],
-        kernels: &[&KERNEL],
-    })
+            name: "future",
+            toolkit: Some((19, 9)),
+            requirement: None,
+            images: &[Image { bytes: PTX, objects: &[0] }],
+            objects: &[Object::new(TARGET, Format::Ptx, "")],
+            kernels: &[&KERNEL],
+        })
     };
     // SAFETY: `k` has no parameters.
     static KERNEL: Kernel = unsafe {
@@ -243,98 +228,5 @@ fn threads_race_to_the_first_launch(_: &Arc<CudaStream>) -> Outcome {
 
 fn contexts_are_dropped_and_made_again(_: &Arc<CudaStream>) -> Outcome {
     assert_has(in_fresh_process("contexts", &[])?, &["calls: [1, 1, 1, 1, 1, 1, 1, 1, 2]"]);
-    Ok(())
-}
-
-/// The parts of tests that need a process in which nothing has been loaded, or that ruin it.
-pub fn scenario(name: &str) -> Outcome {
-    if name == "contexts" {
-        return fresh_contexts();
-    }
-    let stream = gpu_runtime::context(0)?.default_stream();
-    let mut threads = stream.alloc_zeros::<u64>(1)?;
-    match name {
-        "jit" => println!(
-            "{}",
-            // SAFETY: every thread adds to the one element, atomically.
-            unsafe { only::fallback::count(&stream, one_thread(), &mut threads) }.unwrap_err()
-        ),
-        "trap" => {
-            // SAFETY: it touches no memory.
-            unsafe { basic::trap(&stream, one_thread())? };
-            stream.synchronize().unwrap_err();
-            println!(
-                "{}",
-                // SAFETY: every thread adds to the one element, atomically.
-                unsafe { basic::count(&stream, one_thread(), &mut threads) }.unwrap_err()
-            );
-        }
-        _ => {
-            let start = Barrier::new(32);
-            let race = |index: u32| {
-                let stream = gpu_runtime::context(0)?.new_stream()?;
-                let mut threads = stream.alloc_zeros::<u64>(1)?;
-                start.wait();
-                // SAFETY: every thread adds to the one element, atomically.
-                unsafe {
-                    basic::count(
-                        &stream,
-                        Launch::new(index, 32).shared_memory(index * 2000),
-                        &mut threads,
-                    )?
-                };
-                Ok::<_, Error>(stream.clone_dtoh(&threads)?[0])
-            };
-            std::thread::scope(|scope| {
-                let handles: Vec<_> =
-                    (1..=32).map(|index| (index, scope.spawn(move || race(index)))).collect();
-                handles.into_iter().for_each(|(index, handle)| {
-                    assert_eq!(handle.join().unwrap().unwrap(), u64::from(index) * 32)
-                });
-            });
-            println!("32 threads agree");
-        }
-    }
-    Ok(())
-}
-
-/// Each context starts with its own globals, and the shared-memory opt-in outlives them all.
-fn fresh_contexts() -> Outcome {
-    let calls_after_one = |context: &Arc<CudaContext>| {
-        let stream = context.default_stream();
-        let mut x = stream.alloc_zeros::<f32>(4)?;
-        // SAFETY: `x` has an element for each of the 4 threads.
-        unsafe { state::weigh(&stream, Launch::new(1, 4).shared_memory(60 << 10), &mut x)? };
-        state::globals::calls.read(&stream)
-    };
-    let mut calls = Vec::new();
-    // More than the runtime remembers functions for.
-    for _ in 0..6 {
-        calls.push(calls_after_one(&CudaContext::new(0)?)?);
-    }
-    let primary = CudaContext::new(0)?;
-    calls.push(calls_after_one(&primary)?);
-    // SAFETY: the type is that in cuda.h, and the new context is handed to cudarc alone.
-    let second = unsafe {
-        // cudarc binds a different version of this function for each toolkit.
-        let driver =
-            libloading::Library::new(if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" })?;
-        let create =
-            driver
-                .get::<unsafe extern "system" fn(*mut sys::CUcontext, u32, i32) -> sys::CUresult>(
-                    "cuCtxCreate_v2",
-                )?;
-        let mut raw = std::ptr::null_mut();
-        create(&mut raw, 0, primary.cu_device()).result()?;
-        CudaContext::from_raw_context(0, primary.cu_device(), raw)?
-    };
-    calls.extend([calls_after_one(&second)?, calls_after_one(&primary)?]);
-    let foreign = second.new_stream()?;
-    assert!(matches!(
-        // SAFETY: the stream is alive until after the call.
-        unsafe { gpu_runtime::borrow_stream(0, foreign.cu_stream().cast()) },
-        Err(Error::ForeignContext { .. })
-    ));
-    println!("calls: {calls:?}");
     Ok(())
 }

@@ -49,16 +49,14 @@ fn templates_overloads_and_defines(stream: &Arc<CudaStream>) -> Outcome {
         plus_two::total_3(stream, one_thread(), batch, &mut x.slice_mut(1..))?;
         plus_one::store_int(stream, one_thread(), &mut int, 41)?;
         let overload = plus_one::MODULE.kernel("store(float*, float)")?;
-        overload.launch(
-            stream,
-            one_thread(),
-            [Arg::output(&mut x.slice_mut(2..)), Arg::value(&0.5f32)],
-        )?;
+        let mut third = x.slice_mut(2..);
+        overload.launch(stream, one_thread(), [Arg::output(&mut third), Arg::value(&0.5f32)])?;
         let instance = plus_two::MODULE.kernel("total<double,2>")?;
         instance.launch(stream, one_thread(), [Arg::value(&pair), Arg::output(&mut double)])?;
     }
     assert_eq!(stream.clone_dtoh(&x)?, [61.0, 62.0, 1.5]);
-    assert_eq!((stream.clone_dtoh(&int)?[0], stream.clone_dtoh(&double)?[0]), (42, 2.75));
+    assert_eq!(stream.clone_dtoh(&int)?, [42]);
+    assert_eq!(stream.clone_dtoh(&double)?, [2.75]);
     Ok(())
 }
 
@@ -71,14 +69,9 @@ fn generic_code_launches_by_name(stream: &Arc<CudaStream>) -> Outcome {
         let mut x = stream.clone_htod(values)?;
         let n = values.len();
         let kernel = basic::MODULE.kernel(&format!("scale_{}", std::any::type_name::<T>()))?;
+        let args = [Arg::output(&mut x), Arg::value(&a), Arg::value(&n)];
         // SAFETY: `x` has `n` elements.
-        unsafe {
-            kernel.launch(
-                stream,
-                Launch::for_len(n),
-                [Arg::output(&mut x), Arg::value(&a), Arg::value(&n)],
-            )?
-        };
+        unsafe { kernel.launch(stream, Launch::for_len(n), args)? };
         Ok(stream.clone_dtoh(&x)?)
     }
     assert_eq!(scaled(stream, &[1.5f32, 2.0], 2.0)?, [3.0, 4.0]);
@@ -89,9 +82,8 @@ fn generic_code_launches_by_name(stream: &Arc<CudaStream>) -> Outcome {
     let mut ints = stream.alloc_zeros::<i32>(1)?;
     let refusal = |args: Vec<Arg>| {
         // SAFETY: the launch is refused, so nothing runs.
-        unsafe { basic::scale_f32::KERNEL.launch(stream, one_thread(), args) }
-            .unwrap_err()
-            .to_string()
+        let refused = unsafe { basic::scale_f32::KERNEL.launch(stream, one_thread(), args) };
+        refused.unwrap_err().to_string()
     };
     let a = || Arg::value(&1f32);
     let n = || Arg::value(&1usize);

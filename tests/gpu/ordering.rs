@@ -210,12 +210,12 @@ fn memory_attached_to_another_stream_is_refused(_: &Arc<CudaStream>) -> Outcome 
         assert_eq!(by_builder.unwrap_err().0, sys::CUresult::CUDA_ERROR_NOT_PERMITTED);
         let refused = basic::fill_slowly(&stream, warp(), &mut foreign, 2.0, 0);
         assert_has(refused.unwrap_err(), &["NOT_PERMITTED"]);
-        capture(&stream, || {
+        let graph = capture(&stream, || {
             let refused = basic::copy_slowly(&stream, warp(), &foreign, &mut own, 0);
             assert_has(refused.unwrap_err(), &["NOT_PERMITTED"]);
             Ok(basic::fill_slowly(&stream, warp(), &mut own, 3.0, 0)?)
-        })?
-        .launch()?;
+        })?;
+        graph.launch()?;
     }
     assert_eq!(own.as_slice()?, [3.0; 32]);
     assert_eq!(foreign.as_slice()?, [1.0; 32]);

@@ -34,25 +34,19 @@ mod from_ir {
         let x = stream.clone_htod(values)?;
         let mut y = stream.alloc_zeros::<f32>(values.len() * 3)?;
         let n = values.len() as u32;
+        let kernel = module.kernel("apply")?;
+        let args = [Arg::input(&x), Arg::output(&mut y), Arg::value(&n)];
         // SAFETY: `y` has room for the three results of each of the `n` values.
-        unsafe {
-            module.kernel("apply")?.launch(
-                stream,
-                Launch::for_len(n),
-                [Arg::input(&x), Arg::output(&mut y), Arg::value(&n)],
-            )?
-        };
+        unsafe { kernel.launch(stream, Launch::for_len(n), args)? };
         Ok(stream.clone_dtoh(&y)?)
     }
 
     pub fn llvm_libnvvm_and_in_process(stream: &Arc<CudaStream>) -> Outcome {
         let values: Vec<f32> = (0..1000).map(|i| i as f32 * 0.37).collect();
         let worst_sine = |results: &[f32]| {
-            values
-                .iter()
-                .zip(results.chunks(3))
-                .map(|(x, y)| (x.sin() - y[0]).abs())
-                .fold(0.0, f32::max)
+            let pairs = values.iter().zip(results.chunks(3));
+            let errors = pairs.map(|(x, y)| (x.sin() - y[0]).abs());
+            errors.fold(0.0, f32::max)
         };
         for module in [
             &by_llvm::MODULE,
@@ -63,16 +57,12 @@ mod from_ir {
             let results = apply(module, stream, &values)?;
             assert!(worst_sine(&results) < 3e-7, "{module:?}");
             // An approximate square root would differ in its last bit for some.
-            assert!(
-                values.iter().zip(results.chunks(3)).all(|(x, y)| y[1..] == [x.sqrt(), x / 2.0]),
-                "{module:?}"
-            );
+            for (x, y) in values.iter().zip(results.chunks(3)) {
+                assert_eq!(y[1..], [x.sqrt(), x / 2.0], "{module:?}");
+            }
         }
-        assert!((1e-6..1e-3).contains(&worst_sine(&apply(
-            &by_llvm_fast::MODULE,
-            stream,
-            &values
-        )?)));
+        let fast = apply(&by_llvm_fast::MODULE, stream, &values)?;
+        assert!((1e-6..1e-3).contains(&worst_sine(&fast)));
 
         let x = stream.clone_htod(&[std::f32::consts::FRAC_PI_2])?;
         let mut y = stream.alloc_zeros::<f32>(3)?;
@@ -129,13 +119,12 @@ mod from_mlir {
         unsafe { grid::outer(stream, Launch::for_len(300), &x, by_columns, 2.0, 4)? };
         let out = stream.clone_dtoh(&out)?;
         assert_eq!(out[..5], [0.0; 5]);
-        assert!(
-            out[5..].iter().enumerate().all(|(at, y)| (2.0 * values[at % 300].sin()
-                + (at / 300) as f32
-                - y)
-                .abs()
-                < 1e-6)
-        );
+        for (index, value) in out[5..].iter().enumerate() {
+            let row = index % 300;
+            let column = index / 300;
+            let expected = 2.0 * values[row].sin() + column as f32;
+            assert!((expected - value).abs() < 1e-6, "({row}, {column})");
+        }
         Ok(())
     }
 
@@ -215,7 +204,8 @@ mod from_mlir {
         Ok(())
     }
 
-    /// barrier.mlir waits on a barrier that does not exist, so its operation runs in another kernel.
+    /// barrier.mlir waits on a barrier that does not exist, so its operation runs in
+    /// another kernel.
     pub fn mbarrier(stream: &Arc<CudaStream>) -> Outcome {
         let mut values = numbers(128);
         let mut buffer = stream.clone_htod(&values)?;

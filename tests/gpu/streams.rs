@@ -15,7 +15,7 @@ gpu_tests!(
     raw_streams_and_pointers
 );
 
-/// About 50 ms.
+/// Clock cycles that take about 50 ms.
 pub const SLOW: i64 = 100_000_000;
 
 pub fn warp() -> Launch {
@@ -53,7 +53,8 @@ fn a_write_waits_for_a_read_on_another_stream(default: &Arc<CudaStream>) -> Outc
     unsafe { basic::copy_slowly(&reader, warp(), &x, &mut seen, SLOW)? };
     // SAFETY: as above.
     unsafe { basic::fill_slowly(&writer, warp(), &mut x, 4.0, 0)? };
-    assert_eq!((default.clone_dtoh(&seen)?[0], default.clone_dtoh(&x)?[0]), (3.0, 4.0));
+    assert_eq!(default.clone_dtoh(&seen)?[0], 3.0);
+    assert_eq!(default.clone_dtoh(&x)?[0], 4.0);
     Ok(())
 }
 
@@ -71,24 +72,24 @@ fn a_graph_replays(default: &Arc<CudaStream>) -> Outcome {
     let flags = sys::CUgraphInstantiate_flags::CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH;
     let graph = stream.end_capture(flags)?.ok_or("nothing was captured")?;
     assert_eq!(stream.clone_dtoh(&x)?, [0.0; 32]);
-    (0..5).try_for_each(|_| graph.launch())?;
-    assert_eq!(stream.clone_dtoh(&x)?, [(0..5).fold(0.0, |x, _| 2.0 * (x + 1.0)); 32]);
+    let mut expected = 0.0;
+    for _ in 0..5 {
+        graph.launch()?;
+        expected = 2.0 * (expected + 1.0);
+    }
+    assert_eq!(stream.clone_dtoh(&x)?, [expected; 32]);
     Ok(())
 }
 
 fn raw_streams_and_pointers(_: &Arc<CudaStream>) -> Outcome {
     let handle = result::stream::create(result::stream::StreamKind::NonBlocking)?;
     let mut seen = [0f32; 32];
-    // SAFETY: the memory has 32 elements, and it and the stream are freed only after the work has ended.
+    // SAFETY: the memory has 32 elements, and it and the stream are freed only after the
+    // work has ended.
     unsafe {
         let address = result::malloc_sync(size_of_val(&seen))?;
-        basic::fill_slowly(
-            &gpu_runtime::borrow_stream(0, handle.cast())?,
-            warp(),
-            Ptr::from_address(address),
-            6.0,
-            SLOW,
-        )?;
+        let borrowed = gpu_runtime::borrow_stream(0, handle.cast())?;
+        basic::fill_slowly(&borrowed, warp(), Ptr::from_address(address), 6.0, SLOW)?;
         result::memcpy_dtoh_async(&mut seen, address, handle)?;
         result::stream::synchronize(handle)?;
         result::stream::destroy(handle)?;

@@ -214,7 +214,8 @@ fn a_program_starts_whether_or_not_there_is_a_driver() {
     assert_has(downstream.succeeds(&["run"]), &[&expected]);
 }
 
-/// Every word of the generated code in `snapshots`, outside its strings and other than C++'s keywords.
+/// Every word of the generated code in `snapshots`, outside its strings and other than
+/// C++'s keywords.
 fn generated_words() -> BTreeSet<String> {
     const KEYWORDS: &str = "bool char const default double else enum extern false float for if int \
         long new return short static struct template this true union unsigned void";

@@ -31,18 +31,32 @@ macro_rules! gpu_tests {
         pub fn trials() -> Vec<libtest_mimic::Trial> {
             use $crate::harness::{Needs::*, gpu_trial};
             let module = module_path!().rsplit("::").next().unwrap();
-            vec![$(gpu_trial(format!("{module}::{}", stringify!($test)), [$($needs,)? Any][0], $test)),*]
+            vec![$({
+                let name = format!("{module}::{}", stringify!($test));
+                let stated = [$($needs)?];
+                gpu_trial(name, stated.first().copied().unwrap_or(Any), $test)
+            }),*]
         }
     };
 }
 
+/// The major compute capability of the first GPU, if there is one.
+fn gpu_generation() -> Option<i32> {
+    let context = gpu_runtime::context(0).ok()?;
+    let (major, _) = context.compute_capability().ok()?;
+    Some(major)
+}
+
+fn gpu_is_required() -> bool {
+    let variable = std::env::var_os("GPU_BUILD_REQUIRE_GPU");
+    variable.is_some_and(|value| !value.is_empty() && value != "0")
+}
+
 /// Without a GPU it is ignored, unless `GPU_BUILD_REQUIRE_GPU` is set; then it fails.
 pub fn gpu_trial(name: String, needs: Needs, test: GpuTest) -> Trial {
-    let major = gpu_runtime::context(0).ok().and_then(|context| context.compute_capability().ok());
-    let is_ignored = match (major.map(|(major, _)| major), needs) {
+    let is_ignored = match (gpu_generation(), needs) {
         (_, Needs::Tool(false)) => true,
-        (None, _) => std::env::var_os("GPU_BUILD_REQUIRE_GPU")
-            .is_none_or(|value| value.is_empty() || value == "0"),
+        (None, _) => !gpu_is_required(),
         (Some(_), Needs::Any | Needs::Tool(true)) => false,
         (Some(major), Needs::AtLeast(lowest)) => major < lowest,
         (Some(major), Needs::Exactly(only)) => major != only,

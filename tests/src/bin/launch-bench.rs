@@ -5,11 +5,11 @@
 
 use std::ffi::c_void;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use gpu_build_tests::allocations;
 use gpu_build_tests::kernels::basic;
-use gpu_runtime::cudarc::driver::{CudaStream, LaunchConfig, PushKernelArg, sys};
+use gpu_runtime::cudarc::driver::{CudaStream, DriverError, LaunchConfig, PushKernelArg, sys};
 use gpu_runtime::cudarc::nvrtc::Ptx;
 use gpu_runtime::{Launch, Ptr};
 
@@ -18,16 +18,42 @@ static ALLOCATOR: allocations::Counting = allocations::Counting;
 
 const BATCH: u32 = 200;
 const ROUNDS: usize = 600;
-const WAYS: [&str; 3] = ["raw cuLaunchKernel", "cudarc's builder", "typed launcher"];
+
+#[derive(Clone, Copy)]
+enum Way {
+    Raw,
+    Builder,
+    Typed,
+}
+
+/// What has been measured of one way to launch.
+struct Row {
+    way: Way,
+    name: &'static str,
+    /// The time of one launch, in each batch.
+    times: Vec<Duration>,
+    /// The allocations of one launch, in the latest batch.
+    allocations: u64,
+}
+
+impl Row {
+    fn new(way: Way, name: &'static str) -> Self {
+        Self { way, name, times: Vec::with_capacity(ROUNDS), allocations: 0 }
+    }
+
+    fn median(&self) -> Duration {
+        let mut times = self.times.clone();
+        times.sort();
+        times[times.len() / 2]
+    }
+}
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let context = gpu_runtime::context(0)?;
     println!("{}: the median of {ROUNDS} batches of {BATCH} launches", context.name()?);
     compare("one stream", &[context.default_stream()])?;
-    compare(
-        "two streams (the raw call does not order them)",
-        &[context.new_stream()?, context.new_stream()?],
-    )
+    let two_streams = [context.new_stream()?, context.new_stream()?];
+    compare("two streams (the raw call does not order them)", &two_streams)
 }
 
 fn compare(title: &str, streams: &[Arc<CudaStream>]) -> Result<(), Box<dyn std::error::Error>> {
@@ -36,61 +62,79 @@ fn compare(title: &str, streams: &[Arc<CudaStream>]) -> Result<(), Box<dyn std::
     let b = streams[0].alloc_zeros::<f32>(32)?;
     let mut sum = streams[0].alloc_zeros::<f32>(32)?;
     let n = 32usize;
-    let theirs =
-        context.load_module(Ptx::from_binary(basic::fatbin().to_vec()))?.load_function("add")?;
-    let raw = basic::add::KERNEL.function(context)?;
-    let mut addresses = [Ptr::of(&a).address(), Ptr::of(&b).address(), Ptr::of(&sum).address(), 32];
-    let mut slots = addresses.each_mut().map(|value| std::ptr::from_mut(value).cast::<c_void>());
+
+    let their_module = context.load_module(Ptx::from_binary(basic::fatbin().to_vec()))?;
+    let theirs = their_module.load_function("add")?;
     let config = LaunchConfig { grid_dim: (1, 1, 1), block_dim: (256, 1, 1), shared_mem_bytes: 0 };
-    let mut times = WAYS.map(|_| Vec::with_capacity(ROUNDS));
-    let mut allocated = [0; 3];
-    for way in (0..ROUNDS).flat_map(|round| (round..round + 3).map(|turn| turn % 3)) {
-        context.synchronize()?;
-        let before = allocations::so_far();
-        let start = Instant::now();
-        for stream in streams.iter().cycle().take(BATCH as usize) {
-            // SAFETY: the buffers hold `n` elements, and unordered launches all write the same zeros.
-            unsafe {
-                match way {
-                    0 => sys::cuLaunchKernel(
-                        raw,
-                        1,
-                        1,
-                        1,
-                        256,
-                        1,
-                        1,
-                        0,
-                        stream.cu_stream(),
-                        slots.as_mut_ptr(),
-                        std::ptr::null_mut(),
-                    )
-                    .result()?,
-                    1 => {
-                        _ = stream
-                            .launch_builder(&theirs)
-                            .arg(&a)
-                            .arg(&b)
-                            .arg(&mut sum)
-                            .arg(&n)
-                            .launch(config)?
+
+    let raw = basic::add::KERNEL.function(context)?;
+    let mut values = [Ptr::of(&a).address(), Ptr::of(&b).address(), Ptr::of(&sum).address(), 32];
+    let mut slots = values.each_mut().map(|value| std::ptr::from_mut(value).cast::<c_void>());
+
+    let mut rows = [
+        Row::new(Way::Raw, "raw cuLaunchKernel"),
+        Row::new(Way::Builder, "cudarc's builder"),
+        Row::new(Way::Typed, "typed launcher"),
+    ];
+    for round in 0..ROUNDS {
+        for turn in 0..3 {
+            // Each round starts with another way, so that none always follows the same one.
+            let row = &mut rows[(round + turn) % 3];
+            context.synchronize()?;
+            let allocations_before = allocations::so_far();
+            let start = Instant::now();
+            for stream in streams.iter().cycle().take(BATCH as usize) {
+                // SAFETY: the buffers hold `n` elements, and unordered launches all write the
+                // same zeros.
+                unsafe {
+                    match row.way {
+                        Way::Raw => launch_raw(raw, stream, &mut slots)?,
+                        Way::Builder => {
+                            let mut builder = stream.launch_builder(&theirs);
+                            builder.arg(&a).arg(&b).arg(&mut sum).arg(&n).launch(config)?;
+                        }
+                        Way::Typed => basic::add(stream, Launch::for_len(n), &a, &b, &mut sum, n)?,
                     }
-                    _ => basic::add(stream, Launch::for_len(n), &a, &b, &mut sum, n)?,
                 }
             }
+            row.times.push(start.elapsed() / BATCH);
+            row.allocations = (allocations::so_far() - allocations_before) / u64::from(BATCH);
         }
-        times[way].push(start.elapsed() / BATCH);
-        allocated[way] = (allocations::so_far() - before) / u64::from(BATCH);
     }
     context.synchronize()?;
-    let medians = times.map(|mut times| *times.select_nth_unstable(ROUNDS / 2).1);
+    print_rows(title, &rows);
+    Ok(())
+}
+
+/// Launches one block of 256 threads.
+///
+/// # Safety
+/// The slots point at arguments with which the kernel is sound.
+#[inline(always)]
+unsafe fn launch_raw(
+    function: sys::CUfunction,
+    stream: &CudaStream,
+    slots: &mut [*mut c_void],
+) -> Result<(), DriverError> {
+    let stream = stream.cu_stream();
+    let slots = slots.as_mut_ptr();
+    let no_extra = std::ptr::null_mut();
+    // SAFETY: the caller's promise is the same.
+    unsafe { sys::cuLaunchKernel(function, 1, 1, 1, 256, 1, 1, 0, stream, slots, no_extra) }
+        .result()
+}
+
+fn print_rows(title: &str, rows: &[Row; 3]) {
+    let [raw, builder, _] = rows;
     println!("{title}");
-    for ((way, median), allocated) in WAYS.iter().zip(medians).zip(allocated) {
-        let [to_raw, to_builder] = [0, 1].map(|peer| median.div_duration_f64(medians[peer]));
+    for row in rows {
+        let Row { name, allocations, .. } = row;
+        let nanoseconds = row.median().as_nanos();
+        let to_raw = row.median().div_duration_f64(raw.median());
+        let to_builder = row.median().div_duration_f64(builder.median());
         println!(
-            "  {way:<20} {:>6} ns  {to_raw:.3} × raw  {to_builder:.3} × builder  {allocated} allocations",
-            median.as_nanos()
+            "  {name:<20} {nanoseconds:>6} ns  {to_raw:.3} × raw  {to_builder:.3} × builder  \
+             {allocations} allocations"
         );
     }
-    Ok(())
 }
