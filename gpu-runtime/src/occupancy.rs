@@ -15,7 +15,8 @@ pub struct Occupancy {
     pub block_size: u32,
     /// The most blocks that one multiprocessor holds. With clusters, not every one gets as many.
     pub blocks_per_multiprocessor: u32,
-    /// Blocks resident on the whole device: the grid that fills it, and the largest cooperative one.
+    /// Blocks resident on the whole device: the grid that fills it, and the largest
+    /// cooperative one.
     pub resident_blocks: u32,
     /// The clusters that those blocks make, if there are clusters. For a kernel whose
     /// [grid counts clusters](crate::Resources::grid_counts_clusters), this is that grid.

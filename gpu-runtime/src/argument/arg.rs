@@ -102,7 +102,8 @@ impl<'a> Arg<'a> {
     #[inline(always)]
     pub(super) fn exclusive<T: 'static, B: DevicePtrMut<T>>(buffer: &'a mut B) -> Self {
         let acquire: Acquire = |buffer, order| {
-            // SAFETY: `bind` passes the `&'a mut B` from below, once, and keeps the result within `'a`.
+            // SAFETY: `bind` passes the `&'a mut B` from below, once, and keeps the
+            // result within `'a`.
             let buffer = unsafe { &mut *buffer.cast::<B>() };
             let route = order.route(Memory::of::<T, B>(), buffer.stream());
             let (address, pending) = route.acquire(|on| buffer.device_ptr_mut(on));
@@ -111,9 +112,11 @@ impl<'a> Arg<'a> {
         };
         let is_quiet = Memory::of::<T, B>().is_quiet(buffer.stream());
         let quiet_address = is_quiet.then(|| {
-            // The stream is borrowed from the buffer, and to clone its `Arc` would cost each launch.
+            // The stream is borrowed from the buffer, and to clone its `Arc` would cost
+            // each launch.
             let stream = std::ptr::from_ref::<CudaStream>(buffer.stream());
-            // SAFETY: the buffer is one of cudarc's, whose `device_ptr_mut` leaves its stream alone.
+            // SAFETY: the buffer is one of cudarc's, whose `device_ptr_mut` leaves its
+            // stream alone.
             address_alone(buffer.device_ptr_mut(unsafe { &*stream }))
         });
         let buffer = std::ptr::from_mut(buffer).cast();

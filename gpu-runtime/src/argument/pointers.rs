@@ -18,7 +18,8 @@ pub trait Input<T>: IntoArg<T> {}
 /// an `Option` of either, where `None` is null.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be passed as `{T}*`",
-    note = "the kernel may write here: pass `&mut buffer` or `&mut view` with elements of type `{T}`, or a `Ptr<{T}>`"
+    note = "the kernel may write here: pass `&mut buffer` or `&mut view` with elements of type \
+            `{T}`, or a `Ptr<{T}>`"
 )]
 pub trait Output<T>: IntoArg<T> {}
 

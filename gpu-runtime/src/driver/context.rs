@@ -36,7 +36,8 @@ pub fn context(ordinal: usize) -> Result<Arc<CudaContext>, Error> {
     Ok(context)
 }
 
-/// Makes the context this thread's current one. It also reports an error that cudarc has left in it.
+/// Makes the context this thread's current one. It also reports an error that cudarc has
+/// left in it.
 pub(crate) fn make_current(context: &CudaContext) -> Result<(), DriverError> {
     context.bind_to_thread()
 }

@@ -108,7 +108,8 @@ impl Function<'_> {
     /// How many such clusters of the launch's blocks the whole device holds.
     pub fn resident_clusters(self, shape: Shape, cluster: Dim) -> Result<u32, DriverError> {
         let attributes = [LaunchAttribute::cluster(cluster.0)];
-        // The answer does not depend on the grid, but the driver wants one that the cluster divides.
+        // The answer does not depend on the grid, but the driver wants one that the
+        // cluster divides.
         let one_cluster = Shape { grid: cluster, ..shape };
         let config = config(one_cluster, null_mut(), &attributes);
         // SAFETY: the function's context is alive, and the attributes outlive the call.

@@ -44,7 +44,8 @@ fn wait_for(stream: &CudaStream) -> Result<(), DriverError> {
 pub(crate) fn is_unified(address: u64) -> bool {
     let attribute = sys::CUpointer_attribute::CU_POINTER_ATTRIBUTE_IS_MANAGED;
     let mut is_managed = 0u32;
-    // SAFETY: the attribute is an `unsigned`. It stays zero if the driver does not know the address.
+    // SAFETY: the attribute is an `unsigned`. It stays zero if the driver does not know
+    // the address.
     let _ = unsafe { sys::cuPointerGetAttribute((&raw mut is_managed).cast(), attribute, address) };
     is_managed != 0
 }

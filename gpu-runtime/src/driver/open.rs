@@ -86,7 +86,8 @@ fn load_library() -> Result<libloading::Library, String> {
         }
     }
     Err(format!(
-        "{} could not be loaded. Install the NVIDIA driver, or give the container access to the GPU",
+        "{} could not be loaded. Install the NVIDIA driver, or give the container access to \
+         the GPU",
         LIBRARY_NAMES.join(" or ")
     ))
 }

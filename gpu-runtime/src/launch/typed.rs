@@ -15,7 +15,8 @@ impl Kernel {
     /// leaves the instruction cache cold.
     ///
     /// # Safety
-    /// As for [`launch`](Self::launch), and there is one argument of the right type for each parameter.
+    /// As for [`launch`](Self::launch), and there is one argument of the right type for
+    /// each parameter.
     #[doc(hidden)]
     #[inline(always)]
     pub unsafe fn __launch_exact<const N: usize>(

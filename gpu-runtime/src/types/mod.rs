@@ -43,7 +43,8 @@ const _: () = {
     use cudarc::driver::sys::*;
 
     impl TensorMap {
-        /// The out-parameter for `cuTensorMapEncodeTiled` and its siblings in `cudarc::driver::sys`.
+        /// The out-parameter for `cuTensorMapEncodeTiled` and its siblings in
+        /// `cudarc::driver::sys`.
         pub fn as_mut_ptr(&mut self) -> *mut CUtensorMap {
             std::ptr::from_mut(self).cast()
         }

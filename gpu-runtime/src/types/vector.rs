@@ -42,7 +42,8 @@ macro_rules! vector {
 /// Each row: the element, CUDA's name for it, then a name and an alignment for lengths 1 to 4.
 macro_rules! families {
     ($($element:ty, $cuda:literal:
-        $one:ident $a1:literal, $two:ident $a2:literal, $three:ident $a3:literal, $four:ident $a4:literal;
+        $one:ident $a1:literal, $two:ident $a2:literal,
+        $three:ident $a3:literal, $four:ident $a4:literal;
     )*) => {$(
         vector!($one, concat!($cuda, 1), $element, $a1, 1: x);
         vector!($two, concat!($cuda, 2), $element, $a2, 2: x y);
