@@ -92,8 +92,8 @@ impl Kernel {
             return self.occupancy(context, block, shared_memory);
         }
         let function = loaded.function(context)?;
+        let shared_memory = loaded.limits().shared_memory_for(shared_memory)?;
         // Without the opt-in, the driver would find that no block has room for so much.
-        loaded.limits().check_shared_memory(shared_memory)?;
         loaded.allow_shared_memory(shared_memory)?;
         let block = function.best_block_size(shared_memory).map_err(Error::about(self.name()))?;
         self.occupancy(context, block, shared_memory)

@@ -15,6 +15,8 @@ pub struct Resources {
     pub registers: Option<u32>,
     /// Bytes of static shared memory of each block.
     pub shared_memory: Option<u32>,
+    /// Bytes of dynamic shared memory that each block gets, even if the launch asks for fewer.
+    pub dynamic_shared_memory: Option<u32>,
     /// Bytes of local memory (stack) of each thread.
     pub local_memory: Option<u32>,
     /// Bytes of register spills that each thread stores.
@@ -43,6 +45,7 @@ impl Resources {
             target,
             registers: None,
             shared_memory: None,
+            dynamic_shared_memory: None,
             local_memory: None,
             spill_stores: None,
             spill_loads: None,
@@ -92,6 +95,11 @@ impl Resources {
 
     pub const fn with_cluster(mut self, cluster: [u32; 3]) -> Self {
         self.cluster = Some(cluster);
+        self
+    }
+
+    pub const fn with_dynamic_shared(mut self, bytes: u32) -> Self {
+        self.dynamic_shared_memory = Some(bytes);
         self
     }
 

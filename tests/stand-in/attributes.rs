@@ -14,6 +14,7 @@ cases! {
     a_cluster_that_the_kernel_fixes_is_left_to_the_driver,
     hopper_s_attributes_are_dropped_on_an_older_gpu,
     shared_memory_is_opted_in_to_once_and_in_full,
+    a_kernel_gets_the_shared_memory_that_it_requires,
     each_gpu_has_its_own_opt_in,
     clusters_past_8_blocks_are_opted_in_to_once,
 }
@@ -87,6 +88,32 @@ fn shared_memory_is_opted_in_to_once_and_in_full() -> Outcome {
     assert_eq!(with((47 << 10) + 1), [(OptIn::SharedMemory(99 << 10), 0)]);
     assert_eq!(with(16), []);
     assert_eq!(with(99 << 10), []);
+    Ok(())
+}
+
+/// CUDA C++ has no way to state this need, so the kernel's tables are written out.
+fn a_kernel_gets_the_shared_memory_that_it_requires() -> Outcome {
+    use gpu_runtime::__private::KernelTable;
+    use gpu_runtime::{Resources, Target};
+    const REQUIRED: u32 = 64 * 1024;
+    // SAFETY: the stand-in takes any symbol for a kernel without parameters.
+    static KERNEL: Kernel = unsafe {
+        Kernel::new(KernelTable {
+            module: &gpu_build_tests::v1::all::MODULE,
+            name: "tiled",
+            symbol: c"tiled",
+            demangled: "",
+            parameters: &[],
+            targets: &[Target::sm(90)],
+            resources: &[Resources::new(Target::sm(90)).with_dynamic_shared(REQUIRED)],
+        })
+    };
+    let machine = Machine::with_gpus(&[90]);
+    for (asked, given) in [(0, REQUIRED), (1024, REQUIRED), (REQUIRED + 16, REQUIRED + 16)] {
+        let launch = Launch::new(1, 32).shared_memory(asked);
+        let launched = machine.launched(|| launch_with_nulls(&KERNEL, &machine.stream(), launch));
+        assert_eq!(launched.shared_memory, given);
+    }
     Ok(())
 }
 

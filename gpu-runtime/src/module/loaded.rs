@@ -42,6 +42,7 @@ impl OnDevice {
         let limits = Limits {
             kernel: kernel.name(),
             max_threads: get(KernelAttribute::MaxThreadsPerBlock)?,
+            least_shared_memory: row.dynamic_shared_memory.unwrap_or(0),
             plain_shared_memory: get(KernelAttribute::MaxDynamicSharedMemory)?,
             max_shared_memory,
             required_block: row.block.map(Dim),

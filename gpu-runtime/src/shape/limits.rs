@@ -17,6 +17,8 @@ pub(crate) struct Limits {
     pub kernel: &'static str,
     pub device: Device,
     pub max_threads: u32,
+    /// The dynamic shared memory that every launch gets.
+    pub least_shared_memory: u32,
     /// The most dynamic shared memory without the opt-in.
     pub plain_shared_memory: u32,
     /// The most dynamic shared memory with it.
@@ -37,7 +39,7 @@ impl Limits {
             Extent::Len(None) => return Err(self.invalid("the length is negative".to_owned())),
         };
         self.check_grid_and_block(grid, block)?;
-        self.check_shared_memory(launch.shared_memory)?;
+        let shared_memory = self.shared_memory_for(launch.shared_memory)?;
         if let Some(cluster) = cluster {
             self.check_cluster(grid, cluster)?;
         }
@@ -49,7 +51,7 @@ impl Limits {
         Ok(Shape {
             grid,
             block,
-            shared_memory: launch.shared_memory,
+            shared_memory,
             cluster: if names_cluster { launch.cluster } else { None },
             cooperative: launch.cooperative,
             programmatic: launch.programmatic && is_hopper_or_later,
@@ -96,12 +98,14 @@ impl Limits {
         Ok(())
     }
 
+    /// The dynamic shared memory that a block gets when a launch asks for so much.
     #[inline(always)]
-    pub fn check_shared_memory(&self, bytes: u32) -> Result<(), Error> {
-        if bytes <= self.plain_shared_memory {
-            return Ok(());
+    pub fn shared_memory_for(&self, asked: u32) -> Result<u32, Error> {
+        let bytes = asked.max(self.least_shared_memory);
+        if bytes > self.plain_shared_memory {
+            self.within(Limit::SharedMemory, bytes, self.max_shared_memory)?;
         }
-        self.within(Limit::SharedMemory, bytes, self.max_shared_memory)
+        Ok(bytes)
     }
 
     #[inline(never)]
