@@ -1,26 +1,27 @@
-//! Fingerprints this crate's sources, and says whether the code that uses LLVM is compiled.
-#![expect(clippy::disallowed_methods, reason = "`Env` is the library's door, not this script's")]
+//! Fingerprints the sources of this crate and its parts.
+//!
+//! The cache must never serve what another version of the code derived, and the version number is
+//! not enough for git and path dependencies. In a published package the parts' folders are absent,
+//! and there the number does identify them, since each release depends on exactly its own.
 
 use std::hash::{DefaultHasher, Hasher};
-use std::path::Path;
-use std::{env, fs, io};
+use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 fn main() -> io::Result<()> {
-    // The cache must never serve what another version of the code derived, and the version number
-    // is not enough for git and path dependencies.
     let mut hasher = DefaultHasher::new();
-    hash_tree(Path::new("src"), &mut hasher)?;
-    println!("cargo::rerun-if-changed=src");
-    println!("cargo::rustc-env=GPU_BUILD_FINGERPRINT={:016x}", hasher.finish());
-
-    println!("cargo::rustc-env=GPU_BUILD_OWN_TRIPLE={}", env::var("TARGET").unwrap_or_default());
-
-    // Microsoft's linker wants every function that inkwell names, even in code that is never
-    // called, and only those that are called have forwarders.
-    println!("cargo::rustc-check-cfg=cfg(with_llvm)");
-    if cfg!(feature = "llvm") && env::var_os("CARGO_CFG_UNIX").is_some() {
-        println!("cargo::rustc-cfg=with_llvm");
+    hasher.write(env!("CARGO_PKG_VERSION").as_bytes());
+    let mut folders = vec![Path::new("src").to_owned()];
+    for part in children(Path::new("."))? {
+        if part.join("Cargo.toml").is_file() {
+            folders.push(part.join("src"));
+        }
     }
+    for folder in folders {
+        hash_tree(&folder, &mut hasher)?;
+        println!("cargo::rerun-if-changed={}", folder.display());
+    }
+    println!("cargo::rustc-env=GPU_BUILD_FINGERPRINT={:016x}", hasher.finish());
     Ok(())
 }
 
@@ -29,8 +30,18 @@ fn hash_tree(path: &Path, hasher: &mut DefaultHasher) -> io::Result<()> {
         hasher.write(&fs::read(path)?);
         return Ok(());
     }
-    let mut children =
-        fs::read_dir(path)?.map(|e| Ok(e?.path())).collect::<io::Result<Vec<_>>>()?;
+    for child in children(path)? {
+        hash_tree(&child, hasher)?;
+    }
+    Ok(())
+}
+
+/// In the order of their names.
+fn children(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut children = Vec::new();
+    for entry in fs::read_dir(folder)? {
+        children.push(entry?.path());
+    }
     children.sort();
-    children.iter().try_for_each(|child| hash_tree(child, hasher))
+    Ok(children)
 }

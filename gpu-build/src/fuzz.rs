@@ -3,16 +3,22 @@
 
 use std::path::Path;
 
-use crate::binary::Binary;
-use crate::formats::compact::{Compact, Numbering};
-use crate::formats::dry_run::DryRun;
-use crate::formats::preprocessed::Preprocessed;
-use crate::formats::preprocessor::{self, Verbose};
-use crate::formats::{
-    command_line, cubin, declarations, fatbin, ir_metadata, mlir, ptx, ptx_join, ptx_prune, symbol,
+use emit::{Generator, Style};
+use formats::compact::{Compact, Numbering};
+use formats::dry_run::DryRun;
+use formats::preprocessed::Preprocessed;
+use formats::preprocessor::{self, Verbose};
+use formats::{
+    command_line, cubin, declarations, dwarf, fatbin, ir_metadata, mlir, ptx, ptx_join, ptx_prune,
+    symbol,
 };
-use crate::interface::Interface;
-use crate::{bundle, emit, plan, reflect};
+use model::binary::Binary;
+use model::inputs::Inputs;
+use model::interface::{Interface, Kernel};
+use reflect::view::DebugUnit;
+use reflect::{Files, View, probe};
+
+use crate::{bundle, plan};
 
 /// It tells whether the input was accepted.
 pub type Reader = fn(&[u8]) -> bool;
@@ -22,7 +28,7 @@ pub const READERS: [(&str, Reader); 10] = [
     ("ptx", read_ptx),
     ("debug-info", read_debug_info),
     ("commands", read_commands),
-    ("targets", |bytes| plan::is_target_list(&String::from_utf8_lossy(bytes))),
+    ("targets", |bytes| plan::parse_target_list(&String::from_utf8_lossy(bytes)).is_ok()),
     ("fatbin", read_fatbin),
     ("cubin", |bytes| cubin::length(bytes).is_some() & cubin::parse(bytes).is_ok()),
     ("bundle", read_bundle),
@@ -35,43 +41,50 @@ fn read_ptx(bytes: &[u8]) -> bool {
     if let Ok(clean) = ptx::clean(bytes) {
         assert!(clean.is_ascii() && !clean.contains(&0) && !clean.contains(&b'\r'));
     }
-    let _ = (
-        crate::formats::is_cut_short(bytes),
-        ptx::header(bytes),
-        ptx_join::join(&[bytes.to_vec().into(), bytes[..bytes.len() / 2].to_vec().into()]),
-    );
+    formats::is_cut_short(bytes);
+    let _ = ptx::header(bytes);
+    ptx_join::join(&[bytes.to_vec().into(), bytes[..bytes.len() / 2].to_vec().into()]);
     assert!(ptx_prune::without_unused_constants(bytes.to_vec()).len() <= bytes.len());
-    ptx::parse(bytes).map(|ptx| generate(reflect::untyped_view(&ptx).into_interface())).is_ok()
+    let Ok(ptx) = ptx::parse(bytes) else { return false };
+    generate(reflect::objects::untyped_view(&ptx));
+    true
 }
 
-/// Debug PTX as `debug-info` takes it: three parts, each after its length in four bytes.
+/// Debug PTX as `debug-info` takes it: the declarations and the two sections, each after its length in
+/// four bytes. Mutations of the sections' text would seldom get past the PTX reader.
 #[must_use]
 pub fn debug_info_input(debug_ptx: &[u8]) -> Vec<u8> {
-    let (ptx, text) =
-        (ptx::parse(debug_ptx).unwrap_or_default(), String::from_utf8_lossy(debug_ptx));
-    let is_declaration =
-        |line: &&str| line.starts_with(['.', '(', ')', '{', '}']) || line.starts_with("\t.param");
-    let declarations = text
-        .lines()
-        .filter(is_declaration)
-        .filter(|line| !line.starts_with(".b"))
-        .collect::<Vec<_>>()
-        .join("\n");
-    let parts = [declarations.as_bytes(), &ptx.debug_abbrev, &ptx.debug_info];
-    parts.iter().flat_map(|part| [&(part.len() as u32).to_le_bytes()[..], part].concat()).collect()
+    let ptx = ptx::parse(debug_ptx).unwrap_or_default();
+    let text = String::from_utf8_lossy(debug_ptx);
+    let is_declaration = |line: &&str| {
+        let is_outer = line.starts_with(['.', '(', ')', '{', '}']) && !line.starts_with(".b");
+        is_outer || line.starts_with("\t.param")
+    };
+    let declarations = text.lines().filter(is_declaration).collect::<Vec<_>>().join("\n");
+    let mut input = Vec::new();
+    for part in [declarations.as_bytes(), &ptx.debug_abbrev, &ptx.debug_info] {
+        input.extend_from_slice(&(part.len() as u32).to_le_bytes());
+        input.extend_from_slice(part);
+    }
+    input
 }
 
-fn read_debug_info(mut bytes: &[u8]) -> bool {
-    let mut part = || {
+fn read_debug_info(bytes: &[u8]) -> bool {
+    debug_view(bytes).map(generate).is_some()
+}
+
+fn debug_view(mut bytes: &[u8]) -> Option<View> {
+    let mut next_part = || {
         let length = u32::from_le_bytes(*bytes.split_off(..4)?.first_chunk()?);
         bytes.split_off(..bytes.len().min(length as usize))
     };
-    let (Some(text), Some(abbrev), Some(info)) = (part(), part(), part()) else { return false };
-    let (abbrev, info) = (abbrev.to_vec(), info.to_vec());
-    let ptx =
-        ptx::parse(text).map(|ptx| ptx::Ptx { debug_abbrev: abbrev, debug_info: info, ..ptx });
-    let view = ptx.ok().and_then(|ptx| reflect::debug_view(ptx, Path::new("k.cu")));
-    view.map(|view| generate(view.into_interface())).is_some()
+    let ptx = ptx::parse(next_part()?).ok()?;
+    let abbreviations = next_part()?;
+    let graph = dwarf::parse(abbreviations, next_part()?).ok()?;
+    let unit = DebugUnit { ptx, graph };
+    probe::write(&unit, &probe::Names::new("", Vec::new()), &Default::default());
+    let files = Files { root: Path::new("/"), inputs: &Inputs::default(), read: &|_| None };
+    reflect::view::read(&unit, Path::new("k.cu"), 0, files).ok()
 }
 
 fn read_fatbin(bytes: &[u8]) -> bool {
@@ -87,23 +100,21 @@ fn read_fatbin(bytes: &[u8]) -> bool {
 fn read_bundle(bytes: &[u8]) -> bool {
     let _ = bundle::file::read(bytes);
     let length = bytes.iter().position(|byte| *byte == 0).unwrap_or(bytes.len());
-    let (manifest, images) = (&bytes[..length], bytes.get(length + 1..).unwrap_or_default());
-    let file = [
-        bundle::file::MAGIC,
-        &1u32.to_le_bytes()[..],
-        &(length as u64).to_le_bytes(),
-        manifest,
-        images,
-    ];
-    let bundle = bundle::file::read(&bundle::file::sealed(file.concat()));
-    bundle.map(|bundle| assert_is_rust(&bundle.contents.modules)).is_ok()
+    let manifest = &bytes[..length];
+    let images = bytes.get(length + 1..).unwrap_or_default();
+    let body = [&(length as u64).to_le_bytes()[..], manifest, images].concat();
+    let Ok(bundle) = bundle::file::read(&bundle::file::sealed(1, &body)) else { return false };
+    assert_is_rust(&bundle.contents.modules);
+    true
 }
 
 /// What nvcc shows of its commands and its search, and the user's text that becomes flags.
 fn read_commands(bytes: &[u8]) -> bool {
     let text = String::from_utf8_lossy(bytes);
-    let _ = (command_line::in_options_file(&text), command_line::in_variable(&text));
-    let _ = (command_line::list(&text), Verbose::read(&text));
+    command_line::in_options_file(&text);
+    command_line::in_variable(&text);
+    command_line::list(&text);
+    Verbose::read(&text);
     DryRun::read(&text).ptxas_options().is_some()
 }
 
@@ -127,7 +138,9 @@ fn read_preprocessed(bytes: &[u8]) -> bool {
 
 fn read_ir(bytes: &[u8]) -> bool {
     let text = String::from_utf8_lossy(bytes);
-    let _ = (mlir::binaries(&text), mlir::memref(&text), mlir::split_list(&text));
+    mlir::binaries(&text);
+    mlir::memref(&text);
+    mlir::split_list(&text);
     !ir_metadata::parse(&text).1.is_empty() | !mlir::functions(&text).is_empty()
 }
 
@@ -137,24 +150,36 @@ fn read_symbol(bytes: &[u8]) -> bool {
     symbol::signature(&text).is_some()
 }
 
-fn generate(interface: Interface) {
-    let (path, source) = (vec!["k".into()], "k.cu".into());
-    let (formats, section, requirement, toolkit, package) = Default::default();
+/// Generates a launcher for every kernel of the view.
+fn generate(view: View) {
+    let mut kernels = Vec::new();
+    for signature in view.kernels {
+        let name = symbol::name(&signature.symbol);
+        let launcher = Some(symbol::segments(&name));
+        kernels.push(Kernel {
+            name,
+            launcher,
+            signature,
+            targets: Vec::new(),
+            resources: Vec::new(),
+        });
+    }
+    let interface = Interface { kernels, globals: view.globals, types: view.types };
     assert_is_rust(&[Binary {
-        path,
-        source,
-        formats,
-        section,
-        requirement,
-        toolkit,
+        path: vec!["k".into()],
+        source: "k.cu".into(),
         interface,
-        package,
+        ..Binary::default()
     }]);
 }
 
 /// Names may clash or nest too deeply, but what is generated always parses.
 fn assert_is_rust(modules: &[Binary]) {
-    if let Err(error) = emit::check(modules) {
-        assert!(!error.to_string().contains("it is not Rust"), "{error}");
+    let style = Style { folder: "kernels", c_prefix: Some("c"), type_mappings: &[] };
+    let Ok(generator) = Generator::new(modules, &[], &style) else { return };
+    let mut results = vec![generator.top()];
+    results.extend(generator.trees().iter().map(|tree| generator.tree(tree)));
+    for text in results.into_iter().flatten() {
+        text.expect("the generated code is Rust");
     }
 }

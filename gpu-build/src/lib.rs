@@ -21,37 +21,19 @@
 #[doc(hidden)]
 #[path = "fuzz.rs"]
 pub mod __fuzz;
-mod binary;
+mod api;
 mod bundle;
-mod cache;
 #[cfg(feature = "cli")]
 mod cli;
-mod compile;
-mod emit;
-mod env;
-mod error;
-mod files;
-mod formats;
-mod interface;
-mod jobs;
-mod llvm;
-mod package;
 mod pipeline;
 mod plan;
-mod process;
-mod progress;
-mod reflect;
-mod report;
-mod session;
 mod settings;
-mod target;
-mod toolkit;
 
-pub use compile::custom::{CustomJob, CustomTarget};
-pub use error::Error;
-pub use report::Report;
+pub use api::Report;
+pub use model::error::Error;
 pub use settings::{
-    Arguments, Build, Compiler, CudaRuntime, Format, Library, Module, Rocdl, Select, Spills,
+    Arguments, Build, Compiler, CudaRuntime, CustomJob, CustomTarget, Format, Library, Module,
+    Rocdl, Select, Spills,
 };
 
 /// The `gpu-build` command, for its executable alone.

@@ -75,7 +75,7 @@ fn plain_device_code_has_the_same_api_and_instructions_under_both() {
             &[&["dir=.", "archs=90", "formats=ptx,cubin", compiler], &templates[..]].concat(),
         );
         // Before CUDA 13, NVRTC spells `size_t` as its own type where it is only shown.
-        let rust = built.rust().replace("unsigned long", "size_t");
+        let rust = built.rust().replace("unsigned long", "size_t").replace("std::size_t", "size_t");
         let rust: Vec<_> =
             rust.lines().filter(|line| !line.contains("Aligned<")).map(str::to_owned).collect();
         (rust, crate::machine_code::by_symbol(&built.image("standard.sm_90.cubin")).unwrap())

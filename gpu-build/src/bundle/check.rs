@@ -3,9 +3,10 @@
 
 use std::collections::HashMap;
 
-use crate::binary::Binary;
-use crate::formats::symbol::is_identifier;
-use crate::interface::{
+use model::binary::Binary;
+use model::interface::{Kernel, Passing, Signature};
+use model::text::is_identifier;
+use model::types::{
     Definition, Definitions, Layout, MAX_TYPE_BYTES, Place, Scalar, Shape, Type, TypeKey,
 };
 
@@ -19,10 +20,11 @@ fn require(holds: bool, problem: &'static str) -> Checked {
 }
 
 pub(super) fn module(Binary { path, interface, package, .. }: &Binary) -> Checked {
-    let is_path = |path: &[String]| (1..=MAX_NESTING).contains(&path.len());
     require(is_path(path), "a bad name")?;
-    let mut indices = package.images.iter().flat_map(|image| &image.objects);
-    require(indices.all(|index| *index < package.objects.len()), "an image of an unknown object")?;
+    for image in &package.images {
+        let are_known = image.objects.iter().all(|index| *index < package.objects.len());
+        require(are_known, "an image of an unknown object")?;
+    }
     require(package.custom.iter().all(|(name, _)| is_identifier(name)), "a bad custom target")?;
     let types = &interface.types;
     let mut depths = HashMap::new();
@@ -31,19 +33,30 @@ pub(super) fn module(Binary { path, interface, package, .. }: &Binary) -> Checke
         self::definition(definition, types)?;
     }
     for kernel in &interface.kernels {
-        let (parameters, memrefs) = (&kernel.signature.parameters, &kernel.signature.memrefs);
-        require(kernel.launcher.as_deref().is_none_or(is_path), "a kernel with a bad name")?;
-        let count = parameters.len();
+        self::kernel(kernel, types)?;
+    }
+    for global in &interface.globals {
+        require(is_path(&global.path), "a variable with a bad name")?;
+        ty(&global.ty, types)?;
+    }
+    Ok(())
+}
+
+fn is_path(path: &[String]) -> bool {
+    (1..=MAX_NESTING).contains(&path.len())
+}
+
+fn kernel(kernel: &Kernel, types: &Definitions) -> Checked {
+    require(kernel.launcher.as_deref().is_none_or(is_path), "a kernel with a bad name")?;
+    let Signature { parameters, passings, .. } = &kernel.signature;
+    for (first, passing) in passings {
+        let rank = if let Passing::MemRef { rank } = passing { *rank } else { 0 };
         require(
-            memrefs.iter().all(|memref| memref.first < count && memref.rank < count),
+            *first < parameters.len() && rank < parameters.len(),
             "a memref outside its parameters",
         )?;
-        parameters.iter().try_for_each(|parameter| ty(&parameter.ty, types))?;
     }
-    interface.globals.iter().try_for_each(|global| {
-        require(is_path(&global.path), "a variable with a bad name")
-            .and_then(|()| ty(&global.ty, types))
-    })
+    parameters.iter().try_for_each(|parameter| ty(&parameter.ty, types))
 }
 
 fn scalar(scalar: Scalar) -> Checked {
@@ -57,7 +70,7 @@ fn layout(Layout { size, align }: Layout) -> Checked {
     )
 }
 
-/// The JSON reader has limited its depth.
+/// It recurses, which is safe because the manifest's reader limits how deep a type goes.
 fn ty(ty: &Type, types: &Definitions) -> Checked {
     match ty {
         Type::Scalar(own) => scalar(*own)?,
@@ -74,7 +87,8 @@ fn definition(definition: &Definition, types: &Definitions) -> Checked {
     if let Shape::Enum { underlying, .. } = definition.shape {
         scalar(underlying)?;
     }
-    let (is_union, mut previous) = (matches!(definition.shape, Shape::Union(_)), 0);
+    let is_union = matches!(definition.shape, Shape::Union(_));
+    let mut previous = 0;
     for member in definition.members() {
         ty(&member.ty, types)?;
         let (start, width) = match member.place {

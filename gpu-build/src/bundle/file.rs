@@ -1,44 +1,30 @@
-//! A bundle's bytes: a header, a JSON manifest, the images, and a checksum of all that.
+//! A bundle's bytes: a header with the version, that version's body, and a checksum of all that.
 
-use std::collections::{BTreeMap, HashMap};
+use model::target::{Code, Target};
 
-use serde::{Deserialize, Serialize};
-
-use super::{Bundle, check};
-use crate::cache::{Blob, Digest};
+use super::contents::{Bundle, Contents};
+use super::recipe::Recipe;
+use super::{check, v1};
 
 /// The NUL keeps git from taking the file for text and changing its line ends.
 pub(crate) const MAGIC: &[u8; 8] = b"GPUBNDL\0";
+/// The version that is written.
 const VERSION: u32 = 1;
 
-#[derive(Serialize, Deserialize)]
-struct Manifest<B> {
-    bundle: B,
-    /// The digest and length of each image after the manifest, in order.
-    blobs: Vec<(Digest, usize)>,
-}
-
-fn blobs_mut(bundle: &mut Bundle) -> impl Iterator<Item = &mut Blob> {
-    let contents = &mut bundle.contents;
-    let images = contents.modules.iter_mut().flat_map(|module| module.package.blobs_mut());
-    images.chain(&mut contents.libdevice)
-}
-
-pub(super) fn write(bundle: &mut Bundle) -> Result<Vec<u8>, String> {
-    let blobs: BTreeMap<_, _> = blobs_mut(bundle).map(|blob| (blob.digest, blob.clone())).collect();
-    let index = blobs.iter().map(|(digest, blob)| (*digest, blob.len())).collect();
-    let manifest = serde_json::to_vec(&Manifest { bundle, blobs: index })
-        .map_err(|error| error.to_string())?;
-    let mut bytes =
-        [&MAGIC[..], &VERSION.to_le_bytes(), &(manifest.len() as u64).to_le_bytes(), &manifest]
-            .concat();
-    blobs.values().for_each(|blob| bytes.extend_from_slice(blob));
-    let bytes = sealed(bytes);
+pub(super) fn write(
+    targets: &[(Target, Code)],
+    recipes: &[Recipe],
+    contents: &Contents,
+) -> Result<Vec<u8>, String> {
+    let bytes = sealed(VERSION, &v1::write(targets, recipes, contents)?);
     // What could not be read back must never be published.
-    read(&bytes).map(|_| bytes)
+    read(&bytes)?;
+    Ok(bytes)
 }
 
-pub(crate) fn sealed(mut bytes: Vec<u8>) -> Vec<u8> {
+/// The body with the header before it and the checksum after it.
+pub(crate) fn sealed(version: u32, body: &[u8]) -> Vec<u8> {
+    let mut bytes = [&MAGIC[..], &version.to_le_bytes(), body].concat();
     let checksum = blake3::hash(&bytes);
     bytes.extend_from_slice(checksum.as_bytes());
     bytes
@@ -48,46 +34,37 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Bundle, String> {
     if bytes.starts_with(b"version https://git-lfs") {
         return Err("it is a Git LFS pointer, not the bundle itself. Run `git lfs pull`".into());
     }
-    let whole =
-        bytes.split_last_chunk().filter(|(body, checksum)| blake3::hash(body) == **checksum);
-    let (version, rest) = whole
-        .and_then(|(body, _)| body.strip_prefix(MAGIC)?.split_first_chunk())
-        .ok_or("the bundle is cut short or damaged: its checksum is wrong")?;
-    match u32::from_le_bytes(*version) {
-        1 => version_1(rest).map_err(|problem| format!("the bundle is malformed: {problem}")),
-        other => Err(format!(
-            "the bundle has format version {other}, and this gpu-build reads up to {VERSION}. Run `cargo update gpu-build`"
-        )),
+    let (version, body) =
+        unsealed(bytes).ok_or("the bundle is cut short or damaged: its checksum is wrong")?;
+    let read = match version {
+        1 => v1::read(body),
+        other => {
+            return Err(format!(
+                "the bundle has format version {other}, and this gpu-build reads up to {VERSION}. Run `cargo update gpu-build`"
+            ));
+        }
+    };
+    let mut bundle =
+        read.and_then(checked).map_err(|problem| format!("the bundle is malformed: {problem}"))?;
+    for module in &mut bundle.contents.modules {
+        reflect::objects::recover_grid_units(module);
     }
+    Ok(bundle)
 }
 
-fn version_1(bytes: &[u8]) -> Result<Bundle, String> {
-    let (manifest, mut rest) = bytes
-        .split_first_chunk()
-        .and_then(|(length, rest)| {
-            rest.split_at_checked(u64::from_le_bytes(*length).try_into().ok()?)
-        })
-        .ok_or("the manifest is longer than the file")?;
-    let Manifest::<Bundle> { mut bundle, blobs: index } =
-        serde_json::from_slice(manifest).map_err(|error| error.to_string())?;
-    let mut blobs = HashMap::new();
-    for (digest, length) in index {
-        let bytes = rest.split_off(..length).ok_or("an image is longer than the file")?;
-        blobs.insert(digest, Blob::from(bytes.to_vec()));
+fn unsealed(bytes: &[u8]) -> Option<(u32, &[u8])> {
+    let (content, checksum) = bytes.split_last_chunk()?;
+    if blake3::hash(content) != *checksum {
+        return None;
     }
-    for blob in blobs_mut(&mut bundle) {
-        *blob = blobs
-            .get(&blob.digest)
-            .filter(|found| found.digest == blob.digest)
-            .ok_or("an image is missing")?
-            .clone();
-    }
+    let (version, body) = content.strip_prefix(MAGIC)?.split_first_chunk()?;
+    Some((u32::from_le_bytes(*version), body))
+}
+
+fn checked(bundle: Bundle) -> Result<Bundle, String> {
     let modules = &bundle.contents.modules;
-    if !modules
-        .iter()
-        .map(|module| &module.path)
-        .eq(bundle.recipes.iter().map(|recipe| &recipe.module))
-    {
+    let described = bundle.recipes.iter().map(|recipe| &recipe.module);
+    if !modules.iter().map(|module| &module.path).eq(described) {
         return Err("its modules are not those of its recipes".into());
     }
     for module in modules {
@@ -95,6 +72,5 @@ fn version_1(bytes: &[u8]) -> Result<Bundle, String> {
             format!("the module `{}` has {problem}", module.name().escape_debug())
         })?;
     }
-    bundle.contents.modules.iter_mut().for_each(crate::reflect::recover_grid_units);
     Ok(bundle)
 }

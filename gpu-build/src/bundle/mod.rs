@@ -1,163 +1,120 @@
-//! Prebuilt bundles: a build's modules in one file, with the recipe that they were made from.
+//! Prebuilt bundles: a build's modules in one file, with the recipes that they were made from.
 //!
-//! docs/prebuilt.md has the format. Whatever a release has written, every later one must read.
+//! docs/prebuilt.md has the format. Whatever a release has written, every later one must read. So
+//! each version of the manifest has a folder of its own, which converts it to and from the model.
 
 mod check;
+mod contents;
 pub(crate) mod file;
 mod headers;
+mod json;
 mod places;
 mod recipe;
 mod settings;
+mod subject;
+mod v1;
 
-use std::path::{Path, PathBuf};
+use std::collections::BTreeSet;
+use std::path::Path;
 
-use serde::{Deserialize, Serialize};
+use model::error::{self, Error, Result};
+use model::paths::folder_of;
+use model::target::{Code, Target};
+use services::env::Env;
+use services::files;
+use services::toolkit::variables;
 
-use crate::binary::Binary;
-use crate::cache::Blob;
-use crate::env::Env;
-use crate::error::{Error, Result, gather};
-use crate::files;
-use crate::plan::{self, Code, Request};
-use crate::session::Session;
-use crate::settings::Build;
-use crate::target::Target;
-use crate::toolkit::variables;
-use recipe::Recipe;
+pub(crate) use contents::{Bundle, Contents};
+pub(crate) use recipe::Recipe;
+pub(crate) use subject::Subject;
 
 /// More would bury the error.
 const MAX_CHANGES_SHOWN: usize = 10;
 
-/// All that a build would otherwise need a toolkit for.
-#[derive(Serialize, Deserialize)]
-pub(crate) struct Contents {
-    pub modules: Vec<Binary>,
-    pub libdevice: Option<Blob>,
+pub(crate) fn open(path: &Path, env: &Env) -> Result<Bundle> {
+    env.watch_file(path);
+    let bytes = files::read(path)
+        .map_err(|cause| unusable(path, &format!("there is no bundle to use: {cause}")))?;
+    file::read(&bytes).map_err(|problem| unusable(path, &problem))
 }
 
-#[derive(Serialize, Deserialize)]
-pub(crate) struct Bundle {
-    /// The build's target list, with its keywords expanded.
-    targets: Vec<(Target, Code)>,
-    /// One for each module.
-    recipes: Vec<Recipe>,
-    pub contents: Contents,
-}
-
-fn path(folder: &Path, session: &Session) -> PathBuf {
-    session.env.shorten(&folder.join(format!("{}.gpubundle", session.name)))
-}
-
-/// Whether the user asks for a compile in spite of any bundle, as for a driver that is too old for it.
-pub(crate) fn is_switched_off(env: &Env) -> Result<bool> {
-    match env.var("GPU_BUILD_PREBUILT").map(|value| value.to_lowercase()).as_deref() {
-        None | Some("on" | "1" | "true") => Ok(false),
-        Some("off" | "0" | "false") => Ok(true),
-        Some(other) => {
-            Err(Error::setting(format!("GPU_BUILD_PREBUILT={other}"), "write `on` or `off`"))
-        }
+/// The error for a bundle that differs from the build in these ways.
+pub(crate) fn mismatch(path: &Path, changes: Vec<String>) -> Error {
+    let mut distinct = BTreeSet::new();
+    distinct.extend(changes);
+    let mut problem = "the bundle does not match this build:".to_owned();
+    for change in distinct.iter().take(MAX_CHANGES_SHOWN) {
+        problem += &format!("\n  - {change}");
     }
+    if distinct.len() > MAX_CHANGES_SHOWN {
+        problem += &format!("\n  - and {} more", distinct.len() - MAX_CHANGES_SHOWN);
+    }
+    unusable(path, &problem)
 }
 
-/// The error says why the bundle cannot stand for this build.
-pub(crate) fn load(
-    folder: &Path,
-    build: &Build,
-    requests: &[Request],
-    session: &Session,
-) -> Result<Contents> {
-    let (path, env) = (path(folder, session), &session.env);
+fn unusable(path: &Path, problem: &str) -> Error {
     let package = Env::from_cargo("CARGO_PKG_NAME").unwrap_or("<package>".into());
-    let fail = |problem: String| {
-        Error::in_source(
-            &path,
-            format!(
-                "{problem}\nTo write it, run `GPU_BUILD_EXPORT={package} cargo build` where there is a toolkit."
-            ),
-        )
+    let cure = format!(
+        "To write it, run `GPU_BUILD_EXPORT={package} cargo build` where there is a toolkit."
+    );
+    error::in_source(path, format!("{problem}\n{cure}"))
+}
+
+impl Bundle {
+    /// Each way in which these modules differ from the bundle's, as a phrase.
+    pub fn changes(&self, modules: &[Subject], env: &Env) -> Vec<String> {
+        let mut changes = Vec::new();
+        for module in modules {
+            let path = &module.settings.path;
+            match self.recipes.iter().find(|recipe| recipe.module == *path) {
+                Some(recipe) => changes.extend(recipe.changes(module)),
+                None => changes.push(format!("the module `{}` is new", path.join("::"))),
+            }
+        }
+        for recipe in &self.recipes {
+            if !modules.iter().any(|module| module.settings.path == recipe.module) {
+                changes.push(format!("the module `{}` is gone", recipe.module.join("::")));
+            }
+        }
+        changes.extend(variable_with_flags(env).map(|name| format!("{name} gives nvcc flags")));
+        changes
+    }
+}
+
+/// An export must not be shaped by a variable, which its users would not have.
+pub(crate) fn refuse_variables(env: &Env) -> Result<()> {
+    let problem = "a bundle cannot depend on this machine's variables. Unset it, or move its flags into build.rs";
+    variable_with_flags(env).map_or(Ok(()), |name| Err(error::setting(name, problem)))
+}
+
+pub(crate) fn save(
+    path: &Path,
+    targets: &[(Target, Code)],
+    recipes: &[Recipe],
+    contents: &Contents,
+    env: &Env,
+) -> Result<()> {
+    let bytes = file::write(targets, recipes, contents)
+        .map_err(|problem| error::in_source(path, problem))?;
+    files::remove_abandoned(folder_of(path));
+    files::write(path, &bytes)?;
+    env.announce(&format!("exported {} ({} bytes)", path.display(), bytes.len()));
+    Ok(())
+}
+
+/// A variable of nvcc's that does more than choose the host compiler. conda sets one that does only that.
+fn variable_with_flags(env: &Env) -> Option<&'static str> {
+    let shapes_code = |word: &str| {
+        let name = word.trim_start_matches('-').split('=').next();
+        word.starts_with('-')
+            && !matches!(name, Some("ccbin" | "compiler-bindir" | "allow-unsupported-compiler"))
     };
-    env.watch_file(&path);
-    let bytes =
-        files::read(&path).map_err(|error| fail(format!("there is no bundle to use: {error}")))?;
-    let bundle = file::read(&bytes).map_err(fail)?;
-
-    let mut changes = Vec::new();
-    for request in requests {
-        match bundle.recipes.iter().find(|recipe| recipe.module == request.path) {
-            Some(recipe) => changes.extend(recipe.changes(request, build, session)),
-            None => changes.push(format!("the module `{}` is new", request.path.join("::"))),
-        }
-    }
-    let gone = bundle
-        .recipes
-        .iter()
-        .filter(|recipe| !requests.iter().any(|request| request.path == recipe.module));
-    changes.extend(gone.map(|recipe| format!("the module `{}` is gone", recipe.module.join("::"))));
-    if build.embed_libdevice && bundle.contents.libdevice.is_none() {
-        changes.push("`embed_libdevice` is new".into());
-    }
-    if !bundle.targets.is_empty() {
-        changes.extend(plan::unmet_wish(
-            build.options.archs.as_deref().unwrap_or("portable"),
-            &bundle.targets,
-            env,
-        ));
-    }
-    changes.extend(nvcc_variable(env).map(|name| format!("{name} gives nvcc flags")));
-    if !changes.is_empty() {
-        changes.sort();
-        changes.dedup();
-        if let Some(more @ 1..) = changes.len().checked_sub(MAX_CHANGES_SHOWN) {
-            changes.splice(MAX_CHANGES_SHOWN.., [format!("and {more} more")]);
-        }
-        return Err(fail(format!(
-            "the bundle does not match this build:\n  - {}",
-            changes.join("\n  - ")
-        )));
-    }
-    for module in &bundle.contents.modules {
-        session.note(&module.name(), format!("the bundle {}", path.display()));
-    }
-    let Contents { modules, libdevice } = bundle.contents;
-    Ok(Contents { modules, libdevice: libdevice.filter(|_| build.embed_libdevice) })
-}
-
-/// Writes the bundle, and gives its contents back.
-pub(crate) fn export(
-    folder: &Path,
-    build: &Build,
-    requests: &[Request],
-    targets: Vec<(Target, Code)>,
-    contents: Contents,
-    session: &Session,
-) -> Result<Contents> {
-    if let Some(name) = nvcc_variable(&session.env) {
-        return Err(Error::setting(
-            name,
-            "a bundle cannot depend on this machine's variables. Unset it, or move its flags into build.rs",
-        ));
-    }
-    let recipes = gather(requests.iter().map(|request| Recipe::of(request, build, session)))?;
-    let (mut bundle, path) = (Bundle { targets, recipes, contents }, path(folder, session));
-    let bytes = file::write(&mut bundle).map_err(|problem| Error::in_source(&path, problem))?;
-    files::remove_abandoned(folder);
-    files::write(&path, &bytes)?;
-    session.env.warn(&format!("exported {} ({} bytes)", path.display(), bytes.len()));
-    Ok(bundle.contents)
-}
-
-/// A variable of nvcc's that does more than choose the host compiler, as conda's does.
-fn nvcc_variable(env: &Env) -> Option<&'static str> {
     let mut names =
         ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"].into_iter().chain(variables::OPTIONS);
-    names.find(|name| {
-        if *name == "NV_NVVM_VERSION" {
-            return env.var(name).is_some();
-        }
-        let flags = env.var(name).unwrap_or_default();
-        flags.split_whitespace().filter(|word| word.starts_with('-')).any(|flag| {
-            let name = flag.trim_start_matches('-').split('=').next();
-            !matches!(name, Some("ccbin" | "compiler-bindir" | "allow-unsupported-compiler"))
-        })
+    names.find(|name| match env.var(name) {
+        // Its value is no flag, but the name of a code generator.
+        Some(_) if *name == "NV_NVVM_VERSION" => true,
+        Some(flags) => flags.split_whitespace().any(shapes_code),
+        None => false,
     })
 }

@@ -2,68 +2,67 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use crate::plan::Request;
-use crate::session::Session;
+use services::env::Env;
+use services::out_dir::OutDir;
 
-/// The folders that paths are given from, each with what stands for it.
+use crate::settings::Layered;
+
+/// The first anchors, which are the build's and not one module's.
+const OWN_ANCHORS: usize = 2;
+
 pub(super) struct Places<'a> {
+    /// The folders that paths are given from, each with the name that stands for it. The first that
+    /// holds a file is used.
     anchors: Vec<(String, PathBuf)>,
-    session: &'a Session,
+    env: &'a Env,
 }
 
 impl<'a> Places<'a> {
-    pub fn new(request: &Request, session: &'a Session) -> Self {
-        let env = &session.env;
-        // Outside Cargo it may be the crate's own folder, which has its own name.
-        let out_dir = if env.root.starts_with(session.outer_out_dir()) {
-            &session.out_dir
-        } else {
-            session.outer_out_dir()
+    pub fn new(settings: &Layered, env: &'a Env, out_dir: &OutDir) -> Self {
+        // The crate's own files must keep their names, even where the output folder holds them.
+        let output = if out_dir.holds_crate { &out_dir.path } else { &out_dir.outer };
+        let mut anchors =
+            vec![("$OUT_DIR".to_owned(), output.clone()), (".".to_owned(), env.root.clone())];
+        for (index, folder) in settings.options.includes.iter().enumerate() {
+            anchors.push((format!("$include{index}"), env.root.join(folder)));
         }
-        .to_owned();
-        let sources =
-            request.sources.iter().map(|source| source.path.parent().unwrap_or(Path::new("")));
-        let sources =
-            sources.enumerate().map(|(index, folder)| (format!("$source{index}"), folder));
-        let includes = request
-            .options
-            .includes
-            .iter()
-            .enumerate()
-            .map(|(index, folder)| (format!("$include{index}"), &**folder));
-        let outside = includes.chain(sources).map(|(name, folder)| (name, env.root.join(folder)));
-        let anchors = [("$OUT_DIR".into(), out_dir), (".".into(), env.root.clone())]
-            .into_iter()
-            .chain(outside);
-        Self { anchors: anchors.collect(), session }
+        for (index, source) in settings.sources.iter().enumerate() {
+            let folder = source.path.parent().unwrap_or(Path::new(""));
+            anchors.push((format!("$source{index}"), env.root.join(folder)));
+        }
+        Self { anchors, env }
     }
 
     /// Such as `./kernels/a.cu` or `$include0/cute/layout.hpp`. `None` if it is below no anchor.
     pub fn name(&self, path: &Path) -> Option<String> {
-        let path = self.session.env.root.join(path);
-        self.anchors.iter().find_map(|(anchor, folder)| {
-            let parts = path
-                .strip_prefix(folder)
-                .ok()?
-                .components()
-                .filter(|part| *part != Component::CurDir);
-            Some(parts.fold(anchor.clone(), |name, part| {
-                format!("{name}/{}", part.as_os_str().to_string_lossy())
-            }))
-        })
+        let path = self.env.root.join(path);
+        let mut anchors = self.anchors.iter();
+        let (anchor, below) =
+            anchors.find_map(|(anchor, folder)| Some((anchor, path.strip_prefix(folder).ok()?)))?;
+        let mut name = anchor.clone();
+        for part in below.components().filter(|part| *part != Component::CurDir) {
+            name.push('/');
+            name += &part.as_os_str().to_string_lossy();
+        }
+        Some(name)
     }
 
+    /// The file that has this name here.
     pub fn path(&self, name: &str) -> Option<PathBuf> {
         let (anchor, below) = name.split_once('/').unwrap_or((name, ""));
         let (_, folder) = self.anchors.iter().find(|(known, _)| known == anchor)?;
-        Some(self.session.env.shorten(&folder.join(below)))
+        Some(self.env.shorten(&folder.join(below)))
     }
 
     /// A setting's text, with names in place of the output folder and the crate's.
     pub fn in_text(&self, text: &str) -> String {
-        let own = self.anchors[..2].iter().filter(|(_, folder)| folder.parent().is_some());
-        own.fold(text.to_owned(), |text, (name, folder)| {
-            text.replace(&*folder.to_string_lossy(), name)
-        })
+        let mut text = text.to_owned();
+        for (name, folder) in &self.anchors[..OWN_ANCHORS] {
+            // If the crate is at `/`, not every slash stands for it.
+            if folder.parent().is_some() {
+                text = text.replace(&*folder.to_string_lossy(), name);
+            }
+        }
+        text
     }
 }

@@ -1,23 +1,36 @@
-//! A module's settings as a recipe holds them.
+//! A module's settings as a recipe holds them. The names and values here are part of the format.
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use serde_json::{Value, json};
+use jzon::{JsonValue, array, object};
+use model::digest::Digest;
+use model::options::AmdOptions;
 
+use super::json;
 use super::places::Places;
-use super::recipe::digest;
-use crate::plan::Request;
-use crate::settings::{Bitcode, Build, Module, Options, Select, Words};
+use super::subject::Subject;
+use crate::settings::{Bitcode, Format, Module, Options, Rocdl, Select, Words};
 
-/// Those that shape the result. Which tools run, and where they are, is left out.
-pub(super) fn settings(
-    request: &Request,
-    build: &Build,
-    places: &Places,
-) -> BTreeMap<String, Value> {
+/// The digest of a file in a recipe. Text is the same with a byte-order mark or CRLF, which a checkout
+/// on another system may give it.
+pub(super) fn digest(bytes: &[u8]) -> Digest {
+    let is_binary = bytes.contains(&0);
+    if is_binary {
+        return Digest::of(bytes);
+    }
+    let text = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes);
+    let lines =
+        text.split(|byte| *byte == b'\n').map(|line| line.strip_suffix(b"\r").unwrap_or(line));
+    Digest::of(&lines.collect::<Vec<_>>().join(&b'\n'))
+}
+
+/// Those that shape the result, by setter. Which tools run, and where they are, is left out.
+pub(super) fn settings(subject: &Subject) -> BTreeMap<String, JsonValue> {
+    let places = &subject.places;
+    // These two name every field, so that a new setting does not compile until it is listed or left out.
     let Module { min_arch, instances, signatures, gpu_module, options: own, name: _, inputs: _ } =
-        &request.module;
+        &subject.settings.own;
     #[rustfmt::skip]
     let Options {
         includes, defines, flags, ptxas, fatbinary, libnvvm_options, libraries, custom_targets, formats, std,
@@ -25,67 +38,97 @@ pub(super) fn settings(
         select, section, triple, features, libnvvm, rocdl, mlir_pipeline,
         archs: _, spills: _, host_compiler: _, compiler: _, split: _, nvptxcompiler: _, nvfatbin: _,
         keep_intermediates: _, mlir_opt: _, clang: _, rocm: _,
-    } = &request.options;
-    let place = |path: &Path| places.name(path);
-    let text = |text: &String| places.in_text(text);
-    let words = |all: &[Words]| {
-        let each = all.iter().map(|words| match words {
-            Words::Quoted(line) => json!(text(line)),
-            Words::List(list) => list.iter().map(text).collect(),
-        });
-        each.collect::<Value>()
+    } = &subject.settings.options;
+
+    let place = |path: &Path| JsonValue::from(places.name(path));
+    let define = |(name, value): &(String, Option<String>)| {
+        array![name.as_str(), value.as_ref().map(|value| places.in_text(value))]
     };
-    let libraries = libraries.iter().map(|library| match library {
-        Bitcode::File(path) => json!(place(path)),
-        Bitcode::Bytes { bytes, .. } => json!(digest(bytes)),
-    });
-    let select = select.as_ref().map(|select| match select {
-        Select::All => Value::Null,
-        Select::First => json!(0),
-        Select::Index(index) => json!(index),
-        Select::Target(name) => json!(name),
-    });
-    let all = [
-        ("file", request.sources.iter().map(|source| place(&source.path)).collect()),
-        ("archs", json!(build.options.archs)),
-        ("Module::archs", json!(own.archs)),
-        ("min_arch", json!(min_arch)),
-        (
-            "instantiate",
-            instances.iter().map(|one| json!([one.expression, one.rust_name])).collect(),
-        ),
-        ("signature", json!(signatures)),
-        ("gpu_module", json!(gpu_module)),
-        ("include", includes.iter().map(|folder| place(folder)).collect()),
-        (
-            "define",
-            defines.iter().map(|(name, value)| json!([name, value.as_ref().map(text)])).collect(),
-        ),
-        ("flag", flags.iter().map(text).collect()),
-        ("ptxas_options", words(ptxas)),
-        ("fatbinary_options", words(fatbinary)),
-        ("libnvvm_options", words(libnvvm_options)),
-        ("link_bitcode", libraries.collect()),
-        ("custom_target", custom_targets.iter().map(|target| target.name()).collect()),
-        ("formats", json!(formats)),
-        ("std", json!(std)),
-        ("opt_level", json!(opt_level)),
-        ("fast_math", json!(fast_math)),
-        ("ftz", json!(ftz)),
-        ("line_info", json!(line_info)),
-        ("device_debug", json!(device_debug)),
-        ("max_registers", json!(max_registers)),
-        ("fast_compile", json!(fast_compile)),
-        ("relocatable", json!(relocatable)),
-        ("lto", json!(lto)),
-        ("select", json!(select)),
-        ("section", json!(section)),
-        ("triple", json!(triple)),
-        ("features", json!(features)),
-        ("libnvvm", json!(libnvvm)),
-        ("rocdl", json!(rocdl)),
-        ("mlir_pipeline", json!(mlir_pipeline)),
-    ];
-    let set = all.into_iter().filter(|(_, value)| !value.is_null() && *value != json!([]));
-    set.map(|(setter, value)| (setter.to_owned(), value)).collect()
+    let mut all = BTreeMap::new();
+    // A setter that was not called is absent, so that adding one changes no older recipe.
+    let mut set = |setter: &str, value: JsonValue| {
+        if !value.is_null() && value != array![] {
+            all.insert(setter.to_owned(), value);
+        }
+    };
+    set("file", json::list(&subject.settings.sources, &|source| place(&source.path)));
+    set("archs", subject.build_archs.into());
+    set("Module::archs", own.archs.as_deref().into());
+    set("min_arch", min_arch.as_deref().into());
+    set(
+        "instantiate",
+        json::list(instances, &|one| array![one.expression.as_str(), one.rust_name.as_str()]),
+    );
+    set(
+        "signature",
+        json::list(signatures, &|(kernel, list)| array![kernel.as_str(), list.as_str()]),
+    );
+    set("gpu_module", gpu_module.as_deref().into());
+    set("include", json::list(includes, &|folder| place(folder)));
+    set("define", json::list(defines, &define));
+    set("flag", json::list(flags, &|flag| places.in_text(flag).into()));
+    set("ptxas_options", words(ptxas, places));
+    set("fatbinary_options", words(fatbinary, places));
+    set("libnvvm_options", words(libnvvm_options, places));
+    set("link_bitcode", json::list(libraries, &|library| bitcode(library, places)));
+    set("custom_target", json::list(custom_targets, &|target| target.name().into()));
+    set("formats", json::list(formats.as_deref().unwrap_or_default(), &format));
+    set("std", std.as_deref().into());
+    set("opt_level", (*opt_level).into());
+    set("fast_math", (*fast_math).into());
+    set("ftz", (*ftz).into());
+    set("line_info", (*line_info).into());
+    set("device_debug", (*device_debug).into());
+    set("max_registers", (*max_registers).into());
+    set("fast_compile", (*fast_compile).into());
+    set("relocatable", (*relocatable).into());
+    set("lto", (*lto).into());
+    set("select", select.as_ref().map(selection).into());
+    set("section", section.as_deref().into());
+    set("triple", triple.as_deref().into());
+    set("features", features.as_deref().into());
+    set("libnvvm", (*libnvvm).into());
+    set("rocdl", rocdl.as_ref().map(amd_options).into());
+    set("mlir_pipeline", mlir_pipeline.as_deref().into());
+    all
+}
+
+fn words(calls: &[Words], places: &Places) -> JsonValue {
+    let text = |text: &String| JsonValue::from(places.in_text(text));
+    json::list(calls, &|call| match call {
+        Words::Quoted(line) => text(line),
+        Words::List(list) => json::list(list, &text),
+    })
+}
+
+fn bitcode(library: &Bitcode, places: &Places) -> JsonValue {
+    match library {
+        Bitcode::File(path) => places.name(path).into(),
+        Bitcode::Bytes { bytes, .. } => digest(bytes).to_string().into(),
+    }
+}
+
+/// By the name that it has in the API, which never changes.
+fn format(format: &Format) -> JsonValue {
+    format!("{format:?}").into()
+}
+
+fn selection(select: &Select) -> JsonValue {
+    match select {
+        Select::All => JsonValue::Null,
+        Select::First => 0.into(),
+        Select::Index(index) => (*index).into(),
+        Select::Target(name) => name.as_str().into(),
+    }
+}
+
+fn amd_options(Rocdl(options): &Rocdl) -> JsonValue {
+    let AmdOptions { abi, wave64, finite_only, unsafe_math, correct_sqrt } = *options;
+    object! {
+        abi: abi,
+        correct_sqrt: correct_sqrt,
+        finite_only: finite_only,
+        unsafe_math: unsafe_math,
+        wave64: wave64,
+    }
 }

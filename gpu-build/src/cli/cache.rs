@@ -1,11 +1,11 @@
 //! `gpu-build cache`.
 
-use serde_json::json;
+use jzon::object;
+use model::error::{self, Result};
+use services::cache::{self, Store};
+use services::env::Env;
 
 use super::Outcome;
-use crate::cache::{self, Store};
-use crate::env::Env;
-use crate::error::{Error, Result};
 
 #[derive(Clone, Copy, PartialEq, clap::Subcommand)]
 pub(super) enum Command {
@@ -18,38 +18,39 @@ pub(super) enum Command {
 pub(super) fn run(command: Command) -> Result<Outcome> {
     let env = Env::new()?;
     let folder = cache::shared_folder(&env).ok_or_else(|| {
-        Error::setting(
+        error::setting(
             "GPU_BUILD_CACHE_DIR",
             "the shared cache is off, or there is no home folder. Set it to a folder",
         )
     })?;
     let entries = Store::new(folder.clone()).entries();
-    let (count, bytes) = (entries.len(), entries.iter().map(|entry| entry.bytes).sum::<u64>());
-    let (shown, megabytes) =
-        (folder.display().to_string(), |bytes| bytes as f64 / f64::from(1 << 20));
+    let count = entries.len();
+    let bytes: u64 = entries.iter().map(|entry| entry.bytes).sum();
+    let shown = folder.display().to_string();
     if command == Command::Size {
         let cap = cache::max_bytes(&env)?;
         let text = format!(
-            "{shown}: {count} entries, {:.1} MiB of at most {:.1} MiB",
-            megabytes(bytes),
-            megabytes(cap)
+            "{shown}: {count} entries, {} of at most {}",
+            in_mebibytes(bytes),
+            in_mebibytes(cap)
         );
         return Ok(Outcome::new(
             text,
-            json!({ "path": shown, "entries": count, "bytes": bytes, "max_bytes": cap }),
+            object! { path: shown, entries: count, bytes: bytes, max_bytes: cap },
         ));
     }
     for entry in entries {
-        match std::fs::remove_file(&entry.path) {
-            Err(error) if entry.path.exists() => {
-                return Err(Error::io("remove", &entry.path)(error));
-            }
-            _ => {}
+        // A build that is running may have removed it first.
+        if let Err(cause) = std::fs::remove_file(&entry.path)
+            && entry.path.exists()
+        {
+            return Err(error::io("remove", &entry.path)(cause));
         }
     }
-    let text = format!("{shown}: removed {count} entries, {:.1} MiB", megabytes(bytes));
-    Ok(Outcome::new(
-        text,
-        json!({ "path": shown, "removed_entries": count, "removed_bytes": bytes }),
-    ))
+    let text = format!("{shown}: removed {count} entries, {}", in_mebibytes(bytes));
+    Ok(Outcome::new(text, object! { path: shown, removed_entries: count, removed_bytes: bytes }))
+}
+
+fn in_mebibytes(bytes: u64) -> String {
+    format!("{:.1} MiB", bytes as f64 / f64::from(1 << 20))
 }

@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
-use serde_json::json;
+use jzon::{JsonValue, object};
+use model::error::Result;
 
 use super::Outcome;
-use crate::error::Result;
-use crate::{Build, Format};
+use crate::pipeline::{Kind, Summary};
+use crate::settings::{Build, Format};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -75,21 +76,47 @@ pub(super) fn run(arguments: Arguments) -> Result<Outcome> {
             text.split_once('=').map_or((&**text, None), |(name, value)| (name, Some(value)));
         build.define(name, value);
     }
-    arguments.archs.into_iter().fold(&mut build, Build::archs);
-    arguments.include.into_iter().fold(&mut build, Build::include);
-    arguments.flag.into_iter().fold(&mut build, Build::flag);
-    arguments.exclude.into_iter().fold(&mut build, Build::exclude);
+    if let Some(list) = arguments.archs {
+        build.archs(list);
+    }
+    for folder in arguments.include {
+        build.include(folder);
+    }
+    for flag in arguments.flag {
+        build.flag(flag);
+    }
+    for glob in arguments.exclude {
+        build.exclude(glob);
+    }
     let report = match arguments.export {
         Some(folder) => build.prebuilt(folder).export(),
         None => build.compile(),
     }?;
     let generated = report.generated_file().display().to_string();
-    let facts = json!({
-        "generated_file": generated,
-        "cuda_version": report.cuda_version().map(|(major, minor)| format!("{major}.{minor}")),
-        "targets": report.targets(),
-        "modules": report.summaries,
-        "warnings": report.warnings(),
-    });
+    let modules: Vec<_> = report.outcome.summaries.iter().map(summary).collect();
+    let facts = object! {
+        generated_file: generated.as_str(),
+        cuda_version: report.cuda_version().map(|(major, minor)| format!("{major}.{minor}")),
+        targets: report.targets(),
+        modules: modules,
+        warnings: report.warnings(),
+    };
     Ok(Outcome::new(format!("{report}generated: {generated}"), facts))
+}
+
+fn summary(summary: &Summary) -> JsonValue {
+    let mut fields = object! {
+        name: summary.name.as_str(),
+        objects: summary.objects.clone(),
+        bytes: summary.bytes,
+        compiler: summary.compiler.as_deref(),
+    };
+    match summary.kind {
+        Kind::Module { kernels } => fields["kernels"] = kernels.into(),
+        Kind::Library { files } => fields["files"] = files.into(),
+    }
+    if !summary.log.is_empty() {
+        fields["log"] = summary.log.clone().into();
+    }
+    fields
 }

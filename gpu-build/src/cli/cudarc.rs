@@ -5,9 +5,10 @@
 //! it does not know. gpu-runtime cannot prevent that: a feature of its choosing would clash with an
 //! application's own.
 
-use crate::env::Env;
-use crate::process;
-use crate::toolkit::{Release, Toolkit};
+use model::target::Release;
+use services::env::Env;
+use services::process;
+use services::toolkit::Toolkit;
 
 /// The releases that cudarc 0.19.10 knows, which is the oldest cudarc that gpu-runtime accepts.
 const KNOWN: [(u32, &[u32]); 3] =

@@ -2,19 +2,19 @@
 
 use std::ffi::c_int;
 
-use serde::Serialize;
+use jzon::object;
+use model::error::{Error, Result};
+use model::target::{Arch, Capability, Release};
+use model::text::list;
+use services::env::Env;
+use services::scratch::Scratch;
+use services::toolkit::shared_library::Library;
+use services::toolkit::{self, Toolkit, gpus, host};
 
 use super::{Outcome, cudarc};
-use crate::env::Env;
-use crate::error::{Error, Result};
-use crate::files::Scratch;
-use crate::target::{Arch, Capability, list};
-use crate::toolkit::libraries::Library;
-use crate::toolkit::{self, OLDEST, Release, Toolkit, gpus, host};
-use crate::{Build, Compiler};
+use crate::settings::{Build, Compiler};
 
-#[derive(Clone, Copy, PartialEq, Serialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, PartialEq)]
 enum Status {
     Ok,
     /// Some builds or all launches would fail, and the rest work.
@@ -22,7 +22,6 @@ enum Status {
     Fault,
 }
 
-#[derive(Serialize)]
 struct Check {
     name: &'static str,
     status: Status,
@@ -41,7 +40,7 @@ pub(super) fn run() -> Result<Outcome> {
     let env = Env::new()?;
     let mut checks = Vec::new();
     let found = match toolkit::bad_temp_dir() {
-        None => toolkit::find(&env, None).map_err(|error| ("toolkit", error)),
+        None => toolkit::find(&env, None, None).map_err(|error| ("toolkit", error)),
         Some(error) => Err(("TMPDIR", error)),
     };
     let toolkit = match found {
@@ -59,16 +58,25 @@ pub(super) fn run() -> Result<Outcome> {
     checks.push(Check::new("cudarc", Status::Warning, cudarc::check(toolkit.as_ref(), &env)));
     checks.push(Check::new("driver", Status::Warning, driver(toolkit.as_ref())));
     checks.push(Check::new("GPUs", Status::Warning, local_gpus(toolkit.as_ref(), &env)));
-    let lines = checks.iter().map(|Check { name, status, detail }| {
-        let status = match status {
+    Ok(outcome(&checks))
+}
+
+fn outcome(checks: &[Check]) -> Outcome {
+    // A detail's later lines start in the column of its first.
+    let line_break = format!("\n{:24}", "");
+    let mut text = String::new();
+    let mut rows = Vec::new();
+    for Check { name, status, detail } in checks {
+        let word = match status {
             Status::Ok => "ok",
             Status::Warning => "warning",
             Status::Fault => "FAULT",
         };
-        format!("{status:<8} {name:<14} {}\n", detail.replace('\n', &format!("\n{:24}", "")))
-    });
+        text += &format!("{word:<8} {name:<14} {}\n", detail.replace('\n', &line_break));
+        rows.push(object! { name: *name, status: word.to_lowercase(), detail: detail.as_str() });
+    }
     let has_failed = checks.iter().any(|check| check.status == Status::Fault);
-    Ok(Outcome { has_failed, ..Outcome::new(lines.collect::<String>(), &checks) })
+    Outcome { has_failed, ..Outcome::new(text, rows.into()) }
 }
 
 /// nvcc, its host compiler and NVRTC. A failure is put on the one whose fault it is.
@@ -141,25 +149,8 @@ fn try_kernel(compiler: Compiler) -> Result<()> {
 fn driver(toolkit: Option<&Toolkit>) -> Result<String, String> {
     const STUB_LIBRARY: c_int = 34;
     const NO_DEVICE: c_int = 100;
-    let name = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
-    let ask = || {
-        let library = Library::open(name.as_ref())?;
-        let mut version = 0;
-        // SAFETY: the types are those in cuda.h, and the pointer is valid.
-        let status = unsafe {
-            library
-                .function::<unsafe extern "system" fn(*mut c_int) -> c_int>("cuDriverGetVersion")?(
-                &mut version,
-            );
-            library.function::<unsafe extern "system" fn(u32) -> c_int>("cuInit")?(0)
-        };
-        Result::<_>::Ok((
-            status,
-            Release { major: version as u32 / 1000, minor: version as u32 % 1000 / 10 },
-        ))
-    };
-    let (status, release) = ask().map_err(|error| {
-        format!("{error}\nBuilds need none. To launch, install the NVIDIA driver, or give the container access to the GPU")
+    let (status, release) = start_driver().map_err(|error| {
+format!("{error}\nBuilds need none. To launch, install the NVIDIA driver, or give the container access to the GPU")
     })?;
     let built = toolkit.map_or(release, |toolkit| toolkit.release);
     match status {
@@ -167,8 +158,9 @@ fn driver(toolkit: Option<&Toolkit>) -> Result<String, String> {
             "it is the toolkit's link-time stub. Remove the `stubs` folder from the library path"
                 .into(),
         ),
-        0 | NO_DEVICE if release < OLDEST => Err(format!(
-            "it supports CUDA {release}, and {OLDEST} is the oldest that works. Update it"
+        0 | NO_DEVICE if release < Release::OLDEST => Err(format!(
+            "it supports CUDA {release}, and {} is the oldest that works. Update it",
+            Release::OLDEST
         )),
         0 | NO_DEVICE if release.major < built.major => Err(format!(
             "it supports CUDA {release}, and cannot load what CUDA {built} builds. Update it, or use an older toolkit"
@@ -181,6 +173,23 @@ fn driver(toolkit: Option<&Toolkit>) -> Result<String, String> {
             "cuInit failed with error {status}. Check that `nvidia-smi` works; after a driver update, reboot"
         )),
     }
+}
+
+/// What `cuInit` returned, and the newest CUDA that the driver supports.
+fn start_driver() -> Result<(c_int, Release)> {
+    type GetVersion = unsafe extern "system" fn(*mut c_int) -> c_int;
+    type Init = unsafe extern "system" fn(u32) -> c_int;
+    let name = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
+    let library = Library::open(name.as_ref())?;
+    let mut version = 0;
+    // SAFETY: the types are those in cuda.h, and the pointer is valid.
+    let status = unsafe {
+        library.function::<GetVersion>("cuDriverGetVersion")?(&mut version);
+        library.function::<Init>("cuInit")?(0)
+    };
+    // The driver gives 12.4 as 12040.
+    let version = version as u32;
+    Ok((status, Release { major: version / 1000, minor: version % 1000 / 10 }))
 }
 
 fn local_gpus(toolkit: Option<&Toolkit>, env: &Env) -> Result<String, String> {

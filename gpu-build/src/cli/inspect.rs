@@ -3,19 +3,17 @@
 use std::fmt::Write;
 use std::path::PathBuf;
 
-use serde::Serialize;
+use formats::fatbin::{self, Kind};
+use formats::{cubin, ptx, symbol};
+use jzon::{JsonValue, object};
+use model::binary::{Binary, Format, Object};
+use model::error::{self, Result};
+use model::interface::{SpillBytes, Usage};
+use model::target::Target;
+use services::files;
 
 use super::Outcome;
-use crate::binary::Binary;
 use crate::bundle;
-use crate::error::{Error, Result};
-use crate::files;
-use crate::formats::fatbin::{self, Kind};
-use crate::formats::{cubin, ptx, symbol};
-use crate::interface::{SpillBytes, Usage};
-use crate::package::Object;
-use crate::settings::Format;
-use crate::target::Target;
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -23,7 +21,6 @@ pub(super) struct Arguments {
     file: PathBuf,
 }
 
-#[derive(Serialize)]
 struct Module {
     /// `None` where the image does not say.
     name: Option<String>,
@@ -32,13 +29,11 @@ struct Module {
     objects: Vec<Code>,
 }
 
-#[derive(Serialize)]
 struct Code {
     target: String,
     kernels: Vec<Kernel>,
 }
 
-#[derive(Serialize)]
 struct Kernel {
     name: String,
     registers: Option<u32>,
@@ -65,15 +60,16 @@ impl Kernel {
 pub(super) fn run(Arguments { file }: &Arguments) -> Result<Outcome> {
     let bytes = files::read(file)?;
     let modules = read(&bytes, file.extension().is_some_and(|extension| extension == "gpubundle"));
-    let modules = modules.map_err(|problem| Error::in_source(file, problem))?;
-    Ok(Outcome::new(table(&modules), &modules))
+    let modules = modules.map_err(|problem| error::in_source(file, problem))?;
+    Ok(Outcome::new(table(&modules), modules.iter().map(json).collect::<Vec<_>>().into()))
 }
 
 fn read(bytes: &[u8], is_named_a_bundle: bool) -> Result<Vec<Module>, String> {
     if is_named_a_bundle || bytes.starts_with(bundle::file::MAGIC) {
         return Ok(bundle::file::read(bytes)?.contents.modules.iter().map(of_binary).collect());
     }
-    let (mut modules, mut at) = (Vec::new(), 0);
+    let mut modules = Vec::new();
+    let mut at = 0;
     while let Some(rest) = bytes.get(at..).filter(|rest| !rest.is_empty()) {
         let found = if fatbin::length(rest).is_some() {
             Some(of_fatbin(rest))
@@ -117,7 +113,7 @@ fn of_binary(module: &Binary) -> Module {
         });
         Code { target: object.to_string(), kernels: kernels.collect() }
     };
-    let bytes = crate::emit::image_files(module).map(|(_, bytes)| bytes.len()).sum();
+    let bytes = module.package.embedded_bytes();
     Module {
         name: Some(module.name()),
         bytes,
@@ -164,7 +160,7 @@ fn table(modules: &[Module]) -> String {
     let mut text = String::new();
     for Module { name, bytes, objects } in modules {
         let name = name.as_deref().unwrap_or("(unnamed)").escape_debug();
-        let targets = crate::target::list(objects.iter().map(|code| &code.target));
+        let targets = model::text::list(objects.iter().map(|code| &code.target));
         let _ = writeln!(
             text,
             "module {name}: {bytes} bytes, [{targets}]\n  target        registers   shared    local   spills  kernel"
@@ -184,4 +180,22 @@ fn table(modules: &[Module]) -> String {
         }
     }
     text
+}
+
+fn json(module: &Module) -> JsonValue {
+    let kernel = |kernel: &Kernel| {
+        object! {
+            name: kernel.name.as_str(),
+            registers: kernel.registers,
+            shared_bytes: kernel.shared_bytes,
+            local_bytes: kernel.local_bytes,
+            spills: kernel.spills.map(|spills| object! { stores: spills.stores, loads: spills.loads }),
+        }
+    };
+    let mut objects = Vec::new();
+    for code in &module.objects {
+        let kernels: Vec<_> = code.kernels.iter().map(kernel).collect();
+        objects.push(object! { target: code.target.as_str(), kernels: kernels });
+    }
+    object! { name: module.name.as_deref(), bytes: module.bytes, objects: objects }
 }

@@ -5,12 +5,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::env::Env;
-use crate::error::{Error, Result};
-use crate::files::{self, Scratch};
-use crate::process;
-use crate::target::list;
-use crate::toolkit::{Toolkit, managed};
+use model::error::{self, Result};
+use model::text::list;
+use services::env::Env;
+use services::scratch::Scratch;
+use services::toolkit::{Toolkit, managed};
+use services::{files, process};
 
 pub(super) const DEFAULT_VERSION: &str = "13.0";
 /// The release of NVIDIA's meta-package that the default stands for, and its folder.
@@ -23,7 +23,7 @@ const COMPONENTS_FILE: &str = "components.txt";
 
 /// Downloads nothing if that version is there with those components.
 pub(super) fn install(version: &str, components: Vec<String>, env: &Env) -> Result<Toolkit> {
-    let fail = |problem: String| Error::setting(format!("toolkit install {version}"), problem);
+    let fail = |problem: String| error::setting(format!("toolkit install {version}"), problem);
     let numbers: Option<Vec<u32>> = version.split('.').map(|number| number.parse().ok()).collect();
     let major = numbers
         .filter(|_| !version.contains('+'))
@@ -38,19 +38,19 @@ pub(super) fn install(version: &str, components: Vec<String>, env: &Env) -> Resu
         _ => (format!("{version}.*"), format!("cuda-{version}")),
     };
     let folder = managed::folder(env).ok_or_else(|| {
-        Error::setting(
+        error::setting(
             "HOME",
             "there is no cache folder to install into. Set HOME or XDG_CACHE_HOME",
         )
     })?;
-    fs::create_dir_all(&folder).map_err(Error::io("create", &folder))?;
+    fs::create_dir_all(&folder).map_err(error::io("create", &folder))?;
     let lock_path = folder.join("lock");
-    let lock = fs::File::create(&lock_path).map_err(Error::io("create", &lock_path))?;
-    lock.lock().map_err(Error::io("lock", &lock_path))?;
+    let lock = fs::File::create(&lock_path).map_err(error::io("create", &lock_path))?;
+    lock.lock().map_err(error::io("lock", &lock_path))?;
 
     let whole = folder.join(&name);
     let partial = folder.join("partial");
-    let open = |install: &Path| Toolkit::open(&install.join(format!("nvidia/cu{major}")));
+    let open = |install: &Path| Toolkit::open(&install.join(format!("nvidia/cu{major}")), None);
     let present = fs::read_to_string(whole.join(COMPONENTS_FILE)).unwrap_or_default();
     let present: BTreeSet<_> = present.lines().chain(CORE).map(str::to_owned).collect();
     let wanted: BTreeSet<_> =
@@ -61,7 +61,7 @@ pub(super) fn install(version: &str, components: Vec<String>, env: &Env) -> Resu
     }
     // What an interrupted install left.
     if partial.exists() {
-        fs::remove_dir_all(&partial).map_err(Error::io("remove", &partial))?;
+        fs::remove_dir_all(&partial).map_err(error::io("remove", &partial))?;
     }
     let untouched = |problem: String| fail(format!("{problem}\nNothing was installed or removed"));
     if wanted != present {
@@ -82,9 +82,9 @@ pub(super) fn install(version: &str, components: Vec<String>, env: &Env) -> Resu
     make_linkable(&open(new.path()).map_err(untouched)?, env)?;
     files::write(&new.path().join(COMPONENTS_FILE), wanted.join("\n").as_bytes())?;
     if whole.exists() {
-        fs::rename(&whole, old.path().join(&name)).map_err(Error::io("replace", &whole))?;
+        fs::rename(&whole, old.path().join(&name)).map_err(error::io("replace", &whole))?;
     }
-    fs::rename(new.path(), &whole).map_err(Error::io("write", &whole))?;
+    fs::rename(new.path(), &whole).map_err(error::io("write", &whole))?;
     open(&whole).map_err(fail)
 }
 
@@ -112,7 +112,7 @@ fn offered_components(
         return Ok(Err(refusal));
     }
     let mut offered = BTreeSet::new();
-    for entry in scratch.path().read_dir().map_err(Error::io("read", scratch.path()))?.flatten() {
+    for entry in scratch.path().read_dir().map_err(error::io("read", scratch.path()))?.flatten() {
         let metadata = fs::read_to_string(entry.path().join("METADATA")).unwrap_or_default();
         let extras = metadata.lines().filter_map(|line| line.strip_prefix("Provides-Extra:"));
         offered.extend(extras.map(|name| name.trim().to_owned()));
@@ -151,5 +151,5 @@ fn python(env: &Env) -> Result<PathBuf> {
     }
     tried.push("python3, python and py on PATH".into());
     let cure = "Install Python 3 with pip, or install a toolkit yourself and set CUDA_PATH.";
-    Err(Error::NotFound { what: "Python with pip".into(), tried, cure: cure.into() })
+    Err(error::not_found("Python with pip", tried, cure))
 }

@@ -6,11 +6,11 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use crate::env::Env;
-use crate::error::{Error, Result};
-use crate::files::Scratch;
-use crate::process;
-use crate::toolkit::libraries::is_alternate_build;
+use model::error::{self, Result};
+use services::env::Env;
+use services::process;
+use services::scratch::Scratch;
+use services::toolkit::is_alternate_build;
 
 /// Those that declare the driver's functions. A toolkit need not have all of them.
 const DRIVER_HEADERS: [&str; 4] = ["cuda.h", "cudaEGL.h", "cudaGL.h", "cudaVDPAU.h"];
@@ -22,9 +22,9 @@ const STUB_STATUS: u32 = 34;
 /// It adds only what is missing, so it also completes a toolkit that was installed without these.
 pub(super) fn complete(root: &Path, env: &Env) -> Result<()> {
     let lib = root.join("lib");
-    let entries = lib.read_dir().map_err(Error::io("read", &lib))?;
+    let entries = lib.read_dir().map_err(error::io("read", &lib))?;
     for entry in entries {
-        let path = entry.map_err(Error::io("read", &lib))?.path();
+        let path = entry.map_err(error::io("read", &lib))?.path();
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         if let Some((stem, _version)) = name.split_once(".so.")
             && !is_alternate_build(&path)
@@ -41,7 +41,7 @@ fn link(target: &str, path: &Path) -> Result<()> {
     if path.is_symlink() || path.exists() {
         return Ok(());
     }
-    std::os::unix::fs::symlink(target, path).map_err(Error::io("create", path))
+    std::os::unix::fs::symlink(target, path).map_err(error::io("create", path))
 }
 
 /// A program that is linked against it asks for the real `libcuda.so.1` when it starts.
@@ -65,7 +65,7 @@ fn driver_stub(root: &Path, env: &Env) -> Result<()> {
         );
         return Ok(());
     }
-    fs::rename(&built, &stub).map_err(Error::io("write", &stub))
+    fs::rename(&built, &stub).map_err(error::io("write", &stub))
 }
 
 fn compile_stub(source: &Path, output: &Path, env: &Env) -> Result<(), String> {

@@ -15,9 +15,8 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use serde::Serialize;
-
-use crate::error::Result;
+use jzon::{JsonValue, object};
+use model::error::Result;
 
 /// Tools for crates that build GPU kernels with gpu-build.
 #[derive(Parser)]
@@ -52,21 +51,19 @@ enum Command {
 /// What a command found, in both forms.
 struct Outcome {
     text: String,
-    json: serde_json::Value,
+    json: JsonValue,
     has_failed: bool,
 }
 
 impl Outcome {
-    fn new(text: impl Display, facts: impl Serialize) -> Self {
-        let json = serde_json::to_value(facts)
-            .unwrap_or_else(|error| serde_json::json!({ "error": error.to_string() }));
+    fn new(text: impl Display, json: JsonValue) -> Self {
         Self { text: text.to_string().trim_end().to_owned(), json, has_failed: false }
     }
 }
 
 fn run(command: Command) -> Result<Outcome> {
     if matches!(command, Command::Toolkit(_) | Command::Compile(_))
-        && let Some(error) = crate::toolkit::bad_temp_dir()
+        && let Some(error) = services::toolkit::bad_temp_dir()
     {
         return Err(error);
     }
@@ -84,12 +81,9 @@ pub fn main() -> ExitCode {
     let Arguments { command, json } = Arguments::parse();
     let outcome = run(command).unwrap_or_else(|error| {
         eprintln!("error: {error}");
-        Outcome {
-            has_failed: true,
-            ..Outcome::new("", serde_json::json!({ "error": error.to_string() }))
-        }
+        Outcome { has_failed: true, ..Outcome::new("", object! { error: error.to_string() }) }
     });
-    let text = if json { format!("{:#}", outcome.json) } else { outcome.text };
+    let text = if json { outcome.json.pretty(2) } else { outcome.text };
     let written = if text.is_empty() { Ok(()) } else { writeln!(std::io::stdout(), "{text}") };
     match written {
         // A reader such as `head` has had enough.

@@ -1,11 +1,11 @@
 //! `gpu-build toolkit`.
 
-use serde::Serialize;
+use jzon::{JsonValue, object};
+use model::error::Result;
+use services::env::Env;
+use services::toolkit::{self, Toolkit, managed};
 
 use super::{Outcome, install};
-use crate::env::Env;
-use crate::error::Result;
-use crate::toolkit::{self, Toolkit, managed};
 
 #[derive(clap::Subcommand)]
 pub(super) enum Command {
@@ -24,35 +24,45 @@ pub(super) enum Command {
     List,
 }
 
-#[derive(Serialize)]
-struct Row {
-    version: String,
-    root: String,
-    in_use: bool,
-}
-
 pub(super) fn run(command: Command) -> Result<Outcome> {
     let env = Env::new()?;
-    let row = |toolkit: &Toolkit, in_use| Row {
+    match command {
+        Command::Install { version, components } => {
+            let installed = install::install(&version, components, &env)?;
+            let in_use =
+                toolkit::find(&env, None, None).is_ok_and(|used| used.root == installed.root);
+            if !in_use {
+                eprintln!("note: builds find another toolkit first. Set CUDA_PATH to use this one");
+            }
+            Ok(Outcome::new(installed.root.display(), row(&installed, in_use)))
+        }
+        Command::List => list(&env),
+    }
+}
+
+fn list(env: &Env) -> Result<Outcome> {
+    let used = toolkit::find(env, None, None)?;
+    let mut text = line(&used, "in use");
+    let mut rows = vec![row(&used, true)];
+    for root in managed::roots(env) {
+        if root != used.root
+            && let Ok(other) = Toolkit::open(&root, None)
+        {
+            text += &line(&other, "managed");
+            rows.push(row(&other, false));
+        }
+    }
+    Ok(Outcome::new(text, rows.into()))
+}
+
+fn line(toolkit: &Toolkit, status: &str) -> String {
+    format!("CUDA {}  {}  ({status})\n", toolkit.release, toolkit.root.display())
+}
+
+fn row(toolkit: &Toolkit, in_use: bool) -> JsonValue {
+    object! {
         version: toolkit.release.to_string(),
         root: toolkit.root.display().to_string(),
-        in_use,
-    };
-    if let Command::Install { version, components } = command {
-        let installed = install::install(&version, components, &env)?;
-        let in_use = toolkit::find(&env, None).is_ok_and(|used| used.root == installed.root);
-        if !in_use {
-            eprintln!("note: builds find another toolkit first. Set CUDA_PATH to use this one");
-        }
-        return Ok(Outcome::new(installed.root.display(), row(&installed, in_use)));
+        in_use: in_use,
     }
-    let used = toolkit::find(&env, None)?;
-    let others = managed::roots(&env).into_iter().filter(|root| *root != used.root);
-    let others =
-        others.filter_map(|root| Toolkit::open(&root).ok()).map(|toolkit| row(&toolkit, false));
-    let rows: Vec<_> = [row(&used, true)].into_iter().chain(others).collect();
-    let lines = rows.iter().map(|Row { version, root, in_use }| {
-        format!("CUDA {version}  {root}  ({})\n", if *in_use { "in use" } else { "managed" })
-    });
-    Ok(Outcome::new(lines.collect::<String>(), &rows))
 }

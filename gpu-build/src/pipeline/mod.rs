@@ -1,185 +1,194 @@
-//! Runs the stages in order: plan; then compile, reflect and package for each module, unless a
-//! bundle has the result; then emit. Libraries are compiled and archived beside that.
+//! Runs the stages of a build. It alone knows their order:
+//!
+//! 1. The settings become a request, which a bundle may answer.
+//! 2. What is left of the request becomes a plan.
+//! 3. Each module is compiled by its language, described and packaged.
+//! 4. The modules become Rust. Libraries are compiled beside the last two stages.
 
+mod custom;
+mod library;
 mod module;
+mod outcome;
+mod output;
+mod prebuilt;
 
-use std::path::Path;
+use std::time::SystemTime;
 
-use crate::binary::Binary;
-use crate::bundle::{self, Contents};
-use crate::emit::{self, Embedded, Emitted};
-use crate::error::{Error, Result, gather};
-use crate::plan::{self, ModulePlan, Requests};
-use crate::report::{Cuda, Kind, Report, Summary};
-use crate::session::{Goal, Session};
+use compile::{Services, lang};
+use model::error::{self, Result, Verdict, gather};
+use model::target::Release;
+use services::cache::Cache;
+use services::env::Env;
+use services::files;
+use services::jobs::Runner;
+use services::out_dir::OutDir;
+use services::toolkit::Finder;
+
+use crate::bundle::Contents;
+use crate::plan::{self, Goal, Languages, Plan, PlannedModule, Request};
 use crate::settings::Build;
-use crate::target::Target;
-use crate::{compile, files, package};
+use outcome::Cuda;
+#[cfg(feature = "cli")]
+pub(crate) use outcome::Kind;
+pub(crate) use outcome::{Outcome, Summary};
+use output::Written;
+use prebuilt::Stored;
 
-pub(crate) fn run(build: &Build, goal: Goal) -> Result<Report> {
-    let session = Session::new(build, goal)?;
-    let is_script = session.env.cargo_out_dir.is_some();
-    let result =
-        session.progress.show_during(session.jobs, is_script, || run_stages(build, &session));
-    let result = result.map_err(|error| error.with_hint(&compile::diagnostics::component_hint));
+pub(crate) fn run(build: &Build, goal: Goal) -> Result<Outcome> {
+    let env = Env::new()?;
+    let goal = if prebuilt::is_asked_to_export(build, &env) { Goal::Export } else { goal };
+    let name = build.name.as_deref().unwrap_or("kernels");
+    let out_dir = OutDir::new(name, build.out_dir.as_deref(), &env)?;
+    let runner = Runner::new(out_dir.scratch()?)?;
+    let cache = Cache::open(env!("GPU_BUILD_FINGERPRINT"), &env, &out_dir.path)?;
+    let toolkit = Finder::new(build.toolkit.as_deref(), &env, &cache);
+    let services = Services {
+        env: &env,
+        cache: &cache,
+        runner: &runner,
+        toolkit: &toolkit,
+        out_dir: &out_dir,
+    };
+    let pipeline =
+        Pipeline { build, goal, started: SystemTime::now(), languages: languages(), services };
+
+    let result = runner.show_progress_during(env.is_build_script(), || pipeline.run());
     if result.is_err() {
-        session.env.forget_system_files();
+        env.forget_system_files();
     }
-    session.env.tell_cargo();
-    session.cache.trim();
-    if let (Ok(report), Some(_)) = (&result, &session.env.cargo_out_dir) {
-        report.tell_cargo(&session.env);
-        eprint!("{report}");
+    env.tell_cargo();
+    cache.trim();
+    let outcome = result.map_err(|error| error.with_hint_from(&compile::component_hint))?;
+    if env.is_build_script() {
+        outcome.tell_cargo(&env);
+        eprint!("{outcome}");
     }
-    result
+    Ok(outcome)
 }
 
-fn run_stages(build: &Build, session: &Session) -> Result<Report> {
-    let requests = plan::requests(build, session)?;
-    emit::check_names(
-        requests
-            .modules
-            .iter()
-            .map(|request| (&request.path, request.sources[0].path.display().to_string())),
-    )?;
-    let images = || images(build, &requests, session);
-    let libraries = |c_header: Option<&Path>| libraries(build, &requests, c_header, session);
-    let ((modules, emitted), libraries) = if build.c_prefix.is_some() {
-        let images = images()?;
-        let libraries = libraries(images.1.c_header.as_deref())?;
-        (images, libraries)
-    } else {
-        match session.jobs.join(images, || libraries(None)) {
-            (Ok(images), Ok(libraries)) => (images, libraries),
-            (images, libraries) => {
-                return Err(Error::all(images.err().into_iter().chain(libraries.err())));
+fn languages() -> Languages {
+    Languages {
+        scanned: lang::scanned_extensions(),
+        profile: |path| lang::of(path).profile(),
+        reach: |source, triple, env| lang::of(&source.path).reach(source, triple, env),
+    }
+}
+
+struct Pipeline<'a> {
+    build: &'a Build,
+    goal: Goal,
+    started: SystemTime,
+    languages: Languages,
+    services: Services<'a>,
+}
+
+/// The modules once their files have been written.
+struct Embedding {
+    /// The CUDA that compiled them.
+    release: Option<Release>,
+    summaries: Vec<Summary>,
+    written: Written,
+}
+
+impl Pipeline<'_> {
+    fn run(&self) -> Result<Outcome> {
+        let Self { build, goal, services, .. } = *self;
+        let Services { env, out_dir, .. } = services;
+        let c_header_folder = output::c_header_folder(build, out_dir)?;
+        let mut request =
+            plan::request(build, goal, &self.languages, c_header_folder.as_deref(), env, out_dir)?;
+        output::check_names(&request.modules)?;
+
+        match prebuilt::look_up(build, goal, &request.modules, services)? {
+            Stored::Match(contents) => {
+                request.modules.clear();
+                self.build(request, Some(&contents))
             }
+            Stored::Mismatch(mismatch) => match self.build(request, None) {
+                Ok(outcome) => {
+                    env.warn(&format!("{mismatch}\nThe kernels were compiled instead."));
+                    Ok(Outcome { warnings: env.warnings(), ..outcome })
+                }
+                // Without a toolkit, the bundle was the only way, so its fault is the one to mend.
+                Err(error) if services.toolkit.if_used().is_none() => {
+                    Err(error::all(vec![mismatch, error]))
+                }
+                Err(error) => Err(error),
+            },
+            Stored::None => self
+                .build(request, None)
+                .map_err(|error| prebuilt::with_docs_rs_advice(error, services)),
         }
-    };
-    let (warnings, steps) = session.take_log();
-    let summaries =
-        modules.iter().map(|module| summary(module, session)).chain(libraries).collect();
-    let cuda = session.toolkit_if_used().map(|toolkit| Cuda::of(toolkit, &session.env));
-    let release = session.toolkit_if_used().map(|toolkit| toolkit.release);
-    let release = modules.iter().find_map(|module| module.toolkit).or(release);
-    Ok(Report::new(emitted, cuda, release, summaries, warnings, steps))
-}
-
-fn images(build: &Build, requests: &Requests, session: &Session) -> Result<(Vec<Binary>, Emitted)> {
-    let mut embedded = gather(build.embeds.iter().map(|(name, path)| {
-        let path = session.env.shorten(path);
-        session.env.watch_file(&path);
-        Ok(Embedded { name: Some(name.clone()), bytes: files::read(&path)?, path })
-    }))?;
-    let Contents { modules, libdevice } = contents(build, requests, session)?;
-    embedded.splice(
-        ..0,
-        libdevice.map(|bytes| Embedded {
-            name: None,
-            path: "libdevice.10.bc".into(),
-            bytes: bytes.to_vec(),
-        }),
-    );
-    let emitted = emit::emit(&modules, &embedded, build, session)?;
-    Ok((modules, emitted))
-}
-
-/// From the bundle if it matches, and otherwise from the compilers.
-fn contents(build: &Build, requests: &Requests, session: &Session) -> Result<Contents> {
-    let mismatch = match (&build.prebuilt, session.goal) {
-        (Some(folder), Goal::Use) if !bundle::is_switched_off(&session.env)? => {
-            match bundle::load(folder, build, &requests.modules, session) {
-                Ok(contents) => return Ok(contents),
-                Err(mismatch) => Some(mismatch),
-            }
-        }
-        (None, Goal::Export) => {
-            return Err(Error::setting(
-                "export()",
-                "there is no folder to write to. Call `prebuilt(path)` first",
-            ));
-        }
-        _ => None,
-    };
-    match (compile_all(build, requests, session), mismatch) {
-        (Err(error), Some(mismatch)) if session.toolkit_if_used().is_none() => {
-            Err(Error::all([mismatch, error]))
-        }
-        (Err(error), None)
-            if session.env.var("DOCS_RS").is_some() && session.toolkit().is_err() =>
-        {
-            let problem = "docs.rs has no CUDA toolkit. Call `prebuilt(\"prebuilt\")`, and publish the bundle that `GPU_BUILD_EXPORT=<package> cargo build` writes";
-            Err(Error::all([Error::setting("DOCS_RS", problem), error]))
-        }
-        (Ok(contents), Some(mismatch)) => {
-            session.warn(format!("{mismatch}\nThe kernels were compiled instead."));
-            Ok(contents)
-        }
-        (result, _) => result,
     }
-}
 
-fn compile_all(build: &Build, requests: &Requests, session: &Session) -> Result<Contents> {
-    let (plans, targets) = plan::modules(build, requests, session)?;
-    let libdevice = build.embed_libdevice.then(|| {
-        let path = session.toolkit()?.libdevice()?;
-        session.env.watch_file(&path);
-        Ok(files::read(&path)?.into())
-    });
-    let libdevice = libdevice.transpose()?;
-    let modules = session
-        .jobs
-        .map_longest_first(&plans, ModulePlan::cost, |plan| module::build(plan, session));
-    let mut contents = Contents { modules: gather(modules)?, libdevice };
-    if let (Some(folder), Goal::Export) = (&build.prebuilt, session.goal) {
-        let targets = targets.map(|targets| targets.declared(session)).transpose()?;
-        contents = bundle::export(
-            folder,
-            build,
-            &requests.modules,
-            targets.unwrap_or_default(),
-            contents,
-            session,
-        )?;
-    }
-    Ok(contents)
-}
+    /// `stored` stands for the modules, if a bundle has them.
+    fn build(&self, request: Request, stored: Option<&Contents>) -> Result<Outcome> {
+        let Self { build, services, .. } = *self;
+        let Services { env, runner, toolkit, .. } = services;
+        let plan = plan::plan(request, &self.languages, env, toolkit)?;
 
-fn libraries(
-    build: &Build,
-    requests: &Requests,
-    c_header: Option<&Path>,
-    session: &Session,
-) -> Result<Vec<Summary>> {
-    let plans = plan::libraries(build, requests, c_header, session)?;
-    let objects =
-        gather(session.jobs.map(&plans, |library| compile::library::objects(library, session)))?;
-    // In order, since that is the order in which they are linked.
-    gather(plans.iter().zip(objects).map(|(library, objects)| {
-        package::archive(library, &objects, session)?;
-        let first = &library.files[0];
-        Ok(Summary {
-            kind: Kind::Library { files: library.files.len() },
-            name: first.name.clone(),
-            objects: first.targets.built.keys().map(Target::to_string).collect(),
-            targets: first.targets.built.keys().cloned().collect(),
-            bytes: objects.iter().map(|object| object.len()).sum(),
-            compiler: None,
-            log: session.take_tool_log(&first.name),
+        let embed = || self.embed(&plan, stored);
+        let link = || library::build_all(&plan.libraries, services);
+        let (embedding, libraries) = if build.c_prefix.is_some() {
+            // Libraries may include the header that declares the images, so that comes first.
+            (embed()?, link()?)
+        } else {
+            let (embedding, libraries) = runner.jobs.join(&embed, &link);
+            error::both(embedding, libraries)?
+        };
+
+        let Embedding { release, mut summaries, written } = embedding;
+        summaries.extend(libraries);
+        Ok(Outcome {
+            written,
+            cuda: toolkit.if_used().map(|toolkit| Cuda::of(toolkit, env)),
+            release: release.or(toolkit.if_used().map(|toolkit| toolkit.release)),
+            summaries,
+            warnings: env.warnings(),
+            steps: runner.take_steps(),
         })
-    }))
-}
+    }
 
-fn summary(module: &Binary, session: &Session) -> Summary {
-    let (name, package) = (module.name(), &module.package);
-    let custom = package.custom.iter().map(|(name, _)| name.clone());
-    Summary {
-        kind: Kind::Module { kernels: module.interface.kernels.len() },
-        compiler: session.take_note(&name),
-        log: session.take_tool_log(&name),
-        name,
-        objects: package.objects.iter().map(ToString::to_string).chain(custom).collect(),
-        targets: package.objects.iter().map(|object| object.target.clone()).collect(),
-        bytes: emit::image_files(module).map(|(_, bytes)| bytes.len()).sum(),
+    fn embed(&self, plan: &Plan, stored: Option<&Contents>) -> Result<Embedding> {
+        let Self { build, services, .. } = *self;
+        let embedded = output::read_embedded(build, services.env)?;
+        let compiled;
+        let (contents, summaries) = match stored {
+            Some(contents) => (contents, prebuilt::summaries(contents, build, services)),
+            None => {
+                compiled = self.compile_modules(plan)?;
+                (&compiled.0, compiled.1)
+            }
+        };
+        let written = output::write(contents, embedded, build, services)?;
+        let release = contents.modules.iter().find_map(|module| module.toolkit);
+        Ok(Embedding { release, summaries, written })
+    }
+
+    fn compile_modules(&self, plan: &Plan) -> Result<(Contents, Vec<Summary>)> {
+        let Self { build, services, .. } = *self;
+        let mut contents = Contents { modules: Vec::new(), libdevice: None };
+        if build.embed_libdevice {
+            let path = services.toolkit.get()?.libdevice()?;
+            services.env.watch_file(&path);
+            contents.libdevice = Some(files::read(&path)?.into());
+        }
+        let cost = |module: &PlannedModule| compile::cost_of(module.plan.source());
+        let built = services
+            .runner
+            .jobs
+            .map_longest_first(&plan.modules, &cost, &|one| module::build(one, services));
+
+        let mut summaries = Vec::new();
+        let mut inputs = Vec::new();
+        for module in gather(built)? {
+            contents.modules.push(module.binary);
+            summaries.push(module.summary);
+            inputs.push(module.inputs);
+        }
+        if self.goal == Goal::Export {
+            prebuilt::export(build, plan, &contents, inputs, self.started, services)?;
+        }
+        Ok((contents, summaries))
     }
 }

@@ -1,86 +1,93 @@
 //! Refuses the settings of a module that do not fit its sources.
 
-use std::collections::BTreeSet;
+use model::error::{self, Error, Result};
+use model::language::{Ability, Production, Profile};
+use model::options::CompilerChoice;
+use model::plan::{Instance, ModulePlan};
+use model::target::Vendor;
+use model::text::{is_identifier, is_made_of, list};
 
-use super::{Language, ModulePlan, Source};
-use crate::error::{Error, Result, gather};
-use crate::formats::symbol::is_identifier;
-use crate::settings::{Compiler, Instance, Module, Options};
-use crate::target::Vendor;
+use super::Languages;
+use crate::settings::Layered;
 
-pub(super) fn linkable(plan: &ModulePlan, sources: &[Source]) -> Result<()> {
-    let problem = if let Some(other) =
-        sources.iter().find(|source| source.language != Language::Cuda)
-    {
-        format!(
-            "only CUDA sources can be linked, and {} is not one. Give it a module of its own",
-            other.path.display()
-        )
-    } else if plan.targets.declared.iter().any(|target| target.vendor() == Vendor::Amd) {
-        "device linking is for NVIDIA targets. For AMD, `#include` the sources from one file".into()
-    } else if plan.options.compiler == Compiler::Nvrtc {
-        "device linking needs nvcc. Remove `compiler(Compiler::Nvrtc)`".into()
-    } else {
-        return Ok(());
-    };
-    Err(Error::setting(format!("module({:?})", plan.name), problem))
+pub(super) fn linkable(plan: &ModulePlan, languages: &Languages) -> Result<()> {
+    let fail = |problem: &str| Err(error::setting(format!("module({:?})", plan.name), problem));
+    for source in &plan.sources {
+        if !(languages.profile)(&source.path).has(Ability::Linking) {
+            let file = source.path.display();
+            return fail(&format!(
+                "only CUDA sources can be linked, and {file} is not one. Give it a module of its own"
+            ));
+        }
+    }
+    if plan.targets.declares(Vendor::Amd) {
+        return fail(
+            "device linking is for NVIDIA targets. For AMD, `#include` the sources from one file",
+        );
+    }
+    if plan.options.compiler == CompilerChoice::Nvrtc {
+        return fail("device linking needs nvcc. Remove `compiler(Compiler::Nvrtc)`");
+    }
+    Ok(())
 }
 
-/// Refuses the settings that are malformed, or mean nothing for this source.
-pub(super) fn applies(module: &Module, options: &Options, source: &Source) -> Result<()> {
-    let (language, file) = (source.language, source.path.display());
-    let is_cpp = matches!(language, Language::Cuda | Language::Hip);
+/// Refuses the settings that are malformed, or mean nothing for the module's language.
+pub(super) fn fits_language(
+    settings: &Layered,
+    profile: &Profile,
+    languages: &Languages,
+) -> Result<()> {
+    let Layered { sources, own, options, .. } = settings;
+    let file = sources[0].path.display().to_string();
     let mut problems = Vec::new();
-    for Instance { expression, rust_name } in &module.instances {
-        let problem = if !is_cpp {
-            format!("{file} is not C++, so it has no templates")
-        } else if expression.trim().is_empty() || expression.contains([';', '\n', '\r']) {
-            "the expression must name one kernel, on one line, such as `gemm<128>`".into()
-        } else if !is_identifier(rust_name) {
-            "the Rust name must be an identifier".into()
-        } else {
-            continue;
-        };
-        problems
-            .push(Error::setting(format!("instantiate({expression:?}, {rust_name:?})"), problem));
+    for instance in &own.instances {
+        problems.extend(bad_instance(instance, profile, &file));
     }
-    if let Some((kernel, _)) = module.signatures.first().filter(|_| is_cpp) {
-        problems.push(Error::setting(
-            format!("signature({kernel:?}, …)"),
-            format!("{file} is C++, whose types come from the compiler"),
-        ));
-    }
-    if let Some(name) = module.gpu_module.as_ref().filter(|_| language != Language::Mlir) {
-        problems
-            .push(Error::setting(format!("gpu_module({name:?})"), format!("{file} is not MLIR")));
-    }
-    let is_plain = |name: &str| {
-        !name.is_empty() && name.bytes().all(|b| b.is_ascii_alphanumeric() || b"_.,$-".contains(&b))
-    };
-    if let Some(name) = options.section.as_ref().filter(|name| !is_plain(name)) {
-        problems.push(Error::setting(
-            format!("section({name:?})"),
-            "use letters, digits and `_.,$-`, as in `.nv_fatbin`",
-        ));
-    }
-    let mut names = BTreeSet::new();
-    for name in options
-        .custom_targets
-        .iter()
-        .map(|target| target.name())
-        .filter(|name| !is_identifier(name) || !names.insert(*name))
+    if let Some((kernel, _)) = own.signatures.first()
+        && !profile.has(Ability::StatedSignatures)
     {
-        problems.push(Error::setting(
-            format!("the custom target {name:?}"),
-            "its name must be an identifier that no other target of the module has",
-        ));
+        let problem = format!("{file} is C++, whose types come from the compiler");
+        problems.push(error::setting(format!("signature({kernel:?}, …)"), problem));
     }
-    if language == Language::Other && options.custom_targets.is_empty() {
-        let known = Language::scanned_extensions();
-        problems.push(Error::in_source(
-            &source.path,
-            format!("a source's name must end in {known} or .cuh. Use `embed` for other files"),
-        ));
+    if let Some(name) = &own.gpu_module
+        && !profile.has(Ability::GpuModules)
+    {
+        problems
+            .push(error::setting(format!("gpu_module({name:?})"), format!("{file} is not MLIR")));
     }
-    gather(problems.into_iter().map(Err::<(), _>)).map(drop)
+    if let Some(name) = &options.section
+        && (name.is_empty() || !is_made_of(name, "_.,$-"))
+    {
+        let problem = "use letters, digits and `_.,$-`, as in `.nv_fatbin`";
+        problems.push(error::setting(format!("section({name:?})"), problem));
+    }
+
+    let names: Vec<_> = options.custom_targets.iter().map(|target| target.name()).collect();
+    for (index, name) in names.iter().enumerate() {
+        if !is_identifier(name) || names[..index].contains(name) {
+            let problem = "its name must be an identifier that no other target of the module has";
+            problems.push(error::setting(format!("the custom target {name:?}"), problem));
+        }
+    }
+    if profile.production == Production::Custom && names.is_empty() {
+        let known = list(languages.scanned.iter().map(|extension| format!(".{extension}")));
+        let problem =
+            format!("a source's name must end in {known} or .cuh. Use `embed` for other files");
+        problems.push(error::in_source(&sources[0].path, problem));
+    }
+    error::none_of(problems)
+}
+
+fn bad_instance(instance: &Instance, profile: &Profile, file: &str) -> Option<Error> {
+    let Instance { expression, rust_name } = instance;
+    let problem = if !profile.has(Ability::Templates) {
+        format!("{file} is not C++, so it has no templates")
+    } else if expression.trim().is_empty() || expression.contains([';', '\n', '\r']) {
+        "the expression must name one kernel, on one line, such as `gemm<128>`".into()
+    } else if !is_identifier(rust_name) {
+        "the Rust name must be an identifier".into()
+    } else {
+        return None;
+    };
+    Some(error::setting(format!("instantiate({expression:?}, {rust_name:?})"), problem))
 }

@@ -6,12 +6,15 @@
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 
-use super::options::standard;
-use super::{CompileOptions, DebugInfo, Language, Link, macros};
-use crate::env::Env;
-use crate::error::{Error, Result};
-use crate::files;
-use crate::formats::command_line;
+use formats::command_line::{self, sets_optimiser_level};
+use model::error::{self, Error, Result};
+use model::language::FlagStyle;
+use model::macros;
+use model::options::{CompileOptions, DebugInfo, Link};
+use services::env::Env;
+use services::files;
+
+use super::flag_table::{VALUED, Valued};
 
 /// Options files that go deeper than this include each other.
 const MAX_NESTING: usize = 16;
@@ -26,68 +29,6 @@ pub(super) enum Origin<'a> {
     File { path: &'a Path, depth: usize },
 }
 
-/// The flags that take a value and have a meaning here.
-#[derive(Clone, Copy)]
-enum Valued {
-    Define,
-    Undefine,
-    Include,
-    SystemInclude,
-    OptionsFile,
-    Std,
-    Ftz,
-    HostCompiler,
-    Relocatable,
-    Language,
-    Threads,
-    KeepDir,
-    Ptxas,
-    Fatbinary,
-    Nvlink,
-    CompressMode,
-    Arch,
-    Output,
-    Optimiser,
-    Cicc,
-    /// Both the compiler and ptxas need it.
-    Shared,
-    /// Its value is for another tool, and must not be read as a flag.
-    Forwarded,
-}
-
-const VALUED: [(&str, &str, Valued); 30] = [
-    ("-D", "--define-macro", Valued::Define),
-    ("-U", "--undefine-macro", Valued::Undefine),
-    ("-I", "--include-path", Valued::Include),
-    ("-isystem", "--system-include", Valued::SystemInclude),
-    ("-optf", "--options-file", Valued::OptionsFile),
-    ("-std", "--std", Valued::Std),
-    ("-ftz", "--ftz", Valued::Ftz),
-    ("-ccbin", "--compiler-bindir", Valued::HostCompiler),
-    ("-rdc", "--relocatable-device-code", Valued::Relocatable),
-    ("-x", "--x", Valued::Language),
-    ("-t", "--threads", Valued::Threads),
-    ("-keep-dir", "--keep-dir", Valued::KeepDir),
-    ("-Xptxas", "--ptxas-options", Valued::Ptxas),
-    ("-Xfatbin", "--fatbin-options", Valued::Fatbinary),
-    ("-Xnvlink", "--nvlink-options", Valued::Nvlink),
-    ("-compress-mode", "--compress-mode", Valued::CompressMode),
-    ("-arch", "--gpu-architecture", Valued::Arch),
-    ("-code", "--gpu-code", Valued::Arch),
-    ("-gencode", "--generate-code", Valued::Arch),
-    ("-o", "--output-file", Valued::Output),
-    ("-odir", "--output-directory", Valued::Output),
-    ("-dopt", "--dopt", Valued::Optimiser),
-    ("-Ofc", "--Ofast-compile", Valued::Optimiser),
-    ("-fmad", "--fmad", Valued::Shared),
-    ("-maxrregcount", "--maxrregcount", Valued::Shared),
-    ("-Xcompiler", "--compiler-options", Valued::Forwarded),
-    ("-Xcudafe", "--cudafe-options", Valued::Forwarded),
-    ("-Xcicc", "--cicc-options", Valued::Cicc),
-    ("-Xlinker", "--linker-options", Valued::Forwarded),
-    ("-Xarchive", "--archive-options", Valued::Forwarded),
-];
-
 /// A flag of [`VALUED`], with its value.
 struct Flag {
     short: &'static str,
@@ -96,28 +37,22 @@ struct Flag {
     value: String,
 }
 
-pub(super) fn apply_variable(
-    options: &mut CompileOptions,
-    name: &str,
-    language: Language,
-    env: &Env,
-) -> Result<()> {
+pub(super) fn apply_variable(options: &mut CompileOptions, name: &str, env: &Env) -> Result<()> {
     let text = env.var(name).unwrap_or_default();
     let words = command_line::in_variable(&text)
-        .ok_or_else(|| Error::setting(format!("{name}={text}"), OPEN_QUOTE))?;
-    apply(options, words, Origin::Variable(name), language, env)
+        .ok_or_else(|| error::setting(format!("{name}={text}"), OPEN_QUOTE))?;
+    apply(options, words, Origin::Variable(name), env)
 }
 
 pub(super) fn apply(
     options: &mut CompileOptions,
     words: Vec<String>,
     origin: Origin,
-    language: Language,
     env: &Env,
 ) -> Result<()> {
     let mut words = VecDeque::from(words);
     while let Some(word) = words.pop_front() {
-        let reader = Reader { word: &word, origin, language, env };
+        let reader = Reader { word: &word, origin, style: options.flag_style, env };
         match reader.valued(&mut words)? {
             Some(flag) => reader.apply_valued(flag, options)?,
             None => reader.apply_switch(options)?,
@@ -126,48 +61,48 @@ pub(super) fn apply(
     Ok(())
 }
 
-/// The options of ptxas, fatbinary or nvlink, with each options file replaced by what it holds.
+/// Replaces each options file among the options of ptxas, fatbinary or nvlink by what it holds.
 /// Those tools run in another folder, and the cache must see their real options.
-pub(super) fn with_files_read(
-    words: Vec<String>,
+pub(super) fn expand_files(
+    options: &mut Vec<String>,
     files_read: &mut Vec<PathBuf>,
     env: &Env,
-) -> Result<Vec<String>> {
-    let mut expanded = Vec::new();
-    let mut words = VecDeque::from(words);
+) -> Result<()> {
+    let mut words = VecDeque::from(std::mem::take(options));
     while let Some(word) = words.pop_front() {
-        let reader = Reader { word: &word, origin: Origin::Setter, language: Language::Ptx, env };
+        let reader = Reader { word: &word, origin: Origin::Setter, style: FlagStyle::Nvcc, env };
         let is_file = word.starts_with("-optf") || word.starts_with("--options-file");
-        match is_file.then(|| reader.valued(&mut words)).transpose()?.flatten() {
-            Some(flag) => {
-                for path in reader.paths(&flag.value)? {
-                    expanded.extend(read_options_file(&path)?);
-                    files_read.push(path);
-                }
+        if is_file && let Some(flag) = reader.valued(&mut words)? {
+            for path in reader.paths(&flag.value)? {
+                options.extend(read_options_file(&path)?);
+                files_read.push(path);
             }
-            None => expanded.push(word),
+        } else {
+            options.push(word);
         }
     }
-    Ok(expanded)
+    Ok(())
 }
 
-/// For an option of cicc, nvcc's device compiler, which refuses a second such option.
-pub(crate) fn sets_optimiser_level(option: &str) -> bool {
-    option.starts_with("-O") || option.starts_with("-opt=")
+/// Reads `C++17` and `17` as `c++17`.
+pub(super) fn standard(text: &str) -> Result<String, &'static str> {
+    let year = text.to_lowercase().trim_start_matches("c++").to_owned();
+    let is_year = year.len() == 2 && year.bytes().all(|byte| byte.is_ascii_digit());
+    is_year.then(|| format!("c++{year}")).ok_or("write it as `c++17` or `c++20`")
 }
 
 fn read_options_file(path: &Path) -> Result<Vec<String>> {
     let bytes = files::read(path)?;
     files::check_encoding(path, &bytes)?;
     command_line::in_options_file(&String::from_utf8_lossy(&bytes))
-        .ok_or_else(|| Error::in_source(path, OPEN_QUOTE))
+        .ok_or_else(|| error::in_source(path, OPEN_QUOTE))
 }
 
 /// Reads one flag.
 struct Reader<'a> {
     word: &'a str,
     origin: Origin<'a>,
-    language: Language,
+    style: FlagStyle,
     env: &'a Env,
 }
 
@@ -179,12 +114,12 @@ impl Reader<'_> {
             Origin::Variable(name) => format!("`{word}` in {name}"),
             Origin::File { path, .. } => format!("`{word}` in {}", path.display()),
         };
-        Error::setting(setting, problem)
+        error::setting(setting, problem)
     }
 
     /// A HIP source's flags are clang's, which has no lists and no escapes.
     fn is_for_clang(&self) -> bool {
-        self.language == Language::Hip
+        self.style == FlagStyle::Clang
     }
 
     /// The value follows `=`, a space or a one-letter name, or else it is the next word.
@@ -304,7 +239,7 @@ impl Reader<'_> {
             _ => 0,
         };
         let words = read_options_file(&path)?;
-        apply(options, words, Origin::File { path: &path, depth }, self.language, self.env)?;
+        apply(options, words, Origin::File { path: &path, depth }, self.env)?;
         options.options_files.push(path);
         Ok(())
     }
@@ -341,6 +276,6 @@ impl Reader<'_> {
     /// nvcc pastes each item into a command line, where spaces split it again.
     fn tool_options(&self, value: &str) -> Result<Vec<String>> {
         let items = self.items(value)?;
-        Ok(items.iter().flat_map(|item| item.split_whitespace()).map(str::to_owned).collect())
+        Ok(items.join(" ").split_whitespace().map(str::to_owned).collect())
     }
 }

@@ -1,89 +1,130 @@
-//! Plans a static library of host code: its files, each with the library's options and targets.
+//! Plans a static library of host code.
 
-use super::sources::{self, Source};
-use super::targets::BuildTargets;
-use super::{Code, DebugInfo, Language, Link, ModulePlan, Request};
-use crate::error::{Error, Result, gather};
-use crate::session::Session;
-use crate::settings::{Build, CudaRuntime, Library, Module, Options};
+use std::path::Path;
 
-pub(crate) struct LibraryPlan {
-    /// As the linker knows it.
-    pub name: String,
-    pub runtime: CudaRuntime,
-    /// Never empty.
-    pub files: Vec<ModulePlan>,
+use model::error::{self, Result, gather};
+use model::language::{FlagStyle, Reach, Vendors};
+use model::options::{CompileOptions, DebugInfo, Link};
+use model::paths;
+use model::plan::{Dialect, LibraryPlan, Linkage, Source};
+use model::target::{Code, Target};
+use model::text::is_plain_name;
+
+use super::build_targets::{BuildTargets, Demands};
+use super::sources::Sources;
+use super::{Goal, options};
+use crate::settings::{CudaRuntime, Library, Options, Select};
+
+const DIALECTS: [(&str, Dialect); 5] = [
+    ("cu", Dialect::Cuda),
+    ("cpp", Dialect::Cpp),
+    ("cc", Dialect::Cpp),
+    ("cxx", Dialect::Cpp),
+    ("c", Dialect::C),
+];
+
+/// A library as the script asks for it, before any toolkit is needed.
+pub(super) struct LibraryRequest {
+    name: String,
+    sources: Vec<(Source, Dialect)>,
+    /// An error here counts only if the library is compiled, which on docs.rs it is not.
+    options: Result<CompileOptions>,
+    archs: Option<String>,
+    min_arch: Option<String>,
+    runtime: Option<Linkage>,
 }
 
-/// A library's sources, before any toolkit is needed.
-pub(crate) struct LibraryRequest<'a> {
-    library: &'a Library,
-    pub(super) sources: Vec<Source>,
-}
-
-pub(super) fn requests<'a>(build: &'a Build, session: &Session) -> Result<Vec<LibraryRequest<'a>>> {
-    gather(build.libraries.iter().enumerate().map(|(index, library)| {
+/// `base` are the build's options.
+pub(super) fn requests(
+    libraries: &[Library],
+    base: &Options,
+    goal: Goal,
+    sources: &Sources,
+) -> Result<Vec<LibraryRequest>> {
+    gather(libraries.iter().enumerate().map(|(index, library)| {
         let name = &library.name;
-        let fail = |problem| Err(Error::setting(format!("library({name:?})"), problem));
-        if !crate::session::is_plain_name(name) {
+        let fail = |problem| Err(error::setting(format!("library({name:?})"), problem));
+        if !is_plain_name(name) {
             return fail("use only letters, digits, `_` and `-`, without `lib` and `.a`");
         }
-        if build.libraries[..index].iter().any(|other| other.name == *name) {
+        if libraries[..index].iter().any(|other| other.name == *name) {
             return fail("another library has this name");
         }
-        let sources = sources::of_library(library, build, session)?;
-        if sources.is_empty() {
+        let found = sources.of_library(library, &DIALECTS.map(|(extension, _)| extension))?;
+        if found.is_empty() {
             return fail("it has no source. Call `file` or `dir` in its closure");
         }
-        if let Some(other) = sources.iter().find(|source| !source.language.has_host_code()) {
-            let problem = "a library's source must end in .cu, .cpp, .cc, .cxx or .c";
-            return Err(Error::in_source(&other.path, problem));
-        }
-        Ok(LibraryRequest { library, sources })
+        Ok(LibraryRequest {
+            name: name.clone(),
+            sources: gather(found.into_iter().map(with_dialect))?,
+            options: options::resolve(
+                &base.under(&library.options),
+                FlagStyle::Nvcc,
+                goal,
+                sources.env,
+            ),
+            archs: library.options.archs.clone(),
+            min_arch: library.min_arch.clone(),
+            runtime: match library.runtime {
+                CudaRuntime::Static => Some(Linkage::Static),
+                CudaRuntime::Shared => Some(Linkage::Shared),
+                CudaRuntime::None => None,
+            },
+        })
     }))
 }
 
-pub(super) fn plan(
-    base: &Options,
-    LibraryRequest { library, sources }: &LibraryRequest,
-    targets: &BuildTargets,
-    session: &Session,
-) -> Result<LibraryPlan> {
-    let module = Module {
-        min_arch: library.min_arch.clone(),
-        options: library.options.clone(),
-        ..Module::new(format!("lib{}", library.name))
-    };
-    let mut options = base.under(&module.options);
-    // These are about embedded images.
-    (options.select, options.formats, options.lto) = (None, None, None);
-    options.custom_targets.clear();
-
-    // Every file is planned as CUDA, whose targets nvcc is given even for plain C++.
-    let first = Source { language: Language::Cuda, ..sources[0].clone() };
-    let request =
-        Request { path: vec![module.name.clone()], sources: vec![first], module, options };
-    let mut whole = super::module::unlinked(&request, Some(targets), session)?;
-    let built = &mut whole.targets.built;
-    built.retain(|target, _| target.nvidia().is_some());
-    if built.is_empty() {
-        // Its functions must exist to be linked, whichever GPUs this build is for.
-        let lowest = whole.targets.declared.iter().find(|target| target.nvidia().is_some());
-        let problem = "host code is built for NVIDIA targets, and the list has none";
-        let lowest = lowest
-            .ok_or_else(|| Error::setting(format!("library({:?})", library.name), problem))?;
-        built.insert(lowest.clone(), Code::Both);
+fn with_dialect(source: Source) -> Result<(Source, Dialect)> {
+    let extension = paths::extension(&source.path);
+    match DIALECTS.iter().find(|(known, _)| *known == extension) {
+        Some((_, dialect)) => Ok((source, *dialect)),
+        None => {
+            let problem = "a library's source must end in .cu, .cpp, .cc, .cxx or .c";
+            Err(error::in_source(&source.path, problem))
+        }
     }
-    if whole.options.link != Link::None {
-        built.values_mut().for_each(|code| *code = Code::Real);
+}
+
+/// The sources of all of them.
+pub(super) fn paths(libraries: &[LibraryRequest]) -> Vec<&Path> {
+    let mut paths = Vec::new();
+    for library in libraries {
+        paths.extend(library.sources.iter().map(|(source, _)| &*source.path));
+    }
+    paths
+}
+
+pub(super) fn plan(request: LibraryRequest, build: &BuildTargets) -> Result<LibraryPlan> {
+    let LibraryRequest { name, mut sources, options, archs, min_arch, runtime } = request;
+    let mut options = options?;
+    let mut targets = build.meet(&Demands {
+        source: &sources[0].0.path,
+        reach: Reach::all_of(Vendors::NvidiaUnlessNamed),
+        archs: archs.as_deref(),
+        min_arch: min_arch.as_deref(),
+        select: &Select::All,
+    })?;
+    options::drop_missing_fast_compile(&mut options, &targets, build.machine)?;
+
+    targets.built.retain(|target, _| target.nvidia().is_some());
+    if targets.built.is_empty() {
+        // Its functions must exist to be linked, whichever GPUs this build is for.
+        let Some(&lowest) = targets.declared_for_nvidia().first() else {
+            let problem = "host code is built for NVIDIA targets, and the list has none";
+            return Err(error::setting(format!("library({name:?})"), problem));
+        };
+        targets.built.insert(Target::Nvidia(lowest), Code::Both);
+    }
+    // Linked device code is machine code alone.
+    if options.link != Link::None {
+        targets.built.values_mut().for_each(|code| *code = Code::Real);
     }
     // nvcc cannot optimise debug code at link time.
-    if whole.options.debug == DebugInfo::Full {
-        whole.options.link = whole.options.link.min(Link::Separate);
+    if options.debug == DebugInfo::Full {
+        options.link = options.link.min(Link::Separate);
     }
-    let mut files = whole.for_each_of(sources);
-    if whole.options.is_all_cuda {
-        files.iter_mut().for_each(|file| file.source.language = Language::Cuda);
+    if options.is_all_cuda {
+        sources.iter_mut().for_each(|(_, dialect)| *dialect = Dialect::Cuda);
     }
-    Ok(LibraryPlan { name: library.name.clone(), runtime: library.runtime, files })
+    Ok(LibraryPlan { name, sources, options, targets, runtime })
 }

@@ -1,78 +1,77 @@
-//! The plan stage: settings, environment and toolkit become modules, each with its targets.
+//! Planning: settings, variables and the toolkit become modules and libraries, each with its targets.
 //!
+//! It has two steps. [`request`] finds the sources and layers their settings, which needs no
+//! toolkit, so a bundle can be compared with its result. [`plan`] then decides what is built.
 //! Everything that can be refused without running a compiler is refused here, all at once.
 
+mod build_targets;
 mod check;
+mod flag_table;
 mod flags;
 mod ir_options;
-mod language;
+mod languages;
 mod library;
 mod list;
-mod macros;
 mod module;
 mod options;
 mod request;
+mod scan;
 mod signature;
 mod sources;
 mod target_list;
-mod targets;
+mod wish;
 
-use std::path::Path;
+use model::error::{self, Result, gather};
+use model::language::Production;
+use model::plan::LibraryPlan;
+use model::target::{Code, Target};
+use services::env::Env;
+use services::toolkit::Finder;
 
-pub(crate) use flags::sets_optimiser_level;
-pub(crate) use language::Language;
-pub(crate) use library::LibraryPlan;
-pub(crate) use macros::Macro;
-pub(crate) use module::ModulePlan;
-pub(crate) use options::{CompileOptions, DebugInfo, Link};
-pub(crate) use request::{Request, Requests, requests};
-pub(crate) use signature::Stated;
-pub(crate) use sources::Source;
-pub(crate) use target_list::Code;
-pub(crate) use targets::{Targets, unmet_wish};
-
-use crate::error::{Result, gather};
-use crate::session::Session;
-use crate::settings::Build;
-use targets::BuildTargets;
-
+use build_targets::BuildTargets;
+pub(crate) use languages::Languages;
+use list::Machine;
+pub(crate) use module::PlannedModule;
+pub(crate) use request::{ModuleRequest, Request, request};
 #[cfg(feature = "__fuzz")]
-pub(crate) fn is_target_list(text: &str) -> bool {
-    target_list::parse(text).is_ok()
+pub(crate) use target_list::parse as parse_target_list;
+pub(crate) use wish::unmet_wish;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Goal {
+    Use,
+    /// The result goes into a bundle, so nothing about this machine may shape it.
+    Export,
 }
 
-/// The plans of the modules, and the build's own target list.
-pub(crate) fn modules(
-    build: &Build,
-    requests: &Requests,
-    session: &Session,
-) -> Result<(Vec<ModulePlan>, Option<BuildTargets>)> {
-    let needs_targets =
-        requests.modules.iter().any(|request| request.sources[0].language.has_targets());
-    let targets = needs_targets.then(|| BuildTargets::resolve(build, session)).transpose()?;
-    let plans =
-        requests.modules.iter().map(|request| module::plan(request, targets.as_ref(), session));
-    Ok((gather(plans)?, targets))
+pub(crate) struct Plan {
+    pub modules: Vec<PlannedModule>,
+    pub libraries: Vec<LibraryPlan>,
+    /// For an export: the build's own list with its keywords expanded, if any module uses it.
+    pub declared: Vec<(Target, Code)>,
 }
 
-/// `c_header` is the header of `c_symbols`, which they may include.
-pub(crate) fn libraries(
-    build: &Build,
-    requests: &Requests,
-    c_header: Option<&Path>,
-    session: &Session,
-) -> Result<Vec<LibraryPlan>> {
-    // docs.rs links nothing.
-    if requests.libraries.is_empty() || session.env.var("DOCS_RS").is_some() {
-        return Ok(Vec::new());
-    }
-    let targets = BuildTargets::resolve(build, session)?;
-    let mut options = build.options.clone();
-    options.includes.extend(c_header.and_then(Path::parent).map(Path::to_owned));
-    gather(
-        requests
-            .libraries
-            .iter()
-            .map(|request| library::plan(&options, request, &targets, session)),
-    )
+pub(crate) fn plan(
+    request: Request,
+    languages: &Languages,
+    env: &Env,
+    toolkit: &Finder,
+) -> Result<Plan> {
+    let Request { modules, libraries, archs, goal } = request;
+    let machine = Machine { goal, env, toolkit };
+    let modules_need_targets =
+        modules.iter().any(|module| module.profile.production == Production::Compiled);
+    // Reading a list may need the toolkit, which a build that only embeds files does without.
+    let targets = if modules_need_targets || !libraries.is_empty() {
+        BuildTargets::resolve(archs.as_deref(), machine)?
+    } else {
+        BuildTargets::none(machine)
+    };
+
+    let modules = gather(modules.into_iter().map(|one| module::plan(one, languages, &targets)));
+    let libraries = gather(libraries.into_iter().map(|one| library::plan(one, &targets)));
+    let (modules, libraries) = error::both(modules, libraries)?;
+    let is_recorded = goal == Goal::Export && modules_need_targets;
+    let declared = if is_recorded { targets.declared()? } else { Vec::new() };
+    Ok(Plan { modules, libraries, declared })
 }

@@ -1,62 +1,97 @@
 //! What the script asks for: sources with their settings. Nothing here needs a toolkit.
 
+use std::path::Path;
+
+use glob::Pattern;
+use model::error::{self, Result, gather};
+use model::language::Profile;
+use model::options::CompileOptions;
+use services::env::Env;
+use services::out_dir::OutDir;
+
 use super::library::{self, LibraryRequest};
-use super::sources::{self, Source};
-use crate::error::{Error, Result, gather};
-use crate::session::Session;
-use crate::settings::{Build, Module, Options};
+use super::sources::{Found, Sources};
+use super::{Goal, Languages, options};
+use crate::settings::{Build, Layered, Module};
 
-/// A module as the script asks for it, before any toolkit is needed.
 pub(crate) struct Request {
-    pub path: Vec<String>,
-    /// Never empty.
-    pub sources: Vec<Source>,
-    /// Its own settings, with those of the patterns that match it.
-    pub module: Module,
-    /// The build's options, with the module's on them.
-    pub options: Options,
-}
-
-pub(crate) struct Requests<'a> {
     /// Sorted by path.
-    pub modules: Vec<Request>,
-    pub(super) libraries: Vec<LibraryRequest<'a>>,
+    pub modules: Vec<ModuleRequest>,
+    pub(super) libraries: Vec<LibraryRequest>,
+    /// The build's target list, as it was written.
+    pub(super) archs: Option<String>,
+    pub(super) goal: Goal,
 }
 
-pub(crate) fn requests<'a>(build: &'a Build, session: &Session) -> Result<Requests<'a>> {
-    let libraries = library::requests(build, session)?;
-    let found =
-        sources::collect(build, libraries.iter().flat_map(|library| &library.sources), session)?;
+pub(crate) struct ModuleRequest {
+    pub settings: Layered,
+    /// That of its first source.
+    pub(super) profile: &'static Profile,
+    /// An error here counts only if the module is compiled. With a bundle, for example, an `include`
+    /// folder of the toolkit's need not exist.
+    pub options: Result<CompileOptions>,
+}
+
+/// `c_header_folder` holds the header of `c_symbols`, which libraries may include.
+pub(crate) fn request(
+    build: &Build,
+    goal: Goal,
+    languages: &Languages,
+    c_header_folder: Option<&Path>,
+    env: &Env,
+    out_dir: &OutDir,
+) -> Result<Request> {
+    let sources = Sources::new(build, languages, env, out_dir)?;
+    let mut base = build.options.clone();
+    base.includes.extend(c_header_folder.map(Path::to_owned));
+    let mut libraries = library::requests(&build.libraries, &base, goal, &sources)?;
+    let found = sources.of_modules(build, &library::paths(&libraries))?;
     if found.is_empty() && libraries.is_empty() && build.embeds.is_empty() && !build.embed_libdevice
     {
-        return Err(Error::NoSources { dir: None });
+        return Err(error::no_sources(None, &[]));
     }
-    let patterns = gather(build.patterns.iter().map(|settings| {
-        let fail =
-            |problem: String| Error::setting(format!("modules({:?})", settings.name), problem);
-        let pattern =
-            glob::Pattern::new(&settings.name).map_err(|error| fail(error.to_string()))?;
-        if !settings.inputs.is_empty() {
-            return Err(fail(
-                "it gives options to modules that exist, and cannot add a source".into(),
-            ));
+    // docs.rs links nothing.
+    if !libraries.is_empty() && env.var("DOCS_RS").is_some() {
+        libraries.clear();
+    }
+
+    let patterns = gather(build.patterns.iter().map(|settings| pattern(settings, &found, env)))?;
+    let mut modules = Vec::new();
+    for found in found {
+        let settings = layer(found, build, &patterns);
+        let profile = (languages.profile)(&settings.sources[0].path);
+        let options = options::resolve(&settings.options, profile.flags, goal, env);
+        modules.push(ModuleRequest { settings, profile, options });
+    }
+    modules.sort_by(|a, b| a.settings.path.cmp(&b.settings.path));
+    Ok(Request { modules, libraries, archs: build.options.archs.clone(), goal })
+}
+
+/// `settings` is one call of `modules`, and is named by its pattern.
+fn pattern(settings: &Module, found: &[Found], env: &Env) -> Result<Pattern> {
+    let fail = |problem: &str| error::setting(format!("modules({:?})", settings.name), problem);
+    let pattern = Pattern::new(&settings.name).map_err(|cause| fail(&cause.to_string()))?;
+    if !settings.inputs.is_empty() {
+        return Err(fail("it gives options to modules that exist, and cannot add a source"));
+    }
+    if !found.iter().any(|found| pattern.matches(&found.path.join("::"))) {
+        env.warn(&fail("it matches no module").to_string());
+    }
+    Ok(pattern)
+}
+
+/// The build's options come first, then those of each pattern that matches, and then the module's own.
+fn layer(found: Found, build: &Build, patterns: &[Pattern]) -> Layered {
+    let name = found.path.join("::");
+    let mut own = Module::new(name.clone());
+    for (pattern, settings) in patterns.iter().zip(&build.patterns) {
+        if pattern.matches(&name) {
+            own = own.under(settings);
         }
-        if !found.iter().any(|found| pattern.matches(&found.path.join("::"))) {
-            session.warn(fail("it matches no module".into()).to_string());
-        }
-        Ok((pattern, settings))
-    }))?;
-    let modules = found.into_iter().map(|found| {
-        let name = found.path.join("::");
-        let matching = patterns
-            .iter()
-            .filter(|(pattern, _)| pattern.matches(&name))
-            .map(|(_, settings)| *settings);
-        let module = matching.chain(found.module).fold(Module::new(name.clone()), Module::under);
-        let options = build.options.under(&module.options);
-        Request { path: found.path, sources: found.sources, module, options }
-    });
-    let mut modules: Vec<_> = modules.collect();
-    modules.sort_by(|a, b| a.path.cmp(&b.path));
-    Ok(Requests { modules, libraries })
+    }
+    if let Some(settings) = found.module {
+        own = own.under(settings);
+    }
+    let options = build.options.under(&own.options);
+    Layered { path: found.path, sources: found.sources, own, options }
 }

@@ -1,60 +1,63 @@
 //! Reads a `signature` that the user states: `"a: f32, x: *const f32, _"`.
 
-use crate::error::{Error, Result};
-use crate::formats::symbol::is_identifier;
-use crate::interface::{Access, Scalar, Type};
+use model::error::{self, Result};
+use model::plan::{StatedParameter, StatedSignature};
+use model::text::is_identifier;
+use model::types::{Access, Scalar, Type};
 
-#[derive(Clone, Debug)]
-pub(crate) struct Stated {
-    pub kernel: String,
-    /// The call, for messages.
-    pub setting: String,
-    pub parameters: Vec<StatedParameter>,
-}
+/// It bounds how deep pointers to pointers go.
+const MAX_POINTEE_LENGTH: usize = 200;
 
-#[derive(Clone, Debug)]
-pub(crate) struct StatedParameter {
-    pub name: Option<String>,
-    /// With its spelling. `None` keeps what the code says.
-    pub ty: Option<(Type, String)>,
-}
-
-pub(super) fn parse(kernel: &str, list: &str) -> Result<Stated> {
+pub(super) fn parse(kernel: &str, list: &str) -> Result<StatedSignature> {
     let setting = format!("signature({kernel:?}, {list:?})");
-    let parameters = list.split(',').map(str::trim).filter(|item| !item.is_empty()).map(|item| {
-        let (name, spelling) = item.split_once(':').map_or((None, item), |(name, ty)| (Some(name.trim()), ty.trim()));
-        let ty = if spelling == "_" { Some(None) } else { ty(spelling).flatten().map(|ty| Some((ty, spelling.to_owned()))) };
-        let problem = format!("`{item}` is not `name: type`. A type is `_`, a scalar such as `f32`, `usize` or `bf16`, or `*const` or `*mut` of one or of `c_void`");
-        let ty = ty.filter(|_| name.is_none_or(is_identifier)).ok_or_else(|| Error::setting(&setting, problem))?;
-        Ok(StatedParameter { name: name.map(str::to_owned), ty })
-    });
-    Ok(Stated {
-        kernel: kernel.to_owned(),
-        parameters: parameters.collect::<Result<_>>()?,
-        setting,
-    })
+    let mut parameters = Vec::new();
+    for item in list.split(',').map(str::trim).filter(|item| !item.is_empty()) {
+        let Some(parameter) = parameter(item) else {
+            let problem = format!(
+                "`{item}` is not `name: type`. A type is `_`, a scalar such as `f32`, `usize` or `bf16`, or `*const` or `*mut` of one or of `c_void`"
+            );
+            return Err(error::setting(setting, problem));
+        };
+        parameters.push(parameter);
+    }
+    Ok(StatedSignature { kernel: kernel.to_owned(), setting, parameters })
 }
 
-/// `Some(None)` is `c_void`.
-fn ty(text: &str) -> Option<Option<Type>> {
+fn parameter(item: &str) -> Option<StatedParameter> {
+    let (name, spelling) = match item.split_once(':') {
+        Some((name, spelling)) if is_identifier(name.trim()) => {
+            (Some(name.trim().to_owned()), spelling.trim())
+        }
+        Some(_) => return None,
+        None => (None, item),
+    };
+    let ty = if spelling == "_" { None } else { Some((ty(spelling)?, spelling.to_owned())) };
+    Some(StatedParameter { name, ty })
+}
+
+fn ty(text: &str) -> Option<Type> {
     for (prefix, access) in [("*const ", Access::Read), ("*mut ", Access::Write)] {
-        if let Some(pointee) = text.strip_prefix(prefix).filter(|rest| rest.len() < 200) {
-            return Some(Some(Type::Pointer {
-                pointee: ty(pointee.trim())?.map(Box::new),
-                access,
-            }));
+        if let Some(rest) = text.strip_prefix(prefix).filter(|rest| rest.len() < MAX_POINTEE_LENGTH)
+        {
+            let pointee = match rest.trim() {
+                "c_void" => None,
+                other => Some(Box::new(ty(other)?)),
+            };
+            return Some(Type::Pointer { pointee, access });
         }
     }
-    let scalar = match text {
-        "c_void" => return Some(None),
-        "bool" => Scalar::Bool,
-        "usize" => Scalar::Usize,
-        "isize" => Scalar::Isize,
-        _ => crate::formats::mlir::scalar(&text.replacen(
-            'u',
-            "ui",
-            usize::from(text.starts_with('u')),
-        ))?,
-    };
-    Some(Some(Type::Scalar(scalar)))
+    scalar(text).map(Type::Scalar)
+}
+
+fn scalar(text: &str) -> Option<Scalar> {
+    match text {
+        "bool" => Some(Scalar::Bool),
+        "usize" => Some(Scalar::Usize),
+        "isize" => Some(Scalar::Isize),
+        // The rest are spelt as in MLIR, except that its `ui32` is Rust's `u32`.
+        _ => match text.strip_prefix('u') {
+            Some(bits) => formats::scalar::named(&format!("ui{bits}")),
+            None => formats::scalar::named(text),
+        },
+    }
 }

@@ -1,33 +1,9 @@
 //! Reads target lists such as `80;90a-real;120-virtual`.
 
-use crate::target::{Arch, Target};
-
-/// What a target puts in the fatbin.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-pub(crate) enum Code {
-    /// Machine code: `-real`.
-    Real,
-    /// PTX: `-virtual`.
-    Virtual,
-    Both,
-}
-
-impl Code {
-    pub fn has_cubin(self) -> bool {
-        self != Self::Virtual
-    }
-
-    pub fn has_ptx(self) -> bool {
-        self != Self::Real
-    }
-
-    pub fn or(self, other: Self) -> Self {
-        if self == other { self } else { Self::Both }
-    }
-}
+use model::target::{Arch, Code, Target};
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) enum Item {
+pub(crate) enum Item {
     Target(Target, Code),
     Portable,
     Native,
@@ -35,15 +11,15 @@ pub(super) enum Item {
     AllMajor,
 }
 
-pub(super) fn parse(list: &str) -> Result<Vec<Item>, String> {
+pub(crate) fn parse(list: &str) -> Result<Vec<Item>, String> {
+    const EXAMPLES: &str = "`80;90a-real;120-virtual`, `native`, `all-major` or `portable`";
     let list = list.to_lowercase();
     let words = list.split(|c: char| ";,\"'".contains(c) || c.is_whitespace());
-    let items = words.filter(|word| !word.is_empty()).map(|word| {
-        item(word).ok_or_else(|| {
-            format!("`{word}` is not a target. Write, for example, `80;90a-real;120-virtual`, `native`, `all-major` or `portable`")
-        })
-    });
-    let items = items.collect::<Result<Vec<_>, _>>()?;
+    let mut items = Vec::new();
+    for word in words.filter(|word| !word.is_empty()) {
+        let unknown = || format!("`{word}` is not a target. Write, for example, {EXAMPLES}");
+        items.push(item(word).ok_or_else(unknown)?);
+    }
     if items.is_empty() { Err("the list is empty".into()) } else { Ok(items) }
 }
 
@@ -63,7 +39,8 @@ fn item(word: &str) -> Option<Item> {
     let suffixes = [("-real", Code::Real), ("-virtual", Code::Virtual), ("+ptx", Code::Both)];
     let suffixed =
         suffixes.iter().find_map(|(suffix, code)| Some((word.strip_suffix(suffix)?, *code)));
-    // Each spelling means what it does where it comes from: nvcc, PyTorch or CMake.
+    // Without a suffix, `compute_90` and `sm_90` follow nvcc, and are PTX and machine code. `9.0`
+    // follows PyTorch, and is machine code. `90` follows CMake, and is both.
     let (name, code) = suffixed.unwrap_or(match word {
         _ if word.starts_with("compute_") => (word, Code::Virtual),
         _ if word.starts_with("sm") || word.contains('.') => (word, Code::Real),
@@ -81,7 +58,7 @@ mod tests {
             Item::Target(target, code) => format!("{target} {code:?}"),
             keyword => format!("{keyword:?}"),
         });
-        crate::target::list(items)
+        model::text::list(items)
     }
 
     #[test]

@@ -10,6 +10,15 @@ pub(crate) enum Bitcode {
     Bytes { name: String, bytes: Vec<u8> },
 }
 
+impl Bitcode {
+    pub fn path(&self) -> Option<&Path> {
+        match self {
+            Self::File(path) => Some(path),
+            Self::Bytes { .. } => None,
+        }
+    }
+}
+
 macro_rules! setters {
     ($($builder:ty),*) => {$(
         /// LLVM IR, MLIR and AMD targets. They need the `llvm` feature.

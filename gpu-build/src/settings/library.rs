@@ -34,8 +34,14 @@ pub enum CudaRuntime {
 
 impl Library {
     pub(crate) fn new(name: String) -> Self {
-        let (inputs, dirs, min_arch, runtime, options) = Default::default();
-        Self { name, inputs, dirs, min_arch, runtime, options }
+        Self {
+            name,
+            inputs: Vec::new(),
+            dirs: Vec::new(),
+            min_arch: None,
+            runtime: CudaRuntime::default(),
+            options: Options::default(),
+        }
     }
 
     /// Adds a source: `.cu`, or C++ or C that uses the toolkit's headers.

@@ -1,5 +1,6 @@
 //! The public builders. Setters only record; [`Build::compile`] validates and works.
 
+mod custom;
 mod ir;
 mod library;
 mod module;
@@ -9,16 +10,14 @@ mod values;
 
 use std::path::{Path, PathBuf};
 
+pub use custom::{CustomJob, CustomTarget};
 pub(crate) use ir::Bitcode;
 pub use library::{CudaRuntime, Library};
 pub use module::Module;
-pub(crate) use module::{Input, Instance};
-pub use options::{Arguments, Format, Spills};
+pub(crate) use module::{Input, Layered};
+pub use options::Arguments;
 pub(crate) use options::{Options, Words};
-pub use values::{Compiler, Rocdl, Select};
-
-use crate::session::Goal;
-use crate::{Error, Report};
+pub use values::{Compiler, Format, Rocdl, Select, Spills};
 
 /// A set of kernel sources, and how to compile them. Relative paths start at the crate's root.
 ///
@@ -132,7 +131,7 @@ impl Build {
     }
 
     /// Also exports each image and embedded file to C, as `prefix_blas_fatbin` and
-    /// `prefix_blas_fatbin_size`. [`Report::c_header`] declares them, and this build's libraries
+    /// `prefix_blas_fatbin_size`. [`Report::c_header`](crate::Report::c_header) declares them, and this build's libraries
     /// can include it as `<prefix>.h`. The generated Rust defines them, so include it only once.
     pub fn c_symbols(&mut self, prefix: impl Into<String>) -> &mut Self {
         self.c_prefix = Some(prefix.into());
@@ -198,22 +197,5 @@ impl Build {
     pub fn toolkit(&mut self, path: impl AsRef<Path>) -> &mut Self {
         self.toolkit = Some(path.as_ref().to_owned());
         self
-    }
-
-    /// Compiles what has changed, and writes the images and the Rust that `include_kernels!` includes.
-    ///
-    /// # Errors
-    /// Every independent problem that was found, each with its place and its cure.
-    pub fn compile(&self) -> Result<Report, Error> {
-        crate::pipeline::run(self, Goal::Use)
-    }
-
-    /// Compiles for the targets that this build names, whatever the machine and its variables say,
-    /// and writes the bundle into the [`prebuilt`](Self::prebuilt) folder.
-    ///
-    /// # Errors
-    /// Those of [`compile`](Self::compile), and if there is no such folder set or the list has `native`.
-    pub fn export(&self) -> Result<Report, Error> {
-        crate::pipeline::run(self, Goal::Export)
     }
 }

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use model::plan::{Instance, Source};
+
 use super::Options;
 
 /// One source, or several that are linked, with options of its own; see [`Build::module`](crate::Build::module).
@@ -25,27 +27,37 @@ pub(crate) enum Input {
     Text { file_name: String, text: Vec<u8> },
 }
 
-#[derive(Clone, Debug, serde::Serialize)]
-pub(crate) struct Instance {
-    pub expression: String,
-    pub rust_name: String,
+/// One module with all the settings that apply to it. A plan is made from this, and a bundle records it.
+pub(crate) struct Layered {
+    /// The folders and stem, or the parts of the given name, as written.
+    pub path: Vec<String>,
+    /// There is at least one.
+    pub sources: Vec<Source>,
+    /// Its own settings, on top of those of the patterns that match it.
+    pub own: Module,
+    /// Those options, on top of the build's.
+    pub options: Options,
 }
 
 impl Module {
     pub(crate) fn new(name: String) -> Self {
-        let (inputs, min_arch, instances, signatures, gpu_module, options) = Default::default();
-        Self { name, inputs, min_arch, instances, signatures, gpu_module, options }
+        Self {
+            name,
+            inputs: Vec::new(),
+            min_arch: None,
+            instances: Vec::new(),
+            signatures: Vec::new(),
+            gpu_module: None,
+            options: Options::default(),
+        }
     }
 
-    /// These settings with `top`'s on them. Sources are left out.
+    /// These settings with `top`'s on them. Target lists add up, and sources are left out.
     pub(crate) fn under(mut self, top: &Self) -> Self {
-        let archs = self
-            .options
-            .archs
-            .iter()
-            .chain(&top.options.archs)
-            .cloned()
-            .reduce(|all, more| format!("{all};{more}"));
+        let archs = match (&self.options.archs, &top.options.archs) {
+            (Some(below), Some(above)) => Some(format!("{below};{above}")),
+            (below, above) => above.clone().or(below.clone()),
+        };
         self.options = Options { archs, ..self.options.under(&top.options) };
         self.min_arch = top.min_arch.clone().or(self.min_arch);
         self.gpu_module = top.gpu_module.clone().or(self.gpu_module);

@@ -3,39 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::{Bitcode, Compiler, Rocdl, Select};
-use crate::CustomTarget;
-
-/// A form in which a module is embedded. Each gives the module an accessor of the same name.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize,
-)]
-#[non_exhaustive]
-pub enum Format {
-    /// Machine code and PTX for all targets in one compressed image. The default.
-    Fatbin,
-    /// Machine code for each target.
-    Cubin,
-    /// PTX text for each target, ending in one NUL.
-    Ptx,
-    /// Linked and optimised LLVM bitcode for each target that LLVM compiles.
-    Bitcode,
-    /// A code object for each AMD target. The default for those.
-    Hsaco,
-}
-
-/// What to do when a kernel spills registers to local memory.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Spills {
-    /// Nothing; the kernel's metadata still has the figures.
-    #[default]
-    Allow,
-    /// A build warning for each kernel and target.
-    Warn,
-    /// Fail the build.
-    Deny,
-}
+use super::{Bitcode, Compiler, CustomTarget, Format, Rocdl, Select, Spills};
 
 /// Options for a tool: a list with one argument in each item, or one string that is split as a
 /// POSIX shell would split it, with nothing expanded.
@@ -47,6 +15,7 @@ mod sealed {
     }
 }
 
+/// One call's [`Arguments`]. It is public only because the sealed trait names it.
 #[derive(Clone, Debug)]
 pub enum Words {
     Quoted(String),
@@ -80,6 +49,7 @@ arguments! {
     impl[S: AsRef<str>, const N: usize] &[S; N] => |items| list(items);
 }
 
+/// Declares `Options`. A module's lists come after the build's, and its values replace the build's.
 macro_rules! options {
     (lists { $($list:ident: $item:ty,)* } values { $($value:ident: $ty:ty,)* }) => {
         /// Options as they were set. `plan` checks them and turns them into `CompileOptions`.

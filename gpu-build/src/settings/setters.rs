@@ -3,8 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::{Arguments, Build, Compiler, Format, Library, Module, Select, Spills};
-use crate::CustomTarget;
+use super::{Arguments, Build, Compiler, CustomTarget, Format, Library, Module, Select, Spills};
 
 macro_rules! for_compilers {
     ($($builder:ty),*) => {$(

@@ -1,4 +1,50 @@
 //! The values that options take.
+//!
+//! The public enums are open to new variants, so the stages work with closed ones of their own.
+
+use model::binary;
+use model::options::{AmdOptions, CompilerChoice};
+
+/// A form in which a module is embedded. Each gives the module an accessor of the same name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Format {
+    /// Machine code and PTX for all targets in one compressed image. The default.
+    Fatbin,
+    /// Machine code for each target.
+    Cubin,
+    /// PTX text for each target, ending in one NUL.
+    Ptx,
+    /// Linked and optimised LLVM bitcode for each target that LLVM compiles.
+    Bitcode,
+    /// A code object for each AMD target. The default for those.
+    Hsaco,
+}
+
+impl Format {
+    pub(crate) fn planned(self) -> binary::Format {
+        match self {
+            Self::Fatbin => binary::Format::Fatbin,
+            Self::Cubin => binary::Format::Cubin,
+            Self::Ptx => binary::Format::Ptx,
+            Self::Bitcode => binary::Format::Bitcode,
+            Self::Hsaco => binary::Format::Hsaco,
+        }
+    }
+}
+
+/// What to do when a kernel spills registers to local memory.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Spills {
+    /// Nothing; the kernel's metadata still has the figures.
+    #[default]
+    Allow,
+    /// A build warning for each kernel and target.
+    Warn,
+    /// Fail the build.
+    Deny,
+}
 
 /// What compiles CUDA C++ for NVIDIA targets.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -12,6 +58,16 @@ pub enum Compiler {
     /// NVRTC, which starts faster. It has only a part of the standard library, and other overloads of
     /// some math functions, so its program can differ from nvcc's.
     Nvrtc,
+}
+
+impl Compiler {
+    pub(crate) fn planned(self) -> CompilerChoice {
+        match self {
+            Self::Auto => CompilerChoice::NvccIfItRuns,
+            Self::Nvcc => CompilerChoice::Nvcc,
+            Self::Nvrtc => CompilerChoice::Nvrtc,
+        }
+    }
 }
 
 /// Which of a module's targets are embedded. The API still covers all of them.
@@ -31,20 +87,8 @@ pub enum Select {
 
 /// The options of AMD targets, as in MLIR's `#rocdl.target`. Its `daz` and `fast` are the
 /// `ftz` and `fast_math` that every target has.
-#[derive(Clone, Debug, serde::Serialize)]
-pub struct Rocdl {
-    pub(crate) abi: u32,
-    wave64: Option<bool>,
-    pub(crate) finite_only: bool,
-    pub(crate) unsafe_math: bool,
-    pub(crate) correct_sqrt: bool,
-}
-
-impl Default for Rocdl {
-    fn default() -> Self {
-        Self { abi: 500, wave64: None, finite_only: false, unsafe_math: false, correct_sqrt: true }
-    }
-}
+#[derive(Clone, Debug, Default)]
+pub struct Rocdl(pub(crate) AmdOptions);
 
 impl Rocdl {
     /// The default options.
@@ -55,34 +99,30 @@ impl Rocdl {
     /// Sets the code object version: 400, 500 (the default) or 600.
     #[must_use]
     pub fn abi(self, abi: u32) -> Self {
-        Self { abi, ..self }
+        Self(AmdOptions { abi, ..self.0 })
     }
 
     /// Uses wavefronts of 64 on GPUs from gfx10 on, whose default is 32. Earlier ones have only 64.
     #[must_use]
     pub fn wave64(self, enable: bool) -> Self {
-        Self { wave64: Some(enable), ..self }
+        Self(AmdOptions { wave64: Some(enable), ..self.0 })
     }
 
     /// Lets the math library assume that there are no infinities and NaNs.
     #[must_use]
     pub fn finite_only(self, finite_only: bool) -> Self {
-        Self { finite_only, ..self }
+        Self(AmdOptions { finite_only, ..self.0 })
     }
 
     /// Lets the math library trade accuracy for speed.
     #[must_use]
     pub fn unsafe_math(self, unsafe_math: bool) -> Self {
-        Self { unsafe_math, ..self }
+        Self(AmdOptions { unsafe_math, ..self.0 })
     }
 
     /// Rounds single-precision square roots correctly, which is the default.
     #[must_use]
     pub fn correct_sqrt(self, correct_sqrt: bool) -> Self {
-        Self { correct_sqrt, ..self }
-    }
-
-    pub(crate) fn is_wave64(&self, chip: &str) -> bool {
-        chip.len() < "gfx1000".len() || self.wave64 == Some(true)
+        Self(AmdOptions { correct_sqrt, ..self.0 })
     }
 }

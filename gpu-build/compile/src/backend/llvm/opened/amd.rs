@@ -1,0 +1,61 @@
+//! The constants through which the ROCm device libraries learn the target and the options.
+
+use inkwell::context::Context;
+use inkwell::module::{FlagBehavior, Module};
+use model::options::Ir;
+
+use super::ir;
+use crate::backend::llvm::Request;
+
+/// Sets the module's code object version, and gives a library that defines the constants.
+pub(super) fn configure<'c>(
+    context: &'c Context,
+    module: &Module<'c>,
+    chip: &str,
+    request: &Request,
+) -> Ir {
+    let rocdl = &request.amd;
+    let fast = request.fast;
+    let flag = "amdhsa_code_object_version";
+    if module.get_flag(flag).is_none() {
+        module.add_basic_value_flag(
+            flag,
+            FlagBehavior::Error,
+            context.i32_type().const_int(rocdl.abi.into(), false),
+        );
+    }
+    let switches = [
+        ("finite_only_opt", rocdl.finite_only || fast),
+        ("daz_opt", request.ftz),
+        ("correctly_rounded_sqrt32", rocdl.correct_sqrt && !fast),
+        ("unsafe_math_opt", rocdl.unsafe_math || fast),
+        ("wavefrontsize64", rocdl.is_wave64(chip)),
+    ];
+    let constants = switches.map(|(name, on)| (name, "i8", u32::from(on)));
+    let constants = constants
+        .into_iter()
+        .chain([("ISA_version", "i32", isa_version(chip)), ("ABI_version", "i32", rocdl.abi)]);
+    let mut text = String::new();
+    for (name, ty, value) in constants {
+        let name = format!("__oclc_{name}");
+        // mlir-opt and clang define some of them from options of their own.
+        if let Some(theirs) = module
+            .get_globals()
+            .find(|global| ir::name(*global) == name && !global.is_declaration())
+        {
+            theirs.set_name(&format!("{name}.unused"));
+            theirs.set_linkage(inkwell::module::Linkage::Internal);
+        }
+        text += &format!("@{name} = addrspace(4) constant {ty} {value}\n");
+    }
+    Ir { name: "the ROCDL options".into(), bytes: text.into_bytes().into() }
+}
+
+/// The major version in decimal, then one hexadecimal digit each for the minor and the stepping:
+/// gfx90a is 9010.
+fn isa_version(chip: &str) -> u32 {
+    let number = chip.trim_start_matches("gfx");
+    let (major, rest) = number.split_at(number.len().saturating_sub(2));
+    let rest = u32::from_str_radix(rest, 16).unwrap_or(0);
+    major.parse().unwrap_or(0) * 1000 + rest / 16 * 100 + rest % 16
+}

@@ -1,0 +1,89 @@
+//! Where LLVM's shared library is looked for.
+
+use std::cmp::Reverse;
+use std::ffi::{CStr, OsStr};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use services::env::Env;
+use services::toolkit::{newest_first, programs};
+
+/// The files that may be an LLVM, the best first, and the places that have none.
+pub(super) struct Candidates {
+    pub files: Vec<PathBuf>,
+    pub empty_places: Vec<PathBuf>,
+}
+
+/// The newest release comes first, because LLVM reads what older releases wrote and not what newer
+/// ones did. An installed mlir-opt or clang brings a library of its own release.
+pub(super) fn candidates(env: &Env) -> Candidates {
+    let places = match env.var_os("GPU_BUILD_LLVM") {
+        Some(chosen) => vec![env.root.join(chosen)],
+        None => folders(env),
+    };
+    let mut files = Vec::new();
+    let mut empty_places = Vec::new();
+    for place in places {
+        let found = libraries_at(&place);
+        if found.is_empty() && !empty_places.contains(&place) {
+            empty_places.push(place);
+        }
+        for file in found {
+            if !files.contains(&file) {
+                files.push(file);
+            }
+        }
+    }
+    // The sort is stable, so rustc's wins among libraries of one release.
+    files.sort_by_key(|file| Reverse(release_in_name(file)));
+    Candidates { files, empty_places }
+}
+
+fn folders(env: &Env) -> Vec<PathBuf> {
+    let tools = ["llvm-config", "mlir-opt", "clang"]
+        .into_iter()
+        .flat_map(|name| programs::releases_of(name, env));
+    let tool_prefixes =
+        tools.filter_map(|tool| Some(tool.canonicalize().ok()?.ancestors().nth(2)?.to_owned()));
+    let prefixes = programs::rust_sysroot()
+        .into_iter()
+        .chain(tool_prefixes)
+        .chain(env.var_os("CONDA_PREFIX").map(PathBuf::from));
+    let mut folders: Vec<_> = prefixes.map(|prefix| prefix.join("lib")).collect();
+    if cfg!(target_os = "macos") {
+        folders.extend(["/opt/homebrew/opt/llvm/lib", "/usr/local/opt/llvm/lib"].map(Into::into));
+    } else {
+        folders.extend(newest_first("/usr/lib".as_ref(), "llvm-*/lib"));
+        folders.push(format!("/usr/lib/{}-linux-gnu", std::env::consts::ARCH).into());
+        folders.extend(["/usr/lib64", "/usr/lib", "/usr/local/lib"].map(Into::into));
+    }
+    folders
+}
+
+/// The place is a library itself, or a folder.
+fn libraries_at(place: &Path) -> Vec<PathBuf> {
+    let pattern = if cfg!(target_os = "macos") { "libLLVM.dylib" } else { "libLLVM.so.*" };
+    let files = if place.is_file() { vec![place.to_owned()] } else { newest_first(place, pattern) };
+    files.iter().filter_map(|file| file.canonicalize().ok()).collect()
+}
+
+/// It only orders the files, which spares opening them all. The one that is opened is asked.
+fn release_in_name(file: &Path) -> Option<u32> {
+    let version = file.file_name()?.to_str()?.strip_prefix("libLLVM.so.")?;
+    version.split('.').next()?.parse().ok()
+}
+
+/// The shared LLVM that the program itself links, if it does.
+pub(super) fn linked_by_program() -> Option<PathBuf> {
+    // SAFETY: the name ends in a NUL, all zeros are a valid `Dl_info`, and its file name is read
+    // only after `dladdr` has set it to a C string.
+    unsafe {
+        // RTLD_NEXT passes over our own forwarder of this name.
+        let function = libc::dlsym(libc::RTLD_NEXT, c"LLVMContextCreate".as_ptr());
+        let mut info: libc::Dl_info = std::mem::zeroed();
+        if function.is_null() || libc::dladdr(function, &mut info) == 0 {
+            return None;
+        }
+        Some(OsStr::from_bytes(CStr::from_ptr(info.dli_fname).to_bytes()).into())
+    }
+}

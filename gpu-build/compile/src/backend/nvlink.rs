@@ -1,0 +1,158 @@
+//! Links the relocatable code of several files, by nvlink.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use formats::{dry_run, symbol};
+use model::digest::Blob;
+use model::error::{Result, Verdict};
+use model::options::DebugInfo;
+use model::target::{Arch, Target};
+use services::cache::{Entry, Key};
+use services::jobs::{Cost, Job, Stage};
+use services::process;
+use services::scratch::Scratch;
+use services::toolkit::Toolkit;
+
+use super::messages::{self, Said};
+use crate::context::Services;
+use crate::unit::Unit;
+
+/// What is linked, and into what.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Mode {
+    /// Fatbins of NVVM IR are optimised as a whole, and give PTX.
+    IrToPtx,
+    /// Relocatable cubins give one cubin.
+    Cubins,
+    /// As `Cubins`, with the library that lets kernels launch kernels.
+    CubinsWithRuntime,
+}
+
+model::encode!(
+    enum Mode {
+        IrToPtx,
+        Cubins,
+        CubinsWithRuntime,
+    }
+);
+
+pub(crate) struct Linking<'a> {
+    /// It stands for the whole module.
+    pub unit: Unit<'a>,
+    pub arch: Arch,
+    /// Each file's code, with its source's path for messages.
+    pub inputs: Vec<(&'a Path, Blob)>,
+    pub mode: Mode,
+}
+
+impl Linking<'_> {
+    pub fn run(&self, services: Services) -> Result<Entry<Said>> {
+        let toolkit = services.cuda()?;
+        let program = toolkit.program("nvlink")?;
+        let library = match self.mode {
+            Mode::IrToPtx => Some(libnvvm(toolkit)?),
+            Mode::Cubins => None,
+            Mode::CubinsWithRuntime => Some(toolkit.device_runtime()?),
+        };
+        let mut options = self.unit.options.nvlink.clone();
+        options.extend(dry_run::words(&services.env.var("NVLINK_FLAGS").unwrap_or_default()));
+        if self.unit.options.debug == DebugInfo::Full {
+            options.push("--debug".into());
+        }
+
+        let mut key = Key::new("linked").with(&toolkit.identity).with(&options);
+        key = key.with(&self.arch).with(&self.mode).with(&self.inputs);
+        for tool in library.iter().chain([&program]) {
+            services.env.watch_file(tool);
+            key = key.with_stamp(tool);
+        }
+        let cost = Cost(self.inputs.iter().map(|(_, bytes)| bytes.len() as u64).sum());
+        let job = Job { cost, ..self.unit.job(Some(Target::Nvidia(self.arch)), Stage::Link) };
+        services.cache.pure(key, || {
+            services.runner.run(job, |scratch| {
+                // The output records its command line, so every path in that is relative.
+                let mut command = Command::new(&program);
+                command.current_dir(scratch.path());
+                command.arg(format!("--arch=sm_{}", self.arch)).args(&options);
+                self.add_inputs(&mut command, library.as_deref(), toolkit, scratch)?;
+                self.finish(&mut command, scratch)
+            })
+        })
+    }
+
+    fn input_name(&self, index: usize) -> String {
+        let extension = if self.mode == Mode::IrToPtx { "fatbin" } else { "cubin" };
+        format!("input{index}.{extension}")
+    }
+
+    fn add_inputs(
+        &self,
+        command: &mut Command,
+        library: Option<&Path>,
+        toolkit: &Toolkit,
+        scratch: &Scratch,
+    ) -> Result<()> {
+        for (index, (_, bytes)) in self.inputs.iter().enumerate() {
+            scratch.write(&self.input_name(index), &**bytes)?;
+            command.arg(self.input_name(index));
+        }
+        if self.mode == Mode::IrToPtx {
+            command
+                .args(["--dlto", "--emit-ptx", "--nvvmpath"])
+                .arg(nvvm_folder(toolkit, scratch)?);
+        } else if let Some(runtime) = library {
+            command.arg(scratch.copy(runtime)?);
+        }
+        Ok(())
+    }
+
+    fn finish(&self, command: &mut Command, scratch: &Scratch) -> Result<Entry<Said>> {
+        let finished = process::run(command.args(["-o", "linked"]))?;
+        let mut text = with_cpp_names(&finished.stderr);
+        for (index, (source, _)) in self.inputs.iter().enumerate() {
+            text = text.replace(&self.input_name(index), &source.to_string_lossy());
+        }
+        if finished.status.success() {
+            return Ok(Entry::new(Said::read(&text), scratch.read_code("linked")?));
+        }
+        let target = Some(Target::Nvidia(self.arch));
+        let failure = messages::failure(self.unit, target, "nvlink", &finished, text);
+        Err(failure.with_hint_from(&|output| {
+            let hint = "add the file that defines it to the module, with another call of `file`";
+            output.contains("Undefined reference").then(|| hint.into())
+        }))
+    }
+}
+
+fn libnvvm(toolkit: &Toolkit) -> Result<PathBuf> {
+    toolkit.find_library(if cfg!(windows) { "nvvm64" } else { "nvvm" }, "nvidia-nvvm")
+}
+
+/// nvlink wants libNVVM under its unversioned name, which NVIDIA's wheels do not have. So this makes
+/// a folder `nvvm` in `scratch`, with links.
+#[cfg(unix)]
+pub(crate) fn nvvm_folder(toolkit: &Toolkit, scratch: &Scratch) -> Result<PathBuf> {
+    use std::os::unix::fs::symlink;
+    let libnvvm = libnvvm(toolkit)?;
+    let libdevice_folder = toolkit.libdevice()?.with_file_name("");
+    let folder = scratch.path().join("nvvm");
+    std::fs::create_dir_all(folder.join("lib64"))
+        .and_then(|()| symlink(libnvvm, folder.join("lib64/libnvvm.so")))
+        .and_then(|()| symlink(libdevice_folder, folder.join("libdevice")))
+        .map_err(model::error::io("create", &folder))?;
+    Ok(folder)
+}
+
+/// The toolkit's own folder of libNVVM.
+#[cfg(not(unix))]
+pub(crate) fn nvvm_folder(toolkit: &Toolkit, _: &Scratch) -> Result<PathBuf> {
+    Ok(toolkit.libdevice()?.with_file_name(".."))
+}
+
+/// nvlink puts each mangled symbol in single quotes.
+fn with_cpp_names(messages: &str) -> String {
+    let pieces = messages.trim().split('\'');
+    let pieces = pieces.map(|piece| symbol::signature(piece).unwrap_or_else(|| piece.into()));
+    pieces.collect::<Vec<_>>().join("'")
+}

@@ -1,0 +1,59 @@
+//! The text that is compiled around a user's source, which is itself never changed or copied.
+
+use std::fmt::Write;
+
+use formats::appended::{INSTANCE_PREFIX, kernel_pointer};
+use model::options::Link;
+use model::plan::Instance;
+
+use crate::unit::Unit;
+
+/// CUB and Thrust put their types in a namespace named after the target, which would give a kernel
+/// that takes one another symbol on each. That guards against linking code for different
+/// targets, which is not done here.
+const SAME_NAMES_ON_EVERY_TARGET: [&str; 4] = [
+    "CUB_DISABLE_NAMESPACE_MAGIC",
+    "CUB_IGNORE_NAMESPACE_MAGIC_ERROR",
+    "THRUST_DISABLE_ABI_NAMESPACE",
+    "THRUST_IGNORE_ABI_NAMESPACE_ERROR",
+];
+
+/// What comes before a module's source.
+pub(crate) fn head(unit: Unit) -> String {
+    // Symbols with internal linkage are named after the file's first external definition, which
+    // must not depend on the target or on what is appended. Files that are linked each need their own.
+    let suffix =
+        if unit.options.link == Link::None { String::new() } else { unit.seed.to_string() };
+    let mut head = format!("__device__ void __gpu_build{suffix}() {{}}\n");
+    for name in SAME_NAMES_ON_EVERY_TARGET {
+        let _ = writeln!(head, "#ifndef {name}\n#define {name}\n#endif");
+    }
+    head
+}
+
+/// What comes after it: for each instance, a variable in this memory space that points at its kernel.
+pub(crate) fn tail(instances: &[Instance], space: &str) -> String {
+    let mut tail = String::new();
+    for (index, instance) in instances.iter().enumerate() {
+        let pointer = kernel_pointer(&instance.expression);
+        // An error in the expression is then reported under the name of its setter.
+        let _ = writeln!(tail, "#line 1 \"instantiate({})\"", instance.rust_name);
+        let _ = writeln!(tail, "{space}void* {INSTANCE_PREFIX}{index} = (void*){pointer};");
+    }
+    tail
+}
+
+/// The expression for each instance's address. In a text that has the [`tail`], the preprocessor has
+/// expanded its macros. Otherwise it is as the script gave it.
+pub(crate) fn instance_pointers(instances: &[Instance], text: &str) -> Vec<String> {
+    let expanded = |index: usize| {
+        let (_, rest) = text.rsplit_once(&format!("{INSTANCE_PREFIX}{index} = (void*)"))?;
+        let lines = rest.split_once(';')?.0.lines().filter(|line| !line.starts_with('#'));
+        Some(lines.collect::<Vec<_>>().join(" "))
+    };
+    let mut pointers = Vec::new();
+    for (index, instance) in instances.iter().enumerate() {
+        pointers.push(expanded(index).unwrap_or_else(|| kernel_pointer(&instance.expression)));
+    }
+    pointers
+}

@@ -1,0 +1,74 @@
+//! CUDA C++. nvcc defines what a source means, so NVRTC runs only when it is asked for, or when nvcc
+//! has no host compiler that it can work with. For AMD's targets, the source is compiled as HIP.
+
+mod frontend;
+mod linked;
+mod notes;
+mod nvrtc;
+mod preprocessed;
+mod single;
+mod split;
+mod views;
+
+use model::error::Result;
+use model::language::{Ability, FlagStyle, Production, Profile, Reach, Vendors};
+use model::options::Link;
+use model::plan::{ModulePlan, Source};
+use model::target::Vendor;
+use services::env::Env;
+
+use crate::context::Services;
+use crate::language::{Language, Output};
+use crate::route;
+use crate::route::per_target::Gathered;
+
+pub(super) struct Cuda;
+
+impl Language for Cuda {
+    fn profile(&self) -> &'static Profile {
+        &Profile {
+            scanned: &["cu"],
+            named: &["cuh", "h", "hpp"],
+            production: Production::Compiled,
+            flags: FlagStyle::Nvcc,
+            abilities: &[Ability::Templates, Ability::Linking],
+        }
+    }
+
+    fn reach(&self, _: &Source, _: Option<Vendor>, _: &Env) -> Result<Reach> {
+        Ok(Reach::all_of(Vendors::NvidiaUnlessNamed))
+    }
+
+    fn compile(&self, plan: &ModulePlan, services: Services) -> Result<Output> {
+        let has_amd = plan.targets.declares(Vendor::Amd);
+        // This is said before the long compile for NVIDIA's targets, and not after it.
+        if has_amd {
+            route::require_llvm(services.env)?;
+        }
+        let (mut gathered, compiler) = if plan.options.link != Link::None {
+            let note = "nvcc, since the device code is linked".to_owned();
+            (linked::compile(plan, services)?, Some(note))
+        } else if plan.targets.declares(Vendor::Nvidia) {
+            let (gathered, note) = single::compile(plan, services)?;
+            (gathered, Some(note))
+        } else {
+            (Gathered::default(), None)
+        };
+        if has_amd {
+            gathered.add(for_amd(plan, services)?);
+        }
+        Ok(Output { compiler, ..gathered.into_output(plan, services.cache)? })
+    }
+}
+
+#[cfg(feature = "llvm")]
+fn for_amd(plan: &ModulePlan, services: Services) -> Result<Gathered> {
+    let mut targets = Vec::from_iter(plan.targets.declared.iter().cloned());
+    targets.retain(|target| target.vendor() == Vendor::Amd);
+    route::through_llvm::compile(plan, &targets, route::through_llvm::by_clang, services)
+}
+
+#[cfg(not(feature = "llvm"))]
+fn for_amd(_: &ModulePlan, _: Services) -> Result<Gathered> {
+    Err(route::llvm_is_off())
+}

@@ -1,0 +1,229 @@
+//! Runs NVRTC for PTX, in this process. It starts in milliseconds and needs no host compiler.
+
+mod program;
+mod std_headers;
+
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::time::SystemTime;
+
+use formats::appended::{INSTANCE_PREFIX, PROBE_FILE, kernel_pointer};
+use formats::ptx_prune;
+use model::digest::Digest;
+use model::error::{self, Result, Verdict};
+use model::options::DebugInfo;
+use model::target::{Arch, Target};
+use services::cache::{Entry, Key, Reading};
+use services::jobs::{Job, Stage};
+use services::lock;
+use services::scratch::Scratch;
+use services::toolkit::shared_library::Library;
+use services::toolkit::{NvrtcFiles, variables};
+
+use super::notes::Notes;
+use crate::backend::messages::{self, Said};
+use crate::backend::nvcc::code_options;
+use crate::backend::reading::Run;
+use crate::backend::wrapper;
+use crate::context::Services;
+use crate::unit::Unit;
+use program::{Compiled, HEAD, Program};
+
+/// nvcc's flags that have no effect on the device code that NVRTC accepts.
+const NEEDLESS_FLAGS: [&str; 13] = [
+    "-O0",
+    "-O1",
+    "-O2",
+    "-O3",
+    "--expt-relaxed-constexpr",
+    "-expt-relaxed-constexpr",
+    "--expt-extended-lambda",
+    "-expt-extended-lambda",
+    "--extended-lambda",
+    "-extended-lambda",
+    "--allow-unsupported-compiler",
+    "-allow-unsupported-compiler",
+    "-m64",
+];
+
+pub(super) struct Nvrtc<'a> {
+    unit: Unit<'a>,
+    services: Services<'a>,
+    files: &'a NvrtcFiles,
+    /// Where it searches for headers.
+    folders: Vec<PathBuf>,
+    options: Vec<String>,
+    /// What each run has read.
+    readings: Mutex<Vec<(Arch, Reading)>>,
+    pub identity: Digest,
+}
+
+/// One run of NVRTC.
+struct Ran {
+    started: SystemTime,
+    /// `None` if it refused the source.
+    compiled: Option<Compiled>,
+    log: String,
+    /// It names the files that were read.
+    listing: Vec<u8>,
+}
+
+impl<'a> Nvrtc<'a> {
+    pub fn new(unit: Unit<'a>, services: Services<'a>) -> Result<Self> {
+        let env = services.env;
+        let own = unit.options;
+        let toolkit = services.cuda()?;
+        let files = toolkit.nvrtc()?;
+        env.watch_file(&files.builtins);
+        env.watch_file(&files.compiler);
+
+        // This is the order in which nvcc's preprocessor would search them.
+        let mut folders = own.includes.clone();
+        for name in variables::HEADER_FOLDERS {
+            folders.extend(env.path_list(name));
+        }
+        folders.extend_from_slice(&own.system_includes);
+        folders.extend_from_slice(&files.include_dirs);
+
+        let mut options = vec![format!("--pre-include={HEAD}"), "--device-int128".into()];
+        options.extend(own.summary());
+        options.extend_from_slice(&own.flags);
+        options.retain(|option| !NEEDLESS_FLAGS.contains(&option.as_str()));
+        for folder in &folders {
+            options.push(format!("--include-path={}", folder.display()));
+        }
+        // Debug info has absolute paths.
+        let root = (own.debug != DebugInfo::None).then_some(&env.root);
+        let identity = Key::new("nvrtc")
+            .with_stamp(&files.compiler)
+            .with(&toolkit.identity)
+            .with(&options)
+            .with(&code_options(own))
+            .with(&own.macros)
+            .with(&root)
+            .with(&unit.seed)
+            .with(&unit.source.path)
+            .with(&unit.source.content)
+            .digest();
+        Ok(Self { unit, services, files, folders, options, readings: Mutex::default(), identity })
+    }
+
+    pub fn build(&self, arch: Arch) -> Result<Entry<Notes>> {
+        let unit = self.unit;
+        let mut program = self.program(arch);
+        program.options.extend(code_options(unit.options));
+        // `__FILE__` must not depend on where the output folder is. Debug info needs the true path.
+        if let Some(path) = self.services.out_dir.below(&unit.source.path)
+            && unit.options.debug == DebugInfo::None
+        {
+            program.text.insert_str(0, &format!("#line 1 {:?}\n", Path::new("OUT_DIR").join(path)));
+        }
+        let job = unit.job(Some(Target::Nvidia(arch)), Stage::Compile);
+        let (compiled, notes) = self.run(program, arch, job)?;
+        Ok(Entry::new(notes, ptx_prune::without_unused_constants(compiled.ptx)))
+    }
+
+    pub fn debug(&self, arch: Arch, probe: &str) -> Result<Entry<Notes>> {
+        let mut program = self.program(arch);
+        program.options.push("-G".into());
+        // `-G` defines this macro, and a struct could depend on it.
+        if self.unit.options.debug != DebugInfo::Full {
+            program.options.push("-U__CUDACC_DEBUG__".into());
+        }
+        // A probe's warnings would look like its errors.
+        if !probe.is_empty() {
+            program.options.push("-w".into());
+        }
+        // Debug info leaves out an unused parameter that has this attribute.
+        program.head += "#undef __grid_constant__\n#define __grid_constant__\n";
+        program.text += &format!("\n#line 1 \"{PROBE_FILE}\"\n{probe}");
+
+        let result = self.run(program, arch, self.unit.debug_job(Target::Nvidia(arch)));
+        let (Compiled { mut ptx, symbols }, notes) =
+            result.map_err(|error| error.with_hint_from(&broken_module_hint))?;
+        // The instances' symbols are read from these variables, which nvcc's text has already.
+        for (index, symbol) in symbols.iter().enumerate() {
+            let variable = format!("\n.global .u64 {INSTANCE_PREFIX}{index} = {symbol};\n");
+            ptx.extend_from_slice(variable.as_bytes());
+        }
+        Ok(Entry::new(notes, ptx_prune::without_unused_constants(ptx)))
+    }
+
+    /// All that the runs for this target have read.
+    pub fn reading(&self, arch: Arch) -> Result<Reading> {
+        let readings = lock(&self.readings);
+        let own = readings.iter().filter(|(known, _)| *known == arch);
+        let all = own.map(|(_, reading)| reading.clone()).reduce(Reading::and);
+        all.ok_or_else(|| error::in_source(&self.unit.source.path, "NVRTC did not read it"))
+    }
+
+    fn program(&self, arch: Arch) -> Program {
+        let unit = self.unit;
+        let mut options = self.options.clone();
+        options.push(format!("--gpu-architecture=compute_{arch}"));
+        // nvcc's own header includes these two before every source.
+        let macros = unit.options.macros.directives();
+        let head =
+            format!("{macros}#include <math.h>\n#include <assert.h>\n{}", wrapper::head(unit));
+        Program {
+            text: formats::text(&unit.source.content).trim_start_matches('\u{feff}').to_owned(),
+            name: unit.source.path.display().to_string(),
+            head,
+            expressions: unit.instances.iter().map(|one| kernel_pointer(&one.expression)).collect(),
+            options,
+        }
+    }
+
+    fn run(&self, program: Program, arch: Arch, job: Job) -> Result<(Compiled, Notes)> {
+        let Self { unit, services, .. } = *self;
+        let ran = services.runner.run(job, |scratch| self.compile(program, scratch))?;
+        let toolkit = services.cuda()?;
+        let toolkit_roots: &[&Path] = &[&toolkit.home, &toolkit.root];
+        let run =
+            Run { started: ran.started, text: &ran.listing, folders: &self.folders, toolkit_roots };
+        let reading = run.record(unit, services.env)?;
+
+        let log = messages::tidy(&ran.log, Path::new(HEAD), &services.env.root);
+        let mut said = Said::read(&log);
+        for header in reading.inputs.own.iter().filter(|path| **path != unit.source.path) {
+            said.warnings.extend(warning_of_line_ends(header));
+        }
+        lock(&self.readings).push((arch, reading));
+        let compiled = ran.compiled.ok_or_else(|| unit.refusal(Some(Target::Nvidia(arch)), log))?;
+        Ok((compiled, Notes::new(said, services.env)))
+    }
+
+    fn compile(&self, mut program: Program, scratch: &Scratch) -> Result<Ran> {
+        let started = SystemTime::now();
+        Library::open(&self.files.builtins)?;
+        let nvrtc = Library::open(&self.files.compiler)?;
+        // NVRTC's own cache would start the GPU driver.
+        program.add_if_known("--no-cache".into(), nvrtc)?;
+        program.add_if_known(format!("-frandom-seed=0x{}", self.unit.seed), nvrtc)?;
+        // NVRTC has no option for the files that it reads, but its front end can list them. If no
+        // listing comes, the result is not cached.
+        let listing = scratch.path().join("listing");
+        program.options.push(format!("-Xcudafe=--list={}", listing.display()));
+        let (compiled, log) = program.compile(nvrtc)?;
+        Ok(Ran { started, compiled, log, listing: scratch.read("listing").unwrap_or_default() })
+    }
+}
+
+fn broken_module_hint(output: &str) -> Option<String> {
+    let hint = "before CUDA 12.8, NVRTC cannot make debug info, which launchers need, for a kernel that a \
+                macro defines and that calls a function. Use nvcc, or a newer toolkit";
+    output.contains("Broken module found").then(|| hint.into())
+}
+
+/// NVRTC reads headers itself, and takes a carriage return for no line end.
+fn warning_of_line_ends(header: &Path) -> Option<String> {
+    let text = std::fs::read(header).ok()?;
+    let has_lone_cr =
+        text.contains(&b'\r') && text.windows(2).any(|pair| pair[0] == b'\r' && pair[1] != b'\n');
+    has_lone_cr.then(|| {
+        format!(
+            "{}: a line ends in CR alone, which NVRTC reads past. Save it with LF or CRLF",
+            header.display()
+        )
+    })
+}

@@ -1,0 +1,38 @@
+//! The languages. To add one, write its folder and put it in [`ALL`]; nothing else names a language.
+
+mod cuda;
+mod custom;
+mod hip;
+mod image;
+mod ir;
+mod mlir;
+mod ptx;
+
+use std::path::Path;
+
+use model::paths;
+
+use crate::language::Language;
+
+/// Messages list extensions in this order.
+pub const ALL: &[&dyn Language] =
+    &[&cuda::Cuda, &ptx::Ptx, &image::Image, &ir::LlvmIr, &mlir::Mlir, &hip::Hip];
+
+/// The language of a source, by its extension. A file of no language is left to custom targets.
+pub fn of(path: &Path) -> &'static dyn Language {
+    let extension = paths::extension(path);
+    let has_extension = |language: &&dyn Language| {
+        let profile = language.profile();
+        profile.scanned.contains(&&*extension) || profile.named.contains(&&*extension)
+    };
+    ALL.iter().copied().find(has_extension).unwrap_or(&custom::Custom)
+}
+
+/// The extensions that `dir` picks up.
+pub fn scanned_extensions() -> Vec<&'static str> {
+    let mut extensions = Vec::new();
+    for language in ALL {
+        extensions.extend_from_slice(language.profile().scanned);
+    }
+    extensions
+}

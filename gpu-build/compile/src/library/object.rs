@@ -1,0 +1,154 @@
+//! Runs nvcc for one object file of a library, which holds host code and a fatbin.
+
+use std::process::Command;
+
+use formats::dry_run::DryRun;
+use model::error::{self, Error, Result, Verdict};
+use model::inputs::Inputs;
+use model::options::Link;
+use model::plan::Dialect;
+use model::target::{Arch, Code, Target};
+use services::cache::{Entry, Key, Reading};
+use services::files;
+use services::jobs::Stage;
+use services::process::is_safe_to_forward;
+use services::scratch::Scratch;
+
+use super::arguments::{self, OUTPUT};
+use crate::backend::messages::{self, Said};
+use crate::backend::nvcc::{Nvcc, Ran, gencode};
+use crate::backend::reading::without_scratch;
+
+/// One source's object for all its targets, and the files that were read. `library` is for messages.
+pub(super) fn compile(nvcc: Nvcc, library: &str) -> Result<(Entry<Said>, Inputs)> {
+    let targets = nvcc.unit.targets.built_for_nvidia();
+    let object = Object { options: arguments::options(&nvcc)?, nvcc };
+    let key = Key::new("object").with(&object.nvcc.identity).with(&object.options).with(&targets);
+    let reread = || object.preprocess(&targets, Stage::Check).ok();
+    let compile =
+        || object.compile(&targets).map_err(|error| object.explain(error, &targets, library));
+    object.nvcc.services.cache.tracked(key, &reread, &compile)
+}
+
+struct Object<'a> {
+    nvcc: Nvcc<'a>,
+    options: Vec<String>,
+}
+
+impl Object<'_> {
+    fn is_cuda(&self) -> bool {
+        self.nvcc.dialect == Dialect::Cuda
+    }
+
+    fn command(&self, targets: &[(Arch, Code)], scratch: &Scratch) -> Result<Command> {
+        let mut command = self.nvcc.command_on_source("", "", scratch)?;
+        command.args(&self.options);
+        if self.nvcc.unit.options.link == Link::Optimised {
+            command.args(targets.iter().map(|(arch, _)| gencode(*arch, "lto")));
+        } else {
+            command.args(arguments::gencodes(targets));
+        }
+        Ok(command)
+    }
+
+    fn compile(&self, targets: &[(Arch, Code)]) -> Result<(Entry<Said>, Reading)> {
+        let Nvcc { unit, services, .. } = self.nvcc;
+        // nvcc gives plain C++ to the host compiler in one step, which keeps no preprocessed text.
+        let reading =
+            if self.is_cuda() { None } else { Some(self.preprocess(targets, Stage::Preprocess)?) };
+        services.runner.run(unit.job(None, Stage::Compile), |scratch| {
+            // nvcc can use one thread for each target. It then sends each one's output to a file in the
+            // scratch folder, whose path it does not quote for the shell.
+            let is_plain = |path: &str| is_safe_to_forward(path) && !path.contains(' ');
+            let can_use_threads = self.is_cuda() && scratch.path().to_str().is_some_and(is_plain);
+            let wanted_slots = if can_use_threads { targets.len() - 1 } else { 0 };
+            let more_slots = services.runner.jobs.idle_slots(wanted_slots);
+
+            let mut command = self.command(targets, scratch)?;
+            command.arg("-c").arg(format!("--threads={}", 1 + more_slots.len()));
+            arguments::write_into(scratch, &mut command);
+            let ran = self.nvcc.run(&mut command, scratch)?;
+            let said = self.nvcc.check(&ran, None)?;
+            let reading = match reading {
+                Some(reading) => reading,
+                None => self.reading_of_kept(&ran, scratch)?,
+            };
+            Ok((Entry::new(said, scratch.read_code(OUTPUT)?), reading))
+        })
+    }
+
+    /// What a compile would read now.
+    fn preprocess(&self, targets: &[(Arch, Code)], stage: Stage) -> Result<Reading> {
+        self.nvcc.services.runner.run(self.nvcc.unit.job(None, stage), |scratch| {
+            if self.is_cuda() {
+                self.preprocess_cuda(targets, scratch)
+            } else {
+                self.preprocess_cpp(scratch)
+            }
+        })
+    }
+
+    fn preprocess_cpp(&self, scratch: &Scratch) -> Result<Reading> {
+        let ran = self.nvcc.run(self.command(&[], scratch)?.arg("-E"), scratch)?;
+        self.nvcc.check(&ran, None)?;
+        self.nvcc.reading(&ran, &without_scratch(&ran.finished.stdout, scratch))
+    }
+
+    /// `nvcc -E` has no host pass and takes one target, so nvcc's own commands are run. Should they
+    /// give other text than they do under nvcc, the object is only compiled again.
+    fn preprocess_cuda(&self, targets: &[(Arch, Code)], scratch: &Scratch) -> Result<Reading> {
+        let mut command = self.command(targets, scratch)?;
+        arguments::write_into(scratch, command.args(["-c", "--dryrun"]));
+        let dry = self.nvcc.run(&mut command, scratch)?;
+        let steps = DryRun::read(&dry.finished.stderr);
+        let commands: Vec<_> = steps.preprocessors().map(str::to_owned).collect();
+        let ran = self.nvcc.run_shown(&steps, &commands, &self.nvcc.services.env.root, scratch)?;
+        self.nvcc.check(&ran, None)?;
+        self.reading_of_kept(&ran, scratch)
+    }
+
+    /// From the preprocessor's output for the host and for every target.
+    fn reading_of_kept(&self, ran: &Ran, scratch: &Scratch) -> Result<Reading> {
+        let mut kept: Vec<_> =
+            files::entries(scratch.path()).iter().map(|entry| entry.path()).collect();
+        kept.retain(|path| path.extension().is_some_and(|extension| extension == "ii"));
+        kept.sort();
+        let mut text = Vec::new();
+        for path in kept {
+            text.extend(without_scratch(&files::read(&path)?, scratch));
+        }
+        self.nvcc.reading(ran, &text)
+    }
+
+    /// nvcc compiles all targets in one run, and does not say which of them it refused. So each is
+    /// tried alone.
+    fn explain(&self, error: Error, targets: &[(Arch, Code)], library: &str) -> Error {
+        let Nvcc { unit, services, .. } = self.nvcc;
+        let Some(output) = error.refusal_output() else { return error };
+        if let Some(fault) = self.nvcc.host_fault() {
+            return error.with_hint(fault);
+        }
+        if !self.is_cuda() {
+            return error;
+        }
+        let compiles =
+            |target: &(Arch, Code)| targets.len() > 1 && self.compile(&[*target]).is_ok();
+        let mut working = Vec::new();
+        let mut failing = Vec::new();
+        for (&(arch, _), works) in targets.iter().zip(services.runner.jobs.map(targets, &compiles))
+        {
+            if works {
+                working.push(arch);
+            } else {
+                failing.push(Target::Nvidia(arch).to_string());
+            }
+        }
+        if failing.is_empty() {
+            return error;
+        }
+        let path = &unit.source.path;
+        let call = |setter: &str| format!(".library({library:?}, |l| l.file({path:?}).{setter})");
+        error::refusal(path, failing, output.to_owned())
+            .with_hint_from(&|output| messages::target_hint(unit.targets, output, &working, &call))
+    }
+}

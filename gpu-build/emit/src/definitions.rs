@@ -1,0 +1,126 @@
+//! The generated `types` module, which defines the mirrored types and asserts their layouts.
+
+use model::types::{Definition, Layout, Scalar, Shape, TypeKey};
+use proc_macro2::TokenStream;
+use quote::quote;
+
+use crate::layout::Mirrors;
+use crate::names::{Name, Unique};
+use crate::types::{Mapping, Types, scalar_tokens, squeeze};
+use crate::{docs, record};
+
+/// The content of the `types` module.
+pub(crate) fn module(types: &Types) -> TokenStream {
+    let mut mirrors = Mirrors::new(types);
+    let mut bindings = Unique::for_bindings(&[]);
+    for (_, name) in &types.names.0 {
+        bindings.reserve(name.clone());
+    }
+    let mut tokens = quote!(
+        use super::__rt;
+    );
+    for (name, keys) in &types.names.by_name() {
+        if let Some(key) = keys.last() {
+            tokens.extend(definition(name, *key, types, &mut mirrors, &bindings));
+        }
+    }
+    for mapping in &types.mappings {
+        for layout in &mapping.layouts {
+            tokens.extend(mapping_check(mapping, *layout));
+        }
+    }
+    tokens
+}
+
+fn definition(
+    name: &Name,
+    key: TypeKey,
+    types: &Types,
+    mirrors: &mut Mirrors,
+    bindings: &Unique,
+) -> TokenStream {
+    let definition = &types.definitions[&key];
+    let mut offset_checks = TokenStream::new();
+    let item = match &definition.shape {
+        Shape::Enum { underlying, values } => enumeration(name, *underlying, values),
+        Shape::Opaque => opaque(name, definition.layout),
+        Shape::Struct(_) | Shape::Union(_) => {
+            let mirror = mirrors.of(key);
+            offset_checks = record::offset_checks(name, &mirror);
+            record::item(name, &mirror, types, bindings)
+        }
+    };
+    let doc = documentation(definition);
+    let size = docs::number(definition.layout.size);
+    let align = docs::number(definition.layout.align);
+    quote! {
+        #doc
+        #item
+        impl ::core::default::Default for #name {
+            fn default() -> Self { unsafe { ::core::mem::zeroed() } }
+        }
+        unsafe impl __rt::__private::DeviceRepr for #name {}
+        unsafe impl __rt::__private::ValidAsZeroBits for #name {}
+        const _: () = {
+            assert!(::core::mem::size_of::<#name>() == #size);
+            assert!(::core::mem::align_of::<#name>() == #align);
+            #offset_checks
+        };
+    }
+}
+
+fn documentation(definition: &Definition) -> TokenStream {
+    let cpp_name = docs::code(definition.cpp_name());
+    let place = docs::defined_at(&definition.location);
+    docs::line(&format!("{cpp_name}{place}."))
+}
+
+/// An enum becomes a newtype, since the device may hold a value that no enumerator has.
+fn enumeration(name: &Name, underlying: Scalar, values: &[(String, i128)]) -> TokenStream {
+    let underlying = scalar_tokens(underlying);
+    let mut taken = Unique::default();
+    let mut constants = TokenStream::new();
+    for (constant, value) in values {
+        let doc = docs::line(&format!("The value {value}."));
+        let constant = taken.name(constant);
+        let value = docs::number(*value);
+        constants.extend(quote!(#doc pub const #constant: Self = Self(#value);));
+    }
+    quote! {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[repr(transparent)]
+        pub struct #name(pub #underlying);
+        impl #name { #constants }
+    }
+}
+
+fn opaque(name: &Name, layout: Layout) -> TokenStream {
+    let size = docs::number(layout.size);
+    let align = docs::number(layout.align);
+    quote! {
+        #[doc = " Only its size and alignment are known."]
+        #[derive(Clone, Copy, Debug, PartialEq)]
+        #[repr(C, align(#align))]
+        pub struct #name(pub [u8; #size]);
+    }
+}
+
+/// Asserts that the user's Rust type has the layout of a C++ type that it stands for.
+fn mapping_check(mapping: &Mapping, layout: Layout) -> TokenStream {
+    let rust = mapping.tokens();
+    let size = docs::number(layout.size);
+    let align = docs::number(layout.align);
+    let message = format!(
+        "`{}` cannot stand for `{}`, which has {layout} on the device",
+        squeeze(&rust.to_string()),
+        mapping.cpp_name
+    );
+    // `assert!` reads its message as a format string.
+    let message = message.replace('{', "{{").replace('}', "}}");
+    quote! {
+        const _: () = assert!(
+            ::core::mem::size_of::<#rust>() == #size && ::core::mem::align_of::<#rust>() == #align,
+            #message
+        );
+    }
+}

@@ -1,0 +1,107 @@
+//! The table that describes one kernel to the runtime.
+
+use model::interface::{Kernel, Parameter, Resources};
+use model::target::Target;
+use model::types::{Access, Type};
+use proc_macro2::TokenStream;
+use quote::quote;
+
+use crate::docs;
+use crate::launcher::{Place, source_name};
+use crate::module::{symbol, target};
+use crate::scope::up;
+use crate::tokens::{commas, numbers};
+use crate::types::Types;
+
+/// The content of the Rust module that holds the kernel's `KERNEL`.
+pub(crate) fn table(kernel: &Kernel, place: Place, types: &Types) -> TokenStream {
+    // The table is in a module of its own, one deeper than the launcher.
+    let depth = place.depth() + 1;
+    let to_module = up(place.below_module + 1);
+    let name = &kernel.name;
+    let symbol = symbol(&kernel.signature.symbol);
+    let demangled = formats::symbol::signature(&kernel.signature.symbol).unwrap_or_default();
+    let mut parameters = Vec::new();
+    for (index, parameter) in kernel.signature.parameters.iter().enumerate() {
+        parameters.push(parameter_row(parameter, index, types, depth));
+    }
+    let mut targets = Vec::new();
+    for declared in &kernel.targets {
+        targets.push(target(declared));
+    }
+    let mut resources = Vec::new();
+    for (built, used) in &kernel.resources {
+        resources.push(resources_row(built, used));
+    }
+    let parameters = commas(&parameters);
+    let targets = commas(&targets);
+    let resources = commas(&resources);
+    quote! {
+        use super::__rt::{self, Parameter, Resources, Target};
+        #[doc = " Its parameters, resources and occupancy."]
+        pub static KERNEL: __rt::Kernel = unsafe { __rt::Kernel::new(__rt::__private::KernelTable {
+            module: &#to_module MODULE,
+            name: #name,
+            symbol: #symbol,
+            demangled: #demangled,
+            parameters: &[#parameters],
+            targets: &[#targets],
+            resources: &[#resources],
+        }) };
+    }
+}
+
+fn parameter_row(parameter: &Parameter, index: usize, types: &Types, depth: usize) -> TokenStream {
+    let constructor = match &parameter.ty {
+        Type::Pointer { pointee, access } => {
+            let element = types.pointee_tokens(pointee.as_deref(), depth);
+            let kind = if *access == Access::Read { quote!(input) } else { quote!(output) };
+            quote!(#kind::<#element>)
+        }
+        Type::Word => quote!(word),
+        Type::Empty => quote!(empty),
+        ty => {
+            let kind = if types.is_opaque(ty) { quote!(opaque) } else { quote!(value) };
+            let ty = types.tokens(ty, depth);
+            quote!(#kind::<#ty>)
+        }
+    };
+    let name = source_name(parameter, index);
+    let spelling = &parameter.spelling;
+    quote!(Parameter::#constructor(#name, #spelling))
+}
+
+fn resources_row(built: &Target, Resources { bounds, usage, spills }: &Resources) -> TokenStream {
+    let built = target(built);
+    let mut row = quote!(Resources::new(#built));
+    if let Some(usage) = usage {
+        let figures = numbers(&[usage.registers, usage.shared_bytes, usage.local_bytes]);
+        let offsets = numbers(&usage.parameter_offsets);
+        row.extend(quote!(.uses(#figures, &[#offsets])));
+    }
+    if let Some(spills) = spills {
+        let bytes = numbers(&[spills.stores, spills.loads]);
+        row.extend(quote!(.spills(#bytes)));
+    }
+    if let Some(threads) = bounds.max_threads.map(docs::number) {
+        row.extend(quote!(.with_max_threads(#threads)));
+    }
+    if let Some(blocks) = bounds.min_blocks.map(docs::number) {
+        row.extend(quote!(.with_min_blocks(#blocks)));
+    }
+    if let Some(sizes) = &bounds.block {
+        let sizes = numbers(sizes);
+        row.extend(quote!(.with_block([#sizes])));
+    }
+    if let Some(sizes) = &bounds.cluster {
+        let sizes = numbers(sizes);
+        row.extend(quote!(.with_cluster([#sizes])));
+    }
+    if let Some(bytes) = bounds.dynamic_shared_bytes.map(docs::number) {
+        row.extend(quote!(.with_dynamic_shared(#bytes)));
+    }
+    if bounds.grid_counts_clusters {
+        row.extend(quote!(.with_grid_of_clusters()));
+    }
+    row
+}

@@ -1,0 +1,80 @@
+//! Tokens become text that reads as if written by hand.
+
+use model::error::{self, Error, Result};
+use proc_macro2::TokenStream;
+
+/// Tokens cannot carry comments. In each pair, the second string is the `SAFETY` comment for an
+/// `unsafe` whose code has the first. The first pair that fits is used.
+const SAFETY: [(&str, &str); 11] = [
+    ("__rt::Module::new(", "the images are whole, and hold these objects."),
+    ("__rt::Kernel::new(", "the table is the compiler's description of this symbol."),
+    ("__rt::Global::new(", "the type mirrors the variable's."),
+    ("__private::memref(", "the two pointers are passed one after the other."),
+    ("::KERNEL", "the caller's promise, and the signature gives each parameter its argument."),
+    ("mem::zeroed()", "every member is valid when zeroed."),
+    ("::DeviceRepr for", "the assertions below show that it has the device's layout."),
+    ("::ValidAsZeroBits for", "every member is valid when zeroed."),
+    (
+        "_bits(",
+        "the caller vouches for a union's bytes, and an enum's type holds whatever these bits can.",
+    ),
+    ("::transmute::<", "an enum's type is an integer, and holds whatever these bits can."),
+    ("", "the caller's promise."),
+];
+
+/// The generated tokens do not parse. No input may cause that.
+#[derive(Debug)]
+pub struct NotRust(syn::Error);
+
+impl From<NotRust> for Error {
+    fn from(NotRust(cause): NotRust) -> Self {
+        error::setting(
+            "the generated code",
+            format!("it is not Rust ({cause}). This is a bug in gpu-build"),
+        )
+    }
+}
+
+pub(crate) fn format(tokens: TokenStream) -> Result<String, NotRust> {
+    let file = syn::parse2(tokens).map_err(NotRust)?;
+    let formatted = prettyplease::unparse(&file);
+    let mut text = String::new();
+    let mut after_item = false;
+    let mut lines = formatted.lines();
+    while let Some(line) = lines.next() {
+        let code = line.trim_start();
+        // prettyplease puts no empty line between items.
+        let is_doc = code.starts_with("///");
+        if after_item && is_doc {
+            text.push('\n');
+        }
+        after_item = line.ends_with(['}', ';']) && !is_doc;
+        if needs_safety_comment(code) {
+            // The content of a block that is too long for a line starts on the next.
+            let subject = if code.ends_with("unsafe {") {
+                lines.clone().next().unwrap_or(line)
+            } else {
+                line
+            };
+            let indent = &line[..line.len() - code.len()];
+            text += &format!("{indent}// SAFETY: {}\n", safety_reason(subject));
+        }
+        text.push_str(line);
+        text.push('\n');
+    }
+    Ok(text)
+}
+
+fn needs_safety_comment(code: &str) -> bool {
+    let is_binding = code.starts_with("pub static ") || code.starts_with("let ");
+    code.starts_with("unsafe ") || (is_binding && code.contains(" = unsafe {"))
+}
+
+fn safety_reason(code: &str) -> &'static str {
+    for (sign, reason) in &SAFETY {
+        if code.contains(sign) {
+            return reason;
+        }
+    }
+    ""
+}

@@ -1,0 +1,279 @@
+//! The Rust type for each interface type: a primitive, one of the runtime's, a mirrored one, or the
+//! user's own from `map_type`.
+
+use model::binary::Binary;
+use model::digest::Digest;
+use model::error::{self, Result};
+use model::interface::Interface;
+use model::types::{Definitions, Layout, Scalar, Shape, Type, TypeKey, Vector};
+use proc_macro2::TokenStream;
+use quote::{ToTokens, format_ident, quote};
+
+use crate::docs;
+use crate::names::{self, Name, Unique};
+use crate::scope::{Scope, up};
+use crate::type_names::TypeNames;
+
+/// The depth that stands for the `types` module in [`Types::tokens`]. No other generated module is
+/// zero deep.
+pub(crate) const IN_TYPES: usize = 0;
+
+pub(crate) struct Types {
+    pub definitions: Definitions,
+    /// The names in the `types` module.
+    pub names: TypeNames,
+    /// The last `map_type` comes first, so that it overrides earlier ones.
+    pub mappings: Vec<Mapping>,
+}
+
+/// A `map_type`, and the layouts of the C++ types that it matched.
+pub(crate) struct Mapping {
+    pub cpp_name: String,
+    /// This is text, since tokens cannot be shared between threads. It has been checked to be a type.
+    rust: String,
+    pub layouts: Vec<Layout>,
+}
+
+impl Mapping {
+    fn parse_all(settings: &[(String, String)]) -> Result<Vec<Self>> {
+        let mut mappings = Vec::new();
+        let mut errors = Vec::new();
+        for (cpp_name, rust) in settings.iter().rev() {
+            if let Err(error) = syn::parse_str::<syn::Type>(rust) {
+                errors.push(error::setting(
+                    format!("map_type({cpp_name:?}, {rust:?})"),
+                    format!("the second argument is not a Rust type ({error})"),
+                ));
+            }
+            mappings.push(Self {
+                cpp_name: squeeze(cpp_name),
+                rust: rust.clone(),
+                layouts: Vec::new(),
+            });
+        }
+        error::none_of(errors)?;
+        Ok(mappings)
+    }
+
+    pub fn tokens(&self) -> TokenStream {
+        self.rust.parse().unwrap_or_default()
+    }
+
+    fn matches(&self, ty: &Type, definitions: &Definitions) -> bool {
+        match ty {
+            Type::Vector(vector) => vector.name == self.cpp_name,
+            Type::Defined(key) => {
+                let definition = &definitions[key];
+                squeeze(definition.cpp_name()) == self.cpp_name
+                    || squeeze(&definition.name) == self.cpp_name
+            }
+            _ => false,
+        }
+    }
+}
+
+impl Types {
+    pub fn new(modules: &[Binary], mappings: &[(String, String)]) -> Result<Self> {
+        let mut definitions = Definitions::new();
+        for module in modules {
+            for (key, definition) in &module.interface.types {
+                definitions.entry(*key).or_insert_with(|| definition.clone());
+            }
+        }
+        let mappings = Mapping::parse_all(mappings)?;
+        let mut this = Self { definitions, names: TypeNames::default(), mappings };
+        for module in modules {
+            this.note_uses(&module.interface);
+        }
+        this.names = this.name_mirrored(&this.definitions);
+        Ok(this)
+    }
+
+    /// Gives each mapping the layouts of the types that it matches in the interface.
+    fn note_uses(&mut self, interface: &Interface) {
+        for kernel in &interface.kernels {
+            for parameter in &kernel.signature.parameters {
+                self.note_use(&parameter.ty);
+            }
+        }
+        for definition in interface.types.values() {
+            for member in definition.members() {
+                self.note_use(&member.ty);
+            }
+        }
+        for global in &interface.globals {
+            self.note_use(&global.ty);
+        }
+    }
+
+    fn note_use(&mut self, ty: &Type) {
+        let ty = ty.innermost();
+        if let Some(index) = self.mapping(ty)
+            && let Some(layout) = ty.layout(&self.definitions)
+            && !self.mappings[index].layouts.contains(&layout)
+        {
+            self.mappings[index].layouts.push(layout);
+        }
+    }
+
+    /// Names those of the definitions that are not mapped to a type of the user's.
+    fn name_mirrored(&self, definitions: &Definitions) -> TypeNames {
+        let mut mirrored = Vec::new();
+        for (key, definition) in definitions {
+            if !self.is_mapped(&Type::Defined(*key)) {
+                mirrored.push((*key, definition));
+            }
+        }
+        TypeNames::assign(&mirrored)
+    }
+
+    /// A digest of what a module's code depends on, beyond its own interface.
+    pub fn naming(&self) -> Digest {
+        let mut names = Vec::new();
+        for (key, name) in &self.names.0 {
+            names.push((key, name.as_str()));
+        }
+        let mut mapped = Vec::new();
+        for mapping in &self.mappings {
+            mapped.push((&mapping.cpp_name, &mapping.rust));
+        }
+        Digest::of_value(&(names, mapped))
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
+        let mut warnings = Vec::new();
+        for Mapping { cpp_name, layouts, .. } in &self.mappings {
+            if layouts.is_empty() {
+                warnings.push(format!(
+                    "map_type({cpp_name:?}, …) matches no struct, enum or vector type that a \
+                     kernel or global uses"
+                ));
+            }
+        }
+        warnings
+    }
+
+    /// The index of the mapping that applies to the type.
+    fn mapping(&self, ty: &Type) -> Option<usize> {
+        self.mappings.iter().position(|mapping| mapping.matches(ty, &self.definitions))
+    }
+
+    pub fn is_mapped(&self, ty: &Type) -> bool {
+        self.mapping(ty).is_some()
+    }
+
+    pub fn is_opaque(&self, ty: &Type) -> bool {
+        let Type::Defined(key) = ty else { return false };
+        matches!(self.definitions[key].shape, Shape::Opaque) && !self.is_mapped(ty)
+    }
+
+    /// The type as it is written this many modules below the top, or at [`IN_TYPES`].
+    pub fn tokens(&self, ty: &Type, depth: usize) -> TokenStream {
+        if let Some(index) = self.mapping(ty) {
+            return self.mappings[index].tokens();
+        }
+        match ty {
+            Type::Scalar(scalar) => scalar_tokens(*scalar),
+            Type::Vector(vector) => vector_tokens(vector),
+            Type::TensorMap => quote!(__rt::types::TensorMap),
+            Type::Pointer { pointee, .. } => {
+                let pointee = self.pointee_tokens(pointee.as_deref(), depth);
+                quote!(__rt::Ptr<#pointee>)
+            }
+            Type::Array { element, len } => {
+                let element = self.tokens(element, depth);
+                let len = docs::number(*len);
+                quote!([#element; #len])
+            }
+            Type::Defined(key) if depth == IN_TYPES => self.names.of(*key).to_token_stream(),
+            Type::Defined(key) => {
+                let top = up(depth);
+                let name = self.names.of(*key);
+                quote!(#top types::#name)
+            }
+            Type::Empty => quote!(()),
+            Type::Word => quote!(u64),
+        }
+    }
+
+    pub fn pointee_tokens(&self, pointee: Option<&Type>, depth: usize) -> TokenStream {
+        match pointee {
+            Some(ty) => self.tokens(ty, depth),
+            None => quote!(::core::ffi::c_void),
+        }
+    }
+
+    /// Adds a `pub use` to a module's scope for each type of its interface. The names are chosen
+    /// among that module's types alone, so another module's `Params` does not rename this one's.
+    pub fn export(&self, interface: &Interface, scope: &mut Scope, depth: usize) {
+        let mut taken = Unique::for_bindings(&[]);
+        for name in scope.names() {
+            taken.reserve(name.clone());
+        }
+        for name in names::IN_MODULE {
+            taken.reserve(Name::new(name));
+        }
+        let mut exported = Vec::new();
+        for (wanted, keys) in &self.name_mirrored(&interface.types).by_name() {
+            for key in keys {
+                let name = taken.name(wanted.as_str());
+                scope.items.extend(self.use_as(*key, &name, depth));
+                exported.push(name);
+            }
+        }
+        scope.type_names = exported;
+    }
+
+    fn use_as(&self, key: TypeKey, name: &Name, depth: usize) -> TokenStream {
+        let path = self.tokens(&Type::Defined(key), depth);
+        if name == self.names.of(key) {
+            quote!(pub use #path;)
+        } else {
+            quote!(pub use #path as #name;)
+        }
+    }
+}
+
+/// A type's name without spaces or a leading `::`, so that two spellings of it compare equal.
+pub(crate) fn squeeze(name: &str) -> String {
+    name.trim_start_matches("::").replace(char::is_whitespace, "")
+}
+
+pub(crate) fn scalar_tokens(scalar: Scalar) -> TokenStream {
+    match scalar {
+        Scalar::Bool => quote!(bool),
+        Scalar::Int(bytes) => format_ident!("i{}", u32::from(bytes) * 8).into_token_stream(),
+        Scalar::Uint(bytes) => format_ident!("u{}", u32::from(bytes) * 8).into_token_stream(),
+        Scalar::Isize => quote!(isize),
+        Scalar::Usize => quote!(usize),
+        Scalar::F16 => quote!(__rt::half::f16),
+        Scalar::Bf16 => quote!(__rt::half::bf16),
+        Scalar::F32 => quote!(f32),
+        Scalar::F64 => quote!(f64),
+        Scalar::F8E4M3 => quote!(__rt::float8::F8E4M3),
+        Scalar::F8E5M2 => quote!(__rt::float8::F8E5M2),
+        Scalar::Texture => quote!(__rt::types::TextureObject),
+        Scalar::Surface => quote!(__rt::types::SurfaceObject),
+    }
+}
+
+fn vector_tokens(vector: &Vector) -> TokenStream {
+    let family = match vector.element {
+        _ if vector.name == "dim3" => "Dim",
+        Scalar::Int(1) => "Char",
+        Scalar::Uint(1) => "UChar",
+        Scalar::Int(2) => "Short",
+        Scalar::Uint(2) => "UShort",
+        Scalar::Int(4) => "Int",
+        Scalar::Uint(4) => "UInt",
+        Scalar::Int(_) => "LongLong",
+        Scalar::F16 => "Half",
+        Scalar::Bf16 => "BFloat16",
+        Scalar::F32 => "Float",
+        Scalar::F64 => "Double",
+        _ => "ULongLong",
+    };
+    let suffix = if vector.align == 32 { "Align32" } else { "" };
+    let name = format_ident!("{family}{}{suffix}", vector.len);
+    quote!(__rt::types::#name)
+}

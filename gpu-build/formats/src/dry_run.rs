@@ -1,0 +1,96 @@
+//! Reads what `nvcc --dryrun` prints: the variables that it sets, and the commands that it would run.
+
+use model::text::is_made_of;
+
+/// nvcc starts each variable and command with this, under `--verbose` as under `--dryrun`.
+pub const PREFIX: &str = "#$ ";
+
+#[derive(Debug, Default)]
+pub struct DryRun<'a> {
+    /// Each is a name and its value, in the order in which they are set.
+    pub variables: Vec<(&'a str, &'a str)>,
+    /// Each is a line for the shell.
+    pub commands: Vec<&'a str>,
+}
+
+impl<'a> DryRun<'a> {
+    pub fn read(text: &'a str) -> Self {
+        let mut this = Self::default();
+        for line in text.lines() {
+            let Some(line) = line.strip_prefix(PREFIX) else { continue };
+            match line.split_once('=') {
+                Some((name, value)) if is_made_of(name, "_") => this.variables.push((name, value)),
+                // nvcc prints an `rm` but starts no process for it, and the file may not be there.
+                _ if line.starts_with("rm ") => {}
+                _ => this.commands.push(line),
+            }
+        }
+        this
+    }
+
+    /// The last value that the variable is given.
+    pub fn variable(&self, name: &str) -> Option<&'a str> {
+        for (known, value) in self.variables.iter().rev() {
+            if *known == name {
+                return Some(value);
+            }
+        }
+        None
+    }
+
+    /// The commands that run the host compiler as a preprocessor.
+    pub fn preprocessors(&self) -> impl Iterator<Item = &'a str> {
+        self.commands.iter().copied().filter(|line| words(line).iter().any(|word| word == "-E"))
+    }
+
+    /// The options of the first run of ptxas, without those that name its target and its files.
+    pub fn ptxas_options(&self) -> Option<Vec<String>> {
+        // The command has the form `ptxas <options> <input> -o <output>`.
+        let command = self.first_ptxas_command()?;
+        let output_flag = command.iter().rposition(|word| word == "-o")?;
+        let input = output_flag.checked_sub(1)?;
+        let mut options = Vec::new();
+        for option in command.get(1..input)? {
+            let names_target = option.starts_with("-arch=") || option == "-m64";
+            if !names_target {
+                options.push(option.clone());
+            }
+        }
+        Some(options)
+    }
+
+    fn first_ptxas_command(&self) -> Option<Vec<String>> {
+        for line in &self.commands {
+            let command = words(line);
+            if let Some(program) = command.first()
+                && program.trim_end_matches(".exe").ends_with("ptxas")
+            {
+                return Some(command);
+            }
+        }
+        None
+    }
+}
+
+/// The words of a command. On Windows a backslash separates folders, and is no escape.
+pub fn words(line: &str) -> Vec<String> {
+    let line = if cfg!(windows) { line.replace('\\', "/") } else { line.to_owned() };
+    shlex::split(&line).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn variables_and_commands_are_told_apart() {
+        let run = DryRun::read(
+            "#$ PATH=/a:/b\nnvcc warning : x\n#$ \"/my tools\"/g++ -DA=1 -E \"k.cu\" -o \"k.ii\"\n\
+             #$ ptxas -w -arch=sm_90 -m64  --fmad false \"k.ptx\"  -o \"k.cubin\" \n",
+        );
+        assert_eq!(run.variable("PATH"), Some("/a:/b"));
+        let programs: Vec<_> = run.preprocessors().map(|line| words(line).remove(0)).collect();
+        assert_eq!(programs, ["/my tools/g++"]);
+        assert_eq!(run.ptxas_options().unwrap(), ["-w", "--fmad", "false"]);
+    }
+}

@@ -1,0 +1,110 @@
+//! Reads DWARF into a plain graph of types, functions and variables.
+
+mod codes;
+mod entries;
+mod values;
+
+use std::collections::{HashMap, HashSet};
+
+pub use codes::{Encoding, Tag};
+pub use entries::parse;
+
+/// An entry's offset in `.debug_info`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Id(pub u64);
+
+#[derive(Debug)]
+pub struct Node {
+    pub tag: Tag,
+    pub name: Option<String>,
+    pub symbol: Option<String>,
+    pub ty: Option<Id>,
+    pub size: Option<u64>,
+    pub align: Option<u64>,
+    pub encoding: Option<Encoding>,
+    pub file: Option<u64>,
+    pub line: Option<u64>,
+    /// A member's offset in bytes.
+    pub offset: Option<u64>,
+    pub bit_size: Option<u64>,
+    /// From the top of the member's storage; negative in a packed struct.
+    pub bit_offset_from_top: Option<i64>,
+    /// From the start of the struct.
+    pub bit_offset: Option<u64>,
+    /// An enumerator's value, or a subrange's length.
+    pub value: Option<i128>,
+    pub is_declaration: bool,
+    pub children: Vec<Id>,
+}
+
+#[derive(Debug, Default)]
+pub struct Graph {
+    nodes: HashMap<Id, Node>,
+    /// Functions and variables outside functions, by symbol.
+    pub symbols: HashMap<String, Id>,
+    /// The files, by number, where a type with a name such as `float4` may be someone else's.
+    pub foreign_files: HashSet<u64>,
+}
+
+impl Graph {
+    pub fn get(&self, id: Id) -> Option<&Node> {
+        self.nodes.get(&id)
+    }
+
+    /// The type, then what it refers to, and so on. Damaged debug info could loop.
+    pub fn chain(&self, ty: Option<Id>) -> impl Iterator<Item = (Id, &Node)> {
+        let get = |id: Option<Id>| Some((id?, self.get(id?)?));
+        std::iter::successors(get(ty), move |(_, node)| get(node.ty)).take(200)
+    }
+
+    /// The type behind typedefs and qualifiers.
+    pub fn resolve(&self, ty: Option<Id>) -> Option<(Id, &Node)> {
+        self.chain(ty).find(|(_, node)| !node.is_transparent())
+    }
+
+    pub fn is_const(&self, ty: Option<Id>) -> bool {
+        let mut outer = self
+            .chain(ty)
+            .take_while(|(_, node)| node.is_transparent() || node.tag == Tag::ArrayType);
+        outer.any(|(_, node)| node.tag == Tag::ConstType)
+    }
+
+    pub fn renumber_lines(&mut self, renumber: impl Fn(u64) -> u64) {
+        self.nodes.values_mut().for_each(|node| node.line = node.line.map(&renumber));
+    }
+
+    pub fn insert(&mut self, id: Id, node: Node) {
+        self.nodes.insert(id, node);
+    }
+
+    pub fn children<'a>(&'a self, node: &'a Node, tag: Tag) -> impl Iterator<Item = &'a Node> {
+        node.children.iter().filter_map(|id| self.get(*id)).filter(move |child| child.tag == tag)
+    }
+}
+
+impl Node {
+    pub fn is_transparent(&self) -> bool {
+        matches!(self.tag, Tag::Typedef | Tag::ConstType | Tag::VolatileType | Tag::RestrictType)
+    }
+
+    pub fn new(tag: Tag) -> Self {
+        Self {
+            tag,
+            name: None,
+            symbol: None,
+            ty: None,
+            size: None,
+            align: None,
+            encoding: None,
+            file: None,
+            line: None,
+            offset: None,
+            bit_size: None,
+            bit_offset_from_top: None,
+            bit_offset: None,
+            value: None,
+            is_declaration: false,
+            children: Vec::new(),
+        }
+    }
+}

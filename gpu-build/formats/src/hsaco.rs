@@ -1,0 +1,91 @@
+//! Reads the kernels' metadata from an AMD code object: a MessagePack map in an ELF note.
+
+use elf::ElfBytes;
+use elf::endian::LittleEndian;
+use elf::note::{Note, NoteIterator};
+use model::interface::{Bounds, Resources, SpillBytes, Usage};
+use rmpv::Value;
+
+/// The type of the note, `NT_AMDGPU_METADATA`.
+const METADATA_NOTE: u64 = 32;
+const REGISTER_BYTES: u32 = 4;
+
+/// One kernel in a code object's metadata.
+pub struct AmdKernel {
+    pub symbol: String,
+    pub parameter_sizes: Vec<u64>,
+    pub resources: Resources,
+}
+
+pub fn parse(bytes: &[u8]) -> Result<Vec<AmdKernel>, String> {
+    let unreadable = |error: elf::ParseError| format!("it is not a whole code object ({error})");
+    let file = ElfBytes::<LittleEndian>::minimal_parse(bytes).map_err(unreadable)?;
+    let Some(section) = file.section_header_by_name(".note").map_err(unreadable)? else {
+        return Ok(Vec::new());
+    };
+    let notes = file.section_data_as_notes(&section).map_err(unreadable)?;
+    let metadata = find_metadata(notes).ok_or("the code object has no kernel metadata")?;
+    let mut kernels = Vec::new();
+    for entry in items(&metadata["amdhsa.kernels"]) {
+        kernels.push(kernel(entry).ok_or("the code object's kernel metadata is incomplete")?);
+    }
+    Ok(kernels)
+}
+
+fn find_metadata(notes: NoteIterator<LittleEndian>) -> Option<Value> {
+    for note in notes {
+        if let Note::Unknown(mut note) = note
+            && note.n_type == METADATA_NOTE
+            && let Ok(metadata) = rmpv::decode::read_value(&mut note.desc)
+        {
+            return Some(metadata);
+        }
+    }
+    None
+}
+
+fn kernel(entry: &Value) -> Option<AmdKernel> {
+    let mut parameter_offsets = Vec::new();
+    let mut parameter_sizes = Vec::new();
+    for argument in items(&entry[".args"]) {
+        // The compiler adds hidden arguments, which the driver fills in.
+        let kind = argument[".value_kind"].as_str().unwrap_or_default();
+        if !kind.starts_with("hidden_") {
+            parameter_offsets.push(number(&argument[".offset"])?);
+            parameter_sizes.push(argument[".size"].as_u64()?);
+        }
+    }
+    let usage = Usage {
+        registers: number(&entry[".vgpr_count"])?,
+        shared_bytes: number(&entry[".group_segment_fixed_size"])?,
+        local_bytes: number(&entry[".private_segment_fixed_size"])?,
+        parameter_offsets,
+    };
+    let bounds = Bounds {
+        max_threads: number(&entry[".max_flat_workgroup_size"]),
+        block: dimensions(&entry[".reqd_workgroup_size"]),
+        ..Bounds::default()
+    };
+    let resources = Resources { bounds, usage: Some(usage), spills: spills(entry) };
+    Some(AmdKernel { symbol: entry[".name"].as_str()?.to_owned(), parameter_sizes, resources })
+}
+
+/// The metadata counts only spilled registers. Each is taken to be stored once and loaded once.
+fn spills(entry: &Value) -> Option<SpillBytes> {
+    let bytes = number(&entry[".vgpr_spill_count"])?.saturating_mul(REGISTER_BYTES);
+    Some(SpillBytes { stores: bytes, loads: bytes })
+}
+
+/// The items of an array. Any other value, such as that of a missing key, has none.
+fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+fn number(value: &Value) -> Option<u32> {
+    u32::try_from(value.as_u64()?).ok()
+}
+
+fn dimensions(value: &Value) -> Option<[u32; 3]> {
+    let [x, y, z] = items(value) else { return None };
+    Some([number(x)?, number(y)?, number(z)?])
+}

@@ -1,0 +1,111 @@
+//! Readers of the file formats that compilers write. Each takes bytes, gives plain data or the
+//! reason why it cannot, and never panics.
+#![allow(missing_docs, reason = "it has no users outside gpu-build")]
+
+pub mod appended;
+pub mod command_line;
+pub mod compact;
+pub mod cubin;
+pub mod declarations;
+pub mod dry_run;
+pub mod dwarf;
+pub mod fatbin;
+#[cfg(feature = "llvm")]
+pub mod hsaco;
+#[cfg(feature = "llvm")]
+pub mod ir_metadata;
+#[cfg(feature = "llvm")]
+pub mod ir_producer;
+#[cfg(feature = "llvm")]
+pub mod mlir;
+pub mod preprocessed;
+pub mod preprocessor;
+pub mod ptx;
+pub mod ptx_join;
+mod ptx_lexer;
+pub mod ptx_prune;
+pub mod scalar;
+pub mod symbol;
+
+const ELF_64_MAGIC: &[u8] = b"\x7fELF\x02";
+const ELF_HEADER_BYTES: usize = 64;
+
+/// Decodes a source file so that its lines are those that a compiler counts: each ends in a line
+/// feed, however the file was saved.
+pub fn text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).replace("\r\n", "\n").replace('\r', "\n")
+}
+
+/// `str::replace`, for a compiler's output that need not be UTF-8.
+pub fn replace(bytes: &[u8], from: &str, to: &str) -> Vec<u8> {
+    // `from_utf8` is precompiled in the standard library, so it is fast in an unoptimised script.
+    if let Ok(text) = std::str::from_utf8(bytes) {
+        return text.replace(from, to).into_bytes();
+    }
+    let mut replaced = Vec::with_capacity(bytes.len());
+    for chunk in bytes.utf8_chunks() {
+        replaced.extend_from_slice(chunk.valid().replace(from, to).as_bytes());
+        replaced.extend_from_slice(chunk.invalid());
+    }
+    replaced
+}
+
+/// Whether what a tool wrote ends before its own structure does.
+pub fn is_cut_short(bytes: &[u8]) -> bool {
+    match fatbin::length(bytes).or_else(|| elf_length(bytes)) {
+        Some(length) => length > bytes.len(),
+        None if bytes.starts_with(b"//") => !ptx::is_whole(bytes),
+        // Output of an unknown kind is suspect only if it may have been cut inside its header.
+        None => bytes.len() < ELF_HEADER_BYTES,
+    }
+}
+
+/// The length of the 64-bit ELF file that the bytes start with. Compilers put its two tables of
+/// headers last, so the file ends where the later one does.
+fn elf_length(bytes: &[u8]) -> Option<usize> {
+    // These are the offsets of the ELF header's fields, under their standard names.
+    const E_PHOFF: usize = 32;
+    const E_SHOFF: usize = 40;
+    const E_PHENTSIZE: usize = 54;
+    const E_PHNUM: usize = 56;
+    const E_SHENTSIZE: usize = 58;
+    const E_SHNUM: usize = 60;
+
+    if !bytes.starts_with(ELF_64_MAGIC) {
+        return None;
+    }
+    let program_table_size = integer::<2>(bytes, E_PHENTSIZE)? * integer::<2>(bytes, E_PHNUM)?;
+    let section_table_size = integer::<2>(bytes, E_SHENTSIZE)? * integer::<2>(bytes, E_SHNUM)?;
+    let program_table_end = integer::<8>(bytes, E_PHOFF)?.checked_add(program_table_size)?;
+    let section_table_end = integer::<8>(bytes, E_SHOFF)?.checked_add(section_table_size)?;
+    program_table_end.max(section_table_end).try_into().ok()
+}
+
+/// The little-endian integer of `N` bytes at an offset.
+fn integer<const N: usize>(bytes: &[u8], offset: usize) -> Option<u64> {
+    let field = bytes.get(offset..)?.get(..N)?;
+    let mut value = 0;
+    for byte in field.iter().rev() {
+        value = value << 8 | u64::from(*byte);
+    }
+    Some(value)
+}
+
+/// Decodes a file name that a compiler quoted. It has C's escapes, with three octal digits for
+/// each byte past ASCII.
+fn unescape(mut text: &[u8]) -> String {
+    let mut bytes = Vec::new();
+    loop {
+        text = match text {
+            [b'\\', a @ b'0'..=b'3', b @ b'0'..=b'7', c @ b'0'..=b'7', rest @ ..] => {
+                bytes.push((a & 3) << 6 | (b & 7) << 3 | c & 7);
+                rest
+            }
+            [b'\\', byte, rest @ ..] | [byte, rest @ ..] => {
+                bytes.push(*byte);
+                rest
+            }
+            [] => return String::from_utf8_lossy(&bytes).into_owned(),
+        };
+    }
+}

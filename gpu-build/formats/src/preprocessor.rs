@@ -1,0 +1,185 @@
+//! Reads what a run of the preprocessor says of itself: the files that it entered, the folders that
+//! it searched, and whether it looked at the clock.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+/// How the strings of `__TIME__`, `__TIMESTAMP__` and `__DATE__` end. `0` stands for any digit, `a`
+/// for any lower-case letter, and `?` for any byte.
+const CLOCK_PATTERNS: [&[u8]; 3] = [b"00:00:00", b"00:00:00 0000", b"aa ?0 0000"];
+
+/// Each file whose first line the output has a marker for.
+pub fn files_entered(text: &str) -> BTreeSet<PathBuf> {
+    // A header may be entered many times, and strings are faster to compare than paths.
+    let mut names = BTreeSet::new();
+    for line in text.split('\n') {
+        if let [b'#' | b'L', ..] = line.as_bytes()
+            && let Some(name) = entered_file(line)
+        {
+            names.insert(name);
+        }
+    }
+    let mut files = BTreeSet::new();
+    for name in &names {
+        // Spellings such as `a/b` and `a//b` are one path, for which the last in order is kept.
+        files.replace(PathBuf::from(crate::unescape(name.as_bytes())));
+    }
+    files
+}
+
+/// The name in `# 1 "file"`, in MSVC's `#line 1 "file"`, or in `L 1 "file"` from NVRTC's listing.
+fn entered_file(line: &str) -> Option<&str> {
+    let (marker, rest) = line.split_once(" 1 \"")?;
+    let (name, _flags) = rest.rsplit_once('"')?;
+    matches!(marker, "#" | "#line" | "L").then_some(name)
+}
+
+/// Whether a string in the text ends as `__TIME__`, `__DATE__` and `__TIMESTAMP__` do.
+pub fn tells_the_time(text: &str) -> bool {
+    for piece in text.split('"') {
+        // A string that a macro has quoted again ends in `\"`.
+        let piece = piece.trim_end_matches('\\').as_bytes();
+        for pattern in &CLOCK_PATTERNS {
+            if ends_like(piece, pattern) {
+                return true;
+            }
+        }
+    }
+    false
+}
+
+fn ends_like(text: &[u8], pattern: &[u8]) -> bool {
+    let Some(start) = text.len().checked_sub(pattern.len()) else { return false };
+    for index in 0..pattern.len() {
+        let byte = text[start + index];
+        let fits = match pattern[index] {
+            b'0' => byte.is_ascii_digit(),
+            b'a' => byte.is_ascii_lowercase(),
+            b'?' => true,
+            literal => byte == literal,
+        };
+        if !fits {
+            return false;
+        }
+    }
+    true
+}
+
+/// A preprocessor's messages, with what its `-v` added taken apart from them.
+#[derive(Debug, Default)]
+pub struct Verbose {
+    /// The folders that it searches for headers, including those that do not exist.
+    pub folders: Vec<PathBuf>,
+    pub messages: String,
+}
+
+impl Verbose {
+    /// Reads the output of gcc or clang, which use the same words if the locale is `C`.
+    pub fn read(stderr: &str) -> Self {
+        let mut this = Self::default();
+        let mut is_in_list = false;
+        for line in stderr.lines() {
+            if let Some(quoted) = line.strip_prefix("ignoring nonexistent directory ") {
+                this.folders.push(quoted.trim_matches('"').into());
+            } else if line.starts_with("#include ") && line.ends_with("search starts here:") {
+                is_in_list = true;
+            } else if line == "End of search list." {
+                is_in_list = false;
+            } else if is_in_list {
+                if let Some(folder) = line.strip_prefix(' ') {
+                    this.folders.push(folder.into());
+                }
+            } else if !Self::is_remark(line) {
+                this.messages += line;
+                this.messages.push('\n');
+            }
+        }
+        this
+    }
+
+    /// Whether `-v` added the line, although it names no folder to search.
+    fn is_remark(line: &str) -> bool {
+        line.starts_with("ignoring duplicate directory ")
+            || line.starts_with("  as it is a non-system ")
+            || line.starts_with("clang -cc1 version ")
+    }
+}
+
+/// Everything between quotes or angle brackets on the directives of a source, with no regard to
+/// conditions or macros. A name that is not really a header is harmless: it is only one more
+/// place to check for changes.
+pub fn possible_header_names(text: &str) -> BTreeSet<&str> {
+    let mut names = BTreeSet::new();
+    let mut is_continued = false;
+    for line in text.split(['\n', '\r']) {
+        if line.is_empty() {
+            continue;
+        }
+        let is_directive = is_continued || line.trim_start().starts_with('#');
+        is_continued = is_directive && line.ends_with('\\');
+        if is_directive {
+            add_header_names(line, &mut names);
+        }
+    }
+    names
+}
+
+fn add_header_names<'a>(directive: &'a str, names: &mut BTreeSet<&'a str>) {
+    let mut is_quoted = false;
+    for piece in directive.split('"') {
+        if is_quoted && could_be_file_name(piece) {
+            names.insert(piece);
+        }
+        is_quoted = !is_quoted;
+    }
+    for after_bracket in directive.split('<').skip(1) {
+        if let Some((name, _)) = after_bracket.split_once('>')
+            && could_be_file_name(name)
+        {
+            names.insert(name);
+        }
+    }
+}
+
+fn could_be_file_name(name: &str) -> bool {
+    !name.is_empty() && name.trim() == name && !name.contains('\0')
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_start_of_a_file_enters_it() {
+        let text = "# 1 \"a b.cu\"\n# 1 \"c\\\\d.h\" 1 3\n# 21 \"e.h\"\n#line 1 \"f.h\"\nL 1 \"g.h\" 1\n#pragma x 1 \"h\"";
+        assert_eq!(
+            files_entered(text),
+            ["a b.cu", "c\\d.h", "f.h", "g.h"].map(PathBuf::from).into()
+        );
+    }
+
+    #[test]
+    fn each_of_the_clock_s_macros_is_seen_also_when_quoted_again() {
+        for text in [r#""07:05:09""#, r#""Dec  6 2026""#, r#""\"Sat Dec 26 07:05:09 2026\"""#] {
+            assert!(tells_the_time(text), "{text}");
+        }
+        assert!(!tells_the_time(r#"f("%H:%M:%S", "2026", "")"#));
+    }
+
+    #[test]
+    fn the_search_list_is_taken_out_of_the_messages() {
+        let verbose = Verbose::read(
+            "ignoring duplicate directory \"a\"\nignoring nonexistent directory \"gone\"\n\
+             #include \"...\" search starts here:\n#include <...> search starts here:\n a\n /b c\n\
+             End of search list.\nk.cu:1: warning\n",
+        );
+        assert_eq!(verbose.folders, ["gone", "a", "/b c"].map(PathBuf::from));
+        assert_eq!(verbose.messages, "k.cu:1: warning\n");
+    }
+
+    #[test]
+    fn names_come_from_any_directive() {
+        let text = "#include <a/b.h>\r\n# if HAS(\"../c.h\") && \\\n HAS(<d>)\nf(\"e\");\n#if x < y && y > z";
+        assert_eq!(possible_header_names(text), ["../c.h", "a/b.h", "d"].into());
+    }
+}

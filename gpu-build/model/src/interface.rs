@@ -1,0 +1,188 @@
+//! A module's interface: its kernels and globals, as the compilers described them.
+//!
+//! These types know nothing of processes or Rust tokens. `reflect` makes them and `emit` reads them.
+
+use crate::target::Target;
+use crate::types::{Definitions, Location, Type};
+use crate::{codec, encode};
+
+#[derive(Clone, Default)]
+pub struct Interface {
+    /// Sorted by name.
+    pub kernels: Vec<Kernel>,
+    pub globals: Vec<Global>,
+    pub types: Definitions,
+}
+
+#[derive(Clone)]
+pub struct Kernel {
+    /// What `MODULE.kernel` knows it by.
+    pub name: String,
+    /// Its namespaces and name, if it gets a launcher.
+    pub launcher: Option<Vec<String>>,
+    pub signature: Signature,
+    /// The declared targets whose code has it.
+    pub targets: Vec<Target>,
+    pub resources: Vec<(Target, Resources)>,
+}
+
+/// How a kernel is called.
+///
+/// A *parameter* is what the device code takes, and an *argument* is what a Rust caller passes. An
+/// argument may fill several parameters, and a parameter may have no argument. [`Self::arguments`]
+/// is the one place that pairs them, for every language.
+#[derive(Clone)]
+pub struct Signature {
+    pub symbol: String,
+    pub location: Option<Location>,
+    /// The comment above it, a line in each item.
+    pub docs: Vec<String>,
+    pub parameters: Vec<Parameter>,
+    /// The parameters that their language passes in a way of its own, in order. Each is the index
+    /// of the first parameter, and the way.
+    pub passings: Vec<(usize, Passing)>,
+}
+
+/// How the caller's side gives values to a run of parameters.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Passing {
+    /// One argument fills one parameter.
+    Direct,
+    /// One argument fills the parameters of an MLIR memref: the allocated and the aligned pointer,
+    /// the offset, and then a size and a stride for each dimension.
+    MemRef { rank: usize },
+    /// No argument fills the parameter. The launcher passes zeros.
+    Implicit,
+}
+
+impl Passing {
+    /// How many parameters it fills.
+    pub fn width(self) -> usize {
+        match self {
+            Self::Direct | Self::Implicit => 1,
+            Self::MemRef { rank } => 3 + 2 * rank,
+        }
+    }
+}
+
+/// One argument as the source declares it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Argument {
+    /// The index of its first parameter, which has its name and spelling.
+    pub first: usize,
+    pub passing: Passing,
+}
+
+impl Signature {
+    pub fn new(symbol: String, parameters: Vec<Parameter>) -> Self {
+        Self { symbol, location: None, docs: Vec::new(), parameters, passings: Vec::new() }
+    }
+
+    /// In order. Together they cover each parameter once.
+    pub fn arguments(&self) -> Vec<Argument> {
+        let mut arguments = Vec::new();
+        let mut first = 0;
+        while let Some(parameter) = self.parameters.get(first) {
+            let passing = match self.passings.iter().find(|(index, _)| *index == first) {
+                Some((_, passing)) => *passing,
+                // An empty struct has only one value.
+                None if parameter.ty == Type::Empty => Passing::Implicit,
+                None => Passing::Direct,
+            };
+            arguments.push(Argument { first, passing });
+            first += passing.width();
+        }
+        arguments
+    }
+}
+
+#[derive(Clone)]
+pub struct Parameter {
+    pub name: Option<String>,
+    /// Its type as the source language writes it.
+    pub spelling: String,
+    pub ty: Type,
+}
+
+/// A device variable.
+#[derive(Clone)]
+pub struct Global {
+    pub symbol: String,
+    /// Its namespaces and name.
+    pub path: Vec<String>,
+    pub spelling: String,
+    pub ty: Type,
+    pub location: Option<Location>,
+}
+
+/// What a kernel declares and uses on one target.
+#[derive(Clone, Debug, Default)]
+pub struct Resources {
+    pub bounds: Bounds,
+    /// `None` where there is no machine code.
+    pub usage: Option<Usage>,
+    pub spills: Option<SpillBytes>,
+}
+
+/// What a kernel demands of a launch, in whichever language it was written.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Bounds {
+    pub max_threads: Option<u32>,
+    pub min_blocks: Option<u32>,
+    /// The one shape that its blocks may have.
+    pub block: Option<[u32; 3]>,
+    /// The one shape that its clusters may have.
+    pub cluster: Option<[u32; 3]>,
+    /// PTX's `.blocksareclusters`.
+    pub grid_counts_clusters: bool,
+    /// The dynamic shared memory that each block needs, whatever the launch asks for.
+    pub dynamic_shared_bytes: Option<u32>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Usage {
+    pub registers: u32,
+    pub shared_bytes: u32,
+    pub local_bytes: u32,
+    pub parameter_offsets: Vec<u32>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct SpillBytes {
+    pub stores: u32,
+    pub loads: u32,
+}
+
+encode!(struct Interface { kernels, globals, types });
+encode!(struct Kernel { name, launcher, signature, targets, resources });
+codec!(struct Signature { symbol, location, docs, parameters, passings });
+codec!(enum Passing { Direct, MemRef { rank }, Implicit });
+codec!(struct Parameter { name, spelling, ty });
+codec!(struct Global { symbol, path, spelling, ty, location });
+codec!(struct Resources { bounds, usage, spills });
+codec!(struct Bounds {
+    max_threads, min_blocks, block, cluster, grid_counts_clusters, dynamic_shared_bytes,
+});
+codec!(struct Usage { registers, shared_bytes, local_bytes, parameter_offsets });
+codec!(struct SpillBytes { stores, loads });
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_argument_fills_one_parameter_or_several_and_an_empty_struct_needs_none() {
+        let parameter = |ty| Parameter { name: None, spelling: String::new(), ty };
+        let mut parameters = vec![parameter(Type::Word); 8];
+        parameters[6] = parameter(Type::Empty);
+        let mut signature = Signature::new("k".into(), parameters);
+        let memref = Passing::MemRef { rank: 1 };
+        signature.passings.push((1, memref));
+        let expected =
+            [(0, Passing::Direct), (1, memref), (6, Passing::Implicit), (7, Passing::Direct)];
+        assert_eq!(
+            signature.arguments(),
+            expected.map(|(first, passing)| Argument { first, passing })
+        );
+    }
+}

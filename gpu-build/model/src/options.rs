@@ -1,0 +1,190 @@
+//! How a source is to be compiled, once its settings have been checked and typed.
+
+use std::path::PathBuf;
+
+use crate::digest::Blob;
+use crate::encode;
+use crate::language::FlagStyle;
+use crate::macros::Macros;
+use crate::target::{Target, Vendor};
+
+/// A module's or a library's setters, together with its flags and nvcc's variables.
+#[derive(Clone, Default)]
+pub struct CompileOptions {
+    pub includes: Vec<PathBuf>,
+    /// From `-isystem`.
+    pub system_includes: Vec<PathBuf>,
+    pub macros: Macros,
+    pub std: Option<String>,
+    pub opt_level: Option<u32>,
+    pub fast_math: bool,
+    pub ftz: Option<bool>,
+    pub debug: DebugInfo,
+    pub host_compiler: Option<PathBuf>,
+    pub compiler: CompilerChoice,
+    pub split: Option<bool>,
+    pub fast_compile: bool,
+    pub link: Link,
+    /// What is left for the C++ compiler.
+    pub flags: Vec<String>,
+    /// Which compiler those flags were written for.
+    pub flag_style: FlagStyle,
+    /// The flags for its optimiser, which would be refused in the unoptimised compile for types.
+    pub optimiser_flags: Vec<String>,
+    /// Those of `flags` that nvcc would give to ptxas too, for PTX that nvcc did not make.
+    pub shared_with_ptxas: Vec<String>,
+    pub ptxas: Vec<String>,
+    pub fatbinary: Vec<String>,
+    pub nvlink: Vec<String>,
+    pub nvptxcompiler: bool,
+    pub nvfatbin: bool,
+    /// The files that flags were read from, by gpu-build or by the host compiler.
+    pub options_files: Vec<PathBuf>,
+    /// From `--verbose`.
+    pub is_verbose: bool,
+    /// From `-x cu`: a library's C++ files are CUDA.
+    pub is_all_cuda: bool,
+    pub intermediates: Intermediates,
+}
+
+impl CompileOptions {
+    /// The options that shape the code, as nvcc spells them. No path is among them.
+    pub fn summary(&self) -> Vec<String> {
+        let mut options = Vec::new();
+        if let Some(std) = &self.std {
+            options.push(format!("-std={std}"));
+        }
+        if let Some(level) = self.opt_level {
+            options.push(format!("-O{level}"));
+        }
+        if self.fast_math {
+            options.push("--use_fast_math".into());
+        }
+        if let Some(ftz) = self.ftz {
+            options.push(format!("--ftz={ftz}"));
+        }
+        options
+    }
+}
+
+/// What compiles CUDA C++.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum CompilerChoice {
+    /// nvcc, or NVRTC if nvcc has no host compiler that it can use.
+    #[default]
+    NvccIfItRuns,
+    Nvcc,
+    Nvrtc,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum DebugInfo {
+    #[default]
+    None,
+    Lines,
+    Full,
+}
+
+encode!(
+    enum DebugInfo {
+        None,
+        Lines,
+        Full,
+    }
+);
+
+/// How the device code of a source meets that of others.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Link {
+    #[default]
+    None,
+    /// As relocatable machine code.
+    Separate,
+    /// As IR, which is optimised as a whole.
+    Optimised,
+}
+
+encode!(
+    enum Link {
+        None,
+        Separate,
+        Optimised,
+    }
+);
+
+/// What becomes of the output of each step.
+#[derive(Clone, Default)]
+pub struct Intermediates {
+    pub are_kept: bool,
+    /// From `--keep-dir`, in place of the build's own folder.
+    pub folder: Option<PathBuf>,
+}
+
+/// The options of the routes that go through LLVM.
+#[derive(Clone)]
+pub struct IrOptions {
+    pub libraries: Vec<Ir>,
+    pub triple: Option<(Vendor, String)>,
+    pub features: Vec<String>,
+    /// libNVVM's options, if it is the code generator.
+    pub libnvvm: Option<Vec<String>>,
+    pub amd: AmdOptions,
+    pub gpu_module: Option<String>,
+    pub mlir_pipeline: Option<String>,
+    pub mlir_opt: Option<PathBuf>,
+    pub clang: Option<PathBuf>,
+    pub rocm: Option<PathBuf>,
+}
+
+impl IrOptions {
+    pub fn triple_for(&self, target: &Target) -> &str {
+        match (&self.triple, target.vendor()) {
+            (Some((vendor, triple)), own) if *vendor == own => triple,
+            (_, Vendor::Nvidia) => "nvptx64-nvidia-cuda",
+            (_, Vendor::Amd) => "amdgcn-amd-amdhsa",
+        }
+    }
+
+    /// NVIDIA's only features are PTX versions, so all the others are AMD's.
+    pub fn features_for(&self, vendor: Vendor) -> Vec<String> {
+        let mut features = self.features.clone();
+        features.retain(|feature| feature.contains("ptx") == (vendor == Vendor::Nvidia));
+        features
+    }
+}
+
+/// LLVM IR, as text or bitcode.
+#[derive(Clone)]
+pub struct Ir {
+    /// What messages call it.
+    pub name: String,
+    pub bytes: Blob,
+}
+
+encode!(struct Ir { name, bytes });
+
+/// The options of AMD's targets, as in MLIR's `#rocdl.target`.
+#[derive(Clone, Debug)]
+pub struct AmdOptions {
+    /// The code object version, times 100.
+    pub abi: u32,
+    pub wave64: Option<bool>,
+    pub finite_only: bool,
+    pub unsafe_math: bool,
+    pub correct_sqrt: bool,
+}
+
+encode!(struct AmdOptions { abi, wave64, finite_only, unsafe_math, correct_sqrt });
+
+impl Default for AmdOptions {
+    fn default() -> Self {
+        Self { abi: 500, wave64: None, finite_only: false, unsafe_math: false, correct_sqrt: true }
+    }
+}
+
+impl AmdOptions {
+    /// Chips before gfx10, whose names are a digit shorter, have only wavefronts of 64.
+    pub fn is_wave64(&self, chip: &str) -> bool {
+        chip.len() < "gfx1000".len() || self.wave64 == Some(true)
+    }
+}

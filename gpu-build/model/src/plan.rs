@@ -1,0 +1,98 @@
+//! What is to be built. Planning makes these from the settings, and no later stage sees a setting.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use crate::binary::Format;
+use crate::digest::Blob;
+use crate::options::{CompileOptions, IrOptions};
+use crate::target::Targets;
+use crate::types::Type;
+
+#[derive(Clone)]
+pub struct Source {
+    /// As [`shorten`](crate::paths::shorten) gives it.
+    pub path: PathBuf,
+    pub content: Blob,
+}
+
+/// A module: device code that is embedded, with launchers.
+pub struct ModulePlan {
+    /// The folders and stem, or the parts of the given name, as written.
+    pub path: Vec<String>,
+    /// `path`, joined with `::`.
+    pub name: String,
+    /// There is at least one. Several are linked.
+    pub sources: Vec<Source>,
+    pub options: CompileOptions,
+    pub ir: IrOptions,
+    pub targets: Targets,
+    pub formats: BTreeSet<Format>,
+    pub section: Option<String>,
+    pub instances: Vec<Instance>,
+    pub signatures: Vec<StatedSignature>,
+}
+
+impl ModulePlan {
+    /// The first source, which stands for the module in messages.
+    pub fn source(&self) -> &Source {
+        &self.sources[0]
+    }
+}
+
+/// A kernel that `instantiate` names.
+#[derive(Clone, Debug)]
+pub struct Instance {
+    /// C++ at global scope, such as `gemm<128>`.
+    pub expression: String,
+    pub rust_name: String,
+}
+
+crate::encode!(struct Instance { expression, rust_name });
+
+/// The parameters that `signature` gives a kernel.
+pub struct StatedSignature {
+    pub kernel: String,
+    /// The call of the setter, for messages.
+    pub setting: String,
+    pub parameters: Vec<StatedParameter>,
+}
+
+pub struct StatedParameter {
+    pub name: Option<String>,
+    /// The type and its spelling. `None` keeps what the code says.
+    pub ty: Option<(Type, String)>,
+}
+
+/// A static library: host code with its device code, which is linked into the crate.
+pub struct LibraryPlan {
+    /// As the linker knows it, without `lib`.
+    pub name: String,
+    /// There is at least one.
+    pub sources: Vec<(Source, Dialect)>,
+    pub options: CompileOptions,
+    pub targets: Targets,
+    /// `None` if something else in the program links the CUDA runtime.
+    pub runtime: Option<Linkage>,
+}
+
+impl LibraryPlan {
+    /// What the report calls it, which tells it from a module of the same name.
+    pub fn label(&self) -> String {
+        format!("lib{}", self.name)
+    }
+}
+
+/// What nvcc reads a source as.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Dialect {
+    Cuda,
+    Cpp,
+    C,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Linkage {
+    Static,
+    Shared,
+}

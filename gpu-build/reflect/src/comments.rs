@@ -1,0 +1,140 @@
+//! Finds the comment above a declaration.
+
+/// How far a declaration may start above the line that has its name.
+const MAX_PREFIX_LINES: usize = 8;
+
+/// A line with one of these words may be the start of a kernel's declaration.
+const PREFIX_WORDS: [&str; 8] = [
+    "template",
+    "typename",
+    "__global__",
+    "__launch_bounds__",
+    "__cluster_dims__",
+    "extern",
+    "static",
+    "void",
+];
+
+/// Splits a file once, for any number of calls of [`above`].
+pub(crate) fn lines(text: &str) -> Vec<&str> {
+    let mut lines = Vec::new();
+    for line in text.lines() {
+        lines.push(line);
+    }
+    lines
+}
+
+/// The text of the comment that ends right above the declaration whose name is on `line`, which
+/// counts from 1.
+pub(crate) fn above(lines: &[&str], line: usize) -> Vec<String> {
+    let mut above = lines.get(..line.saturating_sub(1)).unwrap_or_default();
+    for _ in 0..MAX_PREFIX_LINES {
+        match above.split_last() {
+            Some((last, rest)) if is_prefix(last.trim()) => above = rest,
+            _ => break,
+        }
+    }
+    let mut comment = line_comments_at_end(above);
+    if comment.is_empty() {
+        comment = block_comment_at_end(above);
+    }
+    comment.reverse();
+    without_decoration(&comment)
+}
+
+/// The `//` comments that the lines end with, the last one first.
+fn line_comments_at_end<'a>(lines: &[&'a str]) -> Vec<&'a str> {
+    let mut comment = Vec::new();
+    for line in lines.iter().rev() {
+        let Some(text) = trimmed(line).strip_prefix("//") else { break };
+        comment.push(text);
+    }
+    comment
+}
+
+/// The lines of the `/* */` comment that the lines end with, the last one first.
+fn block_comment_at_end<'a>(lines: &[&'a str]) -> Vec<&'a str> {
+    let mut comment = Vec::new();
+    if !lines.last().is_some_and(|line| line.trim().ends_with("*/")) {
+        return comment;
+    }
+    for line in lines.iter().rev() {
+        let line = trimmed(line);
+        let text = line.strip_suffix("*/").unwrap_or(line);
+        match text.split_once("/*") {
+            Some(("", first)) => {
+                comment.push(first);
+                break;
+            }
+            // A comment that follows code on its line is about that code.
+            Some(_) => return Vec::new(),
+            None => comment.push(text),
+        }
+    }
+    comment
+}
+
+/// The first line of a file may start with a byte-order mark.
+fn trimmed(line: &str) -> &str {
+    line.trim_start_matches('\u{feff}').trim()
+}
+
+/// Removes the markers of doc comments, rules such as `-----`, and empty lines at either end.
+fn without_decoration(comment: &[&str]) -> Vec<String> {
+    let mut joined = String::new();
+    for line in comment {
+        let text = line.trim_start_matches(['/', '!', '*']).trim();
+        // Compilers put this note above each kernel in PTX.
+        if text.starts_with(".globl") {
+            continue;
+        }
+        let is_rule = text.chars().all(|c| "-=*/#_~ ".contains(c));
+        if !is_rule {
+            joined.push_str(text);
+        }
+        joined.push('\n');
+    }
+    let mut lines = Vec::new();
+    for line in joined.trim().lines() {
+        lines.push(line.to_owned());
+    }
+    lines
+}
+
+/// Whether the line is the start of a declaration that goes on below.
+fn is_prefix(line: &str) -> bool {
+    let is_closed = line.starts_with("//")
+        || line.starts_with('#')
+        || line.ends_with("*/")
+        || line.ends_with([';', '{', '}']);
+    if is_closed {
+        return false;
+    }
+    line.ends_with([',', '>']) || PREFIX_WORDS.iter().any(|word| line.contains(word))
+}
+
+#[cfg(test)]
+mod tests {
+    fn above_last(text: &str) -> Vec<String> {
+        let lines: Vec<_> = text.lines().collect();
+        super::above(&lines, lines.len())
+    }
+
+    #[test]
+    fn both_kinds_of_comment_are_found_past_the_start_of_the_declaration() {
+        assert_eq!(
+            above_last(
+                "// old\n\n// -----\n/// a\n///\n//! b\ntemplate <int N,\n int M>\n__global__ void\nk()"
+            ),
+            ["a", "", "b"]
+        );
+        assert_eq!(above_last("\u{feff}/**\n * a\n * b */\nk()"), ["a", "b"]);
+    }
+
+    #[test]
+    fn a_neighbour_s_comment_is_not_taken() {
+        assert!(above_last("// first\nOP(float, first)\nOP(double, second)").is_empty());
+        assert!(above_last("int x; /* of x */\nk()").is_empty());
+        assert!(above_last("// a section\n\nk()").is_empty());
+    }
+}

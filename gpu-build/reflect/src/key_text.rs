@@ -1,0 +1,115 @@
+//! The text whose digest is a type's key.
+//!
+//! A key is part of a generated name wherever two types would otherwise share one, as in
+//! `Params_1a2b3c4d`. So this text never changes, whatever becomes of the model's types. It is JSON.
+
+use jzon::stringify as quoted;
+use model::types::{Access, Definition, Member, Place, Scalar, Shape, Type};
+
+/// Everything about a definition but which other definitions it uses.
+pub fn of_definition(definition: &Definition) -> String {
+    let name = quoted(definition.name.as_str());
+    let size = definition.layout.size;
+    let align = definition.layout.align;
+    let shape = shape(&definition.shape);
+    format!("\"type\"\n[{name},{{\"size\":{size},\"align\":{align}}},{shape}]\n")
+}
+
+/// One of the definitions that a type leads to.
+pub struct GraphNode {
+    /// The digest of its own text.
+    pub content: u128,
+    /// The positions, among the nodes, of the definitions that its members use.
+    pub links: Vec<usize>,
+}
+
+/// The text for a type as a whole, from all the definitions that it leads to.
+pub fn of_graph(nodes: &[GraphNode]) -> String {
+    let mut items = Vec::new();
+    for node in nodes {
+        let mut links = Vec::new();
+        for link in &node.links {
+            links.push(link.to_string());
+        }
+        items.push(format!("[{},[{}]]", node.content, links.join(",")));
+    }
+    format!("\"types\"\n[{}]\n", items.join(","))
+}
+
+fn shape(shape: &Shape) -> String {
+    match shape {
+        Shape::Struct(all) => format!(r#"{{"Struct":[{}]}}"#, members(all)),
+        Shape::Union(all) => format!(r#"{{"Union":[{}]}}"#, members(all)),
+        Shape::Enum { underlying, values } => {
+            let underlying = scalar(*underlying);
+            let mut items = Vec::new();
+            for (name, value) in values {
+                items.push(format!("[{},{value}]", quoted(name.as_str())));
+            }
+            format!(r#"{{"Enum":{{"underlying":{underlying},"values":[{}]}}}}"#, items.join(","))
+        }
+        Shape::Opaque => quoted("Opaque"),
+    }
+}
+
+fn members(members: &[Member]) -> String {
+    let mut items = Vec::new();
+    for member in members {
+        let name = quoted(member.name.as_str());
+        let ty = ty(&member.ty);
+        let place = match member.place {
+            Place::Bytes(offset) => format!(r#"{{"Bytes":{offset}}}"#),
+            Place::Bits { start, width } => {
+                format!(r#"{{"Bits":{{"start":{start},"width":{width}}}}}"#)
+            }
+        };
+        items.push(format!(r#"{{"name":{name},"ty":{ty},"place":{place}}}"#));
+    }
+    items.join(",")
+}
+
+fn ty(ty: &Type) -> String {
+    match ty {
+        Type::Scalar(own) => format!(r#"{{"Scalar":{}}}"#, scalar(*own)),
+        Type::Vector(vector) => format!(
+            r#"{{"Vector":{{"name":{},"element":{},"len":{},"align":{}}}}}"#,
+            quoted(vector.name.as_str()),
+            scalar(vector.element),
+            vector.len,
+            vector.align
+        ),
+        Type::TensorMap => quoted("TensorMap"),
+        Type::Pointer { pointee, access } => {
+            let pointee = pointee.as_deref().map_or("null".into(), self::ty);
+            let access = match access {
+                Access::Read => "Read",
+                Access::Write => "Write",
+            };
+            format!(r#"{{"Pointer":{{"pointee":{pointee},"access":"{access}"}}}}"#)
+        }
+        Type::Array { element, len } => {
+            format!(r#"{{"Array":{{"element":{},"len":{len}}}}}"#, self::ty(element))
+        }
+        Type::Defined(_) => r#"{"Defined":0}"#.into(),
+        Type::Empty => quoted("Empty"),
+        Type::Word => quoted("Word"),
+    }
+}
+
+fn scalar(scalar: Scalar) -> String {
+    quoted(match scalar {
+        Scalar::Int(bytes) => return format!(r#"{{"Int":{bytes}}}"#),
+        Scalar::Uint(bytes) => return format!(r#"{{"Uint":{bytes}}}"#),
+        Scalar::Bool => "Bool",
+        Scalar::Isize => "Isize",
+        Scalar::Usize => "Usize",
+        Scalar::F16 => "F16",
+        Scalar::Bf16 => "Bf16",
+        Scalar::F32 => "F32",
+        Scalar::F64 => "F64",
+        Scalar::F8E4M3 => "F8E4M3",
+        Scalar::F8E5M2 => "F8E5M2",
+        Scalar::Texture => "Texture",
+        Scalar::Surface => "Surface",
+    })
+}

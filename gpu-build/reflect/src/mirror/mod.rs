@@ -1,0 +1,276 @@
+//! Turns debug-info types into interface types. What cannot be described becomes opaque.
+
+mod enums;
+mod members;
+mod placement;
+
+use std::collections::{HashMap, HashSet};
+
+use formats::dwarf::{Graph, Id, Node, Tag};
+use formats::symbol;
+use model::types::{
+    Access, Definition, Definitions, Layout, Location, MAX_TYPE_BYTES, Shape, Type, TypeKey,
+};
+
+use crate::probe::Answer;
+use crate::records::{MAX_DEPTH, MAX_MEMBERS, is_definition};
+use crate::{builtin, identity};
+
+pub(crate) struct Mirror<'a> {
+    graph: &'a Graph,
+    answers: HashMap<Id, Answer>,
+    /// The alignments that parameter lists show, for types that no probe reached.
+    noted_alignments: HashMap<Id, u64>,
+    locate: &'a dyn Fn(&Node) -> Option<Location>,
+    /// These are keyed by debug-info offset until `identity` gives them their real keys.
+    types: Definitions,
+    /// Types that were met behind a pointer, each with the name to give it if it has none. They are
+    /// defined last, since they may contain the type that was being read.
+    pending: Vec<(Id, String)>,
+    /// The types whose members are being read.
+    open: HashSet<Id>,
+}
+
+#[derive(Clone, Copy)]
+enum Use {
+    ByValue,
+    PointedTo,
+}
+
+impl<'a> Mirror<'a> {
+    pub fn new(
+        graph: &'a Graph,
+        answers: HashMap<Id, Answer>,
+        locate: &'a dyn Fn(&Node) -> Option<Location>,
+    ) -> Self {
+        Self {
+            graph,
+            answers,
+            noted_alignments: HashMap::new(),
+            locate,
+            types: Definitions::new(),
+            pending: Vec::new(),
+            open: HashSet::new(),
+        }
+    }
+
+    /// Records the alignment that the code shows for a type. It must come before the type is read.
+    pub fn note_alignment(&mut self, ty: Option<Id>, align: u64) {
+        if let Some((id, _)) = self.graph.resolve(ty) {
+            self.noted_alignments.insert(id, align);
+        }
+    }
+
+    #[cfg(feature = "llvm")]
+    pub fn size_of(&self, ty: &Type) -> Option<u64> {
+        ty.layout(&self.types).map(|layout| layout.size)
+    }
+
+    /// As [`value`](Self::value), but an empty struct becomes [`Type::Empty`].
+    pub fn parameter(&mut self, ty: Option<Id>, layout: Layout) -> Type {
+        let ty = self.value(ty, layout);
+        if layout.size == 1 && self.is_empty_struct(&ty) { Type::Empty } else { ty }
+    }
+
+    /// `layout` is what the code shows, and makes the opaque type if no better one is found.
+    pub fn value(&mut self, ty: Option<Id>, layout: Layout) -> Type {
+        match self.convert(ty, "Unnamed", Use::ByValue, 0) {
+            Some(ty) => ty,
+            None => identity::add_opaque(layout, &mut self.types),
+        }
+    }
+
+    pub fn finish(mut self) -> Definitions {
+        while let Some((id, hint)) = self.pending.pop() {
+            self.define(id, &hint, 0);
+        }
+        self.types
+    }
+
+    /// What the probe learnt about a type.
+    ///
+    /// A member's `alignas` makes nvcc describe its type a second time, and the probe may have been
+    /// answered for the other description. Of several, the one with the lowest ID is taken, so that
+    /// the order of the map does not matter.
+    fn answer(&self, id: Id) -> Option<&Answer> {
+        if let Some(answer) = self.answers.get(&id) {
+            return Some(answer);
+        }
+        let node = self.graph.get(id)?;
+        let mut lowest_twin = None;
+        for other_id in self.answers.keys() {
+            if let Some(other) = self.graph.get(*other_id)
+                && describe_the_same_type(node, other)
+                && lowest_twin.is_none_or(|lowest| other_id < lowest)
+            {
+                lowest_twin = Some(other_id);
+            }
+        }
+        self.answers.get(lowest_twin?)
+    }
+
+    fn is_empty_struct(&self, ty: &Type) -> bool {
+        let Type::Defined(key) = ty else { return false };
+        let Some(definition) = self.types.get(key) else { return false };
+        matches!(&definition.shape, Shape::Struct(members) if members.is_empty())
+    }
+
+    /// `hint` names the type if it has no name of its own. `None` for `void`, and for a type that
+    /// cannot be described.
+    fn convert(&mut self, ty: Option<Id>, hint: &str, usage: Use, depth: usize) -> Option<Type> {
+        if depth >= MAX_DEPTH {
+            return None;
+        }
+        let id = ty?;
+        let node = self.graph.get(id)?;
+        if let Some(ty) = self.builtin(id, node) {
+            return Some(ty);
+        }
+        match node.tag {
+            Tag::Typedef => {
+                let hint = node.name.as_deref().unwrap_or(hint);
+                self.convert(node.ty, hint, usage, depth + 1)
+            }
+            _ if node.is_transparent() => self.convert(node.ty, hint, usage, depth + 1),
+            Tag::PointerType | Tag::ReferenceType | Tag::RvalueReferenceType => {
+                let pointee = self.convert(node.ty, hint, Use::PointedTo, depth + 1).map(Box::new);
+                let access =
+                    if self.graph.is_const(node.ty) { Access::Read } else { Access::Write };
+                Some(Type::Pointer { pointee, access })
+            }
+            Tag::ArrayType => {
+                let element = self.convert(node.ty, hint, usage, depth + 1)?;
+                self.array_of(element, node)
+            }
+            _ if is_complete_definition(node) => {
+                match usage {
+                    Use::PointedTo => self.pending.push((id, hint.to_owned())),
+                    Use::ByValue => self.define(id, hint, depth)?,
+                }
+                Some(Type::Defined(TypeKey(id.0)))
+            }
+            _ => None,
+        }
+    }
+
+    fn builtin(&self, id: Id, node: &Node) -> Option<Type> {
+        if let Some(ty) = builtin::recognise(self.graph, node) {
+            return Some(ty);
+        }
+        let qualified_name = || Some(self.answer(id)?.qualified_name.as_str());
+        builtin::recognise_elsewhere(node, qualified_name)
+    }
+
+    /// One node describes all the dimensions of an array, the outermost first.
+    fn array_of(&self, element: Type, array: &Node) -> Option<Type> {
+        let mut lengths = Vec::new();
+        for range in self.graph.children(array, Tag::SubrangeType).take(MAX_DEPTH) {
+            lengths.push(u64::try_from(range.value.unwrap_or(0)).ok()?);
+        }
+        let mut ty = element;
+        while let Some(len) = lengths.pop() {
+            ty = Type::Array { element: Box::new(ty), len };
+        }
+        Some(ty)
+    }
+
+    /// `None` for a type that contains itself, which only damaged debug info can say.
+    fn define(&mut self, id: Id, hint: &str, depth: usize) -> Option<()> {
+        let key = TypeKey(id.0);
+        if self.types.contains_key(&key) {
+            return Some(());
+        }
+        let node = self.graph.get(id)?;
+        if !self.open.insert(id) {
+            return None;
+        }
+        let name = own_name(node).unwrap_or_else(|| hint.to_owned());
+        let size = node.size.unwrap_or(0);
+        let shape = match self.shape(id, node, &name, depth) {
+            Some(shape) if placement::fits(&shape, size, &self.types) => shape,
+            _ => Shape::Opaque,
+        };
+        let align = match self.known_alignment(id, node) {
+            Some(align) if align.is_power_of_two() && size.is_multiple_of(align) => align,
+            _ => placement::infer_alignment(&shape, size, &self.types),
+        };
+        let definition = Definition {
+            name,
+            qualified_name: self.qualified_name(id),
+            location: (self.locate)(node),
+            layout: Layout { size, align },
+            shape,
+        };
+        self.types.insert(key, definition);
+        self.open.remove(&id);
+        Some(())
+    }
+
+    fn shape(&mut self, id: Id, node: &'a Node, name: &str, depth: usize) -> Option<Shape> {
+        let mut room = MAX_MEMBERS;
+        match node.tag {
+            Tag::EnumerationType => self.enumeration(id, node),
+            Tag::UnionType => Some(Shape::Union(self.members(node, name, depth, &mut room)?)),
+            _ => Some(Shape::Struct(self.members(node, name, depth, &mut room)?)),
+        }
+    }
+
+    /// The alignment from the best source that has one: the probe, debug info, or a parameter list.
+    fn known_alignment(&self, id: Id, node: &Node) -> Option<u64> {
+        match self.answer(id) {
+            Some(answer) => Some(answer.align),
+            None => node.align.or(self.noted_alignments.get(&id).copied()),
+        }
+    }
+
+    fn qualified_name(&self, id: Id) -> Option<String> {
+        let name = &self.answer(id)?.qualified_name;
+        // The demangler writes a type without a name in braces, as `{unnamed type#1}`.
+        (!name.is_empty() && !name.contains('{')).then(|| name.clone())
+    }
+}
+
+fn is_complete_definition(node: &Node) -> bool {
+    is_definition(node) && !node.is_declaration && matches!(node.size, Some(1..=MAX_TYPE_BYTES))
+}
+
+fn describe_the_same_type(a: &Node, b: &Node) -> bool {
+    a.name == b.name && a.file == b.file && a.line == b.line && a.size == b.size
+}
+
+/// The name without its scope. `None` where the compiler made one up, such as `__C1` or `__E2`.
+fn own_name(node: &Node) -> Option<String> {
+    let qualified = symbol::name(node.name.as_ref()?);
+    let name = symbol::segments(&qualified).pop()?;
+    let is_made_up =
+        name.starts_with('{') || is_numbered(&name, "__C") || is_numbered(&name, "__E");
+    if is_made_up { None } else { Some(name) }
+}
+
+fn is_numbered(name: &str, prefix: &str) -> bool {
+    name.strip_prefix(prefix).is_some_and(|rest| rest.bytes().all(|byte| byte.is_ascii_digit()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn bases_that_double_at_each_level_are_opaque_at_once() {
+        let mut graph = Graph::default();
+        for level in 0..100 {
+            let bases = if level == 0 { Vec::new() } else { vec![Id(1000 + level); 2] };
+            graph.insert(
+                Id(level),
+                Node { size: Some(8), children: bases, ..Node::new(Tag::StructureType) },
+            );
+            graph.insert(
+                Id(1001 + level),
+                Node { ty: Some(Id(level)), ..Node::new(Tag::Inheritance) },
+            );
+        }
+        let mut mirror = Mirror::new(&graph, HashMap::new(), &|_| None);
+        let key = mirror.value(Some(Id(99)), Layout { size: 8, align: 8 }).key().unwrap();
+        assert_eq!(mirror.finish()[&key].shape, Shape::Opaque);
+    }
+}

@@ -1,0 +1,143 @@
+//! Writes a probe's questions: one for each of the user's types that a kernel or a variable leads to.
+
+use std::collections::HashSet;
+
+use formats::dwarf::{Graph, Id, Tag};
+use model::digest::Digest;
+
+use super::{Names, Probe};
+use crate::builtin;
+use crate::records::{MAX_DEPTH, MAX_MEMBERS, is_base, is_definition};
+use crate::sort::sort_by;
+use crate::view::{self, DebugUnit};
+
+/// The questions that this debug info raises, less those that were refused.
+pub fn write(unit: &DebugUnit, names: &Names, refused: &HashSet<String>) -> Probe {
+    let mut writer = Writer {
+        graph: &unit.graph,
+        refused,
+        probe: Probe::default(),
+        asked: HashSet::new(),
+        aliases: Vec::new(),
+    };
+    // Sorting keeps the probe's text independent of the order in which the kernels were compiled.
+    let mut symbols = Vec::new();
+    for entry in &unit.ptx.entries {
+        symbols.push(entry.symbol.as_str());
+    }
+    sort_by(&mut symbols, &|a, b| a.cmp(b));
+    for symbol in symbols {
+        writer.ask_about_parameters(symbol, unit, names);
+    }
+    for (path, _, variable) in unit.variables() {
+        if let Some(id) = writer.unasked(variable.ty) {
+            writer.ask(id, "", &format!("is<decltype(::{})>::type", path.join("::")));
+        }
+    }
+    // Asking about members adds to the list, so the types are visited breadth first.
+    let mut next = 0;
+    while let Some((id, alias)) = writer.aliases.get(next).cloned() {
+        writer.ask_about_members(id, &alias, &mut HashSet::new());
+        next += 1;
+    }
+    writer.probe
+}
+
+struct Writer<'a> {
+    graph: &'a Graph,
+    refused: &'a HashSet<String>,
+    probe: Probe,
+    asked: HashSet<Id>,
+    /// Each type that has been asked about, in order, with the alias that the probe gives it.
+    aliases: Vec<(Id, String)>,
+}
+
+impl Writer<'_> {
+    /// The user's record or enum behind all pointers and arrays, unless it has been asked about.
+    fn unasked(&self, mut ty: Option<Id>) -> Option<Id> {
+        for _ in 0..MAX_DEPTH {
+            let id = ty?;
+            let node = self.graph.get(id)?;
+            if node.tag == Tag::SubroutineType || builtin::recognise(self.graph, node).is_some() {
+                return None;
+            }
+            if is_definition(node) {
+                return if self.asked.contains(&id) { None } else { Some(id) };
+            }
+            ty = node.ty;
+        }
+        None
+    }
+
+    /// Adds a question about the type that the expression `ty` leads to, unless the compiler has
+    /// refused that question, and says whether it did. `ty` may use the `declarations`.
+    fn ask(&mut self, id: Id, declarations: &str, ty: &str) -> bool {
+        let digest = Digest::of(format!("{declarations}{ty}").as_bytes());
+        let alias = format!("t{digest:.12}");
+        let line = format!(
+            "namespace __gpu_build_probe {{ {declarations} typedef bare<{ty}>::type {alias}; \
+             __device__ auto {alias}_ = &of<known<{alias}>::type>::answer; }}"
+        );
+        if self.refused.contains(&line) {
+            return false;
+        }
+        self.asked.insert(id);
+        self.probe.lines.push(line);
+        self.aliases.push((id, alias));
+        true
+    }
+
+    fn ask_about_parameters(&mut self, symbol: &str, unit: &DebugUnit, names: &Names) {
+        let Some(function) = unit.node(symbol) else { return };
+        for (index, parameter) in view::parameters(self.graph, function).iter().enumerate() {
+            let Some(id) = self.unasked(parameter.ty) else { continue };
+            if !self.ask_through_kernel(id, index, &names.likely(symbol, unit)) {
+                self.ask_through_kernel(id, index, &names.in_namespaces(symbol));
+            }
+        }
+    }
+
+    /// Asks about a parameter through the first of its kernel's names that has not been refused,
+    /// and says whether there was one.
+    fn ask_through_kernel(&mut self, id: Id, index: usize, kernel_names: &[String]) -> bool {
+        for name in kernel_names {
+            let ty = format!("arg<{index}, decltype(__gpu_build_probe::pointer({name}))>::type");
+            if self.ask(id, "", &ty) {
+                return true;
+            }
+        }
+        false
+    }
+
+    /// `seen` holds the bases and anonymous members that have been visited under this alias.
+    fn ask_about_members(&mut self, id: Id, alias: &str, seen: &mut HashSet<Id>) {
+        let graph = self.graph;
+        let Some(record) = graph.get(id) else { return };
+        if seen.len() >= MAX_MEMBERS || !seen.insert(id) {
+            return;
+        }
+        for member in graph.children(record, Tag::Member) {
+            if let Some(name) = &member.name
+                && !is_base(member)
+            {
+                if let Some(ty) = self.unasked(member.ty) {
+                    self.ask_about_member(ty, alias, name);
+                }
+            } else if let Some(inner) = member.ty {
+                // The members of a base or an anonymous union are reached as the record's own.
+                self.ask_about_members(inner, alias, seen);
+            }
+        }
+    }
+
+    /// A member that is private or ambiguous must not fail the compile. The second overload gives
+    /// `void` for such a member, and its type's alignment is then inferred instead.
+    fn ask_about_member(&mut self, ty: Id, alias: &str, name: &str) {
+        let finder = format!("{alias}_{}", Digest::of(name.as_bytes()).0 as u32);
+        let declarations = format!(
+            "template <class T> __host__ __device__ is<decltype(ref<T>().{name})> {finder}(int); \
+             template <class T> __host__ __device__ is<void> {finder}(...);"
+        );
+        self.ask(ty, &declarations, &format!("decltype({finder}<{alias}>(0))::type"));
+    }
+}

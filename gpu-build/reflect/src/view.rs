@@ -1,0 +1,191 @@
+//! Reads the kernels and globals out of PTX that has debug info.
+
+use std::path::Path;
+
+use formats::appended::INSTANCE_PREFIX;
+use formats::compact::LineMap;
+use formats::dwarf::{self, Graph, Node, Tag};
+use formats::ptx::{self, Declaration, Entry, Ptx};
+use formats::symbol;
+use model::error::{self, Result};
+use model::interface::{Global, Parameter, Signature};
+
+use crate::mirror::Mirror;
+use crate::{Files, View, comments, identity, probe, spelling};
+
+/// PTX that has debug info, with that debug info as a graph.
+pub struct DebugUnit {
+    pub ptx: Ptx,
+    pub graph: Graph,
+}
+
+impl DebugUnit {
+    /// `compiled_in` is the folder that the compiler ran in, which for a cached result may be another
+    /// checkout's. `lines` turns the line numbers of the compiled text into the source's.
+    pub fn parse(
+        text: &[u8],
+        compiled_in: &Path,
+        lines: &LineMap,
+        files: Files,
+    ) -> Result<Self, String> {
+        let mut ptx = ptx::parse(text)?;
+        for path in ptx.files.values_mut() {
+            if let Ok(inside) = Path::new(path).strip_prefix(compiled_in) {
+                *path = inside.to_string_lossy().into_owned();
+            }
+        }
+        let mut graph = dwarf::parse(&ptx.debug_abbrev, &ptx.debug_info)?;
+        graph.renumber_lines(|line| lines.source_line(line));
+        files.mark_foreign(&ptx.files, &mut graph);
+        Ok(Self { ptx, graph })
+    }
+
+    pub fn node(&self, symbol: &str) -> Option<&Node> {
+        self.graph.get(*self.graph.symbols.get(symbol)?)
+    }
+
+    pub fn file(&self, node: &Node) -> Option<&Path> {
+        self.ptx.files.get(&node.file?).map(Path::new)
+    }
+
+    /// The symbol whose address a variable holds.
+    pub fn pointer(&self, variable: &str) -> Option<&str> {
+        let found = self.ptx.variables.iter().find(|known| known.declaration.name == variable)?;
+        found.points_to.as_deref()
+    }
+
+    /// The symbol of the `instantiate` with this index, if this target has it.
+    pub(crate) fn instance(&self, index: usize) -> Option<&str> {
+        self.pointer(&format!("{INSTANCE_PREFIX}{index}"))
+    }
+
+    /// The variables that a program can read and write, each with its namespaces and name. The
+    /// value of a `const` one is folded into the code, so it is left out.
+    pub fn variables(&self) -> impl Iterator<Item = (Vec<String>, &Declaration, &Node)> {
+        self.ptx.variables.iter().filter_map(|ptx::Variable { declaration, .. }| {
+            let path = symbol::variable_path(&declaration.name)?;
+            let node = self.node(&declaration.name)?;
+            (!self.graph.is_const(node.ty)).then_some((path, declaration, node))
+        })
+    }
+
+    /// The debug info of a kernel's parameters. It has none if the kernel is not described.
+    fn described_parameters(&self, entry: &Entry) -> Vec<&Node> {
+        match self.node(&entry.symbol) {
+            Some(function) => parameters(&self.graph, function),
+            None => Vec::new(),
+        }
+    }
+}
+
+pub(crate) fn parameters<'a>(graph: &'a Graph, function: &'a Node) -> Vec<&'a Node> {
+    let mut parameters = Vec::new();
+    for parameter in graph.children(function, Tag::FormalParameter) {
+        parameters.push(parameter);
+    }
+    parameters
+}
+
+/// `instances` is how many times the module uses `instantiate`.
+pub fn read(unit: &DebugUnit, source: &Path, instances: usize, files: Files) -> Result<View> {
+    let locate = |node: &Node| files.locate(node, &unit.ptx.files);
+    let mut mirror = Mirror::new(&unit.graph, probe::answers(&unit.graph), &locate);
+    // A type is defined where it is first used, so every kernel's alignments are noted before that.
+    for entry in &unit.ptx.entries {
+        let described = unit.described_parameters(entry);
+        check_parameter_count(entry, described.len(), source)?;
+        for (index, slot) in entry.parameters.iter().enumerate() {
+            let is_aggregate = slot.len.is_some();
+            if is_aggregate {
+                mirror.note_alignment(described[index].ty, slot.layout.align);
+            }
+        }
+    }
+
+    let mut view = View::default();
+    for entry in &unit.ptx.entries {
+        let mut signature = signature(unit, entry, &mut mirror);
+        signature.location = unit.node(&entry.symbol).and_then(locate);
+        view.kernels.push(signature);
+    }
+    add_comments(&mut view.kernels, unit, files);
+    view.globals = globals(unit, &mut mirror, files);
+    view.types = mirror.finish();
+    for index in 0..instances {
+        view.instances.push(unit.instance(index).map(str::to_owned));
+    }
+    identity::rekey(&mut view);
+    Ok(view)
+}
+
+fn check_parameter_count(entry: &Entry, described: usize, source: &Path) -> Result<()> {
+    let real = entry.parameters.len();
+    if described == real {
+        return Ok(());
+    }
+    let name = symbol::name(&entry.symbol);
+    let problem = format!(
+        "the debug info of `{name}` has {described} parameters and its code has {real}. Remove any \
+         flag that turns debug info off"
+    );
+    Err(error::layout(source, problem))
+}
+
+/// The kernel's parameter count must have been checked.
+fn signature(unit: &DebugUnit, entry: &Entry, mirror: &mut Mirror) -> Signature {
+    let mut parameters = Vec::new();
+    for (index, described) in unit.described_parameters(entry).iter().enumerate() {
+        parameters.push(Parameter {
+            name: described.name.clone(),
+            spelling: spelling::spell(&unit.graph, described.ty),
+            ty: mirror.parameter(described.ty, entry.parameters[index].layout),
+        });
+    }
+    Signature::new(entry.symbol.clone(), parameters)
+}
+
+/// Gives each kernel that is in one of the user's own files the comment above it.
+fn add_comments(kernels: &mut [Signature], unit: &DebugUnit, files: Files) {
+    // The numbers ascend, and `texts` has the content of each of those files.
+    let mut numbers = Vec::new();
+    let mut texts = Vec::new();
+    for (number, path) in &unit.ptx.files {
+        let path = files.shorten(Path::new(path));
+        if files.inputs.own.contains(&path)
+            && let Some(bytes) = (files.read)(&path)
+        {
+            numbers.push(*number);
+            texts.push(formats::text(&bytes));
+        }
+    }
+    let mut lines = Vec::new();
+    for text in &texts {
+        lines.push(comments::lines(text));
+    }
+    for kernel in kernels {
+        if let Some(Node { file: Some(file), line: Some(line), .. }) = unit.node(&kernel.symbol)
+            && let Ok(index) = numbers.binary_search(file)
+        {
+            kernel.docs = comments::above(&lines[index], *line as usize);
+        }
+    }
+}
+
+/// The variables that do not come from a system header.
+fn globals(unit: &DebugUnit, mirror: &mut Mirror, files: Files) -> Vec<Global> {
+    let mut globals = Vec::new();
+    for (path, declaration, node) in unit.variables() {
+        let Some(file) = unit.file(node) else { continue };
+        if files.inputs.system.contains(&files.shorten(file)) {
+            continue;
+        }
+        globals.push(Global {
+            symbol: declaration.name.clone(),
+            path,
+            spelling: spelling::spell(&unit.graph, node.ty),
+            ty: mirror.value(node.ty, declaration.layout),
+            location: files.locate(node, &unit.ptx.files),
+        });
+    }
+    globals
+}

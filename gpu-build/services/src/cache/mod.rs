@@ -1,0 +1,179 @@
+//! The cache: each step's result, stored under a digest of everything that it depends on.
+//!
+//! It is an optimisation only. An entry that is missing, damaged or cannot be written is
+//! recomputed, and never fails a build.
+
+mod key;
+mod place;
+mod reading;
+mod snapshot;
+mod store;
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+
+use model::codec::{Decode, Encode};
+use model::digest::Digest;
+use model::error::Result;
+use model::inputs::Inputs;
+
+use crate::env::Env;
+use crate::lock;
+use snapshot::Snapshot;
+
+pub use key::Key;
+pub use place::{max_bytes, shared_folder};
+pub use reading::Reading;
+pub use store::{Entry, Store};
+
+/// How many different sets of headers are remembered for one source and command.
+const INPUT_SETS: usize = 8;
+
+pub struct Cache {
+    store: Store,
+    max_bytes: u64,
+    /// Differs between any two versions of gpu-build's own code.
+    own_code: &'static str,
+    snapshot: Snapshot,
+    in_progress: Mutex<HashMap<Digest, Arc<Mutex<()>>>>,
+}
+
+impl Cache {
+    /// If the shared cache is switched off or out of reach, one in the output folder takes its
+    /// place, and still spares unchanged modules.
+    pub fn open(own_code: &'static str, env: &Env, out_dir: &Path) -> Result<Self> {
+        let shared = shared_folder(env).filter(|folder| Store::is_writable(folder));
+        Ok(Self {
+            store: Store::new(shared.unwrap_or(out_dir.join("cache.d"))),
+            max_bytes: max_bytes(env)?,
+            own_code,
+            snapshot: Snapshot::new(&env.root, out_dir),
+            in_progress: Mutex::default(),
+        })
+    }
+
+    pub fn trim(&self) {
+        self.store.trim(self.max_bytes);
+    }
+
+    /// Adds gpu-build's own code to the key of a result that this code shapes. A result that only a
+    /// compiler shapes does without, and so outlives an upgrade.
+    pub fn with_own_code(&self, key: Key) -> Key {
+        key.with(&self.own_code)
+    }
+
+    /// With [`put`](Self::put), for a result that is not always worth keeping.
+    pub fn get<T: Decode>(&self, key: &Key) -> Option<T> {
+        Some(self.store.get(key.digest())?.facts)
+    }
+
+    pub fn put(&self, key: &Key, facts: &dyn Encode) {
+        self.store.put_facts(key.digest(), facts);
+    }
+
+    /// For a result that depends on its key alone.
+    pub fn pure<T: Encode + Decode>(
+        &self,
+        key: Key,
+        compute: impl FnOnce() -> Result<Entry<T>>,
+    ) -> Result<Entry<T>> {
+        let key = key.digest();
+        let turn = self.turn(key);
+        let _turn = lock(&turn);
+        if let Some(entry) = self.store.get(key) {
+            return Ok(entry);
+        }
+        let entry = compute()?;
+        self.store.put(key, &entry.facts, &entry.blob);
+        Ok(entry)
+    }
+
+    /// For facts that gpu-build's own code derives from what is in the key.
+    pub fn derived<T: Encode + Decode>(
+        &self,
+        key: Key,
+        compute: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        let entry =
+            self.pure(self.with_own_code(key), || Ok(Entry::new(compute()?, Vec::new())))?;
+        Ok(entry.facts)
+    }
+
+    /// For a result that also depends on files which are known only once it has been computed.
+    ///
+    /// The key leads to the inputs of earlier runs. If those files and the folders around them are
+    /// as they were, the result is found with no process. Otherwise `reread` runs the preprocessor
+    /// alone, and an earlier result still serves if the text and the files are the same.
+    pub fn tracked<T: Encode + Decode>(
+        &self,
+        key: Key,
+        reread: &dyn Fn() -> Option<Reading>,
+        compute: &dyn Fn() -> Result<(Entry<T>, Reading)>,
+    ) -> Result<(Entry<T>, Inputs)> {
+        let key = key.digest();
+        let turn = self.turn(key);
+        let _turn = lock(&turn);
+        let known = self.known_inputs(key);
+        for inputs in &known {
+            if let Some(entry) = self.follow_shortcut(key, inputs).and_then(|at| self.store.get(at))
+            {
+                return Ok((entry, inputs.clone()));
+            }
+        }
+        if !known.is_empty()
+            && let Some(reading) = reread()
+            && let Some(result) = self.result_key(key, &reading)
+            && let Some(entry) = self.store.get(result)
+        {
+            self.remember(key, known, &reading, result);
+            return Ok((entry, reading.inputs));
+        }
+        let (entry, reading) = compute()?;
+        if let Some(result) = self.result_key(key, &reading) {
+            self.store.put(result, &entry.facts, &entry.blob);
+            self.remember(key, known, &reading, result);
+        }
+        Ok((entry, reading.inputs))
+    }
+
+    /// Threads that want the same result take turns, so that the second finds the first one's.
+    fn turn(&self, key: Digest) -> Arc<Mutex<()>> {
+        lock(&self.in_progress).entry(key).or_default().clone()
+    }
+
+    /// The inputs of earlier runs, the latest first.
+    fn known_inputs(&self, key: Digest) -> Vec<Inputs> {
+        self.store.get(key).map(|entry| entry.facts).unwrap_or_default()
+    }
+
+    /// Lets the next build find the result without a process.
+    fn remember(&self, key: Digest, mut known: Vec<Inputs>, reading: &Reading, result: Digest) {
+        if let Some(shortcut) = self.shortcut_key(key, &reading.inputs)
+            && self.snapshot.has_folders_of(reading)
+        {
+            self.store.put_facts(shortcut, &result);
+        }
+        known.retain(|other| *other != reading.inputs);
+        known.insert(0, reading.inputs.clone());
+        known.truncate(INPUT_SETS);
+        self.store.put_facts(key, &known);
+    }
+
+    /// Where a tracked result is. `None` if it cannot be known what the compiler saw.
+    fn result_key(&self, key: Digest, reading: &Reading) -> Option<Digest> {
+        let contents = self.snapshot.contents(&reading.inputs)?;
+        let is_known = reading.is_repeatable && self.snapshot.has_files_of(reading);
+        is_known.then(|| Key::new("result").with(&[key, contents, reading.text]).digest())
+    }
+
+    /// Where the key of the result is, for the present state of these inputs.
+    fn shortcut_key(&self, key: Digest, inputs: &Inputs) -> Option<Digest> {
+        let state = [key, self.snapshot.contents(inputs)?, self.snapshot.surroundings(inputs)?];
+        Some(Key::new("shortcut").with(&state).digest())
+    }
+
+    fn follow_shortcut(&self, key: Digest, inputs: &Inputs) -> Option<Digest> {
+        Some(self.store.get(self.shortcut_key(key, inputs)?)?.facts)
+    }
+}

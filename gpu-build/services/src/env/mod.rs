@@ -1,0 +1,195 @@
+//! The one door to the environment and to Cargo. What is read here, Cargo is told to watch.
+
+mod watch;
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+use model::error::{self, Result};
+use model::inputs::Inputs;
+use model::paths;
+
+use crate::lock;
+use watch::Watched;
+
+pub use watch::{Watch, is_passed_over};
+
+pub struct Env {
+    /// The working folder, which in a build script is the crate's root.
+    pub root: PathBuf,
+    /// Cargo's `OUT_DIR`, in a build script.
+    pub cargo_out_dir: Option<PathBuf>,
+    variables: Mutex<BTreeSet<String>>,
+    watched: Mutex<Watched>,
+    warnings: Mutex<Vec<String>>,
+}
+
+impl Env {
+    pub fn new() -> Result<Self> {
+        let root = std::env::current_dir().map_err(error::io("read", Path::new(".")))?;
+        // Tests of a crate that has a build script see OUT_DIR too, but not HOST.
+        let cargo_out_dir = raw("HOST").and(raw("OUT_DIR")).map(PathBuf::from);
+        Ok(Self {
+            root,
+            cargo_out_dir,
+            variables: Mutex::default(),
+            watched: Mutex::default(),
+            warnings: Mutex::default(),
+        })
+    }
+
+    pub fn is_build_script(&self) -> bool {
+        self.cargo_out_dir.is_some()
+    }
+
+    /// A variable that Cargo itself sets for build scripts, and so tracks already.
+    pub fn from_cargo(name: &str) -> Option<String> {
+        raw(name).map(|value| value.to_string_lossy().into_owned())
+    }
+
+    pub fn is_cross(&self) -> bool {
+        self.is_build_script() && Self::from_cargo("HOST") != Self::from_cargo("TARGET")
+    }
+
+    /// The machine that builds.
+    pub fn host_triple(&self) -> String {
+        let from_cargo = Self::from_cargo("HOST").filter(|_| self.is_build_script());
+        from_cargo.unwrap_or(env!("GPU_BUILD_OWN_TRIPLE").into())
+    }
+
+    /// The machine that the program will run on.
+    pub fn target_triple(&self) -> String {
+        Self::from_cargo("TARGET").filter(|_| self.is_cross()).unwrap_or_else(|| self.host_triple())
+    }
+
+    pub fn is_unoptimised(&self) -> bool {
+        self.is_build_script() && Self::from_cargo("OPT_LEVEL").as_deref() == Some("0")
+    }
+
+    /// An empty variable counts as unset.
+    pub fn var_os(&self, name: &str) -> Option<OsString> {
+        self.watch_variable(name);
+        raw(name)
+    }
+
+    /// Without the white space around it.
+    pub fn var(&self, name: &str) -> Option<String> {
+        let value = self.var_os(name)?.to_string_lossy().trim().to_owned();
+        Some(value).filter(|value| !value.is_empty())
+    }
+
+    /// Their values, for a key.
+    pub fn values_of(&self, names: &[&str]) -> Vec<Option<OsString>> {
+        names.iter().map(|name| self.var_os(name)).collect()
+    }
+
+    pub fn path_list(&self, name: &str) -> Vec<PathBuf> {
+        self.var_os(name).map_or_else(Vec::new, |list| std::env::split_paths(&list).collect())
+    }
+
+    /// Every executable of this name on `PATH`, in order.
+    pub fn programs(&self, name: &str) -> Vec<PathBuf> {
+        let mut programs = Vec::new();
+        for folder in self.path_list("PATH") {
+            let path = executable(&folder, name);
+            if path.is_file() {
+                programs.push(path);
+            }
+        }
+        programs
+    }
+
+    /// The executable that a shell would run for this name.
+    pub fn program(&self, name: &str) -> Option<PathBuf> {
+        self.programs(name).into_iter().next()
+    }
+
+    /// `gpu-build` in the user's cache folder. `HOME` is not watched, because the files that are
+    /// found there are.
+    pub fn user_cache(&self) -> Option<PathBuf> {
+        self.watch_variable("XDG_CACHE_HOME");
+        Some(dirs::cache_dir()?.join("gpu-build"))
+    }
+
+    /// The path as [`paths::shorten`] gives it.
+    pub fn shorten(&self, path: &Path) -> PathBuf {
+        paths::shorten(path, &self.root)
+    }
+
+    /// For a variable that another crate or program reads.
+    pub fn watch_variable(&self, name: &str) {
+        lock(&self.variables).insert(name.to_owned());
+    }
+
+    pub fn watch_file(&self, path: &Path) {
+        lock(&self.watched).add_file(path);
+    }
+
+    pub fn watch_folder(&self, path: &Path, watch: Watch) {
+        lock(&self.watched).add_folder(path, watch);
+    }
+
+    pub fn watch_inputs(&self, inputs: &Inputs) {
+        lock(&self.watched).add_inputs(inputs);
+    }
+
+    /// Cargo prints a failed script's directives above its error, which hundreds of headers would bury.
+    pub fn forget_system_files(&self) {
+        lock(&self.watched).forget_absolute_files();
+    }
+
+    /// Prints the directives for all that was watched, in a build script.
+    pub fn tell_cargo(&self) {
+        let Some(out_dir) = &self.cargo_out_dir else { return };
+        for path in lock(&self.watched).paths(out_dir) {
+            println!("cargo:rerun-if-changed={}", self.shorten(&path).display());
+        }
+        for name in lock(&self.variables).iter() {
+            println!("cargo:rerun-if-env-changed={name}");
+        }
+    }
+
+    /// Any other instruction, in a build script.
+    pub fn directive(&self, kind: &str, value: &str) {
+        // A line break would start a directive of its own.
+        if self.is_build_script() && !value.contains(['\n', '\r']) {
+            println!("cargo:{kind}={value}");
+        }
+    }
+
+    /// Shows a warning, unless the same one has been shown.
+    pub fn warn(&self, message: &str) {
+        let mut warnings = lock(&self.warnings);
+        if !warnings.iter().any(|shown| shown == message) {
+            self.announce(message);
+            warnings.push(message.to_owned());
+        }
+    }
+
+    /// The warnings that were shown.
+    pub fn warnings(&self) -> Vec<String> {
+        lock(&self.warnings).clone()
+    }
+
+    /// Shows a message that is not kept as a warning. Cargo has no other kind that it shows.
+    pub fn announce(&self, message: &str) {
+        if !self.is_build_script() {
+            return eprintln!("warning: {message}");
+        }
+        for line in message.split(['\n', '\r']).filter(|line| !line.is_empty()) {
+            println!("cargo:warning={line}");
+        }
+    }
+}
+
+/// The path of a program in a folder, with `.exe` on Windows.
+pub fn executable(folder: &Path, name: &str) -> PathBuf {
+    folder.join(format!("{name}{}", std::env::consts::EXE_SUFFIX))
+}
+
+#[expect(clippy::disallowed_methods, reason = "this is the door")]
+fn raw(name: &str) -> Option<OsString> {
+    std::env::var_os(name).filter(|value| !value.is_empty())
+}

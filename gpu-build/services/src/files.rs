@@ -1,0 +1,95 @@
+//! Reading and writing files, with errors that name them.
+
+use std::hash::{BuildHasher, RandomState};
+use std::path::Path;
+use std::time::Duration;
+use std::{fs, io};
+
+use model::error::{self, Result};
+
+/// Far above what a compiler or rustc can take.
+const MAX_FILE_BYTES: u64 = 4 << 30;
+
+pub fn read(path: &Path) -> Result<Vec<u8>> {
+    let file = path.metadata().map_err(error::io("read", path))?;
+    // A pipe or a device might never end.
+    if !file.is_file() {
+        return Err(error::in_source(
+            path,
+            "it is not an ordinary file. Name a file, or give a folder to `dir`",
+        ));
+    }
+    if file.len() > MAX_FILE_BYTES {
+        return Err(error::in_source(
+            path,
+            "it is larger than 4 GiB, the most that a build reads. Split it, or load it at run time",
+        ));
+    }
+    fs::read(path).map_err(error::io("read", path))
+}
+
+/// Compilers read UTF-16 as noise, or as a file with no kernels.
+pub fn check_encoding(path: &Path, text: &[u8]) -> Result<()> {
+    // It starts with a byte-order mark, or every other byte is zero.
+    if let [0xff, 0xfe, ..]
+    | [0xfe, 0xff, ..]
+    | [0, 1..=0xff, 0, ..]
+    | [1..=0xff, 0, 1..=0xff, 0, ..] = text
+    {
+        return Err(error::in_source(
+            path,
+            "it is saved as UTF-16, which compilers do not read. Save it as UTF-8",
+        ));
+    }
+    Ok(())
+}
+
+/// Leaves a file alone if it already has this content, and never leaves half of one.
+pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    let same_length = fs::metadata(path).is_ok_and(|file| file.len() == bytes.len() as u64);
+    if same_length && fs::read(path).is_ok_and(|old| old == bytes) {
+        return Ok(());
+    }
+    replace(path, bytes).map_err(error::io("write", path))
+}
+
+/// Writes under another name and then renames, so that a reader sees the old file or the new one.
+pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(Path::new("."));
+    fs::create_dir_all(folder)?;
+    let partial = folder.join(format!("{}.partial", unique_name()));
+    let result = fs::write(&partial, bytes).and_then(|()| fs::rename(&partial, path));
+    if result.is_err() {
+        let _ = fs::remove_file(&partial);
+    }
+    result
+}
+
+/// Removes the halves of files that killed builds left in this folder.
+pub fn remove_abandoned(folder: &Path) {
+    /// No write takes this long.
+    const ABANDONED: Duration = Duration::from_secs(600);
+    for file in entries(folder) {
+        let name = file.file_name();
+        let is_ours = name.to_string_lossy().strip_suffix(".partial").is_some_and(is_unique_name);
+        let age = || file.metadata().ok()?.modified().ok()?.elapsed().ok();
+        if is_ours && age() > Some(ABANDONED) {
+            let _ = fs::remove_file(file.path());
+        }
+    }
+}
+
+/// What can be read of a folder's entries. A missing folder has none.
+pub fn entries(folder: &Path) -> Vec<fs::DirEntry> {
+    folder
+        .read_dir()
+        .map_or_else(|_| Vec::new(), |entries| entries.filter_map(Result::ok).collect())
+}
+
+fn is_unique_name(stem: &str) -> bool {
+    stem.len() == 16 && stem.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+pub(crate) fn unique_name() -> String {
+    format!("{:016x}", RandomState::new().hash_one(std::process::id()))
+}

@@ -1,0 +1,139 @@
+//! Runs a build's heavy jobs, each in a slot and a scratch folder of its own, and times them.
+
+use std::fmt;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use model::error::{self, Error, Result};
+use model::target::Target;
+
+use super::progress::{Progress, Running};
+use super::{Cost, Jobs, Slot};
+use crate::scratch::Scratch;
+use crate::{lock, process};
+
+/// Beside such a job, giving memory back costs nothing.
+const LONG_JOB: Duration = Duration::from_millis(500);
+
+pub struct Runner {
+    pub jobs: &'static Jobs,
+    /// It holds the scratch folder of each job.
+    scratch: Scratch,
+    progress: Progress,
+    steps: Mutex<Vec<Step>>,
+}
+
+/// A piece of heavy work, as the report and the progress line name it.
+#[derive(Clone)]
+pub struct Job<'a> {
+    /// The module or library that it is for.
+    pub owner: &'a str,
+    /// `None` if it is for all of them.
+    pub target: Option<Target>,
+    pub stage: Stage,
+    pub cost: Cost,
+}
+
+/// A job that has run.
+#[derive(Debug)]
+pub struct Step {
+    pub owner: String,
+    pub target: Option<Target>,
+    pub stage: Stage,
+    pub time: Duration,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stage {
+    /// The preprocessor runs to see whether an earlier result still holds, as after a file has appeared.
+    Check,
+    Preprocess,
+    Compile,
+    Assemble,
+    Link,
+    Reflect,
+    Package,
+}
+
+impl fmt::Display for Stage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{self:?}").to_lowercase())
+    }
+}
+
+/// A job while it runs. Its fields are dropped in this order, so the slot is given up last.
+struct Started<'a> {
+    scratch: Scratch,
+    _running: Running<'a>,
+    _slot: Slot<'a>,
+    at: Instant,
+}
+
+impl Runner {
+    pub fn new(scratch: Scratch) -> Result<Self> {
+        Ok(Self {
+            jobs: Jobs::get()?,
+            scratch,
+            progress: Progress::default(),
+            steps: Mutex::default(),
+        })
+    }
+
+    /// Waits for a slot, and does the work with a folder that is removed after it.
+    pub fn run<T>(&self, job: Job, work: impl FnOnce(&Scratch) -> Result<T>) -> Result<T> {
+        let started = self.start(&job)?;
+        let result = match work(&started.scratch) {
+            Ok(value) => Ok(value),
+            Err(error) => Err(with_full_disk(error, &started.scratch)),
+        };
+        self.record(job, started);
+        result
+    }
+
+    fn start(&self, job: &Job) -> Result<Started<'_>> {
+        let slot = self.jobs.slot(job.cost);
+        let Job { owner, stage, .. } = job;
+        let description = match &job.target {
+            Some(target) => format!("{owner} for {target}: {stage}"),
+            None => format!("{owner}: {stage}"),
+        };
+        Ok(Started {
+            at: Instant::now(),
+            _running: self.progress.start(description),
+            scratch: self.scratch()?,
+            _slot: slot,
+        })
+    }
+
+    fn record(&self, job: Job, started: Started) {
+        let time = started.at.elapsed();
+        if time >= LONG_JOB {
+            process::return_free_memory();
+        }
+        let step = Step { owner: job.owner.to_owned(), target: job.target, stage: job.stage, time };
+        lock(&self.steps).push(step);
+    }
+
+    /// A folder for work that is too light to need a slot.
+    pub fn scratch(&self) -> Result<Scratch> {
+        Scratch::new(self.scratch.path())
+    }
+
+    /// Says at intervals which job has run longest, for as long as `work` runs.
+    pub fn show_progress_during<T>(&self, is_build_script: bool, work: impl FnOnce() -> T) -> T {
+        self.progress.show_during(self.jobs, is_build_script, work)
+    }
+
+    /// In the order in which they ended.
+    pub fn take_steps(&self) -> Vec<Step> {
+        std::mem::take(&mut lock(&self.steps))
+    }
+}
+
+/// Not every tool says that the disk is full, so a failure gets that error too if it is.
+fn with_full_disk(failure: Error, scratch: &Scratch) -> Error {
+    match scratch.check_room() {
+        Ok(()) => failure,
+        Err(full) => error::all(vec![failure, full]),
+    }
+}

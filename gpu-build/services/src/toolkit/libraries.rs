@@ -1,0 +1,158 @@
+//! Where a toolkit keeps its libraries and headers.
+
+use std::path::{Path, PathBuf};
+
+use model::error::{self, Result};
+
+use super::Toolkit;
+use super::places::{first, newest_first};
+use crate::env::Env;
+
+const RUNTIME_WHEEL: &str = "nvidia-cuda-runtime";
+
+/// Below a toolkit's root, in NVIDIA's, the wheels', conda's, Debian's and Windows's layouts.
+const FOLDERS: [&str; 11] = [
+    "lib",
+    "lib/x64",
+    "lib64",
+    "nvvm/lib64",
+    "targets/*/lib",
+    "lib/*-linux-gnu",
+    "bin/x64",
+    "bin/x86_64",
+    "bin",
+    "nvvm/bin",
+    "nvvm/bin/x64",
+];
+
+pub struct NvrtcFiles {
+    /// Its built-in headers and functions, which must be loaded first.
+    pub builtins: PathBuf,
+    pub compiler: PathBuf,
+    /// The toolkit's headers, which NVRTC does not find by itself.
+    pub include_dirs: Vec<PathBuf>,
+}
+
+impl Toolkit {
+    /// `stem` is the name without `lib`, and `wheel` the package that has it.
+    pub fn find_library(&self, stem: &str, wheel: &str) -> Result<PathBuf> {
+        let pattern = if cfg!(windows) { dll_pattern(stem) } else { format!("lib{stem}.so*") };
+        self.find_file(&pattern, wheel)
+    }
+
+    /// It is looked for once, since every module that uses NVRTC asks.
+    pub fn nvrtc(&self) -> Result<&NvrtcFiles> {
+        const WHEEL: &str = "nvidia-cuda-nvrtc";
+        if let Some(found) = self.nvrtc.get() {
+            return Ok(found);
+        }
+        let found = NvrtcFiles {
+            builtins: self.find_library("nvrtc-builtins", WHEEL)?,
+            compiler: self.find_library(if cfg!(windows) { "nvrtc64" } else { "nvrtc" }, WHEEL)?,
+            include_dirs: self.include_dirs(),
+        };
+        Ok(self.nvrtc.get_or_init(|| found))
+    }
+
+    /// The folders of the headers that nvcc would search.
+    pub fn include_dirs(&self) -> Vec<PathBuf> {
+        let for_this_processor = format!("targets/{}*/include", std::env::consts::ARCH);
+        let mut places = Vec::new();
+        for root in [&self.home, &self.root] {
+            places.push(root.join("include"));
+            places.extend(newest_first(root, &for_this_processor));
+            places.push(root.join("targets/sbsa-linux/include"));
+        }
+        let Some(main) = places.iter().find(|place| place.join("cuda_fp16.h").is_file()) else {
+            return Vec::new();
+        };
+        // From CUDA 13 on, CUB, Thrust and libcu++ have a folder of their own.
+        let mut folders = vec![main.clone(), main.join("cccl")];
+        folders.retain(|folder| folder.is_dir());
+        folders
+    }
+
+    /// The library of device code that lets kernels launch kernels.
+    pub fn device_runtime(&self) -> Result<PathBuf> {
+        self.find_file(
+            if cfg!(windows) { "cudadevrt.lib" } else { "libcudadevrt.a" },
+            RUNTIME_WHEEL,
+        )
+    }
+
+    /// A library of host code, for the machine that the program will run on.
+    pub fn target_library(&self, name: &str, env: &Env) -> Result<PathBuf> {
+        let triple = env.target_triple();
+        let cpu = triple.split('-').next().unwrap_or_default();
+        if env.host_triple().starts_with(&format!("{cpu}-")) {
+            return self.find_file(name, RUNTIME_WHEEL);
+        }
+        let mut folders = Vec::new();
+        if cpu == "aarch64" {
+            // This is NVIDIA's name for Arm servers.
+            folders.push("targets/sbsa-linux/lib".to_owned());
+        }
+        folders.push(format!("targets/{cpu}-linux/lib"));
+        folders.push(format!("lib/{cpu}-linux-gnu"));
+        let places = folders.iter().map(|folder| self.root.join(folder).join(name)).collect();
+        let cure = "Install the toolkit's cross package, or link the runtime yourself with `cuda_runtime(CudaRuntime::None)`.";
+        first(&format!("{name} for {cpu}"), places, Path::is_file, cure)
+    }
+
+    pub fn find_file(&self, pattern: &str, wheel: &str) -> Result<PathBuf> {
+        file_below([&self.home, &self.root], pattern).ok_or_else(|| {
+let tried = format!("{}: {}", self.root.display(), FOLDERS.join(", "));
+let cure = format!("Add that part of the toolkit (the wheel `{wheel}`), or remove the setting that asks for it.");
+error::not_found(pattern, vec![tried], cure)
+})
+    }
+}
+
+/// A DLL has its release in its name, as in `nvrtc64_130_0.dll`.
+fn dll_pattern(stem: &str) -> String {
+    format!("{stem}*_*.dll")
+}
+
+/// The newest file that matches, in the first of the usual folders that has one.
+fn file_below(roots: [&Path; 2], pattern: &str) -> Option<PathBuf> {
+    for root in roots {
+        for folder in FOLDERS {
+            let matches = newest_first(root, &format!("{folder}/{pattern}"));
+            if let Some(path) = matches.into_iter().find(|path| !is_alternate_build(path)) {
+                return Some(path);
+            }
+        }
+    }
+    None
+}
+
+/// The NVRTC wheel has a second build of its library, such as `nvrtc64_130_0.alt.dll`. That one
+/// needs builtins of its own, and fails with the ordinary ones.
+pub fn is_alternate_build(library: &Path) -> bool {
+    library.file_name().is_some_and(|name| name.to_string_lossy().contains(".alt"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::scratch::Scratch;
+
+    #[test]
+    fn the_windows_wheel_s_alternate_nvrtc_is_passed_over() {
+        let root = Scratch::new(&std::env::temp_dir()).unwrap();
+        let folder = root.path().join("bin/x86_64");
+        std::fs::create_dir_all(&folder).unwrap();
+        let names = [
+            "nvrtc64_130_0.alt.dll",
+            "nvrtc64_130_0.dll",
+            "nvrtc-builtins.alt64_130.dll",
+            "nvrtc-builtins64_130.dll",
+        ];
+        for name in names {
+            std::fs::write(folder.join(name), "").unwrap();
+        }
+        let chosen = |stem| file_below([root.path(); 2], &dll_pattern(stem));
+        assert_eq!(chosen("nvrtc64"), Some(folder.join("nvrtc64_130_0.dll")));
+        assert_eq!(chosen("nvrtc-builtins"), Some(folder.join("nvrtc-builtins64_130.dll")));
+    }
+}

@@ -1,0 +1,188 @@
+//! Finds the CUDA toolkit, the host compiler, other compilers and the local GPUs.
+
+mod answers;
+pub mod components;
+pub mod gpus;
+pub mod host;
+mod libraries;
+pub mod managed;
+mod places;
+pub mod programs;
+mod search;
+pub mod shared_library;
+pub mod variables;
+
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use model::digest::Digest;
+use model::error::Result;
+use model::target::{Arch, Capability, Release, Scope};
+
+use crate::cache::{Cache, Key};
+use crate::env::executable;
+use answers::Answers;
+use places::first;
+
+pub use answers::Tool;
+pub use libraries::{NvrtcFiles, is_alternate_build};
+pub use places::newest_first;
+pub use search::{Finder, bad_temp_dir, find};
+
+pub struct Toolkit {
+    /// The folder that holds `bin/nvcc`.
+    pub root: PathBuf,
+    /// The folder that nvcc calls its own, which differs where `bin/nvcc` is a wrapper.
+    pub home: PathBuf,
+    pub nvcc: PathBuf,
+    pub ptxas: PathBuf,
+    pub fatbinary: PathBuf,
+    pub release: Release,
+    /// In ascending order. There is at least one.
+    pub capabilities: Vec<Capability>,
+    /// Changes when any of the compilers does, or a variable that they read.
+    pub identity: Digest,
+    answers: Answers,
+    nvrtc: OnceLock<NvrtcFiles>,
+}
+
+/// Where an install's programs are.
+struct Programs {
+    home: PathBuf,
+    nvcc: PathBuf,
+    /// Whether that is NVIDIA's program, and not a script around it.
+    is_real: bool,
+    ptxas: PathBuf,
+    fatbinary: PathBuf,
+    cicc: Option<PathBuf>,
+}
+
+impl Programs {
+    fn locate(root: &Path) -> Result<Self, String> {
+        let nvcc = executable(&root.join("bin"), "nvcc");
+        let real_nvcc = nvcc.canonicalize().map_err(|_| "no bin/nvcc".to_owned())?;
+        // A link to nvcc cannot find its profile, so the real file is run.
+        let is_real = real_nvcc.with_file_name("nvcc.profile").exists() && !cfg!(windows);
+        let nvcc = if is_real { real_nvcc } else { nvcc };
+        // Debian's nvcc is a script around the one in this folder.
+        let debian = root.join("lib/nvidia-cuda-toolkit");
+        let home = if !is_real && debian.is_dir() {
+            debian
+        } else {
+            nvcc.ancestors().nth(2).unwrap_or(root).to_owned()
+        };
+        let find = |name: &str, folders: &[PathBuf]| {
+            folders.iter().map(|folder| executable(folder, name)).find(|path| path.is_file())
+        };
+        let required = |name: &str| {
+            let found = find(name, &[home.join("bin"), root.join("bin")]);
+            found.ok_or(format!("it has nvcc, but no {name}"))
+        };
+        Ok(Self {
+            ptxas: required("ptxas")?,
+            fatbinary: required("fatbinary")?,
+            cicc: find("cicc", &[home.join("nvvm/bin"), home.join("bin"), root.join("nvvm/bin")]),
+            home,
+            nvcc,
+            is_real,
+        })
+    }
+
+    fn profile(&self) -> PathBuf {
+        self.nvcc.with_file_name("nvcc.profile")
+    }
+
+    fn stamps(&self) -> Key {
+        let key = Key::new("toolkit")
+            .with_stamp(&self.nvcc)
+            .with_stamp(&self.ptxas)
+            .with_stamp(&self.fatbinary)
+            .with_stamp(&self.profile());
+        match &self.cicc {
+            Some(cicc) => key.with_stamp(cicc),
+            None => key,
+        }
+    }
+
+    fn answers(&self, cache: Option<&Cache>) -> Result<Answers, String> {
+        let ask = || Answers::ask([&self.nvcc, &self.ptxas, &self.fatbinary]);
+        // A wrapper may run another nvcc each time, so it is always asked.
+        let Some(cache) = cache.filter(|_| self.profile().exists()) else { return ask() };
+        let key = cache.with_own_code(self.stamps());
+        if let Some(answers) = cache.get(&key) {
+            return Ok(answers);
+        }
+        let answers = ask()?;
+        if answers.are_whole() {
+            cache.put(&key, &answers);
+        }
+        Ok(answers)
+    }
+}
+
+impl Toolkit {
+    /// Checks that the install is whole and new enough, or says why it is not. With a cache, a
+    /// toolkit that has been opened before starts no process.
+    pub fn open(root: &Path, cache: Option<&Cache>) -> Result<Self, String> {
+        let programs = Programs::locate(root)?;
+        let answers = programs.answers(cache)?;
+        let release = release_in(&answers.banner).ok_or("`nvcc --version` names no release")?;
+        if release < Release::OLDEST {
+            let oldest = Release::OLDEST;
+            return Err(format!("CUDA {release} is older than {oldest}, the oldest that works"));
+        }
+        let capabilities = gpus::capabilities_in(&answers.gpu_codes);
+        if capabilities.is_empty() {
+            return Err("`nvcc --list-gpu-code` lists no targets".into());
+        }
+        if programs.cicc.is_none() && programs.is_real {
+            return Err("it has nvcc, but no nvvm/bin/cicc".into());
+        }
+        Ok(Self {
+            identity: programs.stamps().with(&answers.banner).digest(),
+            root: root.to_owned(),
+            home: programs.home,
+            nvcc: programs.nvcc,
+            ptxas: programs.ptxas,
+            fatbinary: programs.fatbinary,
+            release,
+            capabilities,
+            answers,
+            nvrtc: OnceLock::new(),
+        })
+    }
+
+    pub fn knows(&self, arch: Arch) -> bool {
+        self.capabilities.contains(&arch.capability)
+            && (arch.scope == Scope::Plain
+                || self.answers.mention(Tool::Nvcc, &format!("sm_{arch}")))
+    }
+
+    /// Whether one of its programs has this long option.
+    pub fn takes(&self, tool: Tool, option: &str) -> bool {
+        self.answers.mention(tool, option)
+    }
+
+    /// One of the programs beside nvcc that only some builds need.
+    pub fn program(&self, name: &str) -> Result<PathBuf> {
+        let places = [&self.home, &self.root].map(|folder| executable(&folder.join("bin"), name));
+        let cure = "Install the whole of the toolkit's nvcc component.";
+        first(name, places.into(), Path::is_file, cure)
+    }
+
+    pub fn libdevice(&self) -> Result<PathBuf> {
+        let places = vec![
+            self.home.join("nvvm/libdevice/libdevice.10.bc"),
+            self.home.join("libdevice/libdevice.10.bc"),
+            self.root.join("nvvm/libdevice/libdevice.10.bc"),
+        ];
+        let cure = "Install the toolkit's NVVM component (the wheel `nvidia-nvvm`).";
+        first("libdevice", places, Path::is_file, cure)
+    }
+}
+
+/// From `Cuda compilation tools, release 13.0, V13.0.88`.
+fn release_in(banner: &str) -> Option<Release> {
+    let (_, rest) = banner.split_once("release ")?;
+    Release::parse(rest.split([',', '\n', '\r']).next()?)
+}

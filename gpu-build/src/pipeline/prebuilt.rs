@@ -1,0 +1,144 @@
+//! When a build takes its modules from a bundle, and when it writes one.
+
+use std::path::PathBuf;
+use std::time::SystemTime;
+
+use compile::Services;
+use model::error::{self, Error, Result, gather};
+use model::inputs::Inputs;
+use model::options::CompileOptions;
+use services::env::Env;
+
+use super::Summary;
+use crate::bundle::{self, Bundle, Contents, Recipe, Subject};
+use crate::plan::{self, Goal, ModuleRequest, Plan};
+use crate::settings::Build;
+
+/// What a build's bundle has for it.
+pub(super) enum Stored {
+    /// The build has no bundle, or does not use it.
+    None,
+    Match(Contents),
+    /// It says why the bundle cannot stand for this build.
+    Mismatch(Error),
+}
+
+/// The variable reaches the scripts of dependencies too, so its value names the package.
+pub(super) fn is_asked_to_export(build: &Build, env: &Env) -> bool {
+    let is_this_package = |package| Some(package) == Env::from_cargo("CARGO_PKG_NAME");
+    build.prebuilt.is_some() && env.var("GPU_BUILD_EXPORT").is_some_and(is_this_package)
+}
+
+/// Whether the user asks for a compile in spite of any bundle, as for a driver that is too old for it.
+fn is_switched_off(env: &Env) -> Result<bool> {
+    match env.var("GPU_BUILD_PREBUILT").map(|value| value.to_lowercase()).as_deref() {
+        None | Some("on" | "1" | "true") => Ok(false),
+        Some("off" | "0" | "false") => Ok(true),
+        Some(other) => {
+            Err(error::setting(format!("GPU_BUILD_PREBUILT={other}"), "write `on` or `off`"))
+        }
+    }
+}
+
+fn path(build: &Build, services: Services) -> Result<PathBuf> {
+    let Some(folder) = &build.prebuilt else {
+        return Err(error::setting(
+            "export()",
+            "there is no folder to write to. Call `prebuilt(path)` first",
+        ));
+    };
+    Ok(services.env.shorten(&folder.join(format!("{}.gpubundle", services.out_dir.name))))
+}
+
+pub(super) fn look_up(
+    build: &Build,
+    goal: Goal,
+    modules: &[ModuleRequest],
+    services: Services,
+) -> Result<Stored> {
+    if goal == Goal::Use && (build.prebuilt.is_none() || is_switched_off(services.env)?) {
+        return Ok(Stored::None);
+    }
+    // An export that has nowhere to go is refused here, before anything is compiled.
+    let path = path(build, services)?;
+    if goal == Goal::Export {
+        return Ok(Stored::None);
+    }
+    let bundle = match bundle::open(&path, services.env) {
+        Ok(bundle) => bundle,
+        Err(unreadable) => return Ok(Stored::Mismatch(unreadable)),
+    };
+    let changes = changes(&bundle, build, modules, services);
+    if !changes.is_empty() {
+        return Ok(Stored::Mismatch(bundle::mismatch(&path, changes)));
+    }
+    let mut contents = bundle.contents;
+    contents.libdevice = contents.libdevice.filter(|_| build.embed_libdevice);
+    Ok(Stored::Match(contents))
+}
+
+/// Each way in which this build differs from the one that the bundle was made from.
+fn changes(
+    bundle: &Bundle,
+    build: &Build,
+    modules: &[ModuleRequest],
+    services: Services,
+) -> Vec<String> {
+    let Services { env, out_dir, .. } = services;
+    let build_archs = build.options.archs.as_deref();
+    // Options that cannot be used are reported by the compile, if it comes to one.
+    let no_options = CompileOptions::default();
+    let mut subjects = Vec::new();
+    for module in modules {
+        let options = module.options.as_ref().unwrap_or(&no_options);
+        subjects.push(Subject::new(&module.settings, options, build_archs, env, out_dir));
+    }
+    let mut changes = bundle.changes(&subjects, env);
+    if build.embed_libdevice && bundle.contents.libdevice.is_none() {
+        changes.push("`embed_libdevice` is new".into());
+    }
+    if !bundle.targets.is_empty() {
+        changes.extend(plan::unmet_wish(build_archs.unwrap_or("portable"), &bundle.targets, env));
+    }
+    changes
+}
+
+/// For modules that came from the bundle.
+pub(super) fn summaries(contents: &Contents, build: &Build, services: Services) -> Vec<Summary> {
+    let note = path(build, services).ok().map(|path| format!("the bundle {}", path.display()));
+    contents
+        .modules
+        .iter()
+        .map(|module| Summary::of_module(module, note.clone(), Vec::new()))
+        .collect()
+}
+
+/// `inputs` has what was read for each module, since the build `started`.
+pub(super) fn export(
+    build: &Build,
+    plan: &Plan,
+    contents: &Contents,
+    inputs: Vec<Inputs>,
+    started: SystemTime,
+    services: Services,
+) -> Result<()> {
+    let Services { env, out_dir, .. } = services;
+    bundle::refuse_variables(env)?;
+    let build_archs = build.options.archs.as_deref();
+    let toolkit = services.toolkit.if_used().map(|toolkit| &*toolkit.root);
+    let recipes = gather(plan.modules.iter().zip(inputs).map(|(module, inputs)| {
+        let subject =
+            Subject::new(&module.settings, &module.plan.options, build_archs, env, out_dir);
+        Recipe::of(&subject, inputs, toolkit, started)
+    }))?;
+    bundle::save(&path(build, services)?, &plan.declared, &recipes, contents, env)
+}
+
+/// docs.rs has no toolkit, and its log is all that a crate's author sees.
+pub(super) fn with_docs_rs_advice(failure: Error, services: Services) -> Error {
+    if services.env.var("DOCS_RS").is_none() || services.toolkit.get().is_ok() {
+        return failure;
+    }
+    let problem = "docs.rs has no CUDA toolkit. Call `prebuilt(\"prebuilt\")`, and publish the bundle that `GPU_BUILD_EXPORT=<package> cargo build` writes";
+    error::all(vec![error::setting("DOCS_RS", problem), failure])
+}

@@ -1,0 +1,50 @@
+//! The target list that the environment asks for, in place of the build's own.
+
+use model::target::{Arch, Code, Scope, Target};
+use model::text::list;
+use services::env::Env;
+use services::toolkit::gpus;
+
+use super::target_list::{self, Item};
+
+const VARIABLES: [&str; 3] = ["GPU_BUILD_ARCHS", "CUDAARCHS", "CUDA_COMPUTE_CAP"];
+
+/// The variable that replaces the build's list, and its value.
+pub(super) fn from_env(env: &Env) -> Option<(&'static str, String)> {
+    VARIABLES.into_iter().find_map(|name| Some((name, env.var(name)?)))
+}
+
+/// Says so if the environment asks for more than a bundle's targets give. `written` is the list
+/// that those came from. It needs no toolkit.
+pub(crate) fn unmet_wish(written: &str, targets: &[(Target, Code)], env: &Env) -> Option<String> {
+    let (variable, text) = from_env(env)?;
+    let is_served = |wanted: Arch, wanted_code: Code| {
+        targets.iter().any(|(target, code)| serves(target, *code, wanted, wanted_code))
+    };
+    let own = target_list::parse(written).unwrap_or_default();
+    let is_met = |item: &Item| match item {
+        _ if own.contains(item) => true,
+        Item::Target(Target::Nvidia(arch), code) => is_served(*arch, *code),
+        Item::Native => {
+            let gpus = gpus::local(env);
+            !gpus.is_empty() && gpus.iter().all(|gpu| is_served(Arch::plain(*gpu), Code::Real))
+        }
+        _ => false,
+    };
+    if target_list::parse(&text).is_ok_and(|items| items.iter().all(is_met)) {
+        return None;
+    }
+    let names = list(targets.iter().map(|(target, _)| target));
+    Some(format!("{variable}={text} asks for more than its targets, {names}"))
+}
+
+fn serves(target: &Target, code: Code, wanted: Arch, wanted_code: Code) -> bool {
+    let Some(arch) = target.nvidia() else { return false };
+    let runs = if wanted_code.has_cubin() {
+        code.has_cubin() && arch.cubin_serves(wanted.capability)
+    } else {
+        code.has_ptx() && arch.ptx_serves(wanted.capability)
+    };
+    // Whoever asks for `90a` wants its instructions, which code for plain `90` does not have.
+    runs && (wanted.scope == Scope::Plain || arch == wanted)
+}
