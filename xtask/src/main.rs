@@ -15,7 +15,7 @@ type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 const HELP: &str = "\
 cargo xtask demo     build the saxpy example, show what it embeds, and run it if there is a GPU
 cargo xtask test     run every test; those that need a GPU show as ignored without one
-cargo xtask bless    rewrite the snapshots of generated code
+cargo xtask bless    rewrite the snapshots of generated code and of rustc's errors
 cargo xtask lint     rustfmt, clippy and rustdoc, with warnings as errors
 cargo xtask bench    time builds beside cudaforge and nvcc; names choose rows, and `pack` only fills dist/bench
 cargo xtask bundle   pack the GPU tests and examples into dist/, for a machine without Rust
