@@ -12,10 +12,11 @@ use super::llvm::{Generated, Request};
 use crate::context::Services;
 use crate::unit::Unit;
 
-const OTHER_ROUTE: &str = "before Blackwell, libNVVM reads only LLVM 7 IR, which has typed pointers, and the IR must state \
-    `!nvvmir.version` and NVVM's data layout. Remove `libnvvm(true)` to compile it with LLVM, which reads any version";
+const OTHER_ROUTE: &str = "before Blackwell, libNVVM reads only LLVM 7 IR, which has typed \
+    pointers, and the IR must state `!nvvmir.version` and NVVM's data layout. \
+    Remove `libnvvm(true)` to compile it with LLVM, which reads any version";
 
-/// `own` are the user's options.
+/// Compiles the request's IR to PTX. `own` are the options that the user gave for libNVVM.
 pub(super) fn generate(
     unit: Unit,
     request: &Request,
@@ -64,7 +65,7 @@ fn options(request: &Request, own: &[String]) -> Vec<String> {
     options
 }
 
-/// The PTX if it succeeded, and the log.
+/// Gives the PTX, or `None` if libNVVM refused the IR, and its log in either case.
 fn compile(
     nvvm: Library,
     request: &Request,
@@ -84,7 +85,8 @@ fn compile(
     for library in &request.libraries {
         // It can take only what is needed from bitcode, but not from text.
         let is_bitcode = library.bytes.starts_with(b"BC");
-        inputs.push((if is_bitcode { ADD_AS_NEEDED } else { ADD_WHOLE }, library));
+        let add = if is_bitcode { ADD_AS_NEEDED } else { ADD_WHOLE };
+        inputs.push((add, library));
     }
     // SAFETY: the types are those in nvvm.h, each buffer has the length given, and the program is
     // used only after it has been made.

@@ -1,7 +1,7 @@
 //! The constants through which the ROCm device libraries learn the target and the options.
 
 use inkwell::context::Context;
-use inkwell::module::{FlagBehavior, Module};
+use inkwell::module::{FlagBehavior, Linkage, Module};
 use model::options::Ir;
 
 use super::ir;
@@ -18,11 +18,8 @@ pub(super) fn configure<'c>(
     let fast = request.fast;
     let flag = "amdhsa_code_object_version";
     if module.get_flag(flag).is_none() {
-        module.add_basic_value_flag(
-            flag,
-            FlagBehavior::Error,
-            context.i32_type().const_int(rocdl.abi.into(), false),
-        );
+        let version = context.i32_type().const_int(rocdl.abi.into(), false);
+        module.add_basic_value_flag(flag, FlagBehavior::Error, version);
     }
     let switches = [
         ("finite_only_opt", rocdl.finite_only || fast),
@@ -31,24 +28,29 @@ pub(super) fn configure<'c>(
         ("unsafe_math_opt", rocdl.unsafe_math || fast),
         ("wavefrontsize64", rocdl.is_wave64(chip)),
     ];
-    let constants = switches.map(|(name, on)| (name, "i8", u32::from(on)));
-    let constants = constants
-        .into_iter()
-        .chain([("ISA_version", "i32", isa_version(chip)), ("ABI_version", "i32", rocdl.abi)]);
+    let mut constants = Vec::new();
+    for (name, is_on) in switches {
+        constants.push((name, "i8", u32::from(is_on)));
+    }
+    constants.push(("ISA_version", "i32", isa_version(chip)));
+    constants.push(("ABI_version", "i32", rocdl.abi));
     let mut text = String::new();
     for (name, ty, value) in constants {
         let name = format!("__oclc_{name}");
-        // mlir-opt and clang define some of them from options of their own.
-        if let Some(theirs) = module
-            .get_globals()
-            .find(|global| ir::name(*global) == name && !global.is_declaration())
-        {
-            theirs.set_name(&format!("{name}.unused"));
-            theirs.set_linkage(inkwell::module::Linkage::Internal);
-        }
+        set_aside(module, &name);
         text += &format!("@{name} = addrspace(4) constant {ty} {value}\n");
     }
     Ir { name: "the ROCDL options".into(), bytes: text.into_bytes().into() }
+}
+
+/// mlir-opt and clang define some of the constants from options of their own. Such a definition is
+/// renamed, so that it does not stand in the way of ours.
+fn set_aside(module: &Module, name: &str) {
+    let mut definitions = module.get_globals().filter(|global| !global.is_declaration());
+    if let Some(theirs) = definitions.find(|global| ir::name(*global) == name) {
+        theirs.set_name(&format!("{name}.unused"));
+        theirs.set_linkage(Linkage::Internal);
+    }
 }
 
 /// The major version in decimal, then one hexadecimal digit each for the minor and the stepping:
@@ -57,5 +59,8 @@ fn isa_version(chip: &str) -> u32 {
     let number = chip.trim_start_matches("gfx");
     let (major, rest) = number.split_at(number.len().saturating_sub(2));
     let rest = u32::from_str_radix(rest, 16).unwrap_or(0);
-    major.parse().unwrap_or(0) * 1000 + rest / 16 * 100 + rest % 16
+    let major: u32 = major.parse().unwrap_or(0);
+    let minor = rest / 16;
+    let stepping = rest % 16;
+    major * 1000 + minor * 100 + stepping
 }

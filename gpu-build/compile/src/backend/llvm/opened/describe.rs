@@ -1,12 +1,12 @@
 //! The kernels and variables of IR, with the types that IR itself gives them.
 
-use inkwell::OptimizationLevel;
 use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::context::Context;
-use inkwell::module::Linkage;
+use inkwell::module::{Linkage, Module};
 use inkwell::targets::TargetData;
-use inkwell::types::BasicTypeEnum;
+use inkwell::types::{BasicTypeEnum, StructType, VectorType};
 use inkwell::values::{BasicValue, BasicValueEnum, FunctionValue, GlobalValue};
+use inkwell::{AddressSpace, OptimizationLevel};
 use model::interface::{Global, Parameter, Signature};
 use model::types::{
     Access, Definition, Definitions, Layout, Member, Place, Scalar, Shape, Type, TypeKey, Vector,
@@ -15,63 +15,59 @@ use model::types::{
 use super::ir;
 use crate::backend::llvm::{Described, Program};
 
-/// Above any key that debug info gives.
+/// The keys of types start above any that debug info gives, so that the two sets can be merged.
 const FIRST_KEY: u64 = 1 << 62;
 
+/// The address spaces whose variables the host can reach: generic, global and constant.
+const DATA_SPACES: [u16; 3] = [0, 1, 4];
+
 pub(super) fn describe(context: &Context, program: &Program) -> Result<Described, String> {
-    let machine =
-        ir::machine(&program.triple, &program.target.to_string(), "", OptimizationLevel::None)?;
+    let chip = program.target.to_string();
+    let machine = ir::machine(&program.triple, &chip, "", OptimizationLevel::None)?;
     let module = ir::load(context, program, &machine)?;
     let mut types = Types { data: machine.get_target_data(), definitions: Definitions::new() };
     let mut described = Described::default();
     for function in module.get_functions().filter(ir::is_kernel) {
-        let parameters = (0..)
-            .zip(function.get_param_iter())
-            .map(|(index, value)| types.parameter(function, index, value))
-            .collect();
-        described
-            .view
-            .kernels
-            .push(Signature::new(ir::name(function.as_global_value()), parameters));
+        described.view.kernels.push(types.signature(function));
         if function.get_subprogram().is_some() && described.with_debug_info.is_none() {
-            described.with_debug_info =
-                Some(module.print_to_string().to_string_lossy().into_owned());
+            let text = module.print_to_string().to_string_lossy().into_owned();
+            described.with_debug_info = Some(text);
         }
     }
-    for global in module
-        .get_globals()
-        .filter(|global| !global.is_declaration() && global.get_linkage() == Linkage::External)
-    {
-        let space = global.as_pointer_value().get_type().get_address_space();
-        let is_data = [0, 1, 4].map(Into::<inkwell::AddressSpace>::into).contains(&space);
-        let symbol = ir::name(global);
-        if let (Ok(ty), Some(path)) = (
-            BasicTypeEnum::try_from(global.get_value_type()),
-            formats::symbol::variable_path(&symbol),
-        ) && is_data
-            && (!global.is_constant() || global.is_externally_initialized())
-        {
-            described.view.globals.push(Global {
-                symbol,
-                path,
-                spelling: spelling(ty),
-                ty: types.convert(ty, None),
-                location: None,
-            });
+    for variable in module.get_globals().filter(is_for_the_host) {
+        if let Some(global) = types.global(variable) {
+            described.view.globals.push(global);
         }
     }
-    let variables = (0..).map_while(|index| {
-        module.get_global(&format!("{}{index}", formats::appended::INSTANCE_PREFIX))
-    });
-    let pointee = |variable: GlobalValue| {
-        Some(variable.get_initializer()?.get_name().to_string_lossy().into_owned())
-    };
-    described.view.instances = variables.map(pointee).collect();
+    described.view.instances = instances(&module);
     described.view.types = types.definitions;
     Ok(described)
 }
 
-/// A named struct prints with its body.
+/// Whether the module exports the variable, and the host may write to it.
+fn is_for_the_host(variable: &GlobalValue) -> bool {
+    if variable.is_declaration() || variable.get_linkage() != Linkage::External {
+        return false;
+    }
+    let space = variable.as_pointer_value().get_type().get_address_space();
+    let is_data = DATA_SPACES.map(AddressSpace::from).contains(&space);
+    let is_writable = !variable.is_constant() || variable.is_externally_initialized();
+    is_data && is_writable
+}
+
+/// The symbol of each template instance. Numbered variables in the source point to them.
+fn instances(module: &Module) -> Vec<Option<String>> {
+    let mut symbols = Vec::new();
+    for index in 0.. {
+        let name = format!("{}{index}", formats::appended::INSTANCE_PREFIX);
+        let Some(variable) = module.get_global(&name) else { break };
+        let pointee = variable.get_initializer();
+        symbols.push(pointee.map(|kernel| kernel.get_name().to_string_lossy().into_owned()));
+    }
+    symbols
+}
+
+/// The type as IR writes it. LLVM prints a named struct with its body, which is cut off here.
 fn spelling(ty: BasicTypeEnum) -> String {
     let text = ty.print_to_string().to_string_lossy().into_owned();
     text.split(" = ").next().unwrap_or_default().to_owned()
@@ -83,6 +79,27 @@ struct Types {
 }
 
 impl Types {
+    fn signature(&mut self, function: FunctionValue) -> Signature {
+        let mut parameters = Vec::new();
+        for (index, value) in (0..).zip(function.get_param_iter()) {
+            parameters.push(self.parameter(function, index, value));
+        }
+        Signature::new(ir::name(function.as_global_value()), parameters)
+    }
+
+    fn global(&mut self, variable: GlobalValue) -> Option<Global> {
+        let symbol = ir::name(variable);
+        let ty = BasicTypeEnum::try_from(variable.get_value_type()).ok()?;
+        let path = formats::symbol::variable_path(&symbol)?;
+        Some(Global {
+            symbol,
+            path,
+            spelling: spelling(ty),
+            ty: self.convert(ty, None),
+            location: None,
+        })
+    }
+
     fn parameter(
         &mut self,
         function: FunctionValue,
@@ -90,22 +107,21 @@ impl Types {
         value: BasicValueEnum,
     ) -> Parameter {
         let attribute = |name| {
-            function.get_enum_attribute(
-                AttributeLoc::Param(index),
-                Attribute::get_named_enum_kind_id(name),
-            )
+            let kind = Attribute::get_named_enum_kind_id(name);
+            function.get_enum_attribute(AttributeLoc::Param(index), kind)
         };
-        let by_value = attribute("byval").or(attribute("byref"));
-        let by_value =
-            by_value.as_ref().and_then(|attribute| attribute.get_type_value().try_into().ok());
+        // A struct that is passed by value is a pointer in IR, and an attribute has its real type.
+        let passing = attribute("byval").or(attribute("byref"));
+        let by_value: Option<BasicTypeEnum> =
+            passing.as_ref().and_then(|attribute| attribute.get_type_value().try_into().ok());
         let declared = by_value.unwrap_or(value.get_type());
-        let ty = match self
-            .convert(declared, by_value.and(attribute("align")).map(Attribute::get_enum_value))
-        {
-            Type::Pointer { pointee, .. }
-                if by_value.is_none()
-                    && (attribute("readonly").is_some() || attribute("readnone").is_some()) =>
-            {
+        let align = match by_value {
+            Some(_) => attribute("align").map(Attribute::get_enum_value),
+            None => None,
+        };
+        let is_never_written = attribute("readonly").is_some() || attribute("readnone").is_some();
+        let ty = match self.convert(declared, align) {
+            Type::Pointer { pointee, .. } if by_value.is_none() && is_never_written => {
                 Type::Pointer { pointee, access: Access::Read }
             }
             Type::Scalar(Scalar::Int(bytes)) if attribute("zeroext").is_some() => {
@@ -113,8 +129,8 @@ impl Types {
             }
             ty => ty,
         };
-        let name = Some(value.as_basic_value_enum().get_name().to_string_lossy().into_owned())
-            .filter(|name| !name.is_empty());
+        let name = value.as_basic_value_enum().get_name().to_string_lossy().into_owned();
+        let name = if name.is_empty() { None } else { Some(name) };
         Parameter { name, spelling: spelling(declared), ty }
     }
 
@@ -135,42 +151,27 @@ impl Types {
                 element: self.convert(array.get_element_type(), None).into(),
                 len: array.len().into(),
             }),
-            BasicTypeEnum::VectorType(vector) => {
-                scalar(vector.get_element_type()).and_then(|element| {
-                    let is_small_float = matches!(element, Scalar::F16 | Scalar::Bf16);
-                    let has_counterpart = element != Scalar::Bool
-                        && layout.size <= 16
-                        && (vector.get_size() == 2 || (vector.get_size() == 4 && !is_small_float));
-                    has_counterpart.then(|| {
-                        Type::Vector(Vector {
-                            name: spelling(ty),
-                            element,
-                            len: vector.get_size() as u8,
-                            align: layout.size,
-                        })
-                    })
-                })
-            }
+            BasicTypeEnum::VectorType(ty) => vector(ty, layout).map(Type::Vector),
             BasicTypeEnum::StructType(record) if layout.size > 0 => {
-                let fields = (0..).zip(record.get_field_types()).filter_map(|(index, field)| {
-                    let place = Place::Bytes(self.data.offset_of_element(&record, index)?);
-                    Some(Member { name: format!("_{index}"), ty: self.convert(field, None), place })
-                });
-                let shape = Shape::Struct(fields.collect());
-                let name = record.get_name().map_or("Struct".into(), |name| name.to_string_lossy());
-                let name =
-                    name.trim_start_matches("struct.").trim_start_matches("class.").to_owned();
-                Some(self.define(Definition {
-                    name,
-                    qualified_name: None,
-                    location: None,
-                    layout,
-                    shape,
-                }))
+                Some(self.define_struct(record, layout))
             }
             _ => scalar(ty).map(Type::Scalar),
         };
         known.unwrap_or_else(|| self.define(Definition::opaque(layout)))
+    }
+
+    /// IR has no names for fields, so they are numbered.
+    fn define_struct(&mut self, record: StructType, layout: Layout) -> Type {
+        let mut members = Vec::new();
+        for (index, field) in (0..).zip(record.get_field_types()) {
+            let Some(offset) = self.data.offset_of_element(&record, index) else { continue };
+            let ty = self.convert(field, None);
+            members.push(Member { name: format!("_{index}"), ty, place: Place::Bytes(offset) });
+        }
+        let name = record.get_name().map_or("Struct".into(), |name| name.to_string_lossy());
+        let name = name.trim_start_matches("struct.").trim_start_matches("class.").to_owned();
+        let shape = Shape::Struct(members);
+        self.define(Definition { name, qualified_name: None, location: None, layout, shape })
     }
 
     fn define(&mut self, definition: Definition) -> Type {
@@ -178,6 +179,18 @@ impl Types {
         self.definitions.insert(key, definition);
         Type::Defined(key)
     }
+}
+
+/// `None` for a vector that has no counterpart in Rust.
+fn vector(ty: VectorType, layout: Layout) -> Option<Vector> {
+    let element = scalar(ty.get_element_type())?;
+    let len = ty.get_size();
+    let is_small_float = matches!(element, Scalar::F16 | Scalar::Bf16);
+    let has_known_len = len == 2 || (len == 4 && !is_small_float);
+    if element == Scalar::Bool || layout.size > 16 || !has_known_len {
+        return None;
+    }
+    Some(Vector { name: spelling(ty.into()), element, len: len as u8, align: layout.size })
 }
 
 fn scalar(ty: BasicTypeEnum) -> Option<Scalar> {

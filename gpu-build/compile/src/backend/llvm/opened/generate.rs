@@ -7,7 +7,6 @@ use inkwell::llvm_sys::{self, core};
 use inkwell::module::{Linkage, Module};
 use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::{FileType, TargetMachine};
-use inkwell::values::AsValueRef;
 use model::options::{DebugInfo, Ir};
 use model::target::Target;
 
@@ -17,13 +16,14 @@ use crate::backend::llvm::{Failure, Generated, Request};
 pub(super) fn generate(context: &Context, request: &Request) -> Result<Generated, Failure> {
     let program = &request.program;
     let is_nvidia = program.target.nvidia().is_some();
-    let levels = [OptimizationLevel::None, OptimizationLevel::Less, OptimizationLevel::Default];
-    let machine = ir::machine(
-        &program.triple,
-        &program.target.to_string(),
-        &request.features,
-        levels.get(request.level as usize).copied().unwrap_or(OptimizationLevel::Aggressive),
-    )?;
+    let level = match request.level {
+        0 => OptimizationLevel::None,
+        1 => OptimizationLevel::Less,
+        2 => OptimizationLevel::Default,
+        _ => OptimizationLevel::Aggressive,
+    };
+    let chip = program.target.to_string();
+    let machine = ir::machine(&program.triple, &chip, &request.features, level)?;
     let mut module = ir::load(context, program, &machine)?;
     match request.debug {
         DebugInfo::None => _ = module.strip_debug_info(),
@@ -34,30 +34,14 @@ pub(super) fn generate(context: &Context, request: &Request) -> Result<Generated
     }
     let mut generated = Generated::default();
     let mut keep = |extension: &str, module: &Module| {
-        generated.intermediates.extend(
-            request
-                .keep_intermediates
-                .then(|| (extension.to_owned(), module.print_to_string().to_bytes().to_vec())),
-        );
+        if request.keep_intermediates {
+            let text = module.print_to_string().to_bytes().to_vec();
+            generated.intermediates.push((extension.to_owned(), text));
+        }
     };
     keep("initial.ll", &module);
 
-    let mut libraries: Vec<Ir> = request.libraries.clone();
-    if request.fast {
-        allow_approximations(&module);
-    }
-    match &program.target {
-        Target::Amd(chip) => libraries.insert(0, amd::configure(context, &module, chip, request)),
-        _ if request.fast => nvidia::use_fast_functions(&module),
-        _ => {}
-    }
-    ir::link_libraries(context, &module, &libraries, &machine)?;
-    if is_nvidia {
-        nvidia::answer_precision_questions(&module, request);
-    }
-    check_resolved(&module, request)?;
-    set_attributes(context, &module, request)?;
-    ir::verify(&module)?;
+    link_with_options(context, &module, request, &machine)?;
     keep("linked.ll", &module);
 
     let passes = format!("default<O{}>,globaldce", request.level);
@@ -70,13 +54,40 @@ pub(super) fn generate(context: &Context, request: &Request) -> Result<Generated
 
     generated.bitcode = module.write_bitcode_to_memory().as_slice().to_vec();
     if request.keep_intermediates && !is_nvidia {
-        generated
-            .intermediates
-            .push(("s".into(), emit(&machine, &module.clone(), FileType::Assembly)?));
+        // Generating code changes the module, so the listing is made from a copy.
+        let assembly = emit(&machine, &module.clone(), FileType::Assembly)?;
+        generated.intermediates.push(("s".into(), assembly));
     }
-    generated.code =
-        emit(&machine, &module, if is_nvidia { FileType::Assembly } else { FileType::Object })?;
+    let kind = if is_nvidia { FileType::Assembly } else { FileType::Object };
+    generated.code = emit(&machine, &module, kind)?;
     Ok(generated)
+}
+
+/// Adds what the module needs from the libraries, and applies the floating-point options to both.
+fn link_with_options<'c>(
+    context: &'c Context,
+    module: &Module<'c>,
+    request: &Request,
+    machine: &TargetMachine,
+) -> Result<(), Failure> {
+    let target = &request.program.target;
+    let mut libraries: Vec<Ir> = request.libraries.clone();
+    if request.fast {
+        allow_approximations(module);
+    }
+    match target {
+        Target::Amd(chip) => libraries.insert(0, amd::configure(context, module, chip, request)),
+        _ if request.fast => nvidia::use_fast_functions(module),
+        _ => {}
+    }
+    ir::link_libraries(context, module, &libraries, machine)?;
+    if target.nvidia().is_some() {
+        nvidia::answer_precision_questions(module, request);
+    }
+    check_resolved(module, request)?;
+    set_attributes(context, module, request)?;
+    ir::verify(module)?;
+    Ok(())
 }
 
 pub(super) fn emit(
@@ -88,29 +99,24 @@ pub(super) fn emit(
     Ok(buffer.as_slice().to_vec())
 }
 
-/// On the user's code only: the libraries have switches of their own.
+/// This runs before linking, on the user's code only, since the libraries have their own switches.
 fn allow_approximations(module: &Module) {
     let flags = llvm_sys::LLVMFastMathAllowReciprocal
         | llvm_sys::LLVMFastMathAllowContract
         | llvm_sys::LLVMFastMathApproxFunc;
-    let blocks = module.get_functions().flat_map(|function| function.get_basic_blocks());
-    for instruction in blocks
-        .flat_map(|block| block.get_instructions())
-        .map(|instruction| instruction.as_value_ref())
-    {
+    for instruction in ir::instructions(module) {
         // SAFETY: it is a live instruction, and flags are set only where LLVM says that they can be.
         unsafe {
             if core::LLVMCanValueUseFastMathFlags(instruction) != 0 {
-                core::LLVMSetFastMathFlags(
-                    instruction,
-                    core::LLVMGetFastMathFlags(instruction) | flags,
-                );
+                let present = core::LLVMGetFastMathFlags(instruction);
+                core::LLVMSetFastMathFlags(instruction, present | flags);
             }
         }
     }
 }
 
-/// IR made for one chip is compiled for each of the module's targets.
+/// Adds the attributes for `ftz`, and removes those that name a chip, because IR that was made for
+/// one chip is compiled for each of the module's targets.
 fn set_attributes(context: &Context, module: &Module, request: &Request) -> Result<(), String> {
     let added = if request.ftz { flush_to_zero(context)? } else { Vec::new() };
     for function in module.get_functions().filter(|function| function.count_basic_blocks() > 0) {
@@ -131,32 +137,35 @@ fn flush_to_zero(context: &Context) -> Result<Vec<Attribute>, String> {
     let input = Ir { name: "the option `ftz`".into(), bytes: Vec::from(text).into() };
     let module = ir::parse(context, &input)?;
     // Attributes belong to the context, so they outlive the module.
-    Ok(module
-        .get_functions()
-        .flat_map(|function| function.attributes(AttributeLoc::Function))
-        .collect())
+    let mut attributes = Vec::new();
+    for function in module.get_functions() {
+        attributes.extend(function.attributes(AttributeLoc::Function));
+    }
+    Ok(attributes)
 }
 
 fn check_resolved(module: &Module, request: &Request) -> Result<(), Failure> {
     const SHARED_MEMORY: u16 = 3;
     let provided = if request.program.target.nvidia().is_some() { nvidia::PROVIDED } else { &[] };
-    let missing = ir::needs(module).into_iter().filter(|value| {
-        let is_dynamic_shared =
-            value.as_pointer_value().get_type().get_address_space() == SHARED_MEMORY.into();
-        !is_dynamic_shared && value.get_linkage() != Linkage::ExternalWeak
-    });
-    let missing: Vec<_> =
-        missing.map(ir::name).filter(|name| !provided.contains(&name.as_str())).collect();
+    let mut missing = Vec::new();
+    for value in ir::needs(module) {
+        let space = value.as_pointer_value().get_type().get_address_space();
+        let is_dynamic_shared = space == SHARED_MEMORY.into();
+        let is_optional = value.get_linkage() == Linkage::ExternalWeak;
+        let name = ir::name(value);
+        if !is_dynamic_shared && !is_optional && !provided.contains(&name.as_str()) {
+            missing.push(name);
+        }
+    }
     if missing.is_empty() {
         return Ok(());
     }
-    let searched = model::text::list(
-        ["the source"]
-            .into_iter()
-            .chain(request.libraries.iter().map(|library| library.name.as_str())),
-    );
+    let mut searched = vec!["the source"];
+    searched.extend(request.libraries.iter().map(|library| library.name.as_str()));
+    let searched = model::text::list(searched);
     let message = format!(
-        "undefined: `{}`. Searched: {searched}. Check the spelling, or add the library that defines it with `link_bitcode`",
+        "undefined: `{}`. Searched: {searched}. \
+         Check the spelling, or add the library that defines it with `link_bitcode`",
         missing.join("`, `")
     );
     Err(Failure { message, undefined: missing })

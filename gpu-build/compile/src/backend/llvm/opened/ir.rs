@@ -7,6 +7,7 @@ use std::ptr::null_mut;
 
 use inkwell::OptimizationLevel;
 use inkwell::context::Context;
+use inkwell::llvm_sys::prelude::LLVMValueRef;
 use inkwell::llvm_sys::{comdat, core, ir_reader, linker};
 use inkwell::memory_buffer::MemoryBuffer;
 use inkwell::module::{Linkage, Module};
@@ -34,6 +35,17 @@ pub(super) fn name(value: GlobalValue) -> String {
 /// Functions and variables.
 pub(super) fn symbols<'c>(module: &Module<'c>) -> Vec<GlobalValue<'c>> {
     module.get_functions().map(FunctionValue::as_global_value).chain(module.get_globals()).collect()
+}
+
+/// Every instruction of every function. They are collected first, so the caller may erase some.
+pub(super) fn instructions(module: &Module) -> Vec<LLVMValueRef> {
+    let mut instructions = Vec::new();
+    for function in module.get_functions() {
+        for block in function.get_basic_blocks() {
+            instructions.extend(block.get_instructions().map(|each| each.as_value_ref()));
+        }
+    }
+    instructions
 }
 
 /// What the module uses and does not define.
@@ -74,13 +86,13 @@ fn parse_as_it_is<'c>(context: &'c Context, input: &Ir) -> Result<Module<'c>, St
     // SAFETY: LLVM frees the buffer, which is not dropped here. It sets the module if it succeeds
     // and the message if it fails, and either is then ours to free.
     unsafe {
-        if ir_reader::LLVMParseIRInContext(
+        let status = ir_reader::LLVMParseIRInContext(
             context.raw(),
             buffer.as_mut_ptr(),
             &mut module,
             &mut message,
-        ) == 0
-        {
+        );
+        if status == 0 {
             return Ok(Module::new(module));
         }
         let error = CStr::from_ptr(message).to_string_lossy().into_owned();
@@ -91,10 +103,16 @@ fn parse_as_it_is<'c>(context: &'c Context, input: &Ir) -> Result<Module<'c>, St
 
 pub(super) fn vendor(module: &Module) -> Result<Option<Vendor>, String> {
     let triple = module.get_triple().as_str().to_string_lossy().into_owned();
-    let unknown = format!(
-        "its triple is `{triple}`, which is not a GPU's. Generate it for nvptx64-nvidia-cuda or amdgcn-amd-amdhsa"
-    );
-    if triple.is_empty() { Ok(None) } else { Vendor::of_triple(&triple).map(Some).ok_or(unknown) }
+    if triple.is_empty() {
+        return Ok(None);
+    }
+    match Vendor::of_triple(&triple) {
+        Some(vendor) => Ok(Some(vendor)),
+        None => Err(format!(
+            "its triple is `{triple}`, which is not a GPU's. \
+             Generate it for nvptx64-nvidia-cuda or amdgcn-amd-amdhsa"
+        )),
+    }
 }
 
 pub(super) fn machine(
@@ -141,15 +159,15 @@ pub(super) fn load<'c>(
         for function in module.get_functions() {
             if is_kernel(&function) {
                 function.set_call_conventions(convention);
-                if whole.as_ref().is_some_and(|whole| {
-                    whole.get_function(&name(function.as_global_value())).is_some()
-                }) {
-                    let name = name(function.as_global_value());
+                let name = name(function.as_global_value());
+                if whole.as_ref().is_some_and(|whole| whole.get_function(&name).is_some()) {
                     return Err(format!(
-                        "several `gpu.module`s have a kernel `{name}`. Make a module of each, with `gpu_module`"
+                        "several `gpu.module`s have a kernel `{name}`. \
+                         Make a module of each, with `gpu_module`"
                     ));
                 }
             } else if program.modules.len() > 1 && function.count_basic_blocks() > 0 {
+                // Each module may have a function of its own by this name.
                 function.set_linkage(Linkage::Internal);
             }
         }
@@ -167,7 +185,9 @@ fn link(module: &Module, other: Module) -> Result<(), String> {
     let other = ManuallyDrop::new(other);
     // SAFETY: both belong to one context, and LLVM frees `other`, which is not dropped here.
     let failed = unsafe { linker::LLVMLinkModules2(module.as_mut_ptr(), other.as_mut_ptr()) } != 0;
-    sandbox::check().and(if failed { Err("linking failed".into()) } else { Ok(()) })
+    // LLVM's own message says more than ours, so it comes first.
+    sandbox::check()?;
+    if failed { Err("linking failed".into()) } else { Ok(()) }
 }
 
 /// Takes from the libraries what the module needs, and makes it internal. An earlier library wins,
@@ -178,15 +198,10 @@ pub(super) fn link_libraries(
     libraries: &[Ir],
     machine: &TargetMachine,
 ) -> Result<(), String> {
-    let defined = |module: &Module| {
-        symbols(module)
-            .into_iter()
-            .filter(|value| !value.is_declaration())
-            .map(name)
-            .collect::<HashSet<_>>()
-    };
-    let own = defined(module);
+    let definitions = symbols(module).into_iter().filter(|value| !value.is_declaration());
+    let own: HashSet<_> = definitions.map(name).collect();
     let own_vendor = vendor(module)?;
+    // What each library can still give, once it has been read. This spares reading it again.
     let mut offers: Vec<Option<HashSet<String>>> = vec![None; libraries.len()];
     let mut index = 0;
     while let Some(input) = libraries.get(index) {
@@ -197,18 +212,7 @@ pub(super) fn link_libraries(
             continue;
         }
         let library = parse(context, input)?;
-        let exported = symbols(&library).into_iter().filter(|value| {
-            !value.is_declaration()
-                && !matches!(
-                    value.get_linkage(),
-                    Linkage::Internal | Linkage::Private | Linkage::Appending
-                )
-        });
-        let exported: Vec<_> = exported
-            .filter(|_| {
-                vendor(&library).ok().flatten().is_none_or(|other| Some(other) == own_vendor)
-            })
-            .collect();
+        let exported = exports(&library, own_vendor);
         let offer =
             offers[index].get_or_insert_with(|| exported.iter().copied().map(name).collect());
         if !offers_some(offer) {
@@ -216,11 +220,37 @@ pub(super) fn link_libraries(
         }
         offer.retain(|name| !wanted.contains(name));
         // The linker copies a definition with this linkage only if something uses it.
-        exported.iter().for_each(|value| value.set_linkage(Linkage::LinkOnceODR));
+        for value in &exported {
+            value.set_linkage(Linkage::LinkOnceODR);
+        }
         retarget(&library, machine);
         link(module, library).map_err(|error| format!("{}: {error}", input.name))?;
+        // What was just linked may need something from an earlier library.
         index = 0;
     }
+    make_internal_except(module, &own);
+    Ok(())
+}
+
+/// What a library defines for other modules. One for another vendor's GPUs has nothing to give.
+fn exports<'c>(library: &Module<'c>, own_vendor: Option<Vendor>) -> Vec<GlobalValue<'c>> {
+    if let Ok(Some(other)) = vendor(library)
+        && Some(other) != own_vendor
+    {
+        return Vec::new();
+    }
+    let is_exported = |value: &GlobalValue| {
+        let is_local = matches!(
+            value.get_linkage(),
+            Linkage::Internal | Linkage::Private | Linkage::Appending
+        );
+        !value.is_declaration() && !is_local
+    };
+    symbols(library).into_iter().filter(is_exported).collect()
+}
+
+/// The optimiser may inline and then drop an internal definition, so that it is not in the image.
+fn make_internal_except(module: &Module, own: &HashSet<String>) {
     for value in symbols(module) {
         if !value.is_declaration()
             && value.get_linkage() != Linkage::Appending
@@ -231,5 +261,4 @@ pub(super) fn link_libraries(
             unsafe { comdat::LLVMSetComdat(value.as_value_ref(), null_mut()) };
         }
     }
-    Ok(())
 }

@@ -41,9 +41,13 @@ pub(crate) fn for_build(env: &Env) -> Result<&'static Library> {
 /// If there is none. A build cannot cause that, since it calls [`for_build`] before LLVM. Other
 /// code in the program can, and a C function has no way to return the error to it.
 pub(super) fn current() -> &'static Library {
-    CHOSEN.get().unwrap_or_else(|| {
-        Env::new().and_then(|env| choose(&env)).unwrap_or_else(|error| panic!("{error}"))
-    })
+    if let Some(library) = CHOSEN.get() {
+        return library;
+    }
+    match Env::new().and_then(|env| choose(&env)) {
+        Ok(library) => library,
+        Err(error) => panic!("{error}"),
+    }
 }
 
 /// A failure is not remembered, so the next call searches again.
@@ -79,7 +83,8 @@ fn first_that_serves(env: &Env) -> Result<Library> {
             "Point GPU_BUILD_LLVM at LLVM's shared library or its folder, or remove it to search."
         }
         None => {
-            "Use a Rust toolchain from rustup, which has one on Linux, or install LLVM's shared library. \
+            "Use a Rust toolchain from rustup, which has one on Linux, \
+             or install LLVM's shared library. \
              If it is in an unusual place, set GPU_BUILD_LLVM to the library's path."
         }
     };
@@ -115,13 +120,14 @@ impl Library {
             major @ ..OLDEST => return Err(format!("it is LLVM {major}")),
             _ => {}
         }
-        // SAFETY: the function is never called, so its type does not matter.
-        let lacks =
-            |name: &&&str| unsafe { self.function::<unsafe extern "C" fn()>(name) }.is_none();
-        match forward::NAMES.iter().find(lacks) {
-            Some(name) => Err(format!("it has no function `{name}`")),
-            None => Ok(()),
+        for name in forward::NAMES {
+            // SAFETY: the function is never called, so its type does not matter.
+            let function = unsafe { self.function::<unsafe extern "C" fn()>(name) };
+            if function.is_none() {
+                return Err(format!("it has no function `{name}`"));
+            }
         }
+        Ok(())
     }
 
     /// # Safety

@@ -6,8 +6,8 @@ use std::ptr::null_mut;
 
 use inkwell::OptimizationLevel;
 use inkwell::context::Context;
-use inkwell::llvm_sys::core;
 use inkwell::llvm_sys::prelude::LLVMValueRef;
+use inkwell::llvm_sys::{LLVMTypeKind, core};
 use inkwell::module::Module;
 use inkwell::targets::FileType;
 use inkwell::values::{AsValueRef, MetadataValue};
@@ -26,29 +26,24 @@ const HAVE_FAST_FORMS: [&str; 10] =
 
 pub(super) fn use_fast_functions(module: &Module) {
     for name in HAVE_FAST_FORMS {
-        if let Some(exact) = module
-            .get_function(&format!("__nv_{name}"))
-            .filter(|function| function.count_basic_blocks() == 0)
-        {
-            let fast = format!("__nv_fast_{name}");
-            exact.replace_all_uses_with(
-                module
-                    .get_function(&fast)
-                    .unwrap_or_else(|| module.add_function(&fast, exact.get_type(), None)),
-            );
+        let Some(exact) = module.get_function(&format!("__nv_{name}")) else { continue };
+        // A function with a body is the user's own, and not libdevice's.
+        if exact.count_basic_blocks() > 0 {
+            continue;
         }
+        let fast_name = format!("__nv_fast_{name}");
+        let fast = match module.get_function(&fast_name) {
+            Some(declared) => declared,
+            None => module.add_function(&fast_name, exact.get_type(), None),
+        };
+        exact.replace_all_uses_with(fast);
     }
 }
 
 /// LLVM answers 0 to the questions about precision, which would make every `sqrtf` approximate.
 pub(super) fn answer_precision_questions(module: &Module, request: &Request) {
     let Some(reflect) = module.get_function("__nvvm_reflect") else { return };
-    let blocks = module.get_functions().flat_map(|function| function.get_basic_blocks());
-    let instructions: Vec<_> = blocks
-        .flat_map(|block| block.get_instructions())
-        .map(|instruction| instruction.as_value_ref())
-        .collect();
-    for call in instructions {
+    for call in ir::instructions(module) {
         // SAFETY: it is a live instruction, which is used as a call only once it is known to be
         // one with an argument and an integer result, and is erased after its last use.
         unsafe {
@@ -56,17 +51,18 @@ pub(super) fn answer_precision_questions(module: &Module, request: &Request) {
                 && core::LLVMGetCalledValue(call) == reflect.as_value_ref()
                 && core::LLVMGetNumArgOperands(call) == 1
                 && core::LLVMGetTypeKind(core::LLVMTypeOf(call))
-                    == inkwell::llvm_sys::LLVMTypeKind::LLVMIntegerTypeKind;
-            let answer =
-                match asks.then(|| string(core::LLVMGetOperand(call, 0))).flatten().as_deref() {
-                    Some("__CUDA_PREC_SQRT" | "__CUDA_PREC_DIV") => !request.fast,
-                    Some("__CUDA_FTZ") if request.ftz => true,
-                    _ => continue,
-                };
-            core::LLVMReplaceAllUsesWith(
-                call,
-                core::LLVMConstInt(core::LLVMTypeOf(call), answer.into(), 0),
-            );
+                    == LLVMTypeKind::LLVMIntegerTypeKind;
+            if !asks {
+                continue;
+            }
+            let question = string(core::LLVMGetOperand(call, 0));
+            let answer = match question.as_deref() {
+                Some("__CUDA_PREC_SQRT" | "__CUDA_PREC_DIV") => !request.fast,
+                Some("__CUDA_FTZ") if request.ftz => true,
+                _ => continue,
+            };
+            let constant = core::LLVMConstInt(core::LLVMTypeOf(call), answer.into(), 0);
+            core::LLVMReplaceAllUsesWith(call, constant);
             core::LLVMInstructionEraseFromParent(call);
         }
     }
@@ -84,13 +80,10 @@ unsafe fn string(mut pointer: LLVMValueRef) -> Option<String> {
                 && core::LLVMIsConstantString(pointer) != 0
             {
                 let mut len = 0;
-                let bytes = std::slice::from_raw_parts(
-                    core::LLVMGetAsString(pointer, &mut len).cast(),
-                    len,
-                );
-                return Some(
-                    CStr::from_bytes_until_nul(bytes).ok()?.to_string_lossy().into_owned(),
-                );
+                let start = core::LLVMGetAsString(pointer, &mut len);
+                let bytes = std::slice::from_raw_parts(start.cast(), len);
+                let text = CStr::from_bytes_until_nul(bytes).ok()?;
+                return Some(text.to_string_lossy().into_owned());
             }
             if core::LLVMIsAUser(pointer).is_null() || core::LLVMGetNumOperands(pointer) == 0 {
                 break;
@@ -113,7 +106,7 @@ pub(super) fn with_line_directives_only<'c>(
     ir::parse(context, &Ir { name: "the IR".into(), bytes: text.into_bytes().into() })
 }
 
-/// It is for a chip that every PTX version since 6.3 has.
+/// The PTX of a module with nothing in it, for a chip that every PTX version since 6.3 has.
 pub(super) fn empty_ptx(context: &Context, features: &str) -> Result<Vec<u8>, String> {
     let machine = ir::machine("nvptx64-nvidia-cuda", "sm_75", features, OptimizationLevel::None)?;
     let module = context.create_module("empty");

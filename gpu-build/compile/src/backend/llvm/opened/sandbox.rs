@@ -62,7 +62,7 @@ pub(super) fn check() -> Result<(), String> {
     if errors.is_empty() { Ok(()) } else { Err(errors.join("\n")) }
 }
 
-/// One whose diagnostics are collected.
+/// A context whose diagnostics are collected, so that they do not end the process.
 pub(super) fn new_context() -> Context {
     let context = Context::create();
     // SAFETY: the context is alive, and the handler needs no data.
@@ -85,10 +85,18 @@ fn run<T: Send + 'static, E: From<String> + Send + 'static>(
     let (sender, receiver) = mpsc::channel();
     let on_fatal = sender.clone();
     let job = move || {
-        ON_FATAL.set(Some(Box::new(move |message| _ = on_fatal.send(Err(message.into())))));
+        let report = move |message: String| {
+            let _ = on_fatal.send(Err(message.into()));
+        };
+        ON_FATAL.set(Some(Box::new(report)));
         let context = new_context();
         let result = work(&context);
-        let _ = sender.send(check().map_err(E::from).and(result));
+        // An error that LLVM reported is the cause of any that the work returned, so it wins.
+        let result = match check() {
+            Ok(()) => result,
+            Err(errors) => Err(E::from(errors)),
+        };
+        let _ = sender.send(result);
     };
     let thread = std::thread::Builder::new().stack_size(services::jobs::STACK_BYTES).spawn(job);
     thread.map_err(|error| format!("could not start a thread for LLVM: {error}"))?;

@@ -40,16 +40,15 @@ pub(super) fn candidates(env: &Env) -> Candidates {
 }
 
 fn folders(env: &Env) -> Vec<PathBuf> {
-    let tools = ["llvm-config", "mlir-opt", "clang"]
-        .into_iter()
-        .flat_map(|name| programs::releases_of(name, env));
-    let tool_prefixes =
-        tools.filter_map(|tool| Some(tool.canonicalize().ok()?.ancestors().nth(2)?.to_owned()));
-    let prefixes = programs::rust_sysroot()
-        .into_iter()
-        .chain(tool_prefixes)
-        .chain(env.var_os("CONDA_PREFIX").map(PathBuf::from));
-    let mut folders: Vec<_> = prefixes.map(|prefix| prefix.join("lib")).collect();
+    let mut prefixes = Vec::new();
+    prefixes.extend(programs::rust_sysroot());
+    for name in ["llvm-config", "mlir-opt", "clang"] {
+        for tool in programs::releases_of(name, env) {
+            prefixes.extend(prefix_of(&tool));
+        }
+    }
+    prefixes.extend(env.var_os("CONDA_PREFIX").map(PathBuf::from));
+    let mut folders: Vec<_> = prefixes.iter().map(|prefix| prefix.join("lib")).collect();
     if cfg!(target_os = "macos") {
         folders.extend(["/opt/homebrew/opt/llvm/lib", "/usr/local/opt/llvm/lib"].map(Into::into));
     } else {
@@ -60,6 +59,12 @@ fn folders(env: &Env) -> Vec<PathBuf> {
     folders
 }
 
+/// The folder that a tool was installed in: `<prefix>` for `<prefix>/bin/clang`.
+fn prefix_of(tool: &Path) -> Option<PathBuf> {
+    let real = tool.canonicalize().ok()?;
+    Some(real.parent()?.parent()?.to_owned())
+}
+
 /// The place is a library itself, or a folder.
 fn libraries_at(place: &Path) -> Vec<PathBuf> {
     let pattern = if cfg!(target_os = "macos") { "libLLVM.dylib" } else { "libLLVM.so.*" };
@@ -67,7 +72,8 @@ fn libraries_at(place: &Path) -> Vec<PathBuf> {
     files.iter().filter_map(|file| file.canonicalize().ok()).collect()
 }
 
-/// It only orders the files, which spares opening them all. The one that is opened is asked.
+/// The name is used only to order the files, which spares opening them all. The library that is
+/// opened is then asked for its real version.
 fn release_in_name(file: &Path) -> Option<u32> {
     let version = file.file_name()?.to_str()?.strip_prefix("libLLVM.so.")?;
     version.split('.').next()?.parse().ok()

@@ -28,7 +28,8 @@ pub(super) fn explain(error: &str, inputs: &[Ir]) -> String {
     let writer = inputs.iter().find_map(|input| ir_producer::of_text(&input.bytes));
     let writer = writer.map_or(String::new(), |writer| format!("written by `{writer}` and "));
     format!(
-        "{}\nhelp: the IR was {writer}read by {reader}. If it is for a later release, {USE_A_NEWER_ONE}",
+        "{}\nhelp: the IR was {writer}read by {reader}. \
+         If it is for a later release, {USE_A_NEWER_ONE}",
         error.trim_end()
     )
 }
@@ -64,11 +65,11 @@ pub(super) fn check_launch_bounds(module: &Module, input: &Ir) -> Result<(), Str
         return Ok(());
     }
     for function in module.get_functions() {
-        let has =
-            |name: &&str| function.get_string_attribute(AttributeLoc::Function, name).is_some();
-        if let Some(name) = BOUNDS.into_iter().find(has) {
-            let error = format!("the attribute `{name}` needs LLVM 21 or later");
-            return Err(explain(&error, std::slice::from_ref(input)));
+        for name in BOUNDS {
+            if function.get_string_attribute(AttributeLoc::Function, name).is_some() {
+                let error = format!("the attribute `{name}` needs LLVM 21 or later");
+                return Err(explain(&error, std::slice::from_ref(input)));
+            }
         }
     }
     Ok(())
