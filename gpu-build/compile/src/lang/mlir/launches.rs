@@ -33,8 +33,10 @@ pub(super) fn find(written: &str, outlined: &str, file: &str) -> Vec<Launch> {
             if own_kernels.iter().any(|own| own.module == module && own.name == function) {
                 continue;
             }
-            let arguments =
-                rest.split_once(" args(").map_or(Vec::new(), |(_, list)| mlir::split_list(list));
+            let arguments = match rest.split_once(" args(") {
+                Some((_, list)) => mlir::split_list(list),
+                None => Vec::new(),
+            };
             // A function's location is printed after its closing brace.
             let places = [line, host.lines().next_back().unwrap_or_default()];
             launches.push(Launch {
@@ -51,7 +53,9 @@ pub(super) fn find(written: &str, outlined: &str, file: &str) -> Vec<Launch> {
 
 /// What an operation at the top of a module defines, such as a function or a variable.
 fn symbol_defined_by(operation: &str) -> Option<&str> {
-    Some(mlir::symbol(operation.lines().next()?)?.0)
+    let first_line = operation.lines().next()?;
+    let (name, _) = mlir::symbol(first_line)?;
+    Some(name)
 }
 
 fn is_gpu_module(operation: &str) -> bool {
@@ -60,14 +64,16 @@ fn is_gpu_module(operation: &str) -> bool {
 
 /// The functions and variables of the file and of its `gpu.module`s.
 fn defined_symbols(text: &str) -> HashSet<String> {
-    let operations = Container::split(text).operations.into_iter().flat_map(|operation| {
+    let mut operations = Vec::new();
+    for operation in Container::split(text).operations {
         if is_gpu_module(&operation) {
-            Container::split(&operation).operations
+            operations.extend(Container::split(&operation).operations);
         } else {
-            vec![operation]
+            operations.push(operation);
         }
-    });
-    operations.filter_map(|operation| symbol_defined_by(&operation).map(str::to_owned)).collect()
+    }
+    let symbols = operations.iter().filter_map(|operation| symbol_defined_by(operation));
+    symbols.map(str::to_owned).collect()
 }
 
 /// The first that is free of `wanted`, `wanted_0`, `wanted_1` and so on.
@@ -101,7 +107,9 @@ pub(super) fn apply(outlined: &str, launches: &[Launch], vendor: Vendor) -> Stri
     let mut module = "";
     let mut text = String::new();
     for line in outlined.split_inclusive('\n') {
-        module = mlir::symbol_of(line, "gpu.module").map_or(module, |(name, _)| name);
+        if let Some((name, _)) = mlir::symbol_of(line, "gpu.module") {
+            module = name;
+        }
         let edited = mlir::symbol_of(line, "gpu.func").and_then(|(function, signature)| {
             let launch = launches
                 .iter()
@@ -116,9 +124,11 @@ pub(super) fn apply(outlined: &str, launches: &[Launch], vendor: Vendor) -> Stri
 /// `signature` is what follows the name in the outliner's line.
 fn kernel_header(launch: &Launch, signature: &str, vendor: Vendor) -> Option<String> {
     let (parameters, rest) = mlir::list_and_rest(signature.strip_prefix('(')?)?;
-    let ordered = launch.order.iter().map(|index| parameters.get(*index).copied());
-    let parameters = ordered.collect::<Option<Vec<_>>>()?.join(", ");
-    let start = format!("    gpu.func @\"{}\"({parameters})", launch.name);
+    let mut ordered = Vec::new();
+    for index in &launch.order {
+        ordered.push(*parameters.get(*index)?);
+    }
+    let start = format!("    gpu.func @\"{}\"({})", launch.name, ordered.join(", "));
     let Some((buffers, attributes)) = rest.split_once(" kernel attributes {") else {
         return Some(start + rest);
     };
@@ -128,7 +138,8 @@ fn kernel_header(launch: &Launch, signature: &str, vendor: Vendor) -> Option<Str
     Some(format!("{start}{buffers} kernel attributes {{{}}}{end}", attributes.join(", ")))
 }
 
-/// The compiler would rely on a known size, and nothing would hold the caller to it.
+/// Removes or replaces the sizes that the outliner took from the call. The compiler would rely on
+/// them, and nothing would hold a caller in Rust to them.
 fn edit_attribute(attribute: &str, vendor: Vendor) -> Option<String> {
     match attribute.split_once(" = ") {
         // The grid is the caller's to choose.
@@ -144,8 +155,8 @@ fn edit_attribute(attribute: &str, vendor: Vendor) -> Option<String> {
 /// Deals with the `gpu.module`s that the outliner made. `chosen` is the one module to build, if the
 /// user named one.
 pub(super) fn arrange_modules(outlined: &str, written: &str, chosen: Option<&str>) -> String {
-    let own: HashSet<_> =
-        written.lines().filter_map(|line| Some(mlir::symbol_of(line, "gpu.module")?.0)).collect();
+    let own_modules = written.lines().filter_map(|line| mlir::symbol_of(line, "gpu.module"));
+    let own: HashSet<_> = own_modules.map(|(name, _)| name).collect();
     let is_new = |operation: &mut String| {
         is_gpu_module(operation)
             && symbol_defined_by(operation).is_some_and(|name| !own.contains(name))
@@ -166,13 +177,19 @@ pub(super) fn arrange_modules(outlined: &str, written: &str, chosen: Option<&str
 fn joined(modules: &[String]) -> Option<String> {
     let mut whole = Container::split(modules.first()?);
     let mut seen = HashSet::new();
-    whole.operations = modules
-        .iter()
-        .flat_map(|module| Container::split(module).operations)
-        .filter(|operation| {
-            symbol_defined_by(operation).is_none_or(|name| seen.insert(name.to_owned()))
-        })
-        .collect();
+    let mut operations = Vec::new();
+    for module in modules {
+        for operation in Container::split(module).operations {
+            let is_first = match symbol_defined_by(&operation) {
+                Some(name) => seen.insert(name.to_owned()),
+                None => true,
+            };
+            if is_first {
+                operations.push(operation);
+            }
+        }
+    }
+    whole.operations = operations;
     Some(whole.join())
 }
 

@@ -39,7 +39,10 @@ impl Pipeline {
         // The script is left out where it can be, since a project's own tool may lack its dialect.
         let has_script = options.mlir_pipeline.is_none()
             && written.lines().any(|line| NEED_THE_SCRIPT.contains(&mlir::operation(line)));
-        let mut passes = Vec::from_iter(has_script.then(|| RUN_THE_SCRIPT.to_owned()));
+        let mut passes = Vec::new();
+        if has_script {
+            passes.push(RUN_THE_SCRIPT.to_owned());
+        }
         passes.push(match &options.mlir_pipeline {
             Some(own) => unwrapped(own.trim())
                 .replace("{dialect}", dialect)
@@ -72,6 +75,7 @@ impl Pipeline {
     }
 }
 
+/// The user's passes without a `builtin.module(...)` around them, since the pipeline adds its own.
 fn unwrapped(passes: &str) -> &str {
     passes
         .strip_prefix("builtin.module(")
@@ -85,8 +89,10 @@ fn default_passes(target: &Target) -> String {
     let to_rocdl = format!("convert-gpu-to-rocdl{{chipset={target}}}");
     // Without unrolling, a vector of several dimensions goes through a buffer on the stack.
     let mut passes = vec!["convert-linalg-to-loops", "convert-vector-to-scf{full-unroll}"];
-    // It can convert the tokens that a loop carries only while the loop is still structured.
-    passes.extend(is_nvidia.then_some("convert-nvgpu-to-nvvm"));
+    if is_nvidia {
+        // This pass can convert the tokens that a loop carries only while the loop is structured.
+        passes.push("convert-nvgpu-to-nvvm");
+    }
     passes.extend([
         "expand-strided-metadata",
         "lower-affine",
