@@ -52,29 +52,36 @@ enum Form {
     Hsaco,
 }
 
-pub(super) fn run(arguments: Arguments) -> Result<Outcome> {
-    let mut build = Build::new();
-    build.name(arguments.name).out_dir(arguments.out_dir);
-    for path in arguments.sources {
-        if path.is_dir() {
-            build.dir(path)
-        } else {
-            build.file(path)
-        };
-    }
-    if !arguments.format.is_empty() {
-        build.formats(arguments.format.iter().map(|form| match form {
+impl Form {
+    fn format(self) -> Format {
+        match self {
             Form::Fatbin => Format::Fatbin,
             Form::Cubin => Format::Cubin,
             Form::Ptx => Format::Ptx,
             Form::Bitcode => Format::Bitcode,
             Form::Hsaco => Format::Hsaco,
-        }));
+        }
+    }
+}
+
+pub(super) fn run(arguments: Arguments) -> Result<Outcome> {
+    let mut build = Build::new();
+    build.name(arguments.name).out_dir(arguments.out_dir);
+    for path in arguments.sources {
+        if path.is_dir() {
+            build.dir(path);
+        } else {
+            build.file(path);
+        }
+    }
+    if !arguments.format.is_empty() {
+        build.formats(arguments.format.into_iter().map(Form::format));
     }
     for text in &arguments.define {
-        let (name, value) =
-            text.split_once('=').map_or((&**text, None), |(name, value)| (name, Some(value)));
-        build.define(name, value);
+        match text.split_once('=') {
+            Some((name, value)) => build.define(name, Some(value)),
+            None => build.define(text.as_str(), None),
+        };
     }
     if let Some(list) = arguments.archs {
         build.archs(list);
@@ -89,9 +96,9 @@ pub(super) fn run(arguments: Arguments) -> Result<Outcome> {
         build.exclude(glob);
     }
     let report = match arguments.export {
-        Some(folder) => build.prebuilt(folder).export(),
-        None => build.compile(),
-    }?;
+        Some(folder) => build.prebuilt(folder).export()?,
+        None => build.compile()?,
+    };
     let generated = report.generated_file().display().to_string();
     let modules: Vec<_> = report.outcome.summaries.iter().map(summary).collect();
     let facts = object! {

@@ -31,8 +31,10 @@ struct Check {
 
 impl Check {
     fn new(name: &'static str, if_not: Status, found: Result<String, String>) -> Self {
-        let status = if found.is_ok() { Status::Ok } else { if_not };
-        Self { name, status, detail: found.unwrap_or_else(|problem| problem) }
+        match found {
+            Ok(detail) => Self { name, status: Status::Ok, detail },
+            Err(detail) => Self { name, status: if_not, detail },
+        }
     }
 }
 
@@ -100,9 +102,11 @@ fn compilers(toolkit: &Toolkit, env: &Env) -> [Check; 3] {
             Err(format!("{output}\nReinstall the toolkit, or check any wrapper around nvcc"))
         }
         Err(failure) if host.is_ok() => Err(failure.to_string()),
-        Err(_) if falls_back => Err(
-            "it has no fit host compiler, so modules fall back to NVRTC, whose code may differ, and libraries fail".into(),
-        ),
+        Err(_) if falls_back => {
+            let problem = "it has no fit host compiler, so modules fall back to NVRTC, \
+                           whose code may differ, and libraries fail";
+            Err(problem.into())
+        }
         Err(_) => Err("it has no fit host compiler".into()),
     };
     let nvrtc = by_nvrtc.map(|()| WORKS.into()).map_err(|error| {
@@ -150,7 +154,10 @@ fn driver(toolkit: Option<&Toolkit>) -> Result<String, String> {
     const STUB_LIBRARY: c_int = 34;
     const NO_DEVICE: c_int = 100;
     let (status, release) = start_driver().map_err(|error| {
-format!("{error}\nBuilds need none. To launch, install the NVIDIA driver, or give the container access to the GPU")
+        format!(
+            "{error}\nBuilds need none. \
+             To launch, install the NVIDIA driver, or give the container access to the GPU"
+        )
     })?;
     let built = toolkit.map_or(release, |toolkit| toolkit.release);
     match status {
@@ -163,14 +170,17 @@ format!("{error}\nBuilds need none. To launch, install the NVIDIA driver, or giv
             Release::OLDEST
         )),
         0 | NO_DEVICE if release.major < built.major => Err(format!(
-            "it supports CUDA {release}, and cannot load what CUDA {built} builds. Update it, or use an older toolkit"
+            "it supports CUDA {release}, and cannot load what CUDA {built} builds. \
+             Update it, or use an older toolkit"
         )),
         0 | NO_DEVICE if release < built => Err(format!(
-            "it supports CUDA {release}, so it loads CUDA {built}'s machine code but not its PTX. Update it, or keep your GPU in the target list"
+            "it supports CUDA {release}, so it loads CUDA {built}'s machine code but not its PTX. \
+             Update it, or keep your GPU in the target list"
         )),
         0 | NO_DEVICE => Ok(format!("it supports CUDA {release}")),
         _ => Err(format!(
-            "cuInit failed with error {status}. Check that `nvidia-smi` works; after a driver update, reboot"
+            "cuInit failed with error {status}. \
+             Check that `nvidia-smi` works; after a driver update, reboot"
         )),
     }
 }
@@ -200,18 +210,25 @@ fn local_gpus(toolkit: Option<&Toolkit>, env: &Env) -> Result<String, String> {
                 .into(),
         );
     }
-    let unknown = toolkit.and_then(|toolkit| {
-        let has_machine_code =
-            |gpu| toolkit.capabilities.iter().any(|known| Arch::plain(*known).cubin_serves(gpu));
-        let gpu = *gpus.iter().find(|gpu| !has_machine_code(**gpu))?;
-        let was_dropped = gpu < toolkit.capabilities[0]
-            || (gpu == Capability::THOR_IN_CUDA_12
-                && toolkit.capabilities.contains(&Capability::THOR));
-        let cure = if was_dropped { "an older" } else { "a newer" };
-        Some(format!(
-            "CUDA {} has no machine code for sm_{}. Use {cure} toolkit",
-            toolkit.release, gpu.0
-        ))
-    });
-    unknown.map_or(Ok(list(gpus.iter().map(|gpu| format!("sm_{}", gpu.0)))), Err)
+    if let Some(toolkit) = toolkit {
+        for gpu in &gpus {
+            check_machine_code(toolkit, *gpu)?;
+        }
+    }
+    Ok(list(gpus.iter().map(|gpu| format!("sm_{}", gpu.0))))
+}
+
+/// Fails if the toolkit has no target whose machine code runs on the GPU.
+fn check_machine_code(toolkit: &Toolkit, gpu: Capability) -> Result<(), String> {
+    let known = &toolkit.capabilities;
+    if known.iter().any(|capability| Arch::plain(*capability).cubin_serves(gpu)) {
+        return Ok(());
+    }
+    let was_dropped = gpu < known[0];
+    let was_renamed = gpu == Capability::THOR_IN_CUDA_12 && known.contains(&Capability::THOR);
+    let cure = if was_dropped || was_renamed { "an older" } else { "a newer" };
+    Err(format!(
+        "CUDA {} has no machine code for sm_{}. Use {cure} toolkit",
+        toolkit.release, gpu.0
+    ))
 }

@@ -24,7 +24,7 @@ pub(super) struct Arguments {
 struct Module {
     /// `None` where the image does not say.
     name: Option<String>,
-    /// As it is embedded.
+    /// The size of the image as it is embedded, which may be compressed.
     bytes: usize,
     objects: Vec<Code>,
 }
@@ -47,21 +47,25 @@ struct Kernel {
 impl Kernel {
     fn new(name: String, usage: Option<&Usage>, spills: Option<SpillBytes>) -> Self {
         let local_bytes = usage.map(|usage| usage.local_bytes);
+        let has_no_stack = local_bytes == Some(0);
+        let spills = if has_no_stack { Some(spills.unwrap_or_default()) } else { spills };
         Self {
             name,
             registers: usage.map(|usage| usage.registers),
             shared_bytes: usage.map(|usage| usage.shared_bytes),
             local_bytes,
-            spills: spills.or((local_bytes == Some(0)).then(SpillBytes::default)),
+            spills,
         }
     }
 }
 
 pub(super) fn run(Arguments { file }: &Arguments) -> Result<Outcome> {
     let bytes = files::read(file)?;
-    let modules = read(&bytes, file.extension().is_some_and(|extension| extension == "gpubundle"));
-    let modules = modules.map_err(|problem| error::in_source(file, problem))?;
-    Ok(Outcome::new(table(&modules), modules.iter().map(json).collect::<Vec<_>>().into()))
+    let is_named_a_bundle = file.extension().is_some_and(|extension| extension == "gpubundle");
+    let modules =
+        read(&bytes, is_named_a_bundle).map_err(|problem| error::in_source(file, problem))?;
+    let facts: Vec<_> = modules.iter().map(json).collect();
+    Ok(Outcome::new(table(&modules), facts.into()))
 }
 
 fn read(bytes: &[u8], is_named_a_bundle: bool) -> Result<Vec<Module>, String> {
@@ -83,64 +87,73 @@ fn read(bytes: &[u8], is_named_a_bundle: bool) -> Result<Vec<Module>, String> {
             }
             // Further in, it is other data that happens to start the same way.
             Some(Err(problem)) if at == 0 => return Err(problem),
-            // The first byte of either's magic number.
-            _ => {
-                at += 1 + rest[1..]
-                    .iter()
-                    .position(|byte| matches!(byte, 0x50 | 0x7f))
-                    .unwrap_or(rest.len())
-            }
+            _ => at += 1 + distance_to_magic(&rest[1..]),
         }
     }
     if modules.is_empty() {
-        return Err("it holds no fatbin and no cubin. An executable has only the modules that its code uses".into());
+        let problem = "it holds no fatbin and no cubin. \
+                       An executable has only the modules that its code uses";
+        return Err(problem.into());
     }
     Ok(modules)
 }
 
+/// How many bytes come before the next that could start a fatbin or a cubin.
+fn distance_to_magic(bytes: &[u8]) -> usize {
+    const FATBIN_START: u8 = 0x50;
+    const ELF_START: u8 = 0x7f;
+    let found = bytes.iter().position(|byte| matches!(*byte, FATBIN_START | ELF_START));
+    found.unwrap_or(bytes.len())
+}
+
 fn of_binary(module: &Binary) -> Module {
-    let code = |object: &Object| {
-        let kernels = module.interface.kernels.iter().filter_map(|kernel| {
-            let (_, resources) =
-                kernel.resources.iter().find(|(target, _)| *target == object.target)?;
-            let resources =
-                Some(resources).filter(|_| matches!(object.format, Format::Cubin | Format::Hsaco));
-            Some(Kernel::new(
-                kernel.name.clone(),
-                resources.and_then(|row| row.usage.as_ref()),
-                resources.and_then(|row| row.spills),
-            ))
-        });
-        Code { target: object.to_string(), kernels: kernels.collect() }
-    };
-    let bytes = module.package.embedded_bytes();
+    let objects = module.package.objects.iter().map(|object| of_object(module, object));
     Module {
         name: Some(module.name()),
-        bytes,
-        objects: module.package.objects.iter().map(code).collect(),
+        bytes: module.package.embedded_bytes(),
+        objects: objects.collect(),
     }
+}
+
+fn of_object(module: &Binary, object: &Object) -> Code {
+    let is_machine_code = matches!(object.format, Format::Cubin | Format::Hsaco);
+    let mut kernels = Vec::new();
+    for kernel in &module.interface.kernels {
+        let row = kernel.resources.iter().find(|(target, _)| *target == object.target);
+        let Some((_, resources)) = row else { continue };
+        let name = kernel.name.clone();
+        // The figures describe machine code, so they say nothing of a target's PTX or bitcode.
+        if is_machine_code {
+            kernels.push(Kernel::new(name, resources.usage.as_ref(), resources.spills));
+        } else {
+            kernels.push(Kernel::new(name, None, None));
+        }
+    }
+    Code { target: object.to_string(), kernels }
 }
 
 fn of_fatbin(bytes: &[u8]) -> Result<Module, String> {
     let entries = fatbin::parse(bytes)?;
-    let objects = entries.iter().map(|entry| {
+    let mut objects = Vec::new();
+    for entry in &entries {
         if entry.kind == Kind::Cubin {
-            return Ok(Code {
-                target: Target::Nvidia(entry.target).to_string(),
-                ..machine_code(&entry.bytes)?
-            });
+            let target = Target::Nvidia(entry.target).to_string();
+            objects.push(Code { target, kernels: machine_code(&entry.bytes)?.kernels });
+        } else {
+            let target = format!("compute_{}", entry.target);
+            objects.push(Code { target, kernels: ptx_kernels(&entry.bytes)? });
         }
-        let kernels = ptx::parse(&entry.bytes)?
-            .entries
-            .into_iter()
-            .map(|kernel| Kernel::new(symbol::name(&kernel.symbol), None, None));
-        Ok(Code { target: format!("compute_{}", entry.target), kernels: kernels.collect() })
-    });
-    Ok(Module {
-        name: entries.first().map(|entry| entry.name.clone()).filter(|name| !name.is_empty()),
-        bytes: fatbin::length(bytes).unwrap_or_default(),
-        objects: objects.collect::<Result<_, String>>()?,
-    })
+    }
+    let name = entries.first().map(|entry| entry.name.clone()).filter(|name| !name.is_empty());
+    Ok(Module { name, bytes: fatbin::length(bytes).unwrap_or_default(), objects })
+}
+
+fn ptx_kernels(bytes: &[u8]) -> Result<Vec<Kernel>, String> {
+    let mut kernels = Vec::new();
+    for entry in ptx::parse(bytes)?.entries {
+        kernels.push(Kernel::new(symbol::name(&entry.symbol), None, None));
+    }
+    Ok(kernels)
 }
 
 fn of_cubin(bytes: &[u8], length: usize) -> Result<Module, String> {
@@ -161,16 +174,14 @@ fn table(modules: &[Module]) -> String {
     for Module { name, bytes, objects } in modules {
         let name = name.as_deref().unwrap_or("(unnamed)").escape_debug();
         let targets = model::text::list(objects.iter().map(|code| &code.target));
-        let _ = writeln!(
-            text,
-            "module {name}: {bytes} bytes, [{targets}]\n  target        registers   shared    local   spills  kernel"
-        );
+        let _ = writeln!(text, "module {name}: {bytes} bytes, [{targets}]");
+        text += "  target        registers   shared    local   spills  kernel\n";
         for Code { target, kernels } in objects {
             for kernel in kernels {
-                let spills = kernel.spills.map(|spills| spills.stores);
-                let [registers, shared, local, spills] =
-                    [kernel.registers, kernel.shared_bytes, kernel.local_bytes, spills]
-                        .map(|figure| figure.map_or("-".into(), |figure| figure.to_string()));
+                let registers = cell(kernel.registers);
+                let shared = cell(kernel.shared_bytes);
+                let local = cell(kernel.local_bytes);
+                let spills = cell(kernel.spills.map(|spills| spills.stores));
                 let name = kernel.name.escape_debug();
                 let _ = writeln!(
                     text,
@@ -180,6 +191,11 @@ fn table(modules: &[Module]) -> String {
         }
     }
     text
+}
+
+/// A figure of the table, or a dash where it is not known.
+fn cell(figure: Option<u32>) -> String {
+    figure.map_or("-".into(), |figure| figure.to_string())
 }
 
 fn json(module: &Module) -> JsonValue {

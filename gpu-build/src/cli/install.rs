@@ -13,9 +13,10 @@ use services::toolkit::{Toolkit, managed};
 use services::{files, process};
 
 pub(super) const DEFAULT_VERSION: &str = "13.0";
-/// The release of NVIDIA's meta-package that the default stands for, and its folder.
-const DEFAULT: (&str, &str) = ("13.0.2", "cuda-13.0.88");
-/// The meta-package pins only the parts that are named, so each is.
+/// The release of NVIDIA's meta-package that the default version stands for.
+const DEFAULT_RELEASE: &str = "13.0.2";
+const DEFAULT_FOLDER: &str = "cuda-13.0.88";
+/// The meta-package pins the versions of only the parts that are asked for, so all are named here.
 const CORE: [&str; 8] =
     ["nvcc", "nvvm", "crt", "nvrtc", "nvptxcompiler", "nvfatbin", "cccl", "cudart"];
 /// In an install's folder: its parts, one on each line.
@@ -24,42 +25,31 @@ const COMPONENTS_FILE: &str = "components.txt";
 /// Downloads nothing if that version is there with those components.
 pub(super) fn install(version: &str, components: Vec<String>, env: &Env) -> Result<Toolkit> {
     let fail = |problem: String| error::setting(format!("toolkit install {version}"), problem);
-    let numbers: Option<Vec<u32>> = version.split('.').map(|number| number.parse().ok()).collect();
-    let major = numbers
-        .filter(|_| !version.contains('+'))
-        .ok_or_else(|| fail("write a version such as 13, 13.2 or 13.2.1".into()))?[0];
-    if major < 13 {
-        return Err(fail(format!(
-            "NVIDIA's wheels have nvcc only from CUDA 13 on. Take it from conda-forge (`cuda-nvcc` with `cuda-version={version}`) or NVIDIA's installer, and set CUDA_PATH"
-        )));
-    }
+    let major = major_release(version).map_err(fail)?;
     let (requirement, name) = match version {
-        DEFAULT_VERSION => (DEFAULT.0.to_owned(), DEFAULT.1.to_owned()),
+        DEFAULT_VERSION => (DEFAULT_RELEASE.to_owned(), DEFAULT_FOLDER.to_owned()),
         _ => (format!("{version}.*"), format!("cuda-{version}")),
     };
-    let folder = managed::folder(env).ok_or_else(|| {
-        error::setting(
-            "HOME",
-            "there is no cache folder to install into. Set HOME or XDG_CACHE_HOME",
-        )
-    })?;
-    fs::create_dir_all(&folder).map_err(error::io("create", &folder))?;
-    let lock_path = folder.join("lock");
-    let lock = fs::File::create(&lock_path).map_err(error::io("create", &lock_path))?;
-    lock.lock().map_err(error::io("lock", &lock_path))?;
+    let Some(folder) = managed::folder(env) else {
+        let problem = "there is no cache folder to install into. Set HOME or XDG_CACHE_HOME";
+        return Err(error::setting("HOME", problem));
+    };
+    let _one_at_a_time = lock(&folder)?;
 
     let whole = folder.join(&name);
     let partial = folder.join("partial");
     let open = |install: &Path| Toolkit::open(&install.join(format!("nvidia/cu{major}")), None);
     let present = fs::read_to_string(whole.join(COMPONENTS_FILE)).unwrap_or_default();
     let present: BTreeSet<_> = present.lines().chain(CORE).map(str::to_owned).collect();
-    let wanted: BTreeSet<_> =
-        components.iter().map(|name| name.to_lowercase()).chain(present.clone()).collect();
-    if let Some(toolkit) = open(&whole).ok().filter(|_| wanted == present) {
+    let mut wanted = present.clone();
+    wanted.extend(components.iter().map(|name| name.to_lowercase()));
+    if let Ok(toolkit) = open(&whole)
+        && wanted == present
+    {
         make_linkable(&toolkit, env)?;
         return Ok(toolkit);
     }
-    // What an interrupted install left.
+    // An interrupted install may have left files here.
     if partial.exists() {
         fs::remove_dir_all(&partial).map_err(error::io("remove", &partial))?;
     }
@@ -67,25 +57,54 @@ pub(super) fn install(version: &str, components: Vec<String>, env: &Env) -> Resu
     if wanted != present {
         let offered = offered_components(&requirement, &partial, env)?.map_err(untouched)?;
         if let Some(unknown) = wanted.difference(&present).find(|name| !offered.contains(*name)) {
-            let names = list(offered.difference(&CORE.map(str::to_owned).into()));
+            let core = BTreeSet::from(CORE.map(str::to_owned));
+            let names = list(offered.difference(&core));
             return Err(untouched(format!(
                 "there is no component {unknown:?}. `--with` takes {names}"
             )));
         }
     }
+    // The install is made aside and then moved into place, so a failure leaves the old one whole.
     let new = Scratch::new(&partial)?;
     let old = Scratch::new(&partial)?;
     let wanted = Vec::from_iter(wanted);
     eprintln!("Installing CUDA {version} from NVIDIA's wheels into {}", whole.display());
     let with_components = format!("cuda-toolkit[{}]=={requirement}", wanted.join(","));
     pip(&[&with_components], new.path(), env)?.map_err(untouched)?;
-    make_linkable(&open(new.path()).map_err(untouched)?, env)?;
+    let downloaded = open(new.path()).map_err(untouched)?;
+    make_linkable(&downloaded, env)?;
     files::write(&new.path().join(COMPONENTS_FILE), wanted.join("\n").as_bytes())?;
     if whole.exists() {
         fs::rename(&whole, old.path().join(&name)).map_err(error::io("replace", &whole))?;
     }
     fs::rename(new.path(), &whole).map_err(error::io("write", &whole))?;
     open(&whole).map_err(fail)
+}
+
+/// The first number of a version, or why that version cannot be installed.
+fn major_release(version: &str) -> Result<u32, String> {
+    let numbers: Option<Vec<u32>> = version.split('.').map(|number| number.parse().ok()).collect();
+    let major = match numbers {
+        // `parse` accepts a plus sign before a number.
+        Some(numbers) if !version.contains('+') => numbers[0],
+        _ => return Err("write a version such as 13, 13.2 or 13.2.1".into()),
+    };
+    if major < 13 {
+        return Err(format!(
+            "NVIDIA's wheels have nvcc only from CUDA 13 on. Take it from conda-forge \
+             (`cuda-nvcc` with `cuda-version={version}`) or NVIDIA's installer, and set CUDA_PATH"
+        ));
+    }
+    Ok(major)
+}
+
+/// Waits for any other install into the folder. The lock is held until the file is dropped.
+fn lock(folder: &Path) -> Result<fs::File> {
+    fs::create_dir_all(folder).map_err(error::io("create", folder))?;
+    let path = folder.join("lock");
+    let file = fs::File::create(&path).map_err(error::io("create", &path))?;
+    file.lock().map_err(error::io("lock", &path))?;
+    Ok(file)
 }
 
 #[cfg(unix)]
@@ -123,18 +142,11 @@ fn offered_components(
 /// The inner error is pip's refusal.
 fn pip(args: &[&str], target: &Path, env: &Env) -> Result<Result<(), String>> {
     let mut command = Command::new(python(env)?);
-    command.args([
-        "-m",
-        "pip",
-        "install",
-        "--only-binary=:all:",
-        "--no-compile",
-        "--disable-pip-version-check",
-        "--target",
-    ]);
-    let finished = process::run(
-        command.arg(target).args(args).env("PIP_USER", "0").env("PIP_ROOT_USER_ACTION", "ignore"),
-    )?;
+    command.args(["-m", "pip", "install"]);
+    command.args(["--only-binary=:all:", "--no-compile", "--disable-pip-version-check"]);
+    command.arg("--target").arg(target).args(args);
+    command.env("PIP_USER", "0").env("PIP_ROOT_USER_ACTION", "ignore");
+    let finished = process::run(&mut command)?;
     if finished.status.success() {
         return Ok(Ok(()));
     }

@@ -12,7 +12,7 @@ use services::process;
 use services::scratch::Scratch;
 use services::toolkit::is_alternate_build;
 
-/// Those that declare the driver's functions. A toolkit need not have all of them.
+/// The headers that declare the driver's functions. A toolkit need not have all of them.
 const DRIVER_HEADERS: [&str; 4] = ["cuda.h", "cudaEGL.h", "cudaGL.h", "cudaVDPAU.h"];
 /// Their header is in a component of its own, and cudarc declares them without it.
 const PROFILER_FUNCTIONS: [&str; 3] = ["cuProfilerInitialize", "cuProfilerStart", "cuProfilerStop"];
@@ -73,8 +73,8 @@ fn compile_stub(source: &Path, output: &Path, env: &Env) -> Result<(), String> {
     let compiler = compilers.next().ok_or("there is no cc, gcc or clang on PATH")?;
     let mut command = Command::new(&compiler);
     command.args(["-shared", "-fPIC", "-nostdlib", "-Wl,-soname,libcuda.so.1", "-o"]);
-    let finished =
-        process::run(command.arg(output).arg(source)).map_err(|error| error.to_string())?;
+    command.arg(output).arg(source);
+    let finished = process::run(&mut command).map_err(|error| error.to_string())?;
     if finished.status.success() {
         Ok(())
     } else {
@@ -96,7 +96,9 @@ fn driver_functions(include: &Path) -> BTreeSet<String> {
             let words = line.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
             for word in words.filter(|word| is_function_name(word)) {
                 names.insert(word.to_owned());
-                names.extend(suffix.map(|(_, suffix)| format!("{word}{suffix}")));
+                if let Some((_, suffix)) = suffix {
+                    names.insert(format!("{word}{suffix}"));
+                }
             }
         }
     }
