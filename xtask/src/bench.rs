@@ -1,7 +1,7 @@
 //! Builds and runs `tests/bench`, and times the compiling of gpu-build itself.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Instant;
 
@@ -13,16 +13,7 @@ pub fn bench() -> Result {
     run(cargo("build").args(["--package", "bench"]))?;
     let output = cargo("metadata").arg("--format-version=1").output()?;
     let metadata: serde_json::Value = serde_json::from_slice(&output.stdout)?;
-    let candle = metadata["packages"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .find(|package| package["name"] == "candle-kernels");
-    let candle = PathBuf::from(
-        candle
-            .and_then(|package| package["manifest_path"].as_str())
-            .ok_or("candle-kernels is missing")?,
-    );
+    let candle = manifest_of("candle-kernels", &metadata).ok_or("candle-kernels is missing")?;
     let target = PathBuf::from(metadata["target_directory"].as_str().ok_or("no target folder")?);
 
     let folder = root().join("dist/bench");
@@ -39,37 +30,42 @@ pub fn bench() -> Result {
         return Ok(());
     }
     if rows.is_empty() || rows.iter().any(|row| row == "crate") {
-        let ours = format!("gpu-build.path = {:?}", root().join("gpu-build"));
-        let [ours, theirs] = [&ours, "cudaforge = \"=0.1.6\""]
-            .map(|dependency| compile_seconds(dependency, &target));
-        let (ours, theirs) = (ours?, theirs?);
+        let dependency = format!("gpu-build.path = {:?}", root().join("gpu-build"));
+        let ours = compile_seconds(&dependency, &target)?;
+        let theirs = compile_seconds("cudaforge = \"=0.1.6\"", &target)?;
         println!(
-            "compiling the crate: gpu-build {ours:.1} s, cudaforge {theirs:.1} s: {:.2} times its time",
+            "compiling the crate: gpu-build {ours:.1} s, cudaforge {theirs:.1} s: \
+             {:.2} times its time",
             ours / theirs
         );
     }
     run(Command::new(folder.join("bench")).args(rows))
 }
 
+fn manifest_of(name: &str, metadata: &serde_json::Value) -> Option<PathBuf> {
+    let packages = metadata["packages"].as_array()?;
+    let package = packages.iter().find(|package| package["name"] == name)?;
+    package["manifest_path"].as_str().map(PathBuf::from)
+}
+
 /// A cold build of a crate whose only content is this build dependency.
-fn compile_seconds(dependency: &str, target: &std::path::Path) -> Result<f64> {
+fn compile_seconds(dependency: &str, target: &Path) -> Result<f64> {
     let folder = target.join("bench-crate");
     let _ = fs::remove_dir_all(&folder);
     fs::create_dir_all(folder.join("src"))?;
     let manifest = format!(
-        "[package]\nname = 'empty'\nedition = '2024'\n[workspace]\n[build-dependencies]\n{dependency}\n"
+        "[package]\nname = 'empty'\nedition = '2024'\n\
+         [workspace]\n[build-dependencies]\n{dependency}\n"
     );
-    for (name, text) in
-        [("Cargo.toml", manifest.as_str()), ("build.rs", "fn main() {}"), ("src/lib.rs", "")]
-    {
-        fs::write(folder.join(name), text)?;
-    }
+    fs::write(folder.join("Cargo.toml"), manifest)?;
+    fs::write(folder.join("build.rs"), "fn main() {}")?;
+    fs::write(folder.join("src/lib.rs"), "")?;
     fs::copy(root().join("Cargo.lock"), folder.join("Cargo.lock"))?;
+    let mut build = cargo("build");
+    build.current_dir(&folder).args(["--quiet", "--offline", "--target-dir=target"]);
+    // Cargo compiles only path dependencies incrementally, which would make the two builds unlike.
+    build.env("CARGO_INCREMENTAL", "0");
     let start = Instant::now();
-    // Cargo compiles only path dependencies incrementally.
-    run(cargo("build")
-        .current_dir(&folder)
-        .args(["--quiet", "--offline", "--target-dir=target"])
-        .env("CARGO_INCREMENTAL", "0"))?;
+    run(&mut build)?;
     Ok(start.elapsed().as_secs_f64())
 }

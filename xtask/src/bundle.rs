@@ -21,27 +21,20 @@ exit $status
 
 pub fn bundle() -> Result {
     let dist = root().join("dist");
-    for old in ["bin", "tests"]
-        .map(|folder| dist.join(folder))
-        .into_iter()
-        .filter(|folder| folder.exists())
-    {
-        fs::remove_dir_all(old)?;
+    for folder in ["bin", "tests"] {
+        let old = dist.join(folder);
+        if old.exists() {
+            fs::remove_dir_all(old)?;
+        }
     }
-    let [mut ours, mut theirs] = [ours("build"), theirs("build", THIRD_PARTY)];
-    ours.args([
-        "--exclude",
-        "xtask",
-        "--exclude",
-        "bench",
-        "--exclude",
-        "fuzz",
-        "--bins",
-        "--test",
-        "gpu",
-    ]);
+    let mut ours = ours("build");
+    ours.args(["--exclude", "xtask", "--exclude", "bench", "--exclude", "fuzz"]);
+    ours.args(["--bins", "--test", "gpu"]);
+    let mut theirs = theirs("build", THIRD_PARTY);
     theirs.args(["--test", "third_party"]);
-    for (folder, name, path) in [executables(ours)?, executables(theirs)?].concat() {
+    let mut built = executables(ours)?;
+    built.extend(executables(theirs)?);
+    for Executable { folder, name, path } in built {
         // These are for the tests that need a toolkit.
         if name == "build-script" || name == "command" {
             continue;
@@ -57,17 +50,22 @@ pub fn bundle() -> Result {
     Ok(())
 }
 
-/// Each executable's folder in the bundle, name and path. A release build is never narrowed to
-/// this machine's GPU.
-fn executables(mut build: Command) -> Result<Vec<(&'static str, String, PathBuf)>> {
+struct Executable {
+    /// Its folder in the bundle.
+    folder: &'static str,
+    name: String,
+    path: PathBuf,
+}
+
+/// Builds for release, because a release build is never narrowed to this machine's GPU.
+fn executables(mut build: Command) -> Result<Vec<Executable>> {
     build.arg("--release");
-    let found = crate::executables(build)?.into_iter().filter_map(|message| {
+    let mut found = Vec::new();
+    for message in crate::executables(build)? {
+        let Some(name) = message["target"]["name"].as_str() else { continue };
+        let Some(path) = message["executable"].as_str() else { continue };
         let folder = if message["profile"]["test"] == true { "tests" } else { "bin" };
-        Some((
-            folder,
-            message["target"]["name"].as_str()?.to_owned(),
-            message["executable"].as_str()?.into(),
-        ))
-    });
-    Ok(found.collect())
+        found.push(Executable { folder, name: name.to_owned(), path: path.into() });
+    }
+    Ok(found)
 }

@@ -4,9 +4,13 @@ use std::process::Command;
 
 use crate::{Result, cargo, ours, run, target_dir};
 
-/// With overflow checks, as in a build script.
-const FLAGS: &str = "-Cpasses=sancov-module -Cllvm-args=-sanitizer-coverage-level=4 -Cllvm-args=-sanitizer-coverage-inline-8bit-counters \
-    -Cllvm-args=-sanitizer-coverage-pc-table -Cllvm-args=-sanitizer-coverage-trace-compares -Cdebug-assertions -Copt-level=2";
+/// The coverage that libFuzzer steers by, and the overflow checks that a build script has.
+const FLAGS: &str = "-Cpasses=sancov-module \
+    -Cllvm-args=-sanitizer-coverage-level=4 \
+    -Cllvm-args=-sanitizer-coverage-inline-8bit-counters \
+    -Cllvm-args=-sanitizer-coverage-pc-table \
+    -Cllvm-args=-sanitizer-coverage-trace-compares \
+    -Cdebug-assertions -Copt-level=2";
 
 pub fn fuzz() -> Result {
     let mut args = std::env::args().skip(2);
@@ -32,16 +36,11 @@ pub fn fuzz() -> Result {
     for reader in readers.iter().filter(|reader| chosen.is_empty() || chosen.contains(reader)) {
         println!("== {reader}");
         let mut fuzzer = Command::new(folder.join(&triple).join("debug/fuzz"));
-        fuzzer
-            .env("FUZZ_READER", reader)
-            .arg(corpus.join(reader))
-            .arg(format!("-artifact_prefix={}/{reader}-", folder.display()));
-        run(fuzzer.args([
-            &format!("-max_total_time={seconds}"),
-            "-timeout=10",
-            "-verbosity=0",
-            "-print_final_stats=1",
-        ]))?;
+        fuzzer.env("FUZZ_READER", reader).arg(corpus.join(reader));
+        fuzzer.arg(format!("-artifact_prefix={}/{reader}-", folder.display()));
+        fuzzer.arg(format!("-max_total_time={seconds}"));
+        fuzzer.args(["-timeout=10", "-verbosity=0", "-print_final_stats=1"]);
+        run(&mut fuzzer)?;
     }
     Ok(())
 }

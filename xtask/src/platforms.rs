@@ -10,7 +10,9 @@ pub fn cross() -> Result {
     build.args(["--package", "saxpy", "--package", "linking", "--target", TRIPLE]);
     run(build.env("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER", "aarch64-linux-gnu-gcc"))?;
     let program = target_dir().join(TRIPLE).join("debug/saxpy");
-    if std::fs::read(&program)?.get(18..20) != Some(&EM_AARCH64) {
+    let elf = std::fs::read(&program)?;
+    // These two bytes of an ELF header name the processor.
+    if elf.get(18..20) != Some(&EM_AARCH64) {
         return Err(format!("{} is not for aarch64", program.display()).into());
     }
     run(the_command(&["inspect"]).arg(program))

@@ -31,7 +31,9 @@ pub fn toolkits() -> Result {
         let skips = NOT_THE_CORE.iter().flat_map(|name| ["--skip", name]);
         let core = run(test().args(["--test", "gpu", "--"]).args(skips));
         let example = run(test().arg(README_EXAMPLE));
-        failed.extend(core.and(example).is_err().then_some(release));
+        if core.is_err() || example.is_err() {
+            failed.push(release);
+        }
     }
     if !failed.is_empty() {
         return Err(format!("the tests failed on CUDA {failed:?}").into());
@@ -54,8 +56,8 @@ pub fn oldest() -> Result {
     run(command.args([README_EXAMPLE, "split::an_edit", "split::what_cannot", "differential::"]))
 }
 
-/// Into the target folder, unless it is there. NVIDIA's wheels for CUDA 12 have no nvcc, so those
-/// releases come from conda-forge.
+/// Installs a release into the target folder, unless it is there. NVIDIA's wheels for CUDA 12 have
+/// no nvcc, so those releases come from conda-forge.
 fn install(release: &str) -> Result<PathBuf> {
     let folder = target_dir().join("toolkits");
     if !release.starts_with("12.") {
@@ -75,7 +77,9 @@ fn install(release: &str) -> Result<PathBuf> {
         create.arg(format!("cuda-version={release}"));
         create.args(["cuda-nvcc-impl", "cuda-cudart-static", "cuda-nvrtc", "libnvfatbin"]);
         // Earlier releases have this library in the package of nvcc.
-        create.args((release == "12.9").then_some("libnvptxcompiler-dev"));
+        if release == "12.9" {
+            create.arg("libnvptxcompiler-dev");
+        }
         run(&mut create)?;
     }
     Ok(prefix)
