@@ -11,7 +11,8 @@ pub fn by_symbol(cubin: &[u8]) -> Result<BTreeMap<String, Vec<u8>>, Box<dyn std:
     let mut code = BTreeMap::new();
     for section in sections {
         if let Some(symbol) = names.get(section.sh_name as usize)?.strip_prefix(".text.") {
-            code.insert(symbol.to_owned(), file.section_data(&section)?.0.to_vec());
+            let (bytes, _compression) = file.section_data(&section)?;
+            code.insert(symbol.to_owned(), bytes.to_vec());
         }
     }
     Ok(code)
@@ -29,17 +30,19 @@ pub fn without_table_slots(code: &[u8]) -> Vec<u128> {
         code.as_chunks().0.iter().map(|bytes| u128::from_le_bytes(*bytes)).collect();
     for index in 0..instructions.len() {
         let load = instructions[index];
-        if !matches!(opcode(load), ULDC | LDC) || (load >> 54) & 0x1f != 4 {
+        let bank = (load >> 54) & 0x1f;
+        if !matches!(opcode(load), ULDC | LDC) || bank != 4 {
             continue;
         }
         instructions[index] &= !(0xffff << 38);
+        if opcode(load) != LDC {
+            continue;
+        }
         let register = (load >> 24) & 0xff;
         let sets_it = |earlier: &&mut u128| {
             opcode(**earlier) == MOV_IMMEDIATE && (**earlier >> 16) & 0xff == register
         };
-        if let Some(mov) =
-            instructions[..index].iter_mut().rfind(sets_it).filter(|_| opcode(load) == LDC)
-        {
+        if let Some(mov) = instructions[..index].iter_mut().rfind(sets_it) {
             *mov &= !(0xffff << 32);
         }
     }

@@ -35,28 +35,35 @@ fn main() -> Result {
         return tools::run(tool);
     }
     let bench = Bench::new()?;
-    let chosen =
-        ROWS.iter().filter(|(name, _)| args.is_empty() || args.iter().any(|arg| arg == name));
-    chosen.into_iter().try_for_each(|(_, row)| row(&bench))
+    for (name, row) in ROWS {
+        if args.is_empty() || args.iter().any(|arg| arg == name) {
+            row(&bench)?;
+        }
+    }
+    Ok(())
 }
 
 fn faster(what: &str, ours: Cost, peer: &str, theirs: Cost) {
-    let (ours, theirs) = (ours.seconds, theirs.seconds);
+    let ours = ours.seconds;
+    let theirs = theirs.seconds;
     println!("{what}: {ours:.3} s, {peer} {theirs:.2} s: {:.2} times faster", theirs / ours);
 }
 
 fn write_kernels(work: &Work, files: usize, kernels: usize) -> Result {
     let kernel = |n| {
         format!(
-            "extern \"C\" __global__ void k{n}(float a, const float* x, float* y, unsigned n) {{\n    unsigned i = blockIdx.x * blockDim.x + threadIdx.x;\n    if (i < n) y[i] = a * x[i] + {n};\n}}\n"
+            "extern \"C\" __global__ void k{n}(float a, const float* x, \
+             float* y, unsigned n) {{\n    \
+             unsigned i = blockIdx.x * blockDim.x + threadIdx.x;\n    \
+             if (i < n) y[i] = a * x[i] + {n};\n}}\n"
         )
     };
-    (0..files).try_for_each(|file| {
-        Ok(fs::write(
-            work.source(&format!("f{file}.cu")),
-            (file * kernels..(file + 1) * kernels).map(kernel).collect::<String>(),
-        )?)
-    })
+    for file in 0..files {
+        let first = file * kernels;
+        let source: String = (first..first + kernels).map(kernel).collect();
+        fs::write(work.source(&format!("f{file}.cu")), source)?;
+    }
+    Ok(())
 }
 
 fn small(bench: &Bench) -> Result {
@@ -80,7 +87,8 @@ fn edit(file: &Path, change: impl Fn(&str) -> String) -> Result {
 
 fn cubins(bench: &Bench) -> Result {
     let work = bench.corpus(2)?;
-    let (ours, nvcc) = (work.run("cubins")?, work.run("nvcc")?);
+    let ours = work.run("cubins")?;
+    let nvcc = work.run("nvcc")?;
     faster("corpus to cubins, 2 cores", ours, "nvcc", nvcc);
     memory(2, ours, nvcc);
     compare_machine_code(&work)
@@ -97,14 +105,7 @@ fn edits(bench: &Bench) -> Result {
     }
     work.run("cubins")?;
     let warm = work.run("cubins")?;
-    edit(&quantized, |text| {
-        let (before, kernel) = text
-            .split_once("void mul_mat_q4_0(")
-            .or(text.split_once("mul_mat_q4_0("))
-            .unwrap_or((text, ""));
-        let name = &text[before.len()..text.len() - kernel.len()];
-        format!("{before}{name}{}", kernel.replacen('{', "{ if (ncols_x < 0) return;", 1))
-    })?;
+    edit(&quantized, with_one_kernel_changed)?;
     let ours = work.run("cubins")?;
     let nvcc = work.run("nvcc")?;
     faster("quantized.cu unchanged, 2 cores", warm, "nvcc", nvcc);
@@ -112,8 +113,18 @@ fn edits(bench: &Bench) -> Result {
     compare_machine_code(&work)
 }
 
+/// Puts a statement at the start of the body of `mul_mat_q4_0`.
+fn with_one_kernel_changed(text: &str) -> String {
+    let Some(start) = text.find("void mul_mat_q4_0(").or(text.find("mul_mat_q4_0(")) else {
+        return text.to_owned();
+    };
+    let (before, kernel) = text.split_at(start);
+    format!("{before}{}", kernel.replacen('{', "{ if (ncols_x < 0) return;", 1))
+}
+
 fn memory(cores: usize, ours: Cost, nvcc: Cost) {
-    let [ours, nvcc] = [ours, nvcc].map(|cost| cost.peak_bytes as f64 / 1e6);
+    let ours = ours.peak_bytes as f64 / 1e6;
+    let nvcc = nvcc.peak_bytes as f64 / 1e6;
     println!(
         "peak memory, {cores} jobs: {ours:.0} MB, nvcc {nvcc:.0} MB: {:.2} times as much",
         ours / nvcc
@@ -126,7 +137,9 @@ fn wide(bench: &Bench) -> Result {
         return Ok(());
     }
     let work = bench.corpus(16)?;
-    let (ours, split, nvcc) = (work.run("cubins")?, work.run("nvcc-split")?, work.run("nvcc")?);
+    let ours = work.run("cubins")?;
+    let split = work.run("nvcc-split")?;
+    let nvcc = work.run("nvcc")?;
     faster("corpus to cubins, 16 cores", ours, "nvcc", nvcc);
     faster("corpus to cubins, 16 cores", ours, "nvcc -split-compile=0", split);
     memory(16, ours, nvcc);
@@ -135,60 +148,57 @@ fn wide(bench: &Bench) -> Result {
 
 fn fatbins(bench: &Bench) -> Result {
     let work = bench.corpus(2)?;
-    faster(
-        "corpus to fatbins, 2 cores",
-        work.run("fatbins")?,
-        "cudaforge to PTX",
-        work.run("cudaforge")?,
-    );
-    let bytes = |tool| {
-        Ok::<_, std::io::Error>(
-            work.outputs(tool)?.iter().flat_map(fs::metadata).map(|file| file.len()).sum::<u64>(),
-        )
+    let compare = |what: &str, peer: &str| -> Result {
+        let ours = work.run("fatbins")?;
+        let theirs = work.run("cudaforge")?;
+        faster(what, ours, peer, theirs);
+        Ok(())
     };
-    let (ours, theirs) = (bytes("fatbins")?, bytes("cudaforge")?);
+    compare("corpus to fatbins, 2 cores", "cudaforge to PTX")?;
+    let ours = output_bytes(&work, "fatbins")?;
+    let theirs = output_bytes(&work, "cudaforge")?;
     println!(
         "embedded bytes: {ours}, cudaforge {theirs}: {:.3} of its size",
         ours as f64 / theirs as f64
     );
     match gpu_runtime::context(0) {
-        Ok(_) => faster(
-            "first load of the corpus",
-            work.load("fatbins")?,
-            "cudaforge's PTX",
-            work.load("cudaforge")?,
-        ),
+        Ok(_) => {
+            let ours = work.load("fatbins")?;
+            let theirs = work.load("cudaforge")?;
+            faster("first load of the corpus", ours, "cudaforge's PTX", theirs);
+        }
         Err(error) => println!("first load of the corpus: not run: {error}"),
     }
     edit(&work.source("quantized.cu"), |text| format!("// A comment.\n{text}"))?;
-    faster(
-        "a comment added to quantized.cu",
-        work.run("fatbins")?,
-        "cudaforge",
-        work.run("cudaforge")?,
-    );
+    compare("a comment added to quantized.cu", "cudaforge")?;
     work.clean()?;
-    faster("after a clean", work.run("fatbins")?, "cudaforge", work.run("cudaforge")?);
-    Ok(())
+    compare("after a clean", "cudaforge")
+}
+
+fn output_bytes(work: &Work, tool: &str) -> Result<u64> {
+    let outputs = work.outputs(tool)?;
+    Ok(outputs.iter().flat_map(fs::metadata).map(|file| file.len()).sum())
 }
 
 fn scaling(bench: &Bench) -> Result {
-    for (what, few, many) in
-        [("files", (32, 1), (320, 1)), ("kernels in a file", (1, 100), (1, 1000))]
-    {
-        let [few, many] = [few, many].map(|(files, kernels)| {
-            let work = bench.work(2)?;
-            write_kernels(&work, files, kernels).and_then(|()| work.run("fatbins"))
-        });
-        let (few, many) = (few?, many?);
-        let (time, memory) =
-            (many.seconds / few.seconds, many.peak_bytes as f64 / few.peak_bytes as f64);
-        println!(
-            "ten times the {what}: {:.2} s to {:.2} s: {time:.1} times the time, {memory:.1} times the memory",
-            few.seconds, many.seconds
-        );
-    }
+    let cost = |files: usize, kernels: usize| -> Result<Cost> {
+        let work = bench.work(2)?;
+        write_kernels(&work, files, kernels)?;
+        work.run("fatbins")
+    };
+    growth("files", cost(32, 1)?, cost(320, 1)?);
+    growth("kernels in a file", cost(1, 100)?, cost(1, 1000)?);
     Ok(())
+}
+
+fn growth(what: &str, few: Cost, many: Cost) {
+    let time = many.seconds / few.seconds;
+    let memory = many.peak_bytes as f64 / few.peak_bytes as f64;
+    println!(
+        "ten times the {what}: {:.2} s to {:.2} s: \
+         {time:.1} times the time, {memory:.1} times the memory",
+        few.seconds, many.seconds
+    );
 }
 
 /// Compares each kernel's instructions with plain nvcc's.
@@ -200,17 +210,21 @@ fn compare_machine_code(work: &Work) -> Result {
         }
         Ok(kernels)
     };
-    let (ours, theirs) = (code("cubins")?, code("nvcc")?);
-    let different: Vec<_> =
-        theirs.iter().filter(|(name, code)| ours.get(*name) != Some(code)).collect();
-    let is_equivalent = |(name, code): &&(&String, &Vec<u8>)| {
-        ours.get(*name).is_some_and(|own| without_table_slots(own) == without_table_slots(code))
-    };
-    let others: Vec<_> =
-        different.iter().filter(|kernel| !is_equivalent(kernel)).map(|(name, _)| name).collect();
-    let (identical, equivalent) = (theirs.len() - different.len(), different.len() - others.len());
+    let ours = code("cubins")?;
+    let theirs = code("nvcc")?;
+    let mut identical = 0;
+    let mut equivalent = 0;
+    let mut others = Vec::new();
+    for (name, code) in &theirs {
+        match ours.get(name) {
+            Some(own) if own == code => identical += 1,
+            Some(own) if without_table_slots(own) == without_table_slots(code) => equivalent += 1,
+            _ => others.push(name),
+        }
+    }
     println!(
-        "machine code of {} kernels: {identical} identical to nvcc's, {equivalent} but for address-table slots; others: {others:?}",
+        "machine code of {} kernels: {identical} identical to nvcc's, \
+         {equivalent} but for address-table slots; others: {others:?}",
         theirs.len()
     );
     Ok(())

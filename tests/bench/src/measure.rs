@@ -33,10 +33,10 @@ impl Bench {
             .embed_libdevice(true)
             .compile()?;
         let cores = std::thread::available_parallelism()?.get();
-        let cpu = fs::read_to_string("/proc/cpuinfo")?.lines().find_map(|line| {
-            Some(line.strip_prefix("model name")?.trim_start_matches(['\t', ':', ' ']).to_owned())
-        });
-        println!("{}; {cores} cores of {}", report.to_string().trim(), cpu.unwrap_or_default());
+        let cpu_info = fs::read_to_string("/proc/cpuinfo")?;
+        let cpu = cpu_info.lines().find_map(|line| line.strip_prefix("model name"));
+        let cpu = cpu.unwrap_or_default().trim_start_matches(['\t', ':', ' ']);
+        println!("{}; {cores} cores of {cpu}", report.to_string().trim());
         Ok(Self { cores, toolkit: report.cuda_root().ok_or("no toolkit")?.into() })
     }
 
@@ -64,7 +64,7 @@ impl Work<'_> {
         self.folder.path().join("target").join(tool)
     }
 
-    /// As `cargo clean` does.
+    /// Removes every output and keeps the cache, as `cargo clean` does.
     pub fn clean(&self) -> Result {
         Ok(fs::remove_dir_all(self.folder.path().join("target"))?)
     }
@@ -72,26 +72,25 @@ impl Work<'_> {
     /// The images that a tool made.
     pub fn outputs(&self, tool: &str) -> std::io::Result<Vec<PathBuf>> {
         let folders = [self.out_dir(tool), self.out_dir(tool).join("gpu-build/kernels")];
-        let files = folders
-            .iter()
-            .flat_map(fs::read_dir)
-            .flatten()
-            .map(|entry| Ok(entry?.path()))
-            .collect::<std::io::Result<Vec<_>>>()?;
-        Ok(files
-            .into_iter()
-            .filter(|path| {
-                path.extension()
-                    .is_some_and(|kind| kind == "ptx" || kind == "cubin" || kind == "fatbin")
-            })
-            .collect())
+        let mut images = Vec::new();
+        for folder in folders {
+            // Only gpu-build makes the second folder.
+            let Ok(entries) = fs::read_dir(folder) else { continue };
+            for entry in entries {
+                let path = entry?.path();
+                let kind = path.extension().unwrap_or_default();
+                if kind == "ptx" || kind == "cubin" || kind == "fatbin" {
+                    images.push(path);
+                }
+            }
+        }
+        Ok(images)
     }
 
     fn command(&self, tool: &str) -> Result<Command> {
         fs::create_dir_all(self.out_dir(tool))?;
-        let path = [self.bench.toolkit.join("bin")]
-            .into_iter()
-            .chain(std::env::split_paths(&std::env::var("PATH")?).collect::<Vec<_>>());
+        let mut path = vec![self.bench.toolkit.join("bin")];
+        path.extend(std::env::split_paths(&std::env::var("PATH")?));
         let mut command = Command::new("taskset");
         command
             .args(["-c", &format!("0-{}", self.cores - 1)])
@@ -112,10 +111,8 @@ impl Work<'_> {
     pub fn run(&self, tool: &str) -> Result<Cost> {
         let log = self.folder.path().join("log");
         let mut command = self.command(tool)?;
-        let (start, mut child) = (
-            Instant::now(),
-            command.stdout(Stdio::null()).stderr(fs::File::create(&log)?).spawn()?,
-        );
+        let start = Instant::now();
+        let mut child = command.stdout(Stdio::null()).stderr(fs::File::create(&log)?).spawn()?;
         let mut peak_bytes = 0;
         let status = loop {
             if let Some(status) = child.try_wait()? {
@@ -137,38 +134,36 @@ impl Work<'_> {
         }
     }
 
-    /// With the driver's own cache off, as on a machine that has never run the program.
+    /// Times the loading of a tool's images. The driver's own cache is off, as on a machine that
+    /// has never run the program.
     pub fn load(&self, tool: &str) -> Result<Cost> {
         let mut command = self.command("load")?;
         command
             .env("IMAGES", std::env::join_paths(self.outputs(tool)?)?)
             .env("CUDA_CACHE_DISABLE", "1")
             .env("CUDA_MODULE_LOADING", "EAGER");
-        Ok(Cost {
-            seconds: String::from_utf8(command.stderr(Stdio::inherit()).output()?.stdout)?
-                .trim()
-                .parse()?,
-            peak_bytes: 0,
-        })
+        let output = command.stderr(Stdio::inherit()).output()?;
+        let seconds = String::from_utf8(output.stdout)?.trim().parse()?;
+        Ok(Cost { seconds, peak_bytes: 0 })
     }
 }
 
-/// Of a process and its descendants.
+/// The memory that a process and its descendants hold. One that has just ended counts as nothing.
 fn resident_bytes(process: &str) -> u64 {
     let read = |path: PathBuf| fs::read_to_string(path).unwrap_or_default();
     let folder = PathBuf::from("/proc").join(process);
-    let pages: u64 = read(folder.join("statm"))
-        .split(' ')
-        .nth(1)
-        .and_then(|pages| pages.parse().ok())
-        .unwrap_or(0);
-    let children: String = folder
-        .join("task")
-        .read_dir()
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|task| read(task.path().join("children")))
-        .collect();
-    pages * 4096 + children.split_whitespace().map(resident_bytes).sum::<u64>()
+    let sizes = read(folder.join("statm"));
+    let resident_pages = sizes.split(' ').nth(1).unwrap_or_default();
+    let mut bytes = resident_pages.parse::<u64>().unwrap_or(0) * 4096;
+    // Each thread lists the children that it started.
+    let mut children = String::new();
+    if let Ok(threads) = folder.join("task").read_dir() {
+        for thread in threads.flatten() {
+            children += &read(thread.path().join("children"));
+        }
+    }
+    for child in children.split_whitespace() {
+        bytes += resident_bytes(child);
+    }
+    bytes
 }

@@ -10,22 +10,22 @@ use gpu_runtime::cudarc::driver::sys;
 
 use crate::Result;
 
-/// Those of candle-kernels' own build script.
+/// The flags of candle-kernels' own build script.
 const FLAGS: [&str; 3] = ["--expt-relaxed-constexpr", "-std=c++17", "-O3"];
 
 pub fn run(tool: &str) -> Result {
-    let (out_dir, jobs) =
-        (PathBuf::from(std::env::var("OUT_DIR")?), std::env::var("NUM_JOBS")?.parse()?);
+    let out_dir = PathBuf::from(std::env::var("OUT_DIR")?);
+    let jobs = std::env::var("NUM_JOBS")?.parse()?;
     match tool {
         "fatbins" | "cubins" | "nvrtc" => {
+            let compiler = if tool == "nvrtc" { Compiler::Nvrtc } else { Compiler::Auto };
+            let format = if tool == "cubins" { Format::Cubin } else { Format::Fatbin };
             let mut build = gpu_build::Build::new();
-            build.compiler(if tool == "nvrtc" { Compiler::Nvrtc } else { Compiler::Auto });
-            build.dir("src").archs("90").out_dir(out_dir).formats([if tool == "cubins" {
-                Format::Cubin
-            } else {
-                Format::Fatbin
-            }]);
-            eprint!("{}", FLAGS.into_iter().fold(&mut build, gpu_build::Build::flag).compile()?);
+            build.compiler(compiler).dir("src").archs("90").out_dir(out_dir).formats([format]);
+            for flag in FLAGS {
+                build.flag(flag);
+            }
+            eprint!("{}", build.compile()?);
             Ok(())
         }
         "cudaforge" => {
@@ -62,7 +62,11 @@ fn nvcc(more: &[&str], out_dir: &std::path::Path, jobs: usize) -> Result {
             assert!(command.status().is_ok_and(|status| status.success()));
         }
     };
-    std::thread::scope(|scope| (0..jobs).for_each(|_| _ = scope.spawn(worker)));
+    std::thread::scope(|scope| {
+        for _ in 0..jobs {
+            scope.spawn(worker);
+        }
+    });
     Ok(())
 }
 
@@ -70,9 +74,13 @@ fn nvcc(more: &[&str], out_dir: &std::path::Path, jobs: usize) -> Result {
 fn load() -> Result {
     let _context = gpu_runtime::context(0)?;
     let paths = std::env::var_os("IMAGES").ok_or("no images")?;
-    let images = std::env::split_paths(&paths)
-        .map(|path| Ok([std::fs::read(path)?, vec![0]].concat()))
-        .collect::<Result<Vec<_>>>()?;
+    let mut images = Vec::new();
+    for path in std::env::split_paths(&paths) {
+        let mut image = std::fs::read(path)?;
+        // The driver takes PTX as a C string.
+        image.push(0);
+        images.push(image);
+    }
     let start = Instant::now();
     for image in &images {
         // SAFETY: a context is current, and the image is a whole fatbin or NUL-terminated PTX.
