@@ -92,56 +92,28 @@ struct Generator {
 pub fn generate(seed: u64) -> Sources {
     let mut generator = Generator { rng: Rng::with_seed(seed), records: Vec::new() };
     let mut cuda = String::from("#include <stdint.h>\n#include <stddef.h>\nstruct Never;\n");
-    let (mut types, mut kernels) = (String::new(), String::new());
+    let mut types = String::new();
+    let mut kernels = String::new();
     for (index, (cpp, _, _, is_signed)) in INTEGERS.iter().enumerate().take(8) {
         let first = if *is_signed && index < SIGNED_ENUMS { -1 } else { 0 };
         writeln!(cuda, "enum class E{index} : {cpp} {{ A = {first}, B }};").unwrap();
     }
     for index in 0..RECORDS {
         cuda += &generator.record(index);
-        let Value { cpp, leaves, .. } = generator.value(&Type::Record(index), None, "", "value");
-        writeln!(cuda, "__device__ R{index} value_{index} = {cpp};").unwrap();
-        writeln!(
-            cuda,
-            "__device__ uint64_t layout_{index}[] = {{sizeof(R{index}), alignof(R{index})}};"
-        )
-        .unwrap();
-        let (reads, numbers) = (
-            join(&leaves, |leaf| leaf.rust.clone()),
-            join(&leaves, |leaf| leaf.number.to_string()),
-        );
-        writeln!(
-            types,
-            "// SAFETY: every byte of the value is initialised, so any member of a union can be read.\ncheck.compare::<R{index}>({index}, |value| unsafe {{ vec![{reads}] }}, &[{numbers}]);"
-        )
-        .unwrap();
+        let check = generator.record_check(index);
+        cuda += &check.cuda;
+        types += &check.rust;
     }
     for index in 0..KERNELS {
-        let types: Vec<_> = (0..generator.rng.usize(1..=6)).map(|_| generator.ty(false)).collect();
-        let values: Vec<_> = (0..)
-            .zip(&types)
-            .map(|(at, ty)| generator.value(ty, None, &format!("p{at}"), ""))
-            .collect();
-        let parameters: Vec<_> =
-            (0..).zip(&types).map(|(at, ty)| declare(ty, &format!("p{at}"))).collect();
-        let leaves: Vec<_> = values.iter().flat_map(|value| &value.leaves).collect();
-        let stores: String =
-            leaves.iter().map(|leaf| format!("    *out++ = (long long){};\n", leaf.cpp)).collect();
-        writeln!(
-            cuda,
-            "__global__ void k{index}({}, long long* out) {{\n{stores}}}",
-            parameters.join(", ")
-        )
-        .unwrap();
-        let (arguments, numbers) = (
-            join(&values, |value| value.rust.clone()),
-            join(&leaves, |leaf| leaf.number.to_string()),
-        );
-        writeln!(kernels, "// SAFETY: one thread writes each leaf, and `out` has room for all.\ncheck({index}, &|stream, launch, out| unsafe {{ k{index}(stream, launch, {arguments}, out) }}, &[{numbers}]);").unwrap();
+        let kernel = generator.kernel(index);
+        cuda += &kernel.cuda;
+        kernels += &kernel.rust;
     }
     let rust = format!(
-        "/// Calls `check` for each type.\npub fn types(check: &impl TypeCheck) {{\n{types}}}\n\
-         /// Calls `check` for each kernel.\npub fn kernels(check: impl Fn(usize, Launcher, &[i64])) {{\n{kernels}}}\n"
+        "/// Calls `check` for each type.\n\
+         pub fn types(check: &impl TypeCheck) {{\n{types}}}\n\
+         /// Calls `check` for each kernel.\n\
+         pub fn kernels(check: impl Fn(usize, Launcher, &[i64])) {{\n{kernels}}}\n"
     );
     Sources { cuda, rust }
 }
@@ -163,6 +135,51 @@ fn declare(ty: &Type, name: &str) -> String {
 }
 
 impl Generator {
+    /// A variable of the record's type and one with its layout, and the Rust that checks both.
+    fn record_check(&mut self, index: usize) -> Sources {
+        let Value { cpp, leaves, .. } = self.value(&Type::Record(index), None, "", "value");
+        let cuda = format!(
+            "__device__ R{index} value_{index} = {cpp};\n\
+             __device__ uint64_t layout_{index}[] = {{sizeof(R{index}), alignof(R{index})}};\n"
+        );
+        let reads = join(&leaves, |leaf| leaf.rust.clone());
+        let numbers = join(&leaves, |leaf| leaf.number.to_string());
+        let rust = format!(
+            "// SAFETY: every byte of the value is initialised, \
+             so any member of a union can be read.\n\
+             check.compare::<R{index}>({index}, |value| unsafe {{ vec![{reads}] }}, \
+             &[{numbers}]);\n"
+        );
+        Sources { cuda, rust }
+    }
+
+    /// A kernel that writes out the leaves of its arguments, and the Rust that launches it.
+    fn kernel(&mut self, index: usize) -> Sources {
+        let count = self.rng.usize(1..=6);
+        let types: Vec<_> = (0..count).map(|_| self.ty(false)).collect();
+        let mut values = Vec::new();
+        let mut parameters = Vec::new();
+        for (at, ty) in types.iter().enumerate() {
+            let name = format!("p{at}");
+            values.push(self.value(ty, None, &name, ""));
+            parameters.push(declare(ty, &name));
+        }
+        let parameters = parameters.join(", ");
+        let leaves: Vec<_> = values.iter().flat_map(|value| &value.leaves).collect();
+        let stores: String =
+            leaves.iter().map(|leaf| format!("    *out++ = (long long){};\n", leaf.cpp)).collect();
+        let cuda =
+            format!("__global__ void k{index}({parameters}, long long* out) {{\n{stores}}}\n");
+        let arguments = join(&values, |value| value.rust.clone());
+        let numbers = join(&leaves, |leaf| leaf.number.to_string());
+        let rust = format!(
+            "// SAFETY: one thread writes each leaf, and `out` has room for all.\n\
+             check({index}, &|stream, launch, out| \
+             unsafe {{ k{index}(stream, launch, {arguments}, out) }}, &[{numbers}]);\n"
+        );
+        Sources { cuda, rust }
+    }
+
     fn leaves(&self, ty: &Type) -> usize {
         match ty {
             Type::Vector(index) => VECTORS[*index].3,
@@ -189,7 +206,13 @@ impl Generator {
 
     fn record(&mut self, index: usize) -> String {
         let is_union = self.rng.u32(..8) == 0;
-        let pack = [1, 2, 4].get(self.rng.usize(..12)).copied();
+        // One record in four is packed.
+        let pack = match self.rng.usize(..12) {
+            0 => Some(1),
+            1 => Some(2),
+            2 => Some(4),
+            _ => None,
+        };
         let base = self.rng.choice(0..index).filter(|base| {
             let base = &self.records[*base];
             !is_union
@@ -206,33 +229,19 @@ impl Generator {
         };
         let mut body = String::new();
         for at in 0..self.rng.usize(1..=6) {
-            let ty = Some(self.ty(true))
-                .filter(|ty| record.leaves + self.leaves(ty) <= MAX_LEAVES)
-                .unwrap_or(Type::Bool);
-            let bits = match ty {
-                Type::Number(number)
-                    if !FLOATS.contains(&number) && !is_union && self.rng.bool() =>
-                {
-                    Some(self.rng.u32(2..number.2))
-                }
-                Type::Enum(index) if !is_union && self.rng.bool() => {
-                    Some(self.rng.u32(2..INTEGERS[index].2))
-                }
-                _ => None,
-            };
+            let mut ty = self.ty(true);
+            if record.leaves + self.leaves(&ty) > MAX_LEAVES {
+                ty = Type::Bool;
+            }
+            let bits = if is_union { None } else { self.bit_width(&ty) };
             let aligned = if bits.is_none() && pack.is_none() && self.rng.u32(..10) == 0 {
                 "alignas(32) "
             } else {
                 ""
             };
             let name = format!("m{index}_{at}");
-            write!(
-                body,
-                " {aligned}{}{};",
-                declare(&ty, &name),
-                bits.map(|bits| format!(" : {bits}")).unwrap_or_default()
-            )
-            .unwrap();
+            let width = bits.map(|bits| format!(" : {bits}")).unwrap_or_default();
+            write!(body, " {aligned}{}{width};", declare(&ty, &name)).unwrap();
             // A union holds its first member.
             if !is_union || at == 0 {
                 record.leaves += self.leaves(&ty);
@@ -241,19 +250,31 @@ impl Generator {
         }
         self.records.push(record);
         let aligned = if self.rng.u32(..8) == 0 { "alignas(32) " } else { "" };
-        let (keyword, base) = (
-            if is_union { "union" } else { "struct" },
-            base.map(|base| format!(" : R{base}")).unwrap_or_default(),
-        );
+        let keyword = if is_union { "union" } else { "struct" };
+        let base = base.map(|base| format!(" : R{base}")).unwrap_or_default();
         let definition = format!("{keyword} {aligned}R{index}{base} {{{body} }};\n");
-        pack.map_or(definition.clone(), |pack| {
-            format!("#pragma pack(push, {pack})\n{definition}#pragma pack(pop)\n")
-        })
+        match pack {
+            Some(pack) => format!("#pragma pack(push, {pack})\n{definition}#pragma pack(pop)\n"),
+            None => definition,
+        }
+    }
+
+    /// Makes a bit-field of half of the integers and enums.
+    fn bit_width(&mut self, ty: &Type) -> Option<u32> {
+        let (_, _, magnitude, _) = match ty {
+            Type::Number(number) if !FLOATS.contains(number) => *number,
+            Type::Enum(index) => INTEGERS[*index],
+            _ => return None,
+        };
+        if self.rng.bool() { Some(self.rng.u32(2..magnitude)) } else { None }
     }
 
     fn number(&mut self, (_, _, magnitude, is_signed): Number, bits: Option<u32>) -> i64 {
-        let limit = 1i64 << bits.map_or(magnitude, |bits| bits - u32::from(is_signed));
-        self.rng.i64(if is_signed { -limit } else { 0 }..limit)
+        // A signed bit-field spends one of its bits on the sign.
+        let magnitude = bits.map_or(magnitude, |bits| bits - u32::from(is_signed));
+        let limit = 1i64 << magnitude;
+        let lowest = if is_signed { -limit } else { 0 };
+        self.rng.i64(lowest..limit)
     }
 
     /// `cpp` and `rust` are expressions for the value's place.
@@ -309,22 +330,26 @@ impl Generator {
                 });
                 compose(parts.collect(), "[", "]")
             }
-            Type::Record(index) => match self.records[*index].clone() {
-                Record { is_union: true, members, .. } => compose(
-                    self.members(*index, cpp, rust),
-                    &format!("R{index} {{ {}: (", members[0].name),
-                    ").into() }",
-                ),
-                _ => compose(self.members(*index, cpp, rust), &format!("R{index}::new("), ")"),
-            },
+            Type::Record(index) => {
+                let parts = self.members(*index, cpp, rust);
+                let record = &self.records[*index];
+                if record.is_union {
+                    let first = &record.members[0].name;
+                    compose(parts, &format!("R{index} {{ {first}: ("), ").into() }")
+                } else {
+                    compose(parts, &format!("R{index}::new("), ")")
+                }
+            }
         }
     }
 
     /// A base is one braced value in C++, and its members one by one in Rust.
     fn members(&mut self, index: usize, cpp: &str, rust: &str) -> Vec<Value> {
         let record = self.records[index].clone();
-        let mut parts =
-            Vec::from_iter(record.base.map(|base| compose(self.members(base, cpp, rust), "", "")));
+        let mut parts = Vec::new();
+        if let Some(base) = record.base {
+            parts.push(compose(self.members(base, cpp, rust), "", ""));
+        }
         for Member { name, ty, bits } in &record.members {
             let read = if bits.is_some() {
                 format!("{rust}.{name}()")

@@ -10,11 +10,13 @@ use fastrand::Rng;
 use crate::machine_code;
 use crate::project::{Project, real_toolkit, seeded};
 
-const HEADERS: &str = "#include <array>\n#include <cassert>\n#include <cfloat>\n#include <climits>\n#include <cmath>\n\
-    #include <cstddef>\n#include <cstdint>\n#include <cstdio>\n#include <limits>\n#include <tuple>\n#include <utility>\n\
+const HEADERS: &str = "#include <array>\n#include <cassert>\n#include <cfloat>\n\
+    #include <climits>\n#include <cmath>\n#include <cstddef>\n#include <cstdint>\n\
+    #include <cstdio>\n#include <limits>\n#include <tuple>\n#include <utility>\n\
     #include <cuda_fp16.h>\n#include <picked.h>\n\
     #define TEXT(...) #__VA_ARGS__\n#define EXPANDED(...) TEXT(__VA_ARGS__)\n\
-    constexpr __host__ __device__ unsigned hash(const char* s) { return *s ? hash(s + 1) * 31 + (unsigned char)*s : 7; }\n\
+    constexpr __host__ __device__ unsigned hash(const char* s) \
+    { return *s ? hash(s + 1) * 31 + (unsigned char)*s : 7; }\n\
     template <unsigned N> struct Constant { static constexpr unsigned value = N; };\n";
 
 const PREDEFINED: [&str; 24] = [
@@ -95,15 +97,18 @@ fn math(rng: &mut Rng, depth: u32) -> String {
     let b = math(rng, depth - 1);
     let scope = pick(rng, &["", "std::"]);
     match rng.u32(..3) {
-        0 => format!(
-            "{scope}{}(f[3] * {a})",
-            pick(rng, &["sqrt", "exp", "fabs", "floor", "sin", "log", "abs"])
-        ),
-        1 => format!(
-            "{scope}{}(f[4] + {a}, {b})",
-            pick(rng, &["pow", "fmax", "fmod", "atan2", "copysign"])
-        ),
-        _ => format!("(f[5] * {a} {} {b})", pick(rng, &["+", "/", "-"])),
+        0 => {
+            let function = pick(rng, &["sqrt", "exp", "fabs", "floor", "sin", "log", "abs"]);
+            format!("{scope}{function}(f[3] * {a})")
+        }
+        1 => {
+            let function = pick(rng, &["pow", "fmax", "fmod", "atan2", "copysign"]);
+            format!("{scope}{function}(f[4] + {a}, {b})")
+        }
+        _ => {
+            let operator = pick(rng, &["+", "/", "-"]);
+            format!("(f[5] * {a} {operator} {b})")
+        }
     }
 }
 
@@ -119,9 +124,34 @@ fn packed(rng: &mut Rng, index: usize) -> (String, String) {
         write!(reads, " i[{}] = ((S{index}*)d)->m{member};", member + 1).unwrap();
     }
     let pack = pick(rng, &[1, 2, 4, 8]);
-    (
-        format!("#pragma pack(push, {pack})\nstruct S{index} {{ {members}}};\n#pragma pack(pop)\n"),
-        reads,
+    let definition =
+        format!("#pragma pack(push, {pack})\nstruct S{index} {{ {members}}};\n#pragma pack(pop)\n");
+    (definition, reads)
+}
+
+/// Statements that store a hash of what some macros expand to, so that any difference shows.
+fn macro_hashes(rng: &mut Rng) -> String {
+    let mut macros: Vec<_> = (0..10).map(|_| pick(rng, &PREDEFINED)).collect();
+    macros.extend(NAMES);
+    macros.push("FORCED");
+    let mut statements = String::new();
+    for (at, name) in macros.iter().enumerate() {
+        writeln!(statements, "i[{at}] = Constant<hash(EXPANDED({name}))>::value;").unwrap();
+    }
+    statements
+}
+
+/// Statements that depend on the layouts and limits of the standard library's types.
+fn standard_types(rng: &mut Rng) -> String {
+    let types =
+        ["char", "int", "float", "double", "long", "std::size_t", "std::int_fast16_t", "wchar_t"];
+    let first = pick(rng, &types);
+    let second = pick(rng, &types);
+    format!(
+        "f[0] = std::get<1>(*(std::tuple<{first}, {second}>*)d) \
+         + (*(std::array<{first}, 3>*)i)[2] \
+         + ((std::pair<{first}, {second}>*)d)->second;\n\
+         d[9] = std::numeric_limits<{second}>::max();"
     )
 }
 
@@ -133,28 +163,17 @@ fn source(rng: &mut Rng) -> String {
         format!("d[0] = {};", math(rng, 2)),
         format!("f[0] = {};", math(rng, 2)),
         "assert(i[0] > 0); i[1] = PICKED;".into(),
-        "\n#ifdef __CUDA_NO_HALF_OPERATORS__\ni[0] = 1;\n#else\n*(__half*)f = ((__half*)f)[1] + ((__half*)f)[2];\n#endif\n".into(),
+        "\n#ifdef __CUDA_NO_HALF_OPERATORS__\ni[0] = 1;\n#else\n\
+         *(__half*)f = ((__half*)f)[1] + ((__half*)f)[2];\n#endif\n"
+            .into(),
     ];
-    let mut macros: Vec<_> = (0..10).map(|_| pick(rng, &PREDEFINED)).chain(NAMES).collect();
-    macros.push("FORCED");
-    let hashes = macros
-        .iter()
-        .zip(0..)
-        .map(|(name, at)| format!("i[{at}] = Constant<hash(EXPANDED({name}))>::value;\n"));
-    bodies.push(hashes.collect());
+    bodies.push(macro_hashes(rng));
     for index in 0..2 {
         let (definition, reads) = packed(rng, index);
         text += &definition;
         bodies.push(reads);
     }
-    let types =
-        ["char", "int", "float", "double", "long", "std::size_t", "std::int_fast16_t", "wchar_t"];
-    let first = pick(rng, &types);
-    let second = pick(rng, &types);
-    bodies.push(format!(
-        "f[0] = std::get<1>(*(std::tuple<{first}, {second}>*)d) + (*(std::array<{first}, 3>*)i)[2] + ((std::pair<{first}, {second}>*)d)->second;\n\
-         d[9] = std::numeric_limits<{second}>::max();"
-    ));
+    bodies.push(standard_types(rng));
     // What kernels share, which a split must keep shared.
     let shared = [
         "f[0] = kept(f[1], i[0]);",
@@ -185,8 +204,8 @@ fn macro_option(rng: &mut Rng) -> Vec<String> {
         format!("{}{value}", pick(rng, &NAMES))
     });
     let list = items.collect::<Vec<_>>().join(",");
-    let (short, long) =
-        if is_definition { ("-D", "--define-macro") } else { ("-U", "--undefine-macro") };
+    let short = if is_definition { "-D" } else { "-U" };
+    let long = if is_definition { "--define-macro" } else { "--undefine-macro" };
     match rng.u32(..4) {
         0 => vec![short.into(), list],
         1 => vec![format!("{long}={list}")],
@@ -233,7 +252,7 @@ fn instructions(cubin: &[u8]) -> BTreeMap<String, Vec<u8>> {
     machine_code::by_symbol(cubin).unwrap()
 }
 
-/// Whether the source was split.
+/// Compares one random source and set of flags with nvcc's result, and says whether it was split.
 fn round(rng: &mut Rng) -> bool {
     let source = source(rng);
     let flags = flags(rng);
@@ -284,7 +303,9 @@ fn the_instructions_are_plain_nvcc_s() {
     // A run in which nothing was split would not have tested splitting.
     while done < rounds || split == 0 {
         assert!(done < rounds + 20, "no source was split");
-        split += u32::from(round(&mut rng));
+        if round(&mut rng) {
+            split += 1;
+        }
         done += 1;
     }
     println!("{done} sources gave nvcc's instructions, {split} of them also in parts");
