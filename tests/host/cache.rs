@@ -20,13 +20,15 @@ fn entries(project: &Project) -> Vec<PathBuf> {
 #[test]
 fn it_survives_a_clean_and_serves_another_checkout() {
     for compiler in ["compiler=nvcc", "compiler=nvrtc"] {
-        let (first, mut second, settings) =
-            (Project::simple(), Project::simple(), [BUILD[0], BUILD[1], compiler]);
+        let first = Project::simple();
+        let mut second = Project::simple();
+        let settings = [BUILD[0], BUILD[1], compiler];
         let image = first.build(&settings).image("k.fatbin");
         fs::remove_dir_all(first.out_dir()).unwrap();
         second.env("GPU_BUILD_CACHE_DIR", first.cache()).env("OPT_LEVEL", "0");
         for built in [first.build(&settings), second.build(&settings)] {
-            assert_eq!((built.rebuilt(), built.image("k.fatbin")), (vec![], image.clone()));
+            assert_eq!(built.rebuilt(), NOTHING);
+            assert_eq!(built.image("k.fatbin"), image);
         }
     }
 }
@@ -53,7 +55,8 @@ fn damaged_entries_are_rebuilt() {
         let built = project.build(&BUILD);
         (built.rust(), built.image("k.fatbin"))
     };
-    let (expected, mut rng) = (result(), fastrand::Rng::with_seed(5));
+    let expected = result();
+    let mut rng = fastrand::Rng::with_seed(5);
     for round in 0..6 {
         for path in entries(&project) {
             let mut bytes = fs::read(&path).unwrap();
@@ -72,8 +75,9 @@ fn damaged_entries_are_rebuilt() {
 #[test]
 fn concurrent_and_killed_builds_leave_it_sound() {
     let clean = Project::simple();
-    let (expected, shared, mut rng) =
-        (clean.build(&BUILD).image("k.fatbin"), Project::new(), fastrand::Rng::with_seed(3));
+    let expected = clean.build(&BUILD).image("k.fatbin");
+    let shared = Project::new();
+    let mut rng = fastrand::Rng::with_seed(3);
     let mut projects = [(); 8].map(|()| Project::simple());
     let children = projects.each_mut().map(|project| {
         project
@@ -85,11 +89,12 @@ fn concurrent_and_killed_builds_leave_it_sound() {
             .unwrap()
     });
     for (index, mut child) in children.into_iter().enumerate() {
-        if index < 4 {
+        let is_killed = index < 4;
+        if is_killed {
             std::thread::sleep(std::time::Duration::from_millis(rng.u64(50..400)));
             child.kill().unwrap();
         }
-        assert!(child.wait().unwrap().success() || index < 4);
+        assert!(child.wait().unwrap().success() || is_killed);
     }
     assert!(projects.iter().all(|project| project.build(&BUILD).image("k.fatbin") == expected));
 }
@@ -101,7 +106,8 @@ fn it_stays_under_its_cap_and_leaves_other_files_alone() {
     let size = |project: &Project| {
         entries(project).iter().map(|path| path.metadata().unwrap().len()).sum::<u64>()
     };
-    let (cap, bystander) = (size(&project) * 3 / 2, project.cache().join("cache-1/notes.txt"));
+    let cap = size(&project) * 3 / 2;
+    let bystander = project.cache().join("cache-1/notes.txt");
     fs::write(&bystander, vec![0; 1 << 20]).unwrap();
     project.env("GPU_BUILD_CACHE_SIZE", format!("{}k", cap / 1024));
     for value in 2..5 {

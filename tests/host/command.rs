@@ -9,8 +9,8 @@ use crate::project::Project;
 fn run(project: &Project, args: &str) -> (i32, String, String) {
     let mut command = project.program(env!("CARGO_BIN_EXE_command"));
     let output = command.args(args.split(' ')).env_remove("OUT_DIR").output().unwrap();
-    let [stdout, stderr] =
-        [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    let stdout = String::from_utf8(output.stdout).unwrap();
+    let stderr = String::from_utf8(output.stderr).unwrap();
     (output.status.code().unwrap(), stdout, stderr)
 }
 
@@ -21,36 +21,32 @@ fn facts(project: &Project, args: &str, expected_code: i32) -> Value {
     serde_json::from_str(&stdout).unwrap()
 }
 
-const SPILLING: &str = "__global__ void big(float* x) { float v[N];\n#pragma unroll\nfor (int i = 0; i < N; ++i) v[i] = x[i];\n\
-    __syncthreads();\n#pragma unroll\nfor (int i = 0; i < N; ++i) x[i * 3] = v[N - 1 - i] * v[i]; }";
+const SPILLING: &str = "__global__ void big(float* x) { float v[N];\n\
+    #pragma unroll\nfor (int i = 0; i < N; ++i) v[i] = x[i];\n\
+    __syncthreads();\n\
+    #pragma unroll\nfor (int i = 0; i < N; ++i) x[i * 3] = v[N - 1 - i] * v[i]; }";
 
 #[test]
 fn what_compile_makes_inspect_lists() {
     let project = Project::simple();
     project.write("big.cu", SPILLING);
-    let compiled = facts(
-        &project,
-        "compile . -o out --archs 90 -DN=64 --flag -maxrregcount=24 --format fatbin,cubin --export prebuilt",
-        0,
-    );
-    assert_eq!(
-        (&compiled["targets"], &compiled["modules"][1]["kernels"]),
-        (&json!(["sm_90"]), &json!(1))
-    );
+    let compile = "compile . -o out --archs 90 -DN=64 --flag -maxrregcount=24 \
+        --format fatbin,cubin --export prebuilt";
+    let compiled = facts(&project, compile, 0);
+    assert_eq!(compiled["targets"], json!(["sm_90"]));
+    assert_eq!(compiled["modules"][1]["kernels"], json!(1));
     assert!(std::path::Path::new(compiled["generated_file"].as_str().unwrap()).is_file());
 
-    let [bundle, fatbin, cubin] = [
-        "prebuilt/kernels.gpubundle",
-        "out/gpu-build/kernels/big.fatbin",
-        "out/gpu-build/kernels/big.sm_90.cubin",
-    ]
-    .map(|file| facts(&project, &format!("inspect {file}"), 0)[0].clone());
+    let first_module = |file: &str| facts(&project, &format!("inspect {file}"), 0)[0].clone();
+    let bundle = first_module("prebuilt/kernels.gpubundle");
+    let fatbin = first_module("out/gpu-build/kernels/big.fatbin");
+    let cubin = first_module("out/gpu-build/kernels/big.sm_90.cubin");
     for module in [&bundle, &fatbin, &cubin] {
-        let (object, kernel) = (&module["objects"][0], &module["objects"][0]["kernels"][0]);
-        assert_eq!(
-            (&object["target"], &kernel["name"], &kernel["registers"]),
-            (&json!("sm_90"), &json!("big"), &json!(24))
-        );
+        let object = &module["objects"][0];
+        let kernel = &object["kernels"][0];
+        assert_eq!(object["target"], json!("sm_90"));
+        assert_eq!(kernel["name"], json!("big"));
+        assert_eq!(kernel["registers"], json!(24));
         assert!(kernel["local_bytes"].as_u64() > Some(0));
     }
     assert!(bundle["objects"][0]["kernels"][0]["spills"]["stores"].as_u64() > Some(0));
@@ -60,8 +56,8 @@ fn what_compile_makes_inspect_lists() {
         project.root.join("out/gpu-build/kernels/big.fatbin").metadata().unwrap().len()
     );
 
-    let (code, table, _) =
-        run(&project, &format!("inspect {}", std::env::current_exe().unwrap().display()));
+    let executable = std::env::current_exe().unwrap();
+    let (code, table, _) = run(&project, &format!("inspect {}", executable.display()));
     assert_eq!(code, 0);
     assert_has(table, &["module basic: ", "registers", "compute_", "scale_f32"]);
 }
@@ -101,10 +97,13 @@ fn the_cache_is_measured_and_cleared() {
 fn doctor(project: &Project, expected_code: i32) -> std::collections::HashMap<String, String> {
     let checks = facts(project, "doctor", expected_code);
     let text = |value: &Value| value.as_str().unwrap().to_owned();
-    let checks = checks.as_array().unwrap().iter().map(|check| {
-        (text(&check["name"]), format!("[{}] {}", text(&check["status"]), text(&check["detail"])))
-    });
-    checks.collect()
+    let mut by_name = std::collections::HashMap::new();
+    for check in checks.as_array().unwrap() {
+        let status = text(&check["status"]);
+        let detail = text(&check["detail"]);
+        by_name.insert(text(&check["name"]), format!("[{status}] {detail}"));
+    }
+    by_name
 }
 
 #[cfg(unix)]
@@ -225,7 +224,8 @@ fn installing_again_makes_a_toolkit_s_libraries_linkable() {
     crate::toolkits::wrapped(&project, &root, "");
     let header = "#define cuMemAlloc cuMemAlloc_v2\n#define cuMemcpy __CUDA_API_PTDS(cuMemcpy)\n\
         CUresult CUDAAPI\ncuInit(unsigned flags);";
-    let program = "int cublasCreate_v2(void), cuInit(void), cuMemAlloc_v2(void), cuMemcpy_ptds(void);\n\
+    let program = "int cublasCreate_v2(void), cuInit(void), \
+        cuMemAlloc_v2(void), cuMemcpy_ptds(void);\n\
         int main(int count, char** args) {\n\
             return count > 1 ? cuMemAlloc_v2() + cuMemcpy_ptds() : cublasCreate_v2() + cuInit();\n}";
     project

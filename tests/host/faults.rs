@@ -9,8 +9,8 @@ use std::time::{Duration, Instant};
 
 use gpu_build_tests::harness::assert_has;
 
-use crate::project::{KERNEL, Project, seeded};
-use crate::toolkits::wrapped;
+use crate::project::{KERNEL, Project, real_toolkit, seeded};
+use crate::toolkits::{link_libraries, wrapped};
 
 /// One module by NVRTC and one by nvcc.
 const BUILD: [&str; 7] = [
@@ -38,11 +38,17 @@ fn files_in(folder: &Path) -> Files {
     files.map(|entry| (entry.file_name().into(), fs::read(entry.path()).unwrap())).collect()
 }
 
-fn result(project: &Project, settings: &[&str]) -> (String, Files) {
-    (project.build(settings).rust(), files_in(&project.out_dir().join("gpu-build/kernels")))
+fn images(project: &Project) -> Files {
+    files_in(&project.out_dir().join("gpu-build/kernels"))
 }
 
-/// As the leader of a process group, which is what a terminal makes of Cargo.
+/// Builds, and gives the generated Rust and the images.
+fn result(project: &Project, settings: &[&str]) -> (String, Files) {
+    let rust = project.build(settings).rust();
+    (rust, images(project))
+}
+
+/// Starts a build as the leader of a process group, which is what a terminal makes of Cargo.
 fn start(project: &Project, settings: &[&str]) -> Child {
     project
         .command(settings)
@@ -63,19 +69,23 @@ fn signal(name: &str, target: String) {
 
 /// The names of the live processes in the child's group.
 fn running_with(child: &Child) -> Vec<String> {
-    let stats = fs::read_dir("/proc")
-        .unwrap()
-        .flatten()
-        .flat_map(|entry| fs::read_to_string(entry.path().join("stat")));
-    let members = stats.filter_map(|stat| {
-        let (name, rest) = stat.split_once('(')?.1.rsplit_once(") ")?;
+    let group = child.id().to_string();
+    let mut names = Vec::new();
+    for entry in fs::read_dir("/proc").unwrap().flatten() {
+        let Ok(stat) = fs::read_to_string(entry.path().join("stat")) else { continue };
+        // The line is `id (name) state parent group ...`, and the name may hold brackets itself.
+        let Some((_, rest)) = stat.split_once('(') else { continue };
+        let Some((name, rest)) = rest.rsplit_once(") ") else { continue };
         let fields: Vec<_> = rest.split(' ').collect();
-        (fields[0] != "Z" && fields[2] == child.id().to_string()).then(|| name.to_owned())
-    });
-    members.collect()
+        let is_zombie = fields[0] == "Z";
+        if !is_zombie && fields[2] == group {
+            names.push(name.to_owned());
+        }
+    }
+    names
 }
 
-/// Waits for it, up to a minute.
+/// Whether the condition comes to hold within a minute.
 fn happens(holds: impl Fn() -> bool) -> bool {
     let started = Instant::now();
     while started.elapsed() < Duration::from_secs(60) {
@@ -91,16 +101,27 @@ fn happens(holds: impl Fn() -> bool) -> bool {
 fn a_build_that_is_killed_at_any_moment() {
     let tries = std::env::var("GPU_BUILD_TEST_KILLS").map_or(4, |tries| tries.parse().unwrap());
     let settings = [&["prebuilt=."], &BUILD[..]].concat();
-    let (mut clean, started) = (sources(), Instant::now());
+    let mut clean = sources();
+    let started = Instant::now();
     let expected = result(clean.env("GPU_BUILD_EXPORT", "a-crate"), &settings);
-    let (length, mut rng, mut interrupted) = (started.elapsed(), seeded(), 0);
+    let length = started.elapsed();
+    let mut rng = seeded();
+    let mut interrupted = 0;
     for round in 0..tries {
         let mut project = sources();
         let mut child = start(project.env("GPU_BUILD_EXPORT", "a-crate"), &settings);
-        std::thread::sleep(length.mul_f64(if round == 0 { 0.1 } else { rng.f64() }));
-        // Alone, so that its compilers go on beside the next build; or with them.
-        signal("KILL", format!("{}{}", if round % 2 == 0 { "" } else { "-" }, child.id()));
-        interrupted += u32::from(!child.wait().unwrap().success());
+        let fraction = if round == 0 { 0.1 } else { rng.f64() };
+        std::thread::sleep(length.mul_f64(fraction));
+        if round % 2 == 0 {
+            // The build is killed alone, so that its compilers go on beside the next build.
+            signal("KILL", child.id().to_string());
+        } else {
+            // The whole group is killed, with the compilers.
+            signal("KILL", format!("-{}", child.id()));
+        }
+        if !child.wait().unwrap().success() {
+            interrupted += 1;
+        }
         assert!(result(&project, &settings) == expected, "round {round}");
         // Half a bundle may lie beside the whole one, until a later export.
         let mut own = files_in(&project.root);
@@ -113,10 +134,13 @@ fn a_build_that_is_killed_at_any_moment() {
 
 #[test]
 fn ctrl_c_leaves_no_compiler_running() {
-    let (project, expected) = (sources(), result(&sources(), &BUILD));
+    let project = sources();
+    let expected = result(&sources(), &BUILD);
     // It would take hours: the optimiser unrolls it all.
-    let endless = "template <int N> __forceinline__ __device__ float f(float x) { return f<N - 1>(sinf(x)) + f<N - 1>(cosf(x)); }\n\
-        template <> __device__ float f<0>(float x) { return x; }\n__global__ void k(float* x) { *x = f<16>(*x); }";
+    let endless = "template <int N> __forceinline__ __device__ float f(float x) \
+        { return f<N - 1>(sinf(x)) + f<N - 1>(cosf(x)); }\n\
+        template <> __device__ float f<0>(float x) { return x; }\n\
+        __global__ void k(float* x) { *x = f<16>(*x); }";
     project.write("slow/endless.cu", endless);
     for compiler in ["compiler=nvcc", "compiler=nvrtc"] {
         // A shell makes its background jobs ignore the signal, and these tests may be one.
@@ -145,9 +169,9 @@ fn ctrl_c_leaves_no_compiler_running() {
 fn a_disk_that_fills_up() {
     let expected = result(&sources(), &BUILD);
     let sizes = std::env::var("GPU_BUILD_TEST_DISKS").unwrap_or("4 20 60 1500".into());
-    for (kilobytes, is_the_cache) in
-        sizes.split(' ').map(|size| (size, false)).chain([("24", true)])
-    {
+    let mut cases: Vec<_> = sizes.split(' ').map(|size| (size, false)).collect();
+    cases.push(("24", true));
+    for (kilobytes, is_the_cache) in cases {
         let project = sources();
         let small = if is_the_cache { project.cache() } else { project.out_dir() };
         fs::create_dir_all(&small).unwrap();
@@ -178,17 +202,19 @@ fn a_tool_that_succeeds_with_half_its_output() {
         ("nvcc", "$(echo \"$@\" | grep -o '[^ ]*unit.out')"),
     ] {
         let mut project = sources();
-        let (real, flag) =
-            (crate::project::real_toolkit().join("bin").join(tool), project.root.join("cut"));
+        let real = real_toolkit().join("bin").join(tool);
+        let flag = project.root.join("cut");
+        // Questions to the tool are left alone. Real work loses its end while the flag file exists.
         let cut = format!(
-            "case \"$0 $* \" in *'nvcc --version '|*' --list'*|*' --help '|*' -E '*|*' --dryrun '*) ;; *{tool}*) [ -e {flag:?} ] && {real:?} \"$@\" && truncate -s -200 {output} && exit;; esac"
+            "case \"$0 $* \" in \
+             *'nvcc --version '|*' --list'*|*' --help '|*' -E '*|*' --dryrun '*) ;; \
+             *{tool}*) [ -e {flag:?} ] && {real:?} \"$@\" && truncate -s -200 {output} && exit;; \
+             esac"
         );
         let toolkit = wrapped(&project, "cutting", &cut);
-        crate::toolkits::link_libraries(&toolkit);
-        assert_has(
-            project.env("CUDA_PATH", toolkit).write("cut", "").error(&BUILD),
-            &["cut short", "disk"],
-        );
+        link_libraries(&toolkit);
+        project.env("CUDA_PATH", toolkit).write("cut", "");
+        assert_has(project.error(&BUILD), &["cut short", "disk"]);
         fs::remove_file(flag).unwrap();
         assert!(result(&project, &BUILD) == expected, "{tool}");
     }
@@ -196,44 +222,49 @@ fn a_tool_that_succeeds_with_half_its_output() {
 
 #[test]
 fn a_file_that_is_saved_while_it_is_compiled() {
-    let edits = [("h.h", "s/1001/1002/"), ("h.cu", "s/VALUE/1002/")];
-    for ((file, edit), is_saved_first) in
-        edits.into_iter().flat_map(|edit| [(edit, false), (edit, true)])
-    {
-        let mut project = sources();
-        let (before, real) = (
-            fs::read(project.root.join(file)).unwrap(),
-            crate::project::real_toolkit().join("bin/nvcc"),
-        );
-        let (save, compile) = (format!("sed -i {edit} {file}"), format!("{real:?} \"$@\""));
-        let steps = if is_saved_first { [save, compile] } else { [compile, save] }.join(" && ");
-        let toolkit = wrapped(
-            &project,
-            "saving",
-            &format!(
-                "case \"$*\" in *--dryrun*) ;; *' -E '*) [ -e save ] && rm save && {steps} && exit;; esac"
-            ),
-        );
-        let settings = [&BUILD[..2], &BUILD[4..]].concat();
-        project.env("CUDA_PATH", toolkit).write("save", "").build(&settings);
-        assert_has(project.build(&settings).text("by_nvcc.sm_90.ptx"), &["1002"]);
-        assert_has(
-            project.write(file, before).build(&settings).text("by_nvcc.sm_90.ptx"),
-            &["1001"],
-        );
+    for (file, edit) in [("h.h", "s/1001/1002/"), ("h.cu", "s/VALUE/1002/")] {
+        for is_saved_first in [false, true] {
+            save_during_a_build(file, edit, is_saved_first);
+        }
     }
+}
+
+/// Edits the file just before or just after nvcc preprocesses it. Later builds must follow the
+/// file, both as edited and when it is put back.
+fn save_during_a_build(file: &str, edit: &str, is_saved_first: bool) {
+    let mut project = sources();
+    let before = fs::read(project.root.join(file)).unwrap();
+    let real = real_toolkit().join("bin/nvcc");
+    let save = format!("sed -i {edit} {file}");
+    let compile = format!("{real:?} \"$@\"");
+    let steps = if is_saved_first {
+        format!("{save} && {compile}")
+    } else {
+        format!("{compile} && {save}")
+    };
+    let prelude = format!(
+        "case \"$*\" in *--dryrun*) ;; *' -E '*) [ -e save ] && rm save && {steps} && exit;; esac"
+    );
+    let toolkit = wrapped(&project, "saving", &prelude);
+    // Only the module that nvcc compiles is built.
+    let settings = [&BUILD[..2], &BUILD[4..]].concat();
+    project.env("CUDA_PATH", toolkit).write("save", "").build(&settings);
+    assert_has(project.build(&settings).text("by_nvcc.sm_90.ptx"), &["1002"]);
+    project.write(file, before);
+    assert_has(project.build(&settings).text("by_nvcc.sm_90.ptx"), &["1001"]);
 }
 
 #[test]
 fn eight_builds_of_one_crate_on_one_cache() {
-    let (expected, shared) = (result(&sources(), &BUILD), Project::new());
+    let expected = result(&sources(), &BUILD);
+    let shared = Project::new();
     let mut projects = [(); 8].map(|()| sources());
     let children = projects
         .each_mut()
         .map(|project| start(project.env("GPU_BUILD_CACHE_DIR", shared.cache()), &BUILD));
     for (mut child, project) in children.into_iter().zip(&projects) {
         assert!(child.wait().unwrap().success());
-        assert!(files_in(&project.out_dir().join("gpu-build/kernels")) == expected.1);
+        assert!(images(project) == expected.1);
     }
     assert!(result(&projects[0], &BUILD) == expected);
 }
@@ -244,37 +275,31 @@ fn read_only_sources_and_no_writable_home() {
     project.write("home/.keep", "").write("target/out/.keep", "").write("target/CACHEDIR.TAG", "");
     let home = project.root.join("home");
     project
-        .env("CUDA_PATH", crate::project::real_toolkit())
+        .env("CUDA_PATH", real_toolkit())
         .env("HOME", &home)
         .unset("XDG_CACHE_HOME")
         .unset("GPU_BUILD_CACHE_DIR");
     let chmod = |mode| {
-        assert!(
-            Command::new("chmod")
-                .current_dir(&project.root)
-                .args([mode, ".", "home", "k.cu", "h.cu", "h.h"])
-                .status()
-                .unwrap()
-                .success()
-        )
+        let mut command = Command::new("chmod");
+        command.current_dir(&project.root).args([mode, ".", "home", "k.cu", "h.cu", "h.h"]);
+        assert!(command.status().unwrap().success());
     };
     // Without its capabilities, root is bound by permissions as anyone is.
-    let script = "[ $(id -u) = 0 ] && set -- setpriv --bounding-set=-all --inh-caps=-all \"$@\"; exec \"$@\"";
+    let script = "[ $(id -u) = 0 ] && set -- setpriv --bounding-set=-all --inh-caps=-all \"$@\"; \
+        exec \"$@\"";
     let run = |args: &[&str]| {
         project.program("sh").args(["-c", script, "sh"]).args(args).output().unwrap()
     };
     chmod("a-w");
-    let (write, build) = (
-        run(&["touch", "home/new"]),
-        run(&[&[env!("CARGO_BIN_EXE_build-script")], &BUILD[..]].concat()),
-    );
+    let write = run(&["touch", "home/new"]);
+    let build = run(&[&[env!("CARGO_BIN_EXE_build-script")], &BUILD[..]].concat());
     chmod("u+w");
     assert!(
         !write.status.success() && build.status.success(),
         "{}",
         String::from_utf8_lossy(&build.stderr)
     );
-    assert!(files_in(&project.out_dir().join("gpu-build/kernels")) == result(&sources(), &BUILD).1);
+    assert!(images(&project) == result(&sources(), &BUILD).1);
 }
 
 #[test]
@@ -286,17 +311,21 @@ fn what_has_no_end_is_refused_or_passed_over() {
         .write("loop/h.h", "#ifndef H\n#define H\n#include \"self/h.h\"\n#endif");
     symlink(".", project.root.join("loop/self")).unwrap();
     assert_eq!(project.build(&["dir=loop", "archs=90"]).modules(), ["k"]);
-    for (from, to) in (0..14).flat_map(|from| (0..14).map(move |to| (from, to))) {
+    // Each of these folders has a link to every other.
+    for from in 0..14 {
         project.write(format!("maze/{from}/.keep"), "");
-        symlink(format!("../{to}"), project.root.join(format!("maze/{from}/to{to}"))).unwrap();
+        for to in 0..14 {
+            symlink(format!("../{to}"), project.root.join(format!("maze/{from}/to{to}"))).unwrap();
+        }
     }
     assert_has(project.error(&["dir=maze"]), &["more than 64 ways"]);
     assert!(Command::new("mkfifo").arg(project.root.join("pipe.cu")).status().unwrap().success());
     assert_has(project.error(&["file=pipe.cu"]), &["pipe.cu: it is not an ordinary file"]);
     fs::File::create(project.root.join("huge.ptx")).unwrap().set_len(5 << 30).unwrap();
     assert_has(project.error(&["file=huge.ptx"]), &["larger than 4 GiB"]);
+    let too_deep = format!("module={}k", "a::".repeat(5000));
     assert_has(
-        project.error(&[&format!("module={}k", "a::".repeat(5000)), "file=loop/k.cu"]),
+        project.error(&[&too_deep, "file=loop/k.cu"]),
         &["more than 64 folders and namespaces"],
     );
 }

@@ -4,40 +4,30 @@ use gpu_build_tests::harness::assert_has;
 
 use crate::project::{KERNEL, Project};
 
-const PTX: &str = ".version 7.0\n.target sm_75\n.address_size 64\n// Does nothing.\n.visible .entry k(.param .f32 a) { ret; }\n";
+const PTX: &str = ".version 7.0\n.target sm_75\n.address_size 64\n\
+    // Does nothing.\n.visible .entry k(.param .f32 a) { ret; }\n";
 
 #[test]
 fn encodings_and_line_ends_give_the_clean_file_s_result() {
     for (extension, clean) in [("cu", format!("// Sets one.\n{KERNEL}")), ("ptx", PTX.to_owned())] {
         let result = |name: &str, content: &[u8]| {
             let project = Project::new();
-            let built = project.write(format!("dir/{name}"), content).build(&[
-                "dir=dir",
-                "archs=90",
-                "formats=cubin",
-            ]);
-            (
-                built.rust().replace(name, "k").replace(&name.to_lowercase(), "k"),
-                built.image("k.sm_90.cubin"),
-            )
+            project.write(format!("dir/{name}"), content);
+            let built = project.build(&["dir=dir", "archs=90", "formats=cubin"]);
+            let rust = built.rust().replace(name, "k").replace(&name.to_lowercase(), "k");
+            (rust, built.image("k.sm_90.cubin"))
         };
         let name = format!("k.{extension}");
         let expected = result(&name, clean.as_bytes());
-        assert!(
-            expected
-                == result(&name, format!("\u{feff}{}", clean.replace('\n', "\r\n")).as_bytes()),
-            "{name}"
-        );
-        assert!(
-            expected
-                == result(
-                    &format!("k.{}", extension.to_uppercase()),
-                    &[clean.as_bytes(), b"// caf\xe9\n"].concat()
-                ),
-            "{name}"
-        );
+        let from_windows = format!("\u{feff}{}", clean.replace('\n', "\r\n"));
+        assert!(expected == result(&name, from_windows.as_bytes()), "{name}");
 
-        assert!(expected == result(&name, clean.replace('\n', "\r").as_bytes()), "{name}");
+        let upper_case = format!("k.{}", extension.to_uppercase());
+        let latin_1 = [clean.as_bytes(), b"// caf\xe9\n"].concat();
+        assert!(expected == result(&upper_case, &latin_1), "{name}");
+
+        let with_cr = clean.replace('\n', "\r");
+        assert!(expected == result(&name, with_cr.as_bytes()), "{name}");
 
         let utf16: Vec<u8> =
             format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect();
@@ -57,12 +47,14 @@ fn special_characters_in_paths_and_defines_stay_text() {
         // The second header is one that only a host compiler has.
         for (name, header) in [("device", "stdint.h"), ("host", "unistd.h")] {
             let source = format!(
-                "#include <{header}>\n#include <v.h>\n__device__ char text[] = TEXT;\n__global__ void k(int* x) {{ *x = PICK(VALUE, text[*x]); }}"
+                "#include <{header}>\n#include <v.h>\n__device__ char text[] = TEXT;\n\
+                 __global__ void k(int* x) {{ *x = PICK(VALUE, text[*x]); }}"
             );
             project.write(format!("{inner}/{inner} {name}.cu"), source);
         }
         project.write(format!("{inner} headers/v.h"), "#define VALUE 1001");
-        let (dir, include) = (format!("dir={inner}"), format!("include={inner} headers"));
+        let dir = format!("dir={inner}");
+        let include = format!("include={inner} headers");
         let built = project.build(&[
             &dir,
             &include,
@@ -75,10 +67,8 @@ fn special_characters_in_paths_and_defines_stay_text() {
             project.out_dir().join("gpu-build/kernels").read_dir().unwrap().collect();
         assert_eq!(images.len(), 2);
         for image in images {
-            assert_has(
-                built.text(image.unwrap().file_name().to_str().unwrap()),
-                &["1001", "{36, 97, 44, 98"],
-            );
+            let name = image.unwrap().file_name();
+            assert_has(built.text(name.to_str().unwrap()), &["1001", "{36, 97, 44, 98"]);
         }
         assert!(!project.root.join("ran").exists());
     }
@@ -93,30 +83,19 @@ fn special_characters_in_paths_and_defines_stay_text() {
 fn ptx_is_embedded_with_exactly_one_nul() {
     let project = Project::new();
     for ending in ["", "\0", "\0\0"] {
-        let built = project.write("k.ptx", format!("{PTX}{ending}")).build(&[
-            "file=k.ptx",
-            "archs=90",
-            "formats=ptx",
-        ]);
+        project.write("k.ptx", format!("{PTX}{ending}"));
+        let built = project.build(&["file=k.ptx", "archs=90", "formats=ptx"]);
         assert_eq!(built.text("k.sm_75.ptx"), format!("{PTX}\0"));
     }
     let with_cr = format!("// A comment.\n{PTX}").replace('\n', "\r");
-    assert_eq!(
-        project.write("k.ptx", with_cr).build(&["file=k.ptx", "archs=90"]).launchers(),
-        ["k"]
-    );
-    assert_has(
-        project.write("k.ptx", format!("{PTX}\0{PTX}")).error(&["file=k.ptx"]),
-        &["k.ptx: line 6 holds a NUL"],
-    );
-    assert_has(
-        project.write("k.ptx", PTX.replace("7.0", "9.9")).error(&["file=k.ptx", "archs=90"]),
-        &["version 9.9", "CUDA 1"],
-    );
-    assert_has(
-        project.write("k.ptx", PTX.replace("ret", "nonsense")).error(&["file=k.ptx", "archs=90"]),
-        &["k.ptx, line 5"],
-    );
+    project.write("k.ptx", with_cr);
+    assert_eq!(project.build(&["file=k.ptx", "archs=90"]).launchers(), ["k"]);
+    project.write("k.ptx", format!("{PTX}\0{PTX}"));
+    assert_has(project.error(&["file=k.ptx"]), &["k.ptx: line 6 holds a NUL"]);
+    project.write("k.ptx", PTX.replace("7.0", "9.9"));
+    assert_has(project.error(&["file=k.ptx", "archs=90"]), &["version 9.9", "CUDA 1"]);
+    project.write("k.ptx", PTX.replace("ret", "nonsense"));
+    assert_has(project.error(&["file=k.ptx", "archs=90"]), &["k.ptx, line 5"]);
     assert_has(project.write("k.ptx", KERNEL).error(&["file=k.ptx"]), &["it is not PTX"]);
 }
 
@@ -130,18 +109,15 @@ fn ready_made_images_keep_their_bytes_and_get_launchers() {
             "formats=fatbin,cubin",
             &format!("fatbinary={mode}"),
         ]);
-        let (fatbin, cubin) = (made.image("k.fatbin"), made.image("k.sm_90a.cubin"));
+        let fatbin = made.image("k.fatbin");
+        let cubin = made.image("k.sm_90a.cubin");
         project.write("in/a.fatbin", &fatbin).write("in/b.cubin", &cubin);
         let built =
             project.build(&["dir=in", "module=c", "file=in/b.cubin", "formats=cubin,fatbin"]);
-        assert_eq!(
-            (built.objects("a"), built.objects("c")),
-            ("compute_90a, sm_80, sm_90a", "sm_90a")
-        );
-        assert_eq!(
-            (built.image("a.fatbin"), built.image("c.sm_90a.cubin")),
-            (fatbin.clone(), cubin.clone())
-        );
+        assert_eq!(built.objects("a"), "compute_90a, sm_80, sm_90a");
+        assert_eq!(built.objects("c"), "sm_90a");
+        assert_eq!(built.image("a.fatbin"), fatbin);
+        assert_eq!(built.image("c.sm_90a.cubin"), cubin);
         assert_eq!(built.launchers(), ["k", "k"]);
 
         project
@@ -193,15 +169,15 @@ fn the_scan_follows_its_rules() {
     for (target, link) in [("..", "sub/loop"), ("nowhere", ".#a.ptx")] {
         std::os::unix::fs::symlink(target, project.root.join("kernels").join(link)).unwrap();
     }
-    let excludes = ["exclude=skip_*", "exclude=old/", "exclude=kernels/sub/c.*"];
-    let built = project.build(
-        &[
-            &["dir=kernels", "archs=90"],
-            &excludes[..],
-            &["module=x::y", "file=./kernels/named.ptx"],
-        ]
-        .concat(),
-    );
+    let built = project.build(&[
+        "dir=kernels",
+        "archs=90",
+        "exclude=skip_*",
+        "exclude=old/",
+        "exclude=kernels/sub/c.*",
+        "module=x::y",
+        "file=./kernels/named.ptx",
+    ]);
     assert_eq!(built.modules(), ["a", "sub::d", "sub::old", "types", "x::y"]);
     assert_has(built.rust(), &["&types_::MODULE"]);
 }
@@ -225,8 +201,12 @@ fn it_works_outside_a_build_script() {
 #[test]
 fn names_and_comments_never_become_code_or_directives() {
     let project = Project::new();
-    let source = "// */ \"] compile_error!(\"a\"); /* \r compile_error!(\"b\");\n// ```\n// cargo:rustc-cfg=c\n\
-        __global__ void k() {}\n#pragma message(\"x\\ncargo:rustc-cfg=d\")\n#warning \"y\rcargo:rustc-cfg=e\"\n";
+    let source = "// */ \"] compile_error!(\"a\"); /* \r compile_error!(\"b\");\n\
+        // ```\n\
+        // cargo:rustc-cfg=c\n\
+        __global__ void k() {}\n\
+        #pragma message(\"x\\ncargo:rustc-cfg=d\")\n\
+        #warning \"y\rcargo:rustc-cfg=e\"\n";
     project.write("kernels/k.cu", source.replace('\r', "\x0b")).write(
         "kernels/a\ncargo:rustc-cfg=f\n\"];compile_error!(\"g\");.ptx",
         ".version 7.0\n.target sm_75\n.address_size 64\n.entry $x() { ret; }",
@@ -241,9 +221,7 @@ fn names_and_comments_never_become_code_or_directives() {
     assert_has(built.warnings(), &["rustc-cfg=d"]);
     let rust = built.rust();
     assert_has(&rust, &["compile_error!(\"a\")"]);
-    assert!(
-        rust.lines()
-            .filter(|line| line.contains("compile_error!"))
-            .all(|line| line.trim_start().starts_with("///"))
-    );
+    for line in rust.lines().filter(|line| line.contains("compile_error!")) {
+        assert!(line.trim_start().starts_with("///"));
+    }
 }

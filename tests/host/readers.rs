@@ -7,9 +7,41 @@ use gpu_build::__fuzz::{READERS, debug_info_input};
 
 use crate::project::Project;
 
-/// By reader. `cargo xtask fuzz` starts from these too.
+const PREPROCESSED: &str = "# 1 \"a.cu\"\n\
+    int x;\n\
+    # 1 \"h\\\\.h\" 1 3\n\
+    #pragma p\n\
+    extern \"C\" __attribute__((global)) void a(P p = {}) { f('}', \"}\\\"\", 1'0); }\n\
+    template <int N> __attribute__((global)) void t() {}\n\
+    __attribute__((global)) void b() {}\n";
+
+const METADATA: &str = "!1 = !DIFile(filename: \"a.cu\", directory: \"/\")\n\
+    !2 = !DIBasicType(name: \"int\", size: 32, encoding: DW_ATE_signed)\n\
+    !3 = !DIDerivedType(tag: DW_TAG_member, name: \"a\", baseType: !2, size: 3, offset: 8, \
+    flags: DIFlagBitField)\n\
+    !4 = !{!3}\n\
+    !5 = distinct !DICompositeType(tag: DW_TAG_structure_type, name: \"P\", file: !1, line: 2, \
+    size: 32, elements: !4)\n";
+
+const COMMANDS: &[u8] = b"#$ PATH=/a\n\
+    #$ gcc -E \"k.cu\" -D \"A=\\\"x\\\"\" -o k.ii\n\
+    #include <...> search starts here:\n /a\n\
+    End of search list.\n\
+    #$ ptxas -arch=sm_90 -m64 -O1,-v \"k.ptx\" -o \"k.cubin\"\n";
+
+/// A bundle as its reader takes it: the manifest, a NUL, and the images. The header and the
+/// checksum are left out, since damage would otherwise never get past them.
+fn bundle_input(bundle: &[u8]) -> Vec<u8> {
+    let manifest_len = u64::from_le_bytes(bundle[12..20].try_into().unwrap());
+    let body = &bundle[20..bundle.len() - 32];
+    let (manifest, images) = body.split_at(manifest_len as usize);
+    [manifest, &[0], images].concat()
+}
+
+/// Real inputs, each with the name of its reader. `cargo xtask fuzz` starts from these too.
 fn seeds() -> Vec<(&'static str, Vec<u8>)> {
-    let (project, here) = (Project::new(), Path::new(env!("CARGO_MANIFEST_DIR")));
+    let project = Project::new();
+    let here = Path::new(env!("CARGO_MANIFEST_DIR"));
     let own = |path: &str| fs::read(here.join(path)).unwrap();
     project
         .write("types.cu", own("snapshots/types.cu"))
@@ -37,24 +69,12 @@ fn seeds() -> Vec<(&'static str, Vec<u8>)> {
         "file=plain.cu",
         "fatbinary=--compress=false",
     ]);
-    let bundle = own("bundle-v1/v1.gpubundle");
-    let (manifest, images) = bundle[20..bundle.len() - 32]
-        .split_at(u64::from_le_bytes(bundle[12..20].try_into().unwrap()) as usize);
-    let preprocessed = "# 1 \"a.cu\"\nint x;\n# 1 \"h\\\\.h\" 1 3\n#pragma p\nextern \"C\" __attribute__((global)) void a(P p = {}) { f('}', \"}\\\"\", 1'0); }\n\
-        template <int N> __attribute__((global)) void t() {}\n__attribute__((global)) void b() {}\n";
-    let metadata = "!1 = !DIFile(filename: \"a.cu\", directory: \"/\")\n!2 = !DIBasicType(name: \"int\", size: 32, encoding: DW_ATE_signed)\n\
-        !3 = !DIDerivedType(tag: DW_TAG_member, name: \"a\", baseType: !2, size: 3, offset: 8, flags: DIFlagBitField)\n!4 = !{!3}\n\
-        !5 = distinct !DICompositeType(tag: DW_TAG_structure_type, name: \"P\", file: !1, line: 2, size: 32, elements: !4)\n";
     vec![
         ("ptx", own("kernels/inputs/hand.ptx")),
         ("ptx", built.image("plain.sm_90.ptx")),
         ("debug-info", debug_info_input(&built.image("debug.sm_90.ptx"))),
         ("debug-info", debug_info_input(&built.image("values.sm_90.ptx"))),
-        (
-            "commands",
-            b"#$ PATH=/a\n#$ gcc -E \"k.cu\" -D \"A=\\\"x\\\"\" -o k.ii\n#include <...> search starts here:\n /a\n\
-              End of search list.\n#$ ptxas -arch=sm_90 -m64 -O1,-v \"k.ptx\" -o \"k.cubin\"\n".to_vec(),
-        ),
+        ("commands", COMMANDS.to_vec()),
         (
             "targets",
             b"80;90a-real,100f 120-virtual;SM_86;compute_89;9.0+PTX;gfx90a;all-major".to_vec(),
@@ -63,10 +83,10 @@ fn seeds() -> Vec<(&'static str, Vec<u8>)> {
         ("fatbin", built.image("lz4.fatbin")),
         ("fatbin", built.image("raw.fatbin")),
         ("cubin", built.image("plain.sm_90.cubin")),
-        ("bundle", [manifest, &[0], images].concat()),
-        ("preprocessed", preprocessed.into()),
+        ("bundle", bundle_input(&own("bundle-v1/v1.gpubundle"))),
+        ("preprocessed", PREPROCESSED.into()),
         ("ir", own("routes/grid.mlir")),
-        ("ir", metadata.into()),
+        ("ir", METADATA.into()),
         (
             "symbol",
             b"__nv_static_4__a_b__ZN33_GLOBAL__N__ec0736a9_7_unit_cu_ec4anonIfLi3EEEvNS_1ZEPi"
@@ -84,34 +104,42 @@ fn damage(bytes: &mut Vec<u8>, rng: &mut fastrand::Rng) {
         2 => _ = bytes.drain(at + 1..end),
         3 => bytes[at..end].fill(*rng.choice(b"\0\xff9").unwrap()),
         4 | 5 => bytes[at] = *rng.choice(b"{}()[]<>\"'\\/;,.#\n 0").unwrap(),
-        // The next digit, which keeps text well formed.
-        6..9 => bytes[at..]
-            .iter_mut()
-            .filter(|byte| byte.is_ascii_digit())
-            .take(1)
-            .for_each(|byte| *byte = rng.u8(b'0'..=b'9')),
+        // Changing the next digit keeps text well formed.
+        6..9 => {
+            if let Some(digit) = bytes[at..].iter_mut().find(|byte| byte.is_ascii_digit()) {
+                *digit = rng.u8(b'0'..=b'9');
+            }
+        }
         _ => bytes[at] ^= 1 << rng.u32(..8),
     }
 }
 
 #[test]
 fn real_input_is_accepted_and_damaged_input_never_panics() {
-    let (seeds, mut rng) = (seeds(), crate::project::seeded());
+    let seeds = seeds();
+    let mut rng = crate::project::seeded();
     for (name, read) in READERS {
-        let (mut accepted, mut tries) = (0, 0);
-        for (index, (_, seed)) in
-            seeds.iter().enumerate().filter(|(_, (reader, _))| *reader == name)
-        {
+        let mut accepted = 0;
+        let mut tries = 0;
+        for (index, (reader, seed)) in seeds.iter().enumerate() {
+            if *reader != name {
+                continue;
+            }
             assert!(read(seed), "{name} refuses seed {index}");
             if let Some(corpus) = std::env::var_os("GPU_BUILD_TEST_CORPUS") {
-                fs::create_dir_all(Path::new(&corpus).join(name)).unwrap();
-                fs::write(Path::new(&corpus).join(name).join(format!("seed-{index}")), seed)
-                    .unwrap();
+                let folder = Path::new(&corpus).join(name);
+                fs::create_dir_all(&folder).unwrap();
+                fs::write(folder.join(format!("seed-{index}")), seed).unwrap();
             }
             for _ in 0..300 {
                 let mut bytes = seed.clone();
-                (0..rng.u32(1..4)).for_each(|_| damage(&mut bytes, &mut rng));
-                (accepted, tries) = (accepted + u32::from(read(&bytes)), tries + 1);
+                for _ in 0..rng.u32(1..4) {
+                    damage(&mut bytes, &mut rng);
+                }
+                if read(&bytes) {
+                    accepted += 1;
+                }
+                tries += 1;
             }
         }
         // Otherwise the damage would only ever test the first check.

@@ -37,16 +37,14 @@ fn edits_rebuild_exactly_the_affected_modules() {
     assert_eq!(project.write("kernels/sub/c.cu", KERNEL).build(&base).rebuilt(), ["sub::c"]);
     fs::remove_file(project.root.join("kernels/b.cu")).unwrap();
     let built = project.build(&base);
-    assert_eq!((built.modules(), built.rebuilt()), (vec!["a", "sub::c"], vec![]));
+    assert_eq!(built.modules(), ["a", "sub::c"]);
+    assert_eq!(built.rebuilt(), NOTHING);
     assert!(!project.out_dir().join("gpu-build/kernels/b.sm_90.ptx").exists());
 
-    assert_eq!(
-        project
-            .build(&[&base[..], &["module=a", "file=kernels/a.cu", "define=OTHER=1"]].concat())
-            .rebuilt(),
-        ["a"]
-    );
-    assert_eq!(project.build(&[&base[..], &["archs=80"]].concat()).rebuilt(), ["a", "sub::c"]);
+    let build_with = |more: &[&str]| project.build(&[&base[..], more].concat());
+    let built = build_with(&["module=a", "file=kernels/a.cu", "define=OTHER=1"]);
+    assert_eq!(built.rebuilt(), ["a"]);
+    assert_eq!(build_with(&["archs=80"]).rebuilt(), ["a", "sub::c"]);
     assert_eq!(project.env("NVCC_APPEND_FLAGS", "-DMORE").build(&base).rebuilt(), ["a", "sub::c"]);
 }
 
@@ -98,15 +96,17 @@ fn what_the_script_writes_is_not_watched() {
 
 #[test]
 fn checkouts_in_different_folders_give_the_same_bytes() {
-    let source = "#include <assert.h>\nnamespace { struct P { int a; }; __device__ int g; __global__ void k(P p) { assert(p.a); g++; } }";
+    let source = "#include <assert.h>\n\
+        namespace { struct P { int a; }; __device__ int g; \
+        __global__ void k(P p) { assert(p.a); g++; } }";
     let outputs = ["one", "the other"].map(|name| {
         let mut project = Project::named(name);
         // Cargo's output folders have a hash of the checkout's path in their names.
         let out_dir = format!("target/debug/build/crate-{}/out", name.len());
         project.write("kernels/k.cu", source).write(format!("{out_dir}/own.cu"), source);
         let out_dir = project.root.join(out_dir);
-        let (made, own) =
-            (format!("source=made.cu={source}"), format!("file={}/own.cu", out_dir.display()));
+        let made = format!("source=made.cu={source}");
+        let own = format!("file={}/own.cu", out_dir.display());
         project.env("OUT_DIR", &out_dir);
         ["compiler=nvcc", "compiler=nvrtc", "split"].map(|how| {
             project.build(&["dir=kernels", "archs=90", &made, &own, how]);
@@ -119,7 +119,8 @@ fn checkouts_in_different_folders_give_the_same_bytes() {
 
 #[test]
 fn what_another_checkout_cached_keeps_its_documentation() {
-    let (first, mut second) = (Project::simple(), Project::named("second"));
+    let first = Project::simple();
+    let mut second = Project::named("second");
     let settings = ["file=k.cu", "archs=90", "split"];
     first.build(&settings);
     second

@@ -2,6 +2,7 @@
 
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
+use std::process::Stdio;
 
 use gpu_build_tests::harness::assert_has;
 
@@ -46,9 +47,11 @@ pub fn link_libraries(root: &Path) {
     }
 }
 
+/// Shell code by which a wrapped toolkit claims to be this release.
 pub fn reporting(release: &str) -> String {
     format!(
-        "[ \"$1\" = --version ] && echo 'Cuda compilation tools, release {release}, V{release}.1' && exit"
+        "[ \"$1\" = --version ] && \
+         echo 'Cuda compilation tools, release {release}, V{release}.1' && exit"
     )
 }
 
@@ -57,27 +60,18 @@ const BUILD: [&str; 2] = ["file=k.cu", "archs=90"];
 #[test]
 fn the_places_are_searched_in_order() {
     let mut project = bare();
-    let roots = [
-        "explicit",
-        "variable",
-        "on_path",
-        "conda",
-        "venv/lib/python3.12/site-packages/nvidia/cu13",
-    ];
-    let [explicit, variable, on_path, conda, wheels] =
-        roots.map(|root| wrapped(&project, root, ""));
+    let explicit = wrapped(&project, "explicit", "");
+    let variable = wrapped(&project, "variable", "");
+    let on_path = wrapped(&project, "on_path", "");
+    let conda = wrapped(&project, "conda", "");
+    let wheels = wrapped(&project, "venv/lib/python3.12/site-packages/nvidia/cu13", "");
     let venv = project.root.join("venv");
     assert_eq!(project.env("VIRTUAL_ENV", venv).build(&BUILD).toolkit(), wheels);
     assert_eq!(project.env("CONDA_PREFIX", &conda).build(&BUILD).toolkit(), conda);
     // A partial install earlier on PATH is passed over.
     let partial = project.script("partial/bin/nvcc", "").with_file_name("");
-    assert_eq!(
-        project
-            .env("PATH", format!("{}:{}/bin:/usr/bin:/bin", partial.display(), on_path.display()))
-            .build(&BUILD)
-            .toolkit(),
-        on_path
-    );
+    let path = format!("{}:{}/bin:/usr/bin:/bin", partial.display(), on_path.display());
+    assert_eq!(project.env("PATH", path).build(&BUILD).toolkit(), on_path);
     assert_eq!(project.env("CUDA_HOME", &variable).build(&BUILD).toolkit(), variable);
     assert_eq!(project.build(&[BUILD[0], BUILD[1], "toolkit=explicit"]).toolkit(), explicit);
 }
@@ -98,7 +92,8 @@ fn every_distributor_s_layout_has_its_parts_found() {
         .embed_libdevice(true)
         .compile()
         .unwrap();
-    let (libraries, headers) = (facts.cuda_lib_dir().unwrap(), &facts.cuda_include_dirs()[0]);
+    let libraries = facts.cuda_lib_dir().unwrap();
+    let headers = &facts.cuda_include_dirs()[0];
     let libdevice = real_toolkit().join("nvvm/libdevice");
     let targets = format!("targets/{}-linux", std::env::consts::ARCH);
     let layouts = [
@@ -130,7 +125,8 @@ fn every_distributor_s_layout_has_its_parts_found() {
             "embed_libdevice",
             "compiler=nvrtc",
         ]);
-        assert_eq!((built.toolkit(), &built.image("libdevice.bin")[..2]), (&*root, &b"BC"[..]));
+        assert_eq!(built.toolkit(), root);
+        assert_eq!(&built.image("libdevice.bin")[..2], b"BC");
     }
 }
 
@@ -139,10 +135,8 @@ fn a_missing_toolkit_lists_the_places_and_then_a_real_one_builds() {
     let mut project = bare();
     // An interrupted install.
     wrapped(&project, "home/gpu-build/toolkits/partial/gpu-build-1/nvidia/cu13", "");
-    if ["/usr/local/cuda", "/opt/cuda", "/usr/bin/nvcc"]
-        .iter()
-        .all(|path| !std::path::Path::new(path).exists())
-    {
+    let system_places = ["/usr/local/cuda", "/opt/cuda", "/usr/bin/nvcc"];
+    if system_places.iter().all(|path| !Path::new(path).exists()) {
         let places = [
             "CUDA_PATH",
             "nvcc on PATH: none",
@@ -209,7 +203,9 @@ fn the_user_s_host_compiler_is_used_and_its_faults_are_named() {
     );
     builds_device_code(&project);
 
-    let too_new = project.script("new/g++", "[ \"$1\" = --version ] && echo 'g++ 99.1' && exit\nexec g++ -U__GNUC__ -D__GNUC__=99 \"$@\"");
+    let claims_to_be_99 = "[ \"$1\" = --version ] && echo 'g++ 99.1' && exit\n\
+        exec g++ -U__GNUC__ -D__GNUC__=99 \"$@\"";
+    let too_new = project.script("new/g++", claims_to_be_99);
     assert_has(
         project.env("NVCC_CCBIN", too_new).error(&BUILD),
         &["g++ 99.1", "CUDA 1", "NVCC_CCBIN"],
@@ -259,6 +255,17 @@ fn a_killed_or_garbled_compiler_is_reported() {
     assert_has(project.error(&[BUILD[0], BUILD[1], "toolkit=garbled"]), &["bad \u{fffd} byte"]);
 }
 
+/// The most programs that ran at once, by a log with `+` for each start and `-` for each end.
+fn most_running(log: &str) -> i32 {
+    let mut running = 0;
+    let mut counts = Vec::new();
+    for sign in log.lines() {
+        running += if sign == "+" { 1 } else { -1 };
+        counts.push(running);
+    }
+    counts.into_iter().max().unwrap()
+}
+
 #[test]
 fn builds_share_the_jobserver_s_tokens() {
     // Each run of ptxas notes its start and its end.
@@ -271,35 +278,22 @@ fn builds_share_the_jobserver_s_tokens() {
         std::fs::write(&log, "").unwrap();
         let jobserver = jobserver::Client::new(spare_tokens).unwrap();
         let projects: Vec<_> = (0..builds).map(|_| bare()).collect();
-        let children: Vec<_> = (projects.iter())
-            .map(|project| {
-                project.write(
-                    "k.ptx",
-                    ".version 7.0\n.target sm_75\n.address_size 64\n.visible .entry k() { ret; }\n",
-                );
-                wrapped(project, "slow", &note);
-                let mut command =
-                    project.command(&["file=k.ptx", "archs=75;80;86;89;90", "toolkit=slow"]);
-                jobserver.configure(
-                    command
-                        .env("NUM_JOBS", "8")
-                        .stdout(std::process::Stdio::null())
-                        .stderr(std::process::Stdio::null()),
-                );
-                command.spawn().unwrap()
-            })
-            .collect();
-        children.into_iter().for_each(|mut child| assert!(child.wait().unwrap().success()));
+        let ptx = ".version 7.0\n.target sm_75\n.address_size 64\n.visible .entry k() { ret; }\n";
+        let mut children = Vec::new();
+        for project in &projects {
+            project.write("k.ptx", ptx);
+            wrapped(project, "slow", &note);
+            let mut command =
+                project.command(&["file=k.ptx", "archs=75;80;86;89;90", "toolkit=slow"]);
+            command.env("NUM_JOBS", "8").stdout(Stdio::null()).stderr(Stdio::null());
+            jobserver.configure(&mut command);
+            children.push(command.spawn().unwrap());
+        }
+        for mut child in children {
+            assert!(child.wait().unwrap().success());
+        }
         assert_eq!(jobserver.available().unwrap(), spare_tokens);
-        let running = std::fs::read_to_string(&log)
-            .unwrap()
-            .lines()
-            .scan(0, |count, sign| {
-                *count += if sign == "+" { 1 } else { -1 };
-                Some(*count)
-            })
-            .max();
-        running.unwrap()
+        most_running(&std::fs::read_to_string(&log).unwrap())
     };
     assert_eq!(most_at_once(1, 0), 1);
     assert!((2..=4).contains(&most_at_once(2, 2)));
