@@ -20,6 +20,10 @@ fn every_snippet_is_compiled() {
     let mut kernels = 0;
     for (path, text) in pages() {
         let name = path.file_name().unwrap().to_str().unwrap();
+        // Its snippets are the files of one crate, which `tutorial.rs` builds.
+        if name == "tutorial.md" {
+            continue;
+        }
         assert!(
             !text.contains("```rust") || include_str!("../src/lib.rs").contains(name),
             "{name} is no doctest"

@@ -14,8 +14,8 @@ use crate::project::{KERNEL, Project, TARGET_VARIABLES};
 
 /// A crate in a temporary folder. All of them share one target folder, so that the dependencies
 /// are compiled once, and so they take turns.
-struct Crate {
-    project: Project,
+pub struct Crate {
+    pub project: Project,
     _turn: MutexGuard<'static, ()>,
 }
 
@@ -44,7 +44,7 @@ fn manifest(edition: &str, runtime_name: &str) -> String {
 
 impl Crate {
     /// `build` is the body of the build script. The crate has copies of the snapshots' sources.
-    fn new(edition: &str, runtime_name: &str, build: &str) -> Self {
+    pub fn new(edition: &str, runtime_name: &str, build: &str) -> Self {
         static TURN: Mutex<()> = Mutex::new(());
         // The turn is taken before any file is written, because Cargo rebuilds only for files that
         // are newer than the last crate's build.
@@ -72,7 +72,7 @@ impl Crate {
     }
 
     /// Whether it succeeded, and all that it printed.
-    fn cargo(&self, args: &[&str]) -> (bool, String) {
+    pub fn cargo(&self, args: &[&str]) -> (bool, String) {
         let mut command = Command::new(env!("CARGO"));
         command.current_dir(&self.project.root).args(args);
         command.env("CARGO_TARGET_DIR", Self::target_dir());
@@ -86,7 +86,7 @@ impl Crate {
     }
 
     #[track_caller]
-    fn succeeds(&self, args: &[&str]) -> String {
+    pub fn succeeds(&self, args: &[&str]) -> String {
         let (succeeded, output) = self.cargo(args);
         assert!(succeeded, "{output}");
         output

@@ -35,4 +35,5 @@ mod stale;
 mod targets;
 #[cfg(unix)]
 mod toolkits;
+mod tutorial;
 mod types;
