@@ -56,6 +56,7 @@ macro_rules! pages {
 
 pages! {
     building: "docs/building.md",
+    launchers: "docs/launchers.md",
     launching: "docs/launching.md",
     linking: "docs/linking.md",
     llvm: "docs/llvm.md",
