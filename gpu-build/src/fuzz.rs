@@ -13,6 +13,7 @@ use formats::{
     symbol,
 };
 use model::binary::Binary;
+use model::generic::Hints;
 use model::inputs::Inputs;
 use model::interface::{Interface, Kernel};
 use reflect::view::DebugUnit;
@@ -81,7 +82,7 @@ fn debug_view(mut bytes: &[u8]) -> Option<View> {
     let ptx = ptx::parse(next_part()?).ok()?;
     let abbreviations = next_part()?;
     let graph = dwarf::parse(abbreviations, next_part()?).ok()?;
-    let unit = DebugUnit { ptx, graph };
+    let unit = DebugUnit::new(ptx, graph);
     probe::write(&unit, &probe::Names::new("", Vec::new()), &Default::default());
     let files = Files { root: Path::new("/"), inputs: &Inputs::default(), read: &|_| None };
     reflect::view::read(&unit, Path::new("k.cu"), 0, files).ok()
@@ -147,6 +148,8 @@ fn read_ir(bytes: &[u8]) -> bool {
 fn read_symbol(bytes: &[u8]) -> bool {
     let text = String::from_utf8_lossy(bytes);
     symbol::variable_path(&text);
+    formats::instance::read(&text);
+    let _ = formats::braces::Pattern::parse(&text).map(|pattern| pattern.count());
     symbol::signature(&text).is_some()
 }
 
@@ -164,7 +167,10 @@ fn generate(view: View) {
             resources: Vec::new(),
         });
     }
-    let interface = Interface { kernels, globals: view.globals, types: view.types };
+    let mut interface =
+        Interface { kernels, globals: view.globals, types: view.types, ..Interface::default() };
+    let hints = Hints { families: vec!["k_{}".into()], ..Hints::default() };
+    interface.launchers = reflect::launchers::derive(&interface, &hints).unwrap_or_default();
     assert_is_rust(&[Binary {
         path: vec!["k".into()],
         source: "k.cu".into(),

@@ -50,6 +50,16 @@ pub enum Error {
         /// The nearest names that the module has.
         similar: Vec<&'static str>,
     },
+    /// A generic launcher was given values for which no instance of its template was built.
+    #[non_exhaustive]
+    NotBuilt {
+        /// The launcher and its types, such as `shift::<f32>`.
+        launcher: &'static str,
+        /// The values asked for.
+        values: String,
+        /// Those that were built for these types.
+        built: Vec<String>,
+    },
     /// The arguments or the shape of a launch do not fit the kernel.
     #[non_exhaustive]
     InvalidLaunch {
@@ -162,6 +172,12 @@ impl fmt::Display for Error {
                     names => write!(f, "Did you mean `{}`?", names.join("` or `")),
                 }
             }
+            Self::NotBuilt { launcher, values, built } => write!(
+                f,
+                "`{launcher}` was not built for {values}, but only for {}. Add it with `instances` \
+                 in build.rs",
+                list(built)
+            ),
             Self::InvalidLaunch { kernel, reason } => {
                 write!(f, "cannot launch `{kernel}`: {reason}")
             }

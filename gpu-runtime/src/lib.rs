@@ -51,7 +51,7 @@ pub mod types;
 
 pub use {cudarc, float8, half};
 
-pub use argument::{Arg, AsMemRef, Input, MemRef, Output, Word};
+pub use argument::{Arg, AsMemRef, Input, MemRef, Output, Pack, Word};
 pub use dim::Dim;
 pub use driver::{borrow_stream, context};
 pub use error::{Error, Limit};
@@ -96,7 +96,7 @@ pub mod __private {
     // Rust 1.89 refuses `use $crate as …`.
     pub use crate as runtime;
     pub use crate::argument::memref;
-    pub use crate::module::{Image, KernelTable, ModuleTable};
+    pub use crate::module::{Image, Instances, KernelTable, ModuleTable, ValueKind};
     pub use crate::types::bits::{get_bits, get_signed_bits, set_bits};
     pub use cudarc::driver::{DeviceRepr, ValidAsZeroBits};
 
@@ -108,12 +108,21 @@ pub mod __private {
     #[repr(C, align(8))]
     pub struct Adjacent<const N: usize>(pub [u8; N]);
 
+    /// Turns an integer into the enum that `map_type` names for it, or back.
+    ///
+    /// # Safety
+    /// The two have the same size, and the bytes are a valid `To`.
+    pub const unsafe fn cast<From: Copy, To>(value: From) -> To {
+        // SAFETY: the caller's promise.
+        unsafe { std::mem::transmute_copy(&value) }
+    }
+
     /// Fails constant evaluation unless this crate understands generated code of that version.
     // The attribute makes the error point at the generated code alone, and not into `core` too.
     #[track_caller]
     pub const fn check_version(generated: u32) {
         assert!(
-            generated == 2,
+            matches!(generated, 2..=3),
             "gpu-build and gpu-runtime do not match: run `cargo update gpu-build gpu-runtime`, \
              and generate again any code that was made outside a build script"
         );

@@ -43,6 +43,7 @@ fn definition(
     let mut offset_checks = TokenStream::new();
     let item = match &definition.shape {
         Shape::Enum { underlying, values } => enumeration(name, *underlying, values),
+        Shape::Tag => return tag(name, definition),
         Shape::Opaque => opaque(name, definition.layout),
         Shape::Struct(_) | Shape::Union(_) => {
             let mirror = mirrors.of(key);
@@ -78,12 +79,10 @@ fn documentation(definition: &Definition) -> TokenStream {
 /// An enum becomes a newtype, since the device may hold a value that no enumerator has.
 fn enumeration(name: &Name, underlying: Scalar, values: &[(String, i128)]) -> TokenStream {
     let underlying = scalar_tokens(underlying);
-    let mut taken = Unique::default();
     let mut constants = TokenStream::new();
-    for (constant, value) in values {
+    for (constant, value) in enumerators(values) {
         let doc = docs::line(&format!("The value {value}."));
-        let constant = taken.name(constant);
-        let value = docs::number(*value);
+        let value = docs::number(value);
         constants.extend(quote!(#doc pub const #constant: Self = Self(#value);));
     }
     quote! {
@@ -91,6 +90,22 @@ fn enumeration(name: &Name, underlying: Scalar, values: &[(String, i128)]) -> To
         #[repr(transparent)]
         pub struct #name(pub #underlying);
         impl #name { #constants }
+    }
+}
+
+/// The name of each constant, and its value.
+pub(crate) fn enumerators(values: &[(String, i128)]) -> Vec<(Name, i128)> {
+    let mut taken = Unique::default();
+    values.iter().map(|(name, value)| (taken.name(name), *value)).collect()
+}
+
+fn tag(name: &Name, definition: &Definition) -> TokenStream {
+    let cpp_name = docs::code(&docs::shortened(definition.cpp_name()));
+    let doc = docs::line(&format!("Stands for {cpp_name} in the choice of a kernel."));
+    quote! {
+        #doc
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+        pub struct #name;
     }
 }
 

@@ -27,6 +27,40 @@ pub(crate) fn lines(markdown: &[&str]) -> TokenStream {
     tokens
 }
 
+/// The source's comment, or else the summary. Then come these lines of C++, and where they are from.
+pub(crate) fn of_declaration(
+    comment: &[String],
+    summary: &str,
+    cpp: &[String],
+    location: &Option<Location>,
+) -> TokenStream {
+    let mut tokens = TokenStream::new();
+    for text in comment {
+        tokens.extend(line(&escape(text)));
+    }
+    if comment.is_empty() {
+        tokens.extend(line(summary));
+    }
+    tokens.extend(lines(&["", "```cpp"]));
+    for text in cpp {
+        tokens.extend(line(&text.replace('`', "'")));
+    }
+    tokens.extend(line("```"));
+    if let Some(location) = location {
+        tokens.extend(line(&format!("Defined at {}.", code(&location.to_string()))));
+    }
+    tokens
+}
+
+/// CUTLASS's names run to thousands of characters.
+pub(crate) fn shortened(name: &str) -> String {
+    const MAX_LENGTH: usize = 120;
+    match name.char_indices().nth(MAX_LENGTH) {
+        Some((end, _)) => format!("{}…", &name[..end]),
+        None => name.to_owned(),
+    }
+}
+
 /// The clause that ends a sentence about something with a known place in the source.
 pub(crate) fn defined_at(location: &Option<Location>) -> String {
     match location {

@@ -14,7 +14,7 @@ use crate::names::{self, Name, Unique};
 use crate::scope::{Claim, Scope, up};
 use crate::tokens::{self, commas};
 use crate::types::Types;
-use crate::{docs, kernel_table};
+use crate::{derived, docs, kernel_table};
 
 /// Takes the names of the module's kernels and globals, and reports every clash.
 pub(crate) fn claim(module: &Binary, root: &mut Scope) -> Result<()> {
@@ -58,13 +58,14 @@ fn global_path(module: &[Name], global: &Global) -> Vec<Name> {
 /// source may be the Rust module of another.
 pub(crate) fn export_types(module: &Binary, types: &Types, root: &mut Scope) {
     let path = names::module_path(&module.path);
-    types.export(&module.interface, root.at(&path), path.len());
+    types.export(&module.interface.types, root.at(&path), path.len());
 }
 
 pub(crate) fn fill(module: &Binary, types: &Types, files: Files, root: &mut Scope) {
     let path = names::module_path(&module.path);
     let scope = root.at(&path);
-    scope.docs = documentation(module);
+    scope.docs = docs::line(&format!("The kernels of {}.", docs::code(&module.source)));
+    scope.docs.extend(derived::without_launcher(module, types));
     scope.items.extend(table(module, &path, files));
     scope.items.extend(images::accessors(module, files));
     scope.at(&[Name::new("globals")]).docs =
@@ -77,42 +78,25 @@ pub(crate) fn fill(module: &Binary, types: &Types, files: Files, root: &mut Scop
     }
 }
 
-fn documentation(module: &Binary) -> TokenStream {
-    let mut tokens = docs::line(&format!("The kernels of {}.", docs::code(&module.source)));
-    let mut without_launcher = TokenStream::new();
-    for kernel in &module.interface.kernels {
-        if kernel.launcher.is_none() {
-            without_launcher.extend(docs::line(&format!("- {}", docs::code(&kernel.name))));
-        }
-    }
-    if !without_launcher.is_empty() {
-        let note =
-            "These have no launcher of their own. Use `instantiate`, or `MODULE.kernel(name)`:";
-        tokens.extend(docs::lines(&["", note]));
-        tokens.extend(without_launcher);
-    }
-    tokens
-}
-
 fn add_kernels(kernels: &[Kernel], types: &Types, module: &mut Scope, module_depth: usize) {
     for (index, path) in table_paths(kernels).iter().enumerate() {
         let kernel = &kernels[index];
         let Some((name, namespaces)) = path.split_last() else { continue };
         let place = Place { module_depth, below_module: namespaces.len() };
         let scope = module.at(namespaces);
+        let table = kernel_table::table(kernel, place, types);
         if kernel.launcher.is_some() {
             let bindings = Unique::for_bindings(&scope.type_names);
-            scope.items.extend(launcher::launcher(kernel, name, place, types, bindings));
+            scope.items.extend(launcher::launcher(kernel, name, place, table, types, bindings));
         } else {
-            let table = kernel_table::table(kernel, place, types);
             scope.items.extend(quote!(mod #name { #table }));
         }
     }
 }
 
 /// For each kernel, the path below the module of the Rust module that holds its `KERNEL`. A kernel
-/// without a launcher gets a numbered one.
-fn table_paths(kernels: &[Kernel]) -> Vec<Vec<Name>> {
+/// without a launcher of its own gets a numbered one.
+pub(crate) fn table_paths(kernels: &[Kernel]) -> Vec<Vec<Name>> {
     let mut paths = Vec::new();
     let mut numbered = 0;
     for kernel in kernels {

@@ -59,6 +59,30 @@ impl Scope {
         Ok(())
     }
 
+    /// Takes this path below a module for a launcher, with a `_` after each name that is not free.
+    pub fn claim_nearest(&mut self, wanted: &[String]) -> Vec<Name> {
+        let wanted = &wanted[wanted.len().saturating_sub(MAX_NESTING)..];
+        let mut path = Vec::new();
+        let mut scope = self;
+        for (depth, part) in wanted.iter().enumerate() {
+            let is_launcher = depth + 1 == wanted.len();
+            let mut name = Name::avoiding(part, names::IN_MODULE);
+            // A namespace can share its name with another, or with a module.
+            let is_taken = |child: &Scope| is_launcher || child.claim == Claim::Item;
+            while scope.children.get(&name).is_some_and(is_taken)
+                || scope.type_names.contains(&name)
+            {
+                name = Name::new(&format!("{name}_"));
+            }
+            scope = scope.at(std::slice::from_ref(&name));
+            if is_launcher {
+                scope.claim = Claim::Item;
+            }
+            path.push(name);
+        }
+        path
+    }
+
     /// The scope at a path below this one, which is made if it is not there.
     pub fn at(&mut self, path: &[Name]) -> &mut Self {
         let mut scope = self;

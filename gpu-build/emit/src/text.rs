@@ -5,12 +5,19 @@ use proc_macro2::TokenStream;
 
 /// Tokens cannot carry comments. In each pair, the second string is the `SAFETY` comment for an
 /// `unsafe` whose code has the first. The first pair that fits is used.
-const SAFETY: [(&str, &str); 11] = [
+const SAFETY: [(&str, &str); 15] = [
     ("__rt::Module::new(", "the images are whole, and hold these objects."),
     ("__rt::Kernel::new(", "the table is the compiler's description of this symbol."),
     ("__rt::Global::new(", "the type mirrors the variable's."),
     ("__private::memref(", "the two pointers are passed one after the other."),
     ("::KERNEL", "the caller's promise, and the signature gives each parameter its argument."),
+    (
+        "Kernel::__launch_exact(",
+        "the caller's promise, and the types have chosen a kernel that fits.",
+    ),
+    ("impl Types for", "each of these kernels takes the launcher's arguments for these types."),
+    ("Instances {", "`map_type` vouches that the enum has these values."),
+    ("IntoIterator::", "an assertion shows that the enum has its integer's size."),
     ("mem::zeroed()", "every member is valid when zeroed."),
     ("::DeviceRepr for", "the assertions below show that it has the device's layout."),
     ("::ValidAsZeroBits for", "every member is valid when zeroed."),
@@ -66,7 +73,7 @@ pub(crate) fn format(tokens: TokenStream) -> Result<String, NotRust> {
 }
 
 fn needs_safety_comment(code: &str) -> bool {
-    let is_binding = code.starts_with("pub static ") || code.starts_with("let ");
+    let is_binding = ["pub static ", "static ", "let "].iter().any(|word| code.starts_with(word));
     code.starts_with("unsafe ") || (is_binding && code.contains(" = unsafe {"))
 }
 

@@ -11,6 +11,11 @@ pub(crate) fn commas(items: &[TokenStream]) -> TokenStream {
     quote!(#(#items),*)
 }
 
+pub(crate) fn tuple(items: &[TokenStream]) -> TokenStream {
+    let list = commas(items);
+    if items.len() == 1 { quote!((#list,)) } else { quote!((#list)) }
+}
+
 pub(crate) fn numbers(values: &[u32]) -> TokenStream {
     let mut literals = Vec::new();
     for value in values {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use model::types::{Definition, TypeKey};
 
-use crate::names::Name;
+use crate::names::{Name, Unique};
 
 /// A longer name, as templates have, is cut to the template's own and told apart by its key.
 const MAX_LENGTH: usize = 64;
@@ -41,6 +41,20 @@ impl TypeNames {
             names.push((key, name));
         }
         Self(names)
+    }
+
+    /// Adds the names of other definitions. One that is taken gains a `_`.
+    pub fn add(&mut self, others: Self) {
+        let mut taken = Unique::for_bindings(&[]);
+        for (_, name) in &self.0 {
+            taken.reserve(name.clone());
+        }
+        let mut all = BTreeMap::new();
+        all.extend(self.0.drain(..));
+        for (key, name) in others.0 {
+            all.insert(key, taken.name(name.as_str()));
+        }
+        self.0.extend(all);
     }
 
     pub fn of(&self, key: TypeKey) -> &Name {

@@ -64,8 +64,8 @@ impl Mapping {
             Type::Vector(vector) => vector.name == self.cpp_name,
             Type::Defined(key) => {
                 let definition = &definitions[key];
-                squeeze(definition.cpp_name()) == self.cpp_name
-                    || squeeze(&definition.name) == self.cpp_name
+                let names = [definition.cpp_name(), &definition.name];
+                definition.shape != Shape::Tag && names.map(squeeze).contains(&self.cpp_name)
             }
             _ => false,
         }
@@ -86,7 +86,24 @@ impl Types {
             this.note_uses(&module.interface);
         }
         this.names = this.name_mirrored(&this.definitions);
+        this.add_template_arguments(modules);
         Ok(this)
+    }
+
+    /// The tags and enums that only templates' arguments use are named last, and rename no other type.
+    fn add_template_arguments(&mut self, modules: &[Binary]) {
+        let mut added = Definitions::new();
+        for (key, definition) in modules.iter().flat_map(|one| &one.interface.launchers.types) {
+            if !self.definitions.contains_key(key) {
+                self.definitions.insert(*key, definition.clone());
+                added.insert(*key, definition.clone());
+            }
+        }
+        for key in added.keys() {
+            self.note_use(&Type::Defined(*key));
+        }
+        let names = self.name_mirrored(&added);
+        self.names.add(names);
     }
 
     /// Gives each mapping the layouts of the types that it matches in the interface.
@@ -203,25 +220,23 @@ impl Types {
         }
     }
 
-    /// Adds a `pub use` to a module's scope for each type of its interface. The names are chosen
-    /// among that module's types alone, so another module's `Params` does not rename this one's.
-    pub fn export(&self, interface: &Interface, scope: &mut Scope, depth: usize) {
-        let mut taken = Unique::for_bindings(&[]);
+    /// Adds a `pub use` to a module's scope for each of these types of its own. The names are chosen
+    /// among them alone, so another module's `Params` does not rename this one's.
+    pub fn export(&self, definitions: &Definitions, scope: &mut Scope, depth: usize) {
+        let mut taken = Unique::for_bindings(&scope.type_names);
         for name in scope.names() {
             taken.reserve(name.clone());
         }
         for name in names::IN_MODULE {
             taken.reserve(Name::new(name));
         }
-        let mut exported = Vec::new();
-        for (wanted, keys) in &self.name_mirrored(&interface.types).by_name() {
+        for (wanted, keys) in &self.name_mirrored(definitions).by_name() {
             for key in keys {
                 let name = taken.name(wanted.as_str());
                 scope.items.extend(self.use_as(*key, &name, depth));
-                exported.push(name);
+                scope.type_names.push(name);
             }
         }
-        scope.type_names = exported;
     }
 
     fn use_as(&self, key: TypeKey, name: &Name, depth: usize) -> TokenStream {

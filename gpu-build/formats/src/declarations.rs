@@ -1,6 +1,6 @@
 //! Finds names in C++ that the compiler's output leaves out: the namespaces around an `extern "C"`
-//! kernel, and kernel templates that have no instance. The search is rough, which does no harm:
-//! what it finds is either checked by the compiler or used only in a message.
+//! kernel, kernel templates that have no instance, and the names of templates' parameters. The search
+//! is rough, which does no harm: what it finds is checked by the compiler, or is only shown to people.
 
 use crate::preprocessed::{attribute, declaration_start};
 
@@ -118,30 +118,65 @@ fn current_namespace(scopes: &[Scope]) -> Option<String> {
     (!path.is_empty()).then(|| path.join("::"))
 }
 
-/// For each kernel template in preprocessed text, the file that declares it and its name.
-pub fn kernel_templates(text: &str) -> Vec<(String, &str)> {
+#[derive(Debug, PartialEq)]
+pub struct KernelTemplate<'a> {
+    /// The file that declares it.
+    pub file: String,
+    pub name: &'a str,
+    /// The name of each template parameter, which is empty if it has none.
+    pub parameters: Vec<&'a str>,
+}
+
+/// Those in preprocessed text.
+pub fn kernel_templates(text: &str) -> Vec<KernelTemplate<'_>> {
     let mut templates = Vec::new();
     for (at, _) in text.match_indices(attribute("global").as_str()) {
-        if declares_template(&text[declaration_start(text, at)..at])
+        if let Some(parameters) = template_parameters(&text[declaration_start(text, at)..at])
             && let Some(file) = current_file(&text[..at])
             && let Some(name) = declared_name(&text[at..])
         {
-            templates.push((file, name));
+            templates.push(KernelTemplate { file, name, parameters });
         }
     }
     templates
 }
 
-/// Whether the start of a declaration has template parameters. An explicit instantiation has no
-/// list of them, and a specialisation has an empty one.
-fn declares_template(head: &str) -> bool {
-    let mut tokens = Tokens(head);
-    while let Some(token) = tokens.next() {
-        if token == "template" {
-            return tokens.next() == Some("<") && !matches!(tokens.next(), None | Some(">"));
+/// The names of the template parameters at the start of a declaration. `None` if it has none: an
+/// explicit instantiation has no list of them, and a specialisation has an empty one.
+fn template_parameters(head: &str) -> Option<Vec<&str>> {
+    let mut tokens = Tokens(head).skip_while(|token| *token != "template").skip(1);
+    if tokens.next()? != "<" {
+        return None;
+    }
+    let mut names = Vec::new();
+    // The tokens of the present parameter that are outside all brackets.
+    let mut own = Vec::new();
+    let mut depth = 0usize;
+    for token in tokens {
+        match token {
+            ">" if depth == 0 && own.is_empty() => return None,
+            "," | ">" if depth == 0 => {
+                names.push(parameter_name(&own));
+                own.clear();
+                if token == ">" {
+                    break;
+                }
+            }
+            "<" | "(" => depth += 1,
+            ">" | ")" => depth = depth.saturating_sub(1),
+            _ if depth == 0 => own.push(token),
+            _ => {}
         }
     }
-    false
+    Some(names)
+}
+
+/// The last word before any default, unless that word is the parameter's kind or type.
+fn parameter_name<'a>(tokens: &[&'a str]) -> &'a str {
+    match tokens.split(|token| *token == "=").next() {
+        Some([.., before, name]) if *before != ":" && model::text::is_identifier(name) => name,
+        _ => "",
+    }
 }
 
 /// The file that the last line marker in the text names.
@@ -188,11 +223,11 @@ mod tests {
 
     #[test]
     fn a_template_s_name_follows_its_attributes() {
-        let text = "# 1 \"a.cu\"\ntemplate <class T> @ void __attribute__((launch_bounds(8))) t(T) {}\n\
+        let text = "# 1 \"a.cu\"\ntemplate <class T, n::If<A<T, 1>, int> = 0, int... N>\n\
+            @ void __attribute__((launch_bounds(8))) t(T) {}\n\
             template @ void t<int>(int);\ntemplate <> @ void t<char>(char) {}\n@ void plain() {}";
-        assert_eq!(
-            kernel_templates(&text.replace('@', &attribute("global"))),
-            [("a.cu".into(), "t")]
-        );
+        let expected =
+            KernelTemplate { file: "a.cu".into(), name: "t", parameters: vec!["T", "", "N"] };
+        assert_eq!(kernel_templates(&text.replace('@', &attribute("global"))), [expected]);
     }
 }

@@ -3,6 +3,7 @@
 #![allow(missing_docs, reason = "it has no users outside gpu-build")]
 
 pub mod appended;
+pub mod braces;
 pub mod command_line;
 pub mod compact;
 pub mod cubin;
@@ -12,6 +13,7 @@ pub mod dwarf;
 pub mod fatbin;
 #[cfg(feature = "llvm")]
 pub mod hsaco;
+pub mod instance;
 #[cfg(feature = "llvm")]
 pub mod ir_metadata;
 #[cfg(feature = "llvm")]

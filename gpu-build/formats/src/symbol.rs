@@ -1,6 +1,8 @@
 //! Turns mangled symbols into C++ names.
 
-use cpp_demangle::{DemangleOptions, ParseOptions, Symbol};
+use std::fmt;
+
+use cpp_demangle::{DemangleOptions, DemangleWrite, ParseOptions, Symbol};
 use model::text::is_identifier;
 
 /// How deep the demangler may recurse. This is enough for CUTLASS's template arguments.
@@ -34,24 +36,36 @@ fn without_file_prefix(symbol: &str) -> &str {
     symbol
 }
 
-fn demangle(symbol: &str, options: DemangleOptions) -> Option<String> {
+fn parse(symbol: &str) -> Option<Symbol<&str>> {
     let symbol = without_file_prefix(symbol);
     // The demangler also reads bare types, so it would take a kernel named `f` for `float`.
     if !symbol.starts_with("_Z") {
         return None;
     }
-    let parse_options = ParseOptions::default().recursion_limit(NESTING);
-    let parsed = Symbol::new_with_options(symbol, &parse_options).ok()?;
+    Symbol::new_with_options(symbol, &ParseOptions::default().recursion_limit(NESTING)).ok()
+}
+
+fn demangle(symbol: &str, options: DemangleOptions) -> Option<String> {
     let options = options.no_return_type().recursion_limit(NESTING);
-    let text = parsed.demangle_with_options(&options).ok()?;
-    let mut text = text.replace("(anonymous namespace)::", "");
+    Some(tidy(&parse(symbol)?.demangle_with_options(&options).ok()?))
+}
+
+/// Gives the name and parameter types to a writer, untidied. `None` if the symbol is not mangled.
+pub(crate) fn write(symbol: &str, writer: &mut impl DemangleWrite) -> Option<fmt::Result> {
+    let options = DemangleOptions::new().no_return_type().recursion_limit(NESTING);
+    Some(parse(symbol)?.structured_demangle(writer, &options))
+}
+
+/// Leaves out the scopes that source cannot spell.
+pub(crate) fn tidy(demangled: &str) -> String {
+    let mut text = demangled.replace("(anonymous namespace)::", "");
     // nvcc wraps what has internal linkage in a namespace of its own making.
     while let Some(start) = text.find("_INTERNAL_")
         && let Some(length) = text[start..].find("::")
     {
         text.replace_range(start..start + length + "::".len(), "");
     }
-    Some(text)
+    text
 }
 
 /// A variable's namespaces and name. `None` for a function's statics, variable templates, and what

@@ -2,6 +2,7 @@
 //!
 //! These types know nothing of processes or Rust tokens. `reflect` makes them and `emit` reads them.
 
+use crate::generic::{Hints, Launchers};
 use crate::target::Target;
 use crate::types::{Definitions, Location, Type};
 use crate::{codec, encode};
@@ -12,13 +13,17 @@ pub struct Interface {
     pub kernels: Vec<Kernel>,
     pub globals: Vec<Global>,
     pub types: Definitions,
+    /// `None` for a module from a bundle of version 1, which has only its plain launchers.
+    pub hints: Option<Hints>,
+    /// Those beyond the kernels' own.
+    pub launchers: Launchers,
 }
 
 #[derive(Clone)]
 pub struct Kernel {
     /// What `MODULE.kernel` knows it by.
     pub name: String,
-    /// Its namespaces and name, if it gets a launcher.
+    /// The namespaces and name of its own launcher, if it is plain or `instantiate` names it.
     pub launcher: Option<Vec<String>>,
     pub signature: Signature,
     /// The declared targets whose code has it.
@@ -153,7 +158,7 @@ pub struct SpillBytes {
     pub loads: u32,
 }
 
-encode!(struct Interface { kernels, globals, types });
+encode!(struct Interface { kernels, globals, types, hints, launchers });
 encode!(struct Kernel { name, launcher, signature, targets, resources });
 codec!(struct Signature { symbol, location, docs, parameters, passings });
 codec!(enum Passing { Direct, MemRef { rank }, Implicit });

@@ -8,6 +8,7 @@ pub mod codec;
 pub mod compiled;
 pub mod digest;
 pub mod error;
+pub mod generic;
 pub mod inputs;
 pub mod interface;
 pub mod language;

@@ -30,6 +30,8 @@ pub struct ModulePlan {
     pub formats: BTreeSet<Format>,
     pub section: Option<String>,
     pub instances: Vec<Instance>,
+    /// The patterns given to `family`.
+    pub families: Vec<String>,
     pub signatures: Vec<StatedSignature>,
 }
 
@@ -40,15 +42,29 @@ impl ModulePlan {
     }
 }
 
-/// A kernel that `instantiate` names.
+/// Stands in the pattern of a `family` for the part of a kernel's name that varies.
+pub const FAMILY_GAP: &str = "{}";
+
+/// A kernel that `instantiate` or `instances` names.
 #[derive(Clone, Debug)]
 pub struct Instance {
     /// C++ at global scope, such as `gemm<128>`.
     pub expression: String,
-    pub rust_name: String,
+    /// The name of its own launcher, which only `instantiate` gives it.
+    pub rust_name: Option<String>,
 }
 
 crate::encode!(struct Instance { expression, rust_name });
+
+impl Instance {
+    /// A call that would ask for it, for messages.
+    pub fn setting(&self) -> String {
+        match &self.rust_name {
+            Some(name) => format!("instantiate({:?}, {name:?})", self.expression),
+            None => format!("instances({:?})", self.expression),
+        }
+    }
+}
 
 /// The parameters that `signature` gives a kernel.
 pub struct StatedSignature {

@@ -97,6 +97,16 @@ impl Scalar {
     pub fn is_signed(self) -> bool {
         matches!(self, Self::Int(_) | Self::Isize)
     }
+
+    /// The value that an integer of this type has after it is given this one, as -1 for 255.
+    pub fn wrap(self, value: i128) -> i128 {
+        let spare_bits = 128 - 8 * self.size();
+        if self.is_signed() {
+            value << spare_bits >> spare_bits
+        } else {
+            ((value as u128) << spare_bits >> spare_bits) as i128
+        }
+    }
 }
 
 /// One of CUDA's vector types.
@@ -134,6 +144,8 @@ pub enum Shape {
         values: Vec<(String, i128)>,
     },
     Opaque,
+    /// It has no content, and only stands for a template's argument.
+    Tag,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -249,6 +261,6 @@ codec!(
 codec!(struct Vector { name, element, len, align });
 codec!(struct TypeKey(number));
 codec!(struct Definition { name, qualified_name, location, layout, shape });
-codec!(enum Shape { Struct(members), Union(members), Enum { underlying, values }, Opaque });
+codec!(enum Shape { Struct(members), Union(members), Enum { underlying, values }, Opaque, Tag });
 codec!(struct Member { name, ty, place });
 codec!(enum Place { Bytes(offset), Bits { start, width } });

@@ -89,6 +89,34 @@ fn base(node: &Node, name: &str) -> Option<Scalar> {
     })
 }
 
+/// The type that a symbol names in this way at global scope, where no other type can have the name.
+pub(crate) fn by_cpp_name(name: &str) -> Option<Type> {
+    let scalar = match name {
+        "float" => Scalar::F32,
+        "double" => Scalar::F64,
+        _ => return integer_by_cpp_name(name).map(Type::Scalar).or_else(|| named_struct(name)),
+    };
+    Some(Type::Scalar(scalar))
+}
+
+pub(crate) fn integer_by_cpp_name(name: &str) -> Option<Scalar> {
+    let (integer, kind): (fn(u8) -> Scalar, _) = match name.strip_prefix("unsigned ") {
+        Some(kind) => (Scalar::Uint, kind),
+        None => (Scalar::Int, name),
+    };
+    Some(match kind {
+        "bool" => Scalar::Bool,
+        "char" | "signed char" => integer(1),
+        "short" => integer(2),
+        "int" => integer(4),
+        // The device's `long` is as wide as the host's.
+        "long" if cfg!(windows) => integer(4),
+        "long" | "long long" => integer(8),
+        "__int128" => integer(16),
+        _ => return None,
+    })
+}
+
 fn alias(name: &str) -> Option<Scalar> {
     Some(match name {
         "size_t" | "uintptr_t" => Scalar::Usize,

@@ -162,7 +162,7 @@ fn own_content(definition: &Definition) -> u128 {
     Digest::of(key_text::of_definition(definition).as_bytes()).0
 }
 
-/// Visits the keys in the view's parameters and globals.
+/// Visits the keys in the view's parameters, globals and templates.
 fn for_each_use(view: &mut View, visit: &mut dyn FnMut(&mut TypeKey)) {
     for kernel in &mut view.kernels {
         for parameter in &mut kernel.parameters {
@@ -175,6 +175,9 @@ fn for_each_use(view: &mut View, visit: &mut dyn FnMut(&mut TypeKey)) {
         if let Some(key) = global.ty.key_mut() {
             visit(key);
         }
+    }
+    for key in view.enums.iter_mut().filter_map(Type::key_mut) {
+        visit(key);
     }
 }
 

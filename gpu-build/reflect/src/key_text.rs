@@ -49,6 +49,7 @@ fn shape(shape: &Shape) -> String {
             format!(r#"{{"Enum":{{"underlying":{underlying},"values":[{}]}}}}"#, items.join(","))
         }
         Shape::Opaque => quoted("Opaque"),
+        Shape::Tag => quoted("Tag"),
     }
 }
 

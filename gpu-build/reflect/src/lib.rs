@@ -11,6 +11,7 @@ pub mod identity;
 #[cfg(feature = "llvm")]
 pub mod ir;
 mod key_text;
+pub mod launchers;
 mod merge;
 mod mirror;
 pub mod objects;
@@ -27,7 +28,7 @@ use formats::dwarf::{Graph, Node};
 use model::codec;
 use model::inputs::Inputs;
 use model::interface::{Global, Resources, Signature};
-use model::types::{Definitions, Location};
+use model::types::{Definitions, Location, Type};
 
 pub use merge::merge;
 
@@ -74,8 +75,12 @@ pub struct View {
     pub kernels: Vec<Signature>,
     pub globals: Vec<Global>,
     pub types: Definitions,
-    /// The symbol of each `instantiate`, if this target has it.
+    /// The symbol of each instance that the script asks for, if this target has it.
     pub instances: Vec<Option<String>>,
+    /// The enums of which its templates take values.
+    pub enums: Vec<Type>,
+    /// Each kernel template's name, with those of its parameters.
+    pub parameter_names: Vec<(String, Vec<String>)>,
 }
 
 /// The kernels in one target's real code, by symbol.
@@ -105,6 +110,6 @@ struct Slot {
     align: Option<u64>,
 }
 
-codec!(struct View { kernels, globals, types, instances });
+codec!(struct View { kernels, globals, types, instances, enums, parameter_names });
 codec!(struct KernelFacts { parameters, resources });
 codec!(struct Slot { size, align });

@@ -1,25 +1,47 @@
 //! Reads the kernels and globals out of PTX that has debug info.
 
+use std::cell::OnceCell;
+use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
 use formats::appended::INSTANCE_PREFIX;
 use formats::compact::LineMap;
 use formats::dwarf::{self, Graph, Node, Tag};
 use formats::ptx::{self, Declaration, Entry, Ptx};
-use formats::symbol;
+use formats::{instance, symbol};
 use model::error::{self, Result};
 use model::interface::{Global, Parameter, Signature};
 
 use crate::mirror::Mirror;
-use crate::{Files, View, comments, identity, probe, spelling};
+use crate::{Files, View, builtin, comments, identity, probe, spelling};
 
 /// PTX that has debug info, with that debug info as a graph.
 pub struct DebugUnit {
     pub ptx: Ptx,
     pub graph: Graph,
+    /// The symbol of each instance that the script asks for and this target has, by its index.
+    instances: HashMap<usize, String>,
+    /// The first of those indices for each symbol.
+    instance_indices: HashMap<String, usize>,
+    template_enums: OnceCell<BTreeSet<String>>,
 }
 
 impl DebugUnit {
+    pub fn new(ptx: Ptx, graph: Graph) -> Self {
+        let mut instances = HashMap::new();
+        let mut instance_indices = HashMap::new();
+        for ptx::Variable { declaration, points_to, .. } in &ptx.variables {
+            if let Some(index) = declaration.name.strip_prefix(INSTANCE_PREFIX)
+                && let Ok(index) = index.parse()
+                && let Some(symbol) = points_to
+            {
+                instances.insert(index, symbol.clone());
+                instance_indices.entry(symbol.clone()).or_insert(index);
+            }
+        }
+        Self { ptx, graph, instances, instance_indices, template_enums: OnceCell::new() }
+    }
+
     /// `compiled_in` is the folder that the compiler ran in, which for a cached result may be another
     /// checkout's. `lines` turns the line numbers of the compiled text into the source's.
     pub fn parse(
@@ -37,7 +59,7 @@ impl DebugUnit {
         let mut graph = dwarf::parse(&ptx.debug_abbrev, &ptx.debug_info)?;
         graph.renumber_lines(|line| lines.source_line(line));
         files.mark_foreign(&ptx.files, &mut graph);
-        Ok(Self { ptx, graph })
+        Ok(Self::new(ptx, graph))
     }
 
     pub fn node(&self, symbol: &str) -> Option<&Node> {
@@ -48,15 +70,26 @@ impl DebugUnit {
         self.ptx.files.get(&node.file?).map(Path::new)
     }
 
-    /// The symbol whose address a variable holds.
-    pub fn pointer(&self, variable: &str) -> Option<&str> {
-        let found = self.ptx.variables.iter().find(|known| known.declaration.name == variable)?;
-        found.points_to.as_deref()
+    pub(crate) fn instance_index(&self, symbol: &str) -> Option<usize> {
+        self.instance_indices.get(symbol).copied()
     }
 
-    /// The symbol of the `instantiate` with this index, if this target has it.
-    pub(crate) fn instance(&self, index: usize) -> Option<&str> {
-        self.pointer(&format!("{INSTANCE_PREFIX}{index}"))
+    /// The qualified names of the enums of which kernel templates take values.
+    pub(crate) fn template_enums(&self) -> &BTreeSet<String> {
+        self.template_enums.get_or_init(|| {
+            let mut names = BTreeSet::new();
+            for entry in &self.ptx.entries {
+                let Some(instance) = instance::read(&entry.symbol) else { continue };
+                for item in instance.arguments.into_iter().flat_map(|given| given.items) {
+                    if let instance::Argument::Integer { ty, .. } = item
+                        && builtin::integer_by_cpp_name(&ty).is_none()
+                    {
+                        names.insert(ty);
+                    }
+                }
+            }
+            names
+        })
     }
 
     /// The variables that a program can read and write, each with its namespaces and name. The
@@ -86,7 +119,7 @@ pub(crate) fn parameters<'a>(graph: &'a Graph, function: &'a Node) -> Vec<&'a No
     parameters
 }
 
-/// `instances` is how many times the module uses `instantiate`.
+/// `instances` is how many the script asks for.
 pub fn read(unit: &DebugUnit, source: &Path, instances: usize, files: Files) -> Result<View> {
     let locate = |node: &Node| files.locate(node, &unit.ptx.files);
     let mut mirror = Mirror::new(&unit.graph, probe::answers(&unit.graph), &locate);
@@ -110,9 +143,12 @@ pub fn read(unit: &DebugUnit, source: &Path, instances: usize, files: Files) -> 
     }
     add_comments(&mut view.kernels, unit, files);
     view.globals = globals(unit, &mut mirror, files);
+    for name in unit.template_enums() {
+        view.enums.extend(mirror.enum_named(name));
+    }
     view.types = mirror.finish();
     for index in 0..instances {
-        view.instances.push(unit.instance(index).map(str::to_owned));
+        view.instances.push(unit.instances.get(&index).cloned());
     }
     identity::rekey(&mut view);
     Ok(view)

@@ -29,8 +29,11 @@ pub(super) fn digest(bytes: &[u8]) -> Digest {
 pub(super) fn settings(subject: &Subject) -> BTreeMap<String, JsonValue> {
     let places = &subject.places;
     // These two name every field, so that a new setting does not compile until it is listed or left out.
-    let Module { min_arch, instances, signatures, gpu_module, options: own, name: _, inputs: _ } =
-        &subject.settings.own;
+    #[rustfmt::skip]
+    let Module {
+        min_arch, instances, instance_patterns, families, signatures, gpu_module, options: own,
+        name: _, inputs: _,
+    } = &subject.settings.own;
     #[rustfmt::skip]
     let Options {
         includes, defines, flags, ptxas, fatbinary, libnvvm_options, libraries, custom_targets, formats, std,
@@ -57,8 +60,10 @@ pub(super) fn settings(subject: &Subject) -> BTreeMap<String, JsonValue> {
     set("min_arch", min_arch.as_deref().into());
     set(
         "instantiate",
-        json::list(instances, &|one| array![one.expression.as_str(), one.rust_name.as_str()]),
+        json::list(instances, &|one| array![one.expression.as_str(), one.rust_name.as_deref()]),
     );
+    set("instances", json::list(instance_patterns, &|text| text.as_str().into()));
+    set("family", json::list(families, &|text| text.as_str().into()));
     set(
         "signature",
         json::list(signatures, &|(kernel, list)| array![kernel.as_str(), list.as_str()]),

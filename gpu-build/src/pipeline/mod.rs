@@ -153,14 +153,17 @@ impl Pipeline<'_> {
         let Self { build, services, .. } = *self;
         let embedded = output::read_embedded(build, services.env)?;
         let compiled;
-        let (contents, summaries) = match stored {
+        let (contents, mut summaries) = match stored {
             Some(contents) => (contents, prebuilt::summaries(contents, build, services)),
             None => {
                 compiled = self.compile_modules(plan)?;
                 (&compiled.0, compiled.1)
             }
         };
-        let written = output::write(contents, embedded, build, services)?;
+        let mut written = output::write(contents, embedded, build, services)?;
+        for (summary, omissions) in summaries.iter_mut().zip(written.omissions.drain(..)) {
+            summary.omissions = omissions;
+        }
         let release = contents.modules.iter().find_map(|module| module.toolkit);
         Ok(Embedding { release, summaries, written })
     }

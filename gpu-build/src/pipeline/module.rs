@@ -8,6 +8,7 @@ use model::inputs::Inputs;
 use model::interface::{Interface, SpillBytes};
 use model::paths;
 use model::plan::ModulePlan;
+use services::cache::{Cache, Key};
 use services::env::Env;
 use services::files;
 use services::out_dir::OutDir;
@@ -39,7 +40,8 @@ pub(super) fn build(module: &PlannedModule, services: Services) -> Result<Built>
         keep_intermediates(plan, all, services.out_dir)?;
     }
 
-    let interface = reflect::merge(plan, &views, &facts)?;
+    let mut interface = reflect::merge(plan, &views, &facts)?;
+    add_launchers(&mut interface, services.cache)?;
     if compiled.is_some() && !views.is_empty() {
         warn_if_empty(plan, &interface, env);
         judge_spills(module.spills, plan, &interface, env)?;
@@ -66,6 +68,14 @@ pub(super) fn build(module: &PlannedModule, services: Services) -> Result<Built>
     Ok(Built { summary: Summary::of_module(&binary, compiler, said.log), binary, inputs })
 }
 
+/// They are cached, because a warm build would otherwise spend most of its time on reading symbols.
+pub(super) fn add_launchers(interface: &mut Interface, cache: &Cache) -> Result<()> {
+    let Some(hints) = &interface.hints else { return Ok(()) };
+    let key = Key::new("launchers").with(&*interface);
+    interface.launchers = cache.derived(key, || reflect::launchers::derive(interface, hints))?;
+    Ok(())
+}
+
 fn keep_intermediates(plan: &ModulePlan, all: &[Compiled], out_dir: &OutDir) -> Result<()> {
     let folder = plan.options.intermediates.folder.clone().unwrap_or(out_dir.own("intermediates"));
     let stem = plan.name.replace(['/', '\\', ':'], "-");
@@ -84,7 +94,7 @@ fn keep_intermediates(plan: &ModulePlan, all: &[Compiled], out_dir: &OutDir) -> 
 fn warn_if_empty(plan: &ModulePlan, interface: &Interface, env: &Env) {
     if interface.kernels.is_empty() {
         env.warn(&format!(
-            "{} defines no kernels. A template needs `instantiate`; a file that is only included needs `exclude`",
+            "{} defines no kernels. A template needs `instances`; a file that is only included needs `exclude`",
             plan.source().path.display()
         ));
     }

@@ -60,6 +60,8 @@ pub(crate) struct Summary {
     pub bytes: usize,
     /// Which compiler ran, and why.
     pub compiler: Option<String>,
+    /// A line for each kernel or function that got no Rust, with the reason.
+    pub omissions: Vec<String>,
     /// What its flags asked the tools to say.
     pub log: Vec<String>,
 }
@@ -82,6 +84,7 @@ impl Summary {
             targets: package.objects.iter().map(|object| object.target.clone()).collect(),
             bytes: package.embedded_bytes(),
             compiler,
+            omissions: Vec::new(),
             log: without_repeated_commands(log),
         }
     }
@@ -95,6 +98,7 @@ impl Summary {
             targets,
             bytes: objects.iter().map(|object| object.len()).sum(),
             compiler: None,
+            omissions: Vec::new(),
             log: without_repeated_commands(log),
         }
     }
@@ -179,7 +183,8 @@ impl Display for Outcome {
         if let Some(Cuda { release, root, .. }) = &self.cuda {
             writeln!(f, "toolkit: CUDA {release} in {}", root.display())?;
         }
-        for Summary { kind, name, objects, bytes, compiler, log, .. } in &self.summaries {
+        for Summary { kind, name, objects, bytes, compiler, omissions, log, .. } in &self.summaries
+        {
             match kind {
                 Kind::Module { kernels } => write!(f, "module {name}: {kernels} kernels")?,
                 Kind::Library { files } => write!(f, "library {name}: {files} files")?,
@@ -187,6 +192,9 @@ impl Display for Outcome {
             writeln!(f, ", {bytes} bytes, [{}]", objects.join(", "))?;
             if let Some(compiler) = compiler {
                 writeln!(f, "  by {compiler}")?;
+            }
+            for line in omissions {
+                writeln!(f, "  {line}")?;
             }
             self.write_steps(name, f)?;
             for line in log {

@@ -20,6 +20,8 @@ use crate::settings::Build;
 pub(crate) struct Written {
     pub rust: PathBuf,
     pub c_header: Option<PathBuf>,
+    /// For each module, the report's lines on the kernels that a launcher is missing for.
+    pub omissions: Vec<Vec<String>>,
 }
 
 /// A clash between modules' names is found before anything is compiled.
@@ -79,7 +81,7 @@ pub(super) fn write(
     replace_images(&out_dir.path.join(&out_dir.name), &generator.images())?;
     let path = out_dir.own("rs");
     files::write(&path, &rust)?;
-    Ok(Written { rust: path, c_header })
+    Ok(Written { rust: path, c_header, omissions: generator.omissions() })
 }
 
 fn generate_rust(generator: &Generator, services: Services) -> Result<Vec<u8>> {

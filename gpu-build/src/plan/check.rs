@@ -1,9 +1,9 @@
 //! Refuses the settings of a module that do not fit its sources.
 
-use model::error::{self, Error, Result};
+use model::error::{self, Result};
 use model::language::{Ability, Production, Profile};
 use model::options::CompilerChoice;
-use model::plan::{Instance, ModulePlan};
+use model::plan::ModulePlan;
 use model::target::Vendor;
 use model::text::{is_identifier, is_made_of, list};
 
@@ -40,9 +40,6 @@ pub(super) fn fits_language(
     let Layered { sources, own, options, .. } = settings;
     let file = sources[0].path.display().to_string();
     let mut problems = Vec::new();
-    for instance in &own.instances {
-        problems.extend(bad_instance(instance, profile, &file));
-    }
     if let Some((kernel, _)) = own.signatures.first()
         && !profile.has(Ability::StatedSignatures)
     {
@@ -76,18 +73,4 @@ pub(super) fn fits_language(
         problems.push(error::in_source(&sources[0].path, problem));
     }
     error::none_of(problems)
-}
-
-fn bad_instance(instance: &Instance, profile: &Profile, file: &str) -> Option<Error> {
-    let Instance { expression, rust_name } = instance;
-    let problem = if !profile.has(Ability::Templates) {
-        format!("{file} is not C++, so it has no templates")
-    } else if expression.trim().is_empty() || expression.contains([';', '\n', '\r']) {
-        "the expression must name one kernel, on one line, such as `gemm<128>`".into()
-    } else if !is_identifier(rust_name) {
-        "the Rust name must be an identifier".into()
-    } else {
-        return None;
-    };
-    Some(error::setting(format!("instantiate({expression:?}, {rust_name:?})"), problem))
 }

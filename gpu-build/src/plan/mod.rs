@@ -8,6 +8,7 @@ mod build_targets;
 mod check;
 mod flag_table;
 mod flags;
+mod instances;
 mod ir_options;
 mod languages;
 mod library;

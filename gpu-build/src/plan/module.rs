@@ -11,7 +11,7 @@ use model::plan::ModulePlan;
 use model::target::{Targets, Vendor};
 
 use super::build_targets::{BuildTargets, Demands};
-use super::{Languages, ModuleRequest, check, ir_options, options, signature};
+use super::{Languages, ModuleRequest, check, instances, ir_options, options, signature};
 use crate::settings::{CustomTarget, Layered, Spills};
 
 pub(crate) struct PlannedModule {
@@ -31,7 +31,10 @@ pub(super) fn plan(
     let ModuleRequest { settings, profile, options } = request;
     let Layered { path, sources, own, options: all } = &settings;
     let env = build.machine.env;
-    check::fits_language(&settings, profile, languages)?;
+    let fits = check::fits_language(&settings, profile, languages);
+    let asked =
+        error::both(instances::instances(&settings, profile), instances::families(&settings));
+    let ((instances, families), ()) = error::both(asked, fits)?;
     let ir = ir_options::resolve(&settings, env)?;
     let targets = match profile.production {
         Production::Compiled => build.meet(&Demands {
@@ -57,7 +60,8 @@ pub(super) fn plan(
         sources: sources.clone(),
         formats: formats(&settings, profile, &ir, &targets)?,
         section: all.section.clone(),
-        instances: own.instances.clone(),
+        instances,
+        families,
         signatures: gather(
             own.signatures.iter().map(|(kernel, list)| signature::parse(kernel, list)),
         )?,

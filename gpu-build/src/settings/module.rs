@@ -16,6 +16,9 @@ pub struct Module {
     pub(crate) inputs: Vec<Input>,
     pub(crate) min_arch: Option<String>,
     pub(crate) instances: Vec<Instance>,
+    /// What `instances` was given, with its braces.
+    pub(crate) instance_patterns: Vec<String>,
+    pub(crate) families: Vec<String>,
     pub(crate) signatures: Vec<(String, String)>,
     pub(crate) gpu_module: Option<String>,
     pub(crate) options: Options,
@@ -46,6 +49,8 @@ impl Module {
             inputs: Vec::new(),
             min_arch: None,
             instances: Vec::new(),
+            instance_patterns: Vec::new(),
+            families: Vec::new(),
             signatures: Vec::new(),
             gpu_module: None,
             options: Options::default(),
@@ -62,6 +67,8 @@ impl Module {
         self.min_arch = top.min_arch.clone().or(self.min_arch);
         self.gpu_module = top.gpu_module.clone().or(self.gpu_module);
         self.instances.extend_from_slice(&top.instances);
+        self.instance_patterns.extend_from_slice(&top.instance_patterns);
+        self.families.extend_from_slice(&top.families);
         self.signatures.extend_from_slice(&top.signatures);
         self
     }
@@ -105,6 +112,26 @@ impl Module {
         self
     }
 
+    /// Builds instances of a kernel template, which its one generic launcher then chooses among.
+    ///
+    /// `pattern` is C++ at global scope, in which braces multiply out. So
+    /// `"shift<{float,__half},{64,128}>"` is four instances. A module may ask for up to 10,000. In a
+    /// module of several files, the first must define the template.
+    pub fn instances(&mut self, pattern: impl Into<String>) -> &mut Self {
+        self.instance_patterns.push(pattern.into());
+        self
+    }
+
+    /// Gives one generic launcher to the kernels that a macro stamps out by type.
+    ///
+    /// Each `{}` in the pattern stands for a part of their names, and becomes a type parameter. So
+    /// `"affine_{}"` gives `affine::<T>` for `affine_f32`, `affine_bf16` and the rest, which keep their
+    /// own launchers too.
+    pub fn family(&mut self, pattern: impl Into<String>) -> &mut Self {
+        self.families.push(pattern.into());
+        self
+    }
+
     /// Gives a template instance or an overload a launcher named `rust_name`.
     ///
     /// `expression` is C++ at global scope: `"gemm<128, float>"`, or for an overload its name and
@@ -115,7 +142,7 @@ impl Module {
         rust_name: impl Into<String>,
     ) -> &mut Self {
         self.instances
-            .push(Instance { expression: expression.into(), rust_name: rust_name.into() });
+            .push(Instance { expression: expression.into(), rust_name: Some(rust_name.into()) });
         self
     }
 }

@@ -54,6 +54,14 @@ impl<'a> Arg<'a> {
         Self::new(Given::Value(Type::of::<T>()), source)
     }
 
+    /// As [`value`](Self::value), for a type that may have no size. In C++ an empty struct has one
+    /// byte, which the driver reads.
+    #[doc(hidden)]
+    #[inline]
+    pub fn generic<T: 'static>(value: &'a T) -> Self {
+        if size_of::<T>() == 0 { Self::value(&0u8) } else { Self::value(value) }
+    }
+
     /// For `const T*`.
     #[inline]
     pub fn input<T>(pointer: impl Input<T> + 'a) -> Self {

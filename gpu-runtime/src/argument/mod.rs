@@ -3,10 +3,12 @@
 mod arg;
 mod memref;
 mod order;
+mod pack;
 mod pointers;
 
 pub use arg::Arg;
 pub(crate) use arg::Bound;
 pub use memref::{AsMemRef, MemRef, memref};
 pub(crate) use order::{Order, Pending};
+pub use pack::Pack;
 pub use pointers::{Input, Output, Word};

@@ -16,7 +16,7 @@ impl Kernel {
     ///
     /// # Safety
     /// As for [`launch`](Self::launch), and there is one argument of the right type for
-    /// each parameter.
+    /// each parameter. Any further arguments are not read.
     #[doc(hidden)]
     #[inline(always)]
     pub unsafe fn __launch_exact<const N: usize>(

@@ -3,6 +3,7 @@
 //! A [`Module`] lists its kernels and each [`Kernel`] names its module, so the two share a folder.
 
 mod images;
+mod instances;
 mod kernel;
 mod loaded;
 mod names;
@@ -12,6 +13,7 @@ use std::fmt;
 use cudarc::driver::CudaContext;
 
 use images::Libraries;
+pub use instances::{Instances, ValueKind};
 pub use kernel::{Kernel, KernelTable};
 
 use crate::error::Error;

@@ -80,6 +80,8 @@ fn configure<'a>(module: &'a mut Module, settings: &[(&str, &str)]) -> &'a mut M
     settings.iter().fold(module, |module, &(setter, value)| match setter {
         "min_arch" => module.min_arch(value),
         "instantiate" => module.instantiate(pair(value).1, pair(value).0),
+        "instances" => module.instances(value),
+        "family" => module.family(value),
         "signature" => module.signature(pair(value).0, pair(value).1),
         "gpu_module" => module.gpu_module(value),
         _ => set!(module, setter, value),

@@ -37,7 +37,11 @@ pub(crate) fn tail(instances: &[Instance], space: &str) -> String {
     for (index, instance) in instances.iter().enumerate() {
         let pointer = kernel_pointer(&instance.expression);
         // An error in the expression is then reported under the name of its setter.
-        let _ = writeln!(tail, "#line 1 \"instantiate({})\"", instance.rust_name);
+        let setter = match &instance.rust_name {
+            Some(name) => format!("instantiate({name})"),
+            None => format!("instances({})", instance.expression.replace(['"', '\\'], "")),
+        };
+        let _ = writeln!(tail, "#line 1 \"{setter}\"");
         let _ = writeln!(tail, "{space}void* {INSTANCE_PREFIX}{index} = (void*){pointer};");
     }
     tail
@@ -46,14 +50,17 @@ pub(crate) fn tail(instances: &[Instance], space: &str) -> String {
 /// The expression for each instance's address. In a text that has the [`tail`], the preprocessor has
 /// expanded its macros. Otherwise it is as the script gave it.
 pub(crate) fn instance_pointers(instances: &[Instance], text: &str) -> Vec<String> {
-    let expanded = |index: usize| {
-        let (_, rest) = text.rsplit_once(&format!("{INSTANCE_PREFIX}{index} = (void*)"))?;
-        let lines = rest.split_once(';')?.0.lines().filter(|line| !line.starts_with('#'));
-        Some(lines.collect::<Vec<_>>().join(" "))
-    };
-    let mut pointers = Vec::new();
-    for (index, instance) in instances.iter().enumerate() {
-        pointers.push(expanded(index).unwrap_or_else(|| kernel_pointer(&instance.expression)));
+    let mut pointers: Vec<_> =
+        instances.iter().map(|one| kernel_pointer(&one.expression)).collect();
+    for piece in text.split(INSTANCE_PREFIX).skip(1) {
+        if let Some((index, rest)) = piece.split_once(" = (void*)")
+            && let Some(pointer) =
+                index.parse().ok().and_then(|index: usize| pointers.get_mut(index))
+            && let Some((expanded, _)) = rest.split_once(';')
+        {
+            let lines = expanded.lines().filter(|line| !line.starts_with('#'));
+            *pointer = lines.collect::<Vec<_>>().join(" ");
+        }
     }
     pointers
 }

@@ -8,10 +8,11 @@ use std::collections::HashMap;
 
 use formats::symbol;
 use model::error::{self, Result};
+use model::generic::Hints;
 use model::interface::{Global, Interface, Kernel, Signature};
 use model::plan::ModulePlan;
 use model::target::Target;
-use model::types::Definitions;
+use model::types::{Definitions, Type};
 
 use crate::identity::{self, Reachable};
 use crate::sort::sort_by;
@@ -42,6 +43,7 @@ pub fn merge(
     naming::name_kernels(&mut interface.kernels, plan, views)?;
     stated::apply_all(&plan.signatures, &mut interface.kernels, &interface.types)?;
     sort_by(&mut interface.kernels, &|a, b| a.name.cmp(&b.name));
+    interface.hints = Some(hints(plan, views, &interface.types));
     interface.types = used_types(&interface);
     Ok(interface)
 }
@@ -150,8 +152,24 @@ impl<'a> Merger<'a> {
                 globals.push(known.global.clone());
             }
         }
-        Ok(Interface { kernels, globals, types })
+        Ok(Interface { kernels, globals, types, ..Interface::default() })
     }
+}
+
+/// `types` has those of all the views.
+fn hints(plan: &ModulePlan, views: &[(Target, View)], types: &Definitions) -> Hints {
+    let mut hints = Hints { families: plan.families.clone(), ..Hints::default() };
+    for (_, view) in views {
+        for key in view.enums.iter().filter_map(Type::key) {
+            hints.enums.insert(key, types[&key].clone());
+        }
+        for names in &view.parameter_names {
+            if !hints.parameter_names.contains(names) {
+                hints.parameter_names.push(names.clone());
+            }
+        }
+    }
+    hints
 }
 
 /// The definitions that the kernels' parameters and the globals lead to.

@@ -3,15 +3,15 @@
 use std::collections::HashMap;
 
 use formats::symbol;
-use model::error::{self, Error, Result};
+use model::error::{self, Result};
 use model::interface::Kernel;
-use model::plan::{Instance, ModulePlan};
+use model::plan::ModulePlan;
 use model::target::Target;
 
 use crate::View;
 
-/// A plain kernel's launcher has the kernel's name. Templates and overloads get a launcher only
-/// from `instantiate`.
+/// A plain kernel's launcher has the kernel's name. A template's instance or an overload gets one of
+/// its own only from `instantiate`, and otherwise from `launchers`.
 pub(super) fn name_kernels(
     kernels: &mut [Kernel],
     plan: &ModulePlan,
@@ -49,47 +49,45 @@ fn name_instances(
     plan: &ModulePlan,
     views: &[(Target, View)],
 ) -> Result<()> {
-    let mut is_instance = vec![false; kernels.len()];
+    let mut by_symbol = HashMap::new();
+    for (index, kernel) in kernels.iter().enumerate() {
+        by_symbol.insert(kernel.signature.symbol.clone(), index);
+    }
+    let mut is_named = vec![false; kernels.len()];
     for (index, instance) in plan.instances.iter().enumerate() {
-        let symbol = instance_symbol(instance, index, views)?;
-        let found = kernels.iter().position(|kernel| Some(&kernel.signature.symbol) == symbol);
-        let Some(found) = found else {
+        let symbols = instance_symbols(index, views);
+        let Some(&found) = symbols.first().and_then(|symbol| by_symbol.get(*symbol)) else {
             let source = plan.source().path.display();
             let problem = format!("it is not a `__global__` function defined in {source}");
-            return Err(refuse(instance, problem));
+            return Err(error::setting(instance.setting(), problem));
         };
-        let kernel = &mut kernels[found];
-        if is_instance[found] {
-            let problem = format!("it is the same kernel as `{}`. Remove one of them", kernel.name);
-            return Err(refuse(instance, problem));
+        let Some(name) = &instance.rust_name else { continue };
+        if symbols.len() > 1 {
+            let problem =
+                "it names a different kernel on different targets. Make a module for each";
+            return Err(error::setting(instance.setting(), problem));
         }
-        is_instance[found] = true;
-        kernel.name = instance.rust_name.clone();
-        kernel.launcher = Some(vec![instance.rust_name.clone()]);
+        let kernel = &mut kernels[found];
+        if is_named[found] {
+            let problem = format!("it is the same kernel as `{}`. Remove one of them", kernel.name);
+            return Err(error::setting(instance.setting(), problem));
+        }
+        is_named[found] = true;
+        kernel.name = name.clone();
+        kernel.launcher = Some(vec![name.clone()]);
     }
     Ok(())
 }
 
-/// The symbol that the `instantiate` with this index has on every target that has it at all.
-fn instance_symbol<'a>(
-    instance: &Instance,
-    index: usize,
-    views: &'a [(Target, View)],
-) -> Result<Option<&'a String>> {
-    let mut found = None;
+/// The different symbols that the instance with this index has on the targets.
+fn instance_symbols(index: usize, views: &[(Target, View)]) -> Vec<&String> {
+    let mut symbols = Vec::new();
     for (_, view) in views {
-        let Some(Some(symbol)) = view.instances.get(index) else { continue };
-        if found.is_some_and(|earlier| earlier != symbol) {
-            let problem =
-                "it names a different kernel on different targets. Make a module for each";
-            return Err(refuse(instance, problem.into()));
+        if let Some(Some(symbol)) = view.instances.get(index)
+            && !symbols.contains(&symbol)
+        {
+            symbols.push(symbol);
         }
-        found = Some(symbol);
     }
-    Ok(found)
-}
-
-fn refuse(instance: &Instance, problem: String) -> Error {
-    let setting = format!("instantiate({:?}, {:?})", instance.expression, instance.rust_name);
-    error::setting(setting, problem)
+    symbols
 }

@@ -7,6 +7,14 @@ use super::{Mirror, Use, own_name};
 use crate::records::MAX_DEPTH;
 
 impl Mirror<'_> {
+    /// The enum with this qualified name, if the probe has asked about it.
+    pub fn enum_named(&mut self, name: &str) -> Option<Type> {
+        let named = self.answers.iter().filter(|(_, answer)| answer.qualified_name == name);
+        let id = named.map(|(id, _)| *id).min()?;
+        let is_enum = self.graph.get(id)?.tag == Tag::EnumerationType;
+        if is_enum { self.convert(Some(id), "Unnamed", Use::ByValue, 0) } else { None }
+    }
+
     pub(super) fn enumeration(&mut self, id: Id, node: &Node) -> Option<Shape> {
         let Some(size @ (1 | 2 | 4 | 8)) = node.size else { return None };
         let bits = 8 * size;
@@ -19,17 +27,11 @@ impl Mirror<'_> {
             // Without a stated type, it is taken to be signed unless a value needs the top bit.
             _ => values.iter().all(|(_, value)| *value < 1 << (bits - 1)),
         };
-        // Debug info may give a value with the other sign, such as 255 for -1, so each is extended
-        // again from the bits that the enum has.
-        let spare_bits = 128 - bits;
-        for (_, value) in &mut values {
-            *value = if is_signed {
-                *value << spare_bits >> spare_bits
-            } else {
-                ((*value as u128) << spare_bits >> spare_bits) as i128
-            };
-        }
         let underlying = if is_signed { Scalar::Int(size as u8) } else { Scalar::Uint(size as u8) };
+        // Debug info may give a value with the other sign, such as 255 for -1.
+        for (_, value) in &mut values {
+            *value = underlying.wrap(*value);
+        }
         Some(Shape::Enum { underlying, values })
     }
 

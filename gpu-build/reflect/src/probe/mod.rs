@@ -1,8 +1,8 @@
 //! Asks the compiler what its debug info leaves out: a type's alignment and qualified name, an
 //! enum's underlying type, and the members of a struct that is only pointed to.
 //!
-//! A probe is C++ appended to the source. It reaches each type from a kernel's signature, so no
-//! type is ever spelt, and instantiates a function whose debug info then holds the answers.
+//! A probe is C++ appended to the source. It reaches each type from a kernel's signature, or by
+//! the name that a symbol has for it, and instantiates a function whose debug info holds the answers.
 
 mod answers;
 mod names;

@@ -27,12 +27,9 @@ impl<'a> Names<'a> {
     /// ones.
     pub(super) fn likely(&self, symbol: &str, unit: &DebugUnit) -> Vec<String> {
         let mut names = Vec::new();
-        for (index, expression) in self.instances.iter().enumerate() {
-            if unit.instance(index) == Some(symbol) {
-                names.push(expression.clone());
-                break;
-            }
-        }
+        names.extend(
+            unit.instance_index(symbol).and_then(|index| self.instances.get(index)).cloned(),
+        );
         names.push(format!("::{}", symbol::name(symbol)));
         if let Some(signature) = symbol::signature(symbol) {
             names.push(kernel_pointer(&format!("::{signature}")));

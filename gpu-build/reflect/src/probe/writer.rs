@@ -34,6 +34,9 @@ pub fn write(unit: &DebugUnit, names: &Names, refused: &HashSet<String>) -> Prob
             writer.ask(id, "", &format!("is<decltype(::{})>::type", path.join("::")));
         }
     }
+    for name in unit.template_enums() {
+        writer.add_question("", &format!("::{name}"));
+    }
     // Asking about members adds to the list, so the types are visited breadth first.
     let mut next = 0;
     while let Some((id, alias)) = writer.aliases.get(next).cloned() {
@@ -69,9 +72,17 @@ impl Writer<'_> {
         None
     }
 
-    /// Adds a question about the type that the expression `ty` leads to, unless the compiler has
-    /// refused that question, and says whether it did. `ty` may use the `declarations`.
+    /// Asks about the type that the expression `ty` leads to, unless the compiler has refused that
+    /// question, and says whether it did. `ty` may use the `declarations`.
     fn ask(&mut self, id: Id, declarations: &str, ty: &str) -> bool {
+        let Some(alias) = self.add_question(declarations, ty) else { return false };
+        self.asked.insert(id);
+        self.aliases.push((id, alias));
+        true
+    }
+
+    /// Gives the alias that the probe has for the type, or `None` if the question was refused.
+    fn add_question(&mut self, declarations: &str, ty: &str) -> Option<String> {
         let digest = Digest::of(format!("{declarations}{ty}").as_bytes());
         let alias = format!("t{digest:.12}");
         let line = format!(
@@ -79,12 +90,10 @@ impl Writer<'_> {
              __device__ auto {alias}_ = &of<known<{alias}>::type>::answer; }}"
         );
         if self.refused.contains(&line) {
-            return false;
+            return None;
         }
-        self.asked.insert(id);
         self.probe.lines.push(line);
-        self.aliases.push((id, alias));
-        true
+        Some(alias)
     }
 
     fn ask_about_parameters(&mut self, symbol: &str, unit: &DebugUnit, names: &Names) {

@@ -72,6 +72,7 @@ fn module(field: Field, blobs: &Blobs) -> Read<Binary> {
             kernels: interface.get("kernels").list(&kernel)?,
             globals: interface.get("globals").list(&global)?,
             types: definitions(interface.get("types"))?,
+            ..Interface::default()
         },
         package: package(field.get("package"), blobs)?,
     })

@@ -36,7 +36,7 @@ fn shape(shape: &Shape) -> JsonValue {
         Shape::Enum { underlying, values } => {
             object! { Enum: { underlying: scalar(*underlying), values: list(values, &enumerator) } }
         }
-        Shape::Opaque => "Opaque".into(),
+        Shape::Opaque | Shape::Tag => "Opaque".into(),
     }
 }
 

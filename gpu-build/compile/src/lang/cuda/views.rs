@@ -3,7 +3,8 @@
 use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 
-use formats::{declarations, symbol};
+use formats::declarations::{self, KernelTemplate};
+use formats::symbol;
 use model::error::{self, Result, Verdict};
 use model::target::{Arch, Target};
 use model::text::list;
@@ -50,7 +51,7 @@ pub(super) fn describe(frontend: &Frontend) -> Result<Gathered> {
     // A script that names instances knows how to, and may well want only some of the templates.
     if let Some(first) = unused_templates.first().filter(|_| unit.instances.is_empty()) {
         gathered.said.warnings.push(format!(
-            "{}: no instance is built of the kernel template {}. Ask for one on its module, as in `.instantiate(\"{first}<…>\", \"a_rust_name\")`",
+            "{}: no instance is built of the kernel template {}. Ask for one on its module, as in `.instances(\"{first}<…>\")`",
             unit.source.path.display(),
             list(unused_templates.iter().map(|name| format!("`{name}`")))
         ));
@@ -199,27 +200,30 @@ impl Reflector<'_> {
     }
 
     fn summary(&self, groups: Vec<Group>) -> Result<Reflected> {
+        let Frontend { unit, services, .. } = self.frontend;
         let mut unused_templates = BTreeSet::new();
+        let mut parameter_names = Vec::new();
         if let Some(first) = groups.first() {
             let text = self.frontend.text(first.archs[0])?;
-            for (file, name) in declarations::kernel_templates(&text) {
-                if self.frontend.services.env.shorten(Path::new(&file))
-                    == self.frontend.unit.source.path
-                {
+            for KernelTemplate { file, name, parameters } in declarations::kernel_templates(&text) {
+                if services.env.shorten(Path::new(&file)) == unit.source.path {
                     unused_templates.insert(name.to_owned());
                 }
+                let parameters: Vec<_> = parameters.into_iter().map(str::to_owned).collect();
+                parameter_names.push((name.to_owned(), parameters));
             }
         }
+        let mut used_templates = HashSet::new();
+        for kernel in groups.iter().flat_map(|group| &group.view.kernels) {
+            let last = symbol::segments(&symbol::name(&kernel.symbol)).pop().unwrap_or_default();
+            used_templates.extend(last.split_once('<').map(|(template, _)| template.to_owned()));
+        }
+        unused_templates.retain(|name| !used_templates.contains(name));
+        parameter_names.retain(|(name, _)| used_templates.contains(name));
+
         let mut views = Vec::new();
         for Group { archs, view, .. } in groups {
-            for kernel in &view.kernels {
-                let last =
-                    symbol::segments(&symbol::name(&kernel.symbol)).pop().unwrap_or_default();
-                if let Some((template, _)) = last.split_once('<') {
-                    unused_templates.remove(template);
-                }
-            }
-            views.push((archs, view));
+            views.push((archs, View { parameter_names: parameter_names.clone(), ..view }));
         }
         Ok(Reflected { views, unused_templates })
     }

@@ -1,0 +1,117 @@
+//! The parts of a launcher that come from its arguments.
+
+use model::generic::Form;
+use proc_macro2::TokenStream;
+use quote::quote;
+
+use crate::docs;
+use crate::names::{Name, Unique};
+use crate::tokens::commas;
+
+pub(crate) struct Call {
+    bindings: Unique,
+    /// The launcher's own type parameters, and then one for each pointer whose element is not known.
+    type_parameters: Vec<Name>,
+    /// The parameters of the Rust function.
+    pub parameters: Vec<TokenStream>,
+    /// Statements that take arguments apart before the launch.
+    pub preamble: TokenStream,
+    /// An `Arg` for each of the kernel's parameters.
+    pub values: Vec<TokenStream>,
+}
+
+impl Call {
+    /// `bindings` must have given out the arguments' names, so that no name made up here takes one.
+    pub fn new(bindings: Unique, type_parameters: &[Name]) -> Self {
+        Self {
+            bindings,
+            type_parameters: type_parameters.to_vec(),
+            parameters: Vec::new(),
+            preamble: TokenStream::new(),
+            values: Vec::new(),
+        }
+    }
+
+    /// `<T, T0>`, or nothing.
+    pub fn generics(&self) -> TokenStream {
+        let names: Vec<_> = self.type_parameters.iter().map(|name| quote!(#name)).collect();
+        let list = commas(&names);
+        if names.is_empty() { list } else { quote!(<#list>) }
+    }
+
+    /// `element` is the type of a value, or what a pointer points to, if that is known.
+    pub fn add(&mut self, name: &Name, form: Form, element: Option<TokenStream>) {
+        match form {
+            // The driver still copies the one byte of an empty struct.
+            Form::Implicit => self.values.push(quote!(__rt::Arg::value(&0u8))),
+            Form::MemRef { rank } => self.add_memref(name, element, rank),
+            Form::Input => self.add_buffer(name, element, quote!(Input), quote!(input)),
+            Form::Output => self.add_buffer(name, element, quote!(Output), quote!(output)),
+            Form::Word => self.add_buffer(name, None, quote!(Word), quote!(word)),
+            Form::Value => {
+                self.parameters.push(quote!(#name: #element));
+                self.values.push(quote!(__rt::Arg::value(&#name)));
+            }
+            Form::Pack { most } => {
+                self.parameters.push(quote!(#name: #element));
+                for index in 0..most {
+                    let index = docs::number(index as u64);
+                    self.values.push(quote!(__rt::Arg::item(&#name, #index)));
+                }
+            }
+        }
+    }
+
+    /// For a value whose type may have no size in Rust, as a tag has none.
+    pub fn add_generic_value(&mut self, name: &Name, ty: Option<TokenStream>) {
+        self.parameters.push(quote!(#name: #ty));
+        self.values.push(quote!(__rt::Arg::generic(&#name)));
+    }
+
+    /// `bound` is the runtime's trait for the argument, and `constructor` makes an `Arg` of it.
+    fn add_buffer(
+        &mut self,
+        name: &Name,
+        element: Option<TokenStream>,
+        bound: TokenStream,
+        constructor: TokenStream,
+    ) {
+        let element = element.unwrap_or_else(|| self.any_type());
+        self.parameters.push(quote!(#name: impl __rt::#bound<#element>));
+        self.values.push(quote!(__rt::Arg::#constructor(#name)));
+    }
+
+    /// One argument fills two pointers, an offset, and a size and a stride for each dimension.
+    fn add_memref(&mut self, name: &Name, element: Option<TokenStream>, rank: usize) {
+        let element = element.unwrap_or_else(|| self.any_type());
+        let aligned = self.bindings.name(&format!("{name}_aligned"));
+        let shape = self.bindings.name(&format!("{name}_shape"));
+        self.preamble.extend(quote! {
+            let (#name, #aligned, #shape) = unsafe { __rt::__private::memref(#name) };
+        });
+        self.values.push(quote!(#name));
+        self.values.push(quote!(#aligned));
+        self.values.push(quote!(__rt::Arg::value(&#shape.offset)));
+        for field in &[quote!(sizes), quote!(strides)] {
+            for axis in 0..rank {
+                let axis = docs::number(axis as u64);
+                self.values.push(quote!(__rt::Arg::value(&#shape.#field[#axis])));
+            }
+        }
+        let rank = docs::number(rank as u64);
+        self.parameters.push(quote!(#name: impl __rt::AsMemRef<#element, #rank>));
+    }
+
+    /// A new type parameter: the first of `T0`, `T1` and so on that is free.
+    fn any_type(&mut self) -> TokenStream {
+        let mut number = 0;
+        loop {
+            let name = Name::new(&format!("T{number}"));
+            if !self.type_parameters.contains(&name) {
+                self.type_parameters.push(name.clone());
+                return quote!(#name);
+            }
+            number += 1;
+        }
+    }
+}

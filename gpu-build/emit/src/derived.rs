@@ -1,0 +1,105 @@
+//! Places a module's generic launchers and its overloads' launchers, and the types that only they use.
+//!
+//! Their names are made up, and every name that comes from a source has its place before them. So
+//! one that would clash gains a `_`, and never fails a build.
+
+use model::binary::Binary;
+use model::generic::Omission;
+use proc_macro2::TokenStream;
+use quote::quote;
+
+use crate::generic::{self, Context, Launcher};
+use crate::launcher::{self, Place};
+use crate::module::table_paths;
+use crate::names::{self, Name, Unique};
+use crate::scope::{Scope, up};
+use crate::types::Types;
+use crate::{docs, tokens};
+
+/// Where each launcher is, below its module.
+pub(crate) struct Paths {
+    overloads: Vec<Vec<Name>>,
+    generics: Vec<Vec<Name>>,
+}
+
+pub(crate) fn claim(module: &Binary, types: &Types, root: &mut Scope) -> Paths {
+    let launchers = &module.interface.launchers;
+    let module_path = names::module_path(&module.path);
+    let scope = root.at(&module_path);
+    let mut paths = Paths { overloads: Vec::new(), generics: Vec::new() };
+    for overload in &launchers.overloads {
+        paths.overloads.push(scope.claim_nearest(&overload.path));
+    }
+    for generic in &launchers.generics {
+        paths.generics.push(scope.claim_nearest(&generic.path));
+    }
+    types.export(&launchers.types, scope, module_path.len());
+    paths
+}
+
+pub(crate) fn fill(module: &Binary, paths: &Paths, types: &Types, root: &mut Scope) {
+    let interface = &module.interface;
+    let module_path = names::module_path(&module.path);
+    let tables = table_paths(&interface.kernels);
+    let mut add = |path: &[Name], make: &dyn Fn(&Name, Place, Unique) -> TokenStream| {
+        let Some((name, namespaces)) = path.split_last() else { return };
+        let place = Place { module_depth: module_path.len(), below_module: namespaces.len() };
+        let scope = root.at(&module_path).at(namespaces);
+        scope.items.extend(make(name, place, Unique::for_bindings(&scope.type_names)));
+    };
+
+    for (overload, path) in interface.launchers.overloads.iter().zip(&paths.overloads) {
+        add(path, &|name, place, bindings| {
+            let to_module = up(place.below_module + 1);
+            let table = tokens::path(&tables[overload.kernel]);
+            let table = quote!(pub use #to_module #table::KERNEL;);
+            let kernel = &interface.kernels[overload.kernel];
+            launcher::launcher(kernel, name, place, table, types, bindings)
+        });
+    }
+    let context = Context { interface, types, tables: &tables };
+    for (generic, path) in interface.launchers.generics.iter().zip(&paths.generics) {
+        add(path, &|name, place, bindings| {
+            Launcher::new(generic, context, name, place, bindings).tokens()
+        });
+    }
+}
+
+/// The kernels that their template's or family's launcher cannot reach.
+pub(crate) fn omissions(module: &Binary, types: &Types) -> Vec<Omission> {
+    let launchers = &module.interface.launchers;
+    let mut omissions = launchers.omissions.clone();
+    for (index, kernel) in module.interface.kernels.iter().enumerate() {
+        if module.interface.hints.is_none() && kernel.launcher.is_none() {
+            let reason = "its bundle has format 1. Export that again".to_owned();
+            omissions.push(Omission { kernel: index, reason });
+        }
+    }
+    for one in &launchers.generics {
+        for member in generic::groups(one, types).1 {
+            let reason = "another kernel of its launcher has the same Rust types".to_owned();
+            omissions.push(Omission { kernel: member.kernel, reason });
+        }
+    }
+    omissions
+}
+
+/// The part of a module's documentation that lists the kernels without any launcher.
+pub(crate) fn without_launcher(module: &Binary, types: &Types) -> TokenStream {
+    let kernels = &module.interface.kernels;
+    let mut items = Vec::new();
+    for Omission { kernel, reason } in omissions(module, types) {
+        if kernels[kernel].launcher.is_none() {
+            items.push(format!("{}: {}", docs::code(&kernels[kernel].name), docs::escape(&reason)));
+        }
+    }
+    if items.is_empty() {
+        return TokenStream::new();
+    }
+    let note = "These have no launcher of their own. Use `instantiate`, or `MODULE.kernel(name)`:";
+    let mut tokens = docs::lines(&["", note]);
+    for item in items {
+        tokens.extend(docs::line(&format!("- {item}")));
+    }
+    tokens
+}

@@ -1,0 +1,222 @@
+//! The one launcher of a template or a family, and the Rust module beside it that chooses a kernel.
+//!
+//! Rust's types choose an implementation of that module's trait `Types`. The implementation has a
+//! table of the instances for those types, in which the values are looked up at run time.
+
+mod docs;
+mod tables;
+mod values;
+
+use std::collections::{HashMap, HashSet};
+
+use model::generic::{Choice, Element, Form, Generic, Member};
+use model::interface::Interface;
+use proc_macro2::TokenStream;
+use quote::quote;
+
+use crate::call::Call;
+use crate::launcher::Place;
+use crate::names::{Name, PRIMITIVES, Unique};
+use crate::tokens::{commas, tuple};
+use crate::types::Types;
+use values::Values;
+
+/// What a generic launcher needs of its module.
+#[derive(Clone, Copy)]
+pub(crate) struct Context<'a> {
+    pub interface: &'a Interface,
+    pub types: &'a Types,
+    /// For each kernel, the path below the module of the Rust module that has its `KERNEL`.
+    pub tables: &'a [Vec<Name>],
+}
+
+pub(crate) struct Launcher<'a> {
+    generic: &'a Generic,
+    context: Context<'a>,
+    name: &'a Name,
+    place: Place,
+    type_parameters: Vec<Name>,
+    associated_types: Vec<Name>,
+    values: Values<'a>,
+    /// The names that a parameter or a variable can have.
+    bindings: Unique,
+}
+
+/// The members that have the same Rust types, in the order of their values. There is at least one.
+type Group<'a> = Vec<&'a Member>;
+
+impl<'a> Launcher<'a> {
+    pub fn new(
+        generic: &'a Generic,
+        context: Context<'a>,
+        name: &'a Name,
+        place: Place,
+        bindings: Unique,
+    ) -> Self {
+        Self {
+            generic,
+            context,
+            name,
+            place,
+            type_parameters: type_names(&generic.type_parameters),
+            associated_types: type_names(&generic.associated_types),
+            values: Values::new(&generic.value_parameters, context.types),
+            bindings,
+        }
+    }
+
+    pub fn tokens(&self) -> TokenStream {
+        let name = self.name;
+        let (groups, _) = groups(self.generic, self.context.types);
+        let docs = self.documentation(&groups);
+        let function = self.function();
+        let module_doc = crate::docs::line(&format!("The kernels that `{name}` chooses among."));
+        let module = self.module(&groups);
+        quote! {
+            #docs
+            #function
+            #module_doc
+            pub mod #name { #module }
+        }
+    }
+
+    fn function(&self) -> TokenStream {
+        let name = self.name;
+        let depth = self.place.depth();
+        let mut bindings = self.bindings.clone();
+        let stream = bindings.name("stream");
+        let launch = bindings.name("launch");
+        let args = bindings.free("args");
+        let arguments = &self.generic.arguments;
+        let names: Vec<_> = arguments.iter().map(|one| bindings.name(&one.name)).collect();
+        let values = bindings.name("values");
+        let kernel = bindings.name("kernel");
+
+        let the_trait = quote!(self::#name::Types);
+        let mut call = Call::new(bindings, &self.type_parameters);
+        let mut bounds = self.bounds(&the_trait);
+        for (argument, name) in arguments.iter().zip(&names) {
+            let element = self.element(&argument.element, &the_trait);
+            let is_fixed = matches!(argument.element, Element::Fixed(_));
+            match argument.form {
+                Form::Value if !is_fixed => call.add_generic_value(name, element),
+                Form::Pack { .. } if !is_fixed => {
+                    bounds.push(quote!(#element: __rt::Pack));
+                    call.add(name, argument.form, element);
+                }
+                form => call.add(name, form, element),
+            }
+        }
+
+        let type_arguments = self.type_arguments();
+        let (values_parameter, choose) = match self.values.ty(depth) {
+            Some(ty) => (quote!(#values: #ty,), quote!(kernel #type_arguments(#values)?)),
+            None => (quote!(), quote!(kernel #type_arguments())),
+        };
+        let generics = call.generics();
+        let bounds = where_clause(&bounds);
+        let parameters = commas(&call.parameters);
+        let list = commas(&call.values);
+        let preamble = call.preamble;
+        quote! {
+            pub unsafe fn #name #generics(
+                #stream: &impl __rt::Stream,
+                #launch: __rt::Launch,
+                #values_parameter
+                #parameters
+            ) -> ::core::result::Result<(), __rt::Error> #bounds {
+                let #kernel = self::#name::#choose;
+                #preamble
+                let #args = [#list];
+                unsafe { __rt::Kernel::__launch_exact(#kernel, #stream, #launch, #args) }
+            }
+        }
+    }
+
+    fn element(&self, element: &Element, the_trait: &TokenStream) -> Option<TokenStream> {
+        Some(match element {
+            Element::Unknown => return None,
+            Element::Fixed(choice) => choice_tokens(choice, self.context.types, self.place.depth()),
+            Element::Parameter(index) => {
+                let name = &self.type_parameters[*index];
+                quote!(#name)
+            }
+            Element::Associated(index) => {
+                let all = self.all_types();
+                let name = &self.associated_types[*index];
+                quote!(<#all as #the_trait>::#name)
+            }
+        })
+    }
+
+    /// What implements `Types`: the one type parameter, or a tuple of several.
+    fn all_types(&self) -> TokenStream {
+        one_or_tuple(self.type_parameters.iter().map(|name| quote!(#name)).collect())
+    }
+
+    fn bounds(&self, the_trait: &TokenStream) -> Vec<TokenStream> {
+        let all = self.all_types();
+        if self.type_parameters.is_empty() { Vec::new() } else { vec![quote!(#all: #the_trait)] }
+    }
+
+    /// `::<T, U>`, or nothing.
+    fn type_arguments(&self) -> TokenStream {
+        let names = &self.type_parameters;
+        if names.is_empty() { quote!() } else { quote!(::<#(#names),*>) }
+    }
+}
+
+fn type_names(wanted: &[String]) -> Vec<Name> {
+    let mut taken = Unique::default();
+    wanted.iter().map(|name| taken.name(Name::avoiding(name, PRIMITIVES).as_str())).collect()
+}
+
+fn where_clause(bounds: &[TokenStream]) -> TokenStream {
+    let list = commas(bounds);
+    if bounds.is_empty() { list } else { quote!(where #list) }
+}
+
+fn one_or_tuple(mut items: Vec<TokenStream>) -> TokenStream {
+    if items.len() == 1 { items.remove(0) } else { tuple(&items) }
+}
+
+fn choice_tokens(choice: &Choice, types: &Types, depth: usize) -> TokenStream {
+    match choice {
+        Choice::One(ty) => types.tokens(ty, depth),
+        Choice::Tuple(all) => {
+            tuple(&all.iter().map(|ty| types.tokens(ty, depth)).collect::<Vec<_>>())
+        }
+    }
+}
+
+fn all_choices(choices: &[Choice], types: &Types, depth: usize) -> Vec<TokenStream> {
+    choices.iter().map(|choice| choice_tokens(choice, types, depth)).collect()
+}
+
+/// The members by their Rust types, and those that are left over.
+///
+/// Several C++ types may be one Rust type through `map_type`, or as the vectors `long2` and
+/// `longlong2` are. A member is left over if nothing else tells it from an earlier one.
+pub(crate) fn groups<'a>(generic: &'a Generic, types: &Types) -> (Vec<Group<'a>>, Vec<&'a Member>) {
+    let text = |choices: &[Choice]| commas(&all_choices(choices, types, 1)).to_string();
+    let mut groups: Vec<Group> = Vec::new();
+    let mut left_over = Vec::new();
+    let mut by_types = HashMap::new();
+    let mut seen = HashSet::new();
+    for member in &generic.members {
+        let at = *by_types.entry(text(&member.types)).or_insert(groups.len());
+        if at == groups.len() {
+            groups.push(Vec::new());
+        }
+        let agrees = |first: &&Member| text(&first.associated) == text(&member.associated);
+        if groups[at].first().is_none_or(agrees) && seen.insert((at, &member.values)) {
+            groups[at].push(member);
+        } else {
+            left_over.push(member);
+        }
+    }
+    for group in &mut groups {
+        group.sort_by(|a, b| values::order(a, b));
+    }
+    (groups, left_over)
+}

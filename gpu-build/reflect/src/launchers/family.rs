@@ -1,0 +1,247 @@
+//! The one launcher for kernels that a macro stamps out by type, such as `affine_f32`.
+//!
+//! The compiler's parameter types say what each member takes. The word that stands for a `{}` only
+//! helps to pick, among those types, the one that the launcher is generic over.
+
+use std::collections::HashMap;
+
+use formats::symbol;
+use model::digest::Digest;
+use model::error::{self, Result};
+use model::generic::{Choice, Generic, Kind, Launchers, Member, Omission};
+use model::interface::{Interface, Passing, Signature};
+use model::plan::FAMILY_GAP;
+use model::types::{Scalar, Type};
+
+use super::columns::{self, Column};
+use super::type_arguments::TypeArguments;
+use crate::sort::sort_by;
+
+/// A kernel whose name fits the pattern.
+struct Candidate<'a> {
+    kernel: usize,
+    signature: &'a Signature,
+    /// What its name has for each gap.
+    words: Vec<String>,
+}
+
+pub(super) fn add_all(
+    patterns: &[String],
+    interface: &Interface,
+    types: &mut TypeArguments,
+    launchers: &mut Launchers,
+) -> Result<()> {
+    let mut names = Vec::new();
+    for kernel in &interface.kernels {
+        names.push(symbol::name(&kernel.signature.symbol));
+    }
+    let mut errors = Vec::new();
+    for pattern in patterns {
+        let mut candidates = candidates(pattern, patterns, &names, interface);
+        if candidates.is_empty() {
+            let problem = "no kernel of its module has such a name. `gpu-build inspect` lists them";
+            errors.push(error::setting(format!("family({pattern:?})"), problem));
+            continue;
+        }
+        let mut omissions = Vec::new();
+        drop_misfits(&mut candidates, interface, &mut omissions);
+        let mut generic = launcher(pattern, &candidates, types);
+        columns::drop_twins(&mut generic, interface, &mut omissions);
+        // A twin's parameters must not shape the launcher, so it is made again without them.
+        candidates.retain(|one| generic.members.iter().any(|kept| kept.kernel == one.kernel));
+        let mut generic = launcher(pattern, &candidates, types);
+        columns::add_arguments(&mut generic, self::columns(&candidates));
+        columns::drop_twins(&mut generic, interface, &mut omissions);
+
+        launchers.generics.push(generic);
+        for Omission { kernel, reason } in omissions {
+            let reason = format!("it is not in the family `{pattern}`, since {reason}");
+            launchers.omissions.push(Omission { kernel, reason });
+        }
+    }
+    error::none_of(errors)
+}
+
+/// The likeliest come first: those whose words name types, and then those with short words.
+fn candidates<'a>(
+    pattern: &str,
+    all_patterns: &[String],
+    names: &[String],
+    interface: &'a Interface,
+) -> Vec<Candidate<'a>> {
+    let literal_length = |pattern: &str| pattern.replace(FAMILY_GAP, "").len();
+    let mut candidates = Vec::new();
+    for (kernel, name) in names.iter().enumerate() {
+        let Some(words) = words(pattern, name).filter(|_| !name.contains('<')) else { continue };
+        // `gelu_erf_f32` belongs to `gelu_erf_{}`, and not to `gelu_{}`.
+        let fits_better = |other: &String| {
+            literal_length(other) > literal_length(pattern) && self::words(other, name).is_some()
+        };
+        if !all_patterns.iter().any(fits_better) {
+            let signature = &interface.kernels[kernel].signature;
+            candidates.push(Candidate { kernel, signature, words });
+        }
+    }
+    let rank = |one: &Candidate| (unknown_words(&one.words), one.words.concat().len());
+    sort_by(&mut candidates, &|a, b| rank(a).cmp(&rank(b)));
+    candidates
+}
+
+/// What the name has for each gap. `cast_f8_e4m3_f32` fits `cast_{}_{}` in two ways, and the one
+/// with more words that name types is taken.
+fn words(pattern: &str, name: &str) -> Option<Vec<String>> {
+    let Some((before, after)) = pattern.split_once(FAMILY_GAP) else {
+        return (pattern == name).then(Vec::new);
+    };
+    let rest = name.strip_prefix(before)?;
+    let mut best: Option<Vec<String>> = None;
+    for (at, last) in rest.char_indices().take_while(|(_, c)| *c != ':') {
+        let (word, rest) = rest.split_at(at + last.len_utf8());
+        if let Some(mut words) = words(after, rest) {
+            words.insert(0, word.to_owned());
+            if best.as_ref().is_none_or(|best| unknown_words(&words) < unknown_words(best)) {
+                best = Some(words);
+            }
+        }
+    }
+    best
+}
+
+fn unknown_words(words: &[String]) -> usize {
+    words.iter().filter(|word| named_type(word).is_none()).count()
+}
+
+/// The type that a word commonly stands for in a kernel's name.
+fn named_type(word: &str) -> Option<Choice> {
+    let scalar = match word.replace('_', "").replace("fp", "f").as_str() {
+        "bool" => Scalar::Bool,
+        "f16" | "half" => Scalar::F16,
+        "bf16" | "bfloat16" => Scalar::Bf16,
+        "f32" | "float" => Scalar::F32,
+        "f64" | "double" => Scalar::F64,
+        "f8e4m3" => Scalar::F8E4M3,
+        "f8e5m2" => Scalar::F8E5M2,
+        "i8" => Scalar::Int(1),
+        "i16" => Scalar::Int(2),
+        "i32" => Scalar::Int(4),
+        "i64" => Scalar::Int(8),
+        "u8" => Scalar::Uint(1),
+        "u16" => Scalar::Uint(2),
+        "u32" => Scalar::Uint(4),
+        "u64" => Scalar::Uint(8),
+        _ => return None,
+    };
+    Some(Choice::One(Type::Scalar(scalar)))
+}
+
+/// Leaves out the kernels that are called in another way than the first.
+fn drop_misfits(
+    candidates: &mut Vec<Candidate>,
+    interface: &Interface,
+    omissions: &mut Vec<Omission>,
+) {
+    let outline = |signature: &Signature| {
+        let mut outline = Vec::new();
+        for argument in signature.arguments() {
+            let is_pointer =
+                matches!(signature.parameters[argument.first].ty, Type::Pointer { .. });
+            outline.push((argument.passing, is_pointer));
+        }
+        outline
+    };
+    let first = &interface.kernels[candidates[0].kernel];
+    let expected: Vec<(Passing, bool)> = outline(&first.signature);
+    candidates.retain(|one| {
+        let fits = outline(one.signature) == expected;
+        if !fits {
+            let reason = format!("it has other parameters than `{}`", first.name);
+            omissions.push(Omission { kernel: one.kernel, reason });
+        }
+        fits
+    });
+}
+
+fn columns(candidates: &[Candidate]) -> Vec<Column> {
+    let mut columns = Vec::new();
+    for argument in candidates[0].signature.arguments() {
+        let index = argument.first;
+        let parameters: Vec<_> =
+            candidates.iter().map(|one| &one.signature.parameters[index]).collect();
+        let mut column = Column::of(&parameters, argument.passing, index);
+        column.is_generic = true;
+        columns.push(column);
+    }
+    columns
+}
+
+/// The launcher with one type parameter for each gap, and as yet no arguments.
+fn launcher(pattern: &str, candidates: &[Candidate], types: &mut TypeArguments) -> Generic {
+    const NAMES: [&str; 4] = ["T", "U", "V", "W"];
+    let members = candidates.iter().map(|one| Member::of(one.kernel)).collect();
+    let mut generic = Generic::new(path(pattern), Kind::Family(pattern.to_owned()), members);
+    let columns = columns(candidates);
+    for gap in 0..candidates[0].words.len() {
+        let words: Vec<_> = candidates.iter().map(|one| one.words[gap].as_str()).collect();
+        let choices = match best_column(&words, &columns, &generic) {
+            Some(elements) => elements.to_vec(),
+            // No parameter shows the type, as when all are `void*`. The words then stand for it.
+            None => Vec::from_iter(
+                words
+                    .iter()
+                    .map(|word| named_type(word).unwrap_or_else(|| Choice::One(types.tag(word)))),
+            ),
+        };
+        for (member, choice) in generic.members.iter_mut().zip(choices) {
+            member.types.push(choice);
+        }
+        generic.type_parameters.push(NAMES.get(gap).unwrap_or(&"T").to_string());
+    }
+    generic
+}
+
+/// The types of the argument that follows these words most closely, if any does.
+fn best_column<'a>(
+    words: &[&str],
+    columns: &'a [Column],
+    so_far: &Generic,
+) -> Option<&'a [Choice]> {
+    let named: Vec<_> = words.iter().map(|word| named_type(word)).collect();
+    let mut best = None;
+    let mut most_agreeing = 0;
+    for column in columns {
+        let Some(elements) = &column.elements else { continue };
+        let agreeing = elements.iter().zip(&named).filter(|(a, b)| Some(*a) == b.as_ref()).count();
+        let is_taken = (0..so_far.type_parameters.len())
+            .any(|index| so_far.members.iter().map(|member| &member.types[index]).eq(elements));
+        let is_first_guess = best.is_none() && column.varies() && !is_taken;
+        if (agreeing > most_agreeing || is_first_guess) && follows(elements, words, &named) {
+            best = Some(&elements[..]);
+            most_agreeing = agreeing;
+        }
+    }
+    best
+}
+
+/// Whether each word has one type, and the words that name different types have different ones.
+fn follows(elements: &[Choice], words: &[&str], named: &[Option<Choice>]) -> bool {
+    let mut by_word = HashMap::new();
+    let mut named_by_element = HashMap::new();
+    for (index, element) in elements.iter().enumerate() {
+        if *by_word.entry(words[index]).or_insert(element) != element {
+            return false;
+        }
+        if let Some(named) = &named[index]
+            && *named_by_element.entry(Digest::of_value(element)).or_insert(named) != named
+        {
+            return false;
+        }
+    }
+    true
+}
+
+/// `im2col_{}_fast` gives `im2col_fast`.
+fn path(pattern: &str) -> Vec<String> {
+    let separated = format!("_{FAMILY_GAP}");
+    let name = pattern.replace(&separated, "").replace(&format!("{FAMILY_GAP}_"), "");
+    symbol::segments(&name.replace(FAMILY_GAP, ""))
+}

@@ -1,0 +1,110 @@
+//! Works out launchers for the kernels that have no plain name: templates, families and overloads.
+
+mod columns;
+mod family;
+mod overload;
+mod template;
+mod type_arguments;
+mod values;
+
+use std::collections::HashMap;
+
+use formats::instance::{self, Instance, USE};
+use formats::symbol;
+use model::error::Result;
+use model::generic::{Hints, Launchers, Omission, Overload};
+use model::interface::Interface;
+
+use type_arguments::TypeArguments;
+
+/// The kernels of one template, or one function that is no template.
+struct Group {
+    /// Its namespaces and name.
+    path: Vec<String>,
+    /// Its parameter types as C++, which tell it from others of that name.
+    parameters: Vec<String>,
+    kernels: Kernels,
+}
+
+/// By their indices in the interface.
+enum Kernels {
+    Function(usize),
+    Instances(Vec<(usize, Instance)>),
+}
+
+/// It fails only for a `family` that has no kernel.
+pub fn derive(interface: &Interface, hints: &Hints) -> Result<Launchers> {
+    let mut launchers = Launchers::default();
+    let mut types = TypeArguments::new(&interface.types, &hints.enums);
+    let groups = groups(interface, &mut launchers.omissions);
+    let mut namesakes = HashMap::<&[String], usize>::new();
+    for group in &groups {
+        *namesakes.entry(&group.path).or_default() += 1;
+    }
+
+    for group in &groups {
+        let is_overloaded = namesakes[&group.path[..]] > 1;
+        let path = match is_overloaded {
+            true => overload::path(&group.path, &group.parameters),
+            false => group.path.clone(),
+        };
+        match &group.kernels {
+            &Kernels::Function(kernel) => {
+                let Some(own) = &interface.kernels[kernel].launcher else {
+                    launchers.overloads.push(Overload { kernel, path });
+                    continue;
+                };
+                // An overload has its own name too when `instantiate` has given it another.
+                if is_overloaded && *own != group.path {
+                    launchers.overloads.push(Overload { kernel, path });
+                }
+            }
+            Kernels::Instances(instances) => {
+                let omissions = &mut launchers.omissions;
+                let generic =
+                    template::launcher(path, instances, interface, hints, &mut types, omissions);
+                launchers.generics.extend(generic);
+            }
+        }
+    }
+    family::add_all(&hints.families, interface, &mut types, &mut launchers)?;
+    launchers.types = types.into_new();
+    Ok(launchers)
+}
+
+/// In the order of the interface's kernels.
+fn groups(interface: &Interface, omissions: &mut Vec<Omission>) -> Vec<Group> {
+    let mut groups: Vec<Group> = Vec::new();
+    let mut templates = HashMap::new();
+    for (index, kernel) in interface.kernels.iter().enumerate() {
+        let symbol = &kernel.signature.symbol;
+        let name = symbol::name(symbol);
+        if !name.contains('<') {
+            let parameters = overload::parameter_types(&kernel.signature);
+            let kernels = Kernels::Function(index);
+            groups.push(Group { path: symbol::segments(&name), parameters, kernels });
+            continue;
+        }
+        let Some(instance) = instance::read(symbol) else {
+            let reason = "its template's arguments cannot be read from its symbol".to_owned();
+            omissions.push(Omission { kernel: index, reason });
+            continue;
+        };
+
+        let mut parameters = Vec::new();
+        for declared in &instance.parameters {
+            parameters.push(declared.text.replace(USE, "T"));
+        }
+        let template = (instance.path.clone(), parameters.clone(), instance.arguments.len());
+        let at = *templates.entry(template).or_insert(groups.len());
+        match groups.get_mut(at) {
+            Some(Group { kernels: Kernels::Instances(known), .. }) => known.push((index, instance)),
+            _ => {
+                let path = instance.path.clone();
+                let kernels = Kernels::Instances(vec![(index, instance)]);
+                groups.push(Group { path, parameters, kernels });
+            }
+        }
+    }
+    groups
+}
