@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use emit::{Generator, Style};
+use emit::{Generator, LibraryGenerator, Style};
 use formats::compact::{Compact, Numbering};
 use formats::dry_run::DryRun;
 use formats::preprocessed::Preprocessed;
@@ -16,6 +16,7 @@ use model::binary::Binary;
 use model::generic::Hints;
 use model::inputs::Inputs;
 use model::interface::{Interface, Kernel};
+use model::library::Declarations;
 use reflect::view::DebugUnit;
 use reflect::{Files, View, probe};
 
@@ -25,7 +26,7 @@ use crate::{bundle, plan};
 pub type Reader = fn(&[u8]) -> bool;
 
 /// By name.
-pub const READERS: [(&str, Reader); 10] = [
+pub const READERS: [(&str, Reader); 11] = [
     ("ptx", read_ptx),
     ("debug-info", read_debug_info),
     ("commands", read_commands),
@@ -33,6 +34,7 @@ pub const READERS: [(&str, Reader); 10] = [
     ("fatbin", read_fatbin),
     ("cubin", |bytes| cubin::length(bytes).is_some() & cubin::parse(bytes).is_ok()),
     ("bundle", read_bundle),
+    ("host-object", read_host_object),
     ("preprocessed", read_preprocessed),
     ("ir", read_ir),
     ("symbol", read_symbol),
@@ -104,9 +106,30 @@ fn read_bundle(bytes: &[u8]) -> bool {
     let manifest = &bytes[..length];
     let images = bytes.get(length + 1..).unwrap_or_default();
     let body = [&(length as u64).to_le_bytes()[..], manifest, images].concat();
-    let Ok(bundle) = bundle::file::read(&bundle::file::sealed(1, &body)) else { return false };
+    let read = |version| bundle::file::read(&bundle::file::sealed(version, &body));
+    let Ok(mut bundle) = read(2).or_else(|_| read(1)) else { return false };
+    for Binary { interface, .. } in &mut bundle.contents.modules {
+        if let Some(hints) = &interface.hints {
+            interface.launchers = reflect::launchers::derive(interface, hints).unwrap_or_default();
+        }
+    }
     assert_is_rust(&bundle.contents.modules);
+    for library in &bundle.libraries {
+        assert_declarations_are_rust(&library.archive.declarations);
+    }
     true
+}
+
+fn read_host_object(bytes: &[u8]) -> bool {
+    let Ok(object) = formats::host_object::parse(bytes) else { return false };
+    let files = Files { root: Path::new("/"), inputs: &Inputs::default(), read: &|_| None };
+    assert_declarations_are_rust(&reflect::host::join(vec![reflect::host::read(object, files)]));
+    true
+}
+
+fn assert_declarations_are_rust(declarations: &Declarations) {
+    let generator = LibraryGenerator::new("k", declarations, &[]).expect("it has no mappings");
+    generator.text().expect("the generated code is Rust");
 }
 
 /// What nvcc shows of its commands and its search, and the user's text that becomes flags.

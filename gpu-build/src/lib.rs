@@ -29,7 +29,7 @@ mod pipeline;
 mod plan;
 mod settings;
 
-pub use api::Report;
+pub use api::{Report, Resolved};
 pub use model::error::Error;
 pub use settings::{
     Arguments, Build, Compiler, CudaRuntime, CustomJob, CustomTarget, Format, Library, Module,

@@ -89,6 +89,31 @@ macro_rules! include_kernels {
     };
 }
 
+/// Includes the declarations of the `extern "C"` functions that a library of `gpu_build::Build::library`
+/// defines, with their types. It does not need [`include_kernels!`].
+///
+/// | Form | Includes |
+/// |---|---|
+/// | `include_library!("ops")` | the library with that name, from any of the crate's builds |
+/// | `include_library!(path = "dir/gpu-build/ops.library.rs")` | code generated outside a build script |
+///
+/// A `cudaStream_t` is what cudarc's `CudaStream::cu_stream` gives, and a device pointer comes from
+/// [`Ptr::as_ptr`].
+#[macro_export]
+macro_rules! include_library {
+    ($name:literal) => {
+        $crate::include_library!(
+            path = ::core::concat!(::core::env!("OUT_DIR"), "/gpu-build/", $name, ".library.rs")
+        );
+    };
+    (path = $path:expr) => {
+        // Unlike a plain import, this can stand beside those of other libraries and of kernels.
+        #[allow(unused_imports, clippy::wildcard_imports)]
+        use $crate::__private::for_libraries::*;
+        ::core::include!($path);
+    };
+}
+
 /// What only generated code uses. It may change whenever `check_version` starts to refuse the
 /// code of an older generator.
 #[doc(hidden)]
@@ -99,6 +124,10 @@ pub mod __private {
     pub use crate::module::{Image, Instances, KernelTable, ModuleTable, ValueKind};
     pub use crate::types::bits::{get_bits, get_signed_bits, set_bits};
     pub use cudarc::driver::{DeviceRepr, ValidAsZeroBits};
+
+    pub mod for_libraries {
+        pub use crate as __rt;
+    }
 
     /// Bytes aligned for the driver and for any element type that a file may hold.
     #[repr(C, align(64))]

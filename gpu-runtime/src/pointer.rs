@@ -40,6 +40,12 @@ impl<T> Ptr<T> {
         self.address
     }
 
+    /// The device address as a raw pointer, for a library's host function. The CPU cannot read
+    /// through it.
+    pub const fn as_ptr(self) -> *mut T {
+        std::ptr::without_provenance_mut(self.address as usize)
+    }
+
     /// Whether this is the null pointer.
     pub const fn is_null(self) -> bool {
         self.address == 0

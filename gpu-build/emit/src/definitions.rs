@@ -44,6 +44,7 @@ fn definition(
     let item = match &definition.shape {
         Shape::Enum { underlying, values } => enumeration(name, *underlying, values),
         Shape::Tag => return tag(name, definition),
+        Shape::Incomplete => return incomplete(name, definition),
         Shape::Opaque => opaque(name, definition.layout),
         Shape::Struct(_) | Shape::Union(_) => {
             let mirror = mirrors.of(key);
@@ -106,6 +107,17 @@ fn tag(name: &Name, definition: &Definition) -> TokenStream {
         #doc
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
         pub struct #name;
+    }
+}
+
+fn incomplete(name: &Name, definition: &Definition) -> TokenStream {
+    let cpp_name = docs::code(definition.cpp_name());
+    let doc = docs::line(&format!("{cpp_name}, which is not defined and can only be pointed to."));
+    quote! {
+        #doc
+        #[derive(Debug)]
+        #[repr(C)]
+        pub struct #name { _private: [u8; 0] }
     }
 }
 

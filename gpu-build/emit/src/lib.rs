@@ -1,4 +1,5 @@
-//! Finished modules become the Rust that `include_kernels!` includes, and a header for C.
+//! Finished modules become the Rust that `include_kernels!` includes, and a header for C. Finished
+//! libraries become the Rust that `include_library!` includes.
 //!
 //! Nothing here opens a file. [`Generator`] gives the text and names the images, and its caller
 //! writes them.
@@ -15,6 +16,7 @@ mod images;
 mod kernel_table;
 mod launcher;
 mod layout;
+mod library;
 mod module;
 mod names;
 mod record;
@@ -37,6 +39,7 @@ use proc_macro2::TokenStream;
 use quote::quote;
 
 use images::Files;
+pub use library::LibraryGenerator;
 use names::Name;
 use scope::{Claim, Scope};
 pub use text::NotRust;
@@ -111,8 +114,9 @@ impl<'a> Generator<'a> {
         })
     }
 
-    pub fn warnings(&self) -> Vec<String> {
-        self.types.warnings()
+    /// The C++ name of each `map_type` that matches none of the modules' types.
+    pub fn unused_mappings(&self) -> Vec<String> {
+        self.types.unused_mappings()
     }
 
     /// For each module, a line on each kernel that its template's or family's launcher cannot reach.

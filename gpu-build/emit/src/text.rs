@@ -5,7 +5,7 @@ use proc_macro2::TokenStream;
 
 /// Tokens cannot carry comments. In each pair, the second string is the `SAFETY` comment for an
 /// `unsafe` whose code has the first. The first pair that fits is used.
-const SAFETY: [(&str, &str); 15] = [
+const SAFETY: [(&str, &str); 16] = [
     ("__rt::Module::new(", "the images are whole, and hold these objects."),
     ("__rt::Kernel::new(", "the table is the compiler's description of this symbol."),
     ("__rt::Global::new(", "the type mirrors the variable's."),
@@ -18,6 +18,7 @@ const SAFETY: [(&str, &str); 15] = [
     ("impl Types for", "each of these kernels takes the launcher's arguments for these types."),
     ("Instances {", "`map_type` vouches that the enum has these values."),
     ("IntoIterator::", "an assertion shows that the enum has its integer's size."),
+    ("extern \"C\" {", "these are the host compiler's own declarations."),
     ("mem::zeroed()", "every member is valid when zeroed."),
     ("::DeviceRepr for", "the assertions below show that it has the device's layout."),
     ("::ValidAsZeroBits for", "every member is valid when zeroed."),
@@ -74,7 +75,9 @@ pub(crate) fn format(tokens: TokenStream) -> Result<String, NotRust> {
 
 fn needs_safety_comment(code: &str) -> bool {
     let is_binding = ["pub static ", "static ", "let "].iter().any(|word| code.starts_with(word));
-    code.starts_with("unsafe ") || (is_binding && code.contains(" = unsafe {"))
+    let is_function_type = code.starts_with("unsafe extern \"C\" fn");
+    (code.starts_with("unsafe ") && !is_function_type)
+        || (is_binding && code.contains(" = unsafe {"))
 }
 
 fn safety_reason(code: &str) -> &'static str {

@@ -43,9 +43,9 @@ impl TypeNames {
         Self(names)
     }
 
-    /// Adds the names of other definitions. One that is taken gains a `_`.
-    pub fn add(&mut self, others: Self) {
-        let mut taken = Unique::for_bindings(&[]);
+    /// Adds the names of other definitions. One that is taken or reserved gains a `_`.
+    pub fn add(&mut self, others: Self, reserved: &[Name]) {
+        let mut taken = Unique::for_bindings(reserved);
         for (_, name) in &self.0 {
             taken.reserve(name.clone());
         }

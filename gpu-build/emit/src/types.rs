@@ -5,7 +5,8 @@ use model::binary::Binary;
 use model::digest::Digest;
 use model::error::{self, Result};
 use model::interface::Interface;
-use model::types::{Definitions, Layout, Scalar, Shape, Type, TypeKey, Vector};
+use model::library::Declarations;
+use model::types::{Definition, Definitions, Layout, Scalar, Shape, Type, TypeKey, Vector};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
 
@@ -65,7 +66,8 @@ impl Mapping {
             Type::Defined(key) => {
                 let definition = &definitions[key];
                 let names = [definition.cpp_name(), &definition.name];
-                definition.shape != Shape::Tag && names.map(squeeze).contains(&self.cpp_name)
+                let has_layout = !matches!(definition.shape, Shape::Tag | Shape::Incomplete);
+                has_layout && names.map(squeeze).contains(&self.cpp_name)
             }
             _ => false,
         }
@@ -90,6 +92,22 @@ impl Types {
         Ok(this)
     }
 
+    pub fn for_library(declarations: &Declarations, mappings: &[(String, String)]) -> Result<Self> {
+        let definitions = declarations.types.clone();
+        let mappings = Mapping::parse_all(mappings)?;
+        let mut this = Self { definitions, names: TypeNames::default(), mappings };
+        let mut functions = Vec::new();
+        for function in &declarations.functions {
+            function.prototype.clone().for_each_type(&mut |ty| this.note_use(ty));
+            functions.push(Name::new(&function.name));
+        }
+        this.note_members(&declarations.types);
+        // A mirrored enum is a tuple struct, which cannot share its name with a function.
+        let names = this.name_mirrored(&this.definitions);
+        this.names.add(names, &functions);
+        Ok(this)
+    }
+
     /// The tags and enums that only templates' arguments use are named last, and rename no other type.
     fn add_template_arguments(&mut self, modules: &[Binary]) {
         let mut added = Definitions::new();
@@ -103,7 +121,7 @@ impl Types {
             self.note_use(&Type::Defined(*key));
         }
         let names = self.name_mirrored(&added);
-        self.names.add(names);
+        self.names.add(names, &[]);
     }
 
     /// Gives each mapping the layouts of the types that it matches in the interface.
@@ -113,13 +131,15 @@ impl Types {
                 self.note_use(&parameter.ty);
             }
         }
-        for definition in interface.types.values() {
-            for member in definition.members() {
-                self.note_use(&member.ty);
-            }
-        }
+        self.note_members(&interface.types);
         for global in &interface.globals {
             self.note_use(&global.ty);
+        }
+    }
+
+    fn note_members(&mut self, definitions: &Definitions) {
+        for member in definitions.values().flat_map(Definition::members) {
+            self.note_use(&member.ty);
         }
     }
 
@@ -157,17 +177,10 @@ impl Types {
         Digest::of_value(&(names, mapped))
     }
 
-    pub fn warnings(&self) -> Vec<String> {
-        let mut warnings = Vec::new();
-        for Mapping { cpp_name, layouts, .. } in &self.mappings {
-            if layouts.is_empty() {
-                warnings.push(format!(
-                    "map_type({cpp_name:?}, …) matches no struct, enum or vector type that a \
-                     kernel or global uses"
-                ));
-            }
-        }
-        warnings
+    /// The C++ name of each `map_type` that matches nothing.
+    pub fn unused_mappings(&self) -> Vec<String> {
+        let unused = self.mappings.iter().filter(|mapping| mapping.layouts.is_empty());
+        unused.map(|mapping| mapping.cpp_name.clone()).collect()
     }
 
     /// The index of the mapping that applies to the type.
@@ -269,6 +282,8 @@ pub(crate) fn scalar_tokens(scalar: Scalar) -> TokenStream {
         Scalar::F8E5M2 => quote!(__rt::float8::F8E5M2),
         Scalar::Texture => quote!(__rt::types::TextureObject),
         Scalar::Surface => quote!(__rt::types::SurfaceObject),
+        Scalar::Stream => quote!(__rt::cudarc::driver::sys::CUstream),
+        Scalar::Event => quote!(__rt::cudarc::driver::sys::CUevent),
     }
 }
 

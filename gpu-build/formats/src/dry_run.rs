@@ -46,7 +46,7 @@ impl<'a> DryRun<'a> {
     /// The options of the first run of ptxas, without those that name its target and its files.
     pub fn ptxas_options(&self) -> Option<Vec<String>> {
         // The command has the form `ptxas <options> <input> -o <output>`.
-        let command = self.first_ptxas_command()?;
+        let command = words(self.command_of("ptxas")?);
         let output_flag = command.iter().rposition(|word| word == "-o")?;
         let input = output_flag.checked_sub(1)?;
         let mut options = Vec::new();
@@ -59,16 +59,12 @@ impl<'a> DryRun<'a> {
         Some(options)
     }
 
-    fn first_ptxas_command(&self) -> Option<Vec<String>> {
-        for line in &self.commands {
+    /// The first command that runs this one of nvcc's tools.
+    pub fn command_of(&self, tool: &str) -> Option<&'a str> {
+        self.commands.iter().copied().find(|line| {
             let command = words(line);
-            if let Some(program) = command.first()
-                && program.trim_end_matches(".exe").ends_with("ptxas")
-            {
-                return Some(command);
-            }
-        }
-        None
+            command.first().is_some_and(|program| program.trim_end_matches(".exe").ends_with(tool))
+        })
     }
 }
 

@@ -4,7 +4,22 @@
 //! so it gives the same launchers as a compile.
 
 use crate::codec;
+use crate::text::is_identifier;
 use crate::types::{Definitions, Type};
+
+/// Stands in the pattern of a `family` for the part of a kernel's name that varies.
+pub const FAMILY_GAP: &str = "{}";
+/// Each gap multiplies the ways in which a name can fit a pattern.
+pub const MAX_FAMILY_GAPS: usize = 4;
+
+/// Whether it is a kernel's name, with gaps after its namespaces and something besides them.
+pub fn is_family_pattern(pattern: &str) -> bool {
+    let (namespaces, name) = pattern.rsplit_once("::").unwrap_or(("none", pattern));
+    (1..=MAX_FAMILY_GAPS).contains(&name.matches(FAMILY_GAP).count())
+        && name.contains(char::is_alphanumeric)
+        && is_identifier(&name.replace(FAMILY_GAP, "x"))
+        && namespaces.split("::").all(is_identifier)
+}
 
 /// What generic launchers need beyond the kernels' symbols and parameters.
 #[derive(Clone, Default)]

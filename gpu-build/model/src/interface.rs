@@ -43,7 +43,7 @@ pub struct Signature {
     /// The comment above it, a line in each item.
     pub docs: Vec<String>,
     pub parameters: Vec<Parameter>,
-    /// The parameters that their language passes in a way of its own, in order. Each is the index
+    /// The parameters that their language passes in a way of its own. Each is the index
     /// of the first parameter, and the way.
     pub passings: Vec<(usize, Passing)>,
 }

@@ -12,6 +12,7 @@ pub mod generic;
 pub mod inputs;
 pub mod interface;
 pub mod language;
+pub mod library;
 pub mod macros;
 pub mod options;
 pub mod paths;

@@ -12,6 +12,8 @@ use crate::target::{Target, Vendor};
 #[derive(Clone, Default)]
 pub struct CompileOptions {
     pub includes: Vec<PathBuf>,
+    /// The checkouts that some of those folders are in.
+    pub checkouts: Vec<Checkout>,
     /// From `-isystem`.
     pub system_includes: Vec<PathBuf>,
     pub macros: Macros,
@@ -64,6 +66,25 @@ impl CompileOptions {
             options.push(format!("--ftz={ftz}"));
         }
         options
+    }
+}
+
+/// The files of a git repository at one commit.
+#[derive(Clone)]
+pub struct Checkout {
+    pub url: String,
+    /// Its full hash, in lower case.
+    pub commit: String,
+    /// The folder of headers, inside the repository.
+    pub folder: PathBuf,
+    /// Where the files are once they have been fetched.
+    pub path: PathBuf,
+}
+
+impl Checkout {
+    /// The call that asks for it, for messages.
+    pub fn setting(&self) -> String {
+        format!("git_include({:?}, {:?}, {:?})", self.url, self.commit, self.folder)
     }
 }
 

@@ -42,9 +42,6 @@ impl ModulePlan {
     }
 }
 
-/// Stands in the pattern of a `family` for the part of a kernel's name that varies.
-pub const FAMILY_GAP: &str = "{}";
-
 /// A kernel that `instantiate` or `instances` names.
 #[derive(Clone, Debug)]
 pub struct Instance {
@@ -87,16 +84,10 @@ pub struct LibraryPlan {
     /// There is at least one.
     pub sources: Vec<(Source, Dialect)>,
     pub options: CompileOptions,
+    /// None is built if the library is optional, and is left out.
     pub targets: Targets,
     /// `None` if something else in the program links the CUDA runtime.
     pub runtime: Option<Linkage>,
-}
-
-impl LibraryPlan {
-    /// What the report calls it, which tells it from a module of the same name.
-    pub fn label(&self) -> String {
-        format!("lib{}", self.name)
-    }
 }
 
 /// What nvcc reads a source as.

@@ -81,6 +81,9 @@ pub enum Scalar {
     F8E5M2,
     Texture,
     Surface,
+    /// The runtime's handles, which only host functions have.
+    Stream,
+    Event,
 }
 
 impl Scalar {
@@ -91,6 +94,7 @@ impl Scalar {
             Self::F16 | Self::Bf16 => 2,
             Self::F32 => 4,
             Self::Isize | Self::Usize | Self::F64 | Self::Texture | Self::Surface => 8,
+            Self::Stream | Self::Event => 8,
         }
     }
 
@@ -146,6 +150,8 @@ pub enum Shape {
     Opaque,
     /// It has no content, and only stands for a template's argument.
     Tag,
+    /// A struct that is declared and not defined, and that a host function only points to.
+    Incomplete,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -256,11 +262,13 @@ codec!(
         F8E5M2,
         Texture,
         Surface,
+        Stream,
+        Event,
     }
 );
 codec!(struct Vector { name, element, len, align });
 codec!(struct TypeKey(number));
 codec!(struct Definition { name, qualified_name, location, layout, shape });
-codec!(enum Shape { Struct(members), Union(members), Enum { underlying, values }, Opaque, Tag });
+codec!(enum Shape { Struct(members), Union(members), Enum { underlying, values }, Opaque, Tag, Incomplete });
 codec!(struct Member { name, ty, place });
 codec!(enum Place { Bytes(offset), Bits { start, width } });

@@ -1,5 +1,12 @@
 //! Finds the comment above a declaration.
 
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use formats::dwarf::Node;
+
+use crate::Files;
+
 /// How far a declaration may start above the line that has its name.
 const MAX_PREFIX_LINES: usize = 8;
 
@@ -14,6 +21,31 @@ const PREFIX_WORDS: [&str; 8] = [
     "static",
     "void",
 ];
+
+/// The comment above each node that is in one of the user's own files. `paths` has the files by the
+/// numbers that the nodes use.
+pub(crate) fn above_each(
+    nodes: &[Option<&Node>],
+    paths: &BTreeMap<u64, String>,
+    files: Files,
+) -> Vec<Vec<String>> {
+    let mut comments = vec![Vec::new(); nodes.len()];
+    for (number, path) in paths {
+        let path = files.shorten(Path::new(path));
+        let is_in_file = |node: &&Node| node.file == Some(*number);
+        if !files.inputs.own.contains(&path) || !nodes.iter().flatten().any(is_in_file) {
+            continue;
+        }
+        let text = formats::text(&(files.read)(&path).unwrap_or_default());
+        let lines = lines(&text);
+        for (node, comment) in nodes.iter().zip(&mut comments) {
+            if let Some(line) = node.filter(is_in_file).and_then(|node| node.line) {
+                *comment = above(&lines, line as usize);
+            }
+        }
+    }
+    comments
+}
 
 /// Splits a file once, for any number of calls of [`above`].
 pub(crate) fn lines(text: &str) -> Vec<&str> {

@@ -64,9 +64,19 @@ impl Reachable {
 
 /// Replaces the view's provisional keys, and drops the definitions that nothing uses.
 pub(crate) fn rekey(view: &mut View) {
-    let types = std::mem::take(&mut view.types);
+    let mut types = std::mem::take(&mut view.types);
+    rekey_types(&mut types, &mut |visit| for_each_use(view, visit));
+    view.types = types;
+}
+
+/// Calls its argument with each key that is used outside the definitions.
+type ForEachUse<'a> = dyn FnMut(&mut dyn FnMut(&mut TypeKey)) + 'a;
+
+/// As [`rekey`], for any user of definitions.
+pub(crate) fn rekey_types(definitions: &mut Definitions, for_each_use: &mut ForEachUse) {
+    let types = std::mem::take(definitions);
     let mut roots = Vec::new();
-    for_each_use(view, &mut |key| roots.push(*key));
+    for_each_use(&mut |key| roots.push(*key));
     let used = Reachable::from_keys(roots, &types);
 
     // A definition is part of the key of every type that leads to it, so its digest is made once.
@@ -79,12 +89,12 @@ pub(crate) fn rekey(view: &mut View) {
         renames.insert(*key, content_key(*key, &types, |key| contents[used.positions[&key]]));
     }
 
-    for_each_use(view, &mut |key| rename(key, &renames));
+    for_each_use(&mut |key| rename(key, &renames));
     for (old_key, definition) in &types {
         if let Some(new_key) = renames.get(old_key)
-            && !view.types.contains_key(new_key)
+            && !definitions.contains_key(new_key)
         {
-            view.types.insert(*new_key, with_renamed_members(definition, &renames));
+            definitions.insert(*new_key, with_renamed_members(definition, &renames));
         }
     }
 }

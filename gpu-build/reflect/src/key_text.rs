@@ -50,6 +50,7 @@ fn shape(shape: &Shape) -> String {
         }
         Shape::Opaque => quoted("Opaque"),
         Shape::Tag => quoted("Tag"),
+        Shape::Incomplete => quoted("Incomplete"),
     }
 }
 
@@ -112,5 +113,7 @@ fn scalar(scalar: Scalar) -> String {
         Scalar::F8E5M2 => "F8E5M2",
         Scalar::Texture => "Texture",
         Scalar::Surface => "Surface",
+        Scalar::Stream => "Stream",
+        Scalar::Event => "Event",
     })
 }

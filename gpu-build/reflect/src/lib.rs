@@ -7,6 +7,7 @@
 
 mod builtin;
 mod comments;
+pub mod host;
 pub mod identity;
 #[cfg(feature = "llvm")]
 pub mod ir;

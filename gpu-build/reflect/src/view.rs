@@ -141,7 +141,11 @@ pub fn read(unit: &DebugUnit, source: &Path, instances: usize, files: Files) -> 
         signature.location = unit.node(&entry.symbol).and_then(locate);
         view.kernels.push(signature);
     }
-    add_comments(&mut view.kernels, unit, files);
+    let nodes: Vec<_> = view.kernels.iter().map(|kernel| unit.node(&kernel.symbol)).collect();
+    let all_docs = comments::above_each(&nodes, &unit.ptx.files, files);
+    for (kernel, docs) in view.kernels.iter_mut().zip(all_docs) {
+        kernel.docs = docs;
+    }
     view.globals = globals(unit, &mut mirror, files);
     for name in unit.template_enums() {
         view.enums.extend(mirror.enum_named(name));
@@ -178,33 +182,6 @@ fn signature(unit: &DebugUnit, entry: &Entry, mirror: &mut Mirror) -> Signature 
         });
     }
     Signature::new(entry.symbol.clone(), parameters)
-}
-
-/// Gives each kernel that is in one of the user's own files the comment above it.
-fn add_comments(kernels: &mut [Signature], unit: &DebugUnit, files: Files) {
-    // The numbers ascend, and `texts` has the content of each of those files.
-    let mut numbers = Vec::new();
-    let mut texts = Vec::new();
-    for (number, path) in &unit.ptx.files {
-        let path = files.shorten(Path::new(path));
-        if files.inputs.own.contains(&path)
-            && let Some(bytes) = (files.read)(&path)
-        {
-            numbers.push(*number);
-            texts.push(formats::text(&bytes));
-        }
-    }
-    let mut lines = Vec::new();
-    for text in &texts {
-        lines.push(comments::lines(text));
-    }
-    for kernel in kernels {
-        if let Some(Node { file: Some(file), line: Some(line), .. }) = unit.node(&kernel.symbol)
-            && let Ok(index) = numbers.binary_search(file)
-        {
-            kernel.docs = comments::above(&lines[index], *line as usize);
-        }
-    }
 }
 
 /// The variables that do not come from a system header.

@@ -6,6 +6,7 @@
 pub mod cache;
 pub mod env;
 pub mod files;
+pub mod git;
 pub mod jobs;
 mod lock;
 pub mod out_dir;

@@ -1,6 +1,7 @@
 //! What a build script calls to set a build going, and what it gets back.
 
 mod report;
+mod resolved;
 
 use model::error::Error;
 
@@ -8,8 +9,30 @@ use crate::pipeline;
 use crate::plan::Goal;
 use crate::settings::Build;
 pub use report::Report;
+pub use resolved::Resolved;
 
 impl Build {
+    /// Finds the targets that will be built and the toolkit, and compiles nothing. A script can then
+    /// choose its sources and macros by them.
+    ///
+    /// It goes by the settings so far, so call `archs`, `toolkit`, `name` and `prebuilt` first. If
+    /// there is a bundle, the answer is the bundle's, and no toolkit is needed.
+    ///
+    /// ```no_run
+    /// let mut build = gpu_build::Build::new();
+    /// if build.resolve()?.arch_at_least(80) {
+    ///     build.define("ENABLE_FP8", None);
+    /// }
+    /// build.dir("kernels").compile()?;
+    /// # Ok::<(), gpu_build::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the target list is wrong, or needs a toolkit that is not there.
+    pub fn resolve(&self) -> Result<Resolved, Error> {
+        pipeline::forecast(self).map(Resolved::new)
+    }
+
     /// Compiles what has changed, and writes the images and the Rust that `include_kernels!` includes.
     ///
     /// # Errors

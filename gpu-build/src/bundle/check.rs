@@ -1,11 +1,13 @@
-//! What `emit` takes for granted of a module that the compilers described, checked for one that
-//! was read from a file.
+//! What `emit` takes for granted of a module or library that the compilers described, checked for
+//! one that was read from a file.
 
 use std::collections::HashMap;
 
 use model::binary::Binary;
+use model::generic::{Hints, is_family_pattern};
 use model::interface::{Kernel, Passing, Signature};
-use model::text::is_identifier;
+use model::library::Archive;
+use model::text::{is_identifier, is_made_of};
 use model::types::{
     Definition, Definitions, Layout, MAX_TYPE_BYTES, Place, Scalar, Shape, Type, TypeKey,
 };
@@ -27,10 +29,9 @@ pub(super) fn module(Binary { path, interface, package, .. }: &Binary) -> Checke
     }
     require(package.custom.iter().all(|(name, _)| is_identifier(name)), "a bad custom target")?;
     let types = &interface.types;
-    let mut depths = HashMap::new();
-    for (key, definition) in types {
-        nesting(*key, types, &mut depths, 0)?;
-        self::definition(definition, types)?;
+    definitions(types)?;
+    if let Some(hints) = &interface.hints {
+        self::hints(hints)?;
     }
     for kernel in &interface.kernels {
         self::kernel(kernel, types)?;
@@ -38,6 +39,33 @@ pub(super) fn module(Binary { path, interface, package, .. }: &Binary) -> Checke
     for global in &interface.globals {
         require(is_path(&global.path), "a variable with a bad name")?;
         ty(&global.ty, types)?;
+    }
+    Ok(())
+}
+
+fn hints(Hints { enums, families, .. }: &Hints) -> Checked {
+    require(enums.values().all(|one| matches!(one.shape, Shape::Enum { .. })), "a bad enum")?;
+    require(families.iter().all(|pattern| is_family_pattern(pattern)), "a bad family")?;
+    definitions(enums)
+}
+
+pub(super) fn library(Archive { runtimes, declarations, .. }: &Archive) -> Checked {
+    // Each is written under this name, and named to the linker.
+    let is_file_name = |name: &str| name.contains("cuda") && is_made_of(name, "_.");
+    require(runtimes.iter().all(|(name, _)| is_file_name(name)), "a runtime with a bad name")?;
+    let types = &declarations.types;
+    let mut checked = definitions(types);
+    for function in &declarations.functions {
+        function.prototype.clone().for_each_type(&mut |one| checked = checked.and(ty(one, types)));
+    }
+    checked
+}
+
+fn definitions(types: &Definitions) -> Checked {
+    let mut depths = HashMap::new();
+    for (key, definition) in types {
+        nesting(*key, types, &mut depths, 0)?;
+        self::definition(definition, types)?;
     }
     Ok(())
 }

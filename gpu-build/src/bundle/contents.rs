@@ -2,7 +2,8 @@
 
 use model::binary::Binary;
 use model::digest::Blob;
-use model::target::{Code, Target};
+use model::library::Archive;
+use model::target::{Code, Release, Target};
 
 use super::recipe::Recipe;
 
@@ -12,10 +13,33 @@ pub(crate) struct Bundle {
     /// One for each module.
     pub recipes: Vec<Recipe>,
     pub contents: Contents,
+    /// Those of every host that has been exported.
+    pub libraries: Vec<StoredLibrary>,
 }
 
-/// All that a build would otherwise need a toolkit for.
+pub(crate) struct StoredLibrary {
+    /// The Rust target that its host code is for.
+    pub host: String,
+    pub recipe: Recipe,
+    pub archive: Archive,
+}
+
+/// What `include_kernels!` would otherwise need a toolkit for.
 pub(crate) struct Contents {
     pub modules: Vec<Binary>,
     pub libdevice: Option<Blob>,
+}
+
+impl Contents {
+    /// The CUDA that compiled the modules.
+    pub fn release(&self) -> Option<Release> {
+        self.modules.iter().find_map(|module| module.toolkit)
+    }
+}
+
+impl Bundle {
+    /// The CUDA that compiled its modules, or else its libraries.
+    pub fn release(&self) -> Option<Release> {
+        self.contents.release().or(self.libraries.iter().find_map(|one| one.archive.toolkit))
+    }
 }

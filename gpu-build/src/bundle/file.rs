@@ -2,21 +2,23 @@
 
 use model::target::{Code, Target};
 
-use super::contents::{Bundle, Contents};
+use super::check;
+use super::contents::{Bundle, Contents, StoredLibrary};
 use super::recipe::Recipe;
-use super::{check, v1};
+use super::wire::{v1, v2};
 
 /// The NUL keeps git from taking the file for text and changing its line ends.
 pub(crate) const MAGIC: &[u8; 8] = b"GPUBNDL\0";
 /// The version that is written.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 pub(super) fn write(
     targets: &[(Target, Code)],
     recipes: &[Recipe],
     contents: &Contents,
+    libraries: &[StoredLibrary],
 ) -> Result<Vec<u8>, String> {
-    let bytes = sealed(VERSION, &v1::write(targets, recipes, contents)?);
+    let bytes = sealed(VERSION, &v2::write(targets, recipes, contents, libraries));
     // What could not be read back must never be published.
     read(&bytes)?;
     Ok(bytes)
@@ -38,6 +40,7 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Bundle, String> {
         unsealed(bytes).ok_or("the bundle is cut short or damaged: its checksum is wrong")?;
     let read = match version {
         1 => v1::read(body),
+        2 => v2::read(body),
         other => {
             return Err(format!(
                 "the bundle has format version {other}, and this gpu-build reads up to {VERSION}. Run `cargo update gpu-build`"
@@ -70,6 +73,11 @@ fn checked(bundle: Bundle) -> Result<Bundle, String> {
     for module in modules {
         check::module(module).map_err(|problem| {
             format!("the module `{}` has {problem}", module.name().escape_debug())
+        })?;
+    }
+    for StoredLibrary { archive, .. } in &bundle.libraries {
+        check::library(archive).map_err(|problem| {
+            format!("the library `{}` has {problem}", archive.name.escape_debug())
         })?;
     }
     Ok(bundle)

@@ -1,7 +1,7 @@
-//! Prebuilt bundles: a build's modules in one file, with the recipes that they were made from.
+//! Prebuilt bundles: a build's modules and libraries in one file, with the recipes that they were made from.
 //!
 //! docs/prebuilt.md has the format. Whatever a release has written, every later one must read. So
-//! each version of the manifest has a folder of its own, which converts it to and from the model.
+//! `wire` owns each version of the manifest, and converts it to and from the model.
 
 mod check;
 mod contents;
@@ -12,7 +12,7 @@ mod places;
 mod recipe;
 mod settings;
 mod subject;
-mod v1;
+mod wire;
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -24,7 +24,7 @@ use services::env::Env;
 use services::files;
 use services::toolkit::variables;
 
-pub(crate) use contents::{Bundle, Contents};
+pub(crate) use contents::{Bundle, Contents, StoredLibrary};
 pub(crate) use recipe::Recipe;
 pub(crate) use subject::Subject;
 
@@ -61,6 +61,12 @@ fn unusable(path: &Path, problem: &str) -> Error {
 }
 
 impl Bundle {
+    /// Whether the build that it was made from had this target list, as it was written.
+    pub fn was_made_for(&self, archs: Option<&str>) -> bool {
+        let mut recipes = self.recipes.iter().chain(self.libraries.iter().map(|one| &one.recipe));
+        recipes.all(|recipe| recipe.settings.get("archs").and_then(|list| list.as_str()) == archs)
+    }
+
     /// Each way in which these modules differ from the bundle's, as a phrase.
     pub fn changes(&self, modules: &[Subject], env: &Env) -> Vec<String> {
         let mut changes = Vec::new();
@@ -92,9 +98,10 @@ pub(crate) fn save(
     targets: &[(Target, Code)],
     recipes: &[Recipe],
     contents: &Contents,
+    libraries: &[StoredLibrary],
     env: &Env,
 ) -> Result<()> {
-    let bytes = file::write(targets, recipes, contents)
+    let bytes = file::write(targets, recipes, contents, libraries)
         .map_err(|problem| error::in_source(path, problem))?;
     files::remove_abandoned(folder_of(path));
     files::write(path, &bytes)?;

@@ -2,10 +2,11 @@
 
 use std::path::{Component, Path, PathBuf};
 
+use model::options::CompileOptions;
 use services::env::Env;
 use services::out_dir::OutDir;
 
-use crate::settings::Layered;
+use crate::settings::{Include, Layered};
 
 /// The first anchors, which are the build's and not one module's.
 const OWN_ANCHORS: usize = 2;
@@ -14,27 +15,45 @@ pub(super) struct Places<'a> {
     /// The folders that paths are given from, each with the name that stands for it. The first that
     /// holds a file is used.
     anchors: Vec<(String, PathBuf)>,
+    /// The checkouts of `git_include`, whose commits stand for all their files.
+    pinned: Vec<PathBuf>,
     env: &'a Env,
 }
 
 impl<'a> Places<'a> {
-    pub fn new(settings: &Layered, env: &'a Env, out_dir: &OutDir) -> Self {
+    pub fn new(
+        settings: &Layered,
+        options: &CompileOptions,
+        env: &'a Env,
+        out_dir: &OutDir,
+    ) -> Self {
         // The crate's own files must keep their names, even where the output folder holds them.
         let output = if out_dir.holds_crate { &out_dir.path } else { &out_dir.outer };
         let mut anchors =
             vec![("$OUT_DIR".to_owned(), output.clone()), (".".to_owned(), env.root.clone())];
-        for (index, folder) in settings.options.includes.iter().enumerate() {
-            anchors.push((format!("$include{index}"), env.root.join(folder)));
+        for (index, include) in settings.options.includes.iter().enumerate() {
+            if let Include::Folder(folder) = include {
+                anchors.push((format!("$include{index}"), env.root.join(folder)));
+            }
         }
         for (index, source) in settings.sources.iter().enumerate() {
             let folder = source.path.parent().unwrap_or(Path::new(""));
             anchors.push((format!("$source{index}"), env.root.join(folder)));
         }
-        Self { anchors, env }
+        let pinned = options.checkouts.iter().map(|one| env.root.join(&one.path)).collect();
+        Self { anchors, pinned, env }
     }
 
-    /// Such as `./kernels/a.cu` or `$include0/cute/layout.hpp`. `None` if it is below no anchor.
+    pub fn is_pinned(&self, path: &Path) -> bool {
+        self.pinned.iter().any(|checkout| self.env.root.join(path).starts_with(checkout))
+    }
+
+    /// Such as `./kernels/a.cu` or `$include0/cute/layout.hpp`. `None` if it is pinned, or is
+    /// below no anchor.
     pub fn name(&self, path: &Path) -> Option<String> {
+        if self.is_pinned(path) {
+            return None;
+        }
         let path = self.env.root.join(path);
         let mut anchors = self.anchors.iter();
         let (anchor, below) =

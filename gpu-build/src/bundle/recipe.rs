@@ -1,4 +1,4 @@
-//! What a module was made from, in terms that depend on no machine, folder or line end.
+//! What a module or library was made from, in terms that depend on no machine, folder or line end.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -60,7 +60,7 @@ impl Recipe {
         read.extend(recipe.candidates(subject));
         for (name, path) in headers::found_through_variables(&recipe.names, &options.includes, env)
         {
-            if places.name(&path).is_some() {
+            if places.name(&path).is_some() || places.is_pinned(&path) {
                 read.insert(path);
             } else {
                 recipe
@@ -69,6 +69,7 @@ impl Recipe {
                 read.remove(&path);
             }
         }
+        read.retain(|path| !places.is_pinned(path));
         for path in read {
             recipe.add_file(&path, subject, started)?;
         }
@@ -97,7 +98,7 @@ impl Recipe {
     }
 
     /// Each way in which the module differs, as a phrase. Cargo is told to watch what was compared.
-    pub(super) fn changes(&self, subject: &Subject) -> Vec<String> {
+    pub fn changes(&self, subject: &Subject) -> Vec<String> {
         let mut changes = self.changed_settings(subject);
         changes.extend(self.changed_files(subject));
         for folder in self.folders_here(subject) {
@@ -114,7 +115,8 @@ impl Recipe {
 
     /// A setter that both have may be named twice.
     fn changed_settings(&self, subject: &Subject) -> Vec<String> {
-        let module = self.module.join("::");
+        let kind = if subject.settings.library.is_some() { "library" } else { "module" };
+        let name = self.module.join("::");
         let now = settings(subject);
         let show = |value: Option<&JsonValue>| value.map_or("not set".into(), JsonValue::dump);
         let mut changes = Vec::new();
@@ -123,7 +125,7 @@ impl Recipe {
             let after = now.get(setter);
             if before != after {
                 changes.push(format!(
-                    "`{setter}` of the module `{module}` was {}, and is {}",
+                    "`{setter}` of the {kind} `{name}` was {}, and is {}",
                     show(before),
                     show(after)
                 ));
@@ -132,7 +134,7 @@ impl Recipe {
         changes
     }
 
-    fn changed_files(&self, subject: &Subject) -> Vec<String> {
+    pub fn changed_files(&self, subject: &Subject) -> Vec<String> {
         let mut changes = Vec::new();
         for (name, expected) in &self.files {
             if name.starts_with(FROM_VARIABLES) {

@@ -6,11 +6,14 @@ use std::path::Path;
 use jzon::{JsonValue, array, object};
 use model::digest::Digest;
 use model::options::AmdOptions;
+use model::paths;
 
 use super::json;
 use super::places::Places;
 use super::subject::Subject;
-use crate::settings::{Bitcode, Format, Module, Options, Rocdl, Select, Words};
+use crate::settings::{
+    Bitcode, Format, Include, LibraryOnly, Module, Options, Rocdl, Select, Words,
+};
 
 /// The digest of a file in a recipe. Text is the same with a byte-order mark or CRLF, which a checkout
 /// on another system may give it.
@@ -40,7 +43,7 @@ pub(super) fn settings(subject: &Subject) -> BTreeMap<String, JsonValue> {
         opt_level, fast_math, ftz, line_info, device_debug, max_registers, fast_compile, relocatable, lto,
         select, section, triple, features, libnvvm, rocdl, mlir_pipeline,
         archs: _, spills: _, host_compiler: _, compiler: _, split: _, nvptxcompiler: _, nvfatbin: _,
-        keep_intermediates: _, mlir_opt: _, clang: _, rocm: _,
+        keep_intermediates: _, mlir_opt: _, clang: _, rocm: _, max_jobs: _,
     } = &subject.settings.options;
 
     let place = |path: &Path| JsonValue::from(places.name(path));
@@ -69,7 +72,7 @@ pub(super) fn settings(subject: &Subject) -> BTreeMap<String, JsonValue> {
         json::list(signatures, &|(kernel, list)| array![kernel.as_str(), list.as_str()]),
     );
     set("gpu_module", gpu_module.as_deref().into());
-    set("include", json::list(includes, &|folder| place(folder)));
+    set("include", json::list(includes, &|one| include(one, places)));
     set("define", json::list(defines, &define));
     set("flag", json::list(flags, &|flag| places.in_text(flag).into()));
     set("ptxas_options", words(ptxas, places));
@@ -95,7 +98,19 @@ pub(super) fn settings(subject: &Subject) -> BTreeMap<String, JsonValue> {
     set("libnvvm", (*libnvvm).into());
     set("rocdl", rocdl.as_ref().map(amd_options).into());
     set("mlir_pipeline", mlir_pipeline.as_deref().into());
+    if let Some(LibraryOnly { runtime, is_optional }) = subject.settings.library {
+        set("cuda_runtime", format!("{runtime:?}").into());
+        set("optional", is_optional.into());
+    }
     all
+}
+
+/// A commit names the same files from any URL, so a crate's users may have a mirror's.
+fn include(include: &Include, places: &Places) -> JsonValue {
+    match include {
+        Include::Folder(folder) => places.name(folder).into(),
+        Include::Git { commit, folder, .. } => array![commit.to_lowercase(), paths::shown(folder)],
+    }
 }
 
 fn words(calls: &[Words], places: &Places) -> JsonValue {

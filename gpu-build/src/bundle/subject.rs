@@ -1,4 +1,4 @@
-//! A module of the present build, as a recipe is made from it or compared with it.
+//! A module or library of the present build, as a recipe is made from it or compared with it.
 
 use model::options::CompileOptions;
 use services::env::Env;
@@ -30,7 +30,7 @@ impl<'a> Subject<'a> {
             settings,
             options,
             build_archs,
-            places: Places::new(settings, env, out_dir),
+            places: Places::new(settings, options, env, out_dir),
             env,
             out_dir,
         }

@@ -1,25 +1,113 @@
-//! The libraries' way: their sources are compiled side by side, and then archived.
+//! The libraries' way: their sources are compiled side by side, and then declared and linked.
 
 use compile::{Services, library};
+use emit::LibraryGenerator;
 use model::error::{Result, gather};
+use model::inputs::Inputs;
+use model::library::Archive;
 use model::plan::LibraryPlan;
+use services::cache::{Entry, Key};
+use services::files;
 
 use super::Summary;
+use crate::plan::PlannedLibrary;
+use crate::settings::Build;
 
-pub(super) fn build_all(plans: &[LibraryPlan], services: Services) -> Result<Vec<Summary>> {
-    let env = services.env;
-    let results = services.runner.jobs.map(plans, &|plan| {
-        let compiled = library::compile(plan, services)?;
-        env.watch_inputs(&compiled.inputs);
-        for warning in &compiled.said.warnings {
-            env.warn(warning);
+/// What is wanted of the libraries.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Purpose {
+    Link,
+    /// docs.rs links nothing, so only their declarations are needed.
+    Document,
+}
+
+pub(super) struct Built {
+    pub archive: Archive,
+    pub summary: Summary,
+    /// All that was read for it.
+    pub inputs: Inputs,
+}
+
+impl Built {
+    /// For one that no compiler ran for. The note says why.
+    pub fn without_compiling(archive: Archive, note: String) -> Self {
+        let summary = Summary::of_library(&archive, Some(note), Vec::new());
+        Self { archive, summary, inputs: Inputs::default() }
+    }
+
+    /// For documentation that has to do without the library's functions.
+    pub fn undeclared(name: &str, reason: &str) -> Self {
+        let archive = Archive { name: name.to_owned(), ..Archive::default() };
+        Self::without_compiling(archive, format!("nothing: {reason}"))
+    }
+}
+
+pub(super) fn build_all(
+    planned: &[PlannedLibrary],
+    purpose: Purpose,
+    services: Services,
+) -> Result<Vec<Built>> {
+    gather(services.runner.jobs.map(planned, &|PlannedLibrary { plan, .. }| {
+        match build(plan, purpose, services) {
+            // Documentation never fails for a library, which it does not link.
+            Err(error) if purpose == Purpose::Document => {
+                services.env.warn(&error.to_string());
+                Ok(Built::undeclared(&plan.name, "it could not be described"))
+            }
+            result => result,
         }
-        Ok(compiled)
-    });
-    // They are archived one after another, since that is the order in which Cargo links them.
-    let folder = services.out_dir.own("libraries");
-    gather(plans.iter().zip(gather(results)?).map(|(plan, compiled)| {
-        library::archive(plan, &compiled.objects, &folder, services.toolkit.get()?, env)?;
-        Ok(Summary::of_library(plan, &compiled.objects, compiled.said.log))
     }))
+}
+
+fn build(plan: &LibraryPlan, purpose: Purpose, services: Services) -> Result<Built> {
+    let env = services.env;
+    let mut archive =
+        Archive { name: plan.name.clone(), files: plan.sources.len(), ..Archive::default() };
+    if plan.targets.built.is_empty() {
+        archive.is_left_out = true;
+        let note = "nothing: it is optional, and the target list has nothing for it";
+        return Ok(Built::without_compiling(archive, note.into()));
+    }
+    let compiled = match purpose {
+        Purpose::Link => library::compile(plan, services)?,
+        Purpose::Document => library::describe(plan, services)?,
+    };
+    env.watch_inputs(&compiled.inputs);
+    for warning in &compiled.said.warnings {
+        env.warn(warning);
+    }
+    let toolkit = services.toolkit.get()?;
+    if purpose == Purpose::Link {
+        archive.runtimes = library::runtimes(plan, toolkit, env)?;
+    }
+    archive.toolkit = Some(toolkit.release);
+    archive.targets = plan.targets.built.keys().cloned().collect();
+    archive.objects = compiled.objects;
+    archive.declarations = reflect::host::join(compiled.declarations);
+    let summary = Summary::of_library(&archive, None, compiled.said.log);
+    Ok(Built { archive, summary, inputs: compiled.inputs })
+}
+
+/// Writes its declarations, and has Cargo link it. It gives the names of the `map_type`s that it has
+/// no use for.
+pub(super) fn finish(
+    archive: &Archive,
+    purpose: Purpose,
+    build: &Build,
+    services: Services,
+) -> Result<Vec<String>> {
+    let Services { env, cache, out_dir, .. } = services;
+    let Archive { name, declarations, .. } = archive;
+    let mappings = &build.type_mappings;
+    let key = cache.with_own_code(Key::new("library")).with(name).with(declarations).with(mappings);
+    let generated = cache.pure(key, || {
+        let generator = LibraryGenerator::new(name, declarations, mappings)?;
+        Ok(Entry::new(generator.unused_mappings(), generator.text()?.into_bytes()))
+    })?;
+    // `include_library!` is not told the build's name, so the file's name does not have it.
+    files::write(&out_dir.path.join(format!("{name}.library.rs")), &generated.blob)?;
+    if purpose == Purpose::Link && !archive.is_left_out {
+        library::link(archive, &out_dir.own("libraries"), env)?;
+    }
+    Ok(generated.facts)
 }

@@ -4,19 +4,24 @@
 //! 2. What is left of the request becomes a plan.
 //! 3. Each module is compiled by its language, described and packaged.
 //! 4. The modules become Rust. Libraries are compiled beside the last two stages.
+//! 5. The libraries are declared and linked, and a bundle is written if one is asked for.
 
 mod custom;
+mod export;
+mod forecast;
 mod library;
 mod module;
 mod outcome;
 mod output;
 mod prebuilt;
+mod stored_libraries;
 
 use std::time::SystemTime;
 
 use compile::{Services, lang};
-use model::error::{self, Result, Verdict, gather};
-use model::target::Release;
+use model::error::{self, Error, Result, Verdict, gather};
+use model::inputs::Inputs;
+use model::target::Capability;
 use services::cache::Cache;
 use services::env::Env;
 use services::files;
@@ -24,9 +29,11 @@ use services::jobs::Runner;
 use services::out_dir::OutDir;
 use services::toolkit::Finder;
 
-use crate::bundle::Contents;
+use crate::bundle::{Bundle, Contents};
 use crate::plan::{self, Goal, Languages, Plan, PlannedModule, Request};
 use crate::settings::Build;
+pub(crate) use forecast::Forecast;
+use library::Purpose;
 use outcome::Cuda;
 #[cfg(feature = "cli")]
 pub(crate) use outcome::Kind;
@@ -35,8 +42,29 @@ use output::Written;
 use prebuilt::Stored;
 
 pub(crate) fn run(build: &Build, goal: Goal) -> Result<Outcome> {
+    with_services(build, goal, &|goal, services| {
+        let started = SystemTime::now();
+        let outcome = Pipeline { build, goal, started, languages: languages(), services }.run()?;
+        if services.env.is_build_script() {
+            outcome.tell_cargo(services.env);
+            eprint!("{outcome}");
+        }
+        Ok(outcome)
+    })
+}
+
+pub(crate) fn forecast(build: &Build) -> Result<Forecast> {
+    with_services(build, Goal::Use, &|goal, services| forecast::run(build, goal, services))
+}
+
+/// `work` gets the goal as the environment leaves it. Afterwards Cargo is told what to watch.
+fn with_services<T>(
+    build: &Build,
+    goal: Goal,
+    work: &dyn Fn(Goal, Services) -> Result<T>,
+) -> Result<T> {
     let env = Env::new()?;
-    let goal = if prebuilt::is_asked_to_export(build, &env) { Goal::Export } else { goal };
+    let goal = if export::is_asked_for(build, &env) { Goal::Export } else { goal };
     let name = build.name.as_deref().unwrap_or("kernels");
     let out_dir = OutDir::new(name, build.out_dir.as_deref(), &env)?;
     let runner = Runner::new(out_dir.scratch()?)?;
@@ -49,21 +77,14 @@ pub(crate) fn run(build: &Build, goal: Goal) -> Result<Outcome> {
         toolkit: &toolkit,
         out_dir: &out_dir,
     };
-    let pipeline =
-        Pipeline { build, goal, started: SystemTime::now(), languages: languages(), services };
 
-    let result = runner.show_progress_during(env.is_build_script(), || pipeline.run());
+    let result = runner.show_progress_during(env.is_build_script(), || work(goal, services));
     if result.is_err() {
         env.forget_system_files();
     }
     env.tell_cargo();
     cache.trim();
-    let outcome = result.map_err(|error| error.with_hint_from(&compile::component_hint))?;
-    if env.is_build_script() {
-        outcome.tell_cargo(&env);
-        eprint!("{outcome}");
-    }
-    Ok(outcome)
+    result.map_err(|error| error.with_hint_from(&compile::component_hint))
 }
 
 fn languages() -> Languages {
@@ -84,9 +105,10 @@ struct Pipeline<'a> {
 
 /// The modules once their files have been written.
 struct Embedding {
-    /// The CUDA that compiled them.
-    release: Option<Release>,
+    contents: Contents,
     summaries: Vec<Summary>,
+    /// What was read for each, if they were compiled.
+    inputs: Vec<Inputs>,
     written: Written,
 }
 
@@ -95,80 +117,114 @@ impl Pipeline<'_> {
         let Self { build, goal, services, .. } = *self;
         let Services { env, out_dir, .. } = services;
         let c_header_folder = output::c_header_folder(build, out_dir)?;
-        let mut request =
+        let request =
             plan::request(build, goal, &self.languages, c_header_folder.as_deref(), env, out_dir)?;
         output::check_names(&request.modules)?;
 
         match prebuilt::look_up(build, goal, &request.modules, services)? {
-            Stored::Match(contents) => {
-                request.modules.clear();
-                self.build(request, Some(&contents))
-            }
-            Stored::Mismatch(mismatch) => match self.build(request, None) {
-                Ok(outcome) => {
-                    env.warn(&format!("{mismatch}\nThe kernels were compiled instead."));
-                    Ok(Outcome { warnings: env.warnings(), ..outcome })
-                }
-                // Without a toolkit, the bundle was the only way, so its fault is the one to mend.
-                Err(error) if services.toolkit.if_used().is_none() => {
-                    Err(error::all(vec![mismatch, error]))
-                }
-                Err(error) => Err(error),
-            },
+            Stored::Match(bundle) => self.unpack(request, *bundle),
+            Stored::Mismatch(mismatch) => self.in_spite_of(mismatch, self.compile(request)),
             Stored::None => self
-                .build(request, None)
+                .compile(request)
                 .map_err(|error| prebuilt::with_docs_rs_advice(error, services)),
         }
     }
 
-    /// `stored` stands for the modules, if a bundle has them.
-    fn build(&self, request: Request, stored: Option<&Contents>) -> Result<Outcome> {
-        let Self { build, services, .. } = *self;
-        let Services { env, runner, toolkit, .. } = services;
-        let plan = plan::plan(request, &self.languages, env, toolkit)?;
+    fn purpose(&self) -> Purpose {
+        let is_docs_rs = self.services.env.var("DOCS_RS").is_some();
+        if is_docs_rs && self.goal == Goal::Use { Purpose::Document } else { Purpose::Link }
+    }
 
-        let embed = || self.embed(&plan, stored);
-        let link = || library::build_all(&plan.libraries, services);
-        let (embedding, libraries) = if build.c_prefix.is_some() {
+    /// For a build that compiled what its bundle should have given.
+    fn in_spite_of(&self, mismatch: Error, result: Result<Outcome>) -> Result<Outcome> {
+        let Services { env, toolkit, .. } = self.services;
+        match result {
+            Ok(outcome) => {
+                env.warn(&format!("{mismatch}\nThe kernels were compiled instead."));
+                Ok(Outcome { warnings: env.warnings(), ..outcome })
+            }
+            // Without a toolkit, the bundle was the only way, so its fault is the one to mend.
+            Err(error) if toolkit.if_used().is_none() => Err(error::all(vec![mismatch, error])),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Compiles everything.
+    fn compile(&self, mut request: Request) -> Result<Outcome> {
+        let Self { build, services, .. } = *self;
+        let mut libraries = self.undocumented_libraries(&mut request);
+        let plan = self.plan(request)?;
+        let embed = || self.embed(self.compile_modules(&plan)?);
+        let link = || self.compile_libraries(&plan);
+        let (embedding, compiled) = if build.c_prefix.is_some() {
             // Libraries may include the header that declares the images, so that comes first.
             (embed()?, link()?)
         } else {
-            let (embedding, libraries) = runner.jobs.join(&embed, &link);
-            error::both(embedding, libraries)?
+            let (embedding, compiled) = services.runner.jobs.join(&embed, &link);
+            error::both(embedding, compiled)?
         };
-
-        let Embedding { release, mut summaries, written } = embedding;
-        summaries.extend(libraries);
-        Ok(Outcome {
-            written,
-            cuda: toolkit.if_used().map(|toolkit| Cuda::of(toolkit, env)),
-            release: release.or(toolkit.if_used().map(|toolkit| toolkit.release)),
-            summaries,
-            warnings: env.warnings(),
-            steps: runner.take_steps(),
-        })
-    }
-
-    fn embed(&self, plan: &Plan, stored: Option<&Contents>) -> Result<Embedding> {
-        let Self { build, services, .. } = *self;
-        let embedded = output::read_embedded(build, services.env)?;
-        let compiled;
-        let (contents, mut summaries) = match stored {
-            Some(contents) => (contents, prebuilt::summaries(contents, build, services)),
-            None => {
-                compiled = self.compile_modules(plan)?;
-                (&compiled.0, compiled.1)
-            }
-        };
-        let mut written = output::write(contents, embedded, build, services)?;
-        for (summary, omissions) in summaries.iter_mut().zip(written.omissions.drain(..)) {
-            summary.omissions = omissions;
+        if self.goal == Goal::Export {
+            let Embedding { contents, inputs, .. } = &embedding;
+            export::save(build, &plan, contents, inputs, &compiled, self.started, services)?;
         }
-        let release = contents.modules.iter().find_map(|module| module.toolkit);
-        Ok(Embedding { release, summaries, written })
+        libraries.extend(compiled);
+        self.finish(embedding, libraries, plan.lowest)
     }
 
-    fn compile_modules(&self, plan: &Plan) -> Result<(Contents, Vec<Summary>)> {
+    /// Takes the modules from the bundle, and those of the libraries that it has.
+    fn unpack(&self, mut request: Request, bundle: Bundle) -> Result<Outcome> {
+        let Self { build, services, .. } = *self;
+        let Bundle { targets, contents, libraries: stored, .. } = bundle;
+        request.modules.clear();
+        let summaries = prebuilt::summaries(&contents, build, services);
+        // This writes the header of `c_symbols`, which a library's recipe may name.
+        let embedding = self.embed((contents, summaries, Vec::new()))?;
+
+        let taken = stored_libraries::take(&mut request, stored, self.purpose(), build, services)?;
+        let mut libraries = taken.libraries;
+        libraries.extend(self.undocumented_libraries(&mut request));
+        let compile_the_rest = || {
+            let plan = self.plan(request)?;
+            libraries.extend(self.compile_libraries(&plan)?);
+            let in_bundle = plan::lowest_of(targets.iter().map(|(target, _)| target));
+            self.finish(embedding, libraries, [in_bundle, plan.lowest].into_iter().flatten().min())
+        };
+        match (taken.mismatch, compile_the_rest()) {
+            (Some(mismatch), result) => self.in_spite_of(mismatch, result),
+            (None, Err(error)) if services.toolkit.if_used().is_none() => {
+                Err(error::all(taken.lack.into_iter().chain([error]).collect()))
+            }
+            (None, result) => result,
+        }
+    }
+
+    /// Where there is no toolkit, documentation does without the libraries' declarations.
+    fn undocumented_libraries(&self, request: &mut Request) -> Vec<library::Built> {
+        let is_for_docs = !request.libraries.is_empty() && self.purpose() == Purpose::Document;
+        if !is_for_docs || self.services.toolkit.get().is_ok() {
+            return Vec::new();
+        }
+        let empty = |name: &str| library::Built::undeclared(name, "there is no toolkit");
+        request.libraries.drain(..).map(|library| empty(&library.name)).collect()
+    }
+
+    fn plan(&self, request: Request) -> Result<Plan> {
+        let Services { env, runner, toolkit, .. } = self.services;
+        let plan = plan::plan(request, &self.languages, env, toolkit)?;
+        for (owner, most) in &plan.job_limits {
+            runner.limit(owner.as_deref(), *most);
+        }
+        for checkout in plan.checkouts() {
+            services::git::fetch(checkout, env)?;
+        }
+        Ok(plan)
+    }
+
+    fn compile_libraries(&self, plan: &Plan) -> Result<Vec<library::Built>> {
+        library::build_all(&plan.libraries, self.purpose(), self.services)
+    }
+
+    fn compile_modules(&self, plan: &Plan) -> Result<(Contents, Vec<Summary>, Vec<Inputs>)> {
         let Self { build, services, .. } = *self;
         let mut contents = Contents { modules: Vec::new(), libdevice: None };
         if build.embed_libdevice {
@@ -189,9 +245,58 @@ impl Pipeline<'_> {
             summaries.push(module.summary);
             inputs.push(module.inputs);
         }
-        if self.goal == Goal::Export {
-            prebuilt::export(build, plan, &contents, inputs, self.started, services)?;
+        Ok((contents, summaries, inputs))
+    }
+
+    fn embed(&self, modules: (Contents, Vec<Summary>, Vec<Inputs>)) -> Result<Embedding> {
+        let (contents, mut summaries, inputs) = modules;
+        let mut written = output::write(&contents, self.build, self.services)?;
+        for (summary, omissions) in summaries.iter_mut().zip(written.omissions.drain(..)) {
+            summary.omissions = omissions;
         }
-        Ok((contents, summaries))
+        Ok(Embedding { contents, summaries, inputs, written })
+    }
+
+    /// `lowest` is the lowest NVIDIA target of the build's list.
+    fn finish(
+        &self,
+        embedding: Embedding,
+        mut libraries: Vec<library::Built>,
+        lowest: Option<Capability>,
+    ) -> Result<Outcome> {
+        let Self { build, services, .. } = *self;
+        let Services { env, runner, toolkit, .. } = services;
+        let Embedding { contents, mut summaries, written, .. } = embedding;
+        let mut release = contents.release();
+        let mut unused_mappings = written.unused_mappings.clone();
+        let mut present = Vec::new();
+        // Cargo links them in the order in which it is told of them, which is the script's.
+        for wanted in &build.libraries {
+            let Some(at) = libraries.iter().position(|one| one.archive.name == wanted.name) else {
+                continue;
+            };
+            let library::Built { archive, summary, .. } = libraries.swap_remove(at);
+            let unused = library::finish(&archive, self.purpose(), build, services)?;
+            unused_mappings.retain(|name| unused.contains(name));
+            release = release.or(archive.toolkit);
+            summaries.push(summary);
+            present.extend((!archive.is_left_out).then_some(archive.name));
+        }
+        for name in unused_mappings {
+            env.warn(&format!(
+                "map_type({name:?}, …) matches no struct, enum or vector type that a kernel, a \
+                 global or a library uses"
+            ));
+        }
+        Ok(Outcome {
+            written,
+            cuda: toolkit.if_used().map(|toolkit| Cuda::of(toolkit, env)),
+            release: release.or(toolkit.if_used().map(|toolkit| toolkit.release)),
+            lowest,
+            libraries: present,
+            summaries,
+            warnings: env.warnings(),
+            steps: runner.take_steps(),
+        })
     }
 }

@@ -7,14 +7,17 @@ use std::time::Duration;
 
 use formats::dry_run;
 use model::binary::Binary;
-use model::digest::Blob;
-use model::plan::LibraryPlan;
-use model::target::{Release, Target};
+use model::library::{Archive, Declarations, label};
+use model::target::{Capability, Release, Target};
 use services::env::Env;
 use services::jobs::{Stage, Step};
 use services::toolkit::Toolkit;
 
 use super::output::Written;
+
+/// The range of `gpu_arch_at_least`. CUDA 12 builds nothing below its start.
+const OLDEST_ARCH: u32 = 50;
+const NEWEST_ARCH: u32 = 999;
 
 #[derive(Debug)]
 pub(crate) struct Outcome {
@@ -22,6 +25,10 @@ pub(crate) struct Outcome {
     pub cuda: Option<Cuda>,
     /// The CUDA that compiled the code, which for a bundle is not this machine's.
     pub release: Option<Release>,
+    /// The lowest NVIDIA target of the build's list.
+    pub lowest: Option<Capability>,
+    /// The names of the libraries that were not left out.
+    pub libraries: Vec<String>,
     /// The modules, and then the libraries.
     pub summaries: Vec<Summary>,
     pub warnings: Vec<String>,
@@ -89,16 +96,20 @@ impl Summary {
         }
     }
 
-    pub fn of_library(plan: &LibraryPlan, objects: &[Blob], log: Vec<String>) -> Self {
-        let targets: Vec<_> = plan.targets.built.keys().cloned().collect();
+    pub fn of_library(archive: &Archive, compiler: Option<String>, log: Vec<String>) -> Self {
+        let Declarations { omissions, failure, .. } = &archive.declarations;
+        let mut lines = Vec::from_iter(failure.iter().map(|why| format!("no declarations: {why}")));
+        for (name, reason) in omissions {
+            lines.push(format!("no declaration for `{name}`: {reason}"));
+        }
         Self {
-            kind: Kind::Library { files: plan.sources.len() },
-            name: plan.label(),
-            objects: targets.iter().map(Target::to_string).collect(),
-            targets,
-            bytes: objects.iter().map(|object| object.len()).sum(),
-            compiler: None,
-            omissions: Vec::new(),
+            kind: Kind::Library { files: archive.files },
+            name: label(&archive.name),
+            objects: archive.targets.iter().map(Target::to_string).collect(),
+            targets: archive.targets.clone(),
+            bytes: archive.objects.iter().map(|object| object.len()).sum(),
+            compiler,
+            omissions: lines,
             log: without_repeated_commands(log),
         }
     }
@@ -127,15 +138,20 @@ impl Outcome {
 
     /// Gives the crate the facts as cfgs, and the one that is a path as a variable.
     pub fn tell_cargo(&self, env: &Env) {
-        env.directive(
-            "rustc-check-cfg",
-            "cfg(gpu_target, gpu_cuda, gpu_cuda_at_least, values(any()))",
-        );
+        let names = "gpu_target, gpu_arch_at_least, gpu_library, gpu_cuda, gpu_cuda_at_least";
+        env.directive("rustc-check-cfg", &format!("cfg({names}, values(any()))"));
         let set = |name: &str, value: &dyn Display| {
             env.directive("rustc-cfg", &format!("{name}={:?}", value.to_string()));
         };
         for target in self.targets() {
             set("gpu_target", &target);
+        }
+        // A damaged bundle could name any target.
+        for number in OLDEST_ARCH..=self.lowest.map_or(0, |lowest| lowest.0.min(NEWEST_ARCH)) {
+            set("gpu_arch_at_least", &number);
+        }
+        for name in &self.libraries {
+            set("gpu_library", name);
         }
         if let Some(release) = self.release {
             set("gpu_cuda", &release);

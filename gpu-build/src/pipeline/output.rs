@@ -22,6 +22,8 @@ pub(crate) struct Written {
     pub c_header: Option<PathBuf>,
     /// For each module, the report's lines on the kernels that a launcher is missing for.
     pub omissions: Vec<Vec<String>>,
+    /// The C++ name of each `map_type` that no module has a use for.
+    pub unused_mappings: Vec<String>,
 }
 
 /// A clash between modules' names is found before anything is compiled.
@@ -44,7 +46,7 @@ pub(super) fn c_header_folder(build: &Build, out_dir: &OutDir) -> Result<Option<
 }
 
 /// The files of `embed`.
-pub(super) fn read_embedded(build: &Build, env: &Env) -> Result<Vec<Embedded>> {
+fn read_embedded(build: &Build, env: &Env) -> Result<Vec<Embedded>> {
     gather(build.embeds.iter().map(|(name, path)| {
         let path = env.shorten(path);
         env.watch_file(&path);
@@ -52,22 +54,15 @@ pub(super) fn read_embedded(build: &Build, env: &Env) -> Result<Vec<Embedded>> {
     }))
 }
 
-pub(super) fn write(
-    contents: &Contents,
-    mut embedded: Vec<Embedded>,
-    build: &Build,
-    services: Services,
-) -> Result<Written> {
+pub(super) fn write(contents: &Contents, build: &Build, services: Services) -> Result<Written> {
     let out_dir = services.out_dir;
+    let mut embedded = read_embedded(build, services.env)?;
     if let Some(bytes) = contents.libdevice.clone() {
         embedded.insert(0, Embedded { name: None, path: "libdevice.10.bc".into(), bytes });
     }
     let c_prefix = build.c_prefix.as_deref();
     let style = Style { folder: &out_dir.name, c_prefix, type_mappings: &build.type_mappings };
     let generator = Generator::new(&contents.modules, &embedded, &style)?;
-    for warning in generator.warnings() {
-        services.env.warn(&warning);
-    }
 
     let mut c_header = None;
     if let Some(prefix) = c_prefix {
@@ -81,7 +76,12 @@ pub(super) fn write(
     replace_images(&out_dir.path.join(&out_dir.name), &generator.images())?;
     let path = out_dir.own("rs");
     files::write(&path, &rust)?;
-    Ok(Written { rust: path, c_header, omissions: generator.omissions() })
+    Ok(Written {
+        rust: path,
+        c_header,
+        omissions: generator.omissions(),
+        unused_mappings: generator.unused_mappings(),
+    })
 }
 
 fn generate_rust(generator: &Generator, services: Services) -> Result<Vec<u8>> {

@@ -1,32 +1,25 @@
-//! When a build takes its modules from a bundle, and when it writes one.
+//! When a build takes its modules from a bundle.
 
 use std::path::PathBuf;
-use std::time::SystemTime;
 
 use compile::Services;
-use model::error::{self, Error, Result, gather};
-use model::inputs::Inputs;
+use model::error::{self, Error, Result};
 use model::options::CompileOptions;
 use services::env::Env;
 
-use super::Summary;
-use crate::bundle::{self, Bundle, Contents, Recipe, Subject};
-use crate::plan::{self, Goal, ModuleRequest, Plan};
+use super::{Summary, module};
+use crate::bundle::{self, Bundle, Contents, Subject};
+use crate::plan::{self, Goal, ModuleRequest};
 use crate::settings::Build;
 
 /// What a build's bundle has for it.
 pub(super) enum Stored {
     /// The build has no bundle, or does not use it.
     None,
-    Match(Contents),
+    /// Its modules match. Its libraries are compared later, one by one.
+    Match(Box<Bundle>),
     /// It says why the bundle cannot stand for this build.
     Mismatch(Error),
-}
-
-/// The variable reaches the scripts of dependencies too, so its value names the package.
-pub(super) fn is_asked_to_export(build: &Build, env: &Env) -> bool {
-    let is_this_package = |package| Some(package) == Env::from_cargo("CARGO_PKG_NAME");
-    build.prebuilt.is_some() && env.var("GPU_BUILD_EXPORT").is_some_and(is_this_package)
 }
 
 /// Whether the user asks for a compile in spite of any bundle, as for a driver that is too old for it.
@@ -40,7 +33,7 @@ fn is_switched_off(env: &Env) -> Result<bool> {
     }
 }
 
-fn path(build: &Build, services: Services) -> Result<PathBuf> {
+pub(super) fn path(build: &Build, services: Services) -> Result<PathBuf> {
     let Some(folder) = &build.prebuilt else {
         return Err(error::setting(
             "export()",
@@ -64,7 +57,7 @@ pub(super) fn look_up(
     if goal == Goal::Export {
         return Ok(Stored::None);
     }
-    let bundle = match bundle::open(&path, services.env) {
+    let mut bundle = match bundle::open(&path, services.env) {
         Ok(bundle) => bundle,
         Err(unreadable) => return Ok(Stored::Mismatch(unreadable)),
     };
@@ -72,9 +65,31 @@ pub(super) fn look_up(
     if !changes.is_empty() {
         return Ok(Stored::Mismatch(bundle::mismatch(&path, changes)));
     }
-    let mut contents = bundle.contents;
-    contents.libdevice = contents.libdevice.filter(|_| build.embed_libdevice);
-    Ok(Stored::Match(contents))
+    let contents = &mut bundle.contents;
+    contents.libdevice.take_if(|_| !build.embed_libdevice);
+    for one in &mut contents.modules {
+        module::add_launchers(&mut one.interface, services.cache)?;
+    }
+    Ok(Stored::Match(bundle.into()))
+}
+
+/// The bundle, if nothing speaks against it that can be known before the sources are.
+pub(super) fn likely_bundle(
+    build: &Build,
+    goal: Goal,
+    services: Services,
+) -> Result<Option<Bundle>> {
+    let env = services.env;
+    if goal == Goal::Export || build.prebuilt.is_none() || is_switched_off(env)? {
+        return Ok(None);
+    }
+    let archs = build.options.archs.as_deref();
+    let is_likely = |bundle: &Bundle| {
+        !bundle.targets.is_empty()
+            && bundle.was_made_for(archs)
+            && plan::unmet_wish(archs.unwrap_or("portable"), &bundle.targets, env).is_none()
+    };
+    Ok(bundle::open(&path(build, services)?, env).ok().filter(is_likely))
 }
 
 /// Each way in which this build differs from the one that the bundle was made from.
@@ -111,27 +126,6 @@ pub(super) fn summaries(contents: &Contents, build: &Build, services: Services) 
         .iter()
         .map(|module| Summary::of_module(module, note.clone(), Vec::new()))
         .collect()
-}
-
-/// `inputs` has what was read for each module, since the build `started`.
-pub(super) fn export(
-    build: &Build,
-    plan: &Plan,
-    contents: &Contents,
-    inputs: Vec<Inputs>,
-    started: SystemTime,
-    services: Services,
-) -> Result<()> {
-    let Services { env, out_dir, .. } = services;
-    bundle::refuse_variables(env)?;
-    let build_archs = build.options.archs.as_deref();
-    let toolkit = services.toolkit.if_used().map(|toolkit| &*toolkit.root);
-    let recipes = gather(plan.modules.iter().zip(inputs).map(|(module, inputs)| {
-        let subject =
-            Subject::new(&module.settings, &module.plan.options, build_archs, env, out_dir);
-        Recipe::of(&subject, inputs, toolkit, started)
-    }))?;
-    bundle::save(&path(build, services)?, &plan.declared, &recipes, contents, env)
 }
 
 /// docs.rs has no toolkit, and its log is all that a crate's author sees.

@@ -14,6 +14,7 @@ use super::list::{
 use super::{Goal, wish};
 use crate::settings::Select;
 
+#[derive(Clone)]
 pub(super) struct BuildTargets<'a> {
     pub machine: Machine<'a>,
     /// The list of the build script, which decides the API.
@@ -107,15 +108,45 @@ impl<'a> BuildTargets<'a> {
         Ok(Self { machine, declared, effective, narrow_to })
     }
 
-    /// The script's list, for a module that demands nothing. NVIDIA's targets are left out if the
-    /// build has needed no toolkit.
+    /// As it would be on a machine without GPUs.
+    pub fn unnarrowed(&self) -> Self {
+        Self { narrow_to: Vec::new(), ..self.clone() }
+    }
+
+    /// The script's list, for a module that demands nothing.
     pub fn declared(&self) -> Result<Vec<(Target, Code)>> {
+        Ok(self.expand(&self.declared)?.into_iter().collect())
+    }
+
+    /// What is built for such a module.
+    pub fn built(&self) -> Result<Vec<Target>> {
+        Ok(self.narrow(self.expand(&self.effective)?).into_keys().collect())
+    }
+
+    /// Whether the list in effect has NVIDIA targets, and so needs the toolkit.
+    pub fn needs_toolkit(&self) -> bool {
+        self.effective.portable || !self.effective.gpus().is_empty()
+    }
+
+    /// NVIDIA's targets are left out if the build has needed no toolkit.
+    fn expand(&self, list: &List) -> Result<TargetSet> {
         let toolkit = self.machine.toolkit;
         let vendors: &[_] = match toolkit.if_used() {
             Some(_) => &[Vendor::Nvidia, Vendor::Amd],
             None => &[Vendor::Amd],
         };
-        Ok(self.declared.expand(Capability(0), vendors, toolkit)?.into_iter().collect())
+        list.expand(Capability(0), vendors, toolkit)
+    }
+
+    /// Unlike [`meet`](Self::meet), it does not fail for a target that is demanded and not built.
+    pub fn has_nvidia_target_for(&self, demands: &Demands) -> Result<bool> {
+        let toolkit = self.machine.toolkit;
+        let floor = demands.floor()?;
+        let built = match demands.own_list(self.machine)? {
+            Some(own) => self.filter(&own.expand(floor, &[Vendor::Nvidia], toolkit)?),
+            None => self.effective.expand(floor, &[Vendor::Nvidia], toolkit)?,
+        };
+        Ok(!built.is_empty())
     }
 
     pub fn meet(&self, demands: &Demands) -> Result<Targets> {

@@ -2,16 +2,15 @@
 
 use formats::braces::Pattern;
 use model::error::{self, Result, gather};
+use model::generic::is_family_pattern;
 use model::language::{Ability, Profile};
-use model::plan::{FAMILY_GAP, Instance};
+use model::plan::Instance;
 use model::text::is_identifier;
 
 use crate::settings::Layered;
 
 /// At a tenth of a second each, more would take hours for a handful of targets.
 const MAX_INSTANCES: u128 = 10_000;
-/// Each gap multiplies the ways in which a name can fit a pattern.
-const MAX_GAPS: usize = 4;
 
 /// Those of `instantiate`, and then those of `instances` with their braces multiplied out.
 pub(super) fn instances(settings: &Layered, profile: &Profile) -> Result<Vec<Instance>> {
@@ -72,12 +71,7 @@ fn too_many(count: u128, earlier: u128) -> String {
 pub(super) fn families(settings: &Layered) -> Result<Vec<String>> {
     let mut patterns = Vec::new();
     for pattern in &settings.own.families {
-        let gaps = pattern.matches(FAMILY_GAP).count();
-        let filled = pattern.replace(FAMILY_GAP, "x");
-        let last = pattern.rsplit("::").next().unwrap_or_default();
-        let has_name = last.contains(char::is_alphanumeric);
-        let has_gaps = (1..=MAX_GAPS).contains(&gaps) && last.matches(FAMILY_GAP).count() == gaps;
-        if !has_gaps || !has_name || !filled.split("::").all(is_identifier) {
+        if !is_family_pattern(pattern) {
             let problem = "write the kernels' name with `{}` for each part that varies, at most \
                            four times, as in `affine_{}` or `ops::cast_{}_{}`";
             return Err(error::setting(format!("family({pattern:?})"), problem));

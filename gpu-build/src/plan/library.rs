@@ -4,16 +4,18 @@ use std::path::Path;
 
 use model::error::{self, Result, gather};
 use model::language::{FlagStyle, Reach, Vendors};
+use model::library::label;
 use model::options::{CompileOptions, DebugInfo, Link};
 use model::paths;
 use model::plan::{Dialect, LibraryPlan, Linkage, Source};
-use model::target::{Code, Target};
+use model::target::{Code, Target, Targets};
 use model::text::is_plain_name;
+use services::out_dir::OutDir;
 
 use super::build_targets::{BuildTargets, Demands};
 use super::sources::Sources;
 use super::{Goal, options};
-use crate::settings::{CudaRuntime, Library, Options, Select};
+use crate::settings::{CudaRuntime, Layered, Library, LibraryOnly, Module, Options, Select};
 
 const DIALECTS: [(&str, Dialect); 5] = [
     ("cu", Dialect::Cuda),
@@ -24,14 +26,17 @@ const DIALECTS: [(&str, Dialect); 5] = [
 ];
 
 /// A library as the script asks for it, before any toolkit is needed.
-pub(super) struct LibraryRequest {
-    name: String,
-    sources: Vec<(Source, Dialect)>,
-    /// An error here counts only if the library is compiled, which on docs.rs it is not.
-    options: Result<CompileOptions>,
-    archs: Option<String>,
-    min_arch: Option<String>,
-    runtime: Option<Linkage>,
+pub(crate) struct LibraryRequest {
+    pub name: String,
+    pub settings: Layered,
+    /// An error here counts only if the library is compiled, and not if a bundle has it.
+    pub options: Result<CompileOptions>,
+}
+
+pub(crate) struct PlannedLibrary {
+    pub plan: LibraryPlan,
+    /// What it was planned from, for the recipe of a bundle.
+    pub settings: Layered,
 }
 
 /// `base` are the build's options.
@@ -40,6 +45,7 @@ pub(super) fn requests(
     base: &Options,
     goal: Goal,
     sources: &Sources,
+    out_dir: &OutDir,
 ) -> Result<Vec<LibraryRequest>> {
     gather(libraries.iter().enumerate().map(|(index, library)| {
         let name = &library.name;
@@ -54,30 +60,27 @@ pub(super) fn requests(
         if found.is_empty() {
             return fail("it has no source. Call `file` or `dir` in its closure");
         }
-        Ok(LibraryRequest {
-            name: name.clone(),
-            sources: gather(found.into_iter().map(with_dialect))?,
-            options: options::resolve(
-                &base.under(&library.options),
-                FlagStyle::Nvcc,
-                goal,
-                sources.env,
-            ),
-            archs: library.options.archs.clone(),
-            min_arch: library.min_arch.clone(),
-            runtime: match library.runtime {
-                CudaRuntime::Static => Some(Linkage::Static),
-                CudaRuntime::Shared => Some(Linkage::Shared),
-                CudaRuntime::None => None,
-            },
-        })
+        gather(found.iter().map(dialect))?;
+        let mut own = Module::new(name.clone());
+        own.min_arch = library.min_arch.clone();
+        own.options = library.options.clone();
+        let settings = Layered {
+            path: vec![label(name)],
+            sources: found,
+            options: base.under(&own.options),
+            own,
+            library: Some(library.only),
+        };
+        let options =
+            options::resolve(&settings.options, FlagStyle::Nvcc, goal, sources.env, out_dir);
+        Ok(LibraryRequest { name: name.clone(), settings, options })
     }))
 }
 
-fn with_dialect(source: Source) -> Result<(Source, Dialect)> {
+fn dialect(source: &Source) -> Result<Dialect> {
     let extension = paths::extension(&source.path);
     match DIALECTS.iter().find(|(known, _)| *known == extension) {
-        Some((_, dialect)) => Ok((source, *dialect)),
+        Some((_, dialect)) => Ok(*dialect),
         None => {
             let problem = "a library's source must end in .cu, .cpp, .cc, .cxx or .c";
             Err(error::in_source(&source.path, problem))
@@ -89,32 +92,28 @@ fn with_dialect(source: Source) -> Result<(Source, Dialect)> {
 pub(super) fn paths(libraries: &[LibraryRequest]) -> Vec<&Path> {
     let mut paths = Vec::new();
     for library in libraries {
-        paths.extend(library.sources.iter().map(|(source, _)| &*source.path));
+        paths.extend(library.settings.sources.iter().map(|source| &*source.path));
     }
     paths
 }
 
-pub(super) fn plan(request: LibraryRequest, build: &BuildTargets) -> Result<LibraryPlan> {
-    let LibraryRequest { name, mut sources, options, archs, min_arch, runtime } = request;
+pub(super) fn plan(request: LibraryRequest, build: &BuildTargets) -> Result<PlannedLibrary> {
+    let LibraryRequest { name, settings, options } = request;
+    let LibraryOnly { runtime, is_optional } = settings.library.unwrap_or_default();
     let mut options = options?;
-    let mut targets = build.meet(&Demands {
-        source: &sources[0].0.path,
+    let demands = Demands {
+        source: &settings.sources[0].path,
         reach: Reach::all_of(Vendors::NvidiaUnlessNamed),
-        archs: archs.as_deref(),
-        min_arch: min_arch.as_deref(),
+        archs: settings.own.options.archs.as_deref(),
+        min_arch: settings.own.min_arch.as_deref(),
         select: &Select::All,
-    })?;
+    };
+    // Whether it is there must not depend on this machine's GPUs.
+    let is_left_out = is_optional && !build.unnarrowed().has_nvidia_target_for(&demands)?;
+    let mut targets =
+        if is_left_out { Targets::default() } else { nvidia_targets(&name, &demands, build)? };
     options::drop_missing_fast_compile(&mut options, &targets, build.machine)?;
 
-    targets.built.retain(|target, _| target.nvidia().is_some());
-    if targets.built.is_empty() {
-        // Its functions must exist to be linked, whichever GPUs this build is for.
-        let Some(&lowest) = targets.declared_for_nvidia().first() else {
-            let problem = "host code is built for NVIDIA targets, and the list has none";
-            return Err(error::setting(format!("library({name:?})"), problem));
-        };
-        targets.built.insert(Target::Nvidia(lowest), Code::Both);
-    }
     // Linked device code is machine code alone.
     if options.link != Link::None {
         targets.built.values_mut().for_each(|code| *code = Code::Real);
@@ -123,8 +122,27 @@ pub(super) fn plan(request: LibraryRequest, build: &BuildTargets) -> Result<Libr
     if options.debug == DebugInfo::Full {
         options.link = options.link.min(Link::Separate);
     }
-    if options.is_all_cuda {
-        sources.iter_mut().for_each(|(_, dialect)| *dialect = Dialect::Cuda);
+    let sources = gather(settings.sources.iter().map(|source| {
+        Ok((source.clone(), if options.is_all_cuda { Dialect::Cuda } else { dialect(source)? }))
+    }))?;
+    let runtime = match runtime {
+        CudaRuntime::Static => Some(Linkage::Static),
+        CudaRuntime::Shared => Some(Linkage::Shared),
+        CudaRuntime::None => None,
+    };
+    Ok(PlannedLibrary { plan: LibraryPlan { name, sources, options, targets, runtime }, settings })
+}
+
+/// At least one is built, since the library's functions must link whichever GPUs the build is for.
+fn nvidia_targets(name: &str, demands: &Demands, build: &BuildTargets) -> Result<Targets> {
+    let mut targets = build.meet(demands)?;
+    targets.built.retain(|target, _| target.nvidia().is_some());
+    if targets.built.is_empty() {
+        let Some(&lowest) = targets.declared_for_nvidia().first() else {
+            let problem = "host code is built for NVIDIA targets, and the list has none";
+            return Err(error::setting(format!("library({name:?})"), problem));
+        };
+        targets.built.insert(Target::Nvidia(lowest), Code::Both);
     }
-    Ok(LibraryPlan { name, sources, options, targets, runtime })
+    Ok(targets)
 }

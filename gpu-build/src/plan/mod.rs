@@ -24,13 +24,14 @@ mod wish;
 
 use model::error::{self, Result, gather};
 use model::language::Production;
-use model::plan::LibraryPlan;
-use model::target::{Code, Target};
+use model::options::Checkout;
+use model::target::{Capability, Code, Target};
 use services::env::Env;
 use services::toolkit::Finder;
 
 use build_targets::BuildTargets;
 pub(crate) use languages::Languages;
+pub(crate) use library::PlannedLibrary;
 use list::Machine;
 pub(crate) use module::PlannedModule;
 pub(crate) use request::{ModuleRequest, Request, request};
@@ -47,9 +48,27 @@ pub(crate) enum Goal {
 
 pub(crate) struct Plan {
     pub modules: Vec<PlannedModule>,
-    pub libraries: Vec<LibraryPlan>,
-    /// For an export: the build's own list with its keywords expanded, if any module uses it.
+    pub libraries: Vec<PlannedLibrary>,
+    /// For an export: the build's own list with its keywords expanded, if anything uses it.
     pub declared: Vec<(Target, Code)>,
+    /// The lowest NVIDIA target of the list in effect, whichever GPUs this machine has.
+    pub lowest: Option<Capability>,
+    /// Each `max_jobs`, with the module or library that it is for. `None` is the build.
+    pub job_limits: Vec<(Option<String>, usize)>,
+}
+
+impl Plan {
+    /// Those that have to be there before anything is compiled.
+    pub fn checkouts(&self) -> Vec<&Checkout> {
+        let mut checkouts = Vec::new();
+        for module in &self.modules {
+            checkouts.extend(&module.plan.options.checkouts);
+        }
+        for library in self.libraries.iter().filter(|one| !one.plan.targets.built.is_empty()) {
+            checkouts.extend(&library.plan.options.checkouts);
+        }
+        checkouts
+    }
 }
 
 pub(crate) fn plan(
@@ -58,12 +77,12 @@ pub(crate) fn plan(
     env: &Env,
     toolkit: &Finder,
 ) -> Result<Plan> {
-    let Request { modules, libraries, archs, goal } = request;
+    let Request { modules, libraries, archs, max_jobs, goal } = request;
     let machine = Machine { goal, env, toolkit };
-    let modules_need_targets =
-        modules.iter().any(|module| module.profile.production == Production::Compiled);
+    let needs_targets = !libraries.is_empty()
+        || modules.iter().any(|module| module.profile.production == Production::Compiled);
     // Reading a list may need the toolkit, which a build that only embeds files does without.
-    let targets = if modules_need_targets || !libraries.is_empty() {
+    let targets = if needs_targets {
         BuildTargets::resolve(archs.as_deref(), machine)?
     } else {
         BuildTargets::none(machine)
@@ -72,7 +91,33 @@ pub(crate) fn plan(
     let modules = gather(modules.into_iter().map(|one| module::plan(one, languages, &targets)));
     let libraries = gather(libraries.into_iter().map(|one| library::plan(one, &targets)));
     let (modules, libraries) = error::both(modules, libraries)?;
-    let is_recorded = goal == Goal::Export && modules_need_targets;
-    let declared = if is_recorded { targets.declared()? } else { Vec::new() };
-    Ok(Plan { modules, libraries, declared })
+    let declared = if goal == Goal::Export { targets.declared()? } else { Vec::new() };
+    let lowest = lowest_of(&targets.unnarrowed().built()?);
+
+    let mut job_limits = Vec::from_iter(max_jobs.map(|most| (None, most)));
+    let all_settings = modules.iter().map(|module| &module.settings);
+    for settings in all_settings.chain(libraries.iter().map(|library| &library.settings)) {
+        let most = settings.own.options.max_jobs;
+        job_limits.extend(most.map(|most| (Some(settings.path.join("::")), most)));
+    }
+    Ok(Plan { modules, libraries, declared, lowest, job_limits })
+}
+
+/// The targets that a module without demands is built for, and [`Plan::lowest`].
+pub(crate) fn targets_alone(
+    archs: Option<&str>,
+    goal: Goal,
+    env: &Env,
+    toolkit: &Finder,
+) -> Result<(Vec<Target>, Option<Capability>)> {
+    let targets = BuildTargets::resolve(archs, Machine { goal, env, toolkit })?;
+    if targets.needs_toolkit() {
+        toolkit.get()?;
+    }
+    Ok((targets.built()?, lowest_of(&targets.unnarrowed().built()?)))
+}
+
+/// The lowest of NVIDIA's.
+pub(crate) fn lowest_of<'a>(targets: impl IntoIterator<Item = &'a Target>) -> Option<Capability> {
+    targets.into_iter().filter_map(Target::nvidia).map(|arch| arch.capability).min()
 }

@@ -29,7 +29,7 @@ pub(super) fn plan(
     build: &BuildTargets,
 ) -> Result<PlannedModule> {
     let ModuleRequest { settings, profile, options } = request;
-    let Layered { path, sources, own, options: all } = &settings;
+    let Layered { path, sources, own, options: all, .. } = &settings;
     let env = build.machine.env;
     let fits = check::fits_language(&settings, profile, languages);
     let asked =

@@ -1,17 +1,21 @@
 //! Checks and types the options of a compile: the setters together with the flags and nvcc's variables.
 
+use std::path::{Component, Path, PathBuf};
+
 use model::error::{self, Result};
 use model::language::FlagStyle;
-use model::options::{CompileOptions, DebugInfo, Link};
+use model::options::{Checkout, CompileOptions, DebugInfo, Link};
 use model::target::Targets;
 use services::env::{Env, Watch};
+use services::git;
+use services::out_dir::OutDir;
 use services::toolkit::Tool;
 
 use super::Goal;
 use super::flags::{self, Origin, standard};
 use super::list::Machine;
 use super::scan::no_such_folder;
-use crate::settings::{Options, Words};
+use crate::settings::{Include, Options, Words};
 
 /// The order is that of nvcc's command line, where a later value replaces an earlier one.
 pub(super) fn resolve(
@@ -19,6 +23,7 @@ pub(super) fn resolve(
     flag_style: FlagStyle,
     goal: Goal,
     env: &Env,
+    out_dir: &OutDir,
 ) -> Result<CompileOptions> {
     let is_fast_by_default = || {
         let value = env.var("GPU_BUILD_FAST_COMPILE").filter(|_| goal == Goal::Use);
@@ -34,7 +39,8 @@ pub(super) fn resolve(
         ..CompileOptions::default()
     };
     flags::apply_variable(&mut options, "NVCC_PREPEND_FLAGS", env)?;
-    apply_setters(&mut options, given, env)?;
+    apply_includes(&mut options, &given.includes, env, out_dir)?;
+    apply_setters(&mut options, given)?;
     flags::apply(&mut options, given.flags.clone(), Origin::Setter, env)?;
     flags::apply_variable(&mut options, "NVCC_APPEND_FLAGS", env)?;
 
@@ -52,18 +58,71 @@ pub(super) fn resolve(
     Ok(options)
 }
 
-fn apply_setters(options: &mut CompileOptions, given: &Options, env: &Env) -> Result<()> {
+fn apply_includes(
+    options: &mut CompileOptions,
+    includes: &[Include],
+    env: &Env,
+    out_dir: &OutDir,
+) -> Result<()> {
+    for include in includes {
+        match include {
+            Include::Folder(folder) => {
+                let folder = env.shorten(folder);
+                if !folder.is_dir() {
+                    return Err(no_such_folder("include", &folder, env));
+                }
+                options.includes.push(folder);
+            }
+            Include::Git { url, commit, folder } => {
+                let checkout = checkout(url, commit, folder, env, out_dir)?;
+                options.includes.push(env.shorten(&checkout.path.join(folder)));
+                options.checkouts.push(checkout);
+            }
+        }
+    }
+    Ok(())
+}
+
+/// It is fetched later, and only if something has to be compiled.
+fn checkout(
+    url: &str,
+    commit: &str,
+    folder: &Path,
+    env: &Env,
+    out_dir: &OutDir,
+) -> Result<Checkout> {
+    let mut checkout = Checkout {
+        url: url.to_owned(),
+        commit: commit.to_lowercase(),
+        folder: folder.to_owned(),
+        path: PathBuf::new(),
+    };
+    let is_hash = [40, git::LONG_HASH_DIGITS].contains(&commit.len())
+        && commit.bytes().all(|byte| byte.is_ascii_hexdigit());
+    if !is_hash {
+        let problem = "a branch, a tag or a short hash can come to mean other files. Give the full \
+                       commit hash, which `git ls-remote <url> <tag>^{}` prints";
+        return Err(error::setting(checkout.setting(), problem));
+    }
+    if !folder.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir)) {
+        let problem = "the folder must be inside the repository, as `include` or `.` is";
+        return Err(error::setting(checkout.setting(), problem));
+    }
+    checkout.path = git::place(&checkout.commit, env, out_dir);
+    Ok(checkout)
+}
+
+fn apply_setters(options: &mut CompileOptions, given: &Options) -> Result<()> {
     for (head, value) in &given.defines {
         let value = value.as_deref().unwrap_or("1");
         let fail = |problem| error::setting(format!("define({head:?}, {value:?})"), problem);
         options.macros.define(head, value).map_err(fail)?;
     }
-    for folder in &given.includes {
-        let folder = env.shorten(folder);
-        if !folder.is_dir() {
-            return Err(no_such_folder("include", &folder, env));
-        }
-        options.includes.push(folder);
+    if given.max_jobs == Some(0) {
+        return Err(error::setting(
+            "max_jobs(0)",
+            "nothing could then be compiled. Give 1 or more",
+        ));
     }
     if let Some(text) = &given.std {
         let fail = |problem| error::setting(format!("std({text:?})"), problem);

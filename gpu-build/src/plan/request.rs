@@ -12,14 +12,15 @@ use services::out_dir::OutDir;
 use super::library::{self, LibraryRequest};
 use super::sources::{Found, Sources};
 use super::{Goal, Languages, options};
-use crate::settings::{Build, Layered, Module};
+use crate::settings::{Build, Include, Layered, Module, Options};
 
 pub(crate) struct Request {
     /// Sorted by path.
     pub modules: Vec<ModuleRequest>,
-    pub(super) libraries: Vec<LibraryRequest>,
+    pub libraries: Vec<LibraryRequest>,
     /// The build's target list, as it was written.
     pub(super) archs: Option<String>,
+    pub(super) max_jobs: Option<usize>,
     pub(super) goal: Goal,
 }
 
@@ -43,16 +44,12 @@ pub(crate) fn request(
 ) -> Result<Request> {
     let sources = Sources::new(build, languages, env, out_dir)?;
     let mut base = build.options.clone();
-    base.includes.extend(c_header_folder.map(Path::to_owned));
-    let mut libraries = library::requests(&build.libraries, &base, goal, &sources)?;
+    base.includes.extend(c_header_folder.map(|folder| Include::Folder(folder.to_owned())));
+    let libraries = library::requests(&build.libraries, &base, goal, &sources, out_dir)?;
     let found = sources.of_modules(build, &library::paths(&libraries))?;
     if found.is_empty() && libraries.is_empty() && build.embeds.is_empty() && !build.embed_libdevice
     {
         return Err(error::no_sources(None, &[]));
-    }
-    // docs.rs links nothing.
-    if !libraries.is_empty() && env.var("DOCS_RS").is_some() {
-        libraries.clear();
     }
 
     let patterns = gather(build.patterns.iter().map(|settings| pattern(settings, &found, env)))?;
@@ -60,11 +57,12 @@ pub(crate) fn request(
     for found in found {
         let settings = layer(found, build, &patterns);
         let profile = (languages.profile)(&settings.sources[0].path);
-        let options = options::resolve(&settings.options, profile.flags, goal, env);
+        let options = options::resolve(&settings.options, profile.flags, goal, env, out_dir);
         modules.push(ModuleRequest { settings, profile, options });
     }
     modules.sort_by(|a, b| a.settings.path.cmp(&b.settings.path));
-    Ok(Request { modules, libraries, archs: build.options.archs.clone(), goal })
+    let Options { archs, max_jobs, .. } = &build.options;
+    Ok(Request { modules, libraries, archs: archs.clone(), max_jobs: *max_jobs, goal })
 }
 
 /// `settings` is one call of `modules`, and is named by its pattern.
@@ -93,5 +91,5 @@ fn layer(found: Found, build: &Build, patterns: &[Pattern]) -> Layered {
         own = own.under(settings);
     }
     let options = build.options.under(&own.options);
-    Layered { path: found.path, sources: found.sources, own, options }
+    Layered { path: found.path, sources: found.sources, own, options, library: None }
 }

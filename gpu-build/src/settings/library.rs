@@ -15,8 +15,15 @@ pub struct Library {
     pub(crate) inputs: Vec<Input>,
     pub(crate) dirs: Vec<PathBuf>,
     pub(crate) min_arch: Option<String>,
-    pub(crate) runtime: CudaRuntime,
+    pub(crate) only: LibraryOnly,
     pub(crate) options: Options,
+}
+
+/// The settings that a library has and a module does not.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct LibraryOnly {
+    pub runtime: CudaRuntime,
+    pub is_optional: bool,
 }
 
 /// How a [`Library`] gets the CUDA runtime, `cudart`.
@@ -39,7 +46,7 @@ impl Library {
             inputs: Vec::new(),
             dirs: Vec::new(),
             min_arch: None,
-            runtime: CudaRuntime::default(),
+            only: LibraryOnly::default(),
             options: Options::default(),
         }
     }
@@ -64,7 +71,16 @@ impl Library {
 
     /// Sets how the CUDA runtime is linked.
     pub fn cuda_runtime(&mut self, runtime: CudaRuntime) -> &mut Self {
-        self.runtime = runtime;
+        self.only.runtime = runtime;
+        self
+    }
+
+    /// Leaves the library out where the build's target list has nothing for its `min_arch` or `archs`.
+    /// `cfg(gpu_library = "name")` tells the crate whether it is there.
+    ///
+    /// Without this, it is built for its lowest target in any case, so that its functions link.
+    pub fn optional(&mut self, optional: bool) -> &mut Self {
+        self.only.is_optional = optional;
         self
     }
 }

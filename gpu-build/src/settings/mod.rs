@@ -12,11 +12,12 @@ use std::path::{Path, PathBuf};
 
 pub use custom::{CustomJob, CustomTarget};
 pub(crate) use ir::Bitcode;
+pub(crate) use library::LibraryOnly;
 pub use library::{CudaRuntime, Library};
 pub use module::Module;
 pub(crate) use module::{Input, Layered};
 pub use options::Arguments;
-pub(crate) use options::{Options, Words};
+pub(crate) use options::{Include, Options, Words};
 pub use values::{Compiler, Format, Rocdl, Select, Spills};
 
 /// A set of kernel sources, and how to compile them. Relative paths start at the crate's root.
@@ -112,8 +113,8 @@ impl Build {
     }
 
     /// Adds a static library of sources that have host code, and links it into the crate with the
-    /// CUDA runtime. Declare its `extern "C"` functions in Rust to call them. Its files are left
-    /// out of [`dir`](Self::dir).
+    /// CUDA runtime. `gpu_runtime::include_library!` declares its `extern "C"` functions. Its files
+    /// are left out of [`dir`](Self::dir).
     ///
     /// ```no_run
     /// gpu_build::Build::new().library("sort", |l| l.file("cuda/sort.cu")).compile()?;
@@ -138,7 +139,7 @@ impl Build {
         self
     }
 
-    /// Takes the modules from the bundle in this folder, with no toolkit, as long as it was made
+    /// Takes the modules and libraries from the bundle in this folder, with no toolkit, as long as it was made
     /// from the same sources and settings. Otherwise, or with `GPU_BUILD_PREBUILT=off`, they are compiled.
     ///
     /// `GPU_BUILD_EXPORT=<your package's name> cargo build` writes the bundle, and so does

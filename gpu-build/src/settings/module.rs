@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use model::plan::{Instance, Source};
 
-use super::Options;
+use super::{LibraryOnly, Options};
 
 /// One source, or several that are linked, with options of its own; see [`Build::module`](crate::Build::module).
 ///
@@ -30,7 +30,7 @@ pub(crate) enum Input {
     Text { file_name: String, text: Vec<u8> },
 }
 
-/// One module with all the settings that apply to it. A plan is made from this, and a bundle records it.
+/// One module or library with all the settings that apply to it. A plan is made from this, and a bundle records it.
 pub(crate) struct Layered {
     /// The folders and stem, or the parts of the given name, as written.
     pub path: Vec<String>,
@@ -40,6 +40,8 @@ pub(crate) struct Layered {
     pub own: Module,
     /// Those options, on top of the build's.
     pub options: Options,
+    /// `None` for a module.
+    pub library: Option<LibraryOnly>,
 }
 
 impl Module {

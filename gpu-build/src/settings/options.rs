@@ -49,6 +49,13 @@ arguments! {
     impl[S: AsRef<str>, const N: usize] &[S; N] => |items| list(items);
 }
 
+/// A folder to search for headers.
+#[derive(Clone, Debug)]
+pub(crate) enum Include {
+    Folder(PathBuf),
+    Git { url: String, commit: String, folder: PathBuf },
+}
+
 /// Declares `Options`. A module's lists come after the build's, and its values replace the build's.
 macro_rules! options {
     (lists { $($list:ident: $item:ty,)* } values { $($value:ident: $ty:ty,)* }) => {
@@ -73,7 +80,7 @@ macro_rules! options {
 
 options! {
     lists {
-        includes: PathBuf,
+        includes: Include,
         defines: (String, Option<String>),
         flags: String,
         ptxas: Words,
@@ -92,6 +99,7 @@ options! {
         line_info: bool,
         device_debug: bool,
         max_registers: u32,
+        max_jobs: usize,
         spills: Spills,
         host_compiler: PathBuf,
         compiler: Compiler,

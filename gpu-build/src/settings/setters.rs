@@ -3,7 +3,9 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::{Arguments, Build, Compiler, CustomTarget, Format, Library, Module, Select, Spills};
+use super::{
+    Arguments, Build, Compiler, CustomTarget, Format, Include, Library, Module, Select, Spills,
+};
 
 macro_rules! for_compilers {
     ($($builder:ty),*) => {$(
@@ -11,7 +13,29 @@ macro_rules! for_compilers {
         impl $builder {
             /// Adds a folder to search for headers.
             pub fn include(&mut self, dir: impl AsRef<Path>) -> &mut Self {
-                self.options.includes.push(dir.as_ref().to_owned());
+                self.options.includes.push(Include::Folder(dir.as_ref().to_owned()));
+                self
+            }
+
+            /// Adds a folder of a git repository to search for headers, such as CUTLASS's `include`.
+            ///
+            /// `commit` must be a full hash. The `git` command fetches it once into the cache, and
+            /// later builds need no network. When Cargo is offline, nothing is fetched.
+            pub fn git_include(
+                &mut self,
+                url: impl Into<String>,
+                commit: impl Into<String>,
+                folder: impl AsRef<Path>,
+            ) -> &mut Self {
+                let folder = folder.as_ref().to_owned();
+                self.options.includes.push(Include::Git { url: url.into(), commit: commit.into(), folder });
+                self
+            }
+
+            /// Lets at most so many of its compilers run at once, for sources that take much memory.
+            /// Cargo's own limit holds too, and so does the build's for a module or a library.
+            pub fn max_jobs(&mut self, count: usize) -> &mut Self {
+                self.options.max_jobs = Some(count);
                 self
             }
 

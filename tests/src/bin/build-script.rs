@@ -2,7 +2,17 @@
 //! compiling one for each. Every argument is `setter=value`; those after `module=name` or
 //! `library=name` are that one's.
 
-use gpu_build::{Build, Compiler, CudaRuntime, Format, Library, Module, Rocdl, Select, Spills};
+use gpu_build::{
+    Build, Compiler, CudaRuntime, Format, Library, Module, Resolved, Rocdl, Select, Spills,
+};
+
+/// Its value is the URL, the commit and the folder, with a `|` between them.
+macro_rules! git_include {
+    ($builder:expr, $text:expr) => {{
+        let parts: Vec<_> = $text.split('|').collect();
+        $builder.git_include(parts[0], parts[1], parts[2])
+    }};
+}
 
 /// The setters that a build and a module share.
 macro_rules! set {
@@ -10,6 +20,8 @@ macro_rules! set {
         match ($setter, $value) {
             ("file", path) => $builder.file(path),
             ("include", path) => $builder.include(path),
+            ("git_include", text) => git_include!($builder, text),
+            ("max_jobs", count) => $builder.max_jobs(count.parse().unwrap()),
             ("define", text) => $builder.define(pair(text).0, pair(text).1),
             ("flag", flag) => $builder.flag(flag),
             ("archs", list) => $builder.archs(list),
@@ -93,11 +105,25 @@ fn configure_library<'a>(library: &'a mut Library, settings: &[(&str, &str)]) ->
         ("file", path) => library.file(path),
         ("dir", path) => library.dir(path),
         ("min_arch", arch) => library.min_arch(arch),
+        ("archs", list) => library.archs(list),
+        ("optional", _) => library.optional(true),
+        ("max_jobs", count) => library.max_jobs(count.parse().unwrap()),
+        ("git_include", text) => git_include!(library, text),
         ("relocatable", _) => library.relocatable(true),
         ("runtime", "shared") => library.cuda_runtime(CudaRuntime::Shared),
         ("runtime", _) => library.cuda_runtime(CudaRuntime::None),
         (setter, _) => panic!("no setter `{setter}`"),
     })
+}
+
+/// Prints what was resolved, and defines a macro by it as a real script would.
+fn show<'a>(resolved: &Resolved, build: &'a mut Build) -> &'a mut Build {
+    let is_ampere = resolved.arch_at_least(80);
+    let targets = resolved.targets().join(" ");
+    let has_toolkit = resolved.cuda_root().is_some() && !resolved.cuda_include_dirs().is_empty();
+    let version = resolved.cuda_version();
+    println!("resolved: {targets}; ampere {is_ampere}; toolkit {has_toolkit}; {version:?}");
+    build.define("IS_AMPERE", if is_ampere { "1" } else { "0" })
 }
 
 fn main() -> Result<(), gpu_build::Error> {
@@ -126,6 +152,7 @@ fn main() -> Result<(), gpu_build::Error> {
                 "c_symbols" => build.c_symbols(value),
                 "toolkit" => build.toolkit(value),
                 "out_dir" => build.out_dir(value),
+                "resolve" => show(&build.resolve()?, &mut build),
                 _ => set!(build, setter, value),
             };
         }

@@ -191,13 +191,13 @@ impl Assembly<'_> {
         let uses_threads = self.ptx.len() >= LARGE_PTX_BYTES
             && toolkit.takes(Tool::Ptxas, "--split-compile")
             && !arguments.iter().any(|argument| argument.contains("split-compile"));
-        let more_slots =
-            services.runner.jobs.idle_slots(if uses_threads { MAX_THREADS - 1 } else { 0 });
+        let wanted_slots = if uses_threads { MAX_THREADS - 1 } else { 0 };
+        let more_slots = services.runner.idle_slots(self.unit.owner, wanted_slots);
 
         scratch.write("unit.ptx", &**self.ptx)?;
         let mut command = Command::new(&toolkit.ptxas);
         if uses_threads {
-            command.arg(format!("--split-compile={}", 1 + more_slots.len()));
+            command.arg(format!("--split-compile={}", more_slots.threads()));
         }
         command.current_dir(scratch.path()).args(arguments).args(["unit.ptx", "-o", "unit.cubin"]);
         let finished = process::run(&mut command)?;

@@ -3,25 +3,41 @@
 use std::path::Path;
 
 use model::digest::Blob;
-use model::error::{self, Result};
+use model::error::{self, Result, gather};
+use model::library::Archive;
 use model::options::Link;
 use model::plan::{LibraryPlan, Linkage};
 use services::env::Env;
 use services::files;
 use services::toolkit::Toolkit;
 
-/// Writes the archive into `folder`, and tells Cargo to link it.
-pub fn archive(
-    plan: &LibraryPlan,
-    objects: &[Blob],
-    folder: &Path,
-    toolkit: &Toolkit,
-    env: &Env,
-) -> Result<()> {
-    let name = &plan.name;
-    let runtimes = Runtimes { folder, toolkit, env }.needed_by(plan)?;
+/// The toolkit's libraries that this one needs, by their files' names.
+pub fn runtimes(plan: &LibraryPlan, toolkit: &Toolkit, env: &Env) -> Result<Vec<(String, Blob)>> {
+    let is_for_windows = env.target_triple().contains("windows");
+    let archive =
+        |name| if is_for_windows { format!("{name}.lib") } else { format!("lib{name}.a") };
+    let mut names = Vec::new();
+    if plan.options.link != Link::None {
+        names.push(archive("cudadevrt"));
+    }
+    names.extend(plan.runtime.map(|linkage| match linkage {
+        Linkage::Static => archive("cudart_static"),
+        Linkage::Shared if is_for_windows => archive("cudart"),
+        Linkage::Shared => format!("libcudart.so.{}", toolkit.release.major),
+    }));
+    gather(names.iter().map(|name| {
+        let path = toolkit.target_library(name, env)?;
+        env.watch_file(&path);
+        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        Ok((name, files::read(&path)?.into()))
+    }))
+}
+
+/// Writes the archive into `folder`, and tells Cargo to link it. It needs no toolkit.
+pub fn link(library: &Archive, folder: &Path, env: &Env) -> Result<()> {
+    let name = &library.name;
     let mut paths = Vec::new();
-    for (index, bytes) in objects.iter().enumerate() {
+    for (index, bytes) in library.objects.iter().enumerate() {
         let path = folder.join(format!("{name}-{index}.o"));
         files::write(&path, bytes)?;
         paths.push(path);
@@ -35,66 +51,27 @@ pub fn archive(
     };
     let archive = build.try_create_archive(name, &paths).map_err(failure)?;
     cc::try_emit_link_directives(&build, &archive).map_err(failure)?;
-    for library in runtimes {
-        env.directive("rustc-link-lib", &library);
+
+    // They are copied beside the archive. The toolkit's own folder may hold others, such as conda's
+    // libstdc++, which the linker must not find first.
+    for (file, bytes) in &library.runtimes {
+        files::write(&folder.join(file), bytes)?;
+        for name in link_names(file) {
+            env.directive("rustc-link-lib", &name);
+        }
     }
     Ok(())
 }
 
-/// Copies the toolkit's libraries beside the archive. The toolkit's own folder may hold others, such
-/// as conda's libstdc++, which the linker must not find first.
-struct Runtimes<'a> {
-    folder: &'a Path,
-    toolkit: &'a Toolkit,
-    env: &'a Env,
-}
-
-impl Runtimes<'_> {
-    /// As Cargo names them.
-    fn needed_by(&self, plan: &LibraryPlan) -> Result<Vec<String>> {
-        let mut names = Vec::new();
-        if plan.options.link != Link::None {
-            names.push(self.copy_static("cudadevrt")?);
+/// How Cargo names one of the toolkit's libraries, and then what that one needs.
+fn link_names(file: &str) -> Vec<String> {
+    let unix_archive = file.strip_prefix("lib").and_then(|rest| rest.strip_suffix(".a"));
+    match (unix_archive, file.strip_suffix(".lib")) {
+        (Some("cudart_static"), _) => {
+            ["static=cudart_static", "dl", "rt", "pthread"].map(str::to_owned).into()
         }
-        match plan.runtime {
-            Some(Linkage::Static) => {
-                names.push(self.copy_static("cudart_static")?);
-                if self.env.target_triple().contains("linux") {
-                    names.extend(["dl".into(), "rt".into(), "pthread".into()]);
-                }
-            }
-            Some(Linkage::Shared) if self.is_for_windows() => {
-                self.copy("cudart.lib")?;
-                names.push("dylib=cudart".into());
-            }
-            Some(Linkage::Shared) => {
-                let file = self.copy(&format!("libcudart.so.{}", self.toolkit.release.major))?;
-                names.push(format!("dylib:+verbatim={file}"));
-            }
-            None => {}
-        }
-        Ok(names)
-    }
-
-    fn is_for_windows(&self) -> bool {
-        self.env.target_triple().contains("windows")
-    }
-
-    fn copy_static(&self, name: &str) -> Result<String> {
-        self.copy(&if self.is_for_windows() {
-            format!("{name}.lib")
-        } else {
-            format!("lib{name}.a")
-        })?;
-        Ok(format!("static={name}"))
-    }
-
-    /// Gives the copy's name.
-    fn copy(&self, pattern: &str) -> Result<String> {
-        let path = self.toolkit.target_library(pattern, self.env)?;
-        self.env.watch_file(&path);
-        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        files::write(&self.folder.join(&name), &files::read(&path)?)?;
-        Ok(name)
+        (_, Some("cudart")) => vec!["dylib=cudart".into()],
+        (Some(name), _) | (_, Some(name)) => vec![format!("static={name}")],
+        _ => vec![format!("dylib:+verbatim={file}")],
     }
 }

@@ -1,41 +1,99 @@
 //! Runs nvcc for one object file of a library, which holds host code and a fatbin.
 
 use std::process::Command;
+use std::sync::{Mutex, OnceLock};
 
 use formats::dry_run::DryRun;
 use model::error::{self, Error, Result, Verdict};
 use model::inputs::Inputs;
+use model::library::Declarations;
 use model::options::Link;
 use model::plan::Dialect;
 use model::target::{Arch, Code, Target};
 use services::cache::{Entry, Key, Reading};
-use services::files;
 use services::jobs::Stage;
 use services::process::is_safe_to_forward;
 use services::scratch::Scratch;
+use services::{files, lock};
 
 use super::arguments::{self, OUTPUT};
+use super::declarations::{self, Progress};
 use crate::backend::messages::{self, Said};
 use crate::backend::nvcc::{Nvcc, Ran, gencode};
 use crate::backend::reading::without_scratch;
 
-/// One source's object for all its targets, and the files that were read. `library` is for messages.
-pub(super) fn compile(nvcc: Nvcc, library: &str) -> Result<(Entry<Said>, Inputs)> {
-    let targets = nvcc.unit.targets.built_for_nvidia();
-    let object = Object { options: arguments::options(&nvcc)?, nvcc };
-    let key = Key::new("object").with(&object.nvcc.identity).with(&object.options).with(&targets);
-    let reread = || object.preprocess(&targets, Stage::Check).ok();
-    let compile =
-        || object.compile(&targets).map_err(|error| object.explain(error, &targets, library));
-    object.nvcc.services.cache.tracked(key, &reread, &compile)
-}
-
-struct Object<'a> {
+/// One source of a library.
+pub(super) struct Object<'a> {
     nvcc: Nvcc<'a>,
     options: Vec<String>,
+    targets: Vec<(Arch, Code)>,
+    /// What the source would read now, once the cache has had to ask.
+    reread: OnceLock<Option<Reading>>,
+    /// The declarations from a compile in this build, which had done most of the work for them.
+    described: Mutex<Option<(Declarations, Reading)>>,
 }
 
-impl Object<'_> {
+impl<'a> Object<'a> {
+    pub fn new(nvcc: Nvcc<'a>, targets: Vec<(Arch, Code)>) -> Result<Self> {
+        let options = arguments::options(&nvcc)?;
+        Ok(Self { nvcc, options, targets, reread: OnceLock::new(), described: Mutex::default() })
+    }
+
+    /// Its object file, and the files that were read. `library` is for messages.
+    pub fn build(&self, library: &str) -> Result<(Entry<Said>, Inputs)> {
+        let targets = &self.targets;
+        let compile =
+            || self.compile(targets).map_err(|error| self.explain(error, targets, library));
+        self.nvcc.services.cache.tracked(self.key("object"), &|| self.reread(), &compile)
+    }
+
+    /// The functions that it defines, and the files that were read.
+    ///
+    /// They have an entry of their own, because gpu-build's code shapes them and not the object.
+    pub fn declarations(&self) -> Result<(Declarations, Inputs)> {
+        let Nvcc { unit, services, .. } = self.nvcc;
+        declarations::check_host(&self.nvcc)?;
+        let describe_alone = |scratch: &Scratch| {
+            let reading = self.preprocess_in(&self.targets, scratch)?;
+            Ok((self.describe(Progress::Preprocessed, &reading, scratch)?, reading))
+        };
+        let compute = || {
+            let (declarations, reading) = match lock(&self.described).take() {
+                Some(described) => described,
+                None => services.runner.run(unit.job(None, Stage::Reflect), describe_alone)?,
+            };
+            Ok((Entry::new(declarations, Vec::new()), reading))
+        };
+        let key = services.cache.with_own_code(self.key("declarations"));
+        let (entry, inputs) = services.cache.tracked(key, &|| self.reread(), &compute)?;
+        Ok((entry.facts, inputs))
+    }
+
+    fn key(&self, kind: &str) -> Key {
+        Key::new(kind).with(&self.nvcc.identity).with(&self.options).with(&self.targets)
+    }
+
+    fn reread(&self) -> Option<Reading> {
+        self.reread.get_or_init(|| self.preprocess(&self.targets, Stage::Check).ok()).clone()
+    }
+
+    fn describe(
+        &self,
+        done: Progress,
+        reading: &Reading,
+        scratch: &Scratch,
+    ) -> Result<Declarations> {
+        let dry = self.dry_run(&self.targets, scratch)?;
+        let steps = DryRun::read(&dry.finished.stderr);
+        declarations::describe(&self.nvcc, &steps, done, &reading.inputs, scratch)
+    }
+
+    fn dry_run(&self, targets: &[(Arch, Code)], scratch: &Scratch) -> Result<Ran> {
+        let mut command = self.command(targets, scratch)?;
+        arguments::write_into(scratch, command.args(["-c", "--dryrun"]));
+        self.nvcc.run(&mut command, scratch)
+    }
+
     fn is_cuda(&self) -> bool {
         self.nvcc.dialect == Dialect::Cuda
     }
@@ -62,10 +120,10 @@ impl Object<'_> {
             let is_plain = |path: &str| is_safe_to_forward(path) && !path.contains(' ');
             let can_use_threads = self.is_cuda() && scratch.path().to_str().is_some_and(is_plain);
             let wanted_slots = if can_use_threads { targets.len() - 1 } else { 0 };
-            let more_slots = services.runner.jobs.idle_slots(wanted_slots);
+            let more_slots = services.runner.idle_slots(unit.owner, wanted_slots);
 
             let mut command = self.command(targets, scratch)?;
-            command.arg("-c").arg(format!("--threads={}", 1 + more_slots.len()));
+            command.arg("-c").arg(format!("--threads={}", more_slots.threads()));
             arguments::write_into(scratch, &mut command);
             let ran = self.nvcc.run(&mut command, scratch)?;
             let said = self.nvcc.check(&ran, None)?;
@@ -73,19 +131,29 @@ impl Object<'_> {
                 Some(reading) => reading,
                 None => self.reading_of_kept(&ran, scratch)?,
             };
-            Ok((Entry::new(said, scratch.read_code(OUTPUT)?), reading))
+            let entry = Entry::new(said, scratch.read_code(OUTPUT)?);
+            drop(more_slots);
+            // A failure is met again and reported when the declarations are asked for.
+            if targets == self.targets && declarations::check_host(&self.nvcc).is_ok() {
+                let declared = self.describe(Progress::Compiled, &reading, scratch);
+                *lock(&self.described) = declared.ok().map(|declared| (declared, reading.clone()));
+            }
+            Ok((entry, reading))
         })
     }
 
     /// What a compile would read now.
     fn preprocess(&self, targets: &[(Arch, Code)], stage: Stage) -> Result<Reading> {
-        self.nvcc.services.runner.run(self.nvcc.unit.job(None, stage), |scratch| {
-            if self.is_cuda() {
-                self.preprocess_cuda(targets, scratch)
-            } else {
-                self.preprocess_cpp(scratch)
-            }
-        })
+        let job = self.nvcc.unit.job(None, stage);
+        self.nvcc.services.runner.run(job, |scratch| self.preprocess_in(targets, scratch))
+    }
+
+    fn preprocess_in(&self, targets: &[(Arch, Code)], scratch: &Scratch) -> Result<Reading> {
+        if self.is_cuda() {
+            self.preprocess_cuda(targets, scratch)
+        } else {
+            self.preprocess_cpp(scratch)
+        }
     }
 
     fn preprocess_cpp(&self, scratch: &Scratch) -> Result<Reading> {
@@ -97,9 +165,7 @@ impl Object<'_> {
     /// `nvcc -E` has no host pass and takes one target, so nvcc's own commands are run. Should they
     /// give other text than they do under nvcc, the object is only compiled again.
     fn preprocess_cuda(&self, targets: &[(Arch, Code)], scratch: &Scratch) -> Result<Reading> {
-        let mut command = self.command(targets, scratch)?;
-        arguments::write_into(scratch, command.args(["-c", "--dryrun"]));
-        let dry = self.nvcc.run(&mut command, scratch)?;
+        let dry = self.dry_run(targets, scratch)?;
         let steps = DryRun::read(&dry.finished.stderr);
         let commands: Vec<_> = steps.preprocessors().map(str::to_owned).collect();
         let ran = self.nvcc.run_shown(&steps, &commands, &self.nvcc.services.env.root, scratch)?;

@@ -45,6 +45,7 @@ codes! {
         SubroutineType = 0x15 "DW_TAG_subroutine_type",
         Typedef = 0x16 "DW_TAG_typedef",
         UnionType = 0x17 "DW_TAG_union_type",
+        UnspecifiedParameters = 0x18 "DW_TAG_unspecified_parameters",
         Inheritance = 0x1c "DW_TAG_inheritance",
         InlinedSubroutine = 0x1d "DW_TAG_inlined_subroutine",
         SubrangeType = 0x21 "DW_TAG_subrange_type",

@@ -2,12 +2,14 @@
 
 mod codes;
 mod entries;
+mod file_names;
 mod values;
 
 use std::collections::{HashMap, HashSet};
 
 pub use codes::{Encoding, Tag};
-pub use entries::parse;
+pub use entries::{parse, parse_whole};
+pub use file_names::file_names;
 
 /// An entry's offset in `.debug_info`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -34,6 +36,16 @@ pub struct Node {
     /// An enumerator's value, or a subrange's length.
     pub value: Option<i128>,
     pub is_declaration: bool,
+    /// Whether the compiler made it up, as it does `this`.
+    pub is_artificial: bool,
+    /// Whether a member function is `= default` where its class declares it.
+    pub is_defaulted: bool,
+    /// Whether the compiler says that a class is passed by a hidden pointer. Only clang says so.
+    pub is_passed_by_reference: bool,
+    /// The entry that this one completes, and that has what this one leaves out.
+    origin: Option<Id>,
+    /// Its scope.
+    pub parent: Option<Id>,
     pub children: Vec<Id>,
 }
 
@@ -49,6 +61,10 @@ pub struct Graph {
 impl Graph {
     pub fn get(&self, id: Id) -> Option<&Node> {
         self.nodes.get(&id)
+    }
+
+    pub fn nodes(&self) -> impl Iterator<Item = (Id, &Node)> {
+        self.nodes.iter().map(|(id, node)| (*id, node))
     }
 
     /// The type, then what it refers to, and so on. Damaged debug info could loop.
@@ -104,6 +120,11 @@ impl Node {
             bit_offset: None,
             value: None,
             is_declaration: false,
+            is_artificial: false,
+            is_defaulted: false,
+            is_passed_by_reference: false,
+            origin: None,
+            parent: None,
             children: Vec::new(),
         }
     }

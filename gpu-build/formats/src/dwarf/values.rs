@@ -9,11 +9,13 @@ pub(super) enum Value<'a> {
     /// A constant of a fixed size counts as unsigned, since DWARF does not say.
     Number(i128),
     Text(&'a [u8]),
+    /// A text's offset in `.debug_str`.
+    TextAt(u64),
     /// An entry's offset in the section.
     Entry(u64),
     /// An expression, or other bytes.
     Block(&'a [u8]),
-    /// An address, a flag, or an offset in a section that PTX does not have.
+    /// An address, a flag, or an offset in a section that is not read.
     Other,
 }
 
@@ -67,7 +69,7 @@ impl<'a> Reader<'a> {
         Some(value << spare >> spare)
     }
 
-    fn text(&mut self) -> Option<&'a [u8]> {
+    pub fn text(&mut self) -> Option<&'a [u8]> {
         let text = std::ffi::CStr::from_bytes_until_nul(self.0).ok()?.to_bytes();
         self.bytes(text.len() + 1)?;
         Some(text)
@@ -97,8 +99,9 @@ impl<'a> Reader<'a> {
             0x07 => number(self.fixed(8)?),
             0x0f => number(self.unsigned()?),
             0x0d => Some(Value::Number(self.signed()?)),
-            // string.
+            // string and strp.
             0x08 => Some(Value::Text(self.text()?)),
+            0x0e => Some(Value::TextAt(self.fixed(4)?)),
             // ref1, ref2, ref4, ref8 and ref_udata.
             0x11..=0x14 => in_unit(self.fixed(1 << (form - 0x11))?),
             0x15 => in_unit(self.unsigned()?),
@@ -116,7 +119,7 @@ impl<'a> Reader<'a> {
             0x0c | 0x25 | 0x29 => self.skip(1),
             0x26 | 0x2a => self.skip(2),
             0x27 | 0x2b => self.skip(3),
-            0x0e | 0x17 | 0x1c | 0x1d | 0x1f | 0x28 | 0x2c => self.skip(4),
+            0x17 | 0x1c | 0x1d | 0x1f | 0x28 | 0x2c => self.skip(4),
             0x20 | 0x24 => self.skip(8),
             0x1e => self.skip(16),
             0x1a | 0x1b | 0x22 | 0x23 => self.unsigned().map(|_| Value::Other),

@@ -8,9 +8,10 @@ use std::collections::HashMap;
 use formats::symbol;
 use model::digest::Digest;
 use model::error::{self, Result};
-use model::generic::{Choice, Generic, Kind, Launchers, Member, Omission};
+use model::generic::{
+    Choice, FAMILY_GAP, Generic, Kind, Launchers, MAX_FAMILY_GAPS, Member, Omission,
+};
 use model::interface::{Interface, Passing, Signature};
-use model::plan::FAMILY_GAP;
 use model::types::{Scalar, Type};
 
 use super::columns::{self, Column};
@@ -176,7 +177,7 @@ fn columns(candidates: &[Candidate]) -> Vec<Column> {
 
 /// The launcher with one type parameter for each gap, and as yet no arguments.
 fn launcher(pattern: &str, candidates: &[Candidate], types: &mut TypeArguments) -> Generic {
-    const NAMES: [&str; 4] = ["T", "U", "V", "W"];
+    const NAMES: [&str; MAX_FAMILY_GAPS] = ["T", "U", "V", "W"];
     let members = candidates.iter().map(|one| Member::of(one.kernel)).collect();
     let mut generic = Generic::new(path(pattern), Kind::Family(pattern.to_owned()), members);
     let columns = columns(candidates);
@@ -194,7 +195,7 @@ fn launcher(pattern: &str, candidates: &[Candidate], types: &mut TypeArguments) 
         for (member, choice) in generic.members.iter_mut().zip(choices) {
             member.types.push(choice);
         }
-        generic.type_parameters.push(NAMES.get(gap).unwrap_or(&"T").to_string());
+        generic.type_parameters.push(NAMES[gap].to_owned());
     }
     generic
 }

@@ -1,6 +1,7 @@
 //! Turns debug-info types into interface types. What cannot be described becomes opaque.
 
 mod enums;
+mod host;
 mod members;
 mod placement;
 
@@ -29,6 +30,8 @@ pub(crate) struct Mirror<'a> {
     pending: Vec<(Id, String)>,
     /// The types whose members are being read.
     open: HashSet<Id>,
+    /// Whether the types are those of host functions.
+    is_for_host: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -51,6 +54,7 @@ impl<'a> Mirror<'a> {
             types: Definitions::new(),
             pending: Vec::new(),
             open: HashSet::new(),
+            is_for_host: false,
         }
     }
 
@@ -123,7 +127,7 @@ impl<'a> Mirror<'a> {
         }
         let id = ty?;
         let node = self.graph.get(id)?;
-        if let Some(ty) = self.builtin(id, node) {
+        if let Some(ty) = self.builtin(id, node).or_else(|| self.handle(node)) {
             return Some(ty);
         }
         match node.tag {
@@ -217,10 +221,8 @@ impl<'a> Mirror<'a> {
 
     /// The alignment from the best source that has one: the probe, debug info, or a parameter list.
     fn known_alignment(&self, id: Id, node: &Node) -> Option<u64> {
-        match self.answer(id) {
-            Some(answer) => Some(answer.align),
-            None => node.align.or(self.noted_alignments.get(&id).copied()),
-        }
+        let probed = self.answer(id).and_then(|answer| answer.align);
+        probed.or(node.align).or(self.noted_alignments.get(&id).copied())
     }
 
     fn qualified_name(&self, id: Id) -> Option<String> {

@@ -16,7 +16,7 @@ const NAME_END: &str = ">::answer";
 
 /// What a probe learnt about a type.
 pub(crate) struct Answer {
-    pub align: u64,
+    pub align: Option<u64>,
     /// This is empty if the symbol could not be demangled.
     pub qualified_name: String,
     pub underlying: Option<Id>,
@@ -42,7 +42,7 @@ fn read_answer(graph: &Graph, symbol: &str, function: Id) -> Option<(Id, Answer)
     let (_, align_array) = pointee(graph, align)?;
     let length = graph.children(align_array, Tag::SubrangeType).next()?.value?;
     let answer = Answer {
-        align: length.try_into().ok()?,
+        align: Some(length.try_into().ok()?),
         qualified_name: type_name(symbol).unwrap_or_default(),
         underlying: underlying.ty,
     };

@@ -1,6 +1,7 @@
-//! Runs work side by side. Threads may be many, but a compiler runs only while it holds a [`Slot`],
+//! Runs work side by side. Threads may be many, but a compiler runs only while it holds a `Slot`,
 //! and slots are Cargo's jobserver tokens.
 
+mod limits;
 mod progress;
 mod runner;
 mod threads;
@@ -18,7 +19,7 @@ use model::error::{self, Result};
 use crate::env::Env;
 use crate::lock;
 
-pub use runner::{Job, Runner, Stage, Step};
+pub use runner::{IdleSlots, Job, Runner, Stage, Step};
 
 /// Room for the readers' recursion, which is unoptimised in a build script, and for compilers
 /// that run in this process.
@@ -58,7 +59,7 @@ struct Queue {
 }
 
 /// The right to run one compiler, until it is dropped.
-pub struct Slot<'a> {
+struct Slot<'a> {
     shared: &'a Shared,
     /// `None` for the process's own.
     token: Option<Acquired>,
@@ -112,7 +113,7 @@ impl Jobs {
     }
 
     /// Up to this many more slots for a job that can use threads, if they are idle right now.
-    pub fn idle_slots(&self, most: usize) -> Vec<Slot<'_>> {
+    fn idle_slots(&self, most: usize) -> Vec<Slot<'_>> {
         let shared = &*self.shared;
         let most = most.min(self.width - 1);
         let mut slots = Vec::new();

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use model::error::{self, Error, Result};
 use model::target::Target;
 
+use super::limits::{Limits, Permit};
 use super::progress::{Progress, Running};
 use super::{Cost, Jobs, Slot};
 use crate::scratch::Scratch;
@@ -19,6 +20,7 @@ pub struct Runner {
     pub jobs: &'static Jobs,
     /// It holds the scratch folder of each job.
     scratch: Scratch,
+    limits: Limits,
     progress: Progress,
     steps: Mutex<Vec<Step>>,
 }
@@ -66,7 +68,21 @@ struct Started<'a> {
     scratch: Scratch,
     _running: Running<'a>,
     _slot: Slot<'a>,
+    _permit: Permit<'a>,
     at: Instant,
+}
+
+/// The right of a running job to use more threads, until it is dropped.
+pub struct IdleSlots<'a> {
+    slots: Vec<Slot<'a>>,
+    _permit: Permit<'a>,
+}
+
+impl IdleSlots<'_> {
+    /// How many threads the job may have, its own included.
+    pub fn threads(&self) -> usize {
+        1 + self.slots.len()
+    }
 }
 
 impl Runner {
@@ -74,9 +90,23 @@ impl Runner {
         Ok(Self {
             jobs: Jobs::get()?,
             scratch,
+            limits: Limits::default(),
             progress: Progress::default(),
             steps: Mutex::default(),
         })
+    }
+
+    /// Lets at most so many compilers run at once for a module or library, or with `None` for the build.
+    pub fn limit(&self, owner: Option<&str>, most: usize) {
+        self.limits.add(owner, most);
+    }
+
+    /// Up to this many more slots for a job of this owner, if they are idle right now.
+    pub fn idle_slots(&self, owner: &str, most: usize) -> IdleSlots<'_> {
+        let mut permit = self.limits.spare(owner, most);
+        let slots = self.jobs.idle_slots(permit.count);
+        permit.keep(slots.len());
+        IdleSlots { slots, _permit: permit }
     }
 
     /// Waits for a slot, and does the work with a folder that is removed after it.
@@ -91,6 +121,8 @@ impl Runner {
     }
 
     fn start(&self, job: &Job) -> Result<Started<'_>> {
+        // A job that waits for its own limit must not hold a slot that another could use.
+        let permit = self.limits.one(job.owner);
         let slot = self.jobs.slot(job.cost);
         let Job { owner, stage, .. } = job;
         let description = match &job.target {
@@ -102,6 +134,7 @@ impl Runner {
             _running: self.progress.start(description),
             scratch: self.scratch()?,
             _slot: slot,
+            _permit: permit,
         })
     }
 

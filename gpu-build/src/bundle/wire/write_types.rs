@@ -1,4 +1,4 @@
-//! Writes the types of version 1.
+//! Writes types.
 
 use jzon::number::Number;
 use jzon::{JsonValue, array, object};
@@ -36,7 +36,9 @@ fn shape(shape: &Shape) -> JsonValue {
         Shape::Enum { underlying, values } => {
             object! { Enum: { underlying: scalar(*underlying), values: list(values, &enumerator) } }
         }
+        // A tag is made when a launcher is, and so is never stored.
         Shape::Opaque | Shape::Tag => "Opaque".into(),
+        Shape::Incomplete => "Incomplete".into(),
     }
 }
 
@@ -65,17 +67,20 @@ pub(super) fn ty(value: &Type) -> JsonValue {
             }
         },
         Type::TensorMap => "TensorMap".into(),
-        Type::Pointer { pointee, access } => {
-            let access = match access {
-                Access::Read => "Read",
-                Access::Write => "Write",
-            };
-            object! { Pointer: { pointee: pointee.as_deref().map(ty), access: access } }
+        Type::Pointer { pointee, access: own } => {
+            object! { Pointer: { pointee: pointee.as_deref().map(ty), access: access(*own) } }
         }
         Type::Array { element, len } => object! { Array: { element: ty(element), len: *len } },
         Type::Defined(key) => object! { Defined: key.0 },
         Type::Empty => "Empty".into(),
         Type::Word => "Word".into(),
+    }
+}
+
+pub(super) fn access(access: Access) -> &'static str {
+    match access {
+        Access::Read => "Read",
+        Access::Write => "Write",
     }
 }
 
@@ -94,5 +99,7 @@ fn scalar(scalar: Scalar) -> JsonValue {
         Scalar::F8E5M2 => "F8E5M2",
         Scalar::Texture => "Texture",
         Scalar::Surface => "Surface",
+        Scalar::Stream => "Stream",
+        Scalar::Event => "Event",
     })
 }

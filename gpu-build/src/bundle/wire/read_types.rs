@@ -1,4 +1,4 @@
-//! Reads the types of version 1.
+//! Reads types.
 
 use model::types::{
     Access, Definition, Definitions, Layout, Location, Member, Place, Scalar, Shape, Type, TypeKey,
@@ -40,6 +40,7 @@ fn shape(field: Field) -> Read<Shape> {
             values: inner.get("values").list(&enumerator)?,
         },
         ("Opaque", _) => Shape::Opaque,
+        ("Incomplete", _) => Shape::Incomplete,
         _ => return Err(field.is_not("a shape")),
     })
 }
@@ -85,7 +86,7 @@ pub(super) fn ty(field: Field) -> Read<Type> {
     })
 }
 
-fn access(field: Field) -> Read<Access> {
+pub(super) fn access(field: Field) -> Read<Access> {
     Ok(match field.variant()?.0 {
         "Read" => Access::Read,
         "Write" => Access::Write,
@@ -108,6 +109,8 @@ fn scalar(field: Field) -> Read<Scalar> {
         ("F8E5M2", _) => Scalar::F8E5M2,
         ("Texture", _) => Scalar::Texture,
         ("Surface", _) => Scalar::Surface,
+        ("Stream", _) => Scalar::Stream,
+        ("Event", _) => Scalar::Event,
         _ => return Err(field.is_not("a scalar")),
     })
 }

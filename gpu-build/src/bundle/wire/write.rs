@@ -1,54 +1,30 @@
-//! Writes the recipes and modules of version 1.
+//! Writes recipes and modules.
 
 use jzon::object::Object as Fields;
 use jzon::{JsonValue, array, object};
 use model::binary::{Binary, Format, Object, Package};
 use model::digest::Blob;
 use model::interface::{Bounds, Global, Kernel, Parameter, Passing, Resources, Signature, Usage};
-use model::target::{Code, Scope, Target};
+use model::target::{Code, Release, Scope, Target};
 
-use super::Blobs;
+use super::body::Blobs;
 use super::write_types::{definitions, location, ty};
-use crate::bundle::contents::Contents;
 use crate::bundle::json::list;
 use crate::bundle::recipe::Recipe;
 
-/// The images that the manifest names are added to `blobs`.
-pub(super) fn bundle(
-    targets: &[(Target, Code)],
-    recipes: &[Recipe],
-    contents: &Contents,
-    blobs: &mut Blobs,
-) -> Result<JsonValue, String> {
-    let mut modules = Vec::new();
-    for one in &contents.modules {
-        if let Some(kernel) = one.interface.kernels.iter().find(|kernel| !can_be_stored(kernel)) {
-            return Err(format!(
-                "version 1 of the format cannot say how `{}` is launched",
-                kernel.name
-            ));
-        }
-        modules.push(module(one, blobs));
-    }
-    let libdevice = contents.libdevice.as_ref().map(|bytes| blob(bytes, blobs));
-    Ok(object! {
-        targets: list(targets, &|(first, second)| array![target(first), code(*second)]),
-        recipes: list(recipes, &recipe),
-        contents: { modules: JsonValue::Array(modules), libdevice: libdevice },
-    })
+pub(super) fn listed_target((first, second): &(Target, Code)) -> JsonValue {
+    array![target(first), code(*second)]
 }
 
-/// Version 1 has memrefs, but no other way to pass an argument, and no demand for shared memory.
-fn can_be_stored(kernel: &Kernel) -> bool {
-    kernel.signature.passings.iter().all(|(_, passing)| matches!(passing, Passing::MemRef { .. }))
-        && kernel.resources.iter().all(|(_, row)| row.bounds.dynamic_shared_bytes.is_none())
+pub(super) fn release(release: Release) -> JsonValue {
+    object! { major: release.major, minor: release.minor }
 }
 
-fn texts<'a>(texts: impl IntoIterator<Item = &'a String>) -> JsonValue {
+pub(super) fn texts<'a>(texts: impl IntoIterator<Item = &'a String>) -> JsonValue {
     JsonValue::Array(texts.into_iter().map(|text| text.as_str().into()).collect())
 }
 
-fn recipe(recipe: &Recipe) -> JsonValue {
+pub(super) fn recipe(recipe: &Recipe) -> JsonValue {
     let mut settings = Fields::new();
     for (setter, value) in &recipe.settings {
         settings.insert(setter, value.clone());
@@ -66,22 +42,21 @@ fn recipe(recipe: &Recipe) -> JsonValue {
     }
 }
 
-fn blob(bytes: &Blob, blobs: &mut Blobs) -> JsonValue {
+/// The manifest names an image by its digest, and the image itself is added to `blobs`.
+pub(super) fn blob(bytes: &Blob, blobs: &mut Blobs) -> JsonValue {
     blobs.insert(bytes.digest, bytes.clone());
     bytes.digest.to_string().into()
 }
 
-fn module(module: &Binary, blobs: &mut Blobs) -> JsonValue {
+pub(super) fn module(module: &Binary, blobs: &mut Blobs) -> JsonValue {
     let formats: Vec<_> = module.formats.iter().map(|one| format(*one).into()).collect();
-    let toolkit =
-        module.toolkit.map(|release| object! { major: release.major, minor: release.minor });
     object! {
         path: texts(&module.path),
         source: module.source.as_str(),
         formats: JsonValue::Array(formats),
         section: module.section.as_deref(),
         requirement: module.requirement.as_deref(),
-        toolkit: toolkit,
+        toolkit: module.toolkit.map(release),
         interface: {
             kernels: list(&module.interface.kernels, &kernel),
             globals: list(&module.interface.globals, &global),
@@ -130,9 +105,12 @@ fn signature(signature: &Signature) -> JsonValue {
         object! { name: one.name.as_deref(), spelling: one.spelling.as_str(), ty: ty(&one.ty) }
     };
     let mut memrefs = Vec::new();
+    let mut implicit = Vec::new();
     for &(first, passing) in &signature.passings {
-        if let Passing::MemRef { rank } = passing {
-            memrefs.push(object! { first: first, rank: rank });
+        match passing {
+            Passing::MemRef { rank } => memrefs.push(object! { first: first, rank: rank }),
+            Passing::Implicit => implicit.push(first.into()),
+            Passing::Direct => {}
         }
     }
     object! {
@@ -141,6 +119,7 @@ fn signature(signature: &Signature) -> JsonValue {
         docs: texts(&signature.docs),
         parameters: list(&signature.parameters, &parameter),
         memrefs: JsonValue::Array(memrefs),
+        implicit: JsonValue::Array(implicit),
     }
 }
 
@@ -178,19 +157,17 @@ fn usage(usage: &Usage) -> JsonValue {
 }
 
 fn bounds(bounds: &Bounds) -> JsonValue {
-    let mut fields = object! {
+    object! {
         max_threads: bounds.max_threads,
         min_blocks: bounds.min_blocks,
         block: bounds.block.map(|sizes| numbers(&sizes)),
         cluster: bounds.cluster.map(|sizes| numbers(&sizes)),
-    };
-    if bounds.grid_counts_clusters {
-        fields["grid_counts_clusters"] = true.into();
+        grid_counts_clusters: bounds.grid_counts_clusters,
+        dynamic_shared_bytes: bounds.dynamic_shared_bytes,
     }
-    fields
 }
 
-fn target(target: &Target) -> JsonValue {
+pub(super) fn target(target: &Target) -> JsonValue {
     match target {
         Target::Nvidia(arch) => {
             object! { Nvidia: { capability: arch.capability.0, scope: scope(arch.scope) } }

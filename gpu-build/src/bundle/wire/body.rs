@@ -1,36 +1,19 @@
-//! Version 1 of a bundle's body: the manifest's length, the manifest in JSON, and then the images.
-//!
-//! This folder owns every name and shape in that JSON. `read` and `write` convert between it and the
-//! model, field by field, so a change to the model changes nothing that is stored.
-
-mod field;
-mod read;
-mod read_types;
-mod write;
-mod write_types;
+//! What every version's body has: the manifest's length, the manifest in JSON, and then the images.
 
 use std::collections::BTreeMap;
 
 use jzon::{JsonValue, array, object};
 use model::digest::{Blob, Digest};
-use model::target::{Code, Target};
 
-use super::contents::{Bundle, Contents};
-use super::recipe::Recipe;
-use field::Field;
+use super::field::{Field, Read};
+use crate::bundle::contents::Bundle;
 
 /// The images by their digests, which stand for them in the manifest.
-type Blobs = BTreeMap<Digest, Blob>;
+pub(super) type Blobs = BTreeMap<Digest, Blob>;
 
-pub(super) fn write(
-    targets: &[(Target, Code)],
-    recipes: &[Recipe],
-    contents: &Contents,
-) -> Result<Vec<u8>, String> {
-    let mut blobs = Blobs::new();
-    let bundle = write::bundle(targets, recipes, contents, &mut blobs)?;
+pub(super) fn write(bundle: JsonValue, blobs: &Blobs) -> Vec<u8> {
     let mut index = Vec::new();
-    for (digest, blob) in &blobs {
+    for (digest, blob) in blobs {
         index.push(array![digest.to_string(), blob.len()]);
     }
     let manifest = object! { bundle: bundle, blobs: JsonValue::Array(index) }.dump();
@@ -40,10 +23,11 @@ pub(super) fn write(
     for blob in blobs.values() {
         body.extend_from_slice(blob);
     }
-    Ok(body)
+    body
 }
 
-pub(super) fn read(body: &[u8]) -> Result<Bundle, String> {
+/// `bundle` is the version's reader.
+pub(super) fn read(body: &[u8], bundle: fn(Field, &Blobs) -> Read<Bundle>) -> Read<Bundle> {
     let (manifest, mut images) = split(body).ok_or("the manifest is longer than the file")?;
     let manifest = str::from_utf8(manifest).map_err(|cause| cause.to_string())?;
     let manifest = jzon::parse(manifest).map_err(|cause| cause.to_string())?;
@@ -59,7 +43,7 @@ pub(super) fn read(body: &[u8]) -> Result<Bundle, String> {
         let blob = Blob::from(bytes.to_vec());
         blobs.insert(blob.digest, blob);
     }
-    read::bundle(manifest.get("bundle"), &blobs)
+    bundle(manifest.get("bundle"), &blobs)
 }
 
 fn split(body: &[u8]) -> Option<(&[u8], &[u8])> {

@@ -1,4 +1,4 @@
-//! Reads the recipes and modules of version 1.
+//! Reads recipes and modules.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,29 +9,21 @@ use model::interface::{
 };
 use model::target::{Arch, Capability, Code, Release, Scope, Target};
 
-use super::Blobs;
+use super::body::Blobs;
 use super::field::{Field, Read};
 use super::read_types::{definitions, location, ty};
-use crate::bundle::contents::{Bundle, Contents};
 use crate::bundle::recipe::Recipe;
 
-pub(super) fn bundle(field: Field, blobs: &Blobs) -> Read<Bundle> {
-    let listed_target = |field: Field| {
-        let (first, second) = field.pair()?;
-        Ok((target(first)?, code(second)?))
-    };
-    let contents = field.get("contents");
-    Ok(Bundle {
-        targets: field.get("targets").list(&listed_target)?,
-        recipes: field.get("recipes").list(&recipe)?,
-        contents: Contents {
-            modules: contents.get("modules").list(&|one| module(one, blobs))?,
-            libdevice: contents.get("libdevice").optional(&|one| blob(one, blobs))?,
-        },
-    })
+pub(super) fn listed_target(field: Field) -> Read<(Target, Code)> {
+    let (first, second) = field.pair()?;
+    Ok((target(first)?, code(second)?))
 }
 
-fn recipe(field: Field) -> Read<Recipe> {
+pub(super) fn release(field: Field) -> Read<Release> {
+    Ok(Release { major: field.get("major").number()?, minor: field.get("minor").number()? })
+}
+
+pub(super) fn recipe(field: Field) -> Read<Recipe> {
     let mut recipe = Recipe {
         module: field.get("module").texts()?,
         settings: BTreeMap::new(),
@@ -50,14 +42,11 @@ fn recipe(field: Field) -> Read<Recipe> {
     Ok(recipe)
 }
 
-fn blob(field: Field, blobs: &Blobs) -> Read<Blob> {
+pub(super) fn blob(field: Field, blobs: &Blobs) -> Read<Blob> {
     blobs.get(&field.digest()?).cloned().ok_or("an image is missing".into())
 }
 
-fn module(field: Field, blobs: &Blobs) -> Read<Binary> {
-    let release = |field: Field| {
-        Ok(Release { major: field.get("major").number()?, minor: field.get("minor").number()? })
-    };
+pub(super) fn module(field: Field, blobs: &Blobs) -> Read<Binary> {
     let mut formats = BTreeSet::new();
     formats.extend(field.get("formats").list(&format)?);
     let interface = field.get("interface");
@@ -130,12 +119,16 @@ fn signature(field: Field) -> Read<Signature> {
     let memref = |field: Field| {
         Ok((field.get("first").number()?, Passing::MemRef { rank: field.get("rank").number()? }))
     };
+    let implicit = |field: Field| Ok((field.number()?, Passing::Implicit));
+    let mut passings = field.get("memrefs").list(&memref)?;
+    passings
+        .extend(field.get("implicit").optional(&|all| all.list(&implicit))?.unwrap_or_default());
     Ok(Signature {
         symbol: field.get("symbol").text()?,
         location: field.get("location").optional(&location)?,
         docs: field.get("docs").texts()?,
         parameters: field.get("parameters").list(&parameter)?,
-        passings: field.get("memrefs").list(&memref)?,
+        passings,
     })
 }
 
@@ -182,11 +175,11 @@ fn bounds(field: Field) -> Read<Bounds> {
         cluster: field.get("cluster").optional(&sizes)?,
         grid_counts_clusters: field.get("grid_counts_clusters").optional(&Field::flag)?
             == Some(true),
-        dynamic_shared_bytes: None,
+        dynamic_shared_bytes: field.get("dynamic_shared_bytes").optional(&Field::number)?,
     })
 }
 
-fn target(field: Field) -> Read<Target> {
+pub(super) fn target(field: Field) -> Read<Target> {
     Ok(match field.variant()? {
         ("Nvidia", arch) => Target::Nvidia(Arch {
             capability: Capability(arch.get("capability").number()?),

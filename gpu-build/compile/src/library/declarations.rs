@@ -1,0 +1,84 @@
+//! Has the host compiler describe the functions of one source.
+//!
+//! nvcc's last step compiles the host code. That step is run again here with debug info, into a file
+//! of its own, so the object that is linked stays exactly what nvcc makes.
+
+use std::fs;
+
+use formats::dry_run::{self, DryRun};
+use formats::host_object;
+use model::error::{self, Error, Result};
+use model::inputs::Inputs;
+use model::library::Declarations;
+use model::plan::Dialect;
+use reflect::Files;
+use services::files;
+use services::scratch::Scratch;
+
+use super::arguments::OUTPUT;
+use crate::backend::nvcc::Nvcc;
+
+const DESCRIBED: &str = "described.o";
+
+/// These come last, and so undo any of the user's flags that would hide the debug info.
+const FOR_DEBUG_INFO: &str =
+    "-g2 -gdwarf-4 -gz=none -gno-split-dwarf -fno-debug-types-section -fno-lto -fpermissive -w";
+
+/// How far nvcc's steps have been run in a scratch folder.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Progress {
+    Preprocessed,
+    Compiled,
+}
+
+/// `steps` are those that nvcc would run in this folder, and `inputs` what they read.
+pub(super) fn describe(
+    nvcc: &Nvcc,
+    steps: &DryRun,
+    progress: Progress,
+    inputs: &Inputs,
+    scratch: &Scratch,
+) -> Result<Declarations> {
+    let root = &nvcc.services.env.root;
+    let run = |command: String| {
+        nvcc.check(&nvcc.run_shown(steps, &[command], root, scratch)?, None).map(drop)
+    };
+    let missing = |step: &str| problem(nvcc, &format!("`nvcc --dryrun` shows no {step}"));
+    let last = steps.commands.iter().rfind(|line| line.contains(OUTPUT));
+    let (before, after) =
+        last.and_then(|line| line.rsplit_once(OUTPUT)).ok_or_else(|| missing("host compile"))?;
+    let compile = format!("{before}{DESCRIBED}{after} {FOR_DEBUG_INFO}");
+
+    if nvcc.dialect == Dialect::Cuda {
+        let front_end = steps.command_of("cudafe++").ok_or_else(|| missing("front end"))?;
+        if progress == Progress::Preprocessed {
+            run(front_end.to_owned())?;
+        }
+        // The stub defines a host function for each kernel, and holds all the device code.
+        let words = dry_run::words(front_end);
+        let stub = words.iter().skip_while(|word| *word != "--stub_file_name").nth(1);
+        files::write(&scratch.path().join(stub.ok_or_else(|| missing("stub"))?), b"")?;
+        // The text is preprocessed, so the level changes no declaration. Some intrinsics need one.
+        run(format!("{compile} -O0")).or_else(|_| run(compile))?;
+    } else {
+        run(compile)?;
+    }
+
+    let object = host_object::parse(&files::read(&scratch.path().join(DESCRIBED))?)
+        .map_err(|cause| problem(nvcc, &format!("its host object cannot be read: {cause}")))?;
+    Ok(reflect::host::read(object, Files { root, inputs, read: &|path| fs::read(path).ok() }))
+}
+
+fn problem(nvcc: &Nvcc, text: &str) -> Error {
+    error::in_source(&nvcc.unit.source.path, text)
+}
+
+/// Only Linux's compilers write ELF and DWARF.
+pub(super) fn check_host(nvcc: &Nvcc) -> Result<()> {
+    if !nvcc.services.env.target_triple().contains("windows") {
+        return Ok(());
+    }
+    let text = "MSVC's debug info cannot be read. Declare its functions by hand, or leave them out \
+                with `cfg(windows)`";
+    Err(problem(nvcc, text))
+}

@@ -1,0 +1,99 @@
+//! Whether Rust passes a mirrored type to a function in the way that C++ does.
+//!
+//! A kernel's arguments are plain bytes. A host function's are not: the calling convention looks at
+//! a small struct's members to choose registers, and C++ passes some classes by a hidden pointer.
+
+use formats::dwarf::{Graph, Node, Tag};
+use model::types::{Definitions, Place, Scalar, Shape, Type};
+
+use crate::records::{MAX_DEPTH, MAX_MEMBERS};
+
+/// A larger struct is passed in memory, unless it is nothing but floats and so has no gaps.
+const MAX_BYTES_IN_REGISTERS: u64 = 16;
+
+/// The error is a clause that says why it does not.
+pub(super) fn check(
+    graph: &Graph,
+    node: &Node,
+    ty: &Type,
+    types: &Definitions,
+) -> Result<(), &'static str> {
+    let is_half_float = matches!(ty, Type::Scalar(Scalar::F16 | Scalar::Bf16));
+    if (is_half_float && node.tag == Tag::BaseType) || *ty == Type::TensorMap {
+        return Err("which Rust would pass in another way");
+    }
+    if !is_trivial(graph, node, 0, &mut { MAX_MEMBERS }) {
+        return Err("which has its own way to be copied or destroyed");
+    }
+    let is_small = ty.layout(types).is_some_and(|layout| layout.size <= MAX_BYTES_IN_REGISTERS);
+    let is_opaque = ty.key().is_some_and(|key| types[&key].shape == Shape::Opaque);
+    if is_opaque || (is_small && !is_plain(ty, types)) {
+        return Err("whose layout Rust would put in other registers");
+    }
+    Ok(())
+}
+
+/// Whether it and its members are copied and destroyed as plain bytes. `room` limits the work.
+fn is_trivial(graph: &Graph, node: &Node, depth: usize, room: &mut usize) -> bool {
+    let inner_is_trivial = |inner: &Node, room: &mut usize| match graph.resolve(inner.ty) {
+        Some((_, inner)) => depth < MAX_DEPTH && is_trivial(graph, inner, depth + 1, room),
+        None => true,
+    };
+    if node.tag == Tag::ArrayType {
+        return inner_is_trivial(node, room);
+    }
+    if node.is_passed_by_reference {
+        return false;
+    }
+    node.children.iter().filter_map(|id| graph.get(*id)).all(|child| {
+        *room = room.saturating_sub(1);
+        match child.tag {
+            _ if *room == 0 => false,
+            // The only member that a compiler adds is the pointer to a table of virtual functions.
+            Tag::Member | Tag::Inheritance if !child.is_declaration => {
+                !child.is_artificial && inner_is_trivial(child, room)
+            }
+            Tag::Subprogram => child.is_artificial || !copies_or_destroys(graph, node, child),
+            _ => true,
+        }
+    })
+}
+
+fn copies_or_destroys(graph: &Graph, class: &Node, method: &Node) -> bool {
+    let name = method.name.as_deref().unwrap_or_default();
+    let class_name = class.name.as_deref().unwrap_or_default().split('<').next();
+    let is_own_class = |reference: &Node| {
+        graph.resolve(reference.ty).is_some_and(|(_, referred)| referred.name == class.name)
+    };
+    let first = graph.children(method, Tag::FormalParameter).find(|one| !one.is_artificial);
+    let takes_own_class = first.and_then(|first| graph.resolve(first.ty)).is_some_and(|(_, ty)| {
+        matches!(ty.tag, Tag::ReferenceType | Tag::RvalueReferenceType) && is_own_class(ty)
+    });
+    let is_special = name.starts_with('~') || (Some(name) == class_name && takes_own_class);
+    is_special && !method.is_defaulted
+}
+
+/// Whether its mirror has the members and nothing else: no padding, and no bytes for bit-fields.
+fn is_plain(ty: &Type, types: &Definitions) -> bool {
+    let definition = match ty {
+        Type::Array { element, .. } => return is_plain(element, types),
+        Type::Defined(key) => &types[key],
+        _ => return true,
+    };
+    if matches!(definition.shape, Shape::Enum { .. }) {
+        return true;
+    }
+    let is_union = matches!(definition.shape, Shape::Union(_));
+    let mut end = 0u64;
+    for member in definition.members() {
+        let Some(layout) = member.ty.layout(types) else { return false };
+        let offset = if is_union { 0 } else { end.next_multiple_of(layout.align) };
+        let is_in_place =
+            member.place == Place::Bytes(offset) && layout.align <= definition.layout.align;
+        if !is_in_place || !is_plain(&member.ty, types) {
+            return false;
+        }
+        end = end.max(offset + layout.size);
+    }
+    end.next_multiple_of(definition.layout.align) == definition.layout.size
+}

@@ -1,0 +1,140 @@
+//! The declarations of a library's `extern "C"` functions, from the host compiler's debug info.
+
+mod by_value;
+mod prototype;
+
+use std::collections::HashMap;
+
+use formats::dwarf::{Graph, Id, Node, Tag};
+use formats::host_object::HostObject;
+use formats::symbol;
+use model::library::{Declarations, Function};
+use model::text::list;
+use model::types::{Shape, Type, TypeKey};
+
+use crate::mirror::Mirror;
+use crate::probe::Answer;
+use crate::records::{MAX_DEPTH, is_definition};
+use crate::sort::sort_by;
+use crate::{Files, comments, identity, spelling};
+
+/// nvcc gives each `__device__` function a host body that only exits, with a variable of this name.
+const IN_DEVICE_FUNCTIONS: &str = "___";
+
+/// The object must have been compiled without nvcc's stubs, which would define the kernels too.
+pub fn read(object: HostObject, files: Files) -> Declarations {
+    let HostObject { functions: mut symbols, mut graph, files: paths } = object;
+    files.mark_foreign(&paths, &mut graph);
+    let locate = |node: &Node| files.locate(node, &paths);
+    let mut mirror = Mirror::for_host(&graph, answers(&graph), &locate);
+    let mut declarations = Declarations::default();
+    let mut nodes = Vec::new();
+    sort_by(&mut symbols, &|a, b| a.cmp(b));
+    for name in symbols {
+        let node = graph.symbols.get(&name).and_then(|id| graph.get(*id));
+        let is_c = !name.starts_with("_Z") && name != "main";
+        let Some(node) = node.filter(|node| is_c && !is_device_function(&graph, node)) else {
+            continue;
+        };
+        match prototype::read(&graph, node, &mut mirror) {
+            Ok(prototype) => {
+                let spelling = spelling(&graph, &name, node);
+                let location = locate(node);
+                let docs = Vec::new();
+                declarations.functions.push(Function { name, location, docs, spelling, prototype });
+                nodes.push(Some(node));
+            }
+            Err(reason) => declarations.omissions.push((name, reason)),
+        }
+    }
+
+    let all_docs = comments::above_each(&nodes, &paths, files);
+    for (function, docs) in declarations.functions.iter_mut().zip(all_docs) {
+        function.docs = docs;
+    }
+    let Declarations { functions, types, .. } = &mut declarations;
+    *types = mirror.finish();
+    identity::rekey_types(types, &mut |visit| for_each_key(functions, visit));
+    declarations
+}
+
+/// The declarations of a library, from those of its sources.
+pub fn join(of_sources: Vec<Declarations>) -> Declarations {
+    let mut all = Declarations::default();
+    for mut one in of_sources {
+        all.functions.append(&mut one.functions);
+        all.omissions.append(&mut one.omissions);
+        identity::add_missing(&one.types, &mut all.types);
+        all.failure = all.failure.or(one.failure);
+    }
+    // Several sources may define a weak function, and the linker takes the first.
+    sort_by(&mut all.functions, &|a, b| a.name.cmp(&b.name));
+    all.functions.dedup_by(|later, first| later.name == first.name);
+    complete_types(&mut all);
+    all
+}
+
+/// A struct that one source defines and another only declares is one type.
+fn complete_types(declarations: &mut Declarations) {
+    let Declarations { functions, types, .. } = declarations;
+    let mut complete = HashMap::new();
+    for (key, definition) in types.iter().filter(|(_, one)| one.shape != Shape::Incomplete) {
+        complete.insert(definition.cpp_name().to_owned(), *key);
+    }
+    for_each_key(functions, &mut |key| {
+        let definition = &types[key];
+        if definition.shape == Shape::Incomplete {
+            *key = *complete.get(definition.cpp_name()).unwrap_or(key);
+        }
+    });
+    identity::rekey_types(types, &mut |visit| for_each_key(functions, visit));
+}
+
+fn for_each_key(functions: &mut [Function], visit: &mut dyn FnMut(&mut TypeKey)) {
+    for function in functions {
+        function.prototype.for_each_type(&mut |ty: &mut Type| {
+            if let Some(key) = ty.key_mut() {
+                visit(key);
+            }
+        });
+    }
+}
+
+fn is_device_function(graph: &Graph, function: &Node) -> bool {
+    let mut variables = graph.children(function, Tag::Variable);
+    variables.any(|variable| variable.name.as_deref() == Some(IN_DEVICE_FUNCTIONS))
+}
+
+/// Host compilers state the scope of each type, so no probe is needed for its qualified name.
+fn answers(graph: &Graph) -> HashMap<Id, Answer> {
+    let mut answers = HashMap::new();
+    for (id, node) in graph.nodes().filter(|(_, node)| is_definition(node)) {
+        let qualified_name = qualified_name(graph, node);
+        answers.insert(id, Answer { align: None, qualified_name, underlying: None });
+    }
+    answers
+}
+
+/// It is empty for a type that has no name.
+fn qualified_name(graph: &Graph, node: &Node) -> String {
+    let Some(own) = &node.name else { return String::new() };
+    let mut name = symbol::name(own);
+    let scopes = std::iter::successors(Some(node), |inner| graph.get(inner.parent?));
+    for scope in scopes.skip(1).take(MAX_DEPTH).filter(|scope| scope.tag != Tag::CompileUnit) {
+        if let Some(outer) = &scope.name {
+            name = format!("{outer}::{name}");
+        }
+    }
+    name
+}
+
+fn spelling(graph: &Graph, name: &str, function: &Node) -> String {
+    let mut parameters = Vec::new();
+    for parameter in graph.children(function, Tag::FormalParameter) {
+        let ty = spelling::spell(graph, parameter.ty);
+        let text = format!("{ty} {}", parameter.name.as_deref().unwrap_or_default());
+        parameters.push(text.trim_end().to_owned());
+    }
+    parameters.extend(graph.children(function, Tag::UnspecifiedParameters).map(|_| "...".into()));
+    format!("{} {name}({})", spelling::spell(graph, function.ty), list(parameters))
+}

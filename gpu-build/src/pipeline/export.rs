@@ -1,0 +1,75 @@
+//! When a build writes its bundle, and what goes into it.
+
+use std::time::SystemTime;
+
+use compile::Services;
+use model::error::{Result, gather};
+use model::inputs::Inputs;
+use services::env::Env;
+
+use super::{library, prebuilt};
+use crate::bundle::{self, Bundle, Contents, Recipe, StoredLibrary, Subject};
+use crate::plan::Plan;
+use crate::settings::Build;
+
+/// The variable reaches the scripts of dependencies too, so its value names the package.
+pub(super) fn is_asked_for(build: &Build, env: &Env) -> bool {
+    let is_this_package = |package| Some(package) == Env::from_cargo("CARGO_PKG_NAME");
+    build.prebuilt.is_some() && env.var("GPU_BUILD_EXPORT").is_some_and(is_this_package)
+}
+
+/// `inputs` has what was read for each module, since the build `started`.
+pub(super) fn save(
+    build: &Build,
+    plan: &Plan,
+    contents: &Contents,
+    inputs: &[Inputs],
+    compiled: &[library::Built],
+    started: SystemTime,
+    services: Services,
+) -> Result<()> {
+    let Services { env, out_dir, .. } = services;
+    bundle::refuse_variables(env)?;
+    let build_archs = build.options.archs.as_deref();
+    let toolkit = services.toolkit.if_used().map(|toolkit| &*toolkit.root);
+    let recipes = gather(plan.modules.iter().zip(inputs).map(|(module, inputs)| {
+        let subject =
+            Subject::new(&module.settings, &module.plan.options, build_archs, env, out_dir);
+        Recipe::of(&subject, inputs.clone(), toolkit, started)
+    }))?;
+
+    let mut subjects = Vec::new();
+    for one in &plan.libraries {
+        subjects.push(Subject::new(&one.settings, &one.plan.options, build_archs, env, out_dir));
+    }
+    let mut libraries = gather(subjects.iter().zip(compiled).map(|(subject, built)| {
+        let recipe = Recipe::of(subject, built.inputs.clone(), toolkit, started)?;
+        Ok(StoredLibrary { host: env.target_triple(), recipe, archive: built.archive.clone() })
+    }))?;
+    let path = prebuilt::path(build, services)?;
+    if let Ok(earlier) = bundle::open(&path, env) {
+        libraries.extend(of_other_hosts(earlier, plan, &subjects, env));
+    }
+    libraries.sort_by(|a, b| a.host.cmp(&b.host));
+    bundle::save(&path, &plan.declared, &recipes, contents, &libraries, env)
+}
+
+/// The libraries that were exported for other machines, as long as their sources are unchanged.
+fn of_other_hosts(earlier: Bundle, plan: &Plan, now: &[Subject], env: &Env) -> Vec<StoredLibrary> {
+    let mut libraries = earlier.libraries;
+    libraries.retain(|stored| stored.host != env.target_triple());
+    libraries.retain(|StoredLibrary { host, recipe, archive }| {
+        let index = plan.libraries.iter().position(|one| one.plan.name == archive.name);
+        let is_current = earlier.targets == plan.declared
+            && index.is_none_or(|index| recipe.changed_files(&now[index]).is_empty());
+        if !is_current {
+            env.warn(&format!(
+                "the library `{}` for {host} was out of date, and is no longer in the bundle. \
+                 Export again with `--target {host}`",
+                archive.name
+            ));
+        }
+        is_current
+    });
+    libraries
+}
