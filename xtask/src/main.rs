@@ -21,6 +21,7 @@ cargo xtask bench    time builds beside cudaforge and nvcc; names choose rows, a
 cargo xtask bundle   pack the GPU tests and examples into dist/, for a machine without Rust
 
 cargo xtask candle   build examples/candle, which takes many minutes, and run it if there is a GPU
+cargo xtask mistral  the same for examples/mistral, and count its kernels that have launchers
 cargo xtask packages use the packaged crates and the git URL from a crate outside the checkout
 cargo xtask toolkits run the core of the tests on CUDA 12.4, 12.6, 12.8, 12.9, 13.0 and the newest 13.x, or on those named
 cargo xtask oldest   build the README's example and split sources on CUDA 12.4
@@ -36,6 +37,7 @@ CUDA 12 comes from conda-forge, and needs micromamba.";
 const THIRD_PARTY: &str = "third-party-tests";
 const THIRD_PARTY_ARCHS: &str = "90";
 const CANDLE: &str = "candle";
+const MISTRAL: &str = "mistral";
 
 fn main() -> ExitCode {
     let args: Vec<_> = std::env::args().skip(1).collect();
@@ -51,6 +53,7 @@ fn main() -> ExitCode {
         ["candle"] => {
             || run(theirs(if has_gpu() { "run" } else { "build" }, CANDLE).arg("--release"))
         }
+        ["mistral"] => mistral,
         ["packages"] => packages::packages,
         ["toolkits", ..] => toolkits::toolkits,
         ["oldest"] => toolkits::oldest,
@@ -97,7 +100,15 @@ fn has_gpu() -> bool {
 /// A Cargo command for all packages but those that compile others' kernels.
 fn ours(subcommand: &str) -> Command {
     let mut command = cargo(subcommand);
-    command.args(["--workspace", "--exclude", THIRD_PARTY, "--exclude", CANDLE]);
+    command.args([
+        "--workspace",
+        "--exclude",
+        THIRD_PARTY,
+        "--exclude",
+        CANDLE,
+        "--exclude",
+        MISTRAL,
+    ]);
     command
 }
 
@@ -149,6 +160,27 @@ fn test() -> Result {
     run(&mut ours("test")).and_then(|()| run(&mut theirs("test", THIRD_PARTY)))
 }
 
+/// Its build scripts choose their sources by the target list, so that is never the portable one.
+fn for_mistral(subcommand: &str) -> Command {
+    let mut command = theirs(subcommand, MISTRAL);
+    if std::env::var_os("GPU_BUILD_ARCHS").is_none() && has_gpu() {
+        command.env("GPU_BUILD_ARCHS", "native");
+    }
+    command
+}
+
+fn mistral() -> Result {
+    let with_corpus = |subcommand| {
+        let mut command = for_mistral(subcommand);
+        command.args(["--release", "--features=corpus"]);
+        command
+    };
+    run(with_corpus("test").args(["--", "--nocapture"]))?;
+    run(with_corpus("clippy").args(["--all-targets", "--", "-D", "warnings"]))?;
+    run(with_corpus("doc").args(["--no-deps", "--lib"]).env("RUSTDOCFLAGS", "-D warnings"))?;
+    run(&mut with_corpus(if has_gpu() { "run" } else { "build" }))
+}
+
 fn faults() -> Result {
     let disks = (1..=24).map(|step| step * 4).chain((1..=24).map(|step| step * 160));
     let disks: Vec<_> = disks.map(|kilobytes| kilobytes.to_string()).collect();
@@ -166,12 +198,14 @@ fn differential() -> Result {
 
 fn lint() -> Result {
     run(cargo("fmt").args(["--all", "--check"]))?;
-    // As on docs.rs, its static library is not compiled, since nothing is linked.
+    // As on docs.rs, the examples' static libraries are only declared, since nothing is linked.
     let mut candle = theirs("clippy", CANDLE);
     candle.env("DOCS_RS", "1");
     for mut clippy in [ours("clippy"), theirs("clippy", THIRD_PARTY), candle] {
         run(clippy.args(["--all-targets", "--all-features", "--", "-D", "warnings"]))?;
     }
+    // Its one feature only adds generated code, which `cargo xtask mistral` checks.
+    run(for_mistral("clippy").env("DOCS_RS", "1").args(["--all-targets", "--", "-D", "warnings"]))?;
     for mut doc in [ours("doc"), theirs("doc", THIRD_PARTY)] {
         run(doc.args(["--no-deps", "--all-features"]).env("RUSTDOCFLAGS", "-D warnings"))?;
     }
