@@ -5,6 +5,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let src = package::folder("candle-kernels")?.join("src");
     let mut build = gpu_build::Build::new();
     build.dir(&src).std("c++17").flag("--expt-relaxed-constexpr").exclude("moe_align.cu");
+    build.modules("affine", |module| module.family("affine_{}"));
     build.library("moe", |library| {
         library.dir(src.join("moe")).dir(src.join("mmq_gguf")).file(src.join("mmvq_gguf.cu"));
         if cfg!(feature = "cutile") {

@@ -1,6 +1,7 @@
 //! Builds the kernels that the GPU tests launch.
 
 mod clusters;
+mod generic;
 mod random;
 mod routes;
 
@@ -27,6 +28,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
                 .define("OFFSET", "2")
                 .instantiate("total<float, 3>", "total_3")
         })
+        .module("generic", generic::configure)
         .module("in_parts", |m| m.file("kernels/parts.cu").split(true))
         .module("math::exact", |m| m.file("kernels/math.cu").opt_level(1))
         .module("math::flushing", |m| m.file("kernels/math.cu").ftz(true))

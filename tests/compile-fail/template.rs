@@ -1,4 +1,4 @@
-// A template's instance has no launcher unless `instantiate` names it.
+// A template's launcher takes its values after the launch.
 include!("../prelude.rs");
 
 fn case(stream: &CudaStream, launch: Launch, out: &mut CudaSlice<i32>) {

@@ -3,6 +3,7 @@
 mod arguments;
 mod clusters;
 mod examples;
+mod generic;
 mod launches;
 mod loading;
 mod names;
@@ -43,6 +44,7 @@ fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
     Ok(harness::main([
         arguments::trials(),
         names::trials(),
+        generic::trials(),
         launches::trials(),
         clusters::trials(),
         streams::trials(),

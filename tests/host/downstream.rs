@@ -61,8 +61,9 @@ impl Crate {
             }}"
         );
         project.write("build.rs", script);
-        for source in ["snapshots/plain.cu", "snapshots/types.cu", "snapshots/hand.ptx"] {
-            project.write(source, fs::read(tests_dir().join(source)).unwrap());
+        for name in ["plain.cu", "types.cu", "generic.cu", "hand.ptx"] {
+            let source = Path::new("snapshots").join(name);
+            project.write(&source, fs::read(tests_dir().join(&source)).unwrap());
         }
         Self { project, _turn: turn }
     }
@@ -71,8 +72,7 @@ impl Crate {
         Path::new(env!("CARGO_TARGET_TMPDIR")).join("downstream")
     }
 
-    /// Whether it succeeded, and all that it printed.
-    pub fn cargo(&self, args: &[&str]) -> (bool, String) {
+    pub fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO"));
         command.current_dir(&self.project.root).args(args);
         command.env("CARGO_TARGET_DIR", Self::target_dir());
@@ -80,7 +80,12 @@ impl Crate {
         for name in TARGET_VARIABLES {
             command.env_remove(name);
         }
-        let output = command.output().unwrap();
+        command
+    }
+
+    /// Whether it succeeded, and all that it printed.
+    pub fn cargo(&self, args: &[&str]) -> (bool, String) {
+        let output = self.command(args).output().unwrap();
         let printed = [output.stderr, output.stdout].concat();
         (output.status.success(), String::from_utf8_lossy(&printed).into_owned())
     }
@@ -100,9 +105,17 @@ fn generated_code_is_free_of_warnings_in_both_editions() {
         .archs("90")
         .formats([Format::Fatbin, Format::Ptx])
         .embed("Text", "build.rs")
+        .map_type("Mode", "crate::Mode")
+        .modules("generic", |m| {
+            m.instances("apply<float, Negate, 64, Mode::{Off,On}>").instances("reduce<{int,float}>")
+        })
         .compile()?;"#;
     let code = "//! A crate.
         #![deny(warnings, missing_docs, unsafe_op_in_unsafe_fn, clippy::pedantic)]
+        /// Stands for the C++ enum, and has no trait that it can do without.
+        #[derive(Clone, Copy)]
+        #[repr(i32)]
+        pub enum Mode { #[doc = \"Off.\"] Off, #[doc = \"On.\"] On }
         /// Public.
         pub mod kernels { renamed::include_kernels!(); }
         mod unused { renamed::include_kernels!(); }";
@@ -218,9 +231,9 @@ fn a_program_starts_whether_or_not_there_is_a_driver() {
 /// C++'s keywords.
 fn generated_words() -> BTreeSet<String> {
     const KEYWORDS: &str = "bool char const default double else enum extern false float for if int \
-        long new return short static struct template this true union unsigned void";
+        long new return short static struct template typename this true union unsigned void";
     let mut words = BTreeSet::new();
-    for snapshot in ["plain.rs.snap", "types.rs.snap", "hand.rs.snap"] {
+    for snapshot in ["plain.rs.snap", "types.rs.snap", "generic.rs.snap", "hand.rs.snap"] {
         let text = fs::read_to_string(tests_dir().join("snapshots").join(snapshot)).unwrap();
         let lines = text.lines().filter(|line| !line.trim_start().starts_with("//"));
         let code = lines.flat_map(|line| line.split('"').step_by(2));
@@ -237,7 +250,7 @@ fn no_name_of_a_type_is_captured_by_generated_code() {
     assert!(["value", "other", "formatter", "size_of"].iter().all(|word| names.contains(*word)));
     // What derives and the prelude bring in without its being written out.
     let unwritten =
-        ["f", "state", "rhs", "Iterator", "Into", "From", "Sized", "Result", "Ok", "T0"];
+        ["f", "state", "rhs", "Iterator", "Into", "From", "Sized", "Result", "Ok", "T0", "item"];
     names.extend(unwritten.map(str::to_owned));
     // An enum becomes a tuple struct, which is the kind of name that a binding cannot shadow.
     let mut enums = String::new();
@@ -257,7 +270,11 @@ fn no_name_of_a_type_is_captured_by_generated_code() {
         #pragma pack()
         __device__ Flags flags;
         __global__ void k(Every* args, Flags stream, Either launch, Tight value, void* other) {{}}
-        namespace generic {{ __global__ void T0(void* any) {{}} }}"
+        namespace generic {{ __global__ void T0(void* any) {{}} }}
+        template <class Types, class T0, user::values V, user::item... I>
+        __global__ void t(Types kernel, T0* key, void* values) {{}}
+        template __global__ void t<user::Types, user::KINDS, user::values::a>(user::Types, user::KINDS*, void*);
+        template __global__ void t<int, int, user::values::a, user::item::a>(int, int*, void*);"
     );
     let build = r#"Build::new().dir("kernels").archs("90").formats([Format::Ptx]).compile()?;"#;
     let downstream = Crate::new("2024", "gpu-runtime", build);

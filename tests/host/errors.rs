@@ -111,7 +111,7 @@ fn a_template_without_an_instance_is_named() {
             project.build(&["file=k.cu", "archs=90"]).warnings(),
             &[
                 "k.cu: no instance is built of the kernel template `shift`. ",
-                ".instantiate(\"shift<…>\"",
+                ".instances(\"shift<…>\")",
             ],
         );
     }

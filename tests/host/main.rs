@@ -6,6 +6,8 @@ mod command;
 mod compilers;
 #[cfg(unix)]
 mod cudarc;
+#[cfg(target_os = "linux")]
+mod declarations;
 mod differential;
 mod docs;
 mod downstream;
@@ -14,6 +16,8 @@ mod errors;
 mod faults;
 mod flags;
 mod generated;
+#[cfg(unix)]
+mod git;
 mod inputs;
 mod ir;
 mod layouts;
@@ -27,12 +31,15 @@ mod prebuilt;
 mod project;
 mod readers;
 mod rebuilds;
+#[cfg(unix)]
+mod script;
 mod selection;
 mod snapshots;
 mod split;
 #[cfg(unix)]
 mod stale;
 mod targets;
+mod templates;
 #[cfg(unix)]
 mod toolkits;
 mod tutorial;

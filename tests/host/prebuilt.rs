@@ -177,9 +177,9 @@ fn a_damaged_or_newer_bundle_is_named_or_recompiled() {
         assert_has(user(&damaged).error(&BUILD), &[BUNDLE, "checksum is wrong"]);
         assert!(author.write(BUNDLE, damaged).build(&BUILD).image("k.fatbin") == expected);
     }
-    let mut newer = [&bundle[..8], &2u32.to_le_bytes()].concat();
+    let mut newer = [&bundle[..8], &3u32.to_le_bytes()].concat();
     newer.extend(*blake3::hash(&newer).as_bytes());
-    assert_has(user(&newer).error(&BUILD), &["format version 2", "cargo update"]);
+    assert_has(user(&newer).error(&BUILD), &["format version 3", "cargo update"]);
     assert_has(
         user(b"version https://git-lfs.github.com/spec/v1").error(&BUILD),
         &["git lfs pull"],
@@ -268,8 +268,11 @@ fn every_kind_of_type_survives_a_bundle() {
         here.join("kernels/values.cu"),
         Path::new(env!("OUT_DIR")).join("gpu-build/random.sources/echo/echo.cu"),
     ];
+    let generic = format!("file={}", here.join("kernels/generic.cuh").display());
     let files = [values, random].map(|path| format!("file={}", path.display()));
-    let settings = [&files[0], &files[1], "archs=90", "prebuilt=."];
+    let instances = "instances={ops::convert<float, int, ops::Rounding::Up>, apply<Double>}";
+    let of_generic = ["module=generic", &generic, instances, "family=cast_{}_{}"];
+    let settings = [&[&files[0], &files[1], "archs=90", "prebuilt=."][..], &of_generic].concat();
     let compiled = project.env("GPU_BUILD_EXPORT", "a-crate").build(&settings).rust();
     assert!(
         project.unset("GPU_BUILD_EXPORT").without_toolkit().build(&settings).rust() == compiled

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::Path;
+use std::process::Command;
 
 use gpu_build::__fuzz::{READERS, debug_info_input};
 
@@ -69,6 +70,10 @@ fn seeds() -> Vec<(&'static str, Vec<u8>)> {
         "file=plain.cu",
         "fatbinary=--compress=false",
     ]);
+    project.write("c.c", own("library/c.c"));
+    let mut host_compiler = Command::new("cc");
+    host_compiler.current_dir(&project.root).args(["-c", "-gdwarf-4", "c.c", "-o", "c.o"]);
+    assert!(host_compiler.status().unwrap().success());
     vec![
         ("ptx", own("kernels/inputs/hand.ptx")),
         ("ptx", built.image("plain.sm_90.ptx")),
@@ -84,6 +89,8 @@ fn seeds() -> Vec<(&'static str, Vec<u8>)> {
         ("fatbin", built.image("raw.fatbin")),
         ("cubin", built.image("plain.sm_90.cubin")),
         ("bundle", bundle_input(&own("bundle-v1/v1.gpubundle"))),
+        ("bundle", bundle_input(&own("bundle-v2/v2.gpubundle"))),
+        ("host-object", fs::read(project.root.join("c.o")).unwrap()),
         ("preprocessed", PREPROCESSED.into()),
         ("ir", own("routes/grid.mlir")),
         ("ir", METADATA.into()),

@@ -65,3 +65,9 @@ fn types() {
 fn ptx() {
     check("hand.ptx", &["file=hand.ptx", "formats=ptx,cubin"]);
 }
+
+#[test]
+fn generic() {
+    let instances = "instances={apply<float, Negate, {64,128}, Mode::On>, reduce<{int,float}>}";
+    check("generic.cu", &["module=generic", "file=generic.cu", instances, "family=fill_{}"]);
+}

@@ -256,7 +256,7 @@ fn a_killed_or_garbled_compiler_is_reported() {
 }
 
 /// The most programs that ran at once, by a log with `+` for each start and `-` for each end.
-fn most_running(log: &str) -> i32 {
+pub fn most_running(log: &str) -> i32 {
     let mut running = 0;
     let mut counts = Vec::new();
     for sign in log.lines() {

@@ -9,6 +9,7 @@ mod buffers;
 mod capture;
 mod contexts;
 mod driver_faults;
+mod generic;
 mod globals;
 mod harness;
 mod images;
@@ -29,6 +30,7 @@ static ALLOCATOR: Counting = Counting;
 fn main() -> ExitCode {
     harness::main([
         arguments::cases(),
+        generic::cases(),
         shapes::cases(),
         attributes::cases(),
         occupancy::cases(),

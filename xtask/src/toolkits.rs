@@ -9,8 +9,16 @@ use crate::{Result, executables, ours, root, run, target_dir, the_command};
 const RELEASES: [&str; 6] = ["12.4", "12.6", "12.8", "12.9", "13.0", "13"];
 
 /// These are about Cargo, LLVM, AMD or the cache's files, and snapshots have one release's figures.
-const NOT_THE_CORE: [&str; 6] =
-    ["amd::", "cache::", "downstream::", "faults::", "llvm::", "snapshots::"];
+const NOT_THE_CORE: [&str; 8] = [
+    "amd::",
+    "cache::",
+    "downstream::",
+    "faults::",
+    "git::",
+    "llvm::",
+    "snapshots::",
+    "tutorial::",
+];
 const README_EXAMPLE: &str = "downstream::the_readme_s_example";
 
 /// Goes on after a failure, and names every release that had one.

@@ -1,8 +1,7 @@
-//! Runs one of candle's kernels through its typed launcher, and two from its static library.
+//! Runs one of candle's kernels through a generic launcher, and two from its static library.
 
 use std::ffi::c_int;
 
-use gpu_runtime::cudarc::driver::sys::{CUdeviceptr, CUstream};
 use gpu_runtime::cudarc::driver::{DevicePtr, DevicePtrMut};
 use gpu_runtime::half::f16;
 use gpu_runtime::{Launch, Ptr};
@@ -11,26 +10,8 @@ mod kernels {
     gpu_runtime::include_kernels!();
 }
 
-unsafe extern "C" {
-    fn launch_mmvq_gguf_quantize_q8_1_f32(
-        x: CUdeviceptr,
-        quantized: CUdeviceptr,
-        len: c_int,
-        padded_len: c_int,
-        rows: c_int,
-        stream: CUstream,
-    );
-    fn launch_mmvq_gguf_q8_0_f32_plain(
-        matrix: CUdeviceptr,
-        vector: CUdeviceptr,
-        product: CUdeviceptr,
-        columns: c_int,
-        rows: c_int,
-        vector_blocks: c_int,
-        product_len: c_int,
-        batch: c_int,
-        stream: CUstream,
-    );
+mod moe {
+    gpu_runtime::include_library!("moe");
 }
 
 const ROWS: usize = 24;
@@ -52,7 +33,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let launch = Launch::for_len(COLUMNS);
     // SAFETY: both buffers hold COLUMNS elements, and null strides mean contiguous.
     unsafe {
-        kernels::affine::affine_f32(
+        kernels::affine::affine(
             &stream,
             launch,
             COLUMNS,
@@ -83,14 +64,16 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         let (vector, _vector_guard) = vector.device_ptr(&stream);
         let (q8_1, _q8_1_guard) = q8_1.device_ptr_mut(&stream);
         let (product, _product_guard) = product.device_ptr_mut(&stream);
+        let [matrix, vector, q8_1, product] =
+            [matrix, vector, q8_1, product].map(|address| Ptr::from_address(address).as_ptr());
+        let handle = stream.cu_stream().cast();
         let columns = COLUMNS as c_int;
         let rows = ROWS as c_int;
         let blocks = (COLUMNS / BLOCK) as c_int;
-        let handle = stream.cu_stream();
         // SAFETY: each buffer has the size that these counts give it.
         unsafe {
-            launch_mmvq_gguf_quantize_q8_1_f32(vector, q8_1, columns, columns, 1, handle);
-            launch_mmvq_gguf_q8_0_f32_plain(
+            moe::launch_mmvq_gguf_quantize_q8_1_f32(vector, q8_1, columns, columns, 1, handle);
+            moe::launch_mmvq_gguf_q8_0_f32_plain(
                 matrix, q8_1, product, columns, rows, blocks, rows, 1, handle,
             );
         }

@@ -1,18 +1,15 @@
 //! Makes keys with a typed launcher, and sorts them with Thrust, which needs host code.
 
-use std::ffi::c_int;
-
-use gpu_runtime::Launch;
-use gpu_runtime::cudarc::driver::{DevicePtrMut, sys};
+use gpu_runtime::cudarc::driver::DevicePtrMut;
+use gpu_runtime::{Launch, Ptr};
 
 mod kernels {
     gpu_runtime::include_kernels!();
 }
 
-// The library's functions, from host/.
-unsafe extern "C" {
-    fn sort_halves(keys: sys::CUdeviceptr, n: u32, stream: sys::CUstream) -> c_int;
-    safe fn keys_image(size: &mut usize) -> *const u8;
+/// The library's functions, from host/.
+mod sorting {
+    gpu_runtime::include_library!("sorting");
 }
 
 const N: u32 = 100_000;
@@ -20,7 +17,8 @@ const N: u32 = 100_000;
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let image = kernels::keys::fatbin();
     let mut size = 0;
-    assert_eq!(keys_image(&mut size), image.as_ptr());
+    // SAFETY: it only writes to `size`.
+    assert_eq!(unsafe { sorting::keys_image(&mut size) }, image.as_ptr());
     assert_eq!(size, image.len());
     println!("C++ sees {size} bytes; built for Hopper: {}", cfg!(gpu_target = "sm_90"));
 
@@ -31,8 +29,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     {
         // The guard orders other streams' later use of the buffer after this one.
         let (address, _guard) = keys.device_ptr_mut(&stream);
+        let keys = Ptr::from_address(address).as_ptr();
         // SAFETY: as above, and the CUDA runtime shares the device's primary context.
-        assert_eq!(unsafe { sort_halves(address, N, stream.cu_stream()) }, 0);
+        assert_eq!(unsafe { sorting::sort_halves(keys, N, stream.cu_stream()) }, 0);
     }
     let mut expected: Vec<_> = (0..N).map(|i| i.wrapping_mul(2654435761) / 2).collect();
     expected.sort_unstable();

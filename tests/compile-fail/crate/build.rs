@@ -7,7 +7,14 @@ const MAPPED: &str = "struct Mapped { float a, b; }; __global__ void k(Mapped m)
 fn main() -> Result<(), Error> {
     Build::new()
         .archs("90")
-        .file("kernels.cu")
+        .module("kernels", |m| {
+            m.file("kernels.cu")
+                .instances("scale<{float,double}, Mode::On>")
+                .instances("{convert<float,double>, convert<double,float>, print<>, print<int,int>}")
+                .family("fill_{}")
+        })
+        .library("ops", |l| l.file("host.cu"))
+        .library("later", |l| l.file("host.cu").min_arch("100").optional(true))
         .module("raw", |m| m.file("raw.ptx").signature("stated", "x: *mut f32"))
         .compile()?;
     for (name, rust_type) in [("mapped_size", "[f32; 3]"), ("mapped_alignment", "f64")] {

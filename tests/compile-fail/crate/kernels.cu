@@ -21,3 +21,10 @@ __global__ void walk(Node node, Flags flags) { table[0] = fixed; }
 
 template <int N> __global__ void tiled(int* out) {}
 template __global__ void tiled<8>(int*);
+template <class T, Mode M> __global__ void scale(const T* x, T* y, T by) {}
+template <class A, class B> __global__ void convert(const A* x, B* y) {}
+template <class... T> __global__ void print(T... values) {}
+extern "C" __global__ void fill_f32(float* x) {}
+extern "C" __global__ void fill_f64(double* x) {}
+__global__ void zero(int* x) {}
+__global__ void zero(float* x) {}

@@ -34,7 +34,7 @@ fn cases_in(folder: &Path) -> BTreeMap<String, PathBuf> {
 fn errors_of(folder: &Path, cases: &BTreeMap<String, PathBuf>) -> BTreeMap<String, String> {
     let downstream = Crate::new("2024", "gpu-runtime", "");
     let copy = |from: &Path, to: &str| downstream.project.write(to, fs::read(from).unwrap());
-    for name in ["build.rs", "kernels.cu", "raw.ptx"] {
+    for name in ["build.rs", "kernels.cu", "host.cu", "raw.ptx"] {
         copy(&folder.join("crate").join(name), name);
     }
     copy(&folder.join("crate/prelude.rs"), "src/prelude.rs");

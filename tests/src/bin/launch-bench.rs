@@ -1,14 +1,15 @@
 //! The cost of one warm launch: a typed launcher beside raw `cuLaunchKernel` and cudarc's builder.
 //!
-//! The three take turns in short batches, so that drift hits them alike. A batch is smaller than
+//! They take turns in short batches, so that drift hits them alike. A batch is smaller than
 //! the driver's queue and is timed on the CPU, so what is measured is the call and not the kernel.
 
 use std::ffi::c_void;
+use std::hint::black_box;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use gpu_build_tests::allocations;
-use gpu_build_tests::kernels::basic;
+use gpu_build_tests::kernels::{basic, generic};
 use gpu_runtime::cudarc::driver::{CudaStream, DriverError, LaunchConfig, PushKernelArg, sys};
 use gpu_runtime::cudarc::nvrtc::Ptx;
 use gpu_runtime::{Launch, Ptr};
@@ -18,12 +19,16 @@ static ALLOCATOR: allocations::Counting = allocations::Counting;
 
 const BATCH: u32 = 200;
 const ROUNDS: usize = 600;
+const WAYS: usize = 5;
 
 #[derive(Clone, Copy)]
 enum Way {
     Raw,
     Builder,
     Typed,
+    /// These two launch another kernel, which is an instance of a template.
+    RawInstance,
+    Generic,
 }
 
 /// What has been measured of one way to launch.
@@ -68,18 +73,26 @@ fn compare(title: &str, streams: &[Arc<CudaStream>]) -> Result<(), Box<dyn std::
     let config = LaunchConfig { grid_dim: (1, 1, 1), block_dim: (256, 1, 1), shared_mem_bytes: 0 };
 
     let raw = basic::add::KERNEL.function(context)?;
-    let mut values = [Ptr::of(&a).address(), Ptr::of(&b).address(), Ptr::of(&sum).address(), 32];
+    let values_of_add = [Ptr::of(&a).address(), Ptr::of(&b).address(), Ptr::of(&sum).address(), 32];
+    let mut values = values_of_add;
     let mut slots = values.each_mut().map(|value| std::ptr::from_mut(value).cast::<c_void>());
+
+    let instance = generic::shift::kernel::<f32>((128, true))?.function(context)?;
+    let mut instance_values = [values_of_add[0], values_of_add[2], 0, 32];
+    let mut instance_slots =
+        instance_values.each_mut().map(|value| std::ptr::from_mut(value).cast());
 
     let mut rows = [
         Row::new(Way::Raw, "raw cuLaunchKernel"),
         Row::new(Way::Builder, "cudarc's builder"),
         Row::new(Way::Typed, "typed launcher"),
+        Row::new(Way::RawInstance, "raw, an instance"),
+        Row::new(Way::Generic, "generic launcher"),
     ];
     for round in 0..ROUNDS {
-        for turn in 0..3 {
+        for turn in 0..WAYS {
             // Each round starts with another way, so that none always follows the same one.
-            let row = &mut rows[(round + turn) % 3];
+            let row = &mut rows[(round + turn) % WAYS];
             context.synchronize()?;
             let allocations_before = allocations::so_far();
             let start = Instant::now();
@@ -94,6 +107,20 @@ fn compare(title: &str, streams: &[Arc<CudaStream>]) -> Result<(), Box<dyn std::
                             builder.arg(&a).arg(&b).arg(&mut sum).arg(&n).launch(config)?;
                         }
                         Way::Typed => basic::add(stream, Launch::for_len(n), &a, &b, &mut sum, n)?,
+                        Way::RawInstance => launch_raw(instance, stream, &mut instance_slots)?,
+                        Way::Generic => {
+                            // The compiler must not make the choice ahead of time.
+                            let values = black_box((128, true));
+                            generic::shift(
+                                stream,
+                                Launch::for_len(n),
+                                values,
+                                &a,
+                                &mut sum,
+                                0.0,
+                                32,
+                            )?
+                        }
                     }
                 }
             }
@@ -124,11 +151,13 @@ unsafe fn launch_raw(
         .result()
 }
 
-fn print_rows(title: &str, rows: &[Row; 3]) {
-    let [raw, builder, _] = rows;
+fn print_rows(title: &str, rows: &[Row; WAYS]) {
+    let [raw_add, builder, _, raw_instance, _] = rows;
     println!("{title}");
     for row in rows {
         let Row { name, allocations, .. } = row;
+        let raw =
+            if matches!(row.way, Way::RawInstance | Way::Generic) { raw_instance } else { raw_add };
         let nanoseconds = row.median().as_nanos();
         let to_raw = row.median().div_duration_f64(raw.median());
         let to_builder = row.median().div_duration_f64(builder.median());

@@ -1,0 +1,8 @@
+// Safe code cannot add a type to those that were built.
+include!("../prelude.rs");
+
+impl kernels::fill::Types for u8 {
+    fn table() -> &'static gpu_runtime::Kernel {
+        kernels::fill::kernel::<f32>()
+    }
+}
