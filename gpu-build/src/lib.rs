@@ -6,7 +6,7 @@
 //! fn main() -> Result<(), gpu_build::Error> {
 //!     gpu_build::Build::new()
 //!         .dir("kernels")
-//!         .module("gemm", |m| m.file("hopper/gemm.cu").archs("90a").instantiate("gemm<128>", "gemm_128"))
+//!         .module("gemm", |m| m.file("hopper/gemm.cu").archs("90a").instances("gemm<{64,128}>"))
 //!         .compile()?;
 //!     Ok(())
 //! }

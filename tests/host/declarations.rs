@@ -122,7 +122,7 @@ fn an_export_keeps_the_libraries_of_other_hosts_while_they_are_current() {
     let mut author = Project::new();
     with_sources(author.env("GPU_BUILD_EXPORT", "a-crate"));
     let mut export_for = |host: &str, source: &str| {
-        author.write("c.c", source).env("HOST", host).env("TARGET", host);
+        author.env("HOST", host).env("TARGET", host).write("c.c", source);
         let warnings = author.build(&settings).warnings();
         let bundle = fs::read(author.root.join(BUNDLE)).unwrap();
         (warnings, String::from_utf8_lossy(&bundle).contains(OTHER))

@@ -105,9 +105,9 @@ fn generated_code_is_free_of_warnings_in_both_editions() {
         .archs("90")
         .formats([Format::Fatbin, Format::Ptx])
         .embed("Text", "build.rs")
-        .map_type("Mode", "crate::Mode")
+        .map_type("Phase", "crate::Phase")
         .modules("generic", |m| {
-            m.instances("apply<float, Negate, 64, Mode::{Off,On}>").instances("reduce<{int,float}>")
+            m.instances("apply<float, Negate, 64, Phase::{Off,On}>").instances("reduce<{int,float}>")
         })
         .compile()?;"#;
     let code = "//! A crate.
@@ -115,7 +115,7 @@ fn generated_code_is_free_of_warnings_in_both_editions() {
         /// Stands for the C++ enum, and has no trait that it can do without.
         #[derive(Clone, Copy)]
         #[repr(i32)]
-        pub enum Mode { #[doc = \"Off.\"] Off, #[doc = \"On.\"] On }
+        pub enum Phase { #[doc = \"Off.\"] Off, #[doc = \"On.\"] On }
         /// Public.
         pub mod kernels { renamed::include_kernels!(); }
         mod unused { renamed::include_kernels!(); }";
@@ -230,7 +230,7 @@ fn a_program_starts_whether_or_not_there_is_a_driver() {
 /// Every word of the generated code in `snapshots`, outside its strings and other than
 /// C++'s keywords.
 fn generated_words() -> BTreeSet<String> {
-    const KEYWORDS: &str = "bool char const default double else enum extern false float for if int \
+    const KEYWORDS: &str = "bool char const default double else enum extern false float for if inline int \
         long new return short static struct template typename this true union unsigned void";
     let mut words = BTreeSet::new();
     for snapshot in ["plain.rs.snap", "types.rs.snap", "generic.rs.snap", "hand.rs.snap"] {

@@ -25,7 +25,7 @@ fn the_files_of_a_module_are_linked_and_all_have_launchers() {
     let built = project.build(&MODULE);
     assert_eq!(
         (built.launchers(), built.objects("m")),
-        (["first", "second", "t3"].map(String::from).to_vec(), "sm_80, sm_90")
+        (["first", "second", "t3", "t"].map(String::from).to_vec(), "sm_80, sm_90")
     );
     // Both files have an `own`, so the name could mean either.
     assert!(

@@ -68,6 +68,6 @@ fn ptx() {
 
 #[test]
 fn generic() {
-    let instances = "instances={apply<float, Negate, {64,128}, Mode::On>, reduce<{int,float}>}";
+    let instances = "instances={apply<float, Negate, {64,128}, Phase::On>, reduce<{int,float}>}";
     check("generic.cu", &["module=generic", "file=generic.cu", instances, "family=fill_{}"]);
 }

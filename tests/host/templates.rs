@@ -159,3 +159,21 @@ fn a_bad_pattern_is_refused_before_anything_is_compiled() {
         project.error(&["archs=90", "module=m", "file=k.cu", "instances=k<1>", "family=op_{}"]);
     assert_has(error, &["family(\"op_{}\")", "no kernel of its module"]);
 }
+
+#[test]
+fn a_mapping_for_a_parameter_s_enum_leaves_a_template_s_namesake_alone() {
+    let project = Project::new();
+    let source =
+        "namespace a { enum class Mode : char { On }; __global__ void plain(Mode mode) {} }
+        namespace b { enum Mode { Off }; template <Mode M> __global__ void k() {} }";
+    project.write("k.cu", source);
+    let built = project.build(&[
+        "archs=90",
+        "map_type=Mode=i8",
+        "module=m",
+        "file=k.cu",
+        "instances=b::k<b::Off>",
+    ]);
+    assert_eq!(built.parameters("plain"), "mode: i8");
+    assert_eq!(built.parameters("k"), "values: types::Mode");
+}

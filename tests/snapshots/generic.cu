@@ -1,8 +1,8 @@
-enum class Mode { Off, On };
+enum class Phase { Off, On };
 struct Negate {};
 
 // Applies an operation to one tile.
-template <typename T, typename Op, int TILE, Mode MODE>
+template <typename T, typename Op, int TILE, Phase PHASE>
 __global__ void apply(const T* x, T* y, Op op) {}
 
 template <typename T> struct Sum { T total; };

@@ -58,9 +58,11 @@ pages! {
     building: "docs/building.md",
     launchers: "docs/launchers.md",
     launching: "docs/launching.md",
+    libraries: "docs/libraries.md",
     linking: "docs/linking.md",
     llvm: "docs/llvm.md",
     migrating: "docs/migrating.md",
     prebuilt: "docs/prebuilt.md",
+    templates: "docs/templates.md",
     readme: "README.md",
 }

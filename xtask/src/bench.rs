@@ -1,4 +1,4 @@
-//! Builds and runs `tests/bench`, and times the compiling of gpu-build itself.
+//! Builds and runs `tests/bench`, and times the rows that need Cargo.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -29,7 +29,11 @@ pub fn bench() -> Result {
         println!("Copy {} to another machine, and run ./bench there.", folder.display());
         return Ok(());
     }
-    if rows.is_empty() || rows.iter().any(|row| row == "crate") {
+    let is_wanted = |name: &str| rows.is_empty() || rows.iter().any(|row| row == name);
+    if is_wanted("instances") {
+        instances(&target)?;
+    }
+    if is_wanted("crate") {
         let dependency = format!("gpu-build.path = {:?}", root().join("gpu-build"));
         let ours = compile_seconds(&dependency, &target)?;
         let theirs = compile_seconds("cudaforge = \"=0.1.6\"", &target)?;
@@ -51,20 +55,67 @@ fn manifest_of(name: &str, metadata: &serde_json::Value) -> Option<PathBuf> {
 /// A cold build of a crate whose only content is this build dependency.
 fn compile_seconds(dependency: &str, target: &Path) -> Result<f64> {
     let folder = target.join("bench-crate");
-    let _ = fs::remove_dir_all(&folder);
-    fs::create_dir_all(folder.join("src"))?;
-    let manifest = format!(
-        "[package]\nname = 'empty'\nedition = '2024'\n\
-         [workspace]\n[build-dependencies]\n{dependency}\n"
+    new_crate(&folder, &format!("[build-dependencies]\n{dependency}"), "fn main() {}")?;
+    build_seconds(&folder, "")
+}
+
+/// Builds of a template with 100 instances and with 1,000, and of their generated Rust alone.
+fn instances(target: &Path) -> Result {
+    const TEMPLATE: &str =
+        "template <class T, int A, int B> __global__ void k(const T* x, T* y) { *y = *x * A + B; }";
+    const LIBRARY: &str = "gpu_runtime::include_kernels!();";
+    let folder = target.join("bench-instances");
+    let dependencies = format!(
+        "[dependencies]\ngpu-runtime.path = {:?}\n[build-dependencies]\ngpu-build.path = {:?}",
+        root().join("gpu-runtime"),
+        root().join("gpu-build")
     );
+    let script = r#"fn main() -> Result<(), gpu_build::Error> {
+        let mut build = gpu_build::Build::new();
+        build.module("m", |m| m.file("k.cu").instances(include_str!("pattern")));
+        build.archs("90").compile().map(drop)
+    }"#;
+    new_crate(&folder, &dependencies, script)?;
+    fs::write(folder.join("k.cu"), TEMPLATE)?;
+    let seconds = |tens: usize| -> Result<[f64; 2]> {
+        let values: Vec<_> = (0..tens).map(|value| value.to_string()).collect();
+        let pattern = format!("k<{{float,int}}, {{1,2,3,4,5}}, {{{}}}>", values.join(","));
+        fs::write(folder.join("pattern"), pattern)?;
+        Ok([build_seconds(&folder, LIBRARY)?, build_seconds(&folder, LIBRARY)?])
+    };
+    // This build compiles the dependencies.
+    seconds(1)?;
+    let few = seconds(10)?;
+    let many = seconds(100)?;
+    for (index, what) in ["the whole build", "the generated Rust"].into_iter().enumerate() {
+        println!(
+            "ten times the instances, {what}: {:.2} s to {:.2} s: {:.1} times the time",
+            few[index],
+            many[index],
+            many[index] / few[index]
+        );
+    }
+    Ok(())
+}
+
+fn new_crate(folder: &Path, dependencies: &str, script: &str) -> Result {
+    let _ = fs::remove_dir_all(folder);
+    fs::create_dir_all(folder.join("src"))?;
+    let manifest =
+        format!("[package]\nname = 'empty'\nedition = '2024'\n[workspace]\n{dependencies}");
     fs::write(folder.join("Cargo.toml"), manifest)?;
-    fs::write(folder.join("build.rs"), "fn main() {}")?;
-    fs::write(folder.join("src/lib.rs"), "")?;
+    fs::write(folder.join("build.rs"), script)?;
     fs::copy(root().join("Cargo.lock"), folder.join("Cargo.lock"))?;
+    Ok(())
+}
+
+/// `library` is written anew, so at least that is compiled.
+fn build_seconds(folder: &Path, library: &str) -> Result<f64> {
+    fs::write(folder.join("src/lib.rs"), library)?;
     let mut build = cargo("build");
-    build.current_dir(&folder).args(["--quiet", "--offline", "--target-dir=target"]);
-    // Cargo compiles only path dependencies incrementally, which would make the two builds unlike.
-    build.env("CARGO_INCREMENTAL", "0");
+    build.current_dir(folder).args(["--quiet", "--offline", "--target-dir=target"]);
+    // Cargo compiles only path dependencies incrementally, which would make two builds unlike.
+    build.env("CARGO_INCREMENTAL", "0").env("GPU_BUILD_CACHE_DIR", "off");
     let start = Instant::now();
     run(&mut build)?;
     Ok(start.elapsed().as_secs_f64())

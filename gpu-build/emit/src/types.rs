@@ -25,6 +25,8 @@ pub(crate) struct Types {
     pub names: TypeNames,
     /// The last `map_type` comes first, so that it overrides earlier ones.
     pub mappings: Vec<Mapping>,
+    /// The enums that only share a name with the type that a mapping is for.
+    namesakes: Vec<TypeKey>,
 }
 
 /// A `map_type`, and the layouts of the C++ types that it matched.
@@ -83,7 +85,8 @@ impl Types {
             }
         }
         let mappings = Mapping::parse_all(mappings)?;
-        let mut this = Self { definitions, names: TypeNames::default(), mappings };
+        let mut this =
+            Self { definitions, names: TypeNames::default(), mappings, namesakes: Vec::new() };
         for module in modules {
             this.note_uses(&module.interface);
         }
@@ -95,7 +98,8 @@ impl Types {
     pub fn for_library(declarations: &Declarations, mappings: &[(String, String)]) -> Result<Self> {
         let definitions = declarations.types.clone();
         let mappings = Mapping::parse_all(mappings)?;
-        let mut this = Self { definitions, names: TypeNames::default(), mappings };
+        let mut this =
+            Self { definitions, names: TypeNames::default(), mappings, namesakes: Vec::new() };
         let mut functions = Vec::new();
         for function in &declarations.functions {
             function.prototype.clone().for_each_type(&mut |ty| this.note_use(ty));
@@ -115,6 +119,13 @@ impl Types {
             if !self.definitions.contains_key(key) {
                 self.definitions.insert(*key, definition.clone());
                 added.insert(*key, definition.clone());
+            }
+        }
+        // A mapping that is for a parameter's type is not for another that only a template has.
+        for key in added.keys() {
+            let mapping = self.mapping(&Type::Defined(*key));
+            if mapping.is_some_and(|index| !self.mappings[index].layouts.is_empty()) {
+                self.namesakes.push(*key);
             }
         }
         for key in added.keys() {
@@ -185,6 +196,9 @@ impl Types {
 
     /// The index of the mapping that applies to the type.
     fn mapping(&self, ty: &Type) -> Option<usize> {
+        if matches!(ty, Type::Defined(key) if self.namesakes.contains(key)) {
+            return None;
+        }
         self.mappings.iter().position(|mapping| mapping.matches(ty, &self.definitions))
     }
 
