@@ -2,6 +2,7 @@
 
 use gpu_build_tests::harness::assert_has;
 
+use crate::downstream::Crate;
 use crate::project::{Built, Project};
 
 fn build(source: &str, settings: &[&str]) -> Kept {
@@ -176,4 +177,24 @@ fn a_mapping_for_a_parameter_s_enum_leaves_a_template_s_namesake_alone() {
     ]);
     assert_eq!(built.parameters("plain"), "mode: i8");
     assert_eq!(built.parameters("k"), "values: types::Mode");
+}
+
+#[test]
+fn rare_kinds_of_parameter_give_launchers_that_compile_without_a_warning() {
+    let build = r#"let report = Build::new().archs("90").file("k.cu").flag("--extended-lambda").compile()?;
+        std::fs::write("report", report.to_string()).unwrap();"#;
+    let downstream = Crate::new("2024", "gpu-runtime", build);
+    let library = "#![deny(warnings)]
+        gpu_runtime::include_kernels!();
+        pub fn chosen() -> [&'static gpu_runtime::Kernel; 3] {
+            [k::np::kernel::<f32>(), k::map::kernel::<k::sq_float>(), k::tt::kernel::<k::Mul, f32>()]
+        }";
+    downstream.project.write("k.cu", include_str!("odd_templates.cu")).write("src/lib.rs", library);
+    assert!(!downstream.succeeds(&["clippy"]).contains("warning"));
+    let report = std::fs::read_to_string(downstream.project.root.join("report")).unwrap();
+    let omissions = Vec::from_iter(report.lines().filter(|line| line.contains("no launcher")));
+    assert_eq!(
+        omissions,
+        ["  no launcher for `any<true>`: it has the same Rust types as `any<1>`"]
+    );
 }

@@ -2,6 +2,8 @@
 //! kernel, kernel templates that have no instance, and the names of templates' parameters. The search
 //! is rough, which does no harm: what it finds is checked by the compiler, or is only shown to people.
 
+use model::text::is_identifier;
+
 use crate::preprocessed::{attribute, declaration_start};
 
 /// The words and single characters of the text, without comments, literals and directives.
@@ -174,7 +176,7 @@ fn template_parameters(head: &str) -> Option<Vec<&str>> {
 /// The last word before any default, unless that word is the parameter's kind or type.
 fn parameter_name<'a>(tokens: &[&'a str]) -> &'a str {
     match tokens.split(|token| *token == "=").next() {
-        Some([.., before, name]) if *before != ":" && model::text::is_identifier(name) => name,
+        Some([.., before, name]) if *before != ":" && is_identifier(name) => name,
         _ => "",
     }
 }
@@ -191,13 +193,15 @@ fn current_file(text: &str) -> Option<String> {
     None
 }
 
-/// The word before the first parenthesis that is not an attribute's.
+/// The word before the first parenthesis that is not an attribute's, or an expression's.
 fn declared_name(declaration: &str) -> Option<&str> {
     let mut depth = 0usize;
     let mut previous = "";
     for token in Tokens(declaration) {
         match token {
-            "(" if depth == 0 && !previous.starts_with("__") => return Some(previous),
+            "(" if depth == 0 && is_identifier(previous) && !previous.starts_with("__") => {
+                return Some(previous);
+            }
             "(" => depth += 1,
             ")" => depth = depth.checked_sub(1)?,
             ";" | "{" => return None,

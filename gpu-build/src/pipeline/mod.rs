@@ -140,7 +140,7 @@ impl Pipeline<'_> {
         let Services { env, toolkit, .. } = self.services;
         match result {
             Ok(outcome) => {
-                env.warn(&format!("{mismatch}\nThe kernels were compiled instead."));
+                env.warn(&format!("{mismatch}\nThe sources were compiled instead."));
                 Ok(Outcome { warnings: env.warnings(), ..outcome })
             }
             // Without a toolkit, the bundle was the only way, so its fault is the one to mend.

@@ -24,7 +24,7 @@ struct Built<'a> {
 enum Plain {
     /// `T x`
     Value,
-    /// `T* x` or `const T* x`
+    /// `T* x`, `const T* x` or a reference
     Pointer,
 }
 
@@ -81,7 +81,7 @@ fn parameter_names(instance: &Instance, hints: &Hints) -> Vec<String> {
 
 fn plain(declared: &Declared) -> Option<Plain> {
     let text = without_qualifiers(&declared.text).trim_end_matches("...");
-    match text.strip_suffix('*') {
+    match text.strip_suffix(['*', '&']) {
         Some(pointee) => without_qualifiers(pointee).chars().eq([USE]).then_some(Plain::Pointer),
         None => text.chars().eq([USE]).then_some(Plain::Value),
     }
@@ -174,7 +174,8 @@ impl Template<'_, '_> {
         }
 
         // This is what `enable_if` leaves behind, and it chooses nothing.
-        let is_filler = |one: &&Given| ["void", "nullptr", "(void*)0"].contains(&&*one.text);
+        let is_filler =
+            |one: &&Given| ["void", "nullptr"].contains(&&*one.text) || one.text.ends_with("*)0");
         if given.iter().all(is_filler) {
             return None;
         }
