@@ -138,6 +138,18 @@ fn an_export_keeps_the_libraries_of_other_hosts_while_they_are_current() {
 }
 
 #[test]
+fn a_bundled_library_can_include_the_header_of_the_images() {
+    let settings =
+        ["archs=90", "prebuilt=.", "c_symbols=img", "file=k.cu", "library=ops", "file=f.c"];
+    let mut project = Project::simple();
+    project.write("f.c", "#include <img.h>\nsize_t f(void) { return img_k_fatbin_size; }");
+    project.env("GPU_BUILD_EXPORT", "a-crate").build(&settings);
+    fs::remove_dir_all(project.out_dir()).unwrap();
+    project.unset("GPU_BUILD_EXPORT").without_toolkit().build(&settings);
+    assert_has(declared(&project), &["pub fn f() -> usize"]);
+}
+
+#[test]
 fn version_2_opens_whole() {
     let mut project = Project::new();
     for name in ["v2.gpubundle", "generic.cu", "host.cpp"] {

@@ -65,6 +65,14 @@ pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     result
 }
 
+/// Waits until no other process holds the folder, and holds it until the result is dropped. It is
+/// `None` where folders cannot be locked, as on Windows.
+pub fn lock_folder(folder: &Path) -> Option<fs::File> {
+    fs::create_dir_all(folder).ok()?;
+    let file = fs::File::open(folder).ok()?;
+    file.lock().ok().map(|()| file)
+}
+
 /// Removes the halves of files that killed builds left in this folder.
 pub fn remove_abandoned(folder: &Path) {
     /// No write takes this long.

@@ -5,7 +5,9 @@ use std::time::SystemTime;
 use compile::Services;
 use model::error::{Result, gather};
 use model::inputs::Inputs;
+use model::paths::folder_of;
 use services::env::Env;
+use services::files;
 
 use super::{library, prebuilt};
 use crate::bundle::{self, Bundle, Contents, Recipe, StoredLibrary, Subject};
@@ -47,6 +49,8 @@ pub(super) fn save(
         Ok(StoredLibrary { host: env.target_triple(), recipe, archive: built.archive.clone() })
     }))?;
     let path = prebuilt::path(build, services)?;
+    // Cargo runs the scripts for several `--target`s at once, and each keeps what the others wrote.
+    let _turn = files::lock_folder(folder_of(&path));
     if let Ok(earlier) = bundle::open(&path, env) {
         libraries.extend(of_other_hosts(earlier, plan, &subjects, env));
     }

@@ -38,7 +38,7 @@ impl Built {
     /// For documentation that has to do without the library's functions.
     pub fn undeclared(name: &str, reason: &str) -> Self {
         let archive = Archive { name: name.to_owned(), ..Archive::default() };
-        Self::without_compiling(archive, format!("nothing: {reason}"))
+        Self::without_compiling(archive, format!("no compiler, since {reason}"))
     }
 }
 
@@ -65,7 +65,7 @@ fn build(plan: &LibraryPlan, purpose: Purpose, services: Services) -> Result<Bui
         Archive { name: plan.name.clone(), files: plan.sources.len(), ..Archive::default() };
     if plan.targets.built.is_empty() {
         archive.is_left_out = true;
-        let note = "nothing: it is optional, and the target list has nothing for it";
+        let note = "no compiler, since it is optional and the target list has nothing for it";
         return Ok(Built::without_compiling(archive, note.into()));
     }
     let compiled = match purpose {

@@ -103,12 +103,17 @@ struct Pipeline<'a> {
     services: Services<'a>,
 }
 
-/// The modules once their files have been written.
-struct Embedding {
+/// A build's modules, compiled or from its bundle.
+struct Modules {
     contents: Contents,
     summaries: Vec<Summary>,
     /// What was read for each, if they were compiled.
     inputs: Vec<Inputs>,
+}
+
+/// The modules once their files have been written.
+struct Embedding {
+    modules: Modules,
     written: Written,
 }
 
@@ -164,7 +169,7 @@ impl Pipeline<'_> {
             error::both(embedding, compiled)?
         };
         if self.goal == Goal::Export {
-            let Embedding { contents, inputs, .. } = &embedding;
+            let Modules { contents, inputs, .. } = &embedding.modules;
             export::save(build, &plan, contents, inputs, &compiled, self.started, services)?;
         }
         libraries.extend(compiled);
@@ -178,7 +183,7 @@ impl Pipeline<'_> {
         request.modules.clear();
         let summaries = prebuilt::summaries(&contents, build, services);
         // This writes the header of `c_symbols`, which a library's recipe may name.
-        let embedding = self.embed((contents, summaries, Vec::new()))?;
+        let embedding = self.embed(Modules { contents, summaries, inputs: Vec::new() })?;
 
         let taken = stored_libraries::take(&mut request, stored, self.purpose(), build, services)?;
         let mut libraries = taken.libraries;
@@ -224,7 +229,7 @@ impl Pipeline<'_> {
         library::build_all(&plan.libraries, self.purpose(), self.services)
     }
 
-    fn compile_modules(&self, plan: &Plan) -> Result<(Contents, Vec<Summary>, Vec<Inputs>)> {
+    fn compile_modules(&self, plan: &Plan) -> Result<Modules> {
         let Self { build, services, .. } = *self;
         let mut contents = Contents { modules: Vec::new(), libdevice: None };
         if build.embed_libdevice {
@@ -245,16 +250,15 @@ impl Pipeline<'_> {
             summaries.push(module.summary);
             inputs.push(module.inputs);
         }
-        Ok((contents, summaries, inputs))
+        Ok(Modules { contents, summaries, inputs })
     }
 
-    fn embed(&self, modules: (Contents, Vec<Summary>, Vec<Inputs>)) -> Result<Embedding> {
-        let (contents, mut summaries, inputs) = modules;
-        let mut written = output::write(&contents, self.build, self.services)?;
-        for (summary, omissions) in summaries.iter_mut().zip(written.omissions.drain(..)) {
+    fn embed(&self, mut modules: Modules) -> Result<Embedding> {
+        let mut written = output::write(&modules.contents, self.build, self.services)?;
+        for (summary, omissions) in modules.summaries.iter_mut().zip(written.omissions.drain(..)) {
             summary.omissions = omissions;
         }
-        Ok(Embedding { contents, summaries, inputs, written })
+        Ok(Embedding { modules, written })
     }
 
     /// `lowest` is the lowest NVIDIA target of the build's list.
@@ -266,7 +270,7 @@ impl Pipeline<'_> {
     ) -> Result<Outcome> {
         let Self { build, services, .. } = *self;
         let Services { env, runner, toolkit, .. } = services;
-        let Embedding { contents, mut summaries, written, .. } = embedding;
+        let Embedding { modules: Modules { contents, mut summaries, .. }, written } = embedding;
         let mut release = contents.release();
         let mut unused_mappings = written.unused_mappings.clone();
         let mut present = Vec::new();
