@@ -121,7 +121,7 @@ pub mod __private {
     // Rust 1.89 refuses `use $crate as …`.
     pub use crate as runtime;
     pub use crate::argument::memref;
-    pub use crate::module::{Image, Instances, KernelTable, ModuleTable, ValueKind};
+    pub use crate::module::{Image, KernelTable, ModuleTable, ValueKind, not_built};
     pub use crate::types::bits::{get_bits, get_signed_bits, set_bits};
     pub use cudarc::driver::{DeviceRepr, ValidAsZeroBits};
 

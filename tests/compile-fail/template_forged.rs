@@ -2,7 +2,7 @@
 include!("../prelude.rs");
 
 impl kernels::fill::Types for u8 {
-    fn table() -> &'static gpu_runtime::Kernel {
+    fn __choose() -> &'static gpu_runtime::Kernel {
         kernels::fill::kernel::<f32>()
     }
 }

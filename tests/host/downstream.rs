@@ -273,7 +273,7 @@ fn no_name_of_a_type_is_captured_by_generated_code() {
         namespace generic {{ __global__ void T0(void* any) {{}} }}
         template <class Types, class T0, user::values V, user::item... I>
         __global__ void t(Types kernel, T0* key, void* values) {{}}
-        template __global__ void t<user::Types, user::KINDS, user::values::a>(user::Types, user::KINDS*, void*);
+        template __global__ void t<user::Types, user::Launch, user::values::a>(user::Types, user::Launch*, void*);
         template __global__ void t<int, int, user::values::a, user::item::a>(int, int*, void*);"
     );
     let build = r#"Build::new().dir("kernels").archs("90").formats([Format::Ptx]).compile()?;"#;

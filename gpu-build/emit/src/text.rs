@@ -5,7 +5,7 @@ use proc_macro2::TokenStream;
 
 /// Tokens cannot carry comments. In each pair, the second string is the `SAFETY` comment for an
 /// `unsafe` whose code has the first. The first pair that fits is used.
-const SAFETY: [(&str, &str); 16] = [
+const SAFETY: [(&str, &str); 15] = [
     ("__rt::Module::new(", "the images are whole, and hold these objects."),
     ("__rt::Kernel::new(", "the table is the compiler's description of this symbol."),
     ("__rt::Global::new(", "the type mirrors the variable's."),
@@ -16,8 +16,10 @@ const SAFETY: [(&str, &str); 16] = [
         "the caller's promise, and the types have chosen a kernel that fits.",
     ),
     ("impl Types for", "each of these kernels takes the launcher's arguments for these types."),
-    ("Instances {", "`map_type` vouches that the enum has these values."),
-    ("IntoIterator::", "an assertion shows that the enum has its integer's size."),
+    (
+        "__private::cast::<",
+        "the enum has its integer's size, and `map_type` vouches for its values.",
+    ),
     ("extern \"C\" {", "these are the host compiler's own declarations."),
     ("mem::zeroed()", "every member is valid when zeroed."),
     ("::DeviceRepr for", "the assertions below show that it has the device's layout."),
@@ -58,14 +60,14 @@ pub(crate) fn format(tokens: TokenStream) -> Result<String, NotRust> {
         }
         after_item = line.ends_with(['}', ';']) && !is_doc;
         if needs_safety_comment(code) {
-            // The content of a block that is too long for a line starts on the next.
-            let subject = if code.ends_with("unsafe {") {
-                lines.clone().next().unwrap_or(line)
-            } else {
-                line
-            };
-            let indent = &line[..line.len() - code.len()];
-            text += &format!("{indent}// SAFETY: {}\n", safety_reason(subject));
+            // The content of a block that is too long for a line is on those below.
+            let mut subject = line.to_owned();
+            if code.ends_with("unsafe {") {
+                subject
+                    .extend(lines.clone().take_while(|inner| indent_of(inner) > indent_of(line)));
+            }
+            let indent = &line[..indent_of(line)];
+            text += &format!("{indent}// SAFETY: {}\n", safety_reason(&subject));
         }
         text.push_str(line);
         text.push('\n');
@@ -73,11 +75,14 @@ pub(crate) fn format(tokens: TokenStream) -> Result<String, NotRust> {
     Ok(text)
 }
 
+fn indent_of(line: &str) -> usize {
+    line.len() - line.trim_start().len()
+}
+
 fn needs_safety_comment(code: &str) -> bool {
-    let is_binding = ["pub static ", "static ", "let "].iter().any(|word| code.starts_with(word));
+    let is_binding = ["pub static ", "const ", "let "].iter().any(|word| code.starts_with(word));
     let is_function_type = code.starts_with("unsafe extern \"C\" fn");
-    (code.starts_with("unsafe ") && !is_function_type)
-        || (is_binding && code.contains(" = unsafe {"))
+    (code.starts_with("unsafe ") && !is_function_type) || (is_binding && code.contains(" unsafe {"))
 }
 
 fn safety_reason(code: &str) -> &'static str {

@@ -3,18 +3,18 @@
 //! A [`Module`] lists its kernels and each [`Kernel`] names its module, so the two share a folder.
 
 mod images;
-mod instances;
 mod kernel;
 mod loaded;
 mod names;
+mod not_built;
 
 use std::fmt;
 
 use cudarc::driver::CudaContext;
 
 use images::Libraries;
-pub use instances::{Instances, ValueKind};
 pub use kernel::{Kernel, KernelTable};
+pub use not_built::{ValueKind, not_built};
 
 use crate::error::Error;
 use crate::object::{Format, Object};

@@ -1,10 +1,10 @@
 //! The one launcher of a template or a family, and the Rust module beside it that chooses a kernel.
 //!
-//! Rust's types choose an implementation of that module's trait `Types`. The implementation has a
-//! table of the instances for those types, in which the values are looked up at run time.
+//! Rust's types choose an implementation of that module's trait `Types`. The implementation
+//! matches the values against those of its instances. A table would cost a launch several cache misses.
 
+mod choice;
 mod docs;
-mod tables;
 mod values;
 
 use std::collections::{HashMap, HashSet};
@@ -38,7 +38,7 @@ pub(crate) struct Launcher<'a> {
     type_parameters: Vec<Name>,
     associated_types: Vec<Name>,
     values: Values<'a>,
-    /// The names that a parameter or a variable can have.
+    /// The names that the function's parameters and variables can have.
     bindings: Unique,
 }
 

@@ -1,4 +1,4 @@
-//! A template's values: their Rust type, their literals, and the integers that they are looked up by.
+//! A template's values: their Rust type, their literals and patterns, and what a message needs.
 
 use std::cmp::Ordering;
 
@@ -10,7 +10,6 @@ use quote::quote;
 use super::one_or_tuple;
 use crate::definitions::enumerators;
 use crate::docs::number;
-use crate::names::Name;
 use crate::tokens::commas;
 use crate::types::{Types, scalar_tokens};
 
@@ -19,7 +18,7 @@ pub(super) struct Values<'a> {
     types: &'a Types,
 }
 
-/// The order of the members' keys.
+/// Ascending, and a shorter pack before a longer one.
 pub(super) fn order(a: &Member, b: &Member) -> Ordering {
     let lengths_first = |values| (Vec::len(values), values);
     a.values.iter().map(lengths_first).cmp(b.values.iter().map(lengths_first))
@@ -42,10 +41,26 @@ impl<'a> Values<'a> {
 
     /// The member's values, as a caller writes them.
     pub fn literal(&self, member: &Member, depth: usize) -> TokenStream {
+        self.write(member, &|ty, value| self.one_literal(ty, value, depth))
+    }
+
+    /// The pattern that they match, once each enum of the user's has become its integer.
+    pub fn pattern(&self, member: &Member, depth: usize) -> TokenStream {
+        self.write(member, &|ty, value| {
+            let integer = number(value);
+            if self.types.is_mapped(ty) {
+                quote!(#integer)
+            } else {
+                self.one_literal(ty, value, depth)
+            }
+        })
+    }
+
+    fn write(&self, member: &Member, one: &dyn Fn(&Type, i128) -> TokenStream) -> TokenStream {
         let mut all = Vec::new();
         for (parameter, values) in self.parameters.iter().zip(&member.values) {
-            let items = values.iter().map(|value| self.one_literal(&parameter.ty, *value, depth));
-            let items = commas(&items.collect::<Vec<_>>());
+            let items: Vec<_> = values.iter().map(|value| one(&parameter.ty, *value)).collect();
+            let items = commas(&items);
             all.push(if parameter.is_pack { quote!(&[#items]) } else { items });
         }
         one_or_tuple(all)
@@ -79,40 +94,51 @@ impl<'a> Values<'a> {
         }
     }
 
-    /// Whether the literals have to be in an `unsafe` block.
     pub fn has_mapped_enum(&self) -> bool {
         self.parameters.iter().any(|parameter| self.types.is_mapped(&parameter.ty))
     }
 
-    /// The integers of the member's row.
-    pub fn key(&self, member: &Member) -> TokenStream {
-        let mut integers = Vec::new();
-        for (parameter, values) in self.parameters.iter().zip(&member.values) {
-            let length = parameter.is_pack.then_some(values.len() as i128);
-            for integer in length.iter().chain(values).map(|value| number(*value)) {
-                integers.push(quote!(#integer));
-            }
-        }
-        commas(&integers)
+    /// The value with this index in the variable `values`.
+    fn field(&self, index: usize) -> TokenStream {
+        let index = number(index as u64);
+        if self.parameters.len() == 1 { quote!(values) } else { quote!(values.#index) }
     }
 
-    /// An iterator over those integers, for the values in this variable. `item` is a free name.
-    pub fn key_of(&self, variable: &Name, item: &Name, depth: usize) -> TokenStream {
+    /// The variable `values`, in a form that can be matched whatever the user's enums are like.
+    pub fn with_mapped_enums_as_integers(&self, depth: usize) -> TokenStream {
+        let mut all = Vec::new();
+        for (index, ValueParameter { ty, is_pack, .. }) in self.parameters.iter().enumerate() {
+            let value = self.field(index);
+            let Some((underlying, _)) = self.enumeration(ty).filter(|_| self.types.is_mapped(ty))
+            else {
+                all.push(value);
+                continue;
+            };
+            let name = self.types.tokens(ty, depth);
+            let underlying = scalar_tokens(underlying);
+            let types = if *is_pack {
+                quote!(&[#name], &[#underlying])
+            } else {
+                quote!(#name, #underlying)
+            };
+            all.push(quote!(__rt::__private::cast::<#types>(#value)));
+        }
+        one_or_tuple(all)
+    }
+
+    /// An iterator over the integers of the variable `values`. A pack has its length before its items.
+    pub fn integers(&self, depth: usize) -> TokenStream {
         // Each pack's items are chained on, after the single values that come before them.
         let mut parts = Vec::new();
         let mut singles = Vec::new();
         for (index, parameter) in self.parameters.iter().enumerate() {
-            let index = number(index as u64);
-            let value = match self.parameters {
-                [_] => quote!(#variable),
-                _ => quote!(#variable.#index),
-            };
+            let value = self.field(index);
             if parameter.is_pack {
                 singles.push(quote!(#value.len() as i128));
                 let before = commas(&std::mem::take(&mut singles));
-                let integer = self.integer(&parameter.ty, quote!(#item), depth);
+                let integer = self.integer(&parameter.ty, quote!(item), depth);
                 parts.push(quote!([#before]));
-                parts.push(quote!(#value.iter().map(|&#item| #integer)));
+                parts.push(quote!(#value.iter().map(|&item| #integer)));
             } else {
                 singles.push(self.integer(&parameter.ty, value, depth));
             }
@@ -122,7 +148,7 @@ impl<'a> Values<'a> {
             parts.push(quote!([#rest]));
         }
         let first = parts.remove(0);
-        quote!(::core::iter::IntoIterator::into_iter(#first) #(.chain(#parts))*)
+        quote!(#first.into_iter() #(.chain(#parts))*)
     }
 
     fn integer(&self, ty: &Type, value: TokenStream, depth: usize) -> TokenStream {

@@ -43,7 +43,7 @@ pub struct Node {
     /// Whether the compiler says that a class is passed by a hidden pointer. Only clang says so.
     pub is_passed_by_reference: bool,
     /// The entry that this one completes, and that has what this one leaves out.
-    origin: Option<Id>,
+    pub origin: Option<Id>,
     /// Its scope.
     pub parent: Option<Id>,
     pub children: Vec<Id>,

@@ -181,7 +181,7 @@ fn launcher(pattern: &str, candidates: &[Candidate], types: &mut TypeArguments) 
     let members = candidates.iter().map(|one| Member::of(one.kernel)).collect();
     let mut generic = Generic::new(path(pattern), Kind::Family(pattern.to_owned()), members);
     let columns = columns(candidates);
-    for gap in 0..candidates[0].words.len() {
+    for (gap, name) in NAMES.into_iter().enumerate().take(candidates[0].words.len()) {
         let words: Vec<_> = candidates.iter().map(|one| one.words[gap].as_str()).collect();
         let choices = match best_column(&words, &columns, &generic) {
             Some(elements) => elements.to_vec(),
@@ -195,7 +195,7 @@ fn launcher(pattern: &str, candidates: &[Candidate], types: &mut TypeArguments) 
         for (member, choice) in generic.members.iter_mut().zip(choices) {
             member.types.push(choice);
         }
-        generic.type_parameters.push(NAMES[gap].to_owned());
+        generic.type_parameters.push(name.to_owned());
     }
     generic
 }

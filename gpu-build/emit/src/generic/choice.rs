@@ -1,4 +1,4 @@
-//! The Rust module beside a generic launcher: `Types`, `kernel`, `values`, and their tables.
+//! The Rust module beside a generic launcher: `Types`, `kernel` and `values`.
 
 use model::generic::Member;
 use proc_macro2::TokenStream;
@@ -11,7 +11,7 @@ use crate::scope::up;
 use crate::tokens::{self, commas};
 
 impl Launcher<'_> {
-    /// How many Rust modules deep the tables are.
+    /// How many Rust modules deep it is.
     fn depth(&self) -> usize {
         self.place.depth() + 1
     }
@@ -20,33 +20,18 @@ impl Launcher<'_> {
         let mut tokens = quote!(
             use super::__rt;
         );
-        if self.values.ty(self.depth()).is_some() {
-            let kinds = self.values.kinds();
-            tokens.extend(quote! {
-                use __rt::__private::{Instances, ValueKind};
-                const KINDS: &[ValueKind] = &[#kinds];
-            });
-        }
         if self.type_parameters.is_empty() {
-            tokens.extend(self.public_functions(quote!(table())));
-            tokens.extend(self.table(&groups[0]));
+            tokens.extend(self.public_functions(quote!()));
+            tokens.extend(self.hidden_items(&groups[0]));
             return tokens;
         }
         let all = self.all_types();
         tokens.extend(self.the_trait());
-        tokens.extend(self.public_functions(quote!(<#all as self::Types>::table())));
+        tokens.extend(self.public_functions(quote!(<#all as self::Types>::)));
         for group in groups {
             tokens.extend(self.implementation(group));
         }
         tokens
-    }
-
-    /// A table is one kernel if there are no values to choose by.
-    fn table_type(&self) -> TokenStream {
-        match self.values.ty(self.depth()) {
-            Some(ty) => quote!(Instances<#ty>),
-            None => quote!(__rt::Kernel),
-        }
     }
 
     fn the_trait(&self) -> TokenStream {
@@ -67,20 +52,32 @@ impl Launcher<'_> {
         }
         // The attribute reads its texts as format strings, and a name has no braces.
         let message = format!("`{name}` was not built for `{{Self}}`");
-        let table = self.table_type();
+        let hidden = match self.values.ty(self.depth()) {
+            Some(ty) => quote! {
+                #[doc(hidden)]
+                const __NAME: &'static str;
+                #[doc(hidden)]
+                const __VALUES: &'static [#ty];
+                #[doc(hidden)]
+                fn __choose(values: #ty) -> Option<&'static __rt::Kernel>;
+            },
+            None => quote!(
+                #[doc(hidden)]
+                fn __choose() -> &'static __rt::Kernel;
+            ),
+        };
         quote! {
             #docs
             #[diagnostic::on_unimplemented(message = #message)]
             pub unsafe trait Types: ::core::marker::Copy + 'static {
                 #associated
-                #[doc(hidden)]
-                fn table() -> &'static #table;
+                #hidden
             }
         }
     }
 
-    /// `table` is the expression for the table.
-    fn public_functions(&self, table: TokenStream) -> TokenStream {
+    /// `owner` is the start of the path of the hidden items.
+    fn public_functions(&self, owner: TokenStream) -> TokenStream {
         let names = &self.type_parameters;
         let generics = if names.is_empty() { quote!() } else { quote!(<#(#names),*>) };
         let bounds = where_clause(&self.bounds(&quote!(self::Types)));
@@ -91,30 +88,34 @@ impl Launcher<'_> {
             return quote! {
                 #kernel_doc
                 #[inline]
-                pub fn kernel #generics() -> &'static __rt::Kernel #bounds { #table }
+                pub fn kernel #generics() -> &'static __rt::Kernel #bounds { #owner __choose() }
             };
         };
-        let mut bindings = self.bindings.clone();
-        let values = bindings.name("values");
-        let mut key = self.values.key_of(&values, &bindings.name("item"), self.depth());
-        if self.values.has_mapped_enum() {
-            key = quote!(unsafe { #key });
-        }
+        let kinds = self.values.kinds();
+        let integers = self.unsafe_if_mapped(self.values.integers(self.depth()));
         quote! {
             #[doc = " The values that were built, in ascending order."]
-            pub fn values #generics() -> &'static [#ty] #bounds { #table.values }
+            pub fn values #generics() -> &'static [#ty] #bounds { #owner __VALUES }
             #kernel_doc
             #[doc = ""]
             #[doc = " # Errors"]
             #[doc = " `NotBuilt`, which lists the values that were."]
             #[inline]
             pub fn kernel #generics(
-                #values: #ty
+                values: #ty
             ) -> ::core::result::Result<&'static __rt::Kernel, __rt::Error> #bounds {
-                let key = #key;
-                #table.find(key)
+                #owner __choose(values).ok_or_else(|| {
+                    use __rt::__private::{ValueKind, not_built};
+                    let integers = |values: #ty| #integers;
+                    not_built(#owner __NAME, &[#kinds], values, #owner __VALUES, integers)
+                })
             }
         }
+    }
+
+    /// An enum of the user's is turned into its integer and back by an unsafe cast.
+    fn unsafe_if_mapped(&self, expression: TokenStream) -> TokenStream {
+        if self.values.has_mapped_enum() { quote!(unsafe { #expression }) } else { expression }
     }
 
     fn implementation(&self, group: &Group) -> TokenStream {
@@ -122,42 +123,45 @@ impl Launcher<'_> {
         let all = one_or_tuple(all_choices(&group[0].types, types, self.depth()));
         let choices = all_choices(&group[0].associated, types, self.depth());
         let names = &self.associated_types;
-        let table = self.table(group);
+        let hidden = self.hidden_items(group);
         quote! {
             unsafe impl Types for #all {
                 #(type #names = #choices;)*
-                #table
+                #hidden
             }
         }
     }
 
-    fn table(&self, group: &Group) -> TokenStream {
-        let ty = self.table_type();
-        if self.values.ty(self.depth()).is_none() {
+    /// What the public functions are made of, for one set of types.
+    fn hidden_items(&self, group: &Group) -> TokenStream {
+        let depth = self.depth();
+        let Some(ty) = self.values.ty(depth) else {
             let kernel = self.kernel(group[0]);
-            return quote!(#[inline] fn table() -> &'static #ty { #kernel });
-        }
-        let mut values = Vec::new();
-        let mut rows = Vec::new();
+            return quote!(#[inline] fn __choose() -> &'static __rt::Kernel { #kernel });
+        };
+        let mut literals = Vec::new();
+        let mut arms = TokenStream::new();
         for member in group {
-            values.push(self.values.literal(member, self.depth()));
-            let key = self.values.key(member);
+            literals.push(self.values.literal(member, depth));
+            let pattern = self.values.pattern(member, depth);
             let kernel = self.kernel(member);
-            rows.push(quote!((&[#key], #kernel)));
+            arms.extend(quote!(#pattern => Some(#kernel),));
         }
-        let values = commas(&values);
-        let rows = commas(&rows);
+        let literals = commas(&literals);
+        let literals = self.unsafe_if_mapped(quote!(&[#literals]));
+        let cast = self.values.has_mapped_enum().then(|| {
+            let integers = self.values.with_mapped_enums_as_integers(depth);
+            quote!(let values = unsafe { #integers };)
+        });
         let name = self.with_types(group[0]);
-        let mut table =
-            quote!(Instances { name: #name, kinds: KINDS, values: &[#values], rows: &[#rows] });
-        if self.values.has_mapped_enum() {
-            table = quote!(unsafe { #table });
-        }
         quote! {
+            const __NAME: &'static str = #name;
+            const __VALUES: &'static [#ty] = #literals;
             #[inline]
-            fn table() -> &'static #ty {
-                static TABLE: #ty = #table;
-                &TABLE
+            #[allow(unreachable_patterns)]
+            fn __choose(values: #ty) -> Option<&'static __rt::Kernel> {
+                #cast
+                match values { #arms _ => None }
             }
         }
     }
