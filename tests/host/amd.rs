@@ -78,7 +78,7 @@ fn hip_becomes_code_objects_with_no_cuda_toolkit() {
         "instantiate=seven=constant<7>",
     ]);
     inspect(&built, "wave", "gfx90a", "_Z8constantILi7EEvPi");
-    assert_eq!(built.launchers(), ["sample", "seven"]);
+    assert_eq!(built.launchers(), ["sample", "seven", "constant"]);
 }
 
 #[test]

@@ -32,7 +32,7 @@ fn a_parameter_is_generic_only_if_the_template_declares_it_so() {
         template <class T, Mode M, unsigned long N> __global__ void k(const T* x, const float* w, T a) {}";
     for compiler in ["compiler=nvcc", "compiler=nvrtc"] {
         let built = build(source, &[compiler, "instances=k<float,{Off,On},0xffffffffffffffff>"]);
-        let parameters = built.parameters("k").replace("P0", "T");
+        let parameters = built.parameters("k");
         assert_eq!(
             parameters,
             "values: (types::Mode, u64), x: impl Input<T>, w: impl Input<f32>, a: T"

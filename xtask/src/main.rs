@@ -198,14 +198,13 @@ fn differential() -> Result {
 
 fn lint() -> Result {
     run(cargo("fmt").args(["--all", "--check"]))?;
-    // As on docs.rs, the examples' static libraries are only declared, since nothing is linked.
-    let mut candle = theirs("clippy", CANDLE);
-    candle.env("DOCS_RS", "1");
-    for mut clippy in [ours("clippy"), theirs("clippy", THIRD_PARTY), candle] {
-        run(clippy.args(["--all-targets", "--all-features", "--", "-D", "warnings"]))?;
-    }
-    // Its one feature only adds generated code, which `cargo xtask mistral` checks.
-    run(for_mistral("clippy").env("DOCS_RS", "1").args(["--all-targets", "--", "-D", "warnings"]))?;
+    let deny_warnings = ["--all-targets", "--", "-D", "warnings"];
+    run(ours("clippy").arg("--all-features").args(deny_warnings))?;
+    // As on docs.rs, the examples' static libraries are only declared, since nothing is linked. The
+    // one feature of `mistral` only adds generated code, which `cargo xtask mistral` checks.
+    let mut others = for_mistral("clippy");
+    others.args(["--package", THIRD_PARTY, "--package", CANDLE, "--features=candle/cutile"]);
+    run(others.env("DOCS_RS", "1").args(deny_warnings))?;
     for mut doc in [ours("doc"), theirs("doc", THIRD_PARTY)] {
         run(doc.args(["--no-deps", "--all-features"]).env("RUSTDOCFLAGS", "-D warnings"))?;
     }

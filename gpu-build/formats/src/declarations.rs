@@ -122,22 +122,22 @@ fn current_namespace(scopes: &[Scope]) -> Option<String> {
 
 #[derive(Debug, PartialEq)]
 pub struct KernelTemplate<'a> {
-    /// The file that declares it.
-    pub file: String,
+    /// The file that declares it, if the text has line markers.
+    pub file: Option<String>,
     pub name: &'a str,
     /// The name of each template parameter, which is empty if it has none.
     pub parameters: Vec<&'a str>,
 }
 
-/// Those in preprocessed text.
+/// Those in preprocessed text, or in a source as it was written.
 pub fn kernel_templates(text: &str) -> Vec<KernelTemplate<'_>> {
     let mut templates = Vec::new();
-    for (at, _) in text.match_indices(attribute("global").as_str()) {
+    let expanded = attribute("global");
+    for (at, _) in text.match_indices(expanded.as_str()).chain(text.match_indices("__global__")) {
         if let Some(parameters) = template_parameters(&text[declaration_start(text, at)..at])
-            && let Some(file) = current_file(&text[..at])
             && let Some(name) = declared_name(&text[at..])
         {
-            templates.push(KernelTemplate { file, name, parameters });
+            templates.push(KernelTemplate { file: current_file(&text[..at]), name, parameters });
         }
     }
     templates
@@ -231,7 +231,7 @@ mod tests {
             @ void __attribute__((launch_bounds(8))) t(T) {}\n\
             template @ void t<int>(int);\ntemplate <> @ void t<char>(char) {}\n@ void plain() {}";
         let expected =
-            KernelTemplate { file: "a.cu".into(), name: "t", parameters: vec!["T", "", "N"] };
+            KernelTemplate { file: Some("a.cu".into()), name: "t", parameters: vec!["T", "", "N"] };
         assert_eq!(kernel_templates(&text.replace('@', &attribute("global"))), [expected]);
     }
 }

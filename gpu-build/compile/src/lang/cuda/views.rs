@@ -206,7 +206,9 @@ impl Reflector<'_> {
         if let Some(first) = groups.first() {
             let text = self.frontend.text(first.archs[0])?;
             for KernelTemplate { file, name, parameters } in declarations::kernel_templates(&text) {
-                if services.env.shorten(Path::new(&file)) == unit.source.path {
+                if file
+                    .is_some_and(|file| services.env.shorten(Path::new(&file)) == unit.source.path)
+                {
                     unused_templates.insert(name.to_owned());
                 }
                 let parameters: Vec<_> = parameters.into_iter().map(str::to_owned).collect();
