@@ -5,26 +5,54 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Instant;
 
-use crate::{Result, cargo, root, run};
+use crate::{Result, cargo, package, root, run, target_dir};
 
-pub fn bench() -> Result {
-    let rows: Vec<_> = std::env::args().skip(2).collect();
+/// The packages of the inference corpus, each with the folder of its kernels.
+const INFERENCE: [(&str, &str); 3] = [
+    ("mistralrs-core", "src/cuda"),
+    ("mistralrs-quant", "kernels"),
+    ("mistralrs-paged-attn", "src/cuda"),
+];
+
+/// A source that has one of these in its name takes minutes, or is a stub.
+const LEFT_OUT: [&str; 7] =
+    ["dummy", "marlin", "pagedattention", "flashinfer", "q_gemm", "gdn", "mmvq"];
+
+/// Fills `dist/bench` with the program and both corpora, and gives that folder.
+pub fn pack() -> Result<PathBuf> {
     // Unoptimised, as both libraries are when they run in a build script.
     run(cargo("build").args(["--package", "bench"]))?;
     let output = cargo("metadata").arg("--format-version=1").output()?;
     let metadata: serde_json::Value = serde_json::from_slice(&output.stdout)?;
     let candle = manifest_of("candle-kernels", &metadata).ok_or("candle-kernels is missing")?;
-    let target = PathBuf::from(metadata["target_directory"].as_str().ok_or("no target folder")?);
 
     let folder = root().join("dist/bench");
-    fs::create_dir_all(folder.join("corpus"))?;
-    fs::copy(target.join("debug/bench"), folder.join("bench"))?;
-    for file in candle.with_file_name("src").read_dir()?.flatten() {
-        let name = file.file_name().to_string_lossy().into_owned();
-        if name.contains(".cu") && !name.starts_with("mmvq") {
-            fs::copy(file.path(), folder.join("corpus").join(name))?;
+    copy_sources(&candle.with_file_name("src"), &folder.join("candle"))?;
+    for (name, kernels) in INFERENCE {
+        copy_sources(&package::folder(name)?.join(kernels), &folder.join("inference").join(name))?;
+    }
+    fs::copy(target_dir().join("debug/bench"), folder.join("bench"))?;
+    Ok(folder)
+}
+
+fn copy_sources(from: &Path, to: &Path) -> Result {
+    fs::create_dir_all(to)?;
+    for entry in from.read_dir()? {
+        let entry = entry?;
+        let name = entry.file_name().to_string_lossy().into_owned();
+        if entry.file_type()?.is_dir() {
+            copy_sources(&entry.path(), &to.join(name))?;
+        } else if !(name.ends_with(".cu") && LEFT_OUT.iter().any(|word| name.contains(word))) {
+            fs::copy(entry.path(), to.join(name))?;
         }
     }
+    Ok(())
+}
+
+pub fn bench() -> Result {
+    let rows: Vec<_> = std::env::args().skip(2).collect();
+    let folder = pack()?;
+    let target = target_dir();
     if rows == ["pack"] {
         println!("Copy {} to another machine, and run ./bench there.", folder.display());
         return Ok(());

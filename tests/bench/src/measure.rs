@@ -1,7 +1,7 @@
 //! Runs a tool in a fresh folder, and measures its time and the memory of all its processes.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -9,9 +9,29 @@ use tempfile::TempDir;
 
 use crate::Result;
 
+/// Sources, in a folder of this name beside the executable.
 #[derive(Clone, Copy)]
+pub struct Corpus {
+    folder: &'static str,
+    /// Those of their own build scripts.
+    flags: &'static str,
+}
+
+/// The 11 PTX files of candle-kernels.
+pub const CANDLE: Corpus =
+    Corpus { folder: "candle", flags: "--expt-relaxed-constexpr -std=c++17 -O3" };
+
+/// The 26 files of mistral.rs that take seconds, and not minutes.
+pub const INFERENCE: Corpus = Corpus {
+    folder: "inference",
+    flags: "-std=c++17 --expt-relaxed-constexpr --expt-extended-lambda --use_fast_math -DENABLE_FP8",
+};
+
+#[derive(Clone, Copy, Default)]
 pub struct Cost {
     pub seconds: f64,
+    /// Of all its processes, in the user's code and the system's.
+    pub cpu_seconds: f64,
     pub peak_bytes: u64,
 }
 
@@ -23,7 +43,11 @@ pub struct Bench {
 pub struct Work<'a> {
     bench: &'a Bench,
     folder: TempDir,
-    cores: usize,
+    pub cores: usize,
+    flags: &'static str,
+    /// Separated by spaces.
+    pub archs: &'static str,
+    pub variables: Vec<(&'static str, String)>,
 }
 
 impl Bench {
@@ -43,16 +67,36 @@ impl Bench {
     pub fn work(&self, cores: usize) -> Result<Work<'_>> {
         let folder = tempfile::tempdir()?;
         fs::create_dir(folder.path().join("src"))?;
-        Ok(Work { bench: self, folder, cores })
+        let cores = cores.min(self.cores);
+        Ok(Work {
+            bench: self,
+            folder,
+            cores,
+            flags: CANDLE.flags,
+            archs: "90",
+            variables: Vec::new(),
+        })
     }
 
-    pub fn corpus(&self, cores: usize) -> Result<Work<'_>> {
-        let work = self.work(cores)?;
-        for file in std::env::current_exe()?.with_file_name("corpus").read_dir()?.flatten() {
-            fs::copy(file.path(), work.source(&file.file_name().to_string_lossy()))?;
+    pub fn corpus(&self, corpus: Corpus, cores: usize) -> Result<Work<'_>> {
+        let work = Work { flags: corpus.flags, ..self.work(cores)? };
+        let folder = std::env::current_exe()?.with_file_name(corpus.folder);
+        for file in files_below(&folder, &["cu", "cuh", "h", "hpp"]) {
+            let copy = work.source("").join(file.strip_prefix(&folder)?);
+            fs::create_dir_all(copy.with_file_name(""))?;
+            fs::copy(file, copy)?;
         }
         Ok(work)
     }
+}
+
+pub fn files_below(folder: &Path, extensions: &[&str]) -> Vec<PathBuf> {
+    let entries = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().flatten();
+    let mut files: Vec<_> = entries.map(walkdir::DirEntry::into_path).collect();
+    files.retain(|path| {
+        extensions.iter().any(|one| path.extension().is_some_and(|own| own == *one))
+    });
+    files
 }
 
 impl Work<'_> {
@@ -69,22 +113,27 @@ impl Work<'_> {
         Ok(fs::remove_dir_all(self.folder.path().join("target"))?)
     }
 
+    /// Removes the cache too.
+    pub fn forget(&self) -> Result {
+        self.clean()?;
+        Ok(fs::remove_dir_all(self.folder.path().join("cache"))?)
+    }
+
+    pub fn sources(&self) -> Vec<PathBuf> {
+        files_below(&self.source(""), &["cu"])
+    }
+
+    /// Removes every other source, and gives this one's path.
+    pub fn keep_only(&self, name: &str) -> Result<PathBuf> {
+        let (kept, others): (Vec<_>, Vec<_>) =
+            self.sources().into_iter().partition(|path| path.ends_with(name));
+        others.iter().try_for_each(fs::remove_file)?;
+        Ok(kept.into_iter().next().ok_or("the corpus lacks that file")?)
+    }
+
     /// The images that a tool made.
-    pub fn outputs(&self, tool: &str) -> std::io::Result<Vec<PathBuf>> {
-        let folders = [self.out_dir(tool), self.out_dir(tool).join("gpu-build/kernels")];
-        let mut images = Vec::new();
-        for folder in folders {
-            // Only gpu-build makes the second folder.
-            let Ok(entries) = fs::read_dir(folder) else { continue };
-            for entry in entries {
-                let path = entry?.path();
-                let kind = path.extension().unwrap_or_default();
-                if kind == "ptx" || kind == "cubin" || kind == "fatbin" {
-                    images.push(path);
-                }
-            }
-        }
-        Ok(images)
+    pub fn outputs(&self, tool: &str) -> Vec<PathBuf> {
+        files_below(&self.out_dir(tool), &["ptx", "cubin", "fatbin"])
     }
 
     fn command(&self, tool: &str) -> Result<Command> {
@@ -105,12 +154,15 @@ impl Work<'_> {
             .env("CUDA_PATH", &self.bench.toolkit)
             .env("GPU_BUILD_CACHE_DIR", self.folder.path().join("cache"))
             .env_remove("GPU_BUILD_ARCHS");
+        command.env("BENCH_FLAGS", self.flags).env("BENCH_ARCHS", self.archs);
+        command.env("GPU_BUILD_WRAPPER", "off").envs(self.variables.iter().cloned());
         Ok(command)
     }
 
     pub fn run(&self, tool: &str) -> Result<Cost> {
         let log = self.folder.path().join("log");
         let mut command = self.command(tool)?;
+        let cpu_before = children_s_cpu_seconds()?;
         let start = Instant::now();
         let mut child = command.stdout(Stdio::null()).stderr(fs::File::create(&log)?).spawn()?;
         let mut peak_bytes = 0;
@@ -128,7 +180,7 @@ impl Work<'_> {
             eprint!("{}", fs::read_to_string(log)?);
         }
         if status.success() {
-            Ok(Cost { seconds, peak_bytes })
+            Ok(Cost { seconds, cpu_seconds: children_s_cpu_seconds()? - cpu_before, peak_bytes })
         } else {
             Err(format!("{tool} failed").into())
         }
@@ -139,13 +191,22 @@ impl Work<'_> {
     pub fn load(&self, tool: &str) -> Result<Cost> {
         let mut command = self.command("load")?;
         command
-            .env("IMAGES", std::env::join_paths(self.outputs(tool)?)?)
+            .env("IMAGES", std::env::join_paths(self.outputs(tool))?)
             .env("CUDA_CACHE_DISABLE", "1")
             .env("CUDA_MODULE_LOADING", "EAGER");
         let output = command.stderr(Stdio::inherit()).output()?;
         let seconds = String::from_utf8(output.stdout)?.trim().parse()?;
-        Ok(Cost { seconds, peak_bytes: 0 })
+        Ok(Cost { seconds, ..Cost::default() })
     }
+}
+
+/// Of the processes that have ended, and of theirs.
+fn children_s_cpu_seconds() -> Result<f64> {
+    const TICKS_PER_SECOND: f64 = 100.0;
+    let status = fs::read_to_string("/proc/self/stat")?;
+    // The fields `cutime` and `cstime`, counted from the one after the program's name.
+    let fields = status.rsplit(") ").next().unwrap_or_default().split(' ').skip(13).take(2);
+    Ok(fields.map(str::parse::<f64>).sum::<std::result::Result<f64, _>>()? / TICKS_PER_SECOND)
 }
 
 /// The memory that a process and its descendants hold. One that has just ended counts as nothing.

@@ -1,6 +1,6 @@
-//! What is timed. Each builds `src` in the working folder into `OUT_DIR`, with `NUM_JOBS` jobs.
+//! What is timed. Each tool builds `src` in the working folder into `OUT_DIR`, with `NUM_JOBS` jobs.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Mutex;
 use std::time::Instant;
@@ -9,22 +9,34 @@ use gpu_build::{Compiler, Format};
 use gpu_runtime::cudarc::driver::sys;
 
 use crate::Result;
+use crate::measure::files_below;
 
-/// The flags of candle-kernels' own build script.
-const FLAGS: [&str; 3] = ["--expt-relaxed-constexpr", "-std=c++17", "-O3"];
+/// What a row asks of every tool.
+struct Task {
+    out_dir: PathBuf,
+    jobs: usize,
+    flags: Vec<String>,
+    archs: Vec<String>,
+}
 
 pub fn run(tool: &str) -> Result {
-    let out_dir = PathBuf::from(std::env::var("OUT_DIR")?);
-    let jobs = std::env::var("NUM_JOBS")?.parse()?;
+    let words = |name| std::env::var(name).map(|text| text.split(' ').map(str::to_owned).collect());
+    let task = Task {
+        out_dir: std::env::var("OUT_DIR")?.into(),
+        jobs: std::env::var("NUM_JOBS")?.parse()?,
+        flags: words("BENCH_FLAGS")?,
+        archs: words("BENCH_ARCHS")?,
+    };
+    let archs = task.archs.join(";");
+    let machine_code = task.archs.join("-real;") + "-real";
     match tool {
-        "fatbins" | "cubins" | "nvrtc" => {
-            let compiler = if tool == "nvrtc" { Compiler::Nvrtc } else { Compiler::Auto };
-            let format = if tool == "cubins" { Format::Cubin } else { Format::Fatbin };
-            let mut build = gpu_build::Build::new();
-            build.compiler(compiler).dir("src").archs("90").out_dir(out_dir).formats([format]);
-            for flag in FLAGS {
-                build.flag(flag);
-            }
+        "fatbins" => modules(&task, &archs, &[Format::Fatbin], Compiler::Auto),
+        "nvrtc" => modules(&task, &archs, &[Format::Fatbin], Compiler::Nvrtc),
+        "cubins" => modules(&task, &archs, &[Format::Cubin], Compiler::Auto),
+        "both" => modules(&task, &machine_code, &[Format::Fatbin, Format::Cubin], Compiler::Auto),
+        "library" => {
+            let mut build = with_flags(&task);
+            build.archs(machine_code).library("all", |library| library.dir("src"));
             eprint!("{}", build.compile()?);
             Ok(())
         }
@@ -32,38 +44,53 @@ pub fn run(tool: &str) -> Result {
             let builder = cudaforge::KernelBuilder::new()
                 .source_dir("src")
                 .compute_cap(90)
-                .args(FLAGS)
-                .max_threads(jobs)
+                .args(&task.flags)
+                .max_threads(task.jobs)
                 .thread_percentage(1.0);
-            Ok(builder.build_ptx()?.write(out_dir.join("ptx.rs"))?)
+            Ok(builder.build_ptx()?.write(task.out_dir.join("ptx.rs"))?)
         }
-        "nvcc" => nvcc(&[], &out_dir, jobs),
-        "nvcc-split" => nvcc(&["-split-compile=0"], &out_dir, jobs),
+        "nvcc" => nvcc(&task, &["-cubin"]),
+        "nvcc-split" => nvcc(&task, &["-cubin", "-split-compile=0"]),
+        // The cubins are among the files that it keeps.
+        "nvcc-fatbins" => nvcc(&task, &["-fatbin", "--keep", "--keep-dir=target/nvcc-fatbins"]),
+        "nvcc-objects" => nvcc(&task, &["-c", "-O3", "-Xcompiler=-fPIC"]),
         _ => load(),
     }
 }
 
+fn with_flags(task: &Task) -> gpu_build::Build {
+    let mut build = gpu_build::Build::new();
+    build.out_dir(&task.out_dir);
+    for flag in &task.flags {
+        build.flag(flag);
+    }
+    build
+}
+
+fn modules(task: &Task, archs: &str, formats: &[Format], compiler: Compiler) -> Result {
+    let mut build = with_flags(task);
+    build.compiler(compiler).dir("src").archs(archs).formats(formats.iter().copied());
+    eprint!("{}", build.compile()?);
+    Ok(())
+}
+
 /// One process for each file, the largest first.
-fn nvcc(more: &[&str], out_dir: &std::path::Path, jobs: usize) -> Result {
-    let mut files: Vec<_> = std::fs::read_dir("src")?.flatten().map(|entry| entry.path()).collect();
-    files.retain(|path| path.extension().is_some_and(|extension| extension == "cu"));
+fn nvcc(task: &Task, more: &[&str]) -> Result {
+    let mut files = files_below(Path::new("src"), &["cu"]);
     files.sort_by_key(|path| path.metadata().map_or(0, |file| file.len()));
     let files = Mutex::new(files);
     let worker = || {
         while let Some(file) = files.lock().map_or(None, |mut files| files.pop()) {
             let mut command = Command::new("nvcc");
-            command
-                .args(["-cubin", "-gencode=arch=compute_90,code=sm_90"])
-                .args(FLAGS)
-                .args(more)
-                .arg("-odir")
-                .arg(out_dir)
-                .arg(file);
+            for arch in &task.archs {
+                command.arg(format!("-gencode=arch=compute_{arch},code=sm_{arch}"));
+            }
+            command.args(&task.flags).args(more).arg("-odir").arg(&task.out_dir).arg(file);
             assert!(command.status().is_ok_and(|status| status.success()));
         }
     };
     std::thread::scope(|scope| {
-        for _ in 0..jobs {
+        for _ in 0..task.jobs {
             scope.spawn(worker);
         }
     });

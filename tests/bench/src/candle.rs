@@ -1,0 +1,79 @@
+//! The rows on candle's kernels, most of which are `extern "C"`.
+
+use std::fs;
+
+use crate::measure::{Bench, CANDLE, Work};
+use crate::report::{faster, machine_code, memory, time};
+use crate::{Result, add_comment, edit_kernel};
+
+pub fn cubins(bench: &Bench) -> Result {
+    let work = bench.corpus(CANDLE, 2)?;
+    let ours = work.run("cubins")?;
+    let nvcc = work.run("nvcc")?;
+    time("candle to cubins, 2 cores", ours, "nvcc", nvcc);
+    memory(2, ours, nvcc);
+    machine_code(&work, "cubins", "nvcc")
+}
+
+/// Rebuilds of the largest file alone.
+pub fn edits(bench: &Bench) -> Result {
+    let work = bench.corpus(CANDLE, 2)?;
+    let quantized = work.keep_only("quantized.cu")?;
+    work.run("cubins")?;
+    let warm = work.run("cubins")?;
+    edit_kernel(&quantized, "mul_mat_q4_0(", "if (ncols_x < 0) return;")?;
+    let ours = work.run("cubins")?;
+    let nvcc = work.run("nvcc")?;
+    faster("quantized.cu unchanged, 2 cores", warm, "nvcc", nvcc);
+    faster("one kernel edited in quantized.cu, 2 cores", ours, "nvcc", nvcc);
+    machine_code(&work, "cubins", "nvcc")
+}
+
+pub fn wide(bench: &Bench) -> Result {
+    if bench.cores < 16 {
+        println!("candle to cubins, 16 cores: not run, on {} cores", bench.cores);
+        return Ok(());
+    }
+    let work = bench.corpus(CANDLE, 16)?;
+    let ours = work.run("cubins")?;
+    let split = work.run("nvcc-split")?;
+    let nvcc = work.run("nvcc")?;
+    faster("candle to cubins, 16 cores", ours, "nvcc", nvcc);
+    faster("candle to cubins, 16 cores", ours, "nvcc -split-compile=0", split);
+    memory(16, ours, nvcc);
+    machine_code(&work, "cubins", "nvcc")
+}
+
+pub fn fatbins(bench: &Bench) -> Result {
+    let work = bench.corpus(CANDLE, 2)?;
+    let compare = |what: &str, peer: &str| -> Result {
+        let ours = work.run("fatbins")?;
+        let theirs = work.run("cudaforge")?;
+        faster(what, ours, peer, theirs);
+        Ok(())
+    };
+    compare("candle to fatbins, 2 cores", "cudaforge to PTX")?;
+    let ours = output_bytes(&work, "fatbins");
+    let theirs = output_bytes(&work, "cudaforge");
+    println!(
+        "embedded bytes: {ours}, cudaforge {theirs}: {:.3} of its size",
+        ours as f64 / theirs as f64
+    );
+    match gpu_runtime::context(0) {
+        Ok(_) => {
+            let ours = work.load("fatbins")?;
+            let theirs = work.load("cudaforge")?;
+            faster("first load of the corpus", ours, "cudaforge's PTX", theirs);
+        }
+        Err(error) => println!("first load of the corpus: not run: {error}"),
+    }
+    add_comment(&work.source("quantized.cu"))?;
+    compare("a comment added to quantized.cu", "cudaforge")?;
+    work.clean()?;
+    compare("after a clean", "cudaforge")
+}
+
+fn output_bytes(work: &Work, tool: &str) -> u64 {
+    let outputs = work.outputs(tool);
+    outputs.iter().flat_map(fs::metadata).map(|file| file.len()).sum()
+}
