@@ -4,9 +4,10 @@
 use std::path::Path;
 
 use emit::{Generator, LibraryGenerator, Style};
-use formats::compact::{Compact, Numbering};
+use formats::compact::{Compact, Places};
 use formats::dry_run::DryRun;
-use formats::preprocessed::Preprocessed;
+use formats::lowered::Lowered;
+use formats::preprocessed::{self, Preprocessed, Share};
 use formats::preprocessor::{self, Verbose};
 use formats::{
     command_line, cubin, declarations, dwarf, fatbin, ir_metadata, mlir, ptx, ptx_join, ptx_prune,
@@ -17,6 +18,7 @@ use model::generic::Hints;
 use model::inputs::Inputs;
 use model::interface::{Interface, Kernel};
 use model::library::Declarations;
+use reflect::lowered::FrontEnd;
 use reflect::view::DebugUnit;
 use reflect::{Files, View, probe};
 
@@ -26,7 +28,7 @@ use crate::{bundle, plan};
 pub type Reader = fn(&[u8]) -> bool;
 
 /// By name.
-pub const READERS: [(&str, Reader); 11] = [
+pub const READERS: [(&str, Reader); 12] = [
     ("ptx", read_ptx),
     ("debug-info", read_debug_info),
     ("commands", read_commands),
@@ -36,6 +38,7 @@ pub const READERS: [(&str, Reader); 11] = [
     ("bundle", read_bundle),
     ("host-object", read_host_object),
     ("preprocessed", read_preprocessed),
+    ("lowered", read_lowered),
     ("ir", read_ir),
     ("symbol", read_symbol),
 ];
@@ -46,7 +49,8 @@ fn read_ptx(bytes: &[u8]) -> bool {
     }
     formats::is_cut_short(bytes);
     let _ = ptx::header(bytes);
-    ptx_join::join(&[bytes.to_vec().into(), bytes[..bytes.len() / 2].to_vec().into()]);
+    ptx_join::join(&[bytes.to_vec().into(), bytes[..bytes.len() / 2].to_vec().into()], &[vec![1]]);
+    formats::ptx_pieces::cut(bytes, 2);
     assert!(ptx_prune::without_unused_constants(bytes.to_vec()).len() <= bytes.len());
     let Ok(ptx) = ptx::parse(bytes) else { return false };
     generate(reflect::objects::untyped_view(&ptx));
@@ -123,7 +127,8 @@ fn read_bundle(bytes: &[u8]) -> bool {
 fn read_host_object(bytes: &[u8]) -> bool {
     let Ok(object) = formats::host_object::parse(bytes) else { return false };
     let files = Files { root: Path::new("/"), inputs: &Inputs::default(), read: &|_| None };
-    assert_declarations_are_rust(&reflect::host::join(vec![reflect::host::read(object, files)]));
+    let declarations = reflect::host::read(object, &Places::default(), files);
+    assert_declarations_are_rust(&reflect::host::join(vec![declarations]));
     true
 }
 
@@ -149,15 +154,27 @@ fn read_preprocessed(bytes: &[u8]) -> bool {
     preprocessor::possible_header_names(&text);
     declarations::functions_in_namespaces(&text);
     declarations::kernel_templates(&text);
-    let Some(compact) = Compact::read(&text, Numbering::Dense) else { return false };
-    compact.lines.restore(&text);
-    let Some(source) = Preprocessed::read(compact.text.clone()) else { return false };
-    assert_eq!(source.with_kernels(|_| true), compact.text);
-    assert!(
-        source.with_kernels(|_| false).len() + source.declarations().map(str::len).sum::<usize>()
-            <= compact.text.len()
-    );
+    declarations::enums_that_state_a_type(&text);
+    preprocessed::digest_of_files(&text, &|file| file.len() % 2 == 0);
+    let Some(compact) = Compact::read(&text) else { return false };
+    compact.places.restore(&text);
+    let Some(source) = Preprocessed::read(&compact.text) else { return false };
+    let count = source.digests().len();
+    assert!(source.part(&vec![Share::All; count]).ends_with(&compact.text));
+    source.part(&vec![Share::Nothing; count]);
     true
+}
+
+fn read_lowered(bytes: &[u8]) -> bool {
+    let text = &String::from_utf8_lossy(bytes);
+    if let Some(lowered) = Lowered::read(text) {
+        lowered.has_common_state();
+    }
+    let places = &Places::default();
+    let front_end = FrontEnd { text, places, lowered: text, stub: "", is_char_signed: true };
+    let files = reflect::Files { root: "".as_ref(), inputs: &Default::default(), read: &|_| None };
+    let Some(unit) = reflect::lowered::read(front_end, 0, files) else { return false };
+    reflect::view::read(&unit, "".as_ref(), 0, files).map(generate).is_ok()
 }
 
 fn read_ir(bytes: &[u8]) -> bool {

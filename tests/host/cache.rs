@@ -37,7 +37,8 @@ fn it_survives_a_clean_and_serves_another_checkout() {
 fn a_stage_whose_input_is_unchanged_is_skipped() {
     let project = Project::simple();
     project.build(&BUILD);
-    let report = project.write("k.cu", format!("// A comment.\n{KERNEL}")).build(&BUILD).report;
+    let report =
+        project.write("k.cu", format!("typedef int Unused;\n{KERNEL}")).build(&BUILD).report;
     assert!(
         report.contains(" compile ")
             && !report.contains(" assemble ")

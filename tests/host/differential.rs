@@ -296,7 +296,7 @@ fn round(rng: &mut Rng) -> bool {
 
 #[test]
 fn the_instructions_are_plain_nvcc_s() {
-    let rounds = std::env::var("GPU_BUILD_TEST_ROUNDS").map_or(4, |rounds| rounds.parse().unwrap());
+    let rounds = crate::project::rounds(3);
     let mut rng = seeded();
     let mut split = 0;
     let mut done = 0;

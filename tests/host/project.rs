@@ -145,6 +145,14 @@ impl Project {
         command
     }
 
+    /// Runs plain nvcc in the crate's folder.
+    #[track_caller]
+    pub fn nvcc(&self, arguments: &[&str]) {
+        let mut nvcc = Command::new(real_toolkit().join("bin/nvcc"));
+        let output = nvcc.args(arguments).current_dir(&self.root).output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    }
+
     fn run(&self, settings: &[&str]) -> (Option<i32>, Built) {
         let output = self.command(settings).output().unwrap();
         let [stdout, report] =
@@ -230,6 +238,13 @@ impl Built {
 
     pub fn section(&self, module: &str) -> &str {
         self.sections().find(|(name, _)| *name == module).unwrap().1
+    }
+
+    /// How many jobs of a stage ran for a module, over all its targets.
+    pub fn jobs(&self, module: &str, stage: &str) -> u32 {
+        let lines =
+            self.section(module).lines().filter(|line| line.contains(&format!(" {stage} ")));
+        lines.map(|line| line.rsplit(' ').nth(1).unwrap().parse::<u32>().unwrap()).sum()
     }
 
     pub fn objects(&self, module: &str) -> &str {
@@ -331,4 +346,9 @@ pub fn seeded() -> fastrand::Rng {
     fastrand::Rng::with_seed(
         std::env::var("GPU_BUILD_TEST_SEED").map_or(1, |seed| seed.parse().unwrap()),
     )
+}
+
+/// From GPU_BUILD_TEST_ROUNDS, or as many as CI has time for.
+pub fn rounds(in_ci: usize) -> usize {
+    std::env::var("GPU_BUILD_TEST_ROUNDS").map_or(in_ci, |rounds| rounds.parse().unwrap())
 }

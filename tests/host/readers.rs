@@ -16,6 +16,10 @@ const PREPROCESSED: &str = "# 1 \"a.cu\"\n\
     template <int N> __attribute__((global)) void t() {}\n\
     __attribute__((global)) void b() {}\n";
 
+const FOR_LOWERED_C: &str = "enum class E { A = -1 }; typedef short S; struct B { S s; };\n\
+    struct alignas(8) P : B { float4 v[2]; E e; const P* next; }; __device__ P p;\n\
+    template <E> __global__ void k(P q, bool b) { p = q; } template __global__ void k<E::A>(P, bool);";
+
 const METADATA: &str = "!1 = !DIFile(filename: \"a.cu\", directory: \"/\")\n\
     !2 = !DIBasicType(name: \"int\", size: 32, encoding: DW_ATE_signed)\n\
     !3 = !DIDerivedType(tag: DW_TAG_member, name: \"a\", baseType: !2, size: 3, offset: 8, \
@@ -70,6 +74,7 @@ fn seeds() -> Vec<(&'static str, Vec<u8>)> {
         "file=plain.cu",
         "fatbinary=--compress=false",
     ]);
+    project.write("lowered.cu", FOR_LOWERED_C).nvcc(&["-cubin", "--keep", "lowered.cu"]);
     project.write("c.c", own("library/c.c"));
     let mut host_compiler = Command::new("cc");
     host_compiler.current_dir(&project.root).args(["-c", "-gdwarf-4", "c.c", "-o", "c.o"]);
@@ -92,6 +97,7 @@ fn seeds() -> Vec<(&'static str, Vec<u8>)> {
         ("bundle", bundle_input(&own("bundle-v2/v2.gpubundle"))),
         ("host-object", fs::read(project.root.join("c.o")).unwrap()),
         ("preprocessed", PREPROCESSED.into()),
+        ("lowered", fs::read(project.root.join("lowered.cudafe1.gpu")).unwrap()),
         ("ir", own("routes/grid.mlir")),
         ("ir", METADATA.into()),
         (

@@ -27,15 +27,12 @@ fn an_edit_recompiles_only_its_part_and_a_comment_none() {
         let built = project.write("k.cu", source).build(&BUILD);
         assert_has(built.warnings(), &[&format!("k.cu({}): warning", 2 + comment.lines().count())]);
         assert_has(built.rust(), &[&format!("`k.cu:{}`", 3 + comment.lines().count())]);
-        let count = |stage| {
-            let line = built.section("k").lines().find(|line| line.contains(stage));
-            line.map_or(0, |line| line.rsplit(' ').nth(1).unwrap().parse::<u32>().unwrap())
-        };
-        [" compile ", " reflect "].map(count)
+        assert!(!built.warnings().contains("gpu_build"));
+        ["compile", "reflect"].map(|stage| built.jobs("k", stage))
     };
     assert_eq!(
         [jobs("", 3), jobs("", 4), jobs(&"// Words.\n".repeat(20), 4)],
-        [[2, 1], [1, 1], [0, 0]]
+        [[2, 0], [1, 0], [0, 0]]
     );
 }
 
@@ -46,7 +43,9 @@ fn what_cannot_be_split_safely_is_built_whole() {
     let cases = [
         "static __device__ int state;\n#define STATE state",
         "__device__ int& state() { static int value; return value; }\n#define STATE state()",
-        "template <int N> __global__ void t() {}\ntemplate __global__ void t<1>();\n#define STATE x[1]",
+        // A part with `a` alone would drop its stores.
+        "__device__ int& room() { __shared__ int all[32]; __syncthreads(); return all[threadIdx.x]; }\n\
+         #define STATE (room() = x[2], (&room())[x[3]])",
         // Its address must be the same in every kernel.
         "__device__ int f() { return 1; }\n__global__ void e(void** p) { *p = (void*)f; }\n#define STATE x[1]",
     ];

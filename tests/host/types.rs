@@ -75,3 +75,14 @@ fn a_type_is_the_same_however_each_code_generator_describes_it() {
         );
     }
 }
+
+#[test]
+fn a_large_parameter_that_is_not_used_is_described() {
+    let project = Project::new();
+    project
+        .write("k.cu", "struct P { int all[99]; int bit : 1; };\n__global__ void k(P p, int n) {}");
+    for compiler in ["compiler=nvcc", "compiler=nvrtc"] {
+        let built = project.build(&["file=k.cu", "archs=90", compiler]);
+        assert_eq!(built.parameters("k"), "p: types::P, n: i32");
+    }
+}

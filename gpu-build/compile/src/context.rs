@@ -9,6 +9,7 @@ use services::jobs::Runner;
 use services::out_dir::OutDir;
 use services::toolkit::host::{self, HostCompiler};
 use services::toolkit::{Finder, Toolkit};
+use services::wrapper::Wrapper;
 
 /// It holds no settings and no results. Those come in as arguments, and go out as values.
 #[derive(Clone, Copy)]
@@ -18,6 +19,7 @@ pub struct Services<'a> {
     pub runner: &'a Runner,
     pub toolkit: &'a Finder<'a>,
     pub out_dir: &'a OutDir,
+    pub wrapper: &'a Wrapper<'a>,
 }
 
 impl<'a> Services<'a> {

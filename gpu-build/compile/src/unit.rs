@@ -29,6 +29,9 @@ pub(crate) struct Seed(u32);
 model::encode!(struct Seed(number));
 
 impl Seed {
+    /// Takes the place of any seed in a command that is worked out once for many sources.
+    pub const STAND_IN: Self = Self(0x5eed_5eed);
+
     /// A seed shows in symbols, so the text that it is made from never changes.
     fn of(json: jzon::JsonValue) -> Self {
         let digest = Digest::of(format!("\"seed\"\n{}\n", json.dump()).as_bytes());

@@ -1,7 +1,7 @@
 //! The names in the C++ that is compiled after a user's source, to instantiate its kernels and to
 //! ask the compiler about its types. Those who write that text and those who read the result share them.
 
-/// Variables named with this and an index point at a module's `instantiate` kernels.
+/// Variables and functions named with this and an index give the addresses of a module's instances.
 pub const INSTANCE_PREFIX: &str = "__gpu_build_instance_";
 
 /// The file name that messages give for the lines of a probe.

@@ -1,24 +1,27 @@
-//! Removes blank lines, indentation and the source's line numbers from preprocessed C++, so that
-//! an edit to comments or layout leaves no trace in it.
+//! Removes blank lines, indentation, line numbers and folders from preprocessed C++. What is left
+//! is the same after an edit to comments or layout, and wherever the sources and the toolkit are.
 
+use std::collections::BTreeMap;
+
+use crate::marker::{File, Marker};
+use crate::search;
+
+/// A file's folder is named by this and a number. The compiler knows some headers by their own names.
+const FILE_PREFIX: &str = "gpu-build-file-";
+
+/// Its markers count the lines of code that remain, which are called dense lines.
 pub struct Compact {
     pub text: String,
-    pub lines: LineMap,
+    pub places: Places,
 }
 
-/// What the line markers that remain say.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Numbering {
-    /// Every marker says 1, so that a piece can be cut out and leave the rest as it was.
-    Absent,
-    /// Markers count the lines of code that remain. A [`LineMap`] turns such a dense line number
-    /// into the source's.
-    Dense,
-}
-
-/// Turns dense line numbers into the source's. The default map leaves every number as it is.
+/// Turns the places in a compact text into the source's. The default leaves every place as it is.
 #[derive(Clone, Debug, Default)]
-pub struct LineMap(Vec<Run>);
+pub struct Places {
+    runs: Vec<Run>,
+    /// By their numbers.
+    files: Vec<String>,
+}
 
 /// The start of a run of lines that are consecutive in the source too.
 #[derive(Clone, Copy, Debug)]
@@ -27,127 +30,186 @@ struct Run {
     source: u64,
 }
 
-model::codec!(struct LineMap(runs));
+model::codec!(struct Places { runs, files });
 model::codec!(struct Run { dense, source });
 
 impl Compact {
-    /// `None` if compacting the text could change what the program does.
-    pub fn read(original: &str, numbering: Numbering) -> Option<Self> {
-        if has_raw_string(original) || asks_for_its_place(original) {
+    /// `None` if the program could tell the difference.
+    pub fn read(original: &str) -> Option<Self> {
+        if asks_for_its_place(original) {
             return None;
         }
-        let mut text = String::with_capacity(original.len());
-        let mut runs = Vec::new();
-        let mut current_file = None;
-        let mut dense = 1u64;
-        let mut source = 1u64;
-        let mut is_in_run = false;
-        for line in original.split('\n') {
-            let line = line.trim_ascii();
-            if let Some(marker) = Marker::read(line) {
-                // A marker within one file stands only for blank lines, so it is dropped.
-                if current_file != Some(marker.file) {
-                    current_file = Some(marker.file);
-                    let number = if numbering == Numbering::Dense { dense } else { 1 };
-                    let flag = if marker.file.is_system { " 3" } else { "" };
-                    text += &format!("# {number} \"{}\"{flag}\n", marker.file.name);
-                }
-                source = marker.line.into();
-                is_in_run = false;
+        let bytes = original.as_bytes();
+        let length = bytes.len();
+        let mut writer = Writer { text: Vec::with_capacity(length), ..Writer::default() };
+        let mut raw_quotes = search::positions(original, "R\"").into_iter();
+        let mut raw_quote = raw_quotes.next().unwrap_or(length);
+        let mut start = 0;
+        // This runs for every line, unoptimised, so it makes as few calls as it can.
+        while start < length {
+            while start < length && matches!(bytes[start], b' ' | b'\t' | b'\r') {
+                start += 1;
+            }
+            if start == length || bytes[start] == b'\n' {
+                writer.line += 1;
+                writer.is_in_run = false;
+                start += 1;
                 continue;
             }
-            if line.is_empty() {
-                is_in_run = false;
-            } else {
-                if !is_in_run {
-                    runs.push(Run { dense, source });
-                }
-                is_in_run = true;
-                text.push_str(line);
-                text.push('\n');
-                dense += 1;
+            let mut end = search::next(bytes, start, b'\n');
+            let mut height = 1;
+            if raw_quote < end {
+                // Blank lines and indentation inside a raw string are part of its value.
+                end = end_of_line_outside_strings(original, start)?;
+                height += original[start..end].matches('\n').count() as u64;
+                raw_quote = raw_quotes.find(|quote| *quote > end).unwrap_or(length);
             }
-            source += 1;
+            let next_start = end + 1;
+            while matches!(bytes[end - 1], b' ' | b'\t' | b'\r') {
+                end -= 1;
+            }
+            match if bytes[start] == b'#' { Marker::read(&original[start..end]) } else { None } {
+                Some(marker) => writer.add_marker(marker),
+                None => writer.add_code(&bytes[start..end], height),
+            }
+            start = next_start;
         }
-        Some(Self { text, lines: LineMap(runs) })
+        Some(Self { text: String::from_utf8(writer.text).ok()?, places: writer.places })
     }
 }
 
-/// Blank lines and indentation inside a raw string are part of its value.
-fn has_raw_string(text: &str) -> bool {
-    // With `/` in a word, a file name such as `"src/R"` is not taken for the start of a raw string.
-    let ends_word = |c: char| !c.is_alphanumeric() && c != '_' && c != '/';
-    for (at, _) in text.match_indices("R\"") {
-        let prefix = text[..at].rsplit(ends_word).next();
-        if matches!(prefix, Some("" | "u8" | "u" | "U" | "L")) {
-            return true;
-        }
-    }
-    false
-}
-
-/// Whether the code uses a builtin that gives its own line or column.
-fn asks_for_its_place(text: &str) -> bool {
-    for (at, prefix) in text.match_indices("__builtin_") {
-        let name = &text[at + prefix.len()..];
-        if name.starts_with("LINE")
-            || name.starts_with("COLUMN")
-            || name.starts_with("source_location")
-        {
-            return true;
-        }
-    }
-    false
-}
-
-/// A line such as `# 12 "file" 1 3`, which says where the next line comes from.
-struct Marker<'a> {
-    line: u32,
+#[derive(Default)]
+struct Writer<'a> {
+    text: Vec<u8>,
+    places: Places,
+    /// What each file is called in `text`, by its name in the original.
+    names: BTreeMap<&'a str, String>,
+    /// The file and line that the next line of the original comes from.
     file: File<'a>,
+    line: u64,
+    /// The file that the last marker in `text` names.
+    written_file: File<'a>,
+    written_lines: u64,
+    is_in_run: bool,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-struct File<'a> {
-    name: &'a str,
-    /// Whether the marker has the flag 3, which a system header gets.
-    is_system: bool,
-}
+impl<'a> Writer<'a> {
+    fn add_marker(&mut self, marker: Marker<'a>) {
+        self.file = marker.file;
+        self.line = marker.line;
+        self.is_in_run = false;
+        // The first marker names the source itself, for which the compiler has other warnings.
+        if self.text.is_empty() {
+            self.write_marker();
+        }
+    }
 
-impl<'a> Marker<'a> {
-    fn read(line: &'a str) -> Option<Self> {
-        // This runs for every line, and a slice pattern needs no call in an unoptimised script.
-        let [b'#', b' ', ..] = line.as_bytes() else { return None };
-        let (number, rest) = line[2..].split_once(" \"")?;
-        let (name, flags) = rest.rsplit_once('"')?;
-        let file = File { name, is_system: flags.contains('3') };
-        Some(Self { line: number.parse().ok()?, file })
+    /// `height` is how many lines of the original it takes.
+    fn add_code(&mut self, code: &[u8], height: u64) {
+        if !self.is_in_run {
+            self.places.runs.push(Run { dense: self.written_lines + 1, source: self.line });
+            self.is_in_run = true;
+            if self.file != self.written_file {
+                self.write_marker();
+            }
+        }
+        self.text.extend_from_slice(code);
+        self.text.push(b'\n');
+        self.line += height;
+        self.written_lines += height;
+    }
+
+    fn write_marker(&mut self) {
+        self.written_file = self.file;
+        let files = &mut self.places.files;
+        let name = self.names.entry(self.file.name).or_insert_with(|| {
+            let path = crate::unescape(self.file.name.as_bytes());
+            let name = format!("{FILE_PREFIX}{}/{}", files.len(), own_name(&path));
+            files.push(path);
+            name
+        });
+        let flag = if self.file.is_system { " 3" } else { "" };
+        let dense = self.written_lines + 1;
+        self.text.extend_from_slice(format!("# {dense} \"{name}\"{flag}\n").as_bytes());
     }
 }
 
-impl LineMap {
+/// Without its folder, and only if no compiler would write it with escapes.
+fn own_name(path: &str) -> &str {
+    let name = path.rsplit('/').next().unwrap_or_default();
+    if model::text::is_made_of(name, "_.+-") { name } else { "file" }
+}
+
+/// The first line break after the start of a line that is not in a raw string. `None` if a raw string
+/// is never closed.
+fn end_of_line_outside_strings(text: &str, mut at: usize) -> Option<usize> {
+    let bytes = text.as_bytes();
+    while at < bytes.len() && bytes[at] != b'\n' {
+        at = crate::literal::skip(text, at)?;
+    }
+    Some(at)
+}
+
+/// Whether the code uses a builtin that gives its own file, line or column.
+fn asks_for_its_place(text: &str) -> bool {
+    const BUILTIN: &str = "__builtin_";
+    for at in search::positions(text, BUILTIN) {
+        let name = &text[at + BUILTIN.len()..];
+        if ["LINE", "FILE", "COLUMN", "source_location"].iter().any(|one| name.starts_with(one)) {
+            return true;
+        }
+    }
+    false
+}
+
+impl Places {
     pub fn source_line(&self, dense: u64) -> u64 {
-        let started = self.0.partition_point(|run| run.dense <= dense);
-        match self.0[..started].last() {
+        let started = self.runs.partition_point(|run| run.dense <= dense);
+        match self.runs[..started].last() {
             Some(run) => run.source.saturating_add(dense - run.dense),
             None => dense,
         }
     }
 
-    /// Puts the source's line numbers into a compiler's message, which writes a place as
-    /// `file(12): …` or as `at line 12`.
+    /// For a name in a compiler's output, which may have put its working folder in front.
+    pub fn source_file<'a>(&'a self, name: &'a str) -> &'a str {
+        let file = || self.file(name.rsplit_once(FILE_PREFIX)?.1.split_once('/')?.0);
+        file().unwrap_or(name)
+    }
+
+    fn file(&self, number: &str) -> Option<&str> {
+        Some(self.files.get(number.parse::<usize>().ok()?)?)
+    }
+
+    pub fn rename_files(&mut self, rename: &dyn Fn(&str) -> String) {
+        for file in &mut self.files {
+            *file = rename(file);
+        }
+    }
+
+    /// Puts the source's places into a compiler's message, which writes a place as `file(12)`, as
+    /// `file:12` or as `at line 12`.
     pub fn restore(&self, message: &str) -> String {
         let mut restored = String::new();
         let mut rest = message;
+        let mut follows_file = false;
         while let Some(start) = rest.find(|c: char| c.is_ascii_digit()) {
             let (before, tail) = rest.split_at(start);
             let length = tail.find(|c: char| !c.is_ascii_digit()).unwrap_or(tail.len());
-            let (digits, after) = tail.split_at(length);
-            let is_place =
-                before.ends_with("at line ") || (before.ends_with('(') && after.starts_with("): "));
-            restored += before;
-            match digits.parse() {
-                Ok(dense) if is_place => restored += &self.source_line(dense).to_string(),
-                _ => restored += digits,
+            let (digits, mut after) = tail.split_at(length);
+            let is_line =
+                before.ends_with("at line ") || (follows_file && matches!(before, "(" | ":"));
+            let file = before.strip_suffix(FILE_PREFIX).zip(self.file(digits));
+            follows_file = file.is_some();
+            match (file, digits.parse()) {
+                (Some((before, file)), _) => {
+                    restored += &format!("{before}{file}");
+                    after = after.strip_prefix(&format!("/{}", own_name(file))).unwrap_or(after);
+                }
+                (_, Ok(dense)) if is_line => {
+                    restored += &format!("{before}{}", self.source_line(dense));
+                }
+                _ => restored += &rest[..start + length],
             }
             rest = after;
         }
@@ -160,18 +222,32 @@ mod tests {
     use super::*;
 
     #[test]
-    fn layout_changes_the_map_and_not_the_text() {
-        let read = |text| Compact::read(text, Numbering::Dense).unwrap();
+    fn layout_and_folders_change_the_places_and_not_the_text() {
+        let read = |text| Compact::read(text).unwrap();
         let tight = read("# 1 \"a.cu\"\na\n# 1 \"h.h\" 1 3\nh\n# 3 \"a.cu\" 2\nb\nc\n");
-        let loose =
-            read("# 5 \"a.cu\"\n a\n# 1 \"h.h\" 1 3\nh\n# 7 \"a.cu\" 2\n\nb\n# 40 \"a.cu\"\nc");
-        assert_eq!(tight.text, "# 1 \"a.cu\"\na\n# 2 \"h.h\" 3\nh\n# 3 \"a.cu\"\nb\nc\n");
-        assert_eq!(tight.text, loose.text);
-        assert_eq!([1, 2, 3, 4].map(|line| loose.lines.source_line(line)), [5, 1, 8, 40]);
-        assert_eq!(
-            loose.lines.restore("a.cu(4): warning #3-D: f(4) at line 3 of a.cu"),
-            "a.cu(40): warning #3-D: f(4) at line 8 of a.cu"
+        let loose = read(
+            "# 5 \"a.cu\"\n a\n# 1 \"empty.h\"\n# 1 \"/x/h.h\" 1 3\nh\n# 7 \"a.cu\" 2\n\nb\n\
+             # 40 \"a.cu\"\nc",
         );
-        assert!(Compact::read("auto s = R\"(a\n\n b)\";", Numbering::Absent).is_none());
+        assert_eq!(
+            tight.text.replace(FILE_PREFIX, "f"),
+            "# 1 \"f0/a.cu\"\na\n# 2 \"f1/h.h\" 3\nh\n# 3 \"f0/a.cu\"\nb\nc\n"
+        );
+        assert_eq!(tight.text, loose.text);
+        assert_eq!([1, 2, 3, 4].map(|line| loose.places.source_line(line)), [5, 1, 8, 40]);
+        let message = "@0/a.cu(4): warning #3-D: f(4) at line 2 of @1/h.h\n@0/a.cu:3:3: note";
+        assert_eq!(
+            loose.places.restore(&message.replace('@', FILE_PREFIX)),
+            "a.cu(40): warning #3-D: f(4) at line 1 of /x/h.h\na.cu:8:3: note"
+        );
+    }
+
+    #[test]
+    fn a_raw_string_is_kept_as_it_is() {
+        let raw = "f('\"', \"R\", u8R\"x(a \n\n# 9 \"b\"\n )\" )x\");";
+        let compact = Compact::read(&format!("# 1 \"a.cu\"\n {raw}\n\n g();")).unwrap();
+        assert!(compact.text.ends_with(&format!("\n{raw}\ng();\n")), "{}", compact.text);
+        assert_eq!(compact.places.source_line(5), 6);
+        assert!(Compact::read("int line = __builtin_LINE();").is_none());
     }
 }

@@ -84,6 +84,12 @@ pub fn section_range(bytes: &[u8], name: &str) -> Option<Range<usize>> {
     Some(start..end)
 }
 
+/// Whether it has code that is not inside a kernel's section, or cannot be read.
+pub fn has_functions(bytes: &[u8]) -> bool {
+    let (Ok(Some(file)), Ok(cubin)) = (File::open(bytes), parse(bytes)) else { return true };
+    file.sections.keys().filter(|name| name.starts_with(".text.")).count() != cubin.kernels.len()
+}
+
 /// How long the cubin at the start says it is, if one is there.
 pub fn length(bytes: &[u8]) -> Option<usize> {
     if integer::<2>(bytes, E_MACHINE)? != u64::from(elf::abi::EM_CUDA) {

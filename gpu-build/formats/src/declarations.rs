@@ -1,10 +1,15 @@
 //! Finds names in C++ that the compiler's output leaves out: the namespaces around an `extern "C"`
-//! kernel, kernel templates that have no instance, and the names of templates' parameters. The search
-//! is rough, which does no harm: what it finds is checked by the compiler, or is only shown to people.
+//! kernel, kernel templates that have no instance, the names of templates' parameters, and enums that
+//! state a type. The search is rough, which does no harm: what it finds is checked by the compiler,
+//! or is only shown to people.
+
+use std::collections::HashSet;
 
 use model::text::is_identifier;
 
+use crate::literal;
 use crate::preprocessed::{attribute, declaration_start};
+use crate::search::positions;
 
 /// The words and single characters of the text, without comments, literals and directives.
 struct Tokens<'a>(&'a str);
@@ -132,8 +137,7 @@ pub struct KernelTemplate<'a> {
 /// Those in preprocessed text, or in a source as it was written.
 pub fn kernel_templates(text: &str) -> Vec<KernelTemplate<'_>> {
     let mut templates = Vec::new();
-    let expanded = attribute("global");
-    for (at, _) in text.match_indices(expanded.as_str()).chain(text.match_indices("__global__")) {
+    for at in [positions(text, &attribute("global")), positions(text, "__global__")].concat() {
         if let Some(parameters) = template_parameters(&text[declaration_start(text, at)..at])
             && let Some(name) = declared_name(&text[at..])
         {
@@ -181,6 +185,31 @@ fn parameter_name<'a>(tokens: &[&'a str]) -> &'a str {
     }
 }
 
+/// The name of each enum that may state its underlying type, as in `enum class E : char`. The empty
+/// name stands for those that have none. It can give too many, but not too few.
+pub fn enums_that_state_a_type(text: &str) -> HashSet<&str> {
+    let mut names = HashSet::new();
+    for at in positions(text, "enum") {
+        let rest = &text[at + "enum".len()..];
+        let is_in_word = |byte: Option<&u8>| byte.is_some_and(|byte| literal::is_in_word(*byte));
+        if is_in_word(text.as_bytes()[..at].last()) || is_in_word(rest.as_bytes().first()) {
+            continue;
+        }
+        let head: Vec<_> = Tokens(rest).take_while(|token| !matches!(*token, "{" | ";")).collect();
+        // `::` is two tokens, so a qualified name counts too.
+        if let Some(colon) = head.iter().rposition(|token| *token == ":") {
+            names.extend(&head[..colon]);
+            if head.first().is_some_and(|first| matches!(*first, ":" | "[" | "__attribute__")) {
+                names.insert("");
+                // A typedef gives its name to an enum that has none.
+                let declaration: Vec<_> = Tokens(rest).take_while(|token| *token != ";").collect();
+                names.extend(declaration.rsplit(|token| *token == "}").next().unwrap_or_default());
+            }
+        }
+    }
+    names
+}
+
 /// The file that the last line marker in the text names.
 fn current_file(text: &str) -> Option<String> {
     for line in text.rsplit('\n') {
@@ -223,6 +252,17 @@ mod tests {
             namespace { void j(); } } void global();";
         let found = functions_in_namespaces(text);
         assert_eq!(found, [("a::b::c".into(), "k"), ("a".into(), "j")]);
+    }
+
+    #[test]
+    fn an_enum_that_states_a_type_is_found_however_it_is_written() {
+        let text =
+            "enum A {X}; enum class [[deprecated(\"a;\")]] B\n: char {}; int denum = a ? b : c;";
+        let found = enums_that_state_a_type(text);
+        assert!(found.contains("B") && !found.contains("A") && !found.contains(""), "{found:?}");
+        assert!(
+            enums_that_state_a_type("typedef enum : char {X} C;").is_superset(&["", "C"].into())
+        );
     }
 
     #[test]

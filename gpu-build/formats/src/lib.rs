@@ -19,15 +19,21 @@ pub mod instance;
 pub mod ir_metadata;
 #[cfg(feature = "llvm")]
 pub mod ir_producer;
+mod literal;
+pub mod lowered;
+mod marker;
 #[cfg(feature = "llvm")]
 pub mod mlir;
 pub mod preprocessed;
 pub mod preprocessor;
 pub mod ptx;
+mod ptx_items;
 pub mod ptx_join;
 mod ptx_lexer;
+pub mod ptx_pieces;
 pub mod ptx_prune;
 pub mod scalar;
+pub mod search;
 pub mod symbol;
 
 const ELF_64_MAGIC: &[u8] = b"\x7fELF\x02";
@@ -41,15 +47,14 @@ pub fn text(bytes: &[u8]) -> String {
 
 /// `str::replace`, for a compiler's output that need not be UTF-8.
 pub fn replace(bytes: &[u8], from: &str, to: &str) -> Vec<u8> {
-    // `from_utf8` is precompiled in the standard library, so it is fast in an unoptimised script.
-    if let Ok(text) = std::str::from_utf8(bytes) {
-        return text.replace(from, to).into_bytes();
-    }
     let mut replaced = Vec::with_capacity(bytes.len());
-    for chunk in bytes.utf8_chunks() {
-        replaced.extend_from_slice(chunk.valid().replace(from, to).as_bytes());
-        replaced.extend_from_slice(chunk.invalid());
+    let mut done = 0;
+    for at in search::positions(bytes, from) {
+        replaced.extend_from_slice(&bytes[done..at]);
+        replaced.extend_from_slice(to.as_bytes());
+        done = at + from.len();
     }
+    replaced.extend_from_slice(&bytes[done..]);
     replaced
 }
 

@@ -1,7 +1,22 @@
 //! Finds the kernel definitions in preprocessed CUDA, by their attribute and their braces, so that
 //! a source can be compiled in parts.
+//!
+//! A part is the whole text, in which the other parts' kernels return at once. The front end still
+//! checks all of it, and the optimiser drops those bodies before it spends time on them.
 
 use std::ops::Range;
+
+use model::digest::Digest;
+
+use crate::literal;
+use crate::marker::markers;
+use crate::search::positions;
+
+/// A kernel that a part leaves out has this in its PTX, and then the index of its definition.
+pub const LEFT_OUT: &str = "// gpu-build leaves out ";
+
+const GUARD_START: &str = "/*gpu-build(*/";
+const GUARD_END: &str = "/*)gpu-build*/";
 
 /// What one of CUDA's keywords, such as `__global__`, has become after preprocessing.
 pub fn attribute(name: &str) -> String {
@@ -12,11 +27,13 @@ pub fn attribute(name: &str) -> String {
     }
 }
 
-/// Text as `compact` gives it, with the places of its kernels.
-pub struct Preprocessed {
-    text: String,
-    /// Each kernel that is not a template, in order.
+/// A text with the places of its kernels.
+pub struct Preprocessed<'a> {
+    text: &'a str,
+    /// In order.
     kernels: Vec<Kernel>,
+    /// A guess at how many kernels the compiler will make, for dividing the work.
+    pub likely_kernels: usize,
 }
 
 /// Where a kernel's definition is in the text.
@@ -24,47 +41,173 @@ struct Kernel {
     start: usize,
     /// From its `{` to just after its `}`.
     body: Range<usize>,
+    is_template: bool,
 }
 
-impl Preprocessed {
-    /// `None` if leaving out a definition might change the meaning of the rest.
-    pub fn read(text: String) -> Option<Self> {
-        let mut kernels: Vec<Kernel> = Vec::new();
-        for (at, _) in text.match_indices(attribute("global").as_str()) {
-            let start = after_directives(&text, declaration_start(&text, at))?;
-            // A declaration without a body may be an explicit instantiation, which every part
-            // would compile.
-            let body = body_after(text.as_bytes(), at)?;
-            let is_template = text.get(start..at)?.contains("template");
-            let overlaps_previous = kernels.last().is_some_and(|last| start < last.body.end);
-            if is_template || overlaps_previous {
+/// How much of a kernel's definition a part compiles.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Share {
+    All,
+    Nothing,
+    /// Those instances of a template that fall to part `index` of `count`.
+    Instances {
+        index: usize,
+        count: usize,
+    },
+}
+
+impl Share {
+    pub fn has_any(self) -> bool {
+        self != Self::Nothing
+    }
+}
+
+impl<'a> Preprocessed<'a> {
+    /// `None` if one kernel's body might change the meaning of the rest.
+    pub fn read(text: &'a str) -> Option<Self> {
+        let mut this = Self { text, kernels: Vec::new(), likely_kernels: 0 };
+        // Most declarations without a body are explicit instantiations.
+        let mut declarations = 0;
+        for at in positions(text, &attribute("global")) {
+            if this.kernels.last().is_some_and(|last| at < last.body.end) {
                 continue;
             }
-            if has_lasting_pragma(&text[start..body.end]) {
+            let start = after_directives(text, declaration_start(text, at))?;
+            let Some(body) = body_after(text, at) else {
+                declarations += 1;
+                continue;
+            };
+            if has_lasting_pragma(text.get(start..body.end)?) {
                 return None;
             }
-            kernels.push(Kernel { start, body });
+            let is_template = text.get(start..at)?.contains("template");
+            this.kernels.push(Kernel { start, body, is_template });
         }
-        Some(Self { text, kernels })
+        this.likely_kernels = this.kernels.iter().filter(|kernel| !kernel.is_template).count();
+        if this.likely_kernels < this.kernels.len() {
+            let launches = positions(text, "<<<").len();
+            this.likely_kernels = this.likely_kernels.max(declarations + launches);
+        }
+        Some(this)
     }
 
-    /// Each kernel's text up to its body.
-    pub fn declarations(&self) -> impl Iterator<Item = &str> {
-        self.kernels.iter().map(|kernel| &self.text[kernel.start..kernel.body.start])
+    /// For each definition, whether it is a template.
+    pub fn templates(&self) -> Vec<bool> {
+        self.kernels.iter().map(|kernel| kernel.is_template).collect()
     }
 
-    /// The text without the kernels whose index `keep` refuses.
-    pub fn with_kernels(&self, keep: impl Fn(usize) -> bool) -> String {
-        let mut text = String::with_capacity(self.text.len());
+    /// For each definition, a digest of all that its code can depend on. That is the definition
+    /// itself, the heads of templates, and the text that is not a kernel's.
+    pub fn digests(&self) -> Vec<Digest> {
+        let mut common = String::with_capacity(self.text.len());
+        let mut own = Vec::new();
         let mut done = 0;
-        for (index, kernel) in self.kernels.iter().enumerate() {
-            if !keep(index) {
-                text.push_str(&self.text[done..kernel.start]);
-                done = kernel.body.end;
-            }
+        for kernel in &self.kernels {
+            let cut = if kernel.is_template { kernel.body.start } else { kernel.start };
+            add_without_markers(&self.text[done.min(cut)..cut], &mut common);
+            let mut definition = String::new();
+            add_without_markers(&self.text[cut..kernel.body.end], &mut definition);
+            // Its place counts, since a kernel sees only what is declared before it.
+            own.push((common.len() as u64, Digest::of(definition.as_bytes())));
+            done = kernel.body.end + usize::from(self.text[kernel.body.end..].starts_with('\n'));
+        }
+        add_without_markers(&self.text[done..], &mut common);
+        let common = Digest::of(common.as_bytes());
+        own.into_iter().map(|own| Digest::of_value(&(common, own))).collect()
+    }
+
+    /// The text of a part, with the same lines. `shares` has one for each definition.
+    pub fn part(&self, shares: &[Share]) -> String {
+        let mut text = String::with_capacity(self.text.len());
+        text += &prelude();
+        let mut done = 0;
+        for (definition, (kernel, share)) in self.kernels.iter().zip(shares).enumerate() {
+            let inside = kernel.body.start + 1;
+            text += &self.text[done..inside];
+            text += &guard(definition, *share);
+            done = inside;
         }
         text + &self.text[done..]
     }
+}
+
+/// What sorts a template's instances into parts, by a hash of their names.
+fn prelude() -> String {
+    let [host, device] = ["host", "device"].map(attribute);
+    format!(
+        "{host} {device} constexpr unsigned __gpu_build_hash(const char* text, unsigned n) {{ \
+         return n == 1 ? unsigned(*text) : (__gpu_build_hash(text, n / 2) * 2654435761u >> 3) \
+         + __gpu_build_hash(text + n / 2, n - n / 2); }} \
+         template <bool B> struct __gpu_build_constant {{ static const bool value = B; }};\n"
+    )
+}
+
+/// What comes first in a kernel's body.
+fn guard(definition: usize, share: Share) -> String {
+    // The front end cannot see through the variable, so it has no warning about unreachable code.
+    let leave = format!(
+        "{{ bool __gpu_build_leaves = true; \
+         if (__gpu_build_leaves) {{ asm volatile(\"{LEFT_OUT}{definition}\"); return; }} }}"
+    );
+    match share {
+        Share::All => String::new(),
+        Share::Nothing => format!("{GUARD_START}{leave}{GUARD_END}"),
+        Share::Instances { index, count } => {
+            let hash = "::__gpu_build_hash(__PRETTY_FUNCTION__, sizeof __PRETTY_FUNCTION__) >> 4";
+            let is_other = format!("::__gpu_build_constant<({hash}) % {count} != {index}>::value");
+            format!("{GUARD_START}if ({is_other}) {leave}{GUARD_END}")
+        }
+    }
+}
+
+/// For a compiler's message about a part, which quotes a line and puts a `^` under it.
+pub fn without_guards(message: &str) -> String {
+    let mut lines: Vec<_> = message.lines().map(str::to_owned).collect();
+    for index in 0..lines.len() {
+        while let Some(start) = lines[index].find(GUARD_START)
+            && let Some(length) = lines[index][start..].find(GUARD_END)
+        {
+            let guard = start..start + length + GUARD_END.len();
+            lines[index].replace_range(guard.clone(), "");
+            if let Some(next) = lines.get_mut(index + 1)
+                && next
+                    .get(..guard.end)
+                    .is_some_and(|before| before.bytes().all(|byte| byte == b' '))
+            {
+                next.replace_range(guard, "");
+            }
+        }
+    }
+    lines.join("\n")
+}
+
+/// The numbers in line markers change with every line above them.
+fn add_without_markers(text: &str, out: &mut String) {
+    let mut done = 0;
+    for (line, _) in markers(text) {
+        *out += &text[done..line.start];
+        done = text.len().min(line.end + 1);
+    }
+    *out += &text[done..];
+}
+
+/// A digest of the lines, with their markers, that come from the files which `is_counted` accepts.
+pub fn digest_of_files(text: &str, is_counted: &dyn Fn(&str) -> bool) -> Digest {
+    let mut kept = String::new();
+    let mut start = Some(0);
+    let mut file = "";
+    for (line, marker) in markers(text) {
+        if marker.file.name == file {
+            continue;
+        }
+        file = marker.file.name;
+        if let Some(start) = start {
+            kept += &text[start..line.start];
+        }
+        start = is_counted(file).then_some(line.start);
+    }
+    kept += &text[start.unwrap_or(text.len())..];
+    Digest::of(kept.as_bytes())
 }
 
 /// The start of the declaration that holds a position: just after the last `;` or brace before it.
@@ -72,7 +215,7 @@ pub(crate) fn declaration_start(text: &str, at: usize) -> usize {
     text[..at].rfind([';', '{', '}']).map_or(0, |end| end + 1)
 }
 
-/// Skips empty lines and directives, which must stay when the kernel after them is cut out.
+/// Skips empty lines and directives, which are not part of the kernel after them.
 fn after_directives(text: &str, mut at: usize) -> Option<usize> {
     while text[at..].starts_with(['\n', '#']) {
         at += text[at..].find('\n')? + 1;
@@ -80,10 +223,13 @@ fn after_directives(text: &str, mut at: usize) -> Option<usize> {
     Some(at)
 }
 
-/// Any pragma but `unroll`, such as `pack`, may hold beyond the kernel that has it.
+/// A pragma such as `pack` may hold beyond the kernel that has it. Those on loops and on warnings
+/// cannot change other code.
 fn has_lasting_pragma(kernel: &str) -> bool {
+    const HARMLESS: [&str; 4] = ["unroll", "nounroll", "nv_diag", "GCC diagnostic"];
     for (at, pragma) in kernel.match_indices("#pragma") {
-        if !kernel[at + pragma.len()..].trim_start().starts_with("unroll") {
+        let rest = kernel[at + pragma.len()..].trim_start();
+        if !HARMLESS.iter().any(|name| rest.starts_with(name)) {
             return true;
         }
     }
@@ -92,14 +238,11 @@ fn has_lasting_pragma(kernel: &str) -> bool {
 
 /// The first pair of braces after a position that is outside parentheses. `None` if a `;` comes
 /// first.
-fn body_after(bytes: &[u8], mut at: usize) -> Option<Range<usize>> {
+fn body_after(text: &str, mut at: usize) -> Option<Range<usize>> {
     let mut depth = 0usize;
     let mut body_start = None;
     loop {
-        match *bytes.get(at)? {
-            // A single quote after a digit separates digits, as in `1'000`.
-            b'\'' if bytes[at - 1].is_ascii_hexdigit() => {}
-            b'"' | b'\'' => at = closing_quote(bytes, at)?,
+        match *text.as_bytes().get(at)? {
             b';' if depth == 0 => return None,
             b'{' if depth == 0 => {
                 body_start = Some(at);
@@ -116,34 +259,50 @@ fn body_after(bytes: &[u8], mut at: usize) -> Option<Range<usize>> {
             }
             _ => {}
         }
-        at += 1;
+        at = literal::skip(text, at)?;
     }
-}
-
-/// The position of the quote that closes the one at `open`.
-fn closing_quote(bytes: &[u8], open: usize) -> Option<usize> {
-    let mut at = open + 1;
-    while *bytes.get(at)? != bytes[open] {
-        at += if bytes[at] == b'\\' { 2 } else { 1 };
-    }
-    Some(at)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn expanded(text: &str) -> String {
+        text.replace('@', &attribute("global"))
+    }
+
+    fn digests(text: &str) -> Vec<Digest> {
+        Preprocessed::read(&expanded(text)).unwrap().digests()
+    }
+
     #[test]
-    fn a_kernel_is_cut_out_whole_and_what_is_around_it_stays() {
-        let text = "# 1 \"a.cu\"\nint x;\n#pragma keep\nextern \"C\" @ void a(P p = {}) { f('}', \"}\\\"\", 1'0); }\n\
-            template <int N> @ void t() {}\n@ void b() {}\n";
-        let kernel = attribute("global");
-        let source = Preprocessed::read(text.replace('@', &kernel)).unwrap();
-        assert_eq!(source.declarations().count(), 2);
-        let expected =
-            "# 1 \"a.cu\"\nint x;\n#pragma keep\n\ntemplate <int N> @ void t() {}\n@ void b() {}\n";
-        assert_eq!(source.with_kernels(|index| index == 1).replace(&kernel, "@"), expected);
-        assert!(Preprocessed::read(format!("{kernel} void declared();")).is_none());
-        assert!(Preprocessed::read(format!("{kernel} void k() {{\n#pragma pack(1)\n}}")).is_none());
+    fn a_guard_goes_at_the_start_of_each_body() {
+        let text = expanded(
+            "# 1 \"a.cu\"\nint x;\nextern \"C\" @ void a(P p = {}) { f('}', \"}\\\"\", 1'0); }\n\
+             template <int N> @ void t() {}\ntemplate @ void t<1>();\n@ void b() {}\n",
+        );
+        let source = Preprocessed::read(&text).unwrap();
+        assert_eq!(source.templates(), [false, true, false]);
+        let part = source.part(&[Share::All, Share::Nothing, Share::Nothing]);
+        let guarded = text.replace("t() {", &format!("t() {{{}", guard(1, Share::Nothing)));
+        let guarded = guarded.replace("b() {", &format!("b() {{{}", guard(2, Share::Nothing)));
+        assert_eq!(part, prelude() + &guarded);
+        let line = format!("b() {{{} x;", guard(2, Share::Nothing));
+        let message = format!("{line}\n{}^", " ".repeat(line.len() - 2));
+        assert_eq!(without_guards(&message), "b() { x;\n      ^");
+        assert!(Preprocessed::read(&expanded("@ void k() {\n#pragma pack(1)\n}")).is_none());
+    }
+
+    #[test]
+    fn a_digest_changes_with_all_but_other_kernels() {
+        let [a, b] = digests("int x;\n@ void a() {}\n# 3 \"f\"\nint y;\n@ void b() {}")[..] else {
+            panic!()
+        };
+        let edited =
+            digests("int x;\n@ void a() {\n1;}\n@ void c() {}\n# 5 \"f\"\nint y;\n@ void b() {}");
+        assert!(edited[0] != a && edited[2] == b);
+        // A kernel that moves sees other declarations.
+        assert_ne!(digests("int x;\n@ void a() {}\n@ void b() {}\nint y;")[1], b);
+        assert_ne!(digests("long x;\n@ void a() {}\nint y;\n@ void b() {}")[1], b);
     }
 }

@@ -4,6 +4,8 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
+use crate::search;
+
 /// How the strings of `__TIME__`, `__TIMESTAMP__` and `__DATE__` end. `0` stands for any digit, `a`
 /// for any lower-case letter, and `?` for any byte.
 const CLOCK_PATTERNS: [&[u8]; 3] = [b"00:00:00", b"00:00:00 0000", b"aa ?0 0000"];
@@ -12,12 +14,9 @@ const CLOCK_PATTERNS: [&[u8]; 3] = [b"00:00:00", b"00:00:00 0000", b"aa ?0 0000"
 pub fn files_entered(text: &str) -> BTreeSet<PathBuf> {
     // A header may be entered many times, and strings are faster to compare than paths.
     let mut names = BTreeSet::new();
-    for line in text.split('\n') {
-        if let [b'#' | b'L', ..] = line.as_bytes()
-            && let Some(name) = entered_file(line)
-        {
-            names.insert(name);
-        }
+    for at in search::positions(text, " 1 \"") {
+        let start = text[..at].rfind('\n').map_or(0, |before| before + 1);
+        names.extend(entered_file(&text[start..search::next(text.as_bytes(), at, b'\n')]));
     }
     let mut files = BTreeSet::new();
     for name in &names {
@@ -36,14 +35,19 @@ fn entered_file(line: &str) -> Option<&str> {
 
 /// Whether a string in the text ends as `__TIME__`, `__DATE__` and `__TIMESTAMP__` do.
 pub fn tells_the_time(text: &str) -> bool {
-    for piece in text.split('"') {
+    let bytes = text.as_bytes();
+    let mut quote = search::next(bytes, 0, b'"');
+    while quote < bytes.len() {
         // A string that a macro has quoted again ends in `\"`.
-        let piece = piece.trim_end_matches('\\').as_bytes();
-        for pattern in &CLOCK_PATTERNS {
-            if ends_like(piece, pattern) {
-                return true;
-            }
+        let mut end = quote;
+        while end > 0 && bytes[end - 1] == b'\\' {
+            end -= 1;
         }
+        let ends_in_digit = end > 0 && bytes[end - 1].is_ascii_digit();
+        if ends_in_digit && CLOCK_PATTERNS.iter().any(|pattern| ends_like(&bytes[..end], pattern)) {
+            return true;
+        }
+        quote = search::next(bytes, quote + 1, b'"');
     }
     false
 }

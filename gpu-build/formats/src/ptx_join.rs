@@ -1,250 +1,155 @@
 //! Joins the PTX of the parts of one source into one file.
 //!
-//! Each part was compiled with some of the source's kernels and all of its other code. The joined
-//! file has every kernel, and one copy of what the parts share.
+//! Each part has every kernel, but most as empty stand-ins. The joined file has the real ones, and one
+//! copy of what they use. It is the same however the kernels were divided, and if they were not.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{HashMap, HashSet};
 
 use model::digest::{Blob, Digest};
 
-use crate::ptx_lexer::{Lexer, Token};
+use crate::preprocessed::LEFT_OUT;
+use crate::ptx_items::{Item, Items, Kind};
+use crate::search::{contains, positions};
+
+/// Only literals that point at each other would nest deeper.
+const MAX_DEPTH: usize = 8;
 
 pub struct Joined {
     pub text: Vec<u8>,
-    pub kernels: BTreeSet<String>,
+    /// Whether it has no strings and calls. The machine code finds those through a table, whose order
+    /// may differ from that of a whole compile.
+    pub is_exact: bool,
 }
 
+/// The first part is from the present text, and gives the kernels, their order and the variables.
+/// `holders` has, for each of the source's definitions, the parts that compiled it.
+///
 /// `None` if the parts disagree, or if one was compiled on an assumption that another may break.
-pub fn join(parts: &[Blob]) -> Option<Joined> {
-    if parts.is_empty() {
-        return None;
-    }
-    let mut joiner = Joiner::default();
-    for (index, bytes) in parts.iter().enumerate() {
-        let part = Part::read(std::str::from_utf8(bytes).ok()?)?;
-        // What a part assumes about a call through a pointer need not hold for others' pointers.
-        if part.takes_a_function_address() {
+pub fn join(parts: &[Blob], holders: &[Vec<usize>]) -> Option<Joined> {
+    let items: Vec<_> = parts.iter().map(|ptx| Items::read(ptx)).collect::<Option<_>>()?;
+    let lead = items.first()?;
+    let mut variables = HashMap::new();
+    variables.extend(lead.of_kind(Kind::Variable).map(|item| (item.name, item.text)));
+    let parts: Vec<_> =
+        items.iter().map(|one| Part::new(one, &variables)).collect::<Option<_>>()?;
+
+    let mut joiner = Joiner { text: lead.header.to_owned(), is_exact: true, ..Joiner::default() };
+    for variable in lead.of_kind(Kind::Variable) {
+        // A kernel's address would be used before the kernel is declared.
+        if variable.names().any(|name| parts[0].kernels.contains_key(name)) {
             return None;
         }
-        if index == 0 {
-            joiner.text.push_str(part.header);
-        }
-        joiner.add_items(&part.items)?;
+        let text = joiner.with_dependencies(variable, &parts[0], 0)?;
+        joiner.add(variable.name, text)?;
+    }
+    for kernel in lead.of_kind(Kind::Kernel) {
+        let (kernel, part) = real_kernel(kernel.name, &parts, holders)?;
+        joiner.called.clear();
+        let text = joiner.with_dependencies(kernel, part, 0)?;
+        joiner.text += "\n\n";
+        joiner.text += &text;
     }
     joiner.text.push('\n');
-    Some(Joined { text: joiner.text.into_bytes(), kernels: joiner.kernels })
-}
-
-/// Whether nvcc made the name up, for a string literal, a constant initialiser or a table of
-/// libdevice.
-pub fn is_literal(name: &str) -> bool {
-    const PREFIXES: [&str; 5] = ["$str", "__unnamed_", "__const_$", "__const$", "__cudart_"];
-    PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+    Some(Joined { text: joiner.text.into_bytes(), is_exact: joiner.is_exact })
 }
 
 struct Part<'a> {
-    /// The text up to and including `.address_size` and its value.
-    header: &'a str,
-    items: Vec<Item<'a>>,
-}
-
-/// A declaration or a definition at the top level of a part.
-struct Item<'a> {
-    kind: Kind,
-    name: &'a str,
-    text: &'a str,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Kind {
-    Kernel,
-    /// The compiler fits a function to the callers that it sees, so the parts can be joined only if
-    /// it reads the same in each.
-    Function,
-    /// The compiler numbers these from zero in each part, so each is renamed after its content.
-    Literal,
-    /// A variable or an external declaration, which must read the same in every part.
-    Other,
+    kernels: HashMap<&'a str, Item<'a>>,
+    /// What its kernels may use, but for the variables that the first part has too.
+    others: HashMap<&'a str, Item<'a>>,
 }
 
 impl<'a> Part<'a> {
-    fn read(text: &'a str) -> Option<Self> {
-        let mut lexer = Lexer::new(text.as_bytes());
-        while lexer.next()? != Token::Directive("address_size") {}
-        let _address_bits = lexer.next()?;
-        let header = &text[..lexer.at];
-        let mut items = Vec::new();
-        while lexer.peek().is_some() {
-            items.push(Item::read(text, &mut lexer)?);
+    fn new(items: &Items<'a>, variables: &HashMap<&str, &str>) -> Option<Self> {
+        // What a part assumes about a call through a pointer need not hold for others' pointers.
+        if items.takes_a_function_address() {
+            return None;
         }
-        Some(Self { header, items })
-    }
-
-    fn takes_a_function_address(&self) -> bool {
-        for function in &self.items {
-            if function.kind == Kind::Function
-                && self.items.iter().any(|item| item.takes_address_of(function.name))
-            {
-                return true;
+        let mut this = Self { kernels: HashMap::new(), others: HashMap::new() };
+        for item in &items.all {
+            match item.kind {
+                Kind::Kernel if !item.has_body() => return None,
+                Kind::Kernel => _ = this.kernels.insert(item.name, *item),
+                Kind::Function if !item.has_body() => {}
+                Kind::Variable if variables.get(item.name) == Some(&item.text) => {}
+                _ => _ = this.others.insert(item.name, *item),
             }
         }
-        false
+        Some(this)
     }
 }
 
-impl<'a> Item<'a> {
-    /// Reads the next item of `text`, which is what the lexer was made from.
-    fn read(text: &'a str, lexer: &mut Lexer<'a>) -> Option<Self> {
-        let start = lexer.at;
-        let mut name = None;
-        let mut directives = Vec::new();
-        let mut parentheses = 0;
-        let mut has_value = false;
-        loop {
-            match lexer.next()? {
-                Token::Directive(directive) => directives.push(directive),
-                // Before the name there may be an alignment, and a result in parentheses.
-                Token::Word(word) if name.is_none() && parentheses == 0 && !is_number(word) => {
-                    name = Some(word);
-                }
-                Token::Punct(b'(') => parentheses += 1,
-                Token::Punct(b')') => parentheses -= 1,
-                Token::Punct(b'=') => has_value = true,
-                // A pragma between a function's head and its body has a `;` of its own.
-                Token::Punct(b';') if name.is_some() && directives.last() == Some(&"pragma") => {}
-                Token::Punct(b';') => break,
-                Token::Punct(b'{') => {
-                    lexer.block()?;
-                    // A body ends its item, but an initialiser is followed by a `;`.
-                    if !has_value {
-                        break;
-                    }
-                }
-                _ => {}
-            }
-        }
-        let name = name?;
-        Some(Self { kind: Kind::of(name, &directives), name, text: &text[start..lexer.at] })
-    }
-
-    /// Whether the item names the function anywhere but in a call or in that function's own head.
-    fn takes_address_of(&self, function: &str) -> bool {
-        // This search is precompiled, and much faster than the lexer in an unoptimised script.
-        if !self.text.contains(function) {
-            return false;
-        }
-        let mut is_in_call_or_head = false;
-        for token in Lexer::new(self.text.as_bytes()) {
-            match token {
-                Token::Word("call") | Token::Directive("func") => is_in_call_or_head = true,
-                Token::Punct(b';' | b'{') => is_in_call_or_head = false,
-                Token::Word(word) if word == function && !is_in_call_or_head => return true,
-                _ => {}
-            }
-        }
-        false
-    }
-}
-
-impl Kind {
-    fn of(name: &str, directives: &[&str]) -> Self {
-        if directives.contains(&"entry") {
-            Self::Kernel
-        } else if directives.contains(&"extern") {
-            Self::Other
-        } else if directives.contains(&"func") {
-            Self::Function
-        } else if is_literal(name) {
-            Self::Literal
-        } else {
-            Self::Other
-        }
-    }
-}
-
-fn is_number(word: &str) -> bool {
-    word.as_bytes().first().is_some_and(u8::is_ascii_digit)
+fn real_kernel<'a>(
+    name: &str,
+    parts: &'a [Part<'a>],
+    holders: &[Vec<usize>],
+) -> Option<(&'a Item<'a>, &'a Part<'a>)> {
+    let in_lead = parts[0].kernels.get(name)?;
+    let Some(mark) = positions(in_lead.text, LEFT_OUT).pop() else {
+        return Some((in_lead, &parts[0]));
+    };
+    let after = &in_lead.text[mark + LEFT_OUT.len()..];
+    let definition: usize = after.split_whitespace().next()?.parse().ok()?;
+    holders.get(definition)?.iter().find_map(|holder| {
+        let part = parts.get(*holder)?;
+        let kernel = part.kernels.get(name).filter(|kernel| !contains(kernel.text, LEFT_OUT))?;
+        Some((kernel, part))
+    })
 }
 
 #[derive(Default)]
 struct Joiner {
     text: String,
-    kernels: BTreeSet<String>,
-    /// The tokens of each item with a body that is not a kernel, by name.
-    definitions: HashMap<String, Vec<String>>,
-    /// The same for items without a body, since a function may be declared before it is defined.
-    declarations: HashMap<String, Vec<String>>,
+    /// Each item so far that is not a kernel, by name.
+    added: HashMap<String, String>,
+    /// The functions that the present kernel leads to. Its machine code would have several in the order
+    /// of the whole source, which no part shows.
+    called: HashSet<String>,
+    is_exact: bool,
 }
 
 impl Joiner {
-    /// Adds the items of one part. `None` if one of them conflicts with an earlier item.
-    fn add_items(&mut self, items: &[Item]) -> Option<()> {
-        let mut renamed_literals: Vec<(&str, String)> = Vec::new();
-        for item in items {
-            let mut name = item.name.to_owned();
-            let mut text = item.text.to_owned();
-            for (old, new) in &renamed_literals {
-                text = rename(&text, old, new);
+    /// Adds all that the item uses, and gives its own text.
+    fn with_dependencies(&mut self, item: &Item, part: &Part, depth: usize) -> Option<String> {
+        let mut text = item.without_position();
+        if part.others.is_empty() {
+            return Some(text);
+        }
+        let mut seen = HashSet::from([item.name]);
+        for name in item.names() {
+            let Some(used) = part.others.get(name).filter(|_| seen.insert(name)) else { continue };
+            if used.kind == Kind::Function {
+                self.called.insert(name.to_owned());
             }
-            if item.kind == Kind::Literal {
-                name = name_from_content(&text, item.name);
-                text = rename(&text, item.name, &name);
-                renamed_literals.push((item.name, name.clone()));
+            if used.kind == Kind::Variable || self.called.len() > 1 || depth == MAX_DEPTH {
+                return None;
             }
-            if item.kind == Kind::Kernel {
-                self.add_kernel(name, &text)?;
+            self.is_exact &= used.kind == Kind::DynamicShared;
+            let used_text = self.with_dependencies(used, part, depth + 1)?;
+            if used.kind == Kind::Literal {
+                // The compiler numbers these in each part, so each is renamed after its content.
+                let digest = Digest::of(rename(&used_text, name, "_").as_bytes());
+                let new_name = format!("$literal{digest:.16}");
+                self.add(&new_name, rename(&used_text, name, &new_name))?;
+                text = rename(&text, name, &new_name);
             } else {
-                self.add_shared(name, &text)?;
+                self.add(name, used_text)?;
             }
         }
-        Some(())
+        Some(text)
     }
 
-    /// `None` if another part has the kernel too.
-    fn add_kernel(&mut self, name: String, text: &str) -> Option<()> {
-        if !self.kernels.insert(name) {
-            return None;
+    /// Adds the item unless it is there. `None` if the one that is there differs, as when the compiler
+    /// has fitted a function to the callers that it saw.
+    fn add(&mut self, name: &str, text: String) -> Option<()> {
+        if let Some(earlier) = self.added.get(name) {
+            return (*earlier == text).then_some(());
         }
-        self.text.push_str(text);
+        self.text += "\n";
+        self.text += &text;
+        self.added.insert(name.to_owned(), text);
         Some(())
     }
-
-    /// Adds the item unless it is there already. `None` if the one that is there differs.
-    fn add_shared(&mut self, name: String, text: &str) -> Option<()> {
-        let has_body = text.ends_with('}');
-        let known = if has_body { &mut self.definitions } else { &mut self.declarations };
-        let tokens = comparable_tokens(text);
-        if let Some(earlier) = known.get(&name) {
-            return (*earlier == tokens).then_some(());
-        }
-        known.insert(name, tokens);
-        self.text.push_str(text);
-        Some(())
-    }
-}
-
-/// A name for a literal that is the same in every part that has the same literal.
-fn name_from_content(text: &str, old_name: &str) -> String {
-    let nameless = rename(text, old_name, "_");
-    let content = comparable_tokens(&nameless).concat();
-    format!("$literal{:.16}", Digest::of(content.as_bytes()))
-}
-
-/// The tokens of an item, in a form that does not depend on the part. The names of labels and
-/// stack frames hold the function's position in its part, which is left out.
-fn comparable_tokens(text: &str) -> Vec<String> {
-    let mut tokens = Vec::new();
-    for token in Lexer::new(text.as_bytes()) {
-        tokens.push(match token {
-            Token::Word(label) if label.starts_with("$L__BB") => {
-                let block_number = label.rsplit('_').next().unwrap_or_default();
-                block_number.to_owned()
-            }
-            Token::Word(frame) if frame.starts_with("__local_depot") => "depot".to_owned(),
-            other => format!("{other:?}"),
-        });
-    }
-    tokens
 }
 
 /// Replaces `old` wherever it is a whole word.
@@ -252,7 +157,7 @@ fn rename(text: &str, old: &str, new: &str) -> String {
     let is_in_word = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '$' | '%' | '.');
     let mut renamed = String::with_capacity(text.len());
     let mut copied = 0;
-    for (start, _) in text.match_indices(old) {
+    for start in positions(text, old) {
         let end = start + old.len();
         if !text[..start].ends_with(is_in_word) && !text[end..].starts_with(is_in_word) {
             renamed.push_str(&text[copied..start]);
@@ -261,4 +166,31 @@ fn rename(text: &str, old: &str, new: &str) -> String {
         }
     }
     renamed + &text[copied..]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const HEADER: &str = ".version 8.0\n.target sm_90\n.address_size 64";
+
+    fn ptx(items: &str) -> Blob {
+        format!("{HEADER}\n{}\n", items.replace('@', LEFT_OUT)).into_bytes().into()
+    }
+
+    #[test]
+    fn the_joined_text_is_that_of_the_whole() {
+        let [a, b] = ["a", "b"].map(|name| format!(".entry {name}() {{\n mov.u64 %r, $str;\n}}"));
+        let literal = |name, value| format!(".global .b8 {name}[1] = {{{value}}};");
+        let parts = [
+            ptx(&format!("{}\n{a}\n.entry b() {{\n@1\n}}", literal("$str", 1))),
+            ptx(&format!("{}\n.entry a() {{\n@0\n}}\n{b}", literal("$str", 2))),
+        ];
+        let both = literal("$str", 1) + &literal("$str$1", 2);
+        let whole = ptx(&format!("{both}\n{a}\n{}", b.replace("$str", "$str$1")));
+        let joined = join(&parts, &[vec![0], vec![1]]).unwrap();
+        assert_eq!(joined.text, join(&[whole], &[]).unwrap().text);
+        assert!(!joined.is_exact);
+        assert!(join(&parts, &[vec![0], vec![0]]).is_none());
+    }
 }

@@ -1,8 +1,6 @@
 //! Splits PTX into tokens. Loops here index bytes by hand, since build scripts run unoptimised
 //! and PTX files reach tens of megabytes.
 
-/// The `Debug` form is part of the digest that `ptx_join` names literals by, so renaming a variant
-/// changes the joined PTX.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Token<'a> {
     /// A directive without its dot: `entry` for `.entry`.
@@ -52,6 +50,17 @@ impl<'a> Lexer<'a> {
             self.next();
         }
         found
+    }
+
+    /// Goes past white space and comments.
+    pub fn skip_to_token(&mut self) {
+        while let Some(byte) = self.bytes.get(self.at) {
+            self.at += 1;
+            if !(byte.is_ascii_whitespace() || (*byte == b'/' && self.skip_comment())) {
+                self.at -= 1;
+                return;
+            }
+        }
     }
 
     /// The line that the lexer has reached, for messages.

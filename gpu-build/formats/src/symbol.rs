@@ -17,6 +17,14 @@ pub fn name(symbol: &str) -> String {
     }
 }
 
+/// The last segment of its [`name`]. Debug info has that from CUDA 13 on, and the whole symbol before.
+pub fn own_name(symbol: &str) -> String {
+    if !symbol.starts_with("_Z") {
+        return symbol.to_owned();
+    }
+    segments(&name(symbol)).pop().unwrap_or_default()
+}
+
 /// The name with parameter types, if the symbol is mangled.
 pub fn signature(symbol: &str) -> Option<String> {
     demangle(symbol, DemangleOptions::new())

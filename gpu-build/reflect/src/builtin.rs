@@ -4,6 +4,7 @@
 use std::path::Path;
 
 use formats::dwarf::{Encoding, Graph, Node, Tag};
+use formats::symbol;
 use model::types::{Definitions, Scalar, Type, Vector};
 
 /// CUDA aligns no vector to more than this, unless its name says so.
@@ -68,7 +69,7 @@ fn by_name(node: &Node) -> Option<Type> {
 /// A typedef such as `size_t` counts only if it is the 64-bit integer that its name suggests, since
 /// the user's own could be anything.
 fn typedef(graph: &Graph, node: &Node, name: &str) -> Option<Scalar> {
-    let scalar = alias(name)?;
+    let scalar = alias(&symbol::own_name(name))?;
     let (_, real) = graph.resolve(node.ty)?;
     let expected = if scalar.is_signed() { Scalar::Int(8) } else { Scalar::Uint(8) };
     (real.tag == Tag::BaseType && base(real, "") == Some(expected)).then_some(scalar)
@@ -127,7 +128,7 @@ fn alias(name: &str) -> Option<Scalar> {
     })
 }
 
-fn named_struct(name: &str) -> Option<Type> {
+pub(crate) fn named_struct(name: &str) -> Option<Type> {
     let vector =
         |element, len, align| Type::Vector(Vector { name: name.to_owned(), element, len, align });
     Some(match name {

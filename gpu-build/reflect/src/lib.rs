@@ -1,7 +1,7 @@
 //! Compilers' output becomes a module's checked interface.
 //!
-//! Each declared target gives a [`View`] of what the source declares, from debug info where there
-//! is any. Each built target gives [`Facts`] about the code that will run. [`merge()`] checks that
+//! Each declared target gives a [`View`] of what the source declares, from nvcc's lowered C or from
+//! debug info. Each built target gives [`Facts`] about the code that will run. [`merge()`] checks that
 //! they all agree. Nothing here starts a process or opens a file: bytes go in, and data comes out.
 #![allow(missing_docs, reason = "it has no users outside gpu-build")]
 
@@ -13,6 +13,7 @@ pub mod identity;
 pub mod ir;
 mod key_text;
 pub mod launchers;
+pub mod lowered;
 mod merge;
 mod mirror;
 pub mod objects;

@@ -46,6 +46,6 @@ fn spell_within(graph: &Graph, ty: Option<Id>, depth: u32) -> String {
             Some(Encoding::Unsigned) => "unsigned __int128".into(),
             _ => node.name.clone().unwrap_or_default(),
         },
-        _ => node.name.as_deref().map_or_else(inner, symbol::name),
+        _ => node.name.as_deref().map_or_else(inner, symbol::own_name),
     }
 }

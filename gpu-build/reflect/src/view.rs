@@ -5,14 +5,15 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
 use formats::appended::INSTANCE_PREFIX;
-use formats::compact::LineMap;
-use formats::dwarf::{self, Graph, Node, Tag};
+use formats::compact::Places;
+use formats::dwarf::{self, Graph, Id, Node, Tag};
 use formats::ptx::{self, Declaration, Entry, Ptx};
 use formats::{instance, symbol};
 use model::error::{self, Result};
 use model::interface::{Global, Parameter, Signature};
 
 use crate::mirror::Mirror;
+use crate::probe::Answer;
 use crate::{Files, View, builtin, comments, identity, probe, spelling};
 
 /// PTX that has debug info, with that debug info as a graph.
@@ -24,10 +25,17 @@ pub struct DebugUnit {
     /// The first of those indices for each symbol.
     instance_indices: HashMap<String, usize>,
     template_enums: OnceCell<BTreeSet<String>>,
+    /// What is known of its types beyond the graph.
+    answers: HashMap<Id, Answer>,
 }
 
 impl DebugUnit {
     pub fn new(ptx: Ptx, graph: Graph) -> Self {
+        let answers = probe::answers(&graph);
+        Self::with_answers(ptx, graph, answers)
+    }
+
+    pub(crate) fn with_answers(ptx: Ptx, graph: Graph, answers: HashMap<Id, Answer>) -> Self {
         let mut instances = HashMap::new();
         let mut instance_indices = HashMap::new();
         for ptx::Variable { declaration, points_to, .. } in &ptx.variables {
@@ -39,25 +47,26 @@ impl DebugUnit {
                 instance_indices.entry(symbol.clone()).or_insert(index);
             }
         }
-        Self { ptx, graph, instances, instance_indices, template_enums: OnceCell::new() }
+        Self { ptx, graph, instances, instance_indices, template_enums: OnceCell::new(), answers }
     }
 
     /// `compiled_in` is the folder that the compiler ran in, which for a cached result may be another
-    /// checkout's. `lines` turns the line numbers of the compiled text into the source's.
+    /// checkout's. `places` turns the files and lines of the compiled text into the source's.
     pub fn parse(
         text: &[u8],
         compiled_in: &Path,
-        lines: &LineMap,
+        places: &Places,
         files: Files,
     ) -> Result<Self, String> {
         let mut ptx = ptx::parse(text)?;
         for path in ptx.files.values_mut() {
+            *path = places.source_file(path).to_owned();
             if let Ok(inside) = Path::new(path).strip_prefix(compiled_in) {
                 *path = inside.to_string_lossy().into_owned();
             }
         }
         let mut graph = dwarf::parse(&ptx.debug_abbrev, &ptx.debug_info)?;
-        graph.renumber_lines(|line| lines.source_line(line));
+        graph.renumber_lines(|line| places.source_line(line));
         files.mark_foreign(&ptx.files, &mut graph);
         Ok(Self::new(ptx, graph))
     }
@@ -76,20 +85,7 @@ impl DebugUnit {
 
     /// The qualified names of the enums of which kernel templates take values.
     pub(crate) fn template_enums(&self) -> &BTreeSet<String> {
-        self.template_enums.get_or_init(|| {
-            let mut names = BTreeSet::new();
-            for entry in &self.ptx.entries {
-                let Some(instance) = instance::read(&entry.symbol) else { continue };
-                for item in instance.arguments.into_iter().flat_map(|given| given.items) {
-                    if let instance::Argument::Integer { ty, .. } = item
-                        && builtin::integer_by_cpp_name(&ty).is_none()
-                    {
-                        names.insert(ty);
-                    }
-                }
-            }
-            names
-        })
+        self.template_enums.get_or_init(|| template_enums(&self.ptx.entries))
     }
 
     /// The variables that a program can read and write, each with its namespaces and name. The
@@ -111,6 +107,30 @@ impl DebugUnit {
     }
 }
 
+pub(crate) fn template_enums(kernels: &[Entry]) -> BTreeSet<String> {
+    let mut names = BTreeSet::new();
+    for entry in kernels.iter().filter(|entry| may_have_enum_value(&entry.symbol)) {
+        let Some(instance) = instance::read(&entry.symbol) else { continue };
+        for item in instance.arguments.into_iter().flat_map(|given| given.items) {
+            if let instance::Argument::Integer { ty, .. } = item
+                && builtin::integer_by_cpp_name(&ty).is_none()
+            {
+                names.insert(ty);
+            }
+        }
+    }
+    names
+}
+
+/// A value is mangled as `L` and its type, which for an enum is a name or a reference to an earlier one.
+/// This spares most symbols the demangler.
+fn may_have_enum_value(symbol: &str) -> bool {
+    symbol
+        .split('L')
+        .skip(1)
+        .any(|rest| matches!(rest.as_bytes(), [b'N' | b'S' | b'Z' | b'1'..=b'9', ..]))
+}
+
 pub(crate) fn parameters<'a>(graph: &'a Graph, function: &'a Node) -> Vec<&'a Node> {
     let mut parameters = Vec::new();
     for parameter in graph.children(function, Tag::FormalParameter) {
@@ -122,7 +142,7 @@ pub(crate) fn parameters<'a>(graph: &'a Graph, function: &'a Node) -> Vec<&'a No
 /// `instances` is how many the script asks for.
 pub fn read(unit: &DebugUnit, source: &Path, instances: usize, files: Files) -> Result<View> {
     let locate = |node: &Node| files.locate(node, &unit.ptx.files);
-    let mut mirror = Mirror::new(&unit.graph, probe::answers(&unit.graph), &locate);
+    let mut mirror = Mirror::new(&unit.graph, unit.answers.clone(), &locate);
     // A type is defined where it is first used, so every kernel's alignments are noted before that.
     for entry in &unit.ptx.entries {
         let described = unit.described_parameters(entry);

@@ -13,5 +13,6 @@ pub mod out_dir;
 pub mod process;
 pub mod scratch;
 pub mod toolkit;
+pub mod wrapper;
 
 pub use lock::lock;

@@ -28,6 +28,7 @@ use services::files;
 use services::jobs::Runner;
 use services::out_dir::OutDir;
 use services::toolkit::Finder;
+use services::wrapper::Wrapper;
 
 use crate::bundle::{Bundle, Contents};
 use crate::plan::{self, Goal, Languages, Plan, PlannedModule, Request};
@@ -76,6 +77,7 @@ fn with_services<T>(
         runner: &runner,
         toolkit: &toolkit,
         out_dir: &out_dir,
+        wrapper: &Wrapper::new(&env),
     };
 
     let result = runner.show_progress_during(env.is_build_script(), || work(goal, services));

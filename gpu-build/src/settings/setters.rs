@@ -167,7 +167,8 @@ macro_rules! for_images {
             }
 
             /// Compiles the source in parts, by kernel, to fill the cores and to recompile less after
-            /// an edit. The default is to split a source of 64 KB or more, where that is safe.
+            /// an edit. By default a source that is large or has many kernels is split, where its
+            /// machine code stays the same.
             pub fn split(&mut self, enable: bool) -> &mut Self {
                 self.options.split = Some(enable);
                 self

@@ -44,12 +44,12 @@ pub(crate) fn to_bitcode(
         services,
         arguments: arguments(plan, target, &hip),
         head: plan.options.macros.directives(),
-        tail: wrapper::tail(&plan.instances, "__device__ "),
+        tail: wrapper::tail_of_device_variables(&plan.instances),
         program,
         hip,
     };
     let key = Key::new("hip")
-        .with_stamp(&clang.program)
+        .with_program(&clang.program)
         .with(&clang.arguments)
         .with(&clang.head)
         .with(&clang.tail)

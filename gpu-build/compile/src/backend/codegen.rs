@@ -177,26 +177,27 @@ impl Generator<'_> {
         let Self { unit, services, .. } = *self;
         let lld = programs::lld(services.env)?;
         let job = unit.job(Some(target.clone()), Stage::Assemble);
-        let entry = services.cache.pure(Key::new("hsaco").with_stamp(&lld).with(object), || {
-            services.runner.run(job, |scratch| {
-                scratch.write("unit.o", &**object)?;
-                let mut command = Command::new(&lld);
-                command.current_dir(scratch.path()).args(["-flavor", "gnu", "-shared"]);
-                command.args(["--no-undefined", "--threads=1", "unit.o", "-o", "unit.hsaco"]);
-                let finished = process::run(&mut command)?;
-                if !finished.status.success() {
-                    let output = finished.stderr.clone();
-                    return Err(messages::failure(
-                        unit,
-                        Some(target.clone()),
-                        "lld",
-                        &finished,
-                        output,
-                    ));
-                }
-                Ok(Entry::new((), scratch.read("unit.hsaco")?))
-            })
-        })?;
+        let entry =
+            services.cache.pure(Key::new("hsaco").with_program(&lld).with(object), || {
+                services.runner.run(job, |scratch| {
+                    scratch.write("unit.o", &**object)?;
+                    let mut command = Command::new(&lld);
+                    command.current_dir(scratch.path()).args(["-flavor", "gnu", "-shared"]);
+                    command.args(["--no-undefined", "--threads=1", "unit.o", "-o", "unit.hsaco"]);
+                    let finished = process::run(&mut command)?;
+                    if !finished.status.success() {
+                        let output = finished.stderr.clone();
+                        return Err(messages::failure(
+                            unit,
+                            Some(target.clone()),
+                            "lld",
+                            &finished,
+                            output,
+                        ));
+                    }
+                    Ok(Entry::new((), scratch.read("unit.hsaco")?))
+                })
+            })?;
         Ok(entry.blob)
     }
 }

@@ -60,7 +60,8 @@ pub(crate) fn pack(
     key = key.with(&contents.options).with(&contents.for_driver);
     let mut library = None;
     if unit.options.nvfatbin {
-        key = key.with_stamp(library.insert(toolkit.find_library("nvfatbin", "nvidia-nvfatbin")?));
+        key =
+            key.with_program(library.insert(toolkit.find_library("nvfatbin", "nvidia-nvfatbin")?));
     }
 
     // Packing a byte takes far less time than assembling it.

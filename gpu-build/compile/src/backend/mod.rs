@@ -1,5 +1,6 @@
 //! The tools that compile, assemble, link and pack. Each file runs one, and caches what it makes.
 
+pub(crate) mod cicc;
 #[cfg(feature = "llvm")]
 pub(crate) mod clang;
 #[cfg(feature = "llvm")]

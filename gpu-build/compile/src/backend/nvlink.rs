@@ -65,7 +65,7 @@ impl Linking<'_> {
         key = key.with(&self.arch).with(&self.mode).with(&self.inputs);
         for tool in library.iter().chain([&program]) {
             services.env.watch_file(tool);
-            key = key.with_stamp(tool);
+            key = key.with_program(tool);
         }
         let cost = Cost(self.inputs.iter().map(|(_, bytes)| bytes.len() as u64).sum());
         let job = Job { cost, ..self.unit.job(Some(Target::Nvidia(self.arch)), Stage::Link) };

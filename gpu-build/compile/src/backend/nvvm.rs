@@ -27,8 +27,11 @@ pub(super) fn generate(
     let path = toolkit.find_library("nvvm", "nvidia-nvvm")?;
     services.env.watch_file(&path);
     let options = options(request, own);
-    let key =
-        Key::new("libnvvm").with_stamp(&path).with(&toolkit.identity).with(request).with(&options);
+    let key = Key::new("libnvvm")
+        .with_program(&path)
+        .with(&toolkit.identity)
+        .with(request)
+        .with(&options);
     let entry = services.cache.pure(key, || {
         let target = Some(request.program.target.clone());
         let job = unit.job(target.clone(), Stage::Compile);

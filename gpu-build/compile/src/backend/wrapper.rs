@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use formats::appended::{INSTANCE_PREFIX, kernel_pointer};
+use formats::preprocessed::attribute;
 use model::options::Link;
 use model::plan::Instance;
 
@@ -31,8 +32,35 @@ pub(crate) fn head(unit: Unit) -> String {
     head
 }
 
-/// What comes after it: for each instance, a variable in this memory space that points at its kernel.
-pub(crate) fn tail(instances: &[Instance], space: &str) -> String {
+/// The words of the [`tail`] that stand for the form of an instance's declaration. They outlast the
+/// preprocessor, so that one text serves for every form.
+const DECLARES: &str = "__gpu_build_declares";
+const GIVES: &str = "__gpu_build_gives";
+const ENDS: &str = "__gpu_build_ends";
+
+/// How the address of an instance is taken, which makes the compiler instantiate it.
+#[derive(Clone, Copy)]
+pub(crate) enum Holder {
+    /// It leaves nothing in the device code.
+    HostVariable,
+    /// It shows the instance's symbol in PTX.
+    DeviceVariable,
+    /// It shows the symbol in lowered C. Nothing calls it, so it is dropped unless the code is linked.
+    DeviceFunction,
+}
+
+/// What comes after it: a declaration for each instance, whose form [`with_holders`] gives.
+pub(crate) fn tail(instances: &[Instance]) -> String {
+    declarations(instances, [DECLARES, GIVES, ENDS])
+}
+
+/// For a compiler that is given the source itself.
+#[cfg(feature = "llvm")]
+pub(crate) fn tail_of_device_variables(instances: &[Instance]) -> String {
+    declarations(instances, ["__device__ void*", "=", ""])
+}
+
+fn declarations(instances: &[Instance], [declares, gives, ends]: [&str; 3]) -> String {
     let mut tail = String::new();
     for (index, instance) in instances.iter().enumerate() {
         let pointer = kernel_pointer(&instance.expression);
@@ -42,9 +70,22 @@ pub(crate) fn tail(instances: &[Instance], space: &str) -> String {
             None => format!("instances({})", instance.expression.replace(['"', '\\'], "")),
         };
         let _ = writeln!(tail, "#line 1 \"{setter}\"");
-        let _ = writeln!(tail, "{space}void* {INSTANCE_PREFIX}{index} = (void*){pointer};");
+        let _ =
+            writeln!(tail, "{declares} {INSTANCE_PREFIX}{index} {gives} (void*){pointer};{ends}");
     }
     tail
+}
+
+/// For a preprocessed text that has the [`tail`].
+pub(crate) fn with_holders(text: &[u8], holder: Holder) -> Vec<u8> {
+    let device = attribute("device");
+    let (declares, gives, ends) = match holder {
+        Holder::HostVariable => ("void*".to_owned(), "=", ""),
+        Holder::DeviceVariable => (format!("{device} void*"), "=", ""),
+        Holder::DeviceFunction => (format!("extern \"C\" {device} void*"), "() { return", " }"),
+    };
+    let text = formats::replace(text, DECLARES, &declares);
+    formats::replace(&formats::replace(&text, GIVES, gives), ENDS, ends)
 }
 
 /// The expression for each instance's address. In a text that has the [`tail`], the preprocessor has
@@ -52,8 +93,9 @@ pub(crate) fn tail(instances: &[Instance], space: &str) -> String {
 pub(crate) fn instance_pointers(instances: &[Instance], text: &str) -> Vec<String> {
     let mut pointers: Vec<_> =
         instances.iter().map(|one| kernel_pointer(&one.expression)).collect();
+    let separator = format!(" {GIVES} (void*)");
     for piece in text.split(INSTANCE_PREFIX).skip(1) {
-        if let Some((index, rest)) = piece.split_once(" = (void*)")
+        if let Some((index, rest)) = piece.split_once(&separator)
             && let Some(pointer) =
                 index.parse().ok().and_then(|index: usize| pointers.get_mut(index))
             && let Some((expanded, _)) = rest.split_once(';')

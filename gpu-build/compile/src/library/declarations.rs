@@ -5,6 +5,7 @@
 
 use std::fs;
 
+use formats::compact::Places;
 use formats::dry_run::{self, DryRun};
 use formats::host_object;
 use model::error::{self, Error, Result};
@@ -21,7 +22,7 @@ use crate::backend::nvcc::Nvcc;
 const DESCRIBED: &str = "described.o";
 
 /// These come last, and so undo any of the user's flags that would hide the debug info.
-const FOR_DEBUG_INFO: &str =
+pub(super) const FOR_DEBUG_INFO: &str =
     "-g2 -gdwarf-4 -gz=none -gno-split-dwarf -fno-debug-types-section -fno-lto -fpermissive -w";
 
 /// How far nvcc's steps have been run in a scratch folder.
@@ -64,9 +65,20 @@ pub(super) fn describe(
         run(compile)?;
     }
 
-    let object = host_object::parse(&files::read(&scratch.path().join(DESCRIBED))?)
+    read(nvcc, &files::read(&scratch.path().join(DESCRIBED))?, &Places::default(), inputs)
+}
+
+/// From an object that has debug info. `places` are those of the text that it was compiled from.
+pub(super) fn read(
+    nvcc: &Nvcc,
+    object: &[u8],
+    places: &Places,
+    inputs: &Inputs,
+) -> Result<Declarations> {
+    let object = host_object::parse(object)
         .map_err(|cause| problem(nvcc, &format!("its host object cannot be read: {cause}")))?;
-    Ok(reflect::host::read(object, Files { root, inputs, read: &|path| fs::read(path).ok() }))
+    let files = Files { root: &nvcc.services.env.root, inputs, read: &|path| fs::read(path).ok() };
+    Ok(reflect::host::read(object, places, files))
 }
 
 fn problem(nvcc: &Nvcc, text: &str) -> Error {

@@ -22,8 +22,8 @@ pub(super) fn link(nvcc: &Nvcc, objects: &[Blob]) -> Result<Blob> {
     let toolkit = services.cuda()?;
     let runtime = toolkit.device_runtime()?;
     let key = Key::new("device link")
-        .with_stamp(&runtime)
-        .with_stamp(&toolkit.program("nvlink")?)
+        .with_program(&runtime)
+        .with_program(&toolkit.program("nvlink")?)
         .with(&nvcc.identity)
         .with(&options)
         .with(&objects)

@@ -5,6 +5,7 @@ mod arguments;
 mod declarations;
 mod device_link;
 mod object;
+mod staged;
 
 use model::digest::Blob;
 use model::error::{Result, gather};

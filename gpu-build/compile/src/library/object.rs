@@ -1,4 +1,5 @@
-//! Runs nvcc for one object file of a library, which holds host code and a fatbin.
+//! One object file of a library, which holds host code and a fatbin. It is made in stages where that is
+//! possible, and otherwise by one run of nvcc.
 
 use std::process::Command;
 use std::sync::{Mutex, OnceLock};
@@ -18,6 +19,7 @@ use services::{files, lock};
 
 use super::arguments::{self, OUTPUT};
 use super::declarations::{self, Progress};
+use super::staged::{self, Staged};
 use crate::backend::messages::{self, Said};
 use crate::backend::nvcc::{Nvcc, Ran, gencode};
 use crate::backend::reading::without_scratch;
@@ -27,6 +29,8 @@ pub(super) struct Object<'a> {
     nvcc: Nvcc<'a>,
     options: Vec<String>,
     targets: Vec<(Arch, Code)>,
+    /// `None` inside if nvcc must run whole.
+    staged: OnceLock<Option<Staged>>,
     /// What the source would read now, once the cache has had to ask.
     reread: OnceLock<Option<Reading>>,
     /// The declarations from a compile in this build, which had done most of the work for them.
@@ -36,20 +40,29 @@ pub(super) struct Object<'a> {
 impl<'a> Object<'a> {
     pub fn new(nvcc: Nvcc<'a>, targets: Vec<(Arch, Code)>) -> Result<Self> {
         let options = arguments::options(&nvcc)?;
-        Ok(Self { nvcc, options, targets, reread: OnceLock::new(), described: Mutex::default() })
+        Ok(Self {
+            nvcc,
+            options,
+            targets,
+            staged: OnceLock::new(),
+            reread: OnceLock::new(),
+            described: Mutex::default(),
+        })
     }
 
     /// Its object file, and the files that were read. `library` is for messages.
     pub fn build(&self, library: &str) -> Result<(Entry<Said>, Inputs)> {
         let targets = &self.targets;
-        let compile =
-            || self.compile(targets).map_err(|error| self.explain(error, targets, library));
+        let compile = || match self.compile_in_stages() {
+            Ok(Some(compiled)) => Ok(compiled),
+            Err(error) if !error.is_refusal() => Err(error),
+            // nvcc words a refusal best.
+            _ => self.compile(targets).map_err(|error| self.explain(error, targets, library)),
+        };
         self.nvcc.services.cache.tracked(self.key("object"), &|| self.reread(), &compile)
     }
 
     /// The functions that it defines, and the files that were read.
-    ///
-    /// They have an entry of their own, because gpu-build's code shapes them and not the object.
     pub fn declarations(&self) -> Result<(Declarations, Inputs)> {
         let Nvcc { unit, services, .. } = self.nvcc;
         declarations::check_host(&self.nvcc)?;
@@ -58,22 +71,49 @@ impl<'a> Object<'a> {
             Ok((self.describe(Progress::Preprocessed, &reading, scratch)?, reading))
         };
         let compute = || {
-            let (declarations, reading) = match lock(&self.described).take() {
-                Some(described) => described,
-                None => services.runner.run(unit.job(None, Stage::Reflect), describe_alone)?,
+            let described = lock(&self.described).take();
+            let (declarations, reading) = if let Some(described) = described {
+                described
+            } else if let Some(staged) = self.staged(Stage::Preprocess) {
+                (staged.declarations(&self.nvcc)?, staged.reading.clone())
+            } else {
+                services.runner.run(unit.job(None, Stage::Reflect), describe_alone)?
             };
             Ok((Entry::new(declarations, Vec::new()), reading))
         };
-        let key = services.cache.with_own_code(self.key("declarations"));
+        let key = self.key("declarations");
         let (entry, inputs) = services.cache.tracked(key, &|| self.reread(), &compute)?;
         Ok((entry.facts, inputs))
     }
 
     fn key(&self, kind: &str) -> Key {
-        Key::new(kind).with(&self.nvcc.identity).with(&self.options).with(&self.targets)
+        let key = self.nvcc.services.cache.with_own_code(Key::new(kind));
+        key.with(&self.nvcc.identity).with(&self.options).with(&self.targets)
+    }
+
+    /// The stage is what the report calls the preprocessor's runs. If one fails, nvcc's will too.
+    fn staged(&self, stage: Stage) -> Option<&Staged> {
+        let preprocess = || {
+            let scratch = self.nvcc.services.runner.scratch()?;
+            let dry = self.dry_run(&self.targets, &scratch)?;
+            Staged::new(&self.nvcc, &DryRun::read(&dry.finished.stderr), &scratch, stage)
+        };
+        let is_possible = staged::is_possible(&self.nvcc);
+        self.staged.get_or_init(|| is_possible.then(preprocess)?.ok()?).as_ref()
+    }
+
+    fn compile_in_stages(&self) -> Result<Option<(Entry<Said>, Reading)>> {
+        let Some(staged) = self.staged(Stage::Preprocess) else { return Ok(None) };
+        let (object, declared) = staged.object(&self.nvcc)?;
+        // A failure is met again and reported when the declarations are asked for.
+        *lock(&self.described) = declared.ok().map(|declared| (declared, staged.reading.clone()));
+        Ok(Some((object, staged.reading.clone())))
     }
 
     fn reread(&self) -> Option<Reading> {
+        if let Some(staged) = self.staged(Stage::Check) {
+            return Some(staged.reading.clone());
+        }
         self.reread.get_or_init(|| self.preprocess(&self.targets, Stage::Check).ok()).clone()
     }
 

@@ -1,5 +1,6 @@
 //! The steps that several languages share.
 
+pub(crate) mod device;
 pub(crate) mod per_target;
 #[cfg(feature = "llvm")]
 pub(crate) mod through_llvm;

@@ -5,6 +5,7 @@ mod prototype;
 
 use std::collections::HashMap;
 
+use formats::compact::Places;
 use formats::dwarf::{Graph, Id, Node, Tag};
 use formats::host_object::HostObject;
 use formats::symbol;
@@ -22,8 +23,13 @@ use crate::{Files, comments, identity, spelling};
 const IN_DEVICE_FUNCTIONS: &str = "___";
 
 /// The object must have been compiled without nvcc's stubs, which would define the kernels too.
-pub fn read(object: HostObject, files: Files) -> Declarations {
-    let HostObject { functions: mut symbols, mut graph, files: paths } = object;
+/// `places` turns the files and lines of the compiled text into the source's.
+pub fn read(object: HostObject, places: &Places, files: Files) -> Declarations {
+    let HostObject { functions: mut symbols, mut graph, files: mut paths } = object;
+    graph.renumber_lines(|line| places.source_line(line));
+    for path in paths.values_mut() {
+        *path = places.source_file(path).to_owned();
+    }
     files.mark_foreign(&paths, &mut graph);
     let locate = |node: &Node| files.locate(node, &paths);
     let mut mirror = Mirror::for_host(&graph, answers(&graph), &locate);

@@ -244,9 +244,11 @@ fn describe_the_same_type(a: &Node, b: &Node) -> bool {
 fn own_name(node: &Node) -> Option<String> {
     let qualified = symbol::name(node.name.as_ref()?);
     let name = symbol::segments(&qualified).pop()?;
-    let is_made_up =
-        name.starts_with('{') || is_numbered(&name, "__C") || is_numbered(&name, "__E");
-    if is_made_up { None } else { Some(name) }
+    if is_made_up(&name) { None } else { Some(name) }
+}
+
+pub(crate) fn is_made_up(name: &str) -> bool {
+    name.starts_with('{') || is_numbered(name, "__C") || is_numbered(name, "__E")
 }
 
 fn is_numbered(name: &str, prefix: &str) -> bool {

@@ -15,6 +15,7 @@ const NAME_START: &str = "__gpu_build_probe::of<";
 const NAME_END: &str = ">::answer";
 
 /// What a probe learnt about a type.
+#[derive(Clone)]
 pub(crate) struct Answer {
     pub align: Option<u64>,
     /// This is empty if the symbol could not be demangled.

@@ -1,10 +1,13 @@
 //! Keys: everything that a result depends on.
 
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
-use std::time::UNIX_EPOCH;
 
 use model::codec::Encode;
 use model::digest::Digest;
+
+const END_BYTES: u64 = 64 << 10;
 
 /// A sequence of values.
 #[derive(Clone)]
@@ -21,18 +24,23 @@ impl Key {
         self
     }
 
-    /// For a program or library, which is too large to hash on every build. Its real path, length
-    /// and time stand for its content.
-    pub fn with_stamp(self, path: &Path) -> Self {
-        let stamp = path.metadata().ok().map(|file| {
-            let modified =
-                file.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
-            (file.len(), modified.map(|time| time.as_nanos()))
-        });
-        self.with(&path.canonicalize().ok()).with(&stamp)
+    /// For a program or library, which is too large to hash on every build. Its length and its two
+    /// ends stand for its content, wherever it is: they have its build ID and its tables of sections.
+    pub fn with_program(self, path: &Path) -> Self {
+        self.with(&ends_of(path).ok())
     }
 
     pub fn digest(&self) -> Digest {
         Digest::of(&self.0)
     }
+}
+
+fn ends_of(path: &Path) -> io::Result<(u64, Digest)> {
+    let mut file = File::open(path)?;
+    let length = file.metadata()?.len();
+    let mut bytes = Vec::new();
+    file.by_ref().take(END_BYTES).read_to_end(&mut bytes)?;
+    file.seek(SeekFrom::Start(length.saturating_sub(END_BYTES).max(bytes.len() as u64)))?;
+    file.read_to_end(&mut bytes)?;
+    Ok((length, Digest::of(&bytes)))
 }

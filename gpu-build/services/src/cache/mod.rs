@@ -68,6 +68,11 @@ impl Cache {
         Some(self.store.get(key.digest())?.facts)
     }
 
+    /// An entry of [`pure`](Self::pure), by the digest of its key.
+    pub fn entry<T: Decode>(&self, key: Digest) -> Option<Entry<T>> {
+        self.store.get(key)
+    }
+
     pub fn put(&self, key: &Key, facts: &dyn Encode) {
         self.store.put_facts(key.digest(), facts);
     }

@@ -49,6 +49,11 @@ impl Env {
         raw(name).map(|value| value.to_string_lossy().into_owned())
     }
 
+    /// A variable that changes how a result is made, and never the result. So Cargo need not watch it.
+    pub fn unwatched(name: &str) -> Option<OsString> {
+        raw(name)
+    }
+
     pub fn is_cross(&self) -> bool {
         self.is_build_script() && Self::from_cargo("HOST") != Self::from_cargo("TARGET")
     }

@@ -36,7 +36,7 @@ pub struct Jobs {
     shared: Arc<Shared>,
     helper: HelperThread,
     /// How many compilers may run at once, at most.
-    width: usize,
+    pub width: usize,
 }
 
 #[derive(Default)]

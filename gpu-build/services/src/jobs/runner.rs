@@ -109,6 +109,16 @@ impl Runner {
         IdleSlots { slots, _permit: permit }
     }
 
+    /// How many jobs of this owner could start right now, from 1 to `most`.
+    pub fn room(&self, owner: &str, most: usize) -> usize {
+        if most <= 1 || self.jobs.waiting() > 0 {
+            return 1;
+        }
+        let _permit = self.limits.one(owner);
+        let _slot = self.jobs.slot(Cost(u64::MAX));
+        self.idle_slots(owner, most - 1).threads()
+    }
+
     /// Waits for a slot, and does the work with a folder that is removed after it.
     pub fn run<T>(&self, job: Job, work: impl FnOnce(&Scratch) -> Result<T>) -> Result<T> {
         let started = self.start(&job)?;

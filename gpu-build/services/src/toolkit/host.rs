@@ -88,7 +88,7 @@ fn locate(path: &Path, env: &Env) -> Option<PathBuf> {
 /// or extend `PATH`, and its profile extends `PATH` too.
 fn nvcc_s_own(env: &Env, toolkit: &Toolkit, cache: Option<&Cache>) -> Option<PathBuf> {
     let on_path = env.program(DEFAULT);
-    let key = Key::new("host compiler").with(&(toolkit.identity, &on_path));
+    let key = Key::new("host compiler").with(&toolkit.identity).with(&(&toolkit.root, &on_path));
     let known = cache.and_then(|cache| cache.get::<PathBuf>(&key));
     if let Some(program) = known.filter(|program| program.is_file()) {
         return Some(program);

@@ -40,7 +40,7 @@ pub struct Toolkit {
     pub release: Release,
     /// In ascending order. There is at least one.
     pub capabilities: Vec<Capability>,
-    /// Changes when any of the compilers does, or a variable that they read.
+    /// Changes when any of the compilers does, or a variable that they read, but not when it is moved.
     pub identity: Digest,
     answers: Answers,
     nvrtc: OnceLock<NvrtcFiles>,
@@ -92,14 +92,14 @@ impl Programs {
         self.nvcc.with_file_name("nvcc.profile")
     }
 
-    fn stamps(&self) -> Key {
+    fn key(&self) -> Key {
         let key = Key::new("toolkit")
-            .with_stamp(&self.nvcc)
-            .with_stamp(&self.ptxas)
-            .with_stamp(&self.fatbinary)
-            .with_stamp(&self.profile());
+            .with_program(&self.nvcc)
+            .with_program(&self.ptxas)
+            .with_program(&self.fatbinary)
+            .with_program(&self.profile());
         match &self.cicc {
-            Some(cicc) => key.with_stamp(cicc),
+            Some(cicc) => key.with_program(cicc),
             None => key,
         }
     }
@@ -108,7 +108,7 @@ impl Programs {
         let ask = || Answers::ask([&self.nvcc, &self.ptxas, &self.fatbinary]);
         // A wrapper may run another nvcc each time, so it is always asked.
         let Some(cache) = cache.filter(|_| self.profile().exists()) else { return ask() };
-        let key = cache.with_own_code(self.stamps());
+        let key = cache.with_own_code(self.key());
         if let Some(answers) = cache.get(&key) {
             return Ok(answers);
         }
@@ -139,7 +139,7 @@ impl Toolkit {
             return Err("it has nvcc, but no nvvm/bin/cicc".into());
         }
         Ok(Self {
-            identity: programs.stamps().with(&answers.banner).digest(),
+            identity: programs.key().with(&answers.banner).digest(),
             root: root.to_owned(),
             home: programs.home,
             nvcc: programs.nvcc,

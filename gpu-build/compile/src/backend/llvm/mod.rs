@@ -96,7 +96,7 @@ pub(crate) struct Identity {
 impl Identity {
     /// The start of a key, for a result that this LLVM shapes.
     pub fn key(&self, stage: &str) -> Key {
-        Key::new(stage).with_stamp(&self.path).with(&self.version)
+        Key::new(stage).with_program(&self.path).with(&self.version)
     }
 }
 

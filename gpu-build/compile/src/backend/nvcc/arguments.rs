@@ -10,8 +10,6 @@ use model::error::{self, Result};
 use model::macros::Macro;
 use model::options::{CompileOptions, DebugInfo, Link};
 use model::plan::Dialect;
-use services::env::Env;
-use services::out_dir::OutDir;
 use services::process::{is_safe_to_forward, is_shell_safe};
 use services::scratch::Scratch;
 use services::toolkit::host::HostCompiler;
@@ -56,7 +54,7 @@ impl Arguments {
             folders: String::new(),
         };
         this.add_folders(unit.options)?;
-        this.preprocessor.extend(file_macro_renames(unit, services.env, services.out_dir));
+        this.preprocessor.extend(file_macro_renames(unit, services)?);
         Ok(this)
     }
 
@@ -168,7 +166,7 @@ pub(crate) fn code_options(options: &CompileOptions) -> Vec<String> {
     arguments
 }
 
-fn seed_arguments(seed: Seed, toolkit: &Toolkit) -> Vec<OsString> {
+pub(super) fn seed_arguments(seed: Seed, toolkit: &Toolkit) -> Vec<OsString> {
     let mut arguments = vec!["-Xcicc".into(), format!("--orig_src_path_name,{seed}").into()];
     if toolkit.takes(Tool::Nvcc, "--frandom-seed") {
         arguments.push(format!("-frandom-seed=0x{seed}").into());
@@ -176,10 +174,21 @@ fn seed_arguments(seed: Seed, toolkit: &Toolkit) -> Vec<OsString> {
     arguments
 }
 
-/// `__FILE__` must not depend on where the crate or its output folder is. MSVC has no option for that.
-fn file_macro_renames(unit: Unit, env: &Env, out_dir: &OutDir) -> Vec<OsString> {
+/// `__FILE__` must not depend on where the crate, its output folder, the toolkit or the cache is. MSVC
+/// has no option for that.
+fn file_macro_renames(unit: Unit, services: Services) -> Result<Vec<OsString>> {
+    let Services { env, out_dir, .. } = services;
     let source = &unit.source.path;
-    let mut renames = Vec::new();
+    let home = &services.cuda()?.home;
+    // nvcc names the toolkit's headers from its own folder, as in `bin/../include`, and gcc shortens some.
+    let mut renames = vec![
+        (home.join("bin/"), "CUDA/bin/"),
+        (home.join("include/"), "CUDA/include/"),
+        (home.join("targets/"), "CUDA/targets/"),
+    ];
+    for checkout in &unit.options.checkouts {
+        renames.push((checkout.path.clone(), &checkout.commit));
+    }
     // Such a source is included by its absolute path.
     if !is_shell_safe(source) {
         renames.push((env.root.join(""), ""));
@@ -200,5 +209,5 @@ fn file_macro_renames(unit: Unit, env: &Env, out_dir: &OutDir) -> Vec<OsString> 
             arguments.push(format!("-Xcompiler=-fmacro-prefix-map={folder}={name}").into());
         }
     }
-    arguments
+    Ok(arguments)
 }

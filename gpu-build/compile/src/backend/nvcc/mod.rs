@@ -1,6 +1,7 @@
 //! Runs nvcc for one source, with the options of its module or library.
 
 mod arguments;
+mod steps;
 mod trials;
 
 use std::path::{Path, PathBuf};
@@ -26,6 +27,7 @@ use crate::context::Services;
 use crate::unit::Unit;
 pub(crate) use arguments::code_options;
 use arguments::{Arguments, as_operand};
+pub(crate) use steps::Invocation;
 
 #[derive(Clone)]
 pub(crate) struct Nvcc<'a> {
@@ -35,7 +37,7 @@ pub(crate) struct Nvcc<'a> {
     toolkit: &'a Toolkit,
     host: HostCompiler,
     arguments: Arguments,
-    /// Of all that a compile of preprocessed text depends on, besides the text and the target.
+    /// Of all that nvcc's commands for preprocessed text depend on, besides the target and the seed.
     pub tools: Digest,
     /// Of all that a compile of the source depends on, besides its headers and the target.
     pub identity: Digest,
@@ -61,8 +63,9 @@ impl<'a> Nvcc<'a> {
         let toolkit = services.cuda()?;
         let arguments = Arguments::new(unit, &host, services)?;
         let tools = Key::new("nvcc")
-            .with_stamp(&host.program)
+            .with_program(&host.program)
             .with(&toolkit.identity)
+            .with(&(&toolkit.root, &host.program))
             .with(&arguments.host)
             .with(&arguments.options)
             .with(&code_options(options))
@@ -186,10 +189,31 @@ impl<'a> Nvcc<'a> {
     /// Runs the command, whether it succeeds or not.
     pub fn run(&self, command: &mut Command, scratch: &Scratch) -> Result<Ran> {
         let started = SystemTime::now();
-        let finished = process::run(command)?;
+        Ok(Ran { started, ..self.ran(process::run(command)?, scratch) })
+    }
+
+    /// For one of nvcc's tools that has been run in another way.
+    pub fn ran(&self, finished: Finished, scratch: &Scratch) -> Ran {
         let verbose = Verbose::read(&finished.stderr);
         let messages = messages::tidy(&verbose.messages, scratch.path(), &self.services.env.root);
-        Ok(Ran { started, finished, folders: verbose.folders, messages })
+        Ran { started: SystemTime::now(), finished, folders: verbose.folders, messages }
+    }
+
+    /// Of the host compiler and the toolkit, wherever they are.
+    pub fn programs(&self) -> Digest {
+        let variables = self.services.env.values_of(&variables::OF_HOST_COMPILER);
+        let key = Key::new("programs").with_program(&self.host.program).with(&variables);
+        key.with(&self.toolkit.identity).digest()
+    }
+
+    /// Whether a header is the toolkit's own.
+    pub fn is_toolkit_header(&self, path: &str) -> bool {
+        [&self.toolkit.home, &self.toolkit.root].into_iter().any(|root| {
+            let below = root.to_str().and_then(|root| path.strip_prefix(root));
+            below.is_some_and(|below| {
+                ["/bin/", "/include/", "/targets/"].iter().any(|folder| below.starts_with(folder))
+            })
+        })
     }
 
     /// Runs commands that a dry run showed, in this folder, as nvcc would have.
@@ -221,26 +245,6 @@ impl<'a> Nvcc<'a> {
         let toolkit_roots: &[&Path] = &[&self.toolkit.home, &self.toolkit.root];
         let run = Run { started: ran.started, text, folders: &ran.folders, toolkit_roots };
         run.record(self.unit, self.services.env)
-    }
-
-    /// What nvcc would give ptxas for these flags and variables, since ptxas is run separately.
-    pub fn ptxas_options(&self, arch: Arch) -> Result<Vec<String>> {
-        let key = Key::new("ptxas options").with(&self.tools).with(&arch);
-        self.services.cache.derived(key, || {
-            let scratch = self.services.runner.scratch()?;
-            let mut command = self.command(&scratch)?;
-            command.args(["--dryrun", "-cubin", &gencode(arch, "sm")]);
-            command.args(code_options(self.unit.options)).arg("unit.cup");
-            let ran = self.run(&mut command, &scratch)?;
-            self.check(&ran, Some(arch))?;
-            let Some(mut options) = DryRun::read(&ran.finished.stderr).ptxas_options() else {
-                let problem = "`nvcc --dryrun` shows no run of ptxas. Remove the flag that chooses another kind of output";
-                return Err(error::in_source(&self.unit.source.path, problem));
-            };
-            // Whether the code is linked is decided where ptxas is run.
-            options.retain(|option| option != "--compile-only");
-            Ok(options)
-        })
     }
 }
 

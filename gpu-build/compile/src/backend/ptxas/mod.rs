@@ -1,5 +1,7 @@
 //! PTX becomes a cubin, by ptxas or by nvPTXCompiler.
 
+mod pieces;
+
 use std::collections::HashMap;
 use std::process::Command;
 
@@ -33,6 +35,7 @@ const MAX_THREADS: usize = 9;
 const MAX_LINES: usize = 12;
 
 /// One run of the assembler.
+#[derive(Clone, Copy)]
 pub(crate) struct Assembly<'a> {
     pub unit: Unit<'a>,
     pub arch: Arch,
@@ -54,6 +57,8 @@ pub(crate) enum Wanted {
     Cubin,
     /// For nvlink.
     Relocatable,
+    /// For nvlink too, but with the code of a whole program.
+    Piece,
     /// For PTX that is embedded alone. Bad inline assembly should fail the build, not the launch.
     CheckOnly,
 }
@@ -123,18 +128,37 @@ impl Assembly<'_> {
     }
 
     pub fn run(&self, wanted: Wanted, services: Services) -> Result<Entry<Log>> {
+        let in_pieces = match wanted {
+            Wanted::Cubin => self.in_pieces(&self.key(wanted, services)?, services)?,
+            _ => None,
+        };
+        let mut entry = match in_pieces {
+            Some(entry) => entry,
+            None => self.whole(wanted, services)?,
+        };
+        for warning in &mut entry.facts.said.warnings {
+            *warning = format!("{}: ptxas: {warning}", self.unit.source.path.display());
+        }
+        Ok(entry)
+    }
+
+    fn key(&self, wanted: Wanted, services: Services) -> Result<Key> {
+        let toolkit = services.cuda()?;
+        let key = Key::new("cubin")
+            .with(&toolkit.identity)
+            .with(&self.arguments(wanted))
+            .with(&self.wants_figures())
+            .with(self.ptx);
+        Ok(match self.unit.options.nvptxcompiler {
+            true => key.with_program(&nvptxcompiler::archive(toolkit)?),
+            false => key,
+        })
+    }
+
+    fn whole(&self, wanted: Wanted, services: Services) -> Result<Entry<Log>> {
         let in_process = self.unit.options.nvptxcompiler;
         let arguments = self.arguments(wanted);
-        let mut key = Key::new("assembled")
-            .with(&services.cuda()?.identity)
-            .with(&arguments)
-            .with(&self.wants_figures())
-            .with(self.ptx)
-            .with(&self.shown_as());
-        if in_process {
-            key = key.with_stamp(&nvptxcompiler::archive(services.cuda()?)?);
-        }
-        services.cache.pure(key, || {
+        services.cache.pure(self.key(wanted, services)?, || {
             let library =
                 if in_process { Some(nvptxcompiler::open(self.unit, services)?) } else { None };
             let job = self.unit.job(Some(Target::Nvidia(self.arch)), Stage::Assemble);
@@ -165,8 +189,10 @@ impl Assembly<'_> {
             arguments.push("--verbose".into());
         }
         arguments.extend_from_slice(self.options);
-        if wanted == Wanted::Relocatable {
-            arguments.push("--compile-only".into());
+        match wanted {
+            Wanted::Relocatable => arguments.push("--compile-only".into()),
+            Wanted::Piece => arguments.push("--extensible-whole-program".into()),
+            Wanted::Cubin | Wanted::CheckOnly => {}
         }
         arguments
     }
@@ -191,7 +217,9 @@ impl Assembly<'_> {
         let uses_threads = self.ptx.len() >= LARGE_PTX_BYTES
             && toolkit.takes(Tool::Ptxas, "--split-compile")
             && !arguments.iter().any(|argument| argument.contains("split-compile"));
-        let wanted_slots = if uses_threads { MAX_THREADS - 1 } else { 0 };
+        // The count is in the command, by which a wrapper finds the result.
+        let wanted_slots =
+            if uses_threads && !services.wrapper.is_set() { MAX_THREADS - 1 } else { 0 };
         let more_slots = services.runner.idle_slots(self.unit.owner, wanted_slots);
 
         scratch.write("unit.ptx", &**self.ptx)?;
@@ -200,7 +228,13 @@ impl Assembly<'_> {
             command.arg(format!("--split-compile={}", more_slots.threads()));
         }
         command.current_dir(scratch.path()).args(arguments).args(["unit.ptx", "-o", "unit.cubin"]);
-        let finished = process::run(&mut command)?;
+        let finished = match wanted {
+            Wanted::CheckOnly => process::run(&mut command)?,
+            _ => {
+                let is_whole = || scratch.read_code("unit.cubin").is_ok();
+                services.wrapper.run(&mut command, toolkit.identity, &is_whole)?
+            }
+        };
 
         let cubin = match wanted {
             _ if !finished.status.success() => None,
@@ -227,10 +261,9 @@ impl Assembly<'_> {
             return Err(self.failure(&lines, ran.crash, services));
         };
         // The PTX's line number is left out, since it would make one warning look like one for each target.
-        let source = self.unit.source.path.display();
         let mut warnings = Vec::new();
         for (_, message) in lines.iter().filter_map(|line| line.split_once(" : ")) {
-            warnings.push(format!("{source}: ptxas: {}", message.trim()));
+            warnings.push(message.trim().to_owned());
         }
         Ok(Entry::new(Log { spills: spills(&log), said: Said { warnings, log: figures } }, cubin))
     }

@@ -12,7 +12,6 @@ use services::jobs::Stage;
 use super::notes::Notes;
 use super::nvrtc::Nvrtc;
 use super::preprocessed::Texts;
-use super::split;
 use crate::backend::nvcc::Nvcc;
 use crate::backend::ptxas;
 use crate::context::Services;
@@ -50,17 +49,23 @@ impl<'a> Frontend<'a> {
 
     /// The code for a target: PTX, or for a link-time optimised build a fatbin of IR.
     pub fn build(&self, arch: Arch) -> Result<(Entry<Notes>, Inputs)> {
-        let is_split = split::is_wanted(self.unit);
         let compile = || {
             let entry = match &self.compiler {
-                Compiler::Nvcc(texts) if is_split => split::compile(texts, arch)?,
                 Compiler::Nvcc(texts) => texts.build(arch)?,
                 Compiler::Nvrtc(nvrtc) => nvrtc.build(arch)?,
             };
             Ok((entry, self.reading(&[arch])?))
         };
-        let key = self.key("code").with(&arch).with(&is_split);
+        let key = self.key("code").with(&arch).with(&self.unit.options.split);
         self.services.cache.tracked(key, &|| self.reread(&[arch]), &compile)
+    }
+
+    /// nvcc's, if that is the compiler.
+    pub fn texts(&self) -> Option<&Texts<'a>> {
+        match &self.compiler {
+            Compiler::Nvcc(texts) => Some(texts),
+            Compiler::Nvrtc(_) => None,
+        }
     }
 
     /// An unoptimised compile for its debug info, with this C++ appended.
@@ -96,7 +101,7 @@ impl<'a> Frontend<'a> {
     /// The digest of each target's preprocessed text, which only nvcc has. The stage is what the
     /// report calls any run that this takes.
     pub fn text_digests(&self, archs: &[Arch], stage: Stage) -> Option<Vec<Digest>> {
-        let Compiler::Nvcc(texts) = &self.compiler else { return None };
+        let texts = self.texts()?;
         let digest = |arch: &Arch| Some(texts.get_as(*arch, stage).ok()?.reading.text);
         self.services.runner.jobs.map(archs, &digest).into_iter().collect()
     }
@@ -104,7 +109,7 @@ impl<'a> Frontend<'a> {
     /// The text that the compiler parses for a target, or for NVRTC the source itself.
     pub fn text(&self, arch: Arch) -> Result<Arc<str>> {
         match &self.compiler {
-            Compiler::Nvcc(texts) => Ok(texts.get(arch)?.for_reading()),
+            Compiler::Nvcc(texts) => Ok(String::from_utf8_lossy(&texts.get(arch)?.bytes).into()),
             Compiler::Nvrtc(_) => Ok(formats::text(&self.unit.source.content).into()),
         }
     }

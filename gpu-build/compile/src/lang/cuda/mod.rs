@@ -7,7 +7,6 @@ mod notes;
 mod nvrtc;
 mod preprocessed;
 mod single;
-mod split;
 mod views;
 
 use model::error::Result;

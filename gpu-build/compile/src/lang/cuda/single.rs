@@ -8,11 +8,11 @@ use model::plan::{Dialect, ModulePlan};
 use services::lock;
 
 use super::frontend::Frontend;
-use super::notes::Split;
 use super::views;
 use crate::backend::nvcc::Nvcc;
 use crate::backend::ptxas::{self, Assembly, Origin};
 use crate::context::Services;
+use crate::route::device::Split;
 use crate::route::per_target::{self, Gathered};
 use crate::unit::Unit;
 
@@ -74,20 +74,22 @@ fn by_nvcc(plan: &ModulePlan, services: Services) -> Result<(Gathered, String), 
 
 fn note(split: Split) -> String {
     match split {
-        Split::NotTried => "nvcc".into(),
+        Split::Whole => "nvcc".into(),
         Split::Into(parts) => format!("nvcc, split into {parts} parts"),
         Split::Unsafe => "nvcc, compiled whole: it could not be split safely".into(),
     }
 }
 
-/// The code and the views are made side by side. The split is that of the target that ended last.
+/// The code and the views are made side by side. The split is that of any target for which it was tried.
 fn build(plan: &ModulePlan, frontend: &Frontend, services: Services) -> Result<(Gathered, Split)> {
     let jobs = services.runner.jobs;
-    let split = Mutex::new(Split::NotTried);
+    let split = Mutex::new(Split::Whole);
     let compile_code = || {
         per_target::compile_each(plan, &plan.targets.built_for_nvidia(), jobs, &|&(arch, code)| {
             let (ptx, inputs) = frontend.build(arch)?;
-            *lock(&split) = ptx.facts.split;
+            if !matches!(ptx.facts.split, Split::Whole) {
+                *lock(&split) = ptx.facts.split;
+            }
             let options = ptxas::options(&plan.options, &frontend.ptxas_options(arch)?);
             let assembly = Assembly {
                 unit: frontend.unit,

@@ -1,16 +1,18 @@
-//! The views of a CUDA source, from debug compiles of it.
+//! The views of a CUDA source: from what its real compile wrote if that says enough, and otherwise from
+//! debug compiles of it.
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 
 use formats::declarations::{self, KernelTemplate};
 use formats::symbol;
-use model::error::{self, Result, Verdict};
+use model::error::{self, Result, Verdict, gather};
+use model::options::Link;
 use model::target::{Arch, Target};
 use model::text::list;
 use reflect::probe::{self, Names, Probe};
 use reflect::view::{self, DebugUnit};
-use reflect::{Files, View, identity};
+use reflect::{Files, View, identity, lowered};
 use services::cache::Entry;
 use services::jobs::Stage;
 
@@ -89,9 +91,51 @@ impl Reflector<'_> {
 
     /// `archs` starts with those that are built.
     fn all(&self, archs: &[Arch]) -> Result<Reflected> {
-        let groups = self.with_equal_text(archs);
+        let groups = self.that_declare_the_same(archs);
+        match self.by_front_end(&groups)? {
+            Some(reflected) => self.summary(reflected),
+            None => self.by_debug_info(&groups),
+        }
+    }
+
+    /// `None` unless it can tell for every group, so that all targets are described in one way.
+    fn by_front_end(&self, groups: &[Vec<Arch>]) -> Result<Option<Vec<Group>>> {
+        let unit = self.frontend.unit;
+        // Linked code renames what has internal linkage, after the front end.
+        let Some(texts) = self.frontend.texts().filter(|_| unit.options.link == Link::None) else {
+            return Ok(None);
+        };
+        let describe = |archs: &&Vec<Arch>| {
+            let view = self.with_files(archs[0], |files| {
+                texts.with_front_end(archs[0], &|front_end| {
+                    let described = lowered::read(front_end, unit.instances.len(), files)?;
+                    view::read(&described, &unit.source.path, unit.instances.len(), files).ok()
+                })
+            });
+            match view {
+                Err(error) if error.is_refusal() && !self.is_built(archs[0]) => Ok(None),
+                view => Ok(view?.map(|view| Group {
+                    archs: archs.to_vec(),
+                    view,
+                    probe: Probe::default(),
+                })),
+            }
+        };
+        let mut accepted =
+            groups.iter().filter(|archs| self.is_built(archs[0]) || texts.said(archs[0]).is_ok());
+        // If the first cannot tell, no time is spent on the others.
+        let Some(leader) = accepted.next().map(|archs| describe(&archs)).transpose()?.flatten()
+        else {
+            return Ok(None);
+        };
+        let followers =
+            self.frontend.services.runner.jobs.map(&Vec::from_iter(accepted), &describe);
+        Ok([Some(leader)].into_iter().chain(gather(followers)?).collect())
+    }
+
+    fn by_debug_info(&self, groups: &[Vec<Arch>]) -> Result<Reflected> {
         let leader = match self.group(&groups[0], &Probe::default()) {
-            Err(error) if self.is_built(archs[0]) => return Err(error),
+            Err(error) if self.is_built(groups[0][0]) => return Err(error),
             result => result,
         };
         let hint = leader.as_ref().map(|leader| leader.probe.clone()).unwrap_or_default();
@@ -119,16 +163,26 @@ impl Reflector<'_> {
         }
     }
 
-    /// Targets whose preprocessed text is the same declare the same.
-    fn with_equal_text(&self, archs: &[Arch]) -> Vec<Vec<Arch>> {
-        let Some(texts) = self.frontend.text_digests(archs, Stage::Preprocess) else {
+    /// Targets whose preprocessed text is the same declare the same. For one that is not built, the
+    /// toolkit's own headers may differ: CUDA's rules forbid that kernels' signatures and instances depend
+    /// on the target, which users' code often ignores, and the toolkit's does not.
+    fn that_declare_the_same(&self, archs: &[Arch]) -> Vec<Vec<Arch>> {
+        let whole = self.frontend.text_digests(archs, Stage::Preprocess);
+        let Some((texts, whole)) = self.frontend.texts().zip(whole) else {
             return archs.iter().map(|arch| vec![*arch]).collect();
         };
-        let mut groups: Vec<(_, Vec<Arch>)> = Vec::new();
-        for (arch, text) in archs.iter().zip(texts) {
-            match groups.iter_mut().find(|(known, _)| *known == text) {
+        let is_all_built = archs.iter().all(|arch| self.is_built(*arch));
+        let own = |arch: &Arch| if is_all_built { None } else { texts.digest_of_own_code(*arch) };
+        let own = self.frontend.services.runner.jobs.map(archs, &own);
+        let mut groups: Vec<(usize, Vec<Arch>)> = Vec::new();
+        for (index, arch) in archs.iter().enumerate() {
+            let is_alike = |first: usize| {
+                let has_same_code = own[index].is_some() && own[first] == own[index];
+                whole[first] == whole[index] || (has_same_code && !self.is_built(*arch))
+            };
+            match groups.iter_mut().find(|(first, _)| is_alike(*first)) {
                 Some((_, group)) => group.push(*arch),
-                None => groups.push((text, vec![*arch])),
+                None => groups.push((index, vec![*arch])),
             }
         }
         groups.into_iter().map(|(_, group)| group).collect()
@@ -184,10 +238,10 @@ impl Reflector<'_> {
     }
 
     fn compile(&self, arch: Arch, probe: &Probe) -> Result<DebugUnit> {
-        let Entry { facts: Notes { root, lines, .. }, blob } =
+        let Entry { facts: Notes { root, places, .. }, blob } =
             self.frontend.debug(arch, &probe.text())?;
         self.with_files(arch, |files| {
-            DebugUnit::parse(&blob, &root, &lines, files)
+            DebugUnit::parse(&blob, &root, &places, files)
                 .map_err(|problem| error::in_source(&self.frontend.unit.source.path, problem))
         })
     }

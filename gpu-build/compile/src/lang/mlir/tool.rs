@@ -61,7 +61,7 @@ pub(super) fn run(
             formats::replace(&finished.stdout, &mlir::escape(&file), &mlir::escape(&shown_as));
         Ok(Entry::new(messages::warnings(&said), printed))
     };
-    let key = services.cache.with_own_code(Key::new("mlir")).with_stamp(&program);
+    let key = services.cache.with_own_code(Key::new("mlir")).with_program(&program);
     let key = key.with(&args).with(&unit.source.path).with(input);
     let job = unit.job(target.cloned(), Stage::Compile);
     let entry = services.cache.pure(key, || services.runner.run(job, run))?;

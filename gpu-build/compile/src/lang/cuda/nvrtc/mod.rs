@@ -95,7 +95,7 @@ impl<'a> Nvrtc<'a> {
         // Debug info has absolute paths.
         let root = (own.debug != DebugInfo::None).then_some(&env.root);
         let identity = Key::new("nvrtc")
-            .with_stamp(&files.compiler)
+            .with_program(&files.compiler)
             .with(&toolkit.identity)
             .with(&options)
             .with(&code_options(own))
@@ -126,6 +126,8 @@ impl<'a> Nvrtc<'a> {
     pub fn debug(&self, arch: Arch, probe: &str) -> Result<Entry<Notes>> {
         let mut program = self.program(arch);
         program.options.push("-G".into());
+        // Without it, debug info leaves out an unused parameter of more than 128 bytes.
+        program.options.push("-Xcudafe=--no-opt-byval".into());
         // `-G` defines this macro, and a struct could depend on it.
         if self.unit.options.debug != DebugInfo::Full {
             program.options.push("-U__CUDACC_DEBUG__".into());
