@@ -21,9 +21,12 @@ mod git;
 mod inputs;
 mod ir;
 mod layouts;
+mod levers;
 mod linking;
 #[cfg(all(has_llvm, target_os = "linux"))]
 mod llvm;
+#[cfg(unix)]
+mod lowered;
 #[path = "../bench/src/machine_code.rs"]
 mod machine_code;
 mod mlir;
@@ -34,6 +37,8 @@ mod rebuilds;
 #[cfg(unix)]
 mod script;
 mod selection;
+#[cfg(target_os = "linux")]
+mod shared;
 mod snapshots;
 mod split;
 #[cfg(unix)]
