@@ -29,6 +29,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
                 .instantiate("total<float, 3>", "total_3")
         })
         .module("generic", generic::configure)
+        .module("in_pieces", |m| {
+            m.file("kernels/pieces.cu").split(true).instances("{mirror,mirror_alone}<{2,3,4}>")
+        })
         .module("in_parts", |m| m.file("kernels/parts.cu").split(true))
         .module("math::exact", |m| m.file("kernels/math.cu").opt_level(1))
         .module("math::flushing", |m| m.file("kernels/math.cu").ftz(true))
