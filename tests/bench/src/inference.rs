@@ -2,9 +2,9 @@
 
 use std::fs;
 
-use crate::measure::{Bench, INFERENCE};
+use crate::measure::{Bench, Cost, INFERENCE, Work};
 use crate::report::{cpu_time, faster, machine_code, memory, time};
-use crate::{Result, add_comment, edit_kernel};
+use crate::{Result, add_comment, edit, edit_kernel};
 
 /// A machine that has fewer uses all its own.
 const CORES: usize = 16;
@@ -19,8 +19,7 @@ pub fn one_target(bench: &Bench) -> Result {
     memory(work.cores, ours, nvcc);
     machine_code(&work, "cubins", "nvcc")?;
 
-    work.sources().iter().try_for_each(|source| add_comment(source))?;
-    cpu_time("a comment added to each", work.run("cubins")?, nvcc);
+    comments(&work, "cubins", nvcc)?;
 
     work.forget()?;
     work.archs = SIX_TARGETS;
@@ -56,8 +55,17 @@ pub fn library(bench: &Bench) -> Result {
     let nvcc = work.run("nvcc-objects")?;
     cpu_time("26 files as a library", ours, nvcc);
     time(&format!("26 files as a library, {} cores", work.cores), ours, "nvcc", nvcc);
+    comments(&work, "library", nvcc)
+}
+
+/// One above the code changes what `__LINE__` stands for, which half of the files use to report errors.
+fn comments(work: &Work, tool: &str, nvcc: Cost) -> Result {
+    for source in work.sources() {
+        edit(&source, |text| format!("{text}\n// A comment.\n"))?;
+    }
+    cpu_time("a comment added at the end of each", work.run(tool)?, nvcc);
     work.sources().iter().try_for_each(|source| add_comment(source))?;
-    cpu_time("a comment added to each", work.run("library")?, nvcc);
+    cpu_time("a comment added at the start of each", work.run(tool)?, nvcc);
     Ok(())
 }
 
