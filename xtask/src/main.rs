@@ -3,8 +3,11 @@
 mod bench;
 mod bundle;
 mod fuzz;
+#[path = "../../examples/mistral/package.rs"]
+mod package;
 mod packages;
 mod platforms;
+mod shared;
 mod toolkits;
 
 use std::path::{Path, PathBuf};
@@ -25,12 +28,13 @@ cargo xtask mistral  the same for examples/mistral, and count its kernels that h
 cargo xtask packages use the packaged crates and the git URL from a crate outside the checkout
 cargo xtask toolkits run the core of the tests on CUDA 12.4, 12.6, 12.8, 12.9, 13.0 and the newest 13.x, or on those named
 cargo xtask oldest   build the README's example and split sources on CUDA 12.4
-cargo xtask nvcc     compare our instructions with plain nvcc's; then how many generated sources (100)
+cargo xtask nvcc     compare our instructions with plain nvcc's, and our types with debug info's; then how many generated sources (100)
+cargo xtask shared   test and time builds that share a Redis through sccache; with `test`, only test
 cargo xtask cross    link two examples for aarch64
 cargo xtask faults   kill 200 builds at random moments, and fill disks of many sizes
 cargo xtask fuzz     run each reader under libFuzzer; then seconds for each (180), then names of readers
 Each installs CUDA 13.0 from NVIDIA's wheels into the user's cache folder if no toolkit is found.
-CUDA 12 comes from conda-forge, and needs micromamba.";
+CUDA 12, sccache and Redis come from conda-forge, and need micromamba.";
 
 /// The tests of others' kernels take minutes for each target, so they are built for one unless
 /// GPU_BUILD_ARCHS is set. Their launchers still cover the portable set.
@@ -58,6 +62,7 @@ fn main() -> ExitCode {
         ["toolkits", ..] => toolkits::toolkits,
         ["oldest"] => toolkits::oldest,
         ["nvcc"] | ["nvcc", _] => differential,
+        ["shared"] | ["shared", "test"] => shared::shared,
         ["faults"] => faults,
         ["fuzz", ..] => fuzz::fuzz,
         ["cross"] => platforms::cross,
@@ -146,6 +151,12 @@ fn executables(mut build: Command) -> Result<Vec<serde_json::Value>> {
     Ok(messages.flatten().filter(|message| message["executable"].is_string()).collect())
 }
 
+fn conda_install(prefix: &Path, packages: &[&str]) -> Result {
+    let mut create = Command::new("micromamba");
+    create.args(["create", "--yes", "--quiet", "--channel", "conda-forge", "--prefix"]);
+    run(create.arg(prefix).args(packages))
+}
+
 fn ensure_toolkit() -> Result {
     let toolkit = |action| the_command(&["toolkit", action]);
     run(cargo("build").args(["--package", "gpu-build", "--features", "cli"]))?;
@@ -192,7 +203,7 @@ fn faults() -> Result {
 fn differential() -> Result {
     let rounds = std::env::args().nth(2).unwrap_or("100".into());
     let mut test = ours("test");
-    test.args(["--test", "build", "--", "differential::", "--nocapture"]);
+    test.args(["--test", "build", "--", "differential::", "lowered::random", "--nocapture"]);
     run(test.env("GPU_BUILD_TEST_ROUNDS", rounds))
 }
 

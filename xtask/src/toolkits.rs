@@ -3,19 +3,24 @@
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
-use crate::{Result, executables, ours, root, run, target_dir, the_command};
+use crate::{Result, conda_install, executables, ours, root, run, target_dir, the_command};
 
 /// `13` is the newest 13.x.
 const RELEASES: [&str; 6] = ["12.4", "12.6", "12.8", "12.9", "13.0", "13"];
 
-/// These are about Cargo, LLVM, AMD or the cache's files, and snapshots have one release's figures.
-const NOT_THE_CORE: [&str; 8] = [
+/// These are about Cargo, LLVM, AMD, the cache's files or the build script's own logic, and snapshots
+/// have one release's figures.
+const NOT_THE_CORE: [&str; 12] = [
     "amd::",
     "cache::",
+    "cudarc::",
+    "declarations::rust_calls",
     "downstream::",
     "faults::",
     "git::",
     "llvm::",
+    "rebuilds::",
+    "script::",
     "snapshots::",
     "tutorial::",
 ];
@@ -78,17 +83,14 @@ fn install(release: &str) -> Result<PathBuf> {
     }
     let prefix = folder.join(format!("cuda-{release}"));
     if !prefix.join("bin/nvcc").exists() {
-        let mut create = Command::new("micromamba");
-        create
-            .args(["create", "--yes", "--quiet", "--channel", "conda-forge", "--prefix"])
-            .arg(&prefix);
-        create.arg(format!("cuda-version={release}"));
-        create.args(["cuda-nvcc-impl", "cuda-cudart-static", "cuda-nvrtc", "libnvfatbin"]);
+        let version = format!("cuda-version={release}");
+        let mut packages =
+            vec![&*version, "cuda-nvcc-impl", "cuda-cudart-static", "cuda-nvrtc", "libnvfatbin"];
         // Earlier releases have this library in the package of nvcc.
         if release == "12.9" {
-            create.arg("libnvptxcompiler-dev");
+            packages.push("libnvptxcompiler-dev");
         }
-        run(&mut create)?;
+        conda_install(&prefix, &packages)?;
     }
     Ok(prefix)
 }
