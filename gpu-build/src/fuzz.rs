@@ -156,7 +156,7 @@ fn read_preprocessed(bytes: &[u8]) -> bool {
     declarations::kernel_templates(&text);
     declarations::enums_that_state_a_type(&text);
     preprocessed::digest_of_files(&text, &|file| file.len() % 2 == 0);
-    let Some(compact) = Compact::read(&text) else { return false };
+    let Some(compact) = Compact::read(&text, &str::to_owned) else { return false };
     compact.places.restore(&text);
     let Some(source) = Preprocessed::read(&compact.text) else { return false };
     let count = source.digests().len();

@@ -104,3 +104,23 @@ fn a_comment_compiles_nothing_and_reaches_the_documentation() {
         fs::read_to_string(project.out_dir().join("gpu-build/ops.library.rs")).unwrap();
     assert_has(declarations, &["/// Second.", "`k.cu:8`"]);
 }
+
+#[test]
+fn the_assert_of_a_newer_glibc_keeps_its_place_and_lets_comments_pass() {
+    const BUILD: [&str; 3] = ["file=k.cu", "archs=90", "formats=cubin"];
+    let project = Project::new();
+    project.write(
+        "check.h",
+        "#pragma GCC system_header\n#include <cassert>\n#define check(e) (e ? void (0) : \
+         __assert_fail (#e, __builtin_FILE (), __builtin_LINE (), __extension__ __PRETTY_FUNCTION__))",
+    );
+    let source = |comment: &str| {
+        format!(
+            "#include \"check.h\"\n\n__global__ void a(int* x) {{\n\ncheck(*x >\n 0);\n}}\n{comment}__global__ void b() {{}}"
+        )
+    };
+    project.write("k.cu", source("")).build(&BUILD);
+    let built = project.write("k.cu", source("// A comment.\n")).build(&BUILD);
+    assert_eq!(built.jobs("k", "compile"), 0);
+    assert_code_is_nvcc_s(&project, &built, "k", "90");
+}

@@ -1,13 +1,18 @@
 //! Removes blank lines, indentation, line numbers and folders from preprocessed C++. What is left
 //! is the same after an edit to comments or layout, and wherever the sources and the toolkit are.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use crate::marker::{File, Marker};
+use crate::marker::{File, Marker, markers};
 use crate::search;
 
 /// A file's folder is named by this and a number. The compiler knows some headers by their own names.
 const FILE_PREFIX: &str = "gpu-build-file-";
+
+/// Newer releases of glibc have this in `assert`, where older ones have `__FILE__, __LINE__`.
+const PLACE_OF_ASSERT: &str = "__builtin_FILE (), __builtin_LINE (),";
+const AFTER_PLACE: &str = " __extension__ __PRETTY_FUNCTION__";
 
 /// Its markers count the lines of code that remain, which are called dense lines.
 pub struct Compact {
@@ -34,8 +39,9 @@ model::codec!(struct Places { runs, files });
 model::codec!(struct Run { dense, source });
 
 impl Compact {
-    /// `None` if the program could tell the difference.
-    pub fn read(original: &str) -> Option<Self> {
+    /// `None` if the program could tell the difference. `file_macro` gives what `__FILE__` is in a file.
+    pub fn read(original: &str, file_macro: &dyn Fn(&str) -> String) -> Option<Self> {
+        let original = &*with_places_of_asserts(original, file_macro);
         if asks_for_its_place(original) {
             return None;
         }
@@ -150,6 +156,38 @@ fn end_of_line_outside_strings(text: &str, mut at: usize) -> Option<usize> {
     Some(at)
 }
 
+/// Writes out the file and the line that the compiler would give each `assert`.
+fn with_places_of_asserts<'a>(text: &'a str, file_macro: &dyn Fn(&str) -> String) -> Cow<'a, str> {
+    let asserts = search::positions(text, &format!("{PLACE_OF_ASSERT}{AFTER_PLACE}"));
+    if asserts.is_empty() {
+        return text.into();
+    }
+    let markers = markers(text);
+    let mut written = String::with_capacity(text.len());
+    let mut done = 0;
+    for at in asserts {
+        let above = markers.partition_point(|(line, _)| line.end < at);
+        let Some((line, marker)) = markers[..above].last() else { continue };
+        // One that a macro has turned into a string is no call.
+        if is_in_literal(text, line.end, at) {
+            continue;
+        }
+        let number = marker.line + text[line.end + 1..at].matches('\n').count() as u64;
+        written += &text[done..at];
+        written += &format!("\"{}\", {number},", file_macro(marker.file.name));
+        done = at + PLACE_OF_ASSERT.len();
+    }
+    (written + &text[done..]).into()
+}
+
+/// `start` is a position before it that is in none.
+fn is_in_literal(text: &str, mut start: usize, at: usize) -> bool {
+    while start < at {
+        start = crate::literal::skip(text, start).unwrap_or(usize::MAX);
+    }
+    start != at
+}
+
 /// Whether the code uses a builtin that gives its own file, line or column.
 fn asks_for_its_place(text: &str) -> bool {
     const BUILTIN: &str = "__builtin_";
@@ -221,9 +259,25 @@ impl Places {
 mod tests {
     use super::*;
 
+    fn read(text: &str) -> Option<Compact> {
+        Compact::read(text, &|file| file.replace("/toolkit", "CUDA"))
+    }
+
+    #[test]
+    fn an_assert_keeps_its_place() {
+        let call = format!("fail(\"x\", {PLACE_OF_ASSERT}{AFTER_PLACE});");
+        let compact = read(&format!("# 7 \"/toolkit/a.h\" 3\n\n\n{call}")).unwrap();
+        assert!(
+            compact.text.contains("fail(\"x\", \"CUDA/a.h\", 9, __extension__"),
+            "{}",
+            compact.text
+        );
+        assert!(read(&format!("# 1 \"a\"\nf(\"{PLACE_OF_ASSERT}{AFTER_PLACE}\");")).is_none());
+    }
+
     #[test]
     fn layout_and_folders_change_the_places_and_not_the_text() {
-        let read = |text| Compact::read(text).unwrap();
+        let read = |text| read(text).unwrap();
         let tight = read("# 1 \"a.cu\"\na\n# 1 \"h.h\" 1 3\nh\n# 3 \"a.cu\" 2\nb\nc\n");
         let loose = read(
             "# 5 \"a.cu\"\n a\n# 1 \"empty.h\"\n# 1 \"/x/h.h\" 1 3\nh\n# 7 \"a.cu\" 2\n\nb\n\
@@ -245,9 +299,9 @@ mod tests {
     #[test]
     fn a_raw_string_is_kept_as_it_is() {
         let raw = "f('\"', \"R\", u8R\"x(a \n\n# 9 \"b\"\n )\" )x\");";
-        let compact = Compact::read(&format!("# 1 \"a.cu\"\n {raw}\n\n g();")).unwrap();
+        let compact = read(&format!("# 1 \"a.cu\"\n {raw}\n\n g();")).unwrap();
         assert!(compact.text.ends_with(&format!("\n{raw}\ng();\n")), "{}", compact.text);
         assert_eq!(compact.places.source_line(5), 6);
-        assert!(Compact::read("int line = __builtin_LINE();").is_none());
+        assert!(read("int line = __builtin_LINE();").is_none());
     }
 }

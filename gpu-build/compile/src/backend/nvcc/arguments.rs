@@ -31,6 +31,8 @@ pub(super) struct Arguments {
     pub seed: Vec<OsString>,
     /// Those that only the preprocessor takes.
     pub preprocessor: Vec<OsString>,
+    /// The folders that `__FILE__` does not show, each with what it has in their place.
+    pub renames: Vec<(String, String)>,
     /// The macros that cannot be arguments, as directives.
     macros: String,
     /// The macros that must wait until nvcc has read its own header, as directives.
@@ -39,7 +41,7 @@ pub(super) struct Arguments {
     folders: String,
 }
 
-model::encode!(struct Arguments { host, options, seed, preprocessor, macros, late_macros, folders });
+model::encode!(struct Arguments { host, options, seed, preprocessor, renames, macros, late_macros, folders });
 
 impl Arguments {
     /// Without the macros.
@@ -49,12 +51,15 @@ impl Arguments {
             options: user_options(unit.options)?,
             seed: seed_arguments(unit.seed, services.cuda()?),
             preprocessor: Vec::new(),
+            renames: file_macro_renames(unit, services)?,
             macros: String::new(),
             late_macros: String::new(),
             folders: String::new(),
         };
         this.add_folders(unit.options)?;
-        this.preprocessor.extend(file_macro_renames(unit, services)?);
+        for (folder, name) in &this.renames {
+            this.preprocessor.push(format!("-Xcompiler=-fmacro-prefix-map={folder}={name}").into());
+        }
         Ok(this)
     }
 
@@ -176,7 +181,7 @@ pub(super) fn seed_arguments(seed: Seed, toolkit: &Toolkit) -> Vec<OsString> {
 
 /// `__FILE__` must not depend on where the crate, its output folder, the toolkit or the cache is. MSVC
 /// has no option for that.
-fn file_macro_renames(unit: Unit, services: Services) -> Result<Vec<OsString>> {
+fn file_macro_renames(unit: Unit, services: Services) -> Result<Vec<(String, String)>> {
     let Services { env, out_dir, .. } = services;
     let source = &unit.source.path;
     let home = &services.cuda()?.home;
@@ -199,15 +204,15 @@ fn file_macro_renames(unit: Unit, services: Services) -> Result<Vec<OsString>> {
         renames.push((Path::new(".").join(&folder), "OUT_DIR"));
         renames.push((folder, "OUT_DIR"));
     }
-    let mut arguments = Vec::new();
+    let mut possible = Vec::new();
     for (folder, name) in renames {
         // nvcc does not quote what it forwards.
         let is_plain = |text: &&str| is_safe_to_forward(text) && !text.contains([' ', '=']);
         if cfg!(unix)
             && let Some(folder) = folder.to_str().filter(is_plain)
         {
-            arguments.push(format!("-Xcompiler=-fmacro-prefix-map={folder}={name}").into());
+            possible.push((folder.to_owned(), name.to_owned()));
         }
     }
-    Ok(arguments)
+    Ok(possible)
 }

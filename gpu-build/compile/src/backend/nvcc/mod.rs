@@ -206,6 +206,14 @@ impl<'a> Nvcc<'a> {
         key.with(&self.toolkit.identity).digest()
     }
 
+    /// What `__FILE__` is in a file that line markers give this name. As for gcc, the last rename wins.
+    pub fn file_macro(&self, file: &str) -> String {
+        let mut renames = self.arguments.renames.iter().rev();
+        let renamed =
+            renames.find_map(|(folder, name)| Some(name.clone() + file.strip_prefix(folder)?));
+        renamed.unwrap_or(file.to_owned())
+    }
+
     /// Whether a header is the toolkit's own.
     pub fn is_toolkit_header(&self, path: &str) -> bool {
         [&self.toolkit.home, &self.toolkit.root].into_iter().any(|root| {

@@ -95,7 +95,7 @@ impl<'a> Texts<'a> {
 
     /// The text of the real compile.
     fn for_building(&self, arch: Arch) -> Result<Arc<Text>> {
-        let Nvcc { unit, services, .. } = self.nvcc;
+        let unit = self.nvcc.unit;
         self.said(arch)?;
         let preprocessed = self.get(arch)?;
         let text = preprocessed.for_building.get_or_init(|| {
@@ -105,7 +105,7 @@ impl<'a> Texts<'a> {
                 .then(|| wrapper::with_holders(&preprocessed.bytes, holder));
             let bytes = with_holders.as_ref().unwrap_or(&preprocessed.bytes);
             Arc::new(match unit.options.debug {
-                DebugInfo::None => Text::compact(bytes, services.env),
+                DebugInfo::None => Text::compact(bytes, &self.nvcc),
                 DebugInfo::Lines | DebugInfo::Full => Text::exact(bytes),
             })
         });
@@ -176,7 +176,7 @@ impl<'a> Texts<'a> {
         let env = self.nvcc.services.env;
         self.said(arch)?;
         let preprocessed = self.get(arch)?;
-        let text = Text::compact(&preprocessed.bytes, env);
+        let text = Text::compact(&preprocessed.bytes, &self.nvcc);
         let code = self.for_debugging(&text.code, probe);
         let blob = if probe.is_empty() {
             let result = self.debug_as_leader_or_itself(&preprocessed, &code, arch);

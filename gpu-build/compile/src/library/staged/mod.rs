@@ -66,7 +66,7 @@ impl Staged {
             })?;
             let said = nvcc.check(&ran, *arch)?;
             let bytes = without_scratch(&files::read(output)?, scratch);
-            Ok((Text::compact(&bytes, services.env), said, nvcc.reading(&ran, &bytes)?))
+            Ok((Text::compact(&bytes, nvcc), said, nvcc.reading(&ran, &bytes)?))
         }))?;
         if preprocessed.iter().any(|(text, ..)| !text.is_compact) {
             return Ok(None);

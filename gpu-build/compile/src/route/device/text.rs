@@ -3,9 +3,9 @@
 use formats::compact::{Compact, Places};
 use model::digest::Blob;
 use model::error::{Error, Verdict};
-use services::env::Env;
 
 use crate::backend::messages::Said;
+use crate::backend::nvcc::Nvcc;
 
 pub(crate) struct Text {
     pub code: Blob,
@@ -16,8 +16,10 @@ pub(crate) struct Text {
 
 impl Text {
     /// It stays as it is where the program could tell the difference.
-    pub fn compact(preprocessed: &[u8], env: &Env) -> Self {
-        let compact = std::str::from_utf8(preprocessed).ok().and_then(Compact::read);
+    pub fn compact(preprocessed: &[u8], nvcc: &Nvcc) -> Self {
+        let env = nvcc.services.env;
+        let text = std::str::from_utf8(preprocessed).ok();
+        let compact = text.and_then(|text| Compact::read(text, &|file| nvcc.file_macro(file)));
         let Some(Compact { text, mut places }) = compact else { return Self::exact(preprocessed) };
         let root = format!("{}{}", env.root.display(), std::path::MAIN_SEPARATOR);
         places.rename_files(&|name| {
