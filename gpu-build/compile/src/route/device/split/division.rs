@@ -52,5 +52,7 @@ fn part_count(nvcc: &Nvcc, kernels: usize) -> usize {
         return always;
     }
     let if_idle = (kernels / KERNELS_PER_IDLE_CORE).min(MAX_PARTS);
-    always.min(services.runner.jobs.width / 2).max(services.runner.room(unit.owner, if_idle))
+    // The source's other targets are compiled at the same time.
+    let cores = services.runner.jobs.width / unit.targets.built_for_nvidia().len().max(1);
+    always.min(cores / 2).max(services.runner.room(unit.owner, if_idle))
 }
