@@ -7,7 +7,7 @@ use emit::{Generator, LibraryGenerator, Style};
 use formats::compact::{Compact, Places};
 use formats::dry_run::DryRun;
 use formats::lowered::Lowered;
-use formats::preprocessed::{self, Preprocessed, Share};
+use formats::preprocessed::{Preprocessed, Share};
 use formats::preprocessor::{self, Verbose};
 use formats::{
     command_line, cubin, declarations, dwarf, fatbin, ir_metadata, mlir, ptx, ptx_join, ptx_prune,
@@ -155,7 +155,7 @@ fn read_preprocessed(bytes: &[u8]) -> bool {
     declarations::functions_in_namespaces(&text);
     declarations::kernel_templates(&text);
     declarations::enums_that_state_a_type(&text);
-    preprocessed::digest_of_files(&text, &|file| file.len() % 2 == 0);
+    formats::fingerprint::of_files(&text, &|file| file.len() % 2 == 0);
     let Some(compact) = Compact::read(&text, &str::to_owned) else { return false };
     compact.places.restore(&text);
     let Some(source) = Preprocessed::read(&compact.text) else { return false };

@@ -203,3 +203,15 @@ fn a_target_that_is_not_built_gives_the_same_api() {
     let narrowed = api(&narrowed);
     assert_eq!(narrowed, api(&project.unset("GPU_BUILD_ARCHS").build(&settings)));
 }
+
+#[test]
+fn a_host_compiler_that_makes_no_drafts_gives_the_same_api() {
+    let mut project = Project::new();
+    project.write("k.cu", "#if __CUDA_ARCH__ >= 900\n__global__ void only_new() {}\n#endif");
+    let refuses = r#"case "$*" in *-ftrack-macro-expansion*) exit 1;; esac; exec g++ "$@""#;
+    let compiler = project.script("picky-g++", refuses);
+    project.env("NVCC_CCBIN", compiler).env("GPU_BUILD_ARCHS", "80");
+    let built = project.build(&["dir=.", "archs=80;90"]);
+    assert_eq!(built.launchers(), ["only_new"]);
+    assert_eq!(built.jobs("k", "preprocess"), 3);
+}

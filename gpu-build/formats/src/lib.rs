@@ -11,6 +11,7 @@ pub mod declarations;
 pub mod dry_run;
 pub mod dwarf;
 pub mod fatbin;
+pub mod fingerprint;
 pub mod host_object;
 #[cfg(feature = "llvm")]
 pub mod hsaco;

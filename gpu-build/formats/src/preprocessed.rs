@@ -191,25 +191,6 @@ fn add_without_markers(text: &str, out: &mut String) {
     *out += &text[done..];
 }
 
-/// A digest of the lines, with their markers, that come from the files which `is_counted` accepts.
-pub fn digest_of_files(text: &str, is_counted: &dyn Fn(&str) -> bool) -> Digest {
-    let mut kept = String::new();
-    let mut start = Some(0);
-    let mut file = "";
-    for (line, marker) in markers(text) {
-        if marker.file.name == file {
-            continue;
-        }
-        file = marker.file.name;
-        if let Some(start) = start {
-            kept += &text[start..line.start];
-        }
-        start = is_counted(file).then_some(line.start);
-    }
-    kept += &text[start.unwrap_or(text.len())..];
-    Digest::of(kept.as_bytes())
-}
-
 /// The start of the declaration that holds a position: just after the last `;` or brace before it.
 pub(crate) fn declaration_start(text: &str, at: usize) -> usize {
     text[..at].rfind([';', '{', '}']).map_or(0, |end| end + 1)

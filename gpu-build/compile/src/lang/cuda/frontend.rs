@@ -81,7 +81,7 @@ impl<'a> Frontend<'a> {
         let mut all: Option<Reading> = None;
         for arch in archs {
             let next = match &self.compiler {
-                Compiler::Nvcc(texts) => texts.get(*arch)?.reading.clone(),
+                Compiler::Nvcc(texts) => texts.reading(*arch, Stage::Preprocess)?,
                 Compiler::Nvrtc(nvrtc) => nvrtc.reading(*arch)?,
             };
             all = Some(match all {
@@ -102,7 +102,7 @@ impl<'a> Frontend<'a> {
     /// report calls any run that this takes.
     pub fn text_digests(&self, archs: &[Arch], stage: Stage) -> Option<Vec<Digest>> {
         let texts = self.texts()?;
-        let digest = |arch: &Arch| Some(texts.get_as(*arch, stage).ok()?.reading.text);
+        let digest = |arch: &Arch| Some(texts.reading(*arch, stage).ok()?.text);
         self.services.runner.jobs.map(archs, &digest).into_iter().collect()
     }
 

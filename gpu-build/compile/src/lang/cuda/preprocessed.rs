@@ -6,7 +6,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use formats::appended::PROBE_FILE;
-use formats::preprocessed::{attribute, digest_of_files};
+use formats::fingerprint;
+use formats::preprocessed::attribute;
 use model::digest::{Blob, Digest};
 use model::error::{Result, Verdict};
 use model::options::{DebugInfo, Link};
@@ -23,10 +24,14 @@ use crate::backend::reading::without_scratch;
 use crate::backend::wrapper::{self, Holder};
 use crate::route::device::{Generator, PerArch, Text};
 
+/// With this gcc takes two thirds of the time, but does not mark what comes from system headers' macros.
+const DRAFT: &str = "-Xcompiler=-ftrack-macro-expansion=0";
+
 /// The preprocessed texts of one source.
 pub(super) struct Texts<'a> {
     pub nvcc: Nvcc<'a>,
     preprocessed: PerArch<Preprocessed>,
+    drafts: PerArch<Option<Draft>>,
     generator: Generator,
 }
 
@@ -34,27 +39,62 @@ pub(super) struct Texts<'a> {
 pub(super) struct Preprocessed {
     pub bytes: Vec<u8>,
     ran: Ran,
-    pub reading: Reading,
+    reading: Reading,
     for_building: OnceLock<Arc<Text>>,
     /// Set once its debug compile has been refused for the leading target.
     needs_own_target: AtomicBool,
 }
 
+/// What is kept of a quicker run for a target that is not built, which mostly needs no more.
+#[derive(Clone)]
+struct Draft {
+    reading: Reading,
+    own_code: Option<Digest>,
+}
+
 impl<'a> Texts<'a> {
     pub fn new(nvcc: Nvcc<'a>) -> Self {
-        Self { nvcc, preprocessed: PerArch::default(), generator: Generator::default() }
+        Self {
+            nvcc,
+            preprocessed: PerArch::default(),
+            drafts: PerArch::default(),
+            generator: Generator::default(),
+        }
     }
 
+    /// The text to compile.
     pub fn get(&self, arch: Arch) -> Result<Arc<Preprocessed>> {
         self.get_as(arch, Stage::Preprocess)
     }
 
-    /// The stage is what the report calls the run, if one is needed.
-    pub fn get_as(&self, arch: Arch, stage: Stage) -> Result<Arc<Preprocessed>> {
-        self.preprocessed.get_or_make(self.nvcc.unit, arch, &|| self.preprocess(arch, stage))
+    fn get_as(&self, arch: Arch, stage: Stage) -> Result<Arc<Preprocessed>> {
+        self.preprocessed.get_or_make(self.nvcc.unit, arch, &|| self.preprocess(arch, stage, &[]))
     }
 
-    fn preprocess(&self, arch: Arch, stage: Stage) -> Result<Preprocessed> {
+    /// What is read for a target. The stage is what the report calls the run, if one is needed.
+    pub fn reading(&self, arch: Arch, stage: Stage) -> Result<Reading> {
+        match self.draft(arch, stage) {
+            Some(draft) => Ok(draft.reading),
+            None => Ok(self.get_as(arch, stage)?.reading.clone()),
+        }
+    }
+
+    /// `None` if the target is built or the run fails, as with a host compiler that lacks the option.
+    fn draft(&self, arch: Arch, stage: Stage) -> Option<Draft> {
+        let unit = self.nvcc.unit;
+        if unit.targets.built.contains_key(&Target::Nvidia(arch)) {
+            return None;
+        }
+        let make = || {
+            let Preprocessed { bytes, ran, reading, .. } =
+                self.preprocess(arch, stage, &[DRAFT]).ok()?;
+            let succeeded = ran.finished.status.success();
+            succeeded.then(|| Draft { reading, own_code: self.own_code(&bytes) })
+        };
+        Option::clone(&*self.drafts.get_or_make(unit, arch, &|| Ok(make())).ok()?)
+    }
+
+    fn preprocess(&self, arch: Arch, stage: Stage, options: &[&str]) -> Result<Preprocessed> {
         let Nvcc { unit, services, .. } = self.nvcc;
         let job = unit.job(Some(Target::Nvidia(arch)), stage);
         let (bytes, ran) = services.runner.run(job, |scratch| {
@@ -62,6 +102,7 @@ impl<'a> Texts<'a> {
             let mut command = self.nvcc.command_on_source(&wrapper::head(unit), &tail, scratch)?;
             // The text goes to standard output, since nvcc removes the output file of a run that fails.
             command.args(["-E", &gencode(arch, "compute")]).args(code_options(unit.options));
+            command.args(options);
             let mut ran = self.nvcc.run(&mut command, scratch)?;
             let bytes = without_scratch(&std::mem::take(&mut ran.finished.stdout), scratch);
             match self.nvcc.check(&ran, Some(arch)) {
@@ -87,10 +128,16 @@ impl<'a> Texts<'a> {
 
     /// Of the text without the toolkit's own headers. `None` if the preprocessor refused it.
     pub fn digest_of_own_code(&self, arch: Arch) -> Option<Digest> {
+        if let Some(draft) = self.draft(arch, Stage::Preprocess) {
+            return draft.own_code;
+        }
         self.said(arch).ok()?;
-        let preprocessed = self.get(arch).ok()?;
-        let text = std::str::from_utf8(&preprocessed.bytes).ok()?;
-        Some(digest_of_files(text, &|file| !self.nvcc.is_toolkit_header(file)))
+        self.own_code(&self.get(arch).ok()?.bytes)
+    }
+
+    fn own_code(&self, text: &[u8]) -> Option<Digest> {
+        let text = std::str::from_utf8(text).ok()?;
+        Some(fingerprint::of_files(text, &|file| !self.nvcc.is_toolkit_header(file)))
     }
 
     /// The text of the real compile.
