@@ -14,9 +14,12 @@ const INFERENCE: [(&str, &str); 3] = [
     ("mistralrs-paged-attn", "src/cuda"),
 ];
 
-/// A source that has one of these in its name takes minutes, or is a stub.
-const LEFT_OUT: [&str; 7] =
-    ["dummy", "marlin", "pagedattention", "flashinfer", "q_gemm", "gdn", "mmvq"];
+/// A source that has one of these in its path takes minutes, or is a stub.
+const NOT_IN_INFERENCE: [&str; 6] =
+    ["dummy", "marlin", "pagedattention", "flashinfer", "q_gemm", "gdn"];
+
+/// candle builds these into a static library, and not into PTX.
+const NOT_IN_CANDLE: [&str; 3] = ["mmq_gguf", "mmvq_gguf", "moe"];
 
 /// Fills `dist/bench` with the program and both corpora, and gives that folder.
 pub fn pack() -> Result<PathBuf> {
@@ -27,22 +30,31 @@ pub fn pack() -> Result<PathBuf> {
     let candle = manifest_of("candle-kernels", &metadata).ok_or("candle-kernels is missing")?;
 
     let folder = root().join("dist/bench");
-    copy_sources(&candle.with_file_name("src"), &folder.join("candle"))?;
+    if folder.exists() {
+        fs::remove_dir_all(&folder)?;
+    }
+    copy_sources(&candle.with_file_name("src"), &folder.join("candle"), &NOT_IN_CANDLE)?;
     for (name, kernels) in INFERENCE {
-        copy_sources(&package::folder(name)?.join(kernels), &folder.join("inference").join(name))?;
+        let sources = package::folder(name)?.join(kernels);
+        copy_sources(&sources, &folder.join("inference").join(name), &NOT_IN_INFERENCE)?;
     }
     fs::copy(target_dir().join("debug/bench"), folder.join("bench"))?;
     Ok(folder)
 }
 
-fn copy_sources(from: &Path, to: &Path) -> Result {
+/// Skips each source and folder that has one of `left_out` in its name. Headers beside them stay.
+fn copy_sources(from: &Path, to: &Path, left_out: &[&str]) -> Result {
     fs::create_dir_all(to)?;
     for entry in from.read_dir()? {
         let entry = entry?;
         let name = entry.file_name().to_string_lossy().into_owned();
-        if entry.file_type()?.is_dir() {
-            copy_sources(&entry.path(), &to.join(name))?;
-        } else if !(name.ends_with(".cu") && LEFT_OUT.iter().any(|word| name.contains(word))) {
+        let is_folder = entry.file_type()?.is_dir();
+        if (is_folder || name.ends_with(".cu")) && left_out.iter().any(|word| name.contains(word)) {
+            continue;
+        }
+        if is_folder {
+            copy_sources(&entry.path(), &to.join(name), left_out)?;
+        } else {
             fs::copy(entry.path(), to.join(name))?;
         }
     }
