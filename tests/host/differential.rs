@@ -225,7 +225,13 @@ struct Flags {
 fn flags(rng: &mut Rng) -> Flags {
     let owned = |words: &[&str]| words.iter().map(ToString::to_string).collect::<Vec<_>>();
     let mut options = vec![owned(&["--expt-relaxed-constexpr"]), owned(pick(rng, &FOLDERS))];
-    options.extend((0..rng.u32(1..4)).map(|_| owned(pick(rng, &OPTIONS))));
+    for _ in 0..rng.u32(1..4) {
+        let option = owned(pick(rng, &OPTIONS));
+        // nvcc refuses some options, such as `-Xcicc -O1`, if they are given twice.
+        if !options.contains(&option) {
+            options.push(option);
+        }
+    }
     options.extend((0..rng.u32(2..6)).map(|_| macro_option(rng)));
     rng.shuffle(&mut options);
     let mut flags = Flags::default();
