@@ -1,0 +1,211 @@
+//! Buffers that a kernel may write without `unsafe`, because each element belongs to one thread.
+//!
+//! Who owns an element depends only on the parameter's type, the buffer's size and the launch's
+//! shape. Every thread has the same three, so they cannot disagree.
+
+use std::marker::PhantomData;
+
+use crate::thread::{self, strided};
+
+/// A buffer whose elements are shared out among the threads. The host passes `&mut buffer`.
+///
+/// `Owner` says how: [`PerThread`], [`PerBlock`] or [`Chunks`].
+pub struct Disjoint<'a, T, Owner = PerThread> {
+    start: *mut T,
+    len: usize,
+    borrow: PhantomData<(&'a mut [T], Owner)>,
+}
+
+/// Element `i` belongs to the thread with [`thread::index`] `i`. If there are more elements than
+/// threads, the numbering starts again.
+pub enum PerThread {}
+
+/// Element `i` belongs to the first thread of the block with [`thread::block_index`] `i`.
+pub enum PerBlock {}
+
+/// The `i`-th run of `N` elements belongs to the thread with [`thread::index`] `i`.
+pub enum Chunks<const N: usize> {}
+
+impl<T, Owner> Disjoint<'_, T, Owner> {
+    /// # Safety
+    /// The elements are valid and aligned. Each thread of one launch makes at most one of these
+    /// for them, with the same arguments and type, and nothing else uses them meanwhile.
+    #[inline]
+    pub(crate) unsafe fn new(start: *mut T, len: usize) -> Self {
+        Self { start, len, borrow: PhantomData }
+    }
+
+    /// How many elements the whole buffer has.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether the whole buffer is empty.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// The first element, for `unsafe` code that shares the buffer out in a way of its own.
+    #[inline]
+    pub fn as_mut_ptr(&mut self) -> *mut T {
+        self.start
+    }
+
+    /// # Safety
+    /// The element belongs to this thread, if it exists.
+    #[inline]
+    unsafe fn element(&mut self, index: usize) -> Option<(usize, &mut T)> {
+        // SAFETY: it is inside the buffer, and the exclusive borrow keeps this thread from having
+        // it twice.
+        (index < self.len).then(|| (index, unsafe { &mut *self.start.add(index) }))
+    }
+}
+
+impl<T> Disjoint<'_, T, PerThread> {
+    /// This thread's element and its index, unless the buffer ends before it.
+    #[inline]
+    pub fn mine(&mut self) -> Option<(usize, &mut T)> {
+        // SAFETY: no other thread has this index.
+        unsafe { self.element(thread::index()) }
+    }
+
+    /// All of this thread's elements, so that a launch of any size covers the buffer.
+    #[inline]
+    pub fn all_mine(&mut self) -> impl Iterator<Item = (usize, &mut T)> {
+        let start = self.start;
+        // SAFETY: each index is inside the buffer and comes once, and no other thread's indices
+        // leave the same remainder.
+        strided(thread::index(), thread::count(), self.len)
+            .map(move |index| (index, unsafe { &mut *start.add(index) }))
+    }
+}
+
+impl<T> Disjoint<'_, T, PerBlock> {
+    /// This block's element and its index. Only the block's first thread gets it.
+    #[inline]
+    pub fn mine(&mut self) -> Option<(usize, &mut T)> {
+        if thread::index_in_block() != 0 {
+            return None;
+        }
+        // SAFETY: no other block has this index.
+        unsafe { self.element(thread::block_index()) }
+    }
+}
+
+impl<T, const N: usize> Disjoint<'_, T, Chunks<N>> {
+    /// The index of this thread's first element, and its elements. The last chunk may be short.
+    #[inline]
+    pub fn mine(&mut self) -> Option<(usize, &mut [T])> {
+        const { assert!(N > 0, "a chunk has at least one element") };
+        let chunk = thread::index();
+        if chunk >= self.len.div_ceil(N) {
+            return None;
+        }
+        let first = chunk * N;
+        let len = N.min(self.len - first);
+        // SAFETY: they are inside the buffer, and no other thread has this chunk.
+        Some((first, unsafe { std::slice::from_raw_parts_mut(self.start.add(first), len) }))
+    }
+}
+
+/// A row-major matrix whose elements are shared out among the threads. The host passes
+/// `(&mut buffer, columns)`.
+///
+/// The launch is laid over the matrix with x along the columns and y along the rows, and repeats
+/// until the matrix is covered. Layers along z continue the rows.
+pub struct Disjoint2<'a, T> {
+    start: *mut T,
+    rows: usize,
+    columns: usize,
+    borrow: PhantomData<&'a mut [T]>,
+}
+
+/// A thread's place along one side of a matrix, and how many threads that side has.
+#[derive(Clone, Copy)]
+struct Side {
+    first: usize,
+    threads: usize,
+}
+
+impl Side {
+    #[inline]
+    fn of_columns() -> Self {
+        Self {
+            first: thread::global_idx().x,
+            threads: thread::grid_dim().x * thread::block_dim().x,
+        }
+    }
+
+    #[inline]
+    fn of_rows() -> Self {
+        let position = thread::global_idx();
+        let height = thread::grid_dim().y * thread::block_dim().y;
+        let depth = thread::grid_dim().z * thread::block_dim().z;
+        Self { first: position.z * height + position.y, threads: depth * height }
+    }
+}
+
+impl<T> Disjoint2<'_, T> {
+    /// # Safety
+    /// As for [`Disjoint::new`], with `rows * columns` elements.
+    #[inline]
+    pub(crate) unsafe fn new(start: *mut T, rows: usize, columns: usize) -> Self {
+        Self { start, rows, columns, borrow: PhantomData }
+    }
+
+    /// How many rows the whole matrix has.
+    #[inline]
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// How many columns the whole matrix has.
+    #[inline]
+    pub fn columns(&self) -> usize {
+        self.columns
+    }
+
+    /// The first element, for `unsafe` code that shares the matrix out in a way of its own.
+    #[inline]
+    pub fn as_mut_ptr(&mut self) -> *mut T {
+        self.start
+    }
+
+    /// This thread's element with its row and column, unless it is outside the matrix.
+    #[inline]
+    pub fn mine(&mut self) -> Option<((usize, usize), &mut T)> {
+        let row = Side::of_rows().first;
+        let column = Side::of_columns().first;
+        if row >= self.rows || column >= self.columns {
+            return None;
+        }
+        // SAFETY: it is inside the matrix, and no other thread has this row and column.
+        Some(((row, column), unsafe { &mut *self.start.add(row * self.columns + column) }))
+    }
+
+    /// All of this thread's elements, row by row, so that a launch of any size covers the matrix.
+    #[inline]
+    pub fn all_mine(&mut self) -> impl Iterator<Item = ((usize, usize), &mut T)> {
+        let Self { start, rows, columns, .. } = *self;
+        let down = Side::of_rows();
+        let across = Side::of_columns();
+        // `flat_map` would say the same, and makes a loop that is twice as slow.
+        let mut row = if across.first < columns { down.first } else { rows };
+        let mut column = across.first;
+        std::iter::from_fn(move || {
+            let place = Some((row, column)).filter(|_| row < rows)?;
+            // SAFETY: each place is inside the matrix and comes once, and no other thread's rows and
+            // columns both leave the same remainders.
+            let element = unsafe { &mut *start.add(row * columns + column) };
+            if across.threads < columns - column {
+                column += across.threads;
+            } else {
+                column = across.first;
+                row = row.saturating_add(down.threads);
+            }
+            Some((place, element))
+        })
+    }
+}

@@ -1,0 +1,132 @@
+//! Exchanges among the 32 threads of a warp, which are its *lanes*.
+//!
+//! Every lane that has not returned must make the same call. A warp whose lanes wait at different
+//! calls hangs on a GPU, and panics on the CPU. A lane that has returned, or that the block does not
+//! have, gives an unspecified number to a shuffle and takes no part in a vote.
+
+use half::{bf16, f16};
+
+use crate::{machine, thread};
+
+/// How many lanes a warp has. On AMD's GPUs, a wavefront of 64 is two warps.
+pub const SIZE: usize = 32;
+
+/// What lanes can exchange: integers and floats, and arrays of them.
+pub trait Number: sealed::Words {}
+
+mod sealed {
+    pub trait Words: Copy {
+        /// Replaces each 32 bits of the value.
+        fn map_words(self, replace: &impl Fn(u32) -> u32) -> Self;
+    }
+}
+
+macro_rules! numbers {
+    ($($($ty:ty),* => |$value:ident, $replace:ident| $body:expr;)*) => {$($(
+        impl Number for $ty {}
+        impl sealed::Words for $ty {
+            #[inline]
+            fn map_words(self, $replace: &impl Fn(u32) -> u32) -> Self {
+                let $value = self;
+                $body
+            }
+        }
+    )*)*};
+}
+
+numbers! {
+    u8, i8, u16, i16, u32, i32 => |value, replace| replace(value as u32) as Self;
+    u64, i64, usize, isize => |value, replace| {
+        let low = replace(value as u32);
+        let high = replace((value as u64 >> 32) as u32);
+        (u64::from(high) << 32 | u64::from(low)) as Self
+    };
+    f16, bf16, f32, f64 => |value, replace| Self::from_bits(value.to_bits().map_words(replace));
+}
+
+impl<T: Number, const N: usize> Number for [T; N] {}
+
+impl<T: Number, const N: usize> sealed::Words for [T; N] {
+    #[inline]
+    fn map_words(self, replace: &impl Fn(u32) -> u32) -> Self {
+        self.map(|item| item.map_words(replace))
+    }
+}
+
+/// How a lane finds the one that it reads. gpu-build knows these numbers.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Source {
+    Lane = 0,
+    Below = 1,
+    Above = 2,
+    Xor = 3,
+}
+
+#[inline]
+fn exchange<T: Number>(value: T, source: Source, operand: usize) -> T {
+    value.map_words(&|word| machine::shuffle(source, word, (operand % SIZE) as u32))
+}
+
+/// This thread's number in its warp.
+#[inline]
+pub fn lane() -> usize {
+    thread::index_in_block() % SIZE
+}
+
+/// This warp's number in its block.
+#[inline]
+pub fn index() -> usize {
+    thread::index_in_block() / SIZE
+}
+
+/// The value of the given lane, which is taken modulo 32, as the other shuffles' operands are.
+#[inline]
+pub fn shuffle<T: Number>(value: T, lane: usize) -> T {
+    exchange(value, Source::Lane, lane)
+}
+
+/// The value of the lane `delta` below this one. The first `delta` lanes keep their own.
+#[inline]
+pub fn shuffle_up<T: Number>(value: T, delta: usize) -> T {
+    exchange(value, Source::Below, delta)
+}
+
+/// The value of the lane `delta` above this one. The last `delta` lanes keep their own.
+#[inline]
+pub fn shuffle_down<T: Number>(value: T, delta: usize) -> T {
+    exchange(value, Source::Above, delta)
+}
+
+/// The value of the lane whose number is this one's with the bits of `mask` flipped.
+#[inline]
+pub fn shuffle_xor<T: Number>(value: T, mask: usize) -> T {
+    exchange(value, Source::Xor, mask)
+}
+
+/// Combines the values of all 32 lanes, and gives each lane the result. `combine` should be
+/// commutative and associative, as a sum or a maximum is.
+#[inline]
+pub fn reduce<T: Number>(mut value: T, combine: impl Fn(T, T) -> T) -> T {
+    for step in (0..SIZE.ilog2()).rev() {
+        value = combine(value, shuffle_xor(value, 1 << step));
+    }
+    value
+}
+
+/// A bit for each lane whose condition holds. Lane 0 has the lowest.
+#[inline]
+pub fn ballot(condition: bool) -> u32 {
+    machine::ballot(condition)
+}
+
+/// Whether the condition holds in any lane.
+#[inline]
+pub fn any(condition: bool) -> bool {
+    ballot(condition) != 0
+}
+
+/// Whether the condition holds in every lane.
+#[inline]
+pub fn all(condition: bool) -> bool {
+    !any(!condition)
+}
