@@ -49,14 +49,14 @@ pub fn parse(text: &str) -> (Graph, BTreeMap<u64, String>) {
 
 /// The numbered nodes of the text.
 #[derive(Default)]
-struct Metadata<'a> {
-    records: BTreeMap<Id, Record<'a>>,
+pub(crate) struct Metadata<'a> {
+    pub records: BTreeMap<Id, Record<'a>>,
     /// The items of each node such as `!{!3, null}`.
     lists: HashMap<Id, Vec<&'a str>>,
 }
 
 impl<'a> Metadata<'a> {
-    fn read(text: &'a str) -> Self {
+    pub fn read(text: &'a str) -> Self {
         let mut this = Self::default();
         for line in text.lines() {
             let Some((name, body)) = line.split_once(" = ") else { continue };
@@ -88,7 +88,7 @@ impl<'a> Metadata<'a> {
     }
 
     /// The items of the list that a field refers to.
-    fn list(&self, record: &Record, field: &str) -> &[&'a str] {
+    pub fn list(&self, record: &Record, field: &str) -> &[&'a str] {
         let id = record.field(field).and_then(reference);
         id.and_then(|id| self.lists.get(&id)).map_or(&[], Vec::as_slice)
     }
@@ -133,9 +133,9 @@ impl<'a> Metadata<'a> {
 }
 
 /// A node that has named fields.
-struct Record<'a> {
+pub(crate) struct Record<'a> {
     /// Such as `!DIDerivedType`.
-    kind: &'a str,
+    pub kind: &'a str,
     /// Each field's name and value.
     fields: Vec<(&'a str, &'a str)>,
 }
@@ -163,7 +163,7 @@ impl<'a> Record<'a> {
         })
     }
 
-    fn field(&self, name: &str) -> Option<&'a str> {
+    pub fn field(&self, name: &str) -> Option<&'a str> {
         let (_, value) = self.fields.iter().rfind(|(known, _)| *known == name)?;
         Some(value)
     }
@@ -173,12 +173,12 @@ impl<'a> Record<'a> {
     }
 
     /// A size or an offset in bytes. LLVM gives them in bits.
-    fn bytes(&self, name: &str) -> Option<u64> {
+    pub fn bytes(&self, name: &str) -> Option<u64> {
         Some(self.number(name)? / 8)
     }
 
     /// An empty string counts as absent.
-    fn string(&self, name: &str) -> Option<String> {
+    pub fn string(&self, name: &str) -> Option<String> {
         let escaped = self.field(name)?.strip_prefix('"')?.strip_suffix('"')?;
         let bytes = unescape(escaped)?;
         (!bytes.is_empty()).then(|| String::from_utf8_lossy(&bytes).into_owned())
@@ -186,6 +186,6 @@ impl<'a> Record<'a> {
 }
 
 /// The node that text such as `!7` refers to.
-fn reference(text: &str) -> Option<Id> {
+pub(crate) fn reference(text: &str) -> Option<Id> {
     text.strip_prefix('!')?.parse().ok().map(Id)
 }

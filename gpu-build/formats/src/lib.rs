@@ -3,11 +3,15 @@
 #![allow(missing_docs, reason = "it has no users outside gpu-build")]
 
 pub mod appended;
+#[cfg(feature = "llvm")]
+pub mod archive;
 pub mod braces;
 pub mod command_line;
 pub mod compact;
 pub mod cubin;
 pub mod declarations;
+#[cfg(feature = "llvm")]
+pub mod dep_info;
 pub mod dry_run;
 pub mod dwarf;
 pub mod fatbin;
@@ -33,6 +37,10 @@ pub mod ptx_join;
 mod ptx_lexer;
 pub mod ptx_pieces;
 pub mod ptx_prune;
+#[cfg(feature = "llvm")]
+pub mod rust_layout;
+#[cfg(feature = "llvm")]
+pub mod rust_names;
 pub mod scalar;
 pub mod search;
 pub mod symbol;

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use cpp_demangle::{DemangleOptions, DemangleWrite, ParseOptions, Symbol};
+use model::interface::{Declaration, Signature};
 use model::text::is_identifier;
 
 /// How deep the demangler may recurse. This is enough for CUTLASS's template arguments.
@@ -15,6 +16,11 @@ pub fn name(symbol: &str) -> String {
         Some(name) => name,
         None => without_file_prefix(symbol).to_owned(),
     }
+}
+
+/// What its source calls a kernel, which for one that is named as in C++ is its symbol's [`name`].
+pub fn of_kernel(signature: &Signature) -> String {
+    signature.declaration.as_ref().map_or_else(|| name(&signature.symbol), Declaration::name)
 }
 
 /// The last segment of its [`name`]. Debug info has that from CUDA 13 on, and the whole symbol before.

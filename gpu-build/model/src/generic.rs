@@ -5,7 +5,7 @@
 
 use crate::codec;
 use crate::text::is_identifier;
-use crate::types::{Definitions, Type};
+use crate::types::{Access, Definitions, Type};
 
 /// Stands in the pattern of a `family` for the part of a kernel's name that varies.
 pub const FAMILY_GAP: &str = "{}";
@@ -75,7 +75,7 @@ pub struct Generic {
 
 #[derive(Clone)]
 pub enum Kind {
-    /// With its parameters as C++, such as `typename T` and `int TILE`.
+    /// With its parameters as its language writes them, such as `typename T` and `int TILE`.
     Template(Vec<String>),
     /// With its pattern.
     Family(String),
@@ -131,6 +131,8 @@ pub enum Form {
     MemRef {
         rank: usize,
     },
+    Slice(Access),
+    Matrix,
     /// The caller passes nothing.
     Implicit,
     /// A tuple fills the last parameters, of which no member has more than `most`.
@@ -195,7 +197,7 @@ codec!(
     }
 );
 codec!(struct Argument { name, spelling, form, element });
-codec!(enum Form { Value, Input, Output, Word, MemRef { rank }, Implicit, Pack { most } });
+codec!(enum Form { Value, Input, Output, Word, MemRef { rank }, Slice(access), Matrix, Implicit, Pack { most } });
 codec!(
     enum Element {
         Unknown,

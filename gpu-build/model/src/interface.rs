@@ -2,9 +2,12 @@
 //!
 //! These types know nothing of processes or Rust tokens. `reflect` makes them and `emit` reads them.
 
+use std::fmt;
+
 use crate::generic::{Hints, Launchers};
 use crate::target::Target;
-use crate::types::{Definitions, Location, Type};
+use crate::text::list;
+use crate::types::{Definitions, Location, Scalar, Type};
 use crate::{codec, encode};
 
 #[derive(Clone, Default)]
@@ -46,6 +49,53 @@ pub struct Signature {
     /// The parameters that their language passes in a way of its own. Each is the index
     /// of the first parameter, and the way.
     pub passings: Vec<(usize, Passing)>,
+    /// `None` for a kernel that is named as in C++, whose symbol says all of this.
+    pub declaration: Option<Declaration>,
+}
+
+/// What a kernel in Rust is called, and what it is an instance of.
+#[derive(Clone)]
+pub struct Declaration {
+    /// Its modules and name.
+    pub path: Vec<String>,
+    /// Each generic parameter's name, and this instance's argument for it.
+    pub generics: Vec<(String, GenericArgument)>,
+    /// Whether the language rules out races and stray accesses, so that a launch needs no `unsafe`.
+    pub is_safe: bool,
+}
+
+#[derive(Clone)]
+pub enum GenericArgument {
+    /// With its name, as a kernel's name shows it.
+    Type {
+        ty: Type,
+        name: String,
+    },
+    Value {
+        ty: Scalar,
+        value: i128,
+    },
+}
+
+impl Declaration {
+    /// Such as `blas::shift<f32, 64>`.
+    pub fn name(&self) -> String {
+        let path = self.path.join("::");
+        if self.generics.is_empty() {
+            return path;
+        }
+        format!("{path}<{}>", list(self.generics.iter().map(|(_, argument)| argument)))
+    }
+}
+
+impl fmt::Display for GenericArgument {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Type { name, .. } => f.write_str(name),
+            Self::Value { ty: Scalar::Bool, value } => (*value != 0).fmt(f),
+            Self::Value { value, .. } => value.fmt(f),
+        }
+    }
 }
 
 /// How the caller's side gives values to a run of parameters.
@@ -56,6 +106,10 @@ pub enum Passing {
     /// One argument fills the parameters of an MLIR memref: the allocated and the aligned pointer,
     /// the offset, and then a size and a stride for each dimension.
     MemRef { rank: usize },
+    /// One buffer fills a pointer and a length.
+    Slice,
+    /// A buffer and its number of columns fill a pointer, the rows and the columns.
+    Matrix,
     /// No argument fills the parameter. The launcher passes zeros.
     Implicit,
 }
@@ -65,6 +119,8 @@ impl Passing {
     pub fn width(self) -> usize {
         match self {
             Self::Direct | Self::Implicit => 1,
+            Self::Slice => 2,
+            Self::Matrix => 3,
             Self::MemRef { rank } => 3 + 2 * rank,
         }
     }
@@ -80,7 +136,27 @@ pub struct Argument {
 
 impl Signature {
     pub fn new(symbol: String, parameters: Vec<Parameter>) -> Self {
-        Self { symbol, location: None, docs: Vec::new(), parameters, passings: Vec::new() }
+        Self {
+            symbol,
+            location: None,
+            docs: Vec::new(),
+            parameters,
+            passings: Vec::new(),
+            declaration: None,
+        }
+    }
+
+    /// The types among its declaration's generic arguments.
+    pub fn type_arguments(&self) -> impl Iterator<Item = &Type> {
+        let generics = self.declaration.iter().flat_map(|declaration| &declaration.generics);
+        generics.filter_map(|(_, argument)| match argument {
+            GenericArgument::Type { ty, .. } => Some(ty),
+            GenericArgument::Value { .. } => None,
+        })
+    }
+
+    pub fn is_safe(&self) -> bool {
+        self.declaration.as_ref().is_some_and(|declaration| declaration.is_safe)
     }
 
     /// In order. Together they cover each parameter once.
@@ -160,8 +236,10 @@ pub struct SpillBytes {
 
 encode!(struct Interface { kernels, globals, types, hints, launchers });
 encode!(struct Kernel { name, launcher, signature, targets, resources });
-codec!(struct Signature { symbol, location, docs, parameters, passings });
-codec!(enum Passing { Direct, MemRef { rank }, Implicit });
+codec!(struct Signature { symbol, location, docs, parameters, passings, declaration });
+codec!(struct Declaration { path, generics, is_safe });
+codec!(enum GenericArgument { Type { ty, name }, Value { ty, value } });
+codec!(enum Passing { Direct, MemRef { rank }, Slice, Matrix, Implicit });
 codec!(struct Parameter { name, spelling, ty });
 codec!(struct Global { symbol, path, spelling, ty, location });
 codec!(struct Resources { bounds, usage, spills });

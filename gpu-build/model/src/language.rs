@@ -42,7 +42,7 @@ pub enum FlagStyle {
 /// A setting that only some languages can honour.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Ability {
-    /// `instantiate`.
+    /// `instances` and `instantiate`.
     Templates,
     /// `signature`, for a source that need not state its parameters' types.
     StatedSignatures,
@@ -50,6 +50,8 @@ pub enum Ability {
     GpuModules,
     /// Several files in a module, and `relocatable`.
     Linking,
+    /// `cargo_features`.
+    CargoFeatures,
     /// `Format::Bitcode` for NVIDIA's targets. AMD's always have it.
     NvidiaBitcode,
 }

@@ -17,6 +17,7 @@ pub mod macros;
 pub mod options;
 pub mod paths;
 pub mod plan;
+pub mod rust_crate;
 pub mod target;
 pub mod text;
 pub mod types;

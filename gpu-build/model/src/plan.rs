@@ -2,10 +2,12 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use crate::binary::Format;
 use crate::digest::Blob;
 use crate::options::{CompileOptions, IrOptions};
+use crate::rust_crate::RustCrate;
 use crate::target::Targets;
 use crate::types::Type;
 
@@ -14,6 +16,8 @@ pub struct Source {
     /// As [`shorten`](crate::paths::shorten) gives it.
     pub path: PathBuf,
     pub content: Blob,
+    /// The crate that the file is the manifest of, if it was given to `rust_crate`.
+    pub rust_crate: Option<Arc<RustCrate>>,
 }
 
 /// A module: device code that is embedded, with launchers.

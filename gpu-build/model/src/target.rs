@@ -118,6 +118,13 @@ pub enum Vendor {
     Amd,
 }
 
+crate::encode!(
+    enum Vendor {
+        Nvidia,
+        Amd,
+    }
+);
+
 impl Vendor {
     pub fn of_triple(triple: &str) -> Option<Self> {
         match triple.split('-').next()? {

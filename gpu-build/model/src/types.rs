@@ -152,6 +152,19 @@ pub enum Shape {
     Tag,
     /// A struct that is declared and not defined, and that a host function only points to.
     Incomplete,
+    /// A type of a crate of kernels, which the host uses as it is.
+    Rust(RustType),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct RustType {
+    /// The type as the host's code can write it.
+    pub path: String,
+    /// Each field, element and variant at any depth, with its layout in words. There is none if the
+    /// type only chooses an instance, and no value of it is passed.
+    pub parts: Vec<(String, String)>,
+    /// The offset of each field that `offset_of!` can name, such as `center.x`.
+    pub public_offsets: Vec<(String, u64)>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -177,6 +190,10 @@ impl Definition {
 
     pub fn cpp_name(&self) -> &str {
         self.qualified_name.as_ref().unwrap_or(&self.name)
+    }
+
+    pub fn in_rust(&self) -> Option<&RustType> {
+        if let Shape::Rust(ty) = &self.shape { Some(ty) } else { None }
     }
 
     pub fn members(&self) -> &[Member] {
@@ -269,6 +286,7 @@ codec!(
 codec!(struct Vector { name, element, len, align });
 codec!(struct TypeKey(number));
 codec!(struct Definition { name, qualified_name, location, layout, shape });
-codec!(enum Shape { Struct(members), Union(members), Enum { underlying, values }, Opaque, Tag, Incomplete });
+codec!(enum Shape { Struct(members), Union(members), Enum { underlying, values }, Opaque, Tag, Incomplete, Rust(ty) });
+codec!(struct RustType { path, parts, public_offsets });
 codec!(struct Member { name, ty, place });
 codec!(enum Place { Bytes(offset), Bits { start, width } });
