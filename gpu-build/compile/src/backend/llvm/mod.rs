@@ -5,6 +5,7 @@
 
 #[cfg(unix)]
 mod opened;
+pub(crate) mod rust;
 
 use std::fmt;
 use std::path::PathBuf;
@@ -120,6 +121,8 @@ pub(crate) trait Llvm: Sync {
     fn generate(&self, request: &Request) -> Result<Generated, Failure>;
     /// The PTX of an empty module, whose header shows what LLVM made of the features.
     fn empty_ptx(&self, features: &str) -> Result<Vec<u8>, String>;
+    fn link_rust(&self, crates: rust::Crates) -> Result<rust::Linked, String>;
+    fn retarget_rust(&self, request: &rust::Request) -> Result<rust::Retargeted, String>;
 }
 
 /// The process's one LLVM, which the first call that succeeds opens.

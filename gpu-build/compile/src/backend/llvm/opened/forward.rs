@@ -12,6 +12,7 @@ use llvm_sys::analysis::LLVMVerifierFailureAction;
 use llvm_sys::error::LLVMErrorRef;
 use llvm_sys::error_handling::LLVMFatalErrorHandler;
 use llvm_sys::execution_engine::LLVMExecutionEngineRef;
+use llvm_sys::object::{LLVMBinaryRef, LLVMSectionIteratorRef};
 use llvm_sys::prelude::*;
 use llvm_sys::target::LLVMTargetDataRef;
 use llvm_sys::target_machine::*;
@@ -56,6 +57,9 @@ forward! {
     llvm_sys::analysis {
         LLVMVerifyModule(a: LLVMModuleRef, b: LLVMVerifierFailureAction, c: *mut *mut c_char) -> LLVMBool;
     }
+    llvm_sys::bit_reader {
+        LLVMGetBitcodeModuleInContext2(a: LLVMContextRef, b: LLVMMemoryBufferRef, c: *mut LLVMModuleRef) -> LLVMBool;
+    }
     llvm_sys::bit_writer {
         LLVMWriteBitcodeToMemoryBuffer(a: LLVMModuleRef) -> LLVMMemoryBufferRef;
     }
@@ -64,29 +68,51 @@ forward! {
     }
     llvm_sys::core {
         LLVMAddAttributeAtIndex(a: LLVMValueRef, b: LLVMAttributeIndex, c: LLVMAttributeRef);
+        LLVMAddCallSiteAttribute(a: LLVMValueRef, b: LLVMAttributeIndex, c: LLVMAttributeRef);
         LLVMAddFunction(a: LLVMModuleRef, b: *const c_char, c: LLVMTypeRef) -> LLVMValueRef;
+        LLVMAddGlobal(a: LLVMModuleRef, b: LLVMTypeRef, c: *const c_char) -> LLVMValueRef;
+        LLVMAddGlobalInAddressSpace(a: LLVMModuleRef, b: LLVMTypeRef, c: *const c_char, d: c_uint) -> LLVMValueRef;
         LLVMAddModuleFlag(a: LLVMModuleRef, b: LLVMModuleFlagBehavior, c: *const c_char, d: usize, e: LLVMMetadataRef);
+        LLVMArrayType2(a: LLVMTypeRef, b: u64) -> LLVMTypeRef;
+        LLVMBuildArrayAlloca(a: LLVMBuilderRef, b: LLVMTypeRef, c: LLVMValueRef, d: *const c_char) -> LLVMValueRef;
+        LLVMBuildCall2(a: LLVMBuilderRef, b: LLVMTypeRef, c: LLVMValueRef, d: *mut LLVMValueRef, e: c_uint, f: *const c_char) -> LLVMValueRef;
+        LLVMBuildCast(a: LLVMBuilderRef, b: LLVMOpcode, c: LLVMValueRef, d: LLVMTypeRef, e: *const c_char) -> LLVMValueRef;
         LLVMCanValueUseFastMathFlags(a: LLVMValueRef) -> LLVMBool;
         LLVMCloneModule(a: LLVMModuleRef) -> LLVMModuleRef;
+        LLVMConstAddrSpaceCast(a: LLVMValueRef, b: LLVMTypeRef) -> LLVMValueRef;
         LLVMConstInt(a: LLVMTypeRef, b: c_ulonglong, c: LLVMBool) -> LLVMValueRef;
+        LLVMConstIntGetZExtValue(a: LLVMValueRef) -> c_ulonglong;
+        LLVMConstStringInContext2(a: LLVMContextRef, b: *const c_char, c: usize, d: LLVMBool) -> LLVMValueRef;
+        LLVMConstStructInContext(a: LLVMContextRef, b: *mut LLVMValueRef, c: c_uint, d: LLVMBool) -> LLVMValueRef;
         LLVMContextCreate() -> LLVMContextRef;
         LLVMContextDispose(a: LLVMContextRef);
         LLVMContextSetDiagnosticHandler(a: LLVMContextRef, b: LLVMDiagnosticHandler, c: *mut c_void);
         LLVMCountBasicBlocks(a: LLVMValueRef) -> c_uint;
         LLVMCountStructElementTypes(a: LLVMTypeRef) -> c_uint;
+        LLVMCreateBuilderInContext(a: LLVMContextRef) -> LLVMBuilderRef;
+        LLVMCreateEnumAttribute(a: LLVMContextRef, b: c_uint, c: u64) -> LLVMAttributeRef;
         LLVMCreateMemoryBufferWithMemoryRangeCopy(a: *const c_char, b: usize, c: *const c_char) -> LLVMMemoryBufferRef;
         LLVMCreateMessage(a: *const c_char) -> *mut c_char;
+        LLVMCreateStringAttribute(a: LLVMContextRef, b: *const c_char, c: c_uint, d: *const c_char, e: c_uint) -> LLVMAttributeRef;
+        LLVMDeleteGlobal(a: LLVMValueRef);
+        LLVMDisposeBuilder(a: LLVMBuilderRef);
         LLVMDisposeMemoryBuffer(a: LLVMMemoryBufferRef);
         LLVMDisposeMessage(a: *mut c_char);
         LLVMDisposeModule(a: LLVMModuleRef);
+        LLVMFunctionType(a: LLVMTypeRef, b: *mut LLVMTypeRef, c: c_uint, d: LLVMBool) -> LLVMTypeRef;
+        LLVMGetAlignment(a: LLVMValueRef) -> c_uint;
+        LLVMGetAllocatedType(a: LLVMValueRef) -> LLVMTypeRef;
         LLVMGetArrayLength(a: LLVMTypeRef) -> c_uint;
         LLVMGetAsString(a: LLVMValueRef, b: *mut usize) -> *const c_char;
         LLVMGetAttributeCountAtIndex(a: LLVMValueRef, b: LLVMAttributeIndex) -> c_uint;
         LLVMGetAttributesAtIndex(a: LLVMValueRef, b: LLVMAttributeIndex, c: *mut LLVMAttributeRef);
+        LLVMGetBasicBlockParent(a: LLVMBasicBlockRef) -> LLVMValueRef;
         LLVMGetBasicBlocks(a: LLVMValueRef, b: *mut LLVMBasicBlockRef);
         LLVMGetBufferSize(a: LLVMMemoryBufferRef) -> usize;
         LLVMGetBufferStart(a: LLVMMemoryBufferRef) -> *const c_char;
+        LLVMGetCalledFunctionType(a: LLVMValueRef) -> LLVMTypeRef;
         LLVMGetCalledValue(a: LLVMValueRef) -> LLVMValueRef;
+        LLVMGetConstOpcode(a: LLVMValueRef) -> LLVMOpcode;
         LLVMGetDataLayoutStr(a: LLVMModuleRef) -> *const c_char;
         LLVMGetDiagInfoDescription(a: LLVMDiagnosticInfoRef) -> *mut c_char;
         LLVMGetDiagInfoSeverity(a: LLVMDiagnosticInfoRef) -> LLVMDiagnosticSeverity;
@@ -95,6 +121,7 @@ forward! {
         LLVMGetEnumAttributeKindForName(a: *const c_char, b: usize) -> c_uint;
         LLVMGetEnumAttributeValue(a: LLVMAttributeRef) -> u64;
         LLVMGetFastMathFlags(a: LLVMValueRef) -> LLVMFastMathFlags;
+        LLVMGetFirstBasicBlock(a: LLVMValueRef) -> LLVMBasicBlockRef;
         LLVMGetFirstFunction(a: LLVMModuleRef) -> LLVMValueRef;
         LLVMGetFirstGlobal(a: LLVMModuleRef) -> LLVMValueRef;
         LLVMGetFirstInstruction(a: LLVMBasicBlockRef) -> LLVMValueRef;
@@ -102,6 +129,10 @@ forward! {
         LLVMGetFirstUse(a: LLVMValueRef) -> LLVMUseRef;
         LLVMGetFunctionCallConv(a: LLVMValueRef) -> c_uint;
         LLVMGetInitializer(a: LLVMValueRef) -> LLVMValueRef;
+        LLVMGetInlineAsmAsmString(a: LLVMValueRef, b: *mut usize) -> *const c_char;
+        LLVMGetInlineAsmHasSideEffects(a: LLVMValueRef) -> LLVMBool;
+        LLVMGetInstructionOpcode(a: LLVMValueRef) -> LLVMOpcode;
+        LLVMGetInstructionParent(a: LLVMValueRef) -> LLVMBasicBlockRef;
         LLVMGetIntTypeWidth(a: LLVMTypeRef) -> c_uint;
         LLVMGetIntrinsicID(a: LLVMValueRef) -> c_uint;
         LLVMGetLinkage(a: LLVMValueRef) -> LLVMLinkage;
@@ -114,13 +145,16 @@ forward! {
         LLVMGetNamedGlobal(a: LLVMModuleRef, b: *const c_char) -> LLVMValueRef;
         LLVMGetNamedMetadataNumOperands(a: LLVMModuleRef, b: *const c_char) -> c_uint;
         LLVMGetNamedMetadataOperands(a: LLVMModuleRef, b: *const c_char, c: *mut LLVMValueRef);
+        LLVMGetNextBasicBlock(a: LLVMBasicBlockRef) -> LLVMBasicBlockRef;
         LLVMGetNextFunction(a: LLVMValueRef) -> LLVMValueRef;
         LLVMGetNextGlobal(a: LLVMValueRef) -> LLVMValueRef;
         LLVMGetNextInstruction(a: LLVMValueRef) -> LLVMValueRef;
         LLVMGetNextParam(a: LLVMValueRef) -> LLVMValueRef;
+        LLVMGetNextUse(a: LLVMUseRef) -> LLVMUseRef;
         LLVMGetNumArgOperands(a: LLVMValueRef) -> c_uint;
         LLVMGetNumOperands(a: LLVMValueRef) -> c_int;
         LLVMGetOperand(a: LLVMValueRef, b: c_uint) -> LLVMValueRef;
+        LLVMGetParamParent(a: LLVMValueRef) -> LLVMValueRef;
         LLVMGetPointerAddressSpace(a: LLVMTypeRef) -> c_uint;
         LLVMGetStringAttributeAtIndex(a: LLVMValueRef, b: LLVMAttributeIndex, c: *const c_char, d: c_uint) -> LLVMAttributeRef;
         LLVMGetStructElementTypes(a: LLVMTypeRef, b: *mut LLVMTypeRef);
@@ -128,17 +162,28 @@ forward! {
         LLVMGetTarget(a: LLVMModuleRef) -> *const c_char;
         LLVMGetTypeAttributeValue(a: LLVMAttributeRef) -> LLVMTypeRef;
         LLVMGetTypeKind(a: LLVMTypeRef) -> LLVMTypeKind;
+        LLVMGetUndef(a: LLVMTypeRef) -> LLVMValueRef;
+        LLVMGetUser(a: LLVMUseRef) -> LLVMValueRef;
         LLVMGetValueName2(a: LLVMValueRef, b: *mut usize) -> *const c_char;
         LLVMGetVectorSize(a: LLVMTypeRef) -> c_uint;
         LLVMGlobalGetValueType(a: LLVMValueRef) -> LLVMTypeRef;
         LLVMInstructionEraseFromParent(a: LLVMValueRef);
         LLVMInt32TypeInContext(a: LLVMContextRef) -> LLVMTypeRef;
+        LLVMInt8TypeInContext(a: LLVMContextRef) -> LLVMTypeRef;
+        LLVMIsAAllocaInst(a: LLVMValueRef) -> LLVMValueRef;
+        LLVMIsAArgument(a: LLVMValueRef) -> LLVMValueRef;
         LLVMIsABasicBlock(a: LLVMValueRef) -> LLVMValueRef;
         LLVMIsACallInst(a: LLVMValueRef) -> LLVMValueRef;
+        LLVMIsAConstant(a: LLVMValueRef) -> LLVMValueRef;
         LLVMIsAConstantDataArray(a: LLVMValueRef) -> LLVMValueRef;
+        LLVMIsAConstantExpr(a: LLVMValueRef) -> LLVMValueRef;
         LLVMIsAConstantInt(a: LLVMValueRef) -> LLVMValueRef;
         LLVMIsAFunction(a: LLVMValueRef) -> LLVMValueRef;
+        LLVMIsAGlobalValue(a: LLVMValueRef) -> LLVMValueRef;
+        LLVMIsAGlobalVariable(a: LLVMValueRef) -> LLVMValueRef;
+        LLVMIsAInlineAsm(a: LLVMValueRef) -> LLVMValueRef;
         LLVMIsAInstruction(a: LLVMValueRef) -> LLVMValueRef;
+        LLVMIsAInvokeInst(a: LLVMValueRef) -> LLVMValueRef;
         LLVMIsAMDNode(a: LLVMValueRef) -> LLVMValueRef;
         LLVMIsAMDString(a: LLVMValueRef) -> LLVMValueRef;
         LLVMIsAUser(a: LLVMValueRef) -> LLVMValueRef;
@@ -148,24 +193,39 @@ forward! {
         LLVMIsExternallyInitialized(a: LLVMValueRef) -> LLVMBool;
         LLVMIsGlobalConstant(a: LLVMValueRef) -> LLVMBool;
         LLVMIsNull(a: LLVMValueRef) -> LLVMBool;
+        LLVMIsThreadLocal(a: LLVMValueRef) -> LLVMBool;
         LLVMIsTypeAttribute(a: LLVMAttributeRef) -> LLVMBool;
         LLVMMetadataAsValue(a: LLVMContextRef, b: LLVMMetadataRef) -> LLVMValueRef;
         LLVMModuleCreateWithNameInContext(a: *const c_char, b: LLVMContextRef) -> LLVMModuleRef;
+        LLVMPointerTypeInContext(a: LLVMContextRef, b: c_uint) -> LLVMTypeRef;
+        LLVMPositionBuilderBefore(a: LLVMBuilderRef, b: LLVMValueRef);
         LLVMPrintModuleToString(a: LLVMModuleRef) -> *mut c_char;
         LLVMPrintTypeToString(a: LLVMTypeRef) -> *mut c_char;
+        LLVMPrintValueToString(a: LLVMValueRef) -> *mut c_char;
+        LLVMRemoveCallSiteEnumAttribute(a: LLVMValueRef, b: LLVMAttributeIndex, c: c_uint);
+        LLVMRemoveEnumAttributeAtIndex(a: LLVMValueRef, b: LLVMAttributeIndex, c: c_uint);
         LLVMRemoveStringAttributeAtIndex(a: LLVMValueRef, b: LLVMAttributeIndex, c: *const c_char, d: c_uint);
         LLVMReplaceAllUsesWith(a: LLVMValueRef, b: LLVMValueRef);
+        LLVMSetAlignment(a: LLVMValueRef, b: c_uint);
         LLVMSetDataLayout(a: LLVMModuleRef, b: *const c_char);
+        LLVMSetExternallyInitialized(a: LLVMValueRef, b: LLVMBool);
         LLVMSetFastMathFlags(a: LLVMValueRef, b: LLVMFastMathFlags);
         LLVMSetFunctionCallConv(a: LLVMValueRef, b: c_uint);
+        LLVMSetGlobalConstant(a: LLVMValueRef, b: LLVMBool);
+        LLVMSetInitializer(a: LLVMValueRef, b: LLVMValueRef);
+        LLVMSetInstructionCallConv(a: LLVMValueRef, b: c_uint);
         LLVMSetLinkage(a: LLVMValueRef, b: LLVMLinkage);
+        LLVMSetModuleInlineAsm2(a: LLVMModuleRef, b: *const c_char, c: usize);
+        LLVMSetPersonalityFn(a: LLVMValueRef, b: LLVMValueRef);
         LLVMSetTarget(a: LLVMModuleRef, b: *const c_char);
         LLVMSetValueName2(a: LLVMValueRef, b: *const c_char, c: usize);
         LLVMTypeOf(a: LLVMValueRef) -> LLVMTypeRef;
         LLVMValueAsMetadata(a: LLVMValueRef) -> LLVMMetadataRef;
+        LLVMVoidTypeInContext(a: LLVMContextRef) -> LLVMTypeRef;
     }
     llvm_sys::debuginfo {
         LLVMGetSubprogram(a: LLVMValueRef) -> LLVMMetadataRef;
+        LLVMSetSubprogram(a: LLVMValueRef, b: LLVMMetadataRef);
         LLVMStripModuleDebugInfo(a: LLVMModuleRef) -> LLVMBool;
     }
     llvm_sys::error {
@@ -182,6 +242,17 @@ forward! {
     }
     llvm_sys::linker {
         LLVMLinkModules2(a: LLVMModuleRef, b: LLVMModuleRef) -> LLVMBool;
+    }
+    llvm_sys::object {
+        LLVMCreateBinary(a: LLVMMemoryBufferRef, b: LLVMContextRef, c: *mut *mut c_char) -> LLVMBinaryRef;
+        LLVMDisposeBinary(a: LLVMBinaryRef);
+        LLVMDisposeSectionIterator(a: LLVMSectionIteratorRef);
+        LLVMGetSectionContents(a: LLVMSectionIteratorRef) -> *const c_char;
+        LLVMGetSectionName(a: LLVMSectionIteratorRef) -> *const c_char;
+        LLVMGetSectionSize(a: LLVMSectionIteratorRef) -> u64;
+        LLVMMoveToNextSection(a: LLVMSectionIteratorRef);
+        LLVMObjectFileCopySectionIterator(a: LLVMBinaryRef) -> LLVMSectionIteratorRef;
+        LLVMObjectFileIsSectionIteratorAtEnd(a: LLVMBinaryRef, b: LLVMSectionIteratorRef) -> LLVMBool;
     }
     llvm_sys::target {
         LLVMABIAlignmentOfType(a: LLVMTargetDataRef, b: LLVMTypeRef) -> c_uint;
@@ -210,6 +281,7 @@ forward! {
     llvm_sys::transforms::pass_builder {
         LLVMCreatePassBuilderOptions() -> LLVMPassBuilderOptionsRef;
         LLVMDisposePassBuilderOptions(a: LLVMPassBuilderOptionsRef);
+        LLVMPassBuilderOptionsSetInlinerThreshold(a: LLVMPassBuilderOptionsRef, b: c_int);
         LLVMRunPasses(a: LLVMModuleRef, b: *const c_char, c: LLVMTargetMachineRef, d: LLVMPassBuilderOptionsRef) -> LLVMErrorRef;
     }
 }

@@ -3,14 +3,14 @@
 use inkwell::OptimizationLevel;
 use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::context::Context;
-use inkwell::llvm_sys::{self, core};
+use inkwell::llvm_sys;
 use inkwell::module::{Linkage, Module};
-use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::{FileType, TargetMachine};
 use model::options::{DebugInfo, Ir};
-use model::target::Target;
+use model::target::{Target, Vendor};
 
-use super::{amd, ir, nvidia, sandbox, too_new};
+use super::value::Value;
+use super::{amd, as_written, atomics, ir, nvidia, too_new};
 use crate::backend::llvm::{Failure, Generated, Request};
 
 pub(super) fn generate(context: &Context, request: &Request) -> Result<Generated, Failure> {
@@ -44,15 +44,14 @@ pub(super) fn generate(context: &Context, request: &Request) -> Result<Generated
     link_with_options(context, &module, request, &machine)?;
     keep("linked.ll", &module);
 
-    let passes = format!("default<O{}>,globaldce", request.level);
-    module
-        .run_passes(&passes, &machine, PassBuilderOptions::create())
-        .map_err(|error| error.to_string())?;
-    sandbox::check()?;
+    ir::run_passes(&module, &format!("default<O{}>,globaldce", request.level), &machine)?;
     too_new::check_intrinsics(&module, &program.modules)?;
     keep("optimized.ll", &module);
 
     generated.bitcode = module.write_bitcode_to_memory().as_slice().to_vec();
+    if let Some(arch) = program.target.nvidia() {
+        atomics::keep_ordering_and_scope(context, &module, arch, &machine)?;
+    }
     if request.keep_intermediates && !is_nvidia {
         // Generating code changes the module, so the listing is made from a copy.
         let assembly = emit(&machine, &module.clone(), FileType::Assembly)?;
@@ -81,7 +80,12 @@ fn link_with_options<'c>(
         _ => {}
     }
     ir::link_libraries(context, module, &libraries, machine)?;
+    as_written::keep_barriers_single(context, module);
     if target.nvidia().is_some() {
+        // The libraries may have remainders too, and those need libdevice again.
+        if as_written::use_exact_remainders(context, module, Vendor::Nvidia, machine)? {
+            ir::link_libraries(context, module, &libraries, machine)?;
+        }
         nvidia::answer_precision_questions(module, request);
     }
     check_resolved(module, request)?;
@@ -104,14 +108,8 @@ fn allow_approximations(module: &Module) {
     let flags = llvm_sys::LLVMFastMathAllowReciprocal
         | llvm_sys::LLVMFastMathAllowContract
         | llvm_sys::LLVMFastMathApproxFunc;
-    for instruction in ir::instructions(module) {
-        // SAFETY: it is a live instruction, and flags are set only where LLVM says that they can be.
-        unsafe {
-            if core::LLVMCanValueUseFastMathFlags(instruction) != 0 {
-                let present = core::LLVMGetFastMathFlags(instruction);
-                core::LLVMSetFastMathFlags(instruction, present | flags);
-            }
-        }
+    for instruction in Value::instructions_of(module) {
+        instruction.add_fast_math_flags(flags);
     }
 }
 

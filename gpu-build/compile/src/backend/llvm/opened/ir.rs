@@ -11,6 +11,7 @@ use inkwell::llvm_sys::prelude::LLVMValueRef;
 use inkwell::llvm_sys::{comdat, core, ir_reader, linker};
 use inkwell::memory_buffer::MemoryBuffer;
 use inkwell::module::{Linkage, Module};
+use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::{self, CodeModel, RelocMode, TargetMachine, TargetTriple};
 use inkwell::values::{AsValueRef, BasicValue, FunctionValue, GlobalValue};
 use model::options::Ir;
@@ -143,6 +144,39 @@ pub(super) fn verify(module: &Module) -> Result<(), String> {
     module.verify().map_err(|error| format!("the IR is invalid: {}", error.to_string_lossy()))
 }
 
+/// `passes` is a pipeline as `opt` takes it.
+pub(super) fn run_passes(
+    module: &Module,
+    passes: &str,
+    machine: &TargetMachine,
+) -> Result<(), String> {
+    run_passes_with(module, passes, machine, PassBuilderOptions::create())
+}
+
+pub(super) fn run_passes_with(
+    module: &Module,
+    passes: &str,
+    machine: &TargetMachine,
+    options: PassBuilderOptions,
+) -> Result<(), String> {
+    module.run_passes(passes, machine, options).map_err(|error| error.to_string())?;
+    sandbox::check()
+}
+
+/// Takes what the module needs from IR that we wrote, and makes it internal.
+pub(super) fn link_text(
+    context: &Context,
+    module: &Module,
+    text: &str,
+    machine: &TargetMachine,
+) -> Result<(), String> {
+    link_libraries(context, module, &[own_text(text)], machine)
+}
+
+pub(super) fn own_text(text: &str) -> Ir {
+    Ir { name: "gpu-build's own IR".into(), bytes: Vec::from(text).into() }
+}
+
 /// The program as one verified module for the machine.
 pub(super) fn load<'c>(
     context: &'c Context,
@@ -181,7 +215,7 @@ pub(super) fn load<'c>(
 }
 
 /// inkwell's own method would replace the diagnostic handler with one that dangles.
-fn link(module: &Module, other: Module) -> Result<(), String> {
+pub(super) fn link(module: &Module, other: Module) -> Result<(), String> {
     let other = ManuallyDrop::new(other);
     // SAFETY: both belong to one context, and LLVM frees `other`, which is not dropped here.
     let failed = unsafe { linker::LLVMLinkModules2(module.as_mut_ptr(), other.as_mut_ptr()) } != 0;
@@ -250,7 +284,7 @@ fn exports<'c>(library: &Module<'c>, own_vendor: Option<Vendor>) -> Vec<GlobalVa
 }
 
 /// The optimiser may inline and then drop an internal definition, so that it is not in the image.
-fn make_internal_except(module: &Module, own: &HashSet<String>) {
+pub(super) fn make_internal_except(module: &Module, own: &HashSet<String>) {
     for value in symbols(module) {
         if !value.is_declaration()
             && value.get_linkage() != Linkage::Appending

@@ -16,8 +16,8 @@ use model::options::Ir;
 use model::target::Vendor;
 
 use super::library::Library;
-use super::{describe, generate, ir, nvidia};
-use crate::backend::llvm::{Described, Failure, Generated, Identity, Llvm, Program, Request};
+use super::{describe, from_rust, generate, ir, nvidia};
+use crate::backend::llvm::{Described, Failure, Generated, Identity, Llvm, Program, Request, rust};
 
 impl Llvm for Library {
     fn identity(&self) -> &Identity {
@@ -45,6 +45,15 @@ impl Llvm for Library {
     fn empty_ptx(&self, features: &str) -> Result<Vec<u8>, String> {
         let features = features.to_owned();
         run(move |context| nvidia::empty_ptx(context, &features))
+    }
+
+    fn link_rust(&self, crates: rust::Crates) -> Result<rust::Linked, String> {
+        run(move |context| from_rust::link(context, &crates))
+    }
+
+    fn retarget_rust(&self, request: &rust::Request) -> Result<rust::Retargeted, String> {
+        let request = request.clone();
+        run(move |context| from_rust::retarget(context, &request))
     }
 }
 

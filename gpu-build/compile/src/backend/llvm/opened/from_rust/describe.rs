@@ -1,0 +1,270 @@
+//! Finds the kernels, and reads what each one's entry says of it.
+//!
+//! An exported static points to the kernel's function, which registers its entry. The entry calls a
+//! function for each fact, with constant arguments. Those calls are removed once they have been read.
+
+use std::collections::{BTreeMap, HashSet};
+
+use formats::rust_names;
+use inkwell::context::Context;
+use inkwell::llvm_sys::LLVMLinkage;
+use inkwell::module::Module;
+use inkwell::targets::TargetMachine;
+use model::types::{Layout, Location};
+
+use super::super::insert::Inserter;
+use super::super::ir;
+use super::super::value::Value;
+use crate::backend::llvm::rust::{Crates, Generic, INSTANCE_PREFIX, Kernel, Parameter, Passing};
+
+/// That of the gpu-kernel whose functions this knows.
+const PROTOCOL: u64 = 1;
+const REGISTER: &str = "__gpu_register";
+/// What a kernel can have without asking for it at its launch.
+const MAX_STATIC_SHARED_BYTES: u64 = 48 << 10;
+/// Wide loads need it, whatever the elements are.
+const SHARED_ALIGN: u64 = 16;
+const MAX_BLOCK_THREADS: u64 = 1024;
+
+/// By gpu-kernel's numbers for them.
+const PASSINGS: [Passing; 6] = [
+    Passing::Value,
+    Passing::ConstPointer,
+    Passing::MutPointer,
+    Passing::Slice,
+    Passing::MutSlice,
+    Passing::Matrix,
+];
+
+pub(super) fn entry_name(index: usize) -> String {
+    format!("__gpu_entry.{index}")
+}
+
+/// The kernels, and for each instance the index of its kernel. Each entry gets its [`entry_name`].
+pub(super) fn read<'c>(
+    context: &'c Context,
+    module: &Module<'c>,
+    crates: &Crates,
+    machine: &TargetMachine,
+) -> Result<(Vec<Kernel>, Vec<Option<usize>>), String> {
+    for function in Value::functions_of(module) {
+        if rust_names::demangle(&function.name()).starts_with("core::any::type_name::<") {
+            function.add_attribute(context, "alwaysinline");
+        }
+    }
+    ir::run_passes(module, "always-inline,function(sroa,sccp,instsimplify,simplifycfg)", machine)?;
+
+    let mut reader = Reader {
+        inserter: Inserter::new(context, module),
+        entries: Vec::new(),
+        kernels: Vec::new(),
+        dynamic_shared: Vec::new(),
+    };
+    let roots = roots(module);
+    let own_prefix = format!("__gpu_kernel.{}::", crates.name);
+    for (_, function) in roots.iter().filter(|(name, _)| name.starts_with(&own_prefix)) {
+        reader.add(*function)?;
+    }
+    let mut instances = Vec::new();
+    for index in 0..crates.instances {
+        let function = roots.get(&format!("{INSTANCE_PREFIX}{index}"));
+        instances.push(function.map(|function| reader.add(*function)).transpose()?.flatten());
+    }
+    Value::function(module, REGISTER).iter().flat_map(|one| one.calls()).for_each(Value::erase);
+    Ok((reader.finish(), instances))
+}
+
+/// The function that each static points to, by the static's name.
+fn roots<'m>(module: &'m Module) -> BTreeMap<String, Value<'m>> {
+    let mut roots = BTreeMap::new();
+    for variable in Value::symbols_of(module).into_iter().filter(|symbol| symbol.is_variable()) {
+        if let Some(function) = variable.operands().first().filter(|content| content.is_function())
+        {
+            roots.insert(variable.name(), *function);
+        }
+    }
+    roots
+}
+
+struct Reader<'m, 'c> {
+    inserter: Inserter<'m, 'c>,
+    entries: Vec<Value<'m>>,
+    kernels: Vec<Kernel>,
+    /// Each call that asks for the launch's shared memory, with the alignment that it needs.
+    dynamic_shared: Vec<(Value<'m>, u64)>,
+}
+
+/// What one entry has said so far.
+#[derive(Default)]
+struct Facts {
+    kernel: Kernel,
+    generics: BTreeMap<u64, Generic>,
+    parameters: BTreeMap<u64, Parameter>,
+    static_shared_bytes: u64,
+    dynamic_shared_parameters: usize,
+}
+
+/// The arguments of a call, from the next one on.
+struct Arguments<'m>(std::vec::IntoIter<Value<'m>>);
+
+impl Arguments<'_> {
+    fn number(&mut self) -> Option<u64> {
+        self.0.next()?.integer()
+    }
+
+    /// A string is an address and a length.
+    fn text(&mut self) -> Option<String> {
+        let start = self.0.next()?;
+        match self.number()? as usize {
+            0 => Some(String::new()),
+            len => Some(String::from_utf8_lossy(start.string()?.get(..len)?).into_owned()),
+        }
+    }
+}
+
+impl<'m> Reader<'m, '_> {
+    /// Gives the kernel's index, or `None` if the function is not a kernel.
+    fn add(&mut self, function: Value<'m>) -> Result<Option<usize>, String> {
+        let registers =
+            |call: &Value| call.callee().is_some_and(|callee| callee.name() == REGISTER);
+        let Some(call) = function.instructions().into_iter().find(registers) else {
+            return Ok(None);
+        };
+        let mismatch = || {
+            "gpu-kernel and gpu-build do not match: run `cargo update gpu-build gpu-kernel`"
+                .to_owned()
+        };
+        let [entry, protocol, _] = call.operands()[..] else { return Err(mismatch()) };
+        if protocol.integer() != Some(PROTOCOL) {
+            return Err(mismatch());
+        }
+        if let Some(known) = self.entries.iter().position(|known| *known == entry) {
+            return Ok(Some(known));
+        }
+
+        let mut facts = Facts::default();
+        facts.kernel.function = function.name();
+        for call in entry.instructions() {
+            self.take_fact(call, &mut facts).ok_or_else(|| {
+                let name = rust_names::demangle(&function.name());
+                format!("the description of the kernel `{name}` cannot be read. {}", mismatch())
+            })?;
+        }
+        entry.set_name(&entry_name(self.entries.len()));
+        entry.set_linkage(LLVMLinkage::LLVMExternalLinkage);
+        self.entries.push(entry);
+        self.kernels.push(facts.checked()?);
+        Ok(Some(self.kernels.len() - 1))
+    }
+
+    /// Removes the instruction if it states a fact. `None` if it does, but not with constants.
+    fn take_fact(&mut self, call: Value<'m>, facts: &mut Facts) -> Option<()> {
+        let Some(callee) = call.callee() else { return Some(()) };
+        let mut arguments = Arguments(call.operands().into_iter());
+        let kernel = &mut facts.kernel;
+        match callee.name().as_str() {
+            "__gpu_describe_kernel" => {
+                let path = arguments.text()?;
+                let parts = path.split("::").skip(1);
+                kernel.path = parts.map(|part| part.trim_start_matches("r#").to_owned()).collect();
+                kernel.docs = arguments.text()?;
+                kernel.location =
+                    Some(Location { file: arguments.text()?, line: arguments.number()? as u32 });
+                kernel.is_safe = arguments.number()? != 0;
+            }
+            name @ ("__gpu_describe_type" | "__gpu_describe_value") => {
+                let index = arguments.number()?;
+                let mut generic =
+                    Generic { name: arguments.text()?, ty: arguments.text()?, value: None };
+                if name.ends_with("value") {
+                    let low = i128::from(arguments.number()?);
+                    generic.value = Some(i128::from(arguments.number()?) << 64 | low);
+                }
+                facts.generics.insert(index, generic);
+            }
+            "__gpu_describe_block" => {
+                kernel.block =
+                    Some([arguments.number()?, arguments.number()?, arguments.number()?]);
+            }
+            "__gpu_describe_max_threads" => kernel.max_threads = Some(arguments.number()?),
+            "__gpu_describe_parameter" => {
+                let index = arguments.number()?;
+                let parameter = Parameter {
+                    name: arguments.text()?,
+                    spelling: arguments.text()?,
+                    passing: *PASSINGS.get(arguments.number()? as usize)?,
+                    element: arguments.text()?,
+                    layout: Layout { size: arguments.number()?, align: arguments.number()? },
+                };
+                facts.parameters.insert(index, parameter);
+            }
+            "__gpu_shared_memory" => {
+                let bytes = arguments.number()?;
+                let align = arguments.number()?.max(SHARED_ALIGN);
+                facts.static_shared_bytes = facts.static_shared_bytes.saturating_add(bytes);
+                call.replace_uses(self.inserter.shared_memory(
+                    "shared",
+                    Some(bytes.max(1)),
+                    align as u32,
+                ));
+            }
+            "__gpu_dynamic_shared_memory" => {
+                facts.dynamic_shared_parameters += 1;
+                self.dynamic_shared.push((call, arguments.number()?));
+                return Some(());
+            }
+            _ => return Some(()),
+        }
+        call.erase();
+        Some(())
+    }
+
+    fn finish(mut self) -> Vec<Kernel> {
+        if let Some(align) = self.dynamic_shared.iter().map(|(_, align)| *align).max() {
+            let align = align.max(SHARED_ALIGN) as u32;
+            let memory = self.inserter.shared_memory("__gpu_dynamic_shared", None, align);
+            for (call, _) in &self.dynamic_shared {
+                call.replace_uses(memory);
+                call.erase();
+            }
+        }
+        // Types of one name from different modules give instances of one name.
+        let mut symbols = HashSet::new();
+        for kernel in &mut self.kernels {
+            let mut arguments = kernel.arguments();
+            kernel.symbol = rust_names::kernel_symbol(&kernel.path, &arguments);
+            while !symbols.insert(kernel.symbol.clone()) {
+                arguments.push(symbols.len().to_string());
+                kernel.symbol = rust_names::kernel_symbol(&kernel.path, &arguments);
+            }
+        }
+        self.kernels
+    }
+}
+
+impl Facts {
+    fn checked(self) -> Result<Kernel, String> {
+        let mut kernel = self.kernel;
+        kernel.generics = self.generics.into_values().collect();
+        kernel.parameters = self.parameters.into_values().collect();
+        let in_block = kernel.block.map(|sizes| sizes.into_iter().fold(1, u64::saturating_mul));
+        let problem = if let Some(threads) = in_block.or(kernel.max_threads)
+            && !(1..=MAX_BLOCK_THREADS).contains(&threads)
+        {
+            format!(
+                "asks for blocks of {threads} threads, and a block has 1 to {MAX_BLOCK_THREADS}"
+            )
+        } else if self.dynamic_shared_parameters > 1 {
+            "has several parameters in dynamic shared memory, which would overlap. Give all but one a length".into()
+        } else if self.static_shared_bytes > MAX_STATIC_SHARED_BYTES {
+            format!(
+                "has {} bytes of shared memory with a fixed length, and the limit is {MAX_STATIC_SHARED_BYTES}. \
+                 Leave out the length of one parameter, and give the launch `shared_memory`",
+                self.static_shared_bytes
+            )
+        } else {
+            return Ok(kernel);
+        };
+        Err(format!("{} {problem}", kernel.label()))
+    }
+}

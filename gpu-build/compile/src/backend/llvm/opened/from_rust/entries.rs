@@ -1,0 +1,234 @@
+//! The functions that the driver launches. Each takes a kernel's real parameters, and gives their
+//! addresses to its entry. So nothing depends on how the host's ABI would pass them.
+
+use formats::rust_names;
+use inkwell::attributes::AttributeLoc;
+use inkwell::context::Context;
+use inkwell::llvm_sys::LLVMLinkage;
+use inkwell::module::Module;
+use inkwell::targets::TargetMachine;
+use model::target::Vendor;
+use model::types::{Layout, Scalar};
+
+use super::super::value::Value;
+use super::super::{ir, library};
+use super::PANIC_RECORD;
+use super::describe::entry_name;
+use crate::backend::llvm::rust::{Kernel, Parameter, Passing};
+
+/// What a kernel is called until the end, since its own name may be that of a function of C.
+pub(super) fn kernel_name(index: usize) -> String {
+    format!("__gpu_launched.{index}")
+}
+
+/// The function of each kernel.
+pub(super) fn launched<'m>(module: &'m Module, kernels: &[Kernel]) -> Vec<Value<'m>> {
+    (0..kernels.len()).filter_map(|index| Value::function(module, &kernel_name(index))).collect()
+}
+
+pub(super) fn add<'c>(
+    context: &'c Context,
+    module: &Module<'c>,
+    kernels: &[Kernel],
+    vendor: Vendor,
+    machine: &TargetMachine,
+) -> Result<(), String> {
+    let text: String =
+        kernels.iter().enumerate().map(|(index, kernel)| define(kernel, index, vendor)).collect();
+    link_whole(context, module, &text, machine)?;
+    let entry = |index| Value::function(module, &entry_name(index));
+    for entry in (0..kernels.len()).filter_map(entry) {
+        entry.add_attribute(context, "alwaysinline");
+    }
+    // Linked from outside, the entries outlive their inlining, and can hand over their debug info.
+    ir::run_passes(module, "always-inline", machine)?;
+    for index in 0..kernels.len() {
+        if let Some(entry) = entry(index)
+            && let Some(kernel) = Value::function(module, &kernel_name(index))
+        {
+            kernel.take_debug_info(entry);
+            entry.set_linkage(LLVMLinkage::LLVMInternalLinkage);
+        }
+    }
+    ir::run_passes(module, "globaldce", machine)
+}
+
+fn link_whole<'c>(
+    context: &'c Context,
+    module: &Module<'c>,
+    text: &str,
+    machine: &TargetMachine,
+) -> Result<(), String> {
+    let other = ir::parse(context, &ir::own_text(text))?;
+    ir::retarget(&other, machine);
+    ir::link(module, other)
+}
+
+/// One parameter of the launched function.
+enum Slot {
+    Scalar(String),
+    /// With its attributes.
+    Pointer(String),
+    Bytes(Layout),
+}
+
+fn slots(parameter: &Parameter) -> Vec<Slot> {
+    let Layout { size, align } = parameter.layout;
+    let length = || Slot::Scalar("i64".into());
+    let buffer = |attributes: &str| Slot::Pointer(format!("{attributes} nonnull align {align}"));
+    match parameter.passing {
+        Passing::Value => vec![match rust_names::scalar(&parameter.element) {
+            Some(Scalar::F32) => Slot::Scalar("float".into()),
+            Some(Scalar::F64) => Slot::Scalar("double".into()),
+            Some(_) if size <= 8 => Slot::Scalar(format!("i{}", size * 8)),
+            // A parameter cannot be empty.
+            _ => Slot::Bytes(Layout { size: size.max(1), align }),
+        }],
+        Passing::ConstPointer | Passing::MutPointer => vec![Slot::Pointer(String::new())],
+        // These two attributes let loads go through the read-only cache, and pass stores.
+        Passing::Slice => vec![buffer("noalias readonly"), length()],
+        Passing::MutSlice => vec![buffer(""), length()],
+        Passing::Matrix => vec![buffer(""), length(), length()],
+    }
+}
+
+fn define(kernel: &Kernel, index: usize, vendor: Vendor) -> String {
+    let slots: Vec<_> = kernel.parameters.iter().flat_map(slots).collect();
+    let is_amd = vendor == Vendor::Amd;
+    let mut parameters = Vec::new();
+    let mut body = format!("%slots = alloca [{} x ptr]\n", slots.len());
+    for (at, slot) in slots.iter().enumerate() {
+        let given = format!("%given{at}");
+        let place = format!("%place{at}");
+        let spill = |ty: &str, value: &str| {
+            format!("{place} = alloca i64\nstore {ty} {value}, ptr {place}\n")
+        };
+        let (parameter, lines) = match slot {
+            Slot::Scalar(ty) => (ty.clone(), spill(ty, &given)),
+            Slot::Pointer(attributes) if is_amd => {
+                let cast =
+                    format!("%generic{at} = addrspacecast ptr addrspace(1) {given} to ptr\n");
+                (
+                    format!("ptr addrspace(1) {attributes}"),
+                    cast + &spill("ptr", &format!("%generic{at}")),
+                )
+            }
+            Slot::Pointer(attributes) => (format!("ptr {attributes}"), spill("ptr", &given)),
+            Slot::Bytes(Layout { size, align }) if is_amd => (
+                format!("ptr addrspace(4) byref([{size} x i8]) align {align}"),
+                format!("{place} = addrspacecast ptr addrspace(4) {given} to ptr\n"),
+            ),
+            Slot::Bytes(Layout { size, align }) => (
+                format!("ptr byval([{size} x i8]) align {align}"),
+                format!("{place} = bitcast ptr {given} to ptr\n"),
+            ),
+        };
+        parameters.push(format!("{parameter} {given}"));
+        body += &lines;
+        body += &format!(
+            "%slot{at} = getelementptr ptr, ptr %slots, i64 {at}\nstore ptr {place}, ptr %slot{at}\n"
+        );
+    }
+    let convention = if is_amd { "amdgpu_kernel" } else { "ptx_kernel" };
+    let name = kernel_name(index);
+    let entry = entry_name(index);
+    let parameters = parameters.join(", ");
+    // The size in the metadata is what tells AMD's back end of a fixed block.
+    let (bounds, metadata) = match (kernel.block, kernel.max_threads) {
+        (Some([x, y, z]), _) if is_amd => (
+            format!(
+                "\"amdgpu-flat-work-group-size\"=\"{0},{0}\" !reqd_work_group_size !{index}",
+                x * y * z
+            ),
+            format!("!{index} = !{{i32 {x}, i32 {y}, i32 {z}}}\n"),
+        ),
+        (_, Some(most)) if is_amd => {
+            (format!("\"amdgpu-flat-work-group-size\"=\"1,{most}\""), String::new())
+        }
+        _ => Default::default(),
+    };
+    format!(
+        "declare void @{entry}(ptr)\n\
+         define {convention} void @{name}({parameters}) convergent nounwind {bounds} {{\n\
+         {body}call void @{entry}(ptr %slots)\nret void\n}}\n{metadata}"
+    )
+}
+
+/// Gives the kernels their bounds and their symbols, and everything else a name that has no hash of
+/// the folder that it was compiled in.
+pub(super) fn finish<'c>(
+    context: &'c Context,
+    module: &Module<'c>,
+    kernels: &[Kernel],
+    vendor: Vendor,
+    machine: &TargetMachine,
+) -> Result<(), String> {
+    if vendor == Vendor::Nvidia {
+        add_nvidia_bounds(context, module, kernels, machine)?;
+    }
+    let is_local = |symbol: &Value| {
+        matches!(
+            symbol.linkage(),
+            Some(LLVMLinkage::LLVMInternalLinkage | LLVMLinkage::LLVMPrivateLinkage)
+        )
+    };
+    for (index, symbol) in Value::symbols_of(module).into_iter().filter(is_local).enumerate() {
+        let name = symbol.name();
+        let is_named = symbol.is_function() || rust_names::is_mangled(&name);
+        let name =
+            if is_named { rust_names::short(&rust_names::demangle(&name)) } else { "data".into() };
+        let name: String = name
+            .chars()
+            .map(|c| if c.is_ascii_alphanumeric() { c } else { '_' })
+            .take(64)
+            .collect();
+        symbol.set_name(&format!("__{name}_{index}"));
+    }
+    for (index, kernel) in kernels.iter().enumerate() {
+        Value::function(module, &kernel_name(index))
+            .inspect(|function| function.set_name(&kernel.symbol));
+    }
+    if let Some(record) = module.get_global(PANIC_RECORD) {
+        record.set_externally_initialized(true);
+    }
+    Ok(())
+}
+
+fn add_nvidia_bounds<'c>(
+    context: &'c Context,
+    module: &Module<'c>,
+    kernels: &[Kernel],
+    machine: &TargetMachine,
+) -> Result<(), String> {
+    // LLVM 21 made attributes of what had been annotations.
+    let has_attributes = library::current().identity.version.major >= 21;
+    let mut annotations = Vec::new();
+    let mut declarations = String::new();
+    for (index, kernel) in kernels.iter().enumerate() {
+        let (bound, sizes) = match (kernel.block, kernel.max_threads) {
+            (Some(sizes), _) => ("reqntid", sizes),
+            (_, Some(most)) => ("maxntid", [most, 1, 1]),
+            _ => continue,
+        };
+        let name = kernel_name(index);
+        if !has_attributes {
+            declarations += &format!("declare void @{name}()\n");
+            for (axis, size) in ["x", "y", "z"].into_iter().zip(sizes) {
+                annotations.push(format!("!{{ptr @{name}, !\"{bound}{axis}\", i32 {size}}}"));
+            }
+        } else if let Some(function) = module.get_function(&name) {
+            let sizes = sizes.map(|size| size.to_string()).join(",");
+            let attribute = context.create_string_attribute(&format!("nvvm.{bound}"), &sizes);
+            function.add_attribute(AttributeLoc::Function, attribute);
+        }
+    }
+    if annotations.is_empty() {
+        return Ok(());
+    }
+    let numbers = model::text::list((0..annotations.len()).map(|number| format!("!{number}")));
+    let mut text = format!("{declarations}!nvvm.annotations = !{{{numbers}}}\n");
+    for (number, annotation) in annotations.iter().enumerate() {
+        text += &format!("!{number} = {annotation}\n");
+    }
+    link_whole(context, module, &text, machine)
+}

@@ -1,0 +1,53 @@
+//! Tells the optimiser of a kernel's fixed block, which removes the bounds checks of its tiles.
+//!
+//! LLVM does that for AMD. For NVIDIA it knows only how many threads the whole block has.
+
+use inkwell::context::Context;
+use inkwell::module::Module;
+use inkwell::targets::TargetMachine;
+
+use super::super::insert::{Helpers, Inserter};
+use super::super::ir;
+use super::super::value::Value;
+use super::entries;
+use crate::backend::llvm::rust::Kernel;
+
+const REGISTERS: &str = "llvm.nvvm.read.ptx.sreg.";
+
+pub(super) fn apply<'c>(
+    context: &'c Context,
+    module: &Module<'c>,
+    kernels: &[Kernel],
+    machine: &TargetMachine,
+) -> Result<(), String> {
+    let inserter = Inserter::new(context, module);
+    let mut helpers = Helpers::default();
+    for (function, kernel) in entries::launched(module, kernels).into_iter().zip(kernels) {
+        let Some([x, y, z]) = kernel.block else { continue };
+        for call in function.instructions() {
+            let name = call.callee().map(Value::name).unwrap_or_default();
+            let (register, size) =
+                match name.strip_prefix(REGISTERS).and_then(|rest| rest.split_once('.')) {
+                    Some((register, "x")) => (register, x),
+                    Some((register, "y")) => (register, y),
+                    Some((register, "z")) => (register, z),
+                    _ => continue,
+                };
+            let body = match register {
+                "ntid" => format!("ret i32 {size}"),
+                "tid" => format!(
+                    "%position = call range(i32 0, {size}) i32 @{name}()\nret i32 %position"
+                ),
+                _ => continue,
+            };
+            let helper =
+                helpers.define("in_block", "i32", format!("() alwaysinline {{\n{body}\n}}"));
+            inserter.replace_with_call(call, &helper, &[]);
+        }
+    }
+    if helpers.text.is_empty() {
+        Ok(())
+    } else {
+        ir::link_text(context, module, &helpers.text, machine)
+    }
+}

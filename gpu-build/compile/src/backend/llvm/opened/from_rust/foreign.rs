@@ -1,0 +1,81 @@
+//! Takes out of the host's IR what belongs to the host.
+
+use inkwell::context::Context;
+use inkwell::llvm_sys::LLVMOpcode;
+use inkwell::module::Module;
+use inkwell::targets::TargetMachine;
+
+use super::super::insert::Inserter;
+use super::super::ir;
+use super::super::value::Value;
+
+/// The start of the name of a function that stands for the host's inline assembly. None is defined.
+pub(super) const HOST_ASSEMBLY: &str = "__gpu_host_assembly.";
+
+const HOST_ATTRIBUTES: [&str; 7] = [
+    "target-cpu",
+    "target-features",
+    "tune-cpu",
+    "probe-stack",
+    "frame-pointer",
+    "uwtable",
+    "nonlazybind",
+];
+
+pub(super) fn remove<'c>(
+    context: &'c Context,
+    module: &Module<'c>,
+    machine: &TargetMachine,
+) -> Result<(), String> {
+    // `core` is compiled to unwind, and a kernel never does.
+    ir::run_passes(module, "function(lower-invoke,unreachableblockelim)", machine)?;
+    for function in Value::functions_of(module) {
+        HOST_ATTRIBUTES.iter().for_each(|name| function.remove_attribute(name));
+        function.remove_personality();
+        function.use_plain_convention();
+        function.add_attribute(context, "nounwind");
+    }
+    let inserter = Inserter::new(context, module);
+    for (index, instruction) in Value::instructions_of(module).into_iter().enumerate() {
+        instruction.use_plain_convention();
+        if let Some(callee) = instruction.callee().filter(|callee| callee.is_inline_asm()) {
+            // `black_box` is assembly with nothing in it, and promises nothing.
+            if callee.is_empty_asm() && instruction.users().is_empty() {
+                instruction.erase();
+            } else {
+                inserter.replace_with_call(instruction, &format!("{HOST_ASSEMBLY}{index}"), &[]);
+            }
+        } else if let Some(name) = wide_conversion(instruction) {
+            inserter.replace_with_call(instruction, &name, &instruction.operands()[..1]);
+        }
+    }
+    // `spin_loop` is only a hint.
+    for hint in ["llvm.x86.sse2.pause", "llvm.aarch64.isb"] {
+        Value::function(module, hint).iter().flat_map(|one| one.calls()).for_each(Value::erase);
+    }
+    Ok(())
+}
+
+/// LLVM leaves conversions between floats and 128-bit integers to a library that GPUs lack. This gives
+/// gpu-kernel's function for one.
+fn wide_conversion(instruction: Value) -> Option<String> {
+    let is_signed = match instruction.opcode()? {
+        LLVMOpcode::LLVMSIToFP | LLVMOpcode::LLVMFPToSI => true,
+        LLVMOpcode::LLVMUIToFP | LLVMOpcode::LLVMFPToUI => false,
+        LLVMOpcode::LLVMCall => match instruction.callee()?.name() {
+            name if name.starts_with("llvm.fptosi.sat.") => true,
+            name if name.starts_with("llvm.fptoui.sat.") => false,
+            _ => return None,
+        },
+        _ => return None,
+    };
+    let integer = if is_signed { "i128" } else { "u128" };
+    let (from, to) = match (&*instruction.operands()[0].type_text(), &*instruction.type_text()) {
+        ("i128", "float") => (integer, "f32"),
+        ("i128", "double") => (integer, "f64"),
+        ("float", "i128") => ("f32", integer),
+        ("double", "i128") => ("f64", integer),
+        _ => return None,
+    };
+    Some(format!("__gpu_replace.{from}_to_{to}"))
+}

@@ -1,0 +1,95 @@
+//! Puts gpu-kernel's functions in place of those that would be slow on a GPU, or would not run.
+//!
+//! They are found by their names, which a release of Rust may change. One that is missed costs speed,
+//! or fails the build as anything else does that a GPU cannot run. It never changes a result.
+
+use formats::rust_names;
+use inkwell::context::Context;
+use inkwell::module::Module;
+use inkwell::targets::TargetMachine;
+
+use super::super::ir;
+use super::super::value::Value;
+use super::{REPORT, REPORT_SITE};
+
+/// The start and the end of a function's name, and its replacement. It must have the same type too.
+const REPLACEMENTS: &[(&str, &str, &str)] = &[
+    ("__rustc::rust_begin_unwind", "", "handler"),
+    ("std::process::abort", "::abort", "abort"),
+    // `panic!` with a plain message, before the edition of 2021.
+    ("std::panicking::begin_panic::<&str>", "<&str>", "message"),
+    ("core::option::expect_failed", "", "message"),
+    ("core::panicking::panic_bounds_check", "", "index"),
+    ("core::slice::index::slice_index_fail", "fail", "range"),
+    ("core::slice::index::slice_start_index_len_fail", "fail", "range_start"),
+    ("core::slice::index::slice_end_index_len_fail", "fail", "range_end"),
+    ("core::slice::index::slice_index_order_fail", "fail", "range_order"),
+    ("core::slice::", "::len_mismatch_fail", "copy"),
+    ("<[_]>::copy_from_slice", "::len_mismatch_fail", "copy"),
+    ("<f32>::clamp", "::do_panic::runtime", "clamp_f32"),
+    ("<f64>::clamp", "::do_panic::runtime", "clamp_f64"),
+    ("core::f32::<impl f32>::clamp", "::do_panic::runtime", "clamp_f32"),
+    ("core::f64::<impl f64>::clamp", "::do_panic::runtime", "clamp_f64"),
+    // These two crates ask the host's processor what it can do.
+    ("half::binary16::arch::f32_to_f16", "f16", "f32_to_f16"),
+    ("half::binary16::arch::f64_to_f16", "f16", "f64_to_f16"),
+    ("half::binary16::arch::f16_to_f32", "f32", "f16_to_f32"),
+    ("half::binary16::arch::f16_to_f64", "f64", "f16_to_f64"),
+    ("half::binary16::arch::add_f16", "f16", "add_f16"),
+    ("half::binary16::arch::subtract_f16", "f16", "subtract_f16"),
+    ("half::binary16::arch::multiply_f16", "f16", "multiply_f16"),
+    ("half::binary16::arch::divide_f16", "f16", "divide_f16"),
+    ("libm::math::arch::", "::sqrtf", "sqrt_f32"),
+    ("libm::math::arch::", "::sqrt", "sqrt_f64"),
+    ("libm::math::arch::", "::fmaf", "fma_f32"),
+    ("libm::math::arch::", "::fma", "fma_f64"),
+];
+
+/// The same for the C library's functions, whose names are exact.
+const FROM_C: [(&str, &str); 3] = [("memcmp", "compare"), ("bcmp", "compare"), ("abort", "abort")];
+
+/// A panic takes one call of these, and no more room in the kernel than that.
+const REPORTERS: [&str; 3] = [REPORT, REPORT_SITE, "__gpu_report_formatted"];
+
+pub(super) fn standard_functions<'c>(
+    context: &'c Context,
+    module: &Module<'c>,
+    machine: &TargetMachine,
+) -> Result<(), String> {
+    let numbers = ir::parse(context, &ir::own_text(include_str!("numbers.ll")))?;
+    ir::retarget(&numbers, machine);
+    ir::link(module, numbers)?;
+
+    for function in Value::functions_of(module) {
+        let name = rust_names::demangle(&function.name());
+        let replacement = replacement_of(&name, function.is_declaration())
+            .and_then(|own| Value::function(module, &format!("__gpu_replace.{own}")));
+        if let Some(own) = replacement.filter(|own| own.content_type() == function.content_type()) {
+            function.replace_uses(own);
+        }
+        // With the way to a panic inlined, its message is a constant and its kernel is known.
+        if REPORTERS.contains(&name.as_str()) {
+            function.add_attribute(context, "noinline");
+            function.add_attribute(context, "cold");
+            // Merged calls would have their arguments chosen before the branch, on the usual path.
+            function.add_attribute(context, "nomerge");
+        } else if function.has_attribute("noreturn") && !function.is_declaration() {
+            function.remove_attribute("noinline");
+            function.add_attribute(context, "alwaysinline");
+        }
+    }
+    // rustc repeats the attribute at each call.
+    for function in
+        Value::functions_of(module).into_iter().filter(|one| one.has_attribute("alwaysinline"))
+    {
+        function.calls().into_iter().for_each(|call| call.remove_call_attribute("noinline"));
+    }
+    Ok(())
+}
+
+fn replacement_of(name: &str, is_declaration: bool) -> Option<&'static str> {
+    let in_rust =
+        REPLACEMENTS.iter().find(|(start, end, _)| name.starts_with(start) && name.ends_with(end));
+    let in_c = FROM_C.iter().find(|(own, _)| is_declaration && name == *own);
+    in_rust.map(|(_, _, own)| *own).or(in_c.map(|(_, own)| *own))
+}

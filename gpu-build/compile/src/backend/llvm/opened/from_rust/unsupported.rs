@@ -1,0 +1,194 @@
+//! Refuses what a GPU cannot run, with the calls that lead there from each kernel.
+
+use std::collections::HashSet;
+
+use formats::rust_names;
+use inkwell::context::Context;
+use inkwell::module::Module;
+
+use super::super::ir;
+use super::super::value::Value;
+use super::entries::kernel_name;
+use super::foreign::HOST_ASSEMBLY;
+use super::graph::Ways;
+use super::library::INLINE_PTX;
+use crate::backend::llvm::rust::Request;
+
+/// What the names in the vendors' libraries start with, and what the driver has.
+const FROM_VENDORS: [&str; 6] =
+    ["__nv_", "__nvvm_", "__ocml_", "__ockl_", "__gpu_dynamic_shared", "vprintf"];
+/// More would bury the first.
+const MAX_REPORTED: usize = 20;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Need {
+    Threads,
+    InputOrOutput,
+    OperatingSystem,
+    Allocation,
+    HostProcessor,
+    Nvidia,
+    Foreign,
+}
+
+/// Where a kernel has several, the earlier are the likelier cause: a thread also allocates.
+const NEEDS: [Need; 7] = [
+    Need::Threads,
+    Need::InputOrOutput,
+    Need::OperatingSystem,
+    Need::Allocation,
+    Need::HostProcessor,
+    Need::Nvidia,
+    Need::Foreign,
+];
+
+impl Need {
+    /// That of a symbol which nothing defines.
+    fn of(symbol: &str) -> Self {
+        let name = rust_names::demangle(symbol);
+        let name = name.trim_start_matches(['<', '&']);
+        let is_in = |starts: &[&str]| starts.iter().any(|start| name.starts_with(start));
+        if is_in(&["alloc::", "__rustc::__rust_", "__rust_", "std::alloc", "std::hash::random"]) {
+            Self::Allocation
+        } else if is_in(&[
+            "std::thread",
+            "std::sync",
+            "std::sys::sync",
+            "std::sys::thread",
+            "pthread_",
+        ]) {
+            Self::Threads
+        } else if is_in(&["std::io", "std::fs", "std::net", "std::sys::fs", "std::sys::stdio"]) {
+            Self::InputOrOutput
+        } else if is_in(&["llvm.", "std_detect::", HOST_ASSEMBLY]) {
+            Self::HostProcessor
+        } else if is_in(&["std::"]) {
+            Self::OperatingSystem
+        } else if is_in(&[INLINE_PTX]) {
+            Self::Nvidia
+        } else {
+            Self::Foreign
+        }
+    }
+
+    /// What the kernel does, and what to do about it.
+    fn words(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Threads => (
+                "uses the host's threads, locks or thread-local variables, which a GPU does not have",
+                "use `gpu_kernel`'s barriers and atomics",
+            ),
+            Self::InputOrOutput => (
+                "does input or output, which a GPU cannot",
+                "print with `gpu_kernel::println!`, and pass data in buffers",
+            ),
+            Self::OperatingSystem => (
+                "needs the operating system, which a GPU does not have",
+                "do that on the host, and pass the result",
+            ),
+            Self::Allocation => (
+                "allocates memory, which a GPU cannot",
+                "use an array, or a buffer that the host passes",
+            ),
+            Self::HostProcessor => (
+                "uses instructions of the host's processor, which a GPU does not have",
+                "turn off the SIMD or assembly of the crate that has them, as with glam's feature `scalar-math`",
+            ),
+            Self::Nvidia => (
+                "has inline PTX, which only NVIDIA's GPUs run",
+                "take another way where `gpu_kernel::nvidia_arch()` is `None`",
+            ),
+            Self::Foreign => (
+                "needs a symbol that nothing defines for a GPU",
+                "write it in Rust, or add bitcode that defines it with `link_bitcode`",
+            ),
+        }
+    }
+}
+
+/// `module` has been optimised, so what is left in it is really used. `before` has all its functions.
+pub(super) fn refuse(
+    context: &Context,
+    module: &Module,
+    before: &Module,
+    request: &Request,
+) -> Result<(), String> {
+    let missing = missing(context, module, request)?;
+    let ways = NEEDS.map(|need| {
+        Ways::to(missing.iter().filter(|(_, own)| *own == need).map(|(symbol, _)| *symbol))
+    });
+    let mut problems = Vec::new();
+    for (index, kernel) in request.kernels.iter().enumerate() {
+        let Some(launched) = Value::function(module, &kernel_name(index)) else { continue };
+        let Some(at) = ways.iter().position(|ways| ways.start_at(launched)) else { continue };
+        // The way is taken to a symbol that this kernel still reaches, and not through dead code.
+        let reached = missing
+            .iter()
+            .filter(|(symbol, need)| *need == NEEDS[at] && Ways::to([*symbol]).start_at(launched));
+        let names: HashSet<_> = reached.map(|(symbol, _)| symbol.name()).collect();
+        let originals =
+            Value::symbols_of(before).into_iter().filter(|symbol| names.contains(&symbol.name()));
+        let start = Value::function(before, &kernel.function);
+        let mut way = start.map_or(Vec::new(), |start| Ways::to(originals).from(start));
+        if way.is_empty() {
+            way = ways[at].from(launched).split_off(1);
+        }
+        let (deed, cure) = NEEDS[at].words();
+        problems.push(format!("{} {deed}:\n{}help: {cure}", kernel.label(), chain(&way)));
+        if problems.len() == MAX_REPORTED {
+            break;
+        }
+    }
+    if problems.is_empty() { Ok(()) } else { Err(problems.join("\n\n")) }
+}
+
+fn missing<'m>(
+    context: &Context,
+    module: &'m Module,
+    request: &Request,
+) -> Result<Vec<(Value<'m>, Need)>, String> {
+    let mut from_libraries = HashSet::new();
+    for library in &request.libraries {
+        let library = ir::parse(context, library)?;
+        let defined =
+            Value::symbols_of(&library).into_iter().filter(|symbol| !symbol.is_declaration());
+        from_libraries.extend(defined.map(Value::name));
+    }
+    let mut missing = Vec::new();
+    for symbol in Value::symbols_of(module) {
+        let name = symbol.name();
+        let is_for_a_gpu = match name.strip_prefix("llvm.") {
+            Some(intrinsic) => !intrinsic.starts_with("x86.") && !intrinsic.starts_with("aarch64."),
+            None => {
+                from_libraries.contains(&name)
+                    || FROM_VENDORS.iter().any(|start| name.starts_with(start))
+            }
+        };
+        if symbol.is_thread_local() {
+            missing.push((symbol, Need::Threads));
+        } else if symbol.is_declaration() && !is_for_a_gpu {
+            missing.push((symbol, Need::of(&name)));
+        }
+    }
+    Ok(missing)
+}
+
+/// A line for each function. Tables of functions have no names, and are passed over.
+fn chain(way: &[Value]) -> String {
+    let mut lines = String::new();
+    for (index, symbol) in way.iter().enumerate() {
+        let name = match rust_names::demangle(&symbol.name()) {
+            name if name.starts_with(HOST_ASSEMBLY) => "`asm!`".to_owned(),
+            name if name.starts_with(INLINE_PTX) => "`ptx!`".to_owned(),
+            name => rust_names::without_arguments(&name),
+        };
+        if index == 0 {
+            lines += &format!("    {name}\n");
+        } else if symbol.is_function() {
+            lines += &format!("    calls {name}\n");
+        } else if index + 1 == way.len() {
+            lines += &format!("    uses {name}\n");
+        }
+    }
+    lines
+}

@@ -1,0 +1,448 @@
+//! One handle for any value of IR, with the operations that rewriting a module takes.
+//!
+//! inkwell has a type for each kind of value, and panics on kinds that it does not know. This asks
+//! LLVM what a value is wherever that matters, and gives `None` or nothing for another kind.
+
+use std::ffi::{CStr, CString};
+use std::marker::PhantomData;
+use std::ptr::null_mut;
+
+use inkwell::context::Context;
+use inkwell::llvm_sys::prelude::{LLVMTypeRef, LLVMValueRef};
+use inkwell::llvm_sys::{
+    LLVMAttributeFunctionIndex, LLVMFastMathFlags, LLVMLinkage, LLVMOpcode, LLVMTypeKind, core,
+    debuginfo, target,
+};
+use inkwell::module::Module;
+use inkwell::targets::TargetData;
+use inkwell::values::AsValueRef;
+
+use super::ir;
+
+/// As with inkwell's handles, one must not be used after it has been erased or a pass has run.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Value<'m>(LLVMValueRef, PhantomData<&'m ()>);
+
+type Test = unsafe extern "C" fn(LLVMValueRef) -> LLVMValueRef;
+
+macro_rules! tests {
+    ($($name:ident = $test:ident,)*) => {$(
+        pub fn $name(self) -> bool {
+            self.passes(core::$test)
+        }
+    )*};
+}
+
+/// What kind of value it is, and what it is made of.
+impl<'m> Value<'m> {
+    /// # Safety
+    /// It is a live value.
+    pub unsafe fn new(raw: LLVMValueRef) -> Self {
+        Self(raw, PhantomData)
+    }
+
+    pub fn raw(self) -> LLVMValueRef {
+        self.0
+    }
+
+    fn of(value: impl AsValueRef) -> Self {
+        Self(value.as_value_ref(), PhantomData)
+    }
+
+    /// For what LLVM gave, which is null or a live value.
+    fn found(raw: LLVMValueRef) -> Option<Self> {
+        (!raw.is_null()).then_some(Self(raw, PhantomData))
+    }
+
+    pub fn functions_of(module: &'m Module) -> Vec<Self> {
+        module.get_functions().map(Self::of).collect()
+    }
+
+    /// Functions and variables.
+    pub fn symbols_of(module: &'m Module) -> Vec<Self> {
+        ir::symbols(module).into_iter().map(Self::of).collect()
+    }
+
+    pub fn instructions_of(module: &'m Module) -> Vec<Self> {
+        ir::instructions(module).into_iter().filter_map(Self::found).collect()
+    }
+
+    pub fn function(module: &'m Module, name: &str) -> Option<Self> {
+        module.get_function(name).map(Self::of)
+    }
+
+    fn passes(self, test: Test) -> bool {
+        // SAFETY: these functions take any value.
+        !unsafe { test(self.0) }.is_null()
+    }
+
+    tests! {
+        is_alloca = LLVMIsAAllocaInst,
+        is_argument = LLVMIsAArgument,
+        is_constant = LLVMIsAConstant,
+        is_function = LLVMIsAFunction,
+        is_inline_asm = LLVMIsAInlineAsm,
+        is_instruction = LLVMIsAInstruction,
+        is_symbol = LLVMIsAGlobalValue,
+        is_variable = LLVMIsAGlobalVariable,
+    }
+
+    pub fn is_call(self) -> bool {
+        self.passes(core::LLVMIsACallInst) || self.passes(core::LLVMIsAInvokeInst)
+    }
+
+    /// That of an instruction or a constant expression.
+    pub fn opcode(self) -> Option<LLVMOpcode> {
+        // SAFETY: each call is made for its kind of value.
+        unsafe {
+            if self.is_instruction() {
+                Some(core::LLVMGetInstructionOpcode(self.0))
+            } else {
+                self.passes(core::LLVMIsAConstantExpr).then(|| core::LLVMGetConstOpcode(self.0))
+            }
+        }
+    }
+
+    pub fn name(self) -> String {
+        let mut len = 0;
+        // SAFETY: LLVM gives so many bytes, which last until the value is renamed.
+        let bytes = unsafe {
+            let start = core::LLVMGetValueName2(self.0, &mut len);
+            if len == 0 { &[] } else { std::slice::from_raw_parts(start.cast(), len) }
+        };
+        String::from_utf8_lossy(bytes).into_owned()
+    }
+
+    /// As IR writes it.
+    pub fn text(self) -> String {
+        // SAFETY: any value can be printed.
+        unsafe { take_message(core::LLVMPrintValueToString(self.0)) }
+    }
+
+    pub fn ty(self) -> LLVMTypeRef {
+        // SAFETY: any value has a type.
+        unsafe { core::LLVMTypeOf(self.0) }
+    }
+
+    /// Its type as IR writes it.
+    pub fn type_text(self) -> String {
+        // SAFETY: any type can be printed.
+        unsafe { take_message(core::LLVMPrintTypeToString(self.ty())) }
+    }
+
+    /// `None` unless it is a pointer.
+    pub fn address_space(self) -> Option<u32> {
+        // SAFETY: the second call is made for a pointer.
+        unsafe {
+            let is_pointer = core::LLVMGetTypeKind(self.ty()) == LLVMTypeKind::LLVMPointerTypeKind;
+            is_pointer.then(|| core::LLVMGetPointerAddressSpace(self.ty()))
+        }
+    }
+
+    pub fn operands(self) -> Vec<Self> {
+        if !self.passes(core::LLVMIsAUser) {
+            return Vec::new();
+        }
+        // SAFETY: it is a user, with so many operands.
+        unsafe {
+            let indices = 0..core::LLVMGetNumOperands(self.0) as u32;
+            indices.filter_map(|index| Self::found(core::LLVMGetOperand(self.0, index))).collect()
+        }
+    }
+
+    /// The instructions, constants and variables that have it as an operand.
+    pub fn users(self) -> Vec<Self> {
+        let mut users = Vec::new();
+        // SAFETY: each use is one of this value's, and the list does not change meanwhile.
+        unsafe {
+            let mut next = core::LLVMGetFirstUse(self.0);
+            while !next.is_null() {
+                users.extend(Self::found(core::LLVMGetUser(next)));
+                next = core::LLVMGetNextUse(next);
+            }
+        }
+        users
+    }
+
+    /// The calls of this function.
+    pub fn calls(self) -> Vec<Self> {
+        let mut users = self.users();
+        users.retain(|user| user.callee() == Some(self));
+        users
+    }
+
+    pub fn callee(self) -> Option<Self> {
+        // SAFETY: it is a call.
+        Self::found(self.is_call().then(|| unsafe { core::LLVMGetCalledValue(self.0) })?)
+    }
+
+    /// The type of the function that a call takes its callee for.
+    pub fn called_type(self) -> Option<LLVMTypeRef> {
+        // SAFETY: it is a call.
+        self.is_call().then(|| unsafe { core::LLVMGetCalledFunctionType(self.0) })
+    }
+
+    /// The size of an alloca's type.
+    pub fn allocated_bytes(self, layout: &TargetData) -> Option<u64> {
+        // SAFETY: it is an alloca, whose type has a size.
+        self.is_alloca().then(|| unsafe {
+            target::LLVMABISizeOfType(layout.as_mut_ptr(), core::LLVMGetAllocatedType(self.0))
+        })
+    }
+
+    /// The function that an instruction or an argument is in.
+    pub fn parent(self) -> Option<Self> {
+        // SAFETY: each call is made for its kind of value.
+        Self::found(unsafe {
+            if self.is_instruction() {
+                core::LLVMGetBasicBlockParent(core::LLVMGetInstructionParent(self.0))
+            } else if self.is_argument() {
+                core::LLVMGetParamParent(self.0)
+            } else {
+                null_mut()
+            }
+        })
+    }
+
+    /// Those of a function, in order.
+    pub fn instructions(self) -> Vec<Self> {
+        let mut instructions = Vec::new();
+        if !self.is_function() {
+            return instructions;
+        }
+        // SAFETY: it is a function, and each step is from a block or an instruction of it.
+        unsafe {
+            let mut block = core::LLVMGetFirstBasicBlock(self.0);
+            while !block.is_null() {
+                let mut next = core::LLVMGetFirstInstruction(block);
+                while let Some(instruction) = Self::found(next) {
+                    instructions.push(instruction);
+                    next = core::LLVMGetNextInstruction(next);
+                }
+                block = core::LLVMGetNextBasicBlock(block);
+            }
+        }
+        instructions
+    }
+
+    /// The value of a constant integer of up to 64 bits.
+    pub fn integer(self) -> Option<u64> {
+        // SAFETY: it is such a constant.
+        unsafe {
+            let fits = self.passes(core::LLVMIsAConstantInt)
+                && core::LLVMGetIntTypeWidth(self.ty()) <= u64::BITS;
+            fits.then(|| core::LLVMConstIntGetZExtValue(self.0))
+        }
+    }
+
+    /// The bytes of a variable that is a constant string.
+    pub fn string(self) -> Option<Vec<u8>> {
+        let content = *self.is_variable().then(|| self.operands())?.first()?;
+        // SAFETY: it is checked to be a string, whose bytes last as long as the context.
+        unsafe {
+            if !content.passes(core::LLVMIsAConstantDataArray)
+                || core::LLVMIsConstantString(content.0) == 0
+            {
+                return None;
+            }
+            let mut len = 0;
+            let start = core::LLVMGetAsString(content.0, &mut len);
+            Some(std::slice::from_raw_parts(start.cast(), len).to_vec())
+        }
+    }
+
+    pub fn is_declaration(self) -> bool {
+        // SAFETY: it is a symbol.
+        self.is_symbol() && unsafe { core::LLVMIsDeclaration(self.0) } != 0
+    }
+
+    pub fn is_thread_local(self) -> bool {
+        // SAFETY: it is a variable.
+        self.is_variable() && unsafe { core::LLVMIsThreadLocal(self.0) } != 0
+    }
+
+    pub fn linkage(self) -> Option<LLVMLinkage> {
+        // SAFETY: it is a symbol.
+        self.is_symbol().then(|| unsafe { core::LLVMGetLinkage(self.0) })
+    }
+
+    /// The type of a function itself, or of a variable's content.
+    pub fn content_type(self) -> Option<LLVMTypeRef> {
+        // SAFETY: it is a symbol.
+        self.is_symbol().then(|| unsafe { core::LLVMGlobalGetValueType(self.0) })
+    }
+
+    pub fn calling_convention(self) -> Option<u32> {
+        // SAFETY: it is a function.
+        self.is_function().then(|| unsafe { core::LLVMGetFunctionCallConv(self.0) })
+    }
+
+    pub fn has_side_effects(self) -> bool {
+        // SAFETY: it is inline assembly.
+        self.is_inline_asm() && unsafe { core::LLVMGetInlineAsmHasSideEffects(self.0) } != 0
+    }
+
+    /// Whether it is inline assembly without an instruction.
+    pub fn is_empty_asm(self) -> bool {
+        let mut len = 1;
+        if self.is_inline_asm() {
+            // SAFETY: it is inline assembly.
+            unsafe { core::LLVMGetInlineAsmAsmString(self.0, &mut len) };
+        }
+        len == 0
+    }
+
+    /// Whether a function has this attribute, such as `noreturn`.
+    pub fn has_attribute(self, name: &str) -> bool {
+        let index = LLVMAttributeFunctionIndex;
+        // SAFETY: it is a function.
+        self.is_function()
+            && !unsafe { core::LLVMGetEnumAttributeAtIndex(self.0, index, kind_of(name)) }.is_null()
+    }
+}
+
+/// Changes. Each does nothing to a kind of value that it is not for.
+impl<'m> Value<'m> {
+    pub fn set_name(self, name: &str) {
+        // SAFETY: LLVM copies the bytes.
+        unsafe { core::LLVMSetValueName2(self.0, name.as_ptr().cast(), name.len()) };
+    }
+
+    pub fn set_linkage(self, linkage: LLVMLinkage) {
+        if self.is_symbol() {
+            // SAFETY: it is a symbol.
+            unsafe { core::LLVMSetLinkage(self.0, linkage) };
+        }
+    }
+
+    /// For a function or a call.
+    pub fn add_attribute(self, context: &Context, name: &str) {
+        let index = LLVMAttributeFunctionIndex;
+        // SAFETY: the attribute is of the value's context, and each call is for its kind of value.
+        unsafe {
+            let attribute = core::LLVMCreateEnumAttribute(context.raw(), kind_of(name), 0);
+            if self.is_function() {
+                core::LLVMAddAttributeAtIndex(self.0, index, attribute);
+            } else if self.is_call() {
+                core::LLVMAddCallSiteAttribute(self.0, index, attribute);
+            }
+        }
+    }
+
+    /// For a function. The name is that of an attribute with or without quotes.
+    pub fn remove_attribute(self, name: &str) {
+        if !self.is_function() {
+            return;
+        }
+        let index = LLVMAttributeFunctionIndex;
+        let len = name.len() as u32;
+        // SAFETY: it is a function.
+        unsafe {
+            match kind_of(name) {
+                0 => {
+                    core::LLVMRemoveStringAttributeAtIndex(self.0, index, name.as_ptr().cast(), len)
+                }
+                kind => core::LLVMRemoveEnumAttributeAtIndex(self.0, index, kind),
+            }
+        }
+    }
+
+    /// For a call, and one of LLVM's own attributes.
+    pub fn remove_call_attribute(self, name: &str) {
+        if self.is_call() {
+            // SAFETY: it is a call.
+            unsafe {
+                core::LLVMRemoveCallSiteEnumAttribute(
+                    self.0,
+                    LLVMAttributeFunctionIndex,
+                    kind_of(name),
+                )
+            };
+        }
+    }
+
+    /// Gives a function or a call C's convention.
+    pub fn use_plain_convention(self) {
+        // SAFETY: each call is made for its kind of value.
+        unsafe {
+            if self.is_function() {
+                core::LLVMSetFunctionCallConv(self.0, 0);
+            } else if self.is_call() {
+                core::LLVMSetInstructionCallConv(self.0, 0);
+            }
+        }
+    }
+
+    /// For a function that no longer catches anything.
+    pub fn remove_personality(self) {
+        if self.is_function() {
+            // SAFETY: it is a function, and null is none.
+            unsafe { core::LLVMSetPersonalityFn(self.0, null_mut()) };
+        }
+    }
+
+    /// Makes this function the one that the other's debug info describes.
+    pub fn take_debug_info(self, other: Self) {
+        if self.is_function() && other.is_function() {
+            // SAFETY: both are functions, and null is none.
+            unsafe {
+                debuginfo::LLVMSetSubprogram(self.0, debuginfo::LLVMGetSubprogram(other.0));
+                debuginfo::LLVMSetSubprogram(other.0, null_mut());
+            }
+        }
+    }
+
+    pub fn add_fast_math_flags(self, flags: LLVMFastMathFlags) {
+        // SAFETY: flags are set only where LLVM says that they can be.
+        unsafe {
+            if self.is_instruction() && core::LLVMCanValueUseFastMathFlags(self.0) != 0 {
+                core::LLVMSetFastMathFlags(self.0, core::LLVMGetFastMathFlags(self.0) | flags);
+            }
+        }
+    }
+
+    /// Does nothing unless the two have the same type.
+    pub fn replace_uses(self, with: Self) {
+        if self.ty() == with.ty() {
+            // SAFETY: the types are the same.
+            unsafe { core::LLVMReplaceAllUsesWith(self.0, with.0) };
+        }
+    }
+
+    /// For an instruction that nothing uses.
+    pub fn erase(self) {
+        if self.is_instruction() && self.users().is_empty() {
+            // SAFETY: nothing refers to it.
+            unsafe { core::LLVMInstructionEraseFromParent(self.0) };
+        }
+    }
+
+    /// The function of this name, which is declared with this type if the module has none.
+    pub fn declare(module: &'m Module, name: &str, ty: LLVMTypeRef) -> Self {
+        Self::function(module, name).unwrap_or_else(|| {
+            let name = CString::new(name).unwrap_or_default();
+            // SAFETY: the type is a function's, from this module's context.
+            Self(
+                unsafe { core::LLVMAddFunction(module.as_mut_ptr(), name.as_ptr(), ty) },
+                PhantomData,
+            )
+        })
+    }
+}
+
+/// Zero for a name that is not one of LLVM's own attributes.
+fn kind_of(name: &str) -> u32 {
+    // SAFETY: LLVM reads so many bytes.
+    unsafe { core::LLVMGetEnumAttributeKindForName(name.as_ptr().cast(), name.len()) }
+}
+
+/// # Safety
+/// LLVM allocated the string for the caller.
+unsafe fn take_message(message: *mut std::ffi::c_char) -> String {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let text = CStr::from_ptr(message).to_string_lossy().into_owned();
+        core::LLVMDisposeMessage(message);
+        text
+    }
+}
