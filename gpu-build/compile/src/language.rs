@@ -1,6 +1,6 @@
 //! What a language is: one trait, and what its methods give.
 
-use model::binary::Format;
+use model::binary::{Binary, Format};
 use model::compiled::Compiled;
 use model::error::Result;
 use model::inputs::Inputs;
@@ -24,6 +24,11 @@ pub trait Language: Sync {
 
     /// Makes the module's objects for each built target, and describes it for each declared one.
     fn compile(&self, plan: &ModulePlan, services: Services) -> Result<Output>;
+
+    /// Fails if the module from a bundle cannot serve this build, although its sources are the same.
+    fn accept_stored(&self, _: &Source, _: &Binary, _: Services) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// All that a language has to say about a module.

@@ -92,8 +92,9 @@ fn with_services<T>(
 fn languages() -> Languages {
     Languages {
         scanned: lang::scanned_extensions(),
-        profile: |path| lang::of(path).profile(),
-        reach: |source, triple, env| lang::of(&source.path).reach(source, triple, env),
+        profile: |source| lang::of(source).profile(),
+        reach: |source, triple, env| lang::of(source).reach(source, triple, env),
+        open_crate: lang::open_crate,
     }
 }
 

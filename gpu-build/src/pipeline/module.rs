@@ -27,7 +27,7 @@ pub(super) struct Built {
 pub(super) fn build(module: &PlannedModule, services: Services) -> Result<Built> {
     let env = services.env;
     let plan = &module.plan;
-    let output = lang::of(&plan.source().path).compile(plan, services)?;
+    let output = lang::of(plan.source()).compile(plan, services)?;
     let Output { objects, views, facts, mut inputs, said, compiler } = output;
     for warning in &said.warnings {
         env.warn(warning);
@@ -93,10 +93,12 @@ fn keep_intermediates(plan: &ModulePlan, all: &[Compiled], out_dir: &OutDir) -> 
 
 fn warn_if_empty(plan: &ModulePlan, interface: &Interface, env: &Env) {
     if interface.kernels.is_empty() {
-        env.warn(&format!(
-            "{} defines no kernels. A template needs `instances`; a file that is only included needs `exclude`",
-            plan.source().path.display()
-        ));
+        let source = plan.source();
+        let cure = match source.rust_crate {
+            Some(_) => "A kernel needs `#[kernel]`, and a generic one needs `instances` too",
+            None => "A template needs `instances`; a file that is only included needs `exclude`",
+        };
+        env.warn(&format!("{} defines no kernels. {cure}", source.path.display()));
     }
 }
 

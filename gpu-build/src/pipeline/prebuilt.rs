@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use compile::Services;
+use compile::{Services, lang};
 use model::error::{self, Error, Result};
 use model::options::CompileOptions;
 use services::env::Env;
@@ -61,7 +61,11 @@ pub(super) fn look_up(
         Ok(bundle) => bundle,
         Err(unreadable) => return Ok(Stored::Mismatch(unreadable)),
     };
-    let changes = changes(&bundle, build, modules, services);
+    let mut changes = changes(&bundle, build, modules, services);
+    // Documentation launches nothing, and does without this check's compile.
+    if changes.is_empty() && services.env.var("DOCS_RS").is_none() {
+        changes = refusals(&bundle, modules, services);
+    }
     if !changes.is_empty() {
         return Ok(Stored::Mismatch(bundle::mismatch(&path, changes)));
     }
@@ -116,6 +120,19 @@ fn changes(
         changes.extend(plan::unmet_wish(build_archs.unwrap_or("portable"), &bundle.targets, env));
     }
     changes
+}
+
+/// Why their languages cannot use the bundle's modules here, although nothing has changed.
+fn refusals(bundle: &Bundle, modules: &[ModuleRequest], services: Services) -> Vec<String> {
+    let mut refusals = Vec::new();
+    for ModuleRequest { settings, .. } in modules {
+        let source = &settings.sources[0];
+        for stored in bundle.contents.modules.iter().filter(|stored| stored.path == settings.path) {
+            let accepted = lang::of(source).accept_stored(source, stored, services);
+            refusals.extend(accepted.err().map(|refusal| refusal.to_string()));
+        }
+    }
+    refusals
 }
 
 /// For modules that came from the bundle.

@@ -3,6 +3,7 @@
 use model::error::{self, Result};
 use model::language::{Ability, Production, Profile};
 use model::options::CompilerChoice;
+use model::paths;
 use model::plan::ModulePlan;
 use model::target::Vendor;
 use model::text::{is_identifier, is_made_of, list};
@@ -13,7 +14,7 @@ use crate::settings::Layered;
 pub(super) fn linkable(plan: &ModulePlan, languages: &Languages) -> Result<()> {
     let fail = |problem: &str| Err(error::setting(format!("module({:?})", plan.name), problem));
     for source in &plan.sources {
-        if !(languages.profile)(&source.path).has(Ability::Linking) {
+        if !(languages.profile)(source).has(Ability::Linking) {
             let file = source.path.display();
             return fail(&format!(
                 "only CUDA sources can be linked, and {file} is not one. Give it a module of its own"
@@ -43,7 +44,7 @@ pub(super) fn fits_language(
     if let Some((kernel, _)) = own.signatures.first()
         && !profile.has(Ability::StatedSignatures)
     {
-        let problem = format!("{file} is C++, whose types come from the compiler");
+        let problem = format!("the types in {file} come from the compiler");
         problems.push(error::setting(format!("signature({kernel:?}, …)"), problem));
     }
     if let Some(name) = &own.gpu_module
@@ -51,6 +52,10 @@ pub(super) fn fits_language(
     {
         problems
             .push(error::setting(format!("gpu_module({name:?})"), format!("{file} is not MLIR")));
+    }
+    if !own.cargo_features.is_empty() && !profile.has(Ability::CargoFeatures) {
+        let problem = format!("it is for a `rust_crate`, and {file} is not one");
+        problems.push(error::setting("cargo_features(…)", problem));
     }
     if let Some(name) = &options.section
         && (name.is_empty() || !is_made_of(name, "_.,$-"))
@@ -68,8 +73,11 @@ pub(super) fn fits_language(
     }
     if profile.production == Production::Custom && names.is_empty() {
         let known = list(languages.scanned.iter().map(|extension| format!(".{extension}")));
-        let problem =
-            format!("a source's name must end in {known} or .cuh. Use `embed` for other files");
+        let cure = match paths::extension(&sources[0].path).as_str() {
+            "rs" | "toml" => "For kernels in Rust, give their crate's folder to `rust_crate`",
+            _ => "Use `embed` for other files",
+        };
+        let problem = format!("a source's name must end in {known} or .cuh. {cure}");
         problems.push(error::in_source(&sources[0].path, problem));
     }
     error::none_of(problems)

@@ -55,8 +55,12 @@ pub(crate) fn request(
     let patterns = gather(build.patterns.iter().map(|settings| pattern(settings, &found, env)))?;
     let mut modules = Vec::new();
     for found in found {
-        let settings = layer(found, build, &patterns);
-        let profile = (languages.profile)(&settings.sources[0].path);
+        let rust_crate = found.module.and_then(|module| module.rust_crates.first());
+        let mut settings = layer(found, build, &patterns);
+        if let Some(path) = rust_crate {
+            settings.sources.push(sources.of_crate(path, &settings.own)?);
+        }
+        let profile = (languages.profile)(&settings.sources[0]);
         let options = options::resolve(&settings.options, profile.flags, goal, env, out_dir);
         modules.push(ModuleRequest { settings, profile, options });
     }
@@ -69,7 +73,7 @@ pub(crate) fn request(
 fn pattern(settings: &Module, found: &[Found], env: &Env) -> Result<Pattern> {
     let fail = |problem: &str| error::setting(format!("modules({:?})", settings.name), problem);
     let pattern = Pattern::new(&settings.name).map_err(|cause| fail(&cause.to_string()))?;
-    if !settings.inputs.is_empty() {
+    if !settings.inputs.is_empty() || !settings.rust_crates.is_empty() {
         return Err(fail("it gives options to modules that exist, and cannot add a source"));
     }
     if !found.iter().any(|found| pattern.matches(&found.path.join("::"))) {

@@ -6,17 +6,20 @@ use std::path::{Path, PathBuf};
 use model::error::{self, Result, gather};
 use model::language::Production;
 use model::plan::Source;
+use model::rust_crate::CrateRequest;
 use services::env::Env;
 use services::files;
 use services::out_dir::OutDir;
 
 use super::Languages;
+use super::options::split;
 use super::scan::{Scanner, identity, stem};
 use crate::settings::{Bitcode, Build, Input, Library, Module};
 
 /// A module's sources.
 pub(super) struct Found<'a> {
     pub path: Vec<String>,
+    /// There is none yet for a crate.
     pub sources: Vec<Source>,
     /// The call of `module` that named it, if one did.
     pub module: Option<&'a Module>,
@@ -82,8 +85,14 @@ impl<'a> Sources<'a> {
         if path.iter().any(String::is_empty) {
             return fail("the name, or a part of it, is empty");
         }
-        if module.inputs.is_empty() {
-            return fail("it has no source. Call `file` or `source` in its closure");
+        let count = module.inputs.len() + module.rust_crates.len();
+        if count == 0 {
+            return fail("it has no source. Call `file`, `source` or `rust_crate` in its closure");
+        }
+        if count > 1 && !module.rust_crates.is_empty() {
+            return fail(
+                "a crate is a module by itself. Give each other source a module of its own",
+            );
         }
         let sources = gather(module.inputs.iter().map(|input| self.load(input, &module.name)))?;
         Ok(Found { sources: without_repeats(sources), path, module: Some(module) })
@@ -110,12 +119,30 @@ impl<'a> Sources<'a> {
                 self.env.shorten(&self.write(file_name, text, module)?)
             }
         };
-        let content = files::read(&path)?;
-        self.env.watch_file(&path);
-        if (self.languages.profile)(&path).production == Production::Compiled {
-            files::check_encoding(&path, &content)?;
+        let source = Source { content: files::read(&path)?.into(), path, rust_crate: None };
+        self.env.watch_file(&source.path);
+        if (self.languages.profile)(&source).production == Production::Compiled {
+            files::check_encoding(&source.path, &source.content)?;
         }
-        Ok(Source { path, content: content.into() })
+        Ok(source)
+    }
+
+    /// `settings` are all of its module's, since they may choose its features.
+    pub fn of_crate(&self, path: &Path, settings: &Module) -> Result<Source> {
+        let mut features = Vec::new();
+        for word in split("cargo_features", &settings.cargo_features)? {
+            features.extend(word.split(',').filter(|name| !name.is_empty()).map(str::to_owned));
+        }
+        let request = CrateRequest {
+            path,
+            features: (!settings.cargo_features.is_empty()).then_some(features),
+            folder: self.folder_for("crates", &settings.name),
+        };
+        (self.languages.open_crate)(&request, self.env)
+    }
+
+    fn folder_for(&self, kind: &str, module: &str) -> PathBuf {
+        self.out_dir.own(kind).join(module.replace([':', '/', '\\', '.'], "_"))
     }
 
     /// Compilers take files, so a text that the script made becomes one.
@@ -124,8 +151,7 @@ impl<'a> Sources<'a> {
             let problem = "give a file name with no folder, such as `tables.cu`";
             return Err(error::setting(format!("source({file_name:?}, …)"), problem));
         }
-        let folder = self.out_dir.own("sources").join(module.replace([':', '/', '\\', '.'], "_"));
-        let path = folder.join(file_name);
+        let path = self.folder_for("sources", module).join(file_name);
         files::write(&path, text)?;
         Ok(path)
     }

@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use model::plan::{Instance, Source};
+use model::rust_crate::RustCrate;
 
-use super::{LibraryOnly, Options};
+use super::{Arguments, LibraryOnly, Options, Words};
 
 /// One source, or several that are linked, with options of its own; see [`Build::module`](crate::Build::module).
 ///
@@ -14,6 +15,8 @@ use super::{LibraryOnly, Options};
 pub struct Module {
     pub(crate) name: String,
     pub(crate) inputs: Vec<Input>,
+    pub(crate) rust_crates: Vec<PathBuf>,
+    pub(crate) cargo_features: Vec<Words>,
     pub(crate) min_arch: Option<String>,
     pub(crate) instances: Vec<Instance>,
     /// What `instances` was given, with its braces.
@@ -44,11 +47,19 @@ pub(crate) struct Layered {
     pub library: Option<LibraryOnly>,
 }
 
+impl Layered {
+    pub(crate) fn rust_crate(&self) -> Option<&RustCrate> {
+        self.sources[0].rust_crate.as_deref()
+    }
+}
+
 impl Module {
     pub(crate) fn new(name: String) -> Self {
         Self {
             name,
             inputs: Vec::new(),
+            rust_crates: Vec::new(),
+            cargo_features: Vec::new(),
             min_arch: None,
             instances: Vec::new(),
             instance_patterns: Vec::new(),
@@ -68,6 +79,7 @@ impl Module {
         self.options = Options { archs, ..self.options.under(&top.options) };
         self.min_arch = top.min_arch.clone().or(self.min_arch);
         self.gpu_module = top.gpu_module.clone().or(self.gpu_module);
+        self.cargo_features.extend_from_slice(&top.cargo_features);
         self.instances.extend_from_slice(&top.instances);
         self.instance_patterns.extend_from_slice(&top.instance_patterns);
         self.families.extend_from_slice(&top.families);
@@ -108,6 +120,22 @@ impl Module {
         self
     }
 
+    /// Makes the module of the `#[kernel]` functions in a Rust crate. It needs the feature `llvm`.
+    ///
+    /// `path` is the crate's folder. Publishing leaves out a crate that is inside another, so where the
+    /// folder is gone, the same crate is taken from among this one's dependencies.
+    pub fn rust_crate(&mut self, path: impl AsRef<Path>) -> &mut Self {
+        self.rust_crates.push(path.as_ref().to_owned());
+        self
+    }
+
+    /// Builds the crate of [`rust_crate`](Self::rust_crate) with these features, in place of those
+    /// that this crate's manifest gives it. Its default features are on unless that turns them off.
+    pub fn cargo_features(&mut self, features: impl Arguments) -> &mut Self {
+        self.cargo_features.push(features.into_words());
+        self
+    }
+
     /// Builds the module only for the build's targets from this one up, such as `"80"`.
     pub fn min_arch(&mut self, arch: impl Into<String>) -> &mut Self {
         self.min_arch = Some(arch.into());
@@ -119,6 +147,8 @@ impl Module {
     /// `pattern` is C++ at global scope, in which braces multiply out. So
     /// `"shift<{float,__half},{64,128}>"` is four instances. A module may ask for up to 10,000. In a
     /// module of several files, the first must define the template.
+    ///
+    /// For a [`rust_crate`](Self::rust_crate) it is Rust at the crate's root: `"shift<{f32,f16},64>"`.
     pub fn instances(&mut self, pattern: impl Into<String>) -> &mut Self {
         self.instance_patterns.push(pattern.into());
         self

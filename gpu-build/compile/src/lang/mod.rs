@@ -7,20 +7,25 @@ mod image;
 mod ir;
 mod mlir;
 mod ptx;
-
-use std::path::Path;
+mod rust;
 
 use model::paths;
+use model::plan::Source;
+pub use rust::open as open_crate;
 
 use crate::language::Language;
 
-/// Messages list extensions in this order.
+/// Those whose sources are files. Messages list extensions in this order.
 pub const ALL: &[&dyn Language] =
     &[&cuda::Cuda, &ptx::Ptx, &image::Image, &ir::LlvmIr, &mlir::Mlir, &hip::Hip];
 
-/// The language of a source, by its extension. A file of no language is left to custom targets.
-pub fn of(path: &Path) -> &'static dyn Language {
-    let extension = paths::extension(path);
+/// The language of a source. A file's goes by its extension, and one of no language is left to
+/// custom targets.
+pub fn of(source: &Source) -> &'static dyn Language {
+    if source.rust_crate.is_some() {
+        return &rust::Rust;
+    }
+    let extension = paths::extension(&source.path);
     let has_extension = |language: &&dyn Language| {
         let profile = language.profile();
         profile.scanned.contains(&&*extension) || profile.named.contains(&&*extension)

@@ -21,6 +21,6 @@ pub(crate) fn require_llvm(_: &Env) -> Result<()> {
 
 #[cfg(not(feature = "llvm"))]
 pub(crate) fn llvm_is_off() -> model::error::Error {
-    let cure = "LLVM IR, MLIR and AMD targets need it. In Cargo.toml, give gpu-build `features = [\"llvm\"]`.";
+    let cure = "Kernels in Rust, LLVM IR, MLIR and AMD targets need it. In Cargo.toml, give gpu-build `features = [\"llvm\"]`.";
     model::error::not_found("LLVM", vec!["the `llvm` feature: it is off".into()], cure)
 }

@@ -54,6 +54,12 @@ impl Env {
         raw(name)
     }
 
+    /// The names of the variables that are set, for choosing which a child inherits.
+    #[allow(clippy::disallowed_methods, reason = "this is the door")]
+    pub fn names() -> Vec<OsString> {
+        std::env::vars_os().map(|(name, _)| name).collect()
+    }
+
     pub fn is_cross(&self) -> bool {
         self.is_build_script() && Self::from_cargo("HOST") != Self::from_cargo("TARGET")
     }

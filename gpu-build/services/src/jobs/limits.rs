@@ -41,6 +41,10 @@ impl Limits {
         lock(&self.all).push(Limit { owner: owner.map(str::to_owned), room: most });
     }
 
+    pub fn apply_to(&self, owner: &str) -> bool {
+        lock(&self.all).iter().any(|limit| limit.covers(owner))
+    }
+
     /// Waits until there is room for one.
     pub fn one(&self, owner: &str) -> Permit<'_> {
         let waited = self.freed.wait_while(lock(&self.all), |all| room(all, owner) == 0);

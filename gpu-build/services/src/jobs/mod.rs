@@ -34,6 +34,7 @@ pub struct Cost(pub u64);
 
 pub struct Jobs {
     shared: Arc<Shared>,
+    client: Client,
     helper: HelperThread,
     /// How many compilers may run at once, at most.
     pub width: usize,
@@ -85,8 +86,8 @@ impl Jobs {
         let shared = Arc::new(Shared::default());
         let receiver = shared.clone();
         // Without tokens the build still advances, on the one that the process owns.
-        let helper = client.into_helper_thread(move |token| receiver.offer(token.ok()))?;
-        Ok(Self { shared, helper, width })
+        let helper = client.clone().into_helper_thread(move |token| receiver.offer(token.ok()))?;
+        Ok(Self { shared, client, helper, width })
     }
 
     /// Waits until no longer job is waiting and a token is free.

@@ -1,6 +1,7 @@
 //! Runs a build's heavy jobs, each in a slot and a scratch folder of its own, and times them.
 
 use std::fmt;
+use std::process::Command;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
@@ -107,6 +108,21 @@ impl Runner {
         let slots = self.jobs.idle_slots(permit.count);
         permit.keep(slots.len());
         IdleSlots { slots, _permit: permit }
+    }
+
+    /// Lets a Cargo that a job runs start more compilers. It joins the jobserver, unless `max_jobs`
+    /// applies. Then it gets the slots that are idle now, which the result holds.
+    pub fn share_with_cargo(&self, owner: &str, cargo: &mut Command) -> Option<IdleSlots<'_>> {
+        if !self.limits.apply_to(owner) {
+            self.jobs.client.configure(cargo);
+            return None;
+        }
+        let slots = self.idle_slots(owner, self.jobs.width);
+        for name in ["CARGO_MAKEFLAGS", "MAKEFLAGS", "MFLAGS"] {
+            cargo.env_remove(name);
+        }
+        cargo.arg(format!("--jobs={}", slots.threads()));
+        Some(slots)
     }
 
     /// How many jobs of this owner could start right now, from 1 to `most`.

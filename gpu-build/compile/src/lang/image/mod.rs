@@ -32,7 +32,7 @@ impl Language for Image {
     }
 
     fn compile(&self, plan: &ModulePlan, services: Services) -> Result<Output> {
-        let Source { path, content } = plan.source();
+        let Source { path, content, .. } = plan.source();
         let is_fatbin = paths::extension(path) == "fatbin";
         let format = if is_fatbin { Format::Fatbin } else { Format::Cubin };
         let key = Key::new("ready-made").with(&format).with(content);

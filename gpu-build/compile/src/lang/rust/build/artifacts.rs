@@ -1,0 +1,125 @@
+//! The files that a run of Cargo made, or found up to date.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use formats::dep_info::{self, DepInfo};
+use model::digest::Digest;
+use model::error::{self, Result};
+use model::paths::{extension, folder_of};
+use model::rust_crate::{Package, RustCrate};
+use services::files;
+
+#[derive(Default)]
+pub(super) struct Artifacts {
+    /// The library of each package that is compiled for the target, by the package's index.
+    pub libraries: BTreeMap<usize, PathBuf>,
+    /// The folders in which rustc finds those, and macros.
+    pub folders: BTreeSet<PathBuf>,
+    pub compiles: Vec<Compile>,
+    /// The `OUT_DIR` of each build script, with the index of its package.
+    pub scripts: Vec<(usize, PathBuf)>,
+}
+
+/// One run of rustc, for a library, a macro or a build script.
+pub(super) struct Compile {
+    pub package: usize,
+    output: PathBuf,
+    is_script: bool,
+    /// Whether Cargo found that it need not run.
+    is_fresh: bool,
+}
+
+impl Compile {
+    /// What it read, with whole paths.
+    pub fn dep_info(&self, package: &Package) -> Result<DepInfo> {
+        let text = files::read(&self.dep_info_path())?;
+        let mut info = dep_info::parse(&String::from_utf8_lossy(&text));
+        info.files = info.files.iter().map(|file| package.folder.join(file)).collect();
+        Ok(info)
+    }
+
+    /// A script has a folder of its own, in which Cargo reports it by another name than rustc's.
+    fn dep_info_path(&self) -> PathBuf {
+        let folder = folder_of(&self.output);
+        let stem = self.output.file_stem().unwrap_or_default().to_string_lossy();
+        let of_script = || {
+            files::entries(folder)
+                .iter()
+                .map(std::fs::DirEntry::path)
+                .find(|path| extension(path) == "d")
+        };
+        let found = self.is_script.then(of_script).flatten();
+        found.unwrap_or_else(|| {
+            folder.join(format!("{}.d", stem.strip_prefix("lib").unwrap_or(&stem)))
+        })
+    }
+}
+
+impl Artifacts {
+    /// `messages` are Cargo's, and `for_target` is the folder of what is compiled for the target.
+    pub fn read(messages: &[u8], rust_crate: &RustCrate, for_target: &Path) -> Self {
+        let mut artifacts = Self::default();
+        let messages = String::from_utf8_lossy(messages);
+        for message in messages.lines().filter_map(|line| jzon::parse(line).ok()) {
+            let is_its_package =
+                |package: &Package| message["package_id"].as_str() == Some(&package.id);
+            let Some(package) = rust_crate.packages.iter().position(is_its_package) else {
+                continue;
+            };
+            if let Some(folder) = message["out_dir"].as_str() {
+                artifacts.scripts.push((package, folder.into()));
+            }
+            let outputs = Vec::from_iter(
+                message["filenames"].members().filter_map(|name| name.as_str()).map(Path::new),
+            );
+            let Some(output) =
+                outputs.iter().find(|path| extension(path) == "rlib").or(outputs.first())
+            else {
+                continue;
+            };
+            let is_script = message["target"]["kind"][0] == "custom-build";
+            if !is_script {
+                artifacts.folders.insert(folder_of(output).to_owned());
+                if output.starts_with(for_target) {
+                    artifacts.libraries.insert(package, output.to_path_buf());
+                }
+            }
+            let is_fresh = message["fresh"] == true;
+            artifacts.compiles.push(Compile {
+                package,
+                output: output.to_path_buf(),
+                is_script,
+                is_fresh,
+            });
+        }
+        artifacts
+    }
+
+    /// Cargo goes by the times of files, and misses an edit that kept an old one. So the content that
+    /// each library was made from is noted beside it. This removes those whose sources now have
+    /// another, and gives whether there was any.
+    pub fn discard_stale(&self, rust_crate: &RustCrate) -> Result<bool> {
+        let mut has_discarded = false;
+        for compile in self.compiles.iter().filter(|compile| !compile.is_script) {
+            let package = &rust_crate.packages[compile.package];
+            if !package.is_local {
+                continue;
+            }
+            let mut contents = Vec::new();
+            for file in compile.dep_info(package)?.files {
+                contents.push(std::fs::read(file).ok().map(|bytes| Digest::of(&bytes)));
+            }
+            let now = Digest::of_value(&contents).to_string();
+            let note = compile.output.with_extension("sources");
+            if !compile.is_fresh {
+                files::write(&note, now.as_bytes())?;
+            } else if std::fs::read_to_string(&note).ok() != Some(now) {
+                std::fs::remove_file(&compile.output)
+                    .map_err(error::io("remove", &compile.output))?;
+                has_discarded = true;
+            }
+        }
+        Ok(has_discarded)
+    }
+}

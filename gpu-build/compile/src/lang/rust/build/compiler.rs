@@ -1,0 +1,313 @@
+//! Runs Cargo on a crate of kernels, and rustc on the small crates that are generated beside it.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use model::digest::Digest;
+use model::error::{self, Error, Result};
+use model::plan::Source;
+use model::rust_crate::RustCrate;
+use services::cache::Key;
+use services::env::Env;
+use services::files;
+use services::jobs::{Cost, Job, Stage};
+use services::process::{self, Finished};
+use services::scratch::Scratch;
+
+use super::super::cargo;
+use super::artifacts::Artifacts;
+use crate::backend::messages;
+use crate::context::Services;
+
+/// rustc's own optimiser copies barriers into branches, and LLVM's would optimise for the host. The
+/// mangling gives generic functions names that show their arguments.
+const DEVICE_FLAGS: [&str; 8] = [
+    "--cfg=gpu_device",
+    "-Copt-level=0",
+    "-Cno-prepopulate-passes",
+    "-Csymbol-mangling-version=v0",
+    "-Cdebug-assertions=off",
+    "-Coverflow-checks=off",
+    "-Cpanic=abort",
+    "-Ccodegen-units=1",
+];
+
+/// With `lto`, libraries hold bitcode and no machine code. The two sides have profiles that share a
+/// folder, and so the macros, but that differ, so that neither's crates replace the other's.
+const PROFILES: [&str; 7] = [
+    "release.lto=true",
+    "release.opt-level=3",
+    "release.debug=false",
+    "release.incremental=false",
+    "release.codegen-units=1",
+    "release.panic='abort'",
+    "bench.opt-level=1",
+];
+
+/// Cargo takes seconds where other compilers take tenths, so it starts first.
+const COST: Cost = Cost(u64::MAX / 2);
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Side {
+    Device,
+    /// The crate as the host's program has it. It is only checked, for the layout of its types.
+    Host,
+}
+
+pub(super) struct Compiler<'a> {
+    pub rust_crate: &'a RustCrate,
+    pub has_lines: bool,
+    pub services: Services<'a>,
+    source: &'a Source,
+    owner: &'a str,
+}
+
+impl<'a> Compiler<'a> {
+    /// `source` is a crate's, and `owner` is the name of its module.
+    pub fn new(
+        source: &'a Source,
+        owner: &'a str,
+        has_lines: bool,
+        services: Services<'a>,
+    ) -> Self {
+        let rust_crate =
+            source.rust_crate.as_deref().expect("only a crate is given to this language");
+        Self { rust_crate, has_lines, services, source, owner }
+    }
+
+    pub fn refusal(&self, output: String) -> Error {
+        error::refusal(&self.source.path, Vec::new(), output)
+    }
+
+    pub fn layout_error(&self, problem: String) -> Error {
+        error::layout(&self.source.path, problem)
+    }
+
+    pub fn job<T>(&self, stage: Stage, work: impl FnOnce(&Scratch) -> Result<T>) -> Result<T> {
+        self.services.runner.run(Job { owner: self.owner, target: None, stage, cost: COST }, work)
+    }
+
+    /// Modules share Cargo's target folder. It is taken before any slot, which another holder may need.
+    pub fn take_turn(&self) -> Option<std::fs::File> {
+        files::lock_folder(&self.target_folder())
+    }
+
+    /// Adds all that the result depends on, but for the files and variables that rustc reads.
+    pub fn add_to(&self, key: Key) -> Result<Key> {
+        let RustCrate { packages, in_host, features, host_features, workspace, .. } =
+            self.rust_crate;
+        let env = self.services.env;
+        let mut key = key.with(&self.ask("--version")?).with(features).with(host_features);
+        for side in [Side::Device, Side::Host] {
+            key = key.with(&self.triple(side)).with(&self.flags(side));
+        }
+        key = key.with(&env.root.strip_prefix(workspace).ok().map(Path::to_owned));
+        key = key.with(&self.rust_crate.has_default_features);
+        for package in packages {
+            // A folder outside the crate stays whole, so that no other checkout's files stand for these.
+            let place = env.shorten(&package.folder);
+            let id = (!package.is_local).then_some(&package.id);
+            // A manifest may take these two from the workspace's.
+            key = key.with(&(place, id)).with(&(&package.version, &package.summary));
+            for dependency in &package.dependencies {
+                key = key.with(&(&dependency.name, dependency.package));
+            }
+        }
+        for dependency in in_host {
+            key = key.with(&(&dependency.name, dependency.package));
+        }
+        Ok(key)
+    }
+
+    fn triple(&self, side: Side) -> String {
+        match side {
+            Side::Device => self.services.env.host_triple(),
+            Side::Host => self.services.env.target_triple(),
+        }
+    }
+
+    /// The host's own build shows the warnings. Of the user's flags, a GPU gets only `--cfg`.
+    fn flags(&self, side: Side) -> Vec<String> {
+        let encoded = Env::from_cargo("CARGO_ENCODED_RUSTFLAGS");
+        let given = Vec::from_iter(encoded.iter().flat_map(|all| all.split('\x1f')));
+        let mut flags = vec!["--cap-lints=allow".to_owned()];
+        if side == Side::Host {
+            let checks = if self.services.env.is_unoptimised() { "on" } else { "off" };
+            flags.push(format!("-Cdebug-assertions={checks}"));
+            flags.extend(given.into_iter().map(str::to_owned));
+            return flags;
+        }
+        flags.extend(DEVICE_FLAGS.map(str::to_owned));
+        flags.extend(self.has_lines.then(|| "-Cdebuginfo=line-tables-only".to_owned()));
+        for (index, flag) in given.iter().enumerate() {
+            let follows_cfg = index > 0 && given[index - 1] == "--cfg";
+            let cfg = flag.strip_prefix("--cfg=").or(follows_cfg.then_some(flag));
+            flags.extend(cfg.map(|cfg| format!("--cfg={cfg}")));
+        }
+        flags
+    }
+
+    /// With these, a path in a message starts at the workspace or at a package's own folder.
+    fn remappings(&self) -> Vec<String> {
+        let RustCrate { packages, workspace, .. } = self.rust_crate;
+        let mut folders = BTreeSet::from([&**workspace]);
+        for package in packages {
+            if !package.is_local || !package.folder.starts_with(workspace) {
+                folders.extend(package.folder.parent());
+            }
+        }
+        // The last that fits is used, and a folder sorts after those that hold it.
+        folders.iter().map(|folder| format!("--remap-path-prefix={}=", folder.display())).collect()
+    }
+
+    /// Other flags would make Cargo build all the crates again, so each set has a folder.
+    fn target_folder(&self) -> PathBuf {
+        let digest = Digest::of_value(&(self.flags(Side::Device), self.remappings()));
+        self.services.out_dir.path.join(format!("cargo-{digest:.8}.d"))
+    }
+
+    pub fn build(&self, side: Side) -> Result<Artifacts> {
+        let artifacts = self.run_cargo(side)?;
+        if artifacts.discard_stale(self.rust_crate)? {
+            let rebuilt = self.run_cargo(side)?;
+            rebuilt.discard_stale(self.rust_crate)?;
+            return Ok(rebuilt);
+        }
+        Ok(artifacts)
+    }
+
+    fn run_cargo(&self, side: Side) -> Result<Artifacts> {
+        let RustCrate { manifest, working_folder, .. } = self.rust_crate;
+        let (subcommand, choices) = match side {
+            Side::Device => ("build", ["--profile=release", "--features=device"]),
+            Side::Host => ("check", ["--profile=bench", "--features=host"]),
+        };
+        let folder = self.target_folder();
+        let triple = self.triple(side);
+        let mut command = cargo::cargo(subcommand, manifest, working_folder);
+        command.args(choices).args(["--offline", "--message-format=json-render-diagnostics"]);
+        // With a target, the flags do not reach macros and build scripts.
+        command.args(["--target", &triple, "--target-dir"]).arg(&folder);
+        command.args(PROFILES.map(|setting| format!("--config=profile.{setting}")));
+        command.env("CARGO_BUILD_BUILD_DIR", &folder).env("CARGO_INCREMENTAL", "0");
+        command.env(
+            "CARGO_ENCODED_RUSTFLAGS",
+            [self.flags(side), self.remappings()].concat().join("\x1f"),
+        );
+
+        let stage = if side == Side::Device { Stage::Compile } else { Stage::Reflect };
+        let finished = self.job(stage, |_| {
+            let _slots = self.services.runner.share_with_cargo(self.owner, &mut command);
+            process::run(&mut command)
+        })?;
+        if !finished.status.success() {
+            // No list of the files that were read is left, and an edit to any may be the cure.
+            for package in self.rust_crate.packages.iter().filter(|package| package.is_local) {
+                self.services.env.watch_folder(&package.folder, services::env::Watch::Always);
+            }
+            return Err(self.failure("Cargo", &finished, finished.stderr.trim().to_owned()));
+        }
+        let artifacts = Artifacts::read(&finished.stdout, self.rust_crate, &folder.join(triple));
+        if !artifacts.libraries.contains_key(&0) {
+            return Err(self.refusal(
+                "Cargo did not say where its library is. Run `cargo update gpu-build`".into(),
+            ));
+        }
+        Ok(artifacts)
+    }
+
+    pub fn failure(&self, tool: &str, finished: &Finished, output: String) -> Error {
+        match messages::abnormal_end(tool, finished) {
+            Some(hint) => error::breakdown(&self.source.path, Vec::new(), output, hint),
+            None => self.refusal(output),
+        }
+    }
+
+    /// rustc for a generated library, whose code can use the packages with these names and indices.
+    pub fn rustc(
+        &self,
+        side: Side,
+        file: &Path,
+        artifacts: &Artifacts,
+        externs: &[(&str, usize)],
+    ) -> Command {
+        let mut command = cargo::rustc(&self.rust_crate.working_folder);
+        command.arg(file).args(["--crate-type=rlib", "--edition=2024", "--error-format=json"]);
+        command
+            .args(["--target", &self.triple(side)])
+            .args(self.flags(side))
+            .args(self.remappings());
+        command.arg(format!("--remap-path-prefix={}=", model::paths::folder_of(file).display()));
+        for folder in &artifacts.folders {
+            command.arg("-L").arg(format!("dependency={}", folder.display()));
+        }
+        for (name, package) in externs {
+            if let Some(library) = artifacts.libraries.get(package) {
+                command.arg(format!("--extern={name}={}", library.display()));
+            }
+        }
+        command
+    }
+
+    /// The rlib of `core` and the others, all of which have bitcode too.
+    pub fn standard_library(&self) -> Result<(PathBuf, Vec<PathBuf>)> {
+        let folder = PathBuf::from(self.ask("--print=target-libdir")?);
+        let mut rlibs = Vec::from_iter(files::entries(&folder).iter().map(std::fs::DirEntry::path));
+        rlibs.retain(|path| model::paths::extension(path) == "rlib");
+        rlibs.sort();
+        let is_core = |path: &PathBuf| {
+            path.file_name().unwrap_or_default().to_string_lossy().starts_with("libcore-")
+        };
+        let Some(core) = rlibs.iter().position(is_core) else {
+            let cure = "Install Rust's standard library for this machine.";
+            return Err(error::not_found(
+                "Rust's `core`",
+                vec![folder.display().to_string()],
+                cure,
+            ));
+        };
+        Ok((rlibs.remove(core), rlibs))
+    }
+
+    fn ask(&self, question: &str) -> Result<String> {
+        let finished = process::run(cargo::rustc(&self.rust_crate.working_folder).arg(question))?;
+        if !finished.status.success() {
+            return Err(self.failure("rustc", &finished, finished.stderr.clone()));
+        }
+        Ok(String::from_utf8_lossy(&finished.stdout).trim().to_owned())
+    }
+}
+
+/// One of rustc's errors.
+pub(super) struct Diagnostic {
+    /// As rustc would have printed it.
+    pub text: String,
+    /// The lines that it is about in the generated file, from 0.
+    pub lines: Vec<usize>,
+}
+
+/// The errors of a run of [`Compiler::rustc`] on the file with this name.
+pub(super) fn diagnostics(finished: &Finished, file_name: &str) -> Vec<Diagnostic> {
+    let mut all = Vec::new();
+    for message in finished.stderr.lines().filter_map(|line| jzon::parse(line).ok()) {
+        if message["level"] != "error" || message["spans"].is_empty() {
+            continue;
+        }
+        let spans = message["spans"].members().filter(|span| span["file_name"] == file_name);
+        all.push(Diagnostic {
+            text: message["rendered"].as_str().unwrap_or_default().trim_end().to_owned(),
+            lines: spans.filter_map(|span| span["line_start"].as_usize()?.checked_sub(1)).collect(),
+        });
+    }
+    all
+}
+
+/// All that rustc said in such a run, as text.
+pub(super) fn rendered(finished: &Finished) -> String {
+    let render = |line: &str| match jzon::parse(line) {
+        Ok(message) => message["rendered"].as_str().unwrap_or_default().to_owned(),
+        Err(_) => format!("{line}\n"),
+    };
+    finished.stderr.lines().map(render).collect::<String>().trim().to_owned()
+}

@@ -1,0 +1,115 @@
+//! Compiles a crate of kernels, as far as that is the same for every GPU.
+
+mod artifacts;
+mod compiler;
+mod instances;
+mod layouts;
+mod public_paths;
+mod reading;
+
+use std::collections::BTreeMap;
+use std::time::SystemTime;
+
+use compiler::{Compiler, Side};
+use model::binary::Binary;
+use model::digest::{Blob, Digest};
+use model::error::Result;
+use model::inputs::Inputs;
+use model::options::DebugInfo;
+use model::plan::{ModulePlan, Source};
+use model::types::Definition;
+use services::cache::{Entry, Reading};
+use services::env::Env;
+use services::jobs::Stage;
+
+use crate::backend::llvm::rust::{Crates, Kernel};
+use crate::backend::llvm::{self, Llvm};
+use crate::context::Services;
+
+pub(super) struct Built {
+    pub bitcode: Blob,
+    pub described: Described,
+    pub inputs: Inputs,
+}
+
+pub(super) struct Described {
+    pub kernels: Vec<Kernel>,
+    /// For each instance, the index of its kernel.
+    pub instances: Vec<usize>,
+    /// The kernels' types that are not numbers or arrays of them, by their names in `type_name`.
+    pub types: BTreeMap<String, Definition>,
+    /// Those that macros and build scripts read, and a digest of the values that they had.
+    variables: Vec<String>,
+    values: Digest,
+}
+
+model::codec!(struct Described { kernels, instances, types, variables, values });
+
+pub(super) fn build(plan: &ModulePlan, services: Services) -> Result<Built> {
+    let Services { env, cache, .. } = services;
+    let llvm = llvm::get(env)?;
+    let has_lines = plan.options.debug != DebugInfo::None;
+    let compiler = Compiler::new(plan.source(), &plan.name, has_lines, services);
+    let mut key =
+        compiler.add_to(cache.with_own_code(llvm.identity().key("rust")))?.with(&plan.instances);
+    // Which variables count is known only from a result. One that was made with other values leads to the next key.
+    loop {
+        let (entry, inputs) =
+            cache.tracked(key.clone(), &|| None, &|| compile(&compiler, plan, llvm))?;
+        let described = entry.facts;
+        let now = values_of(&described.variables, env);
+        if now == described.values {
+            return Ok(Built { bitcode: entry.blob, described, inputs });
+        }
+        key = key.with(&now);
+    }
+}
+
+fn values_of(variables: &[String], env: &Env) -> Digest {
+    Digest::of_value(&Vec::from_iter(variables.iter().map(|name| (name, env.var_os(name)))))
+}
+
+fn compile(
+    compiler: &Compiler,
+    plan: &ModulePlan,
+    llvm: &dyn Llvm,
+) -> Result<(Entry<Described>, Reading)> {
+    let _turn = compiler.take_turn();
+    let started = SystemTime::now();
+    let artifacts = compiler.build(Side::Device)?;
+    let (reading, variables) = reading::of(&artifacts, compiler, started)?;
+    // If the next steps fail, an edit to these must still make Cargo run the script again.
+    compiler.services.env.watch_inputs(&reading.inputs);
+
+    let linked = compiler.job(Stage::Link, |scratch| {
+        let mut files =
+            Vec::from_iter(instances::compile(&plan.instances, compiler, &artifacts, scratch)?);
+        files.extend(artifacts.libraries.values().cloned());
+        let (core, standard) = compiler.standard_library()?;
+        let crates = Crates {
+            name: compiler.rust_crate.own().crate_name.clone(),
+            files,
+            core,
+            standard,
+            instances: plan.instances.len(),
+            keeps_debug_info: compiler.has_lines,
+        };
+        llvm.link_rust(crates).map_err(|message| compiler.refusal(message))
+    })?;
+    let described = Described {
+        instances: instances::kernels(&plan.instances, &linked.instances)?,
+        types: layouts::describe(&linked.kernels, compiler, &artifacts)?,
+        kernels: linked.kernels,
+        values: values_of(&variables, compiler.services.env),
+        variables,
+    };
+    Ok((Entry::new(described, linked.bitcode), reading))
+}
+
+/// Fails unless the host lays out the types of a module from a bundle as its code does.
+pub(super) fn check_layouts(source: &Source, module: &Binary, services: Services) -> Result<()> {
+    let name = module.name();
+    let compiler = Compiler::new(source, &name, false, services);
+    let _turn = compiler.take_turn();
+    layouts::compare_with_host(&Vec::from_iter(module.interface.types.values()), &compiler)
+}

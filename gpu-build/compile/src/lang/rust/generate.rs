@@ -1,0 +1,69 @@
+//! From a crate's linked bitcode to each target's code.
+
+use model::digest::Blob;
+use model::error::{self, Result};
+use model::options::Ir;
+use model::plan::ModulePlan;
+use model::target::Vendor;
+use services::cache::Entry;
+use services::jobs::Stage;
+
+use super::build::{self, Built};
+use super::view;
+use crate::backend::codegen;
+use crate::backend::llvm::{self, Program, rust};
+use crate::context::Services;
+use crate::language::Output;
+use crate::route::per_target::{self, Gathered};
+use crate::unit::Unit;
+
+pub(super) fn compile(plan: &ModulePlan, services: Services) -> Result<Output> {
+    if plan.ir.libnvvm.is_some() {
+        let problem = "libNVVM cannot read what rustc writes. Give this module `libnvvm(false)`";
+        return Err(error::setting(format!("module({:?})", plan.name), problem));
+    }
+    let built = build::build(plan, services)?;
+    let targets = Vec::from_iter(&plan.targets.built);
+    let products =
+        per_target::compile_each(plan, &targets, services.runner.jobs, &|&(target, code)| {
+            let ir = Ir {
+                name: plan.source().path.display().to_string(),
+                bytes: retarget(&built, target.vendor(), plan, services)?,
+            };
+            let triple = plan.ir.triple_for(target).to_owned();
+            codegen::generate(
+                plan,
+                &Program { modules: vec![ir], target: target.clone(), triple },
+                *code,
+                services,
+            )
+        })?;
+    let view = view::of(&built.described, plan)?;
+    let views = plan.targets.declared.iter().map(|target| (target.clone(), view.clone())).collect();
+    Gathered { products, views, inputs: built.inputs, ..Gathered::default() }
+        .into_output(plan, services.cache)
+}
+
+/// The first of a vendor's targets does it, and the others find it in the cache.
+fn retarget(built: &Built, vendor: Vendor, plan: &ModulePlan, services: Services) -> Result<Blob> {
+    let llvm = llvm::get(services.env)?;
+    let unit = Unit::of_module(plan);
+    let fmad =
+        plan.options.shared_with_ptxas.iter().rev().find_map(|flag| flag.strip_prefix("--fmad="));
+    let request = rust::Request {
+        bitcode: built.bitcode.clone(),
+        kernels: built.described.kernels.clone(),
+        vendor,
+        libraries: plan.ir.libraries.clone(),
+        fuses_products: fmad != Some("false"),
+    };
+    let key = services.cache.with_own_code(llvm.identity().key("rust for a vendor")).with(&request);
+    let entry = services.cache.pure(key, || {
+        services.runner.run(unit.job(None, Stage::Compile), |_| {
+            let bitcode =
+                llvm.retarget_rust(&request).map_err(|message| unit.refusal(None, message))?;
+            Ok(Entry::new((), bitcode))
+        })
+    })?;
+    Ok(entry.blob)
+}

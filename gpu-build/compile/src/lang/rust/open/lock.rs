@@ -1,0 +1,81 @@
+//! The `Cargo.lock` of the build that is running.
+
+use std::path::{Path, PathBuf};
+
+use model::paths::folder_of;
+use services::env::Env;
+use toml::Table;
+
+use super::host::Host;
+use super::manifest::texts;
+
+pub(super) struct Lock {
+    pub path: PathBuf,
+    pub text: String,
+}
+
+impl Lock {
+    /// Cargo does not tell a script which workspace is being built. That of a dependent comes before
+    /// the host's own, and is found by its target folder or by where Cargo was started.
+    pub fn of_host(host: &Host, env: &Env) -> Option<Self> {
+        let starts = [env.cargo_out_dir.clone(), super::shell_folder(), Some(env.root.clone())];
+        Self::listing(
+            host.name.as_ref()?,
+            starts.iter().flatten().flat_map(|start| start.ancestors()),
+        )
+    }
+
+    /// The first in these folders that has the package.
+    pub fn listing<'a>(package: &str, folders: impl Iterator<Item = &'a Path>) -> Option<Self> {
+        folders.filter_map(Self::read_in).find(|lock| lock.lists(package))
+    }
+
+    pub fn read_in(folder: &Path) -> Option<Self> {
+        let path = folder.join("Cargo.lock");
+        Some(Self { text: std::fs::read_to_string(&path).ok()?, path })
+    }
+
+    pub fn folder(&self) -> &Path {
+        folder_of(&self.path)
+    }
+
+    pub fn lists(&self, package: &str) -> bool {
+        !self.entries(package).is_empty()
+    }
+
+    /// Each version of the package that it has.
+    pub fn versions(&self, package: &str) -> Vec<String> {
+        let version = |entry: &Table| Some(entry.get("version")?.as_str()?.to_owned());
+        self.entries(package).iter().filter_map(version).collect()
+    }
+
+    pub fn depends_on(&self, package: &str, dependency: &str) -> bool {
+        !self.mentions(package, dependency).is_empty()
+    }
+
+    /// The versions of a dependency that a package has. It has none listed if there is only one.
+    pub fn versions_for(&self, package: &str, dependency: &str) -> Vec<String> {
+        let mentions = self.mentions(package, dependency);
+        mentions.iter().filter_map(|mention| mention.split(' ').nth(1).map(str::to_owned)).collect()
+    }
+
+    /// Such as `glam` or `glam 0.30.1`.
+    fn mentions(&self, package: &str, dependency: &str) -> Vec<String> {
+        let mut mentions = Vec::new();
+        for entry in self.entries(package) {
+            let all = texts(entry.get("dependencies"));
+            mentions.extend(
+                all.filter(|one| one.split(' ').next() == Some(dependency)).map(str::to_owned),
+            );
+        }
+        mentions
+    }
+
+    /// The file can be long, and a build script is not optimised. So only these entries are parsed.
+    fn entries(&self, package: &str) -> Vec<Table> {
+        let start = format!("name = \"{package}\"");
+        let blocks =
+            self.text.split("[[package]]").filter(|block| block.trim_start().starts_with(&start));
+        blocks.filter_map(|block| block.parse().ok()).collect()
+    }
+}

@@ -1,0 +1,155 @@
+//! Finds a crate of kernels, and has Cargo resolve its dependencies.
+//!
+//! Cargo would write a lock file beside a crate that it was run on, and would not know the host's. So
+//! a package is generated that depends on the crate, and it gets a copy of the host's lock file.
+
+mod host;
+mod lock;
+mod manifest;
+mod packages;
+mod wrapper;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use host::{Declared, Host};
+use jzon::JsonValue;
+use lock::Lock;
+use model::error::{self, Error, Result};
+use model::plan::Source;
+use model::rust_crate::{CrateRequest, Dependency, GPU_KERNEL, Package, RustCrate};
+use services::env::Env;
+use services::{files, process};
+
+use super::cargo;
+
+pub fn open(request: &CrateRequest, env: &Env) -> Result<Source> {
+    let host = Host::read(env)?;
+    let host_lock = Lock::of_host(&host, env);
+    let wanted = locate(request.path, &host, host_lock.as_ref(), env)?;
+    // A crate that the host does not depend on may have a lock file of its own.
+    let own_lock = || Lock::listing(&wanted.package, wanted.folder()?.ancestors());
+    let lock = match host_lock {
+        Some(lock) if lock.lists(&wanted.package) => Some(lock),
+        other => own_lock().or(other),
+    };
+    let workspace = lock.as_ref().map_or(&*env.root, Lock::folder).to_owned();
+    let features = request.features.clone().unwrap_or_else(|| wanted.features.clone());
+    let manifest = wrapper::write(&request.folder, &wanted, &features, lock.as_ref(), &host, env)?;
+
+    let working_folder = shell_folder().filter(|folder| folder.starts_with(&workspace));
+    let working_folder = working_folder.unwrap_or(workspace.clone());
+    let is_pinned = lock.as_ref().is_some_and(|lock| lock.lists(&wanted.package));
+    let metadata = metadata(&manifest, &working_folder, is_pinned, request, env)?;
+    let packages = packages::read(&metadata).map_err(|problem| refuse(request.path, problem))?;
+    for package in packages.iter().filter(|package| package.is_local) {
+        env.watch_file(&package.manifest());
+    }
+
+    let own = &packages[0];
+    if !packages.iter().any(|package| package.name == GPU_KERNEL) {
+        let problem =
+            format!("`{}` has no kernels, since it does not depend on {GPU_KERNEL}", own.name);
+        return Err(refuse(request.path, problem));
+    }
+    let path = env.shorten(&own.manifest());
+    let rust_crate = RustCrate {
+        in_host: in_host(&packages, &host, lock.as_ref(), env),
+        packages,
+        features,
+        has_default_features: wanted.default_features,
+        host_features: wanted.features,
+        manifest,
+        workspace,
+        working_folder,
+    };
+    Ok(Source { content: files::read(&path)?.into(), path, rust_crate: Some(Arc::new(rust_crate)) })
+}
+
+fn refuse(path: &Path, problem: impl Into<String>) -> Error {
+    error::setting(format!("rust_crate({path:?})"), problem)
+}
+
+/// Where the user started Cargo, which a build script is not told.
+fn shell_folder() -> Option<PathBuf> {
+    Env::unwatched("PWD").map(PathBuf::from).filter(|folder| folder.is_dir())
+}
+
+/// The crate as a dependency, with the features that the host gives it.
+fn locate(path: &Path, host: &Host, lock: Option<&Lock>, env: &Env) -> Result<Declared> {
+    let is_manifest = path.ends_with(manifest::FILE_NAME);
+    let given = if is_manifest { path.parent().unwrap_or(path) } else { path };
+    let folder = manifest::absolute(&env.root, given);
+    let Some(table) = manifest::read_in(&folder)? else {
+        return host.replacement_for(given, lock, env)?.ok_or_else(|| {
+            let cure = match host.is_published {
+                true => "A published crate must have its kernels' crate among its dependencies",
+                false => "Give the folder of the kernels' crate, from that of this one",
+            };
+            refuse(path, format!("{} has no Cargo.toml. {cure}", folder.display()))
+        });
+    };
+    let Some(package) = manifest::package_name(&table) else {
+        return Err(refuse(path, "it is a workspace. Give the folder of one of its crates"));
+    };
+    if Some(package) == host.name.as_deref() {
+        let problem = "it is this crate, whose build would start itself again. Move the kernels \
+                       into a crate of their own";
+        return Err(refuse(path, problem));
+    }
+    let declared = host.dependencies.iter().find(|declared| declared.package == package);
+    Ok(declared.cloned().unwrap_or_else(|| Declared::new(package)).in_folder(&folder))
+}
+
+/// It downloads only what a lock file pins, and only if that is not here yet.
+fn metadata(
+    manifest: &Path,
+    working_folder: &Path,
+    is_pinned: bool,
+    request: &CrateRequest,
+    env: &Env,
+) -> Result<JsonValue> {
+    let run = |network: &[&str]| {
+        let mut command = cargo::cargo("metadata", manifest, working_folder);
+        command.args(["--format-version=1", "--all-features"]).args(network);
+        for triple in [env.host_triple(), env.target_triple()] {
+            command.arg(format!("--filter-platform={triple}"));
+        }
+        process::run(&mut command)
+    };
+    let mut finished = run(&["--offline"])?;
+    if !finished.status.success() && is_pinned {
+        finished = run(&[])?;
+    }
+    if !finished.status.success() {
+        let mut problem = format!("Cargo cannot resolve it:\n{}", finished.stderr.trim());
+        if !is_pinned {
+            problem +=
+                "\nhelp: add it to this crate's dependencies, so that Cargo.lock has what it needs";
+        }
+        return Err(refuse(request.path, problem));
+    }
+    jzon::parse(&String::from_utf8_lossy(&finished.stdout))
+        .map_err(|cause| refuse(request.path, format!("Cargo's answer is not JSON: {cause}")))
+}
+
+/// Code that is generated outside a build script has no manifest to go by, so it assumes the crate's own name.
+fn in_host(packages: &[Package], host: &Host, lock: Option<&Lock>, env: &Env) -> Vec<Dependency> {
+    let mut found = Vec::new();
+    for (index, package) in packages.iter().enumerate() {
+        let has_other_version = || {
+            let versions = lock
+                .zip(host.name.as_ref())
+                .map(|(lock, host)| lock.versions_for(host, &package.name));
+            versions.is_some_and(|versions| !versions.is_empty() && versions != [&*package.version])
+        };
+        let declared = host.dependencies.iter().find(|declared| declared.package == package.name);
+        let name = match declared {
+            Some(declared) if index == 0 || !has_other_version() => declared.name_in_code(package),
+            None if index == 0 && !env.is_build_script() => package.crate_name.clone(),
+            _ => continue,
+        };
+        found.push(Dependency { name, package: index });
+    }
+    found
+}

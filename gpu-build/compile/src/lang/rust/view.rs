@@ -1,0 +1,107 @@
+//! What a crate declares, in the terms that all languages share.
+
+use formats::rust_names;
+use model::digest::Digest;
+use model::error::{self, Result, gather};
+use model::interface::{Declaration, GenericArgument, Parameter, Passing, Signature};
+use model::plan::ModulePlan;
+use model::types::{Access, Definition, Scalar, Type, TypeKey};
+use reflect::View;
+
+use super::build::Described;
+use crate::backend::llvm::rust::{self, Generic, Kernel};
+
+pub(super) fn of(described: &Described, plan: &ModulePlan) -> Result<View> {
+    let kernels = gather(described.kernels.iter().map(|kernel| {
+        signature(kernel, described)
+            .map_err(|problem| error::in_source(&plan.source().path, problem))
+    }))?;
+    let symbol = |index: &usize| Some(described.kernels[*index].symbol.clone());
+    Ok(View {
+        kernels,
+        types: described
+            .types
+            .values()
+            .map(|definition| (key(definition), definition.clone()))
+            .collect(),
+        instances: described.instances.iter().map(symbol).collect(),
+        ..View::default()
+    })
+}
+
+fn key(definition: &Definition) -> TypeKey {
+    TypeKey(Digest::of_value(definition).0 as u64)
+}
+
+fn ty(name: &str, described: &Described) -> Type {
+    rust_names::builtin(name).unwrap_or_else(|| Type::Defined(key(&described.types[name])))
+}
+
+fn signature(kernel: &Kernel, described: &Described) -> Result<Signature, String> {
+    let mut signature = Signature::new(kernel.symbol.clone(), Vec::new());
+    for parameter in &kernel.parameters {
+        add_parameter(parameter, &mut signature, described);
+    }
+    let mut generics = Vec::new();
+    for generic in &kernel.generics {
+        let argument = generic_argument(generic, described).ok_or_else(|| {
+            let Generic { name, ty, .. } = generic;
+            format!(
+                "{} has the constant `{name}` of type `{ty}`. Use an integer or a `bool`",
+                kernel.label()
+            )
+        })?;
+        generics.push((generic.name.clone(), argument));
+    }
+    Ok(Signature {
+        location: kernel.location.clone(),
+        docs: kernel.docs.lines().map(str::to_owned).collect(),
+        declaration: Some(Declaration {
+            path: kernel.path.clone(),
+            generics,
+            is_safe: kernel.is_safe,
+        }),
+        ..signature
+    })
+}
+
+fn generic_argument(generic: &Generic, described: &Described) -> Option<GenericArgument> {
+    Some(match generic.value {
+        Some(value) => GenericArgument::Value { ty: rust_names::scalar(&generic.ty)?, value },
+        None => GenericArgument::Type {
+            ty: ty(&generic.ty, described),
+            name: rust_names::short(&generic.ty),
+        },
+    })
+}
+
+/// A buffer is its address, and then its sizes.
+fn add_parameter(parameter: &rust::Parameter, signature: &mut Signature, described: &Described) {
+    let rust::Parameter { name, spelling, .. } = parameter;
+    let element = || ty(&parameter.element, described);
+    let pointer = |access| Type::Pointer {
+        pointee: (!parameter.is_untyped()).then(|| element().into()),
+        access,
+    };
+    let (ty, passing, sizes): (_, _, &[&str]) = match parameter.passing {
+        rust::Passing::Value => (element(), None, &[]),
+        rust::Passing::ConstPointer => (pointer(Access::Read), None, &[]),
+        rust::Passing::MutPointer => (pointer(Access::Write), None, &[]),
+        rust::Passing::Slice => (pointer(Access::Read), Some(Passing::Slice), &["len"]),
+        rust::Passing::MutSlice => (pointer(Access::Write), Some(Passing::Slice), &["len"]),
+        rust::Passing::Matrix => {
+            (pointer(Access::Write), Some(Passing::Matrix), &["rows", "columns"])
+        }
+    };
+    let parameters = &mut signature.parameters;
+    signature.passings.extend(passing.map(|passing| (parameters.len(), passing)));
+    parameters.push(Parameter { name: Some(name.clone()), spelling: spelling.clone(), ty });
+    for size in sizes {
+        let ty = Type::Scalar(Scalar::Usize);
+        parameters.push(Parameter {
+            name: Some(format!("{name}_{size}")),
+            spelling: "usize".into(),
+            ty,
+        });
+    }
+}
