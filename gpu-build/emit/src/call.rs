@@ -1,6 +1,7 @@
 //! The parts of a launcher that come from its arguments.
 
 use model::generic::Form;
+use model::types::Access;
 use proc_macro2::TokenStream;
 use quote::quote;
 
@@ -15,7 +16,9 @@ pub(crate) struct Call {
     /// The parameters of the Rust function.
     pub parameters: Vec<TokenStream>,
     /// Statements that take arguments apart before the launch.
-    pub preamble: TokenStream,
+    preamble: TokenStream,
+    /// The variable that takes a Rust kernel's buffers apart, once there is one.
+    buffers: Option<Name>,
     /// An `Arg` for each of the kernel's parameters.
     pub values: Vec<TokenStream>,
 }
@@ -28,6 +31,7 @@ impl Call {
             type_parameters: type_parameters.to_vec(),
             parameters: Vec::new(),
             preamble: TokenStream::new(),
+            buffers: None,
             values: Vec::new(),
         }
     }
@@ -39,12 +43,22 @@ impl Call {
         if names.is_empty() { list } else { quote!(<#list>) }
     }
 
+    /// What comes before the launch. `kernel` is an expression for its table.
+    pub fn preamble(&self, kernel: &TokenStream, stream: &Name) -> TokenStream {
+        let start = self.buffers.as_ref().map(|buffers| {
+            quote!(let #buffers = __rt::__private::Buffers::new(#kernel.name(), #stream);)
+        });
+        let rest = &self.preamble;
+        quote!(#start #rest)
+    }
+
     /// `element` is the type of a value, or what a pointer points to, if that is known.
     pub fn add(&mut self, name: &Name, form: Form, element: Option<TokenStream>) {
         match form {
             // The driver still copies the one byte of an empty struct.
             Form::Implicit => self.values.push(quote!(__rt::Arg::value(&0u8))),
             Form::MemRef { rank } => self.add_memref(name, element, rank),
+            Form::Slice(_) | Form::Matrix => self.add_sized_buffer(name, form, element),
             Form::Input => self.add_buffer(name, element, quote!(Input), quote!(input)),
             Form::Output => self.add_buffer(name, element, quote!(Output), quote!(output)),
             Form::Word => self.add_buffer(name, None, quote!(Word), quote!(word)),
@@ -79,6 +93,27 @@ impl Call {
         let element = element.unwrap_or_else(|| self.any_type());
         self.parameters.push(quote!(#name: impl __rt::#bound<#element>));
         self.values.push(quote!(__rt::Arg::#constructor(#name)));
+    }
+
+    /// One argument fills an address, and a length or the rows and the columns.
+    fn add_sized_buffer(&mut self, name: &Name, form: Form, element: Option<TokenStream>) {
+        let element = element.unwrap_or_else(|| self.any_type());
+        let exclusive = quote!(&mut impl __rt::SliceMut<#element>);
+        let (ty, method, sizes): (_, _, &[&str]) = match form {
+            Form::Slice(Access::Read) => {
+                (quote!(&impl __rt::Slice<#element>), quote!(slice), &["len"])
+            }
+            Form::Matrix => (quote!((#exclusive, usize)), quote!(matrix), &["rows", "columns"]),
+            _ => (exclusive, quote!(slice_mut), &["len"]),
+        };
+        let sizes: Vec<_> =
+            sizes.iter().map(|size| self.bindings.name(&format!("{name}_{size}"))).collect();
+        let buffers = self.buffers.get_or_insert_with(|| self.bindings.name("buffers"));
+        let label = name.as_str();
+        self.preamble.extend(quote!(let (#name, #(#sizes),*) = #buffers.#method(#label, #name)?;));
+        self.parameters.push(quote!(#name: #ty));
+        self.values.push(quote!(#name));
+        self.values.extend(sizes.iter().map(|size| quote!(__rt::Arg::value(&#size))));
     }
 
     /// One argument fills two pointers, an offset, and a size and a stride for each dimension.

@@ -7,7 +7,7 @@ use quote::quote;
 use crate::layout::Mirrors;
 use crate::names::{Name, Unique};
 use crate::types::{Mapping, Types, scalar_tokens, squeeze};
-use crate::{docs, record};
+use crate::{docs, record, rust_types};
 
 /// The content of the `types` module.
 pub(crate) fn module(types: &Types) -> TokenStream {
@@ -23,6 +23,9 @@ pub(crate) fn module(types: &Types) -> TokenStream {
         if let Some(key) = keys.last() {
             tokens.extend(definition(name, *key, types, &mut mirrors, &bindings));
         }
+    }
+    for definition in types.definitions.values() {
+        tokens.extend(definition.in_rust().map(|ty| rust_types::checks(definition, ty)));
     }
     for mapping in &types.mappings {
         for layout in &mapping.layouts {
@@ -45,6 +48,7 @@ fn definition(
         Shape::Enum { underlying, values } => enumeration(name, *underlying, values),
         Shape::Tag => return tag(name, definition),
         Shape::Incomplete => return incomplete(name, definition),
+        Shape::Rust(_) => return TokenStream::new(),
         Shape::Opaque => opaque(name, definition.layout),
         Shape::Struct(_) | Shape::Union(_) => {
             let mirror = mirrors.of(key);

@@ -27,11 +27,11 @@ pub(crate) fn lines(markdown: &[&str]) -> TokenStream {
     tokens
 }
 
-/// The source's comment, or else the summary. Then come these lines of C++, and where they are from.
+/// The source's comment, or else the summary. Then come these lines in this language, and where they are from.
 pub(crate) fn of_declaration(
     comment: &[String],
     summary: &str,
-    cpp: &[String],
+    (language, source): (&str, &[String]),
     location: &Option<Location>,
 ) -> TokenStream {
     let mut tokens = TokenStream::new();
@@ -41,8 +41,8 @@ pub(crate) fn of_declaration(
     if comment.is_empty() {
         tokens.extend(line(summary));
     }
-    tokens.extend(lines(&["", "```cpp"]));
-    for text in cpp {
+    tokens.extend(lines(&["", &format!("```{language}")]));
+    for text in source {
         tokens.extend(line(&text.replace('`', "'")));
     }
     tokens.extend(line("```"));

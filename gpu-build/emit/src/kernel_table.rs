@@ -36,10 +36,12 @@ pub(crate) fn table(kernel: &Kernel, place: Place, types: &Types) -> TokenStream
     let parameters = commas(&parameters);
     let targets = commas(&targets);
     let resources = commas(&resources);
+    let new =
+        if kernel.signature.declaration.is_some() { quote!(new_in_rust) } else { quote!(new) };
     quote! {
         use super::__rt::{self, Parameter, Resources, Target};
         #[doc = " Its parameters, resources and occupancy."]
-        pub static KERNEL: __rt::Kernel = unsafe { __rt::Kernel::new(__rt::__private::KernelTable {
+        pub static KERNEL: __rt::Kernel = unsafe { __rt::Kernel::#new(__rt::__private::KernelTable {
             module: &#to_module MODULE,
             name: #name,
             symbol: #symbol,
@@ -60,6 +62,7 @@ fn parameter_row(parameter: &Parameter, index: usize, types: &Types, depth: usiz
         }
         Type::Word => quote!(word),
         Type::Empty => quote!(empty),
+        ty if types.is_empty(ty) => quote!(empty),
         ty => {
             let kind = if types.is_opaque(ty) { quote!(opaque) } else { quote!(value) };
             let ty = types.tokens(ty, depth);

@@ -12,13 +12,32 @@ use crate::names::{Name, Unique};
 use crate::tokens::commas;
 use crate::types::Types;
 
-pub(crate) const SAFETY: [&str; 5] = [
+const SAFETY: [&str; 5] = [
     "",
     "# Safety",
     "With this launch and these arguments, the kernel stays inside the memory that it is given",
     "and has no data race. What it writes to buffers and variables is valid for their Rust",
     "types: a `bool` is 0 or 1, and a Rust enum from `map_type` is one of its variants.",
 ];
+
+/// What makes a launcher safe or unsafe.
+pub(crate) struct Safety {
+    /// The last section of its documentation.
+    pub docs: TokenStream,
+    pub keyword: Option<TokenStream>,
+    /// What is called on its `Launch`.
+    pub adjustment: Option<TokenStream>,
+}
+
+impl Safety {
+    pub fn new(is_safe: bool) -> Self {
+        Self {
+            docs: docs::lines(if is_safe { &[] } else { &SAFETY }),
+            keyword: (!is_safe).then(|| quote!(unsafe)),
+            adjustment: is_safe.then(|| quote!(.__in_order())),
+        }
+    }
+}
 
 /// Where a launcher is in the tree of Rust modules.
 #[derive(Clone, Copy)]
@@ -54,23 +73,22 @@ pub(crate) fn launcher(
     let generics = call.generics();
     let parameters = commas(&call.parameters);
     let values = commas(&call.values);
-    let preamble = call.preamble;
-    let Signature { docs: comment, location, .. } = &kernel.signature;
+    let preamble = call.preamble(&quote!(self::#name::KERNEL), &stream);
     let summary = format!("Launches {}.", docs::code(&kernel.name));
-    let docs = docs::of_declaration(comment, &summary, &[cpp_declaration(kernel)], location);
-    let safety = docs::lines(&SAFETY);
+    let docs = documentation(&kernel.signature, &summary, &[declaration(&kernel.signature)]);
+    let Safety { docs: safety, keyword, adjustment } = Safety::new(kernel.signature.is_safe());
     let table_doc = docs::line(&format!("The description of the kernel that `{name}` launches."));
     quote! {
         #docs
         #safety
-        pub unsafe fn #name #generics(
+        pub #keyword fn #name #generics(
             #stream: &impl __rt::Stream,
             #launch: __rt::Launch,
             #parameters
         ) -> ::core::result::Result<(), __rt::Error> {
             #preamble
             let #args = [#values];
-            unsafe { self::#name::KERNEL.__launch_exact(#stream, #launch, #args) }
+            unsafe { self::#name::KERNEL.__launch_exact(#stream, #launch #adjustment, #args) }
         }
         #table_doc
         pub mod #name { #table }
@@ -92,6 +110,8 @@ fn call(signature: &Signature, types: &Types, depth: usize, mut bindings: Unique
             (passing, Type::Pointer { pointee, access }) => {
                 let form = match (passing, access) {
                     (Passing::MemRef { rank }, _) => Form::MemRef { rank },
+                    (Passing::Slice, _) => Form::Slice(*access),
+                    (Passing::Matrix, _) => Form::Matrix,
                     (_, Access::Read) => Form::Input,
                     (_, Access::Write) => Form::Output,
                 };
@@ -100,19 +120,42 @@ fn call(signature: &Signature, types: &Types, depth: usize, mut bindings: Unique
             (_, Type::Word) => (Form::Word, None),
             _ => (Form::Value, Some(ty)),
         };
-        call.add(name, form, element.map(|ty| types.tokens(ty, depth)));
+        let element = element.map(|ty| types.tokens(ty, depth));
+        if types.is_empty(ty) {
+            call.add_generic_value(name, element);
+        } else {
+            call.add(name, form, element);
+        }
     }
     call
 }
 
-pub(crate) fn cpp_declaration(kernel: &Kernel) -> String {
-    let signature = &kernel.signature;
-    let name = formats::symbol::name(&signature.symbol);
+/// The kernel's comment, and then these lines of its language.
+pub(crate) fn documentation(signature: &Signature, summary: &str, code: &[String]) -> TokenStream {
+    // A block of Rust would be run as a test.
+    let language = if signature.declaration.is_some() { "text" } else { "cpp" };
+    docs::of_declaration(&signature.docs, summary, (language, code), &signature.location)
+}
+
+pub(crate) fn declaration(signature: &Signature) -> String {
+    declaration_as(&formats::symbol::of_kernel(signature), signature)
+}
+
+/// In the kernel's own language, under this name.
+pub(crate) fn declaration_as(name: &str, signature: &Signature) -> String {
     let mut parameters = Vec::new();
     for argument in &signature.arguments() {
         let Parameter { name, spelling, .. } = &signature.parameters[argument.first];
-        let text = format!("{spelling} {}", name.as_deref().unwrap_or_default());
-        parameters.push(text.trim_end().to_owned());
+        let name = name.as_deref().unwrap_or_default();
+        parameters.push(match signature.declaration {
+            Some(_) => format!("{name}: {spelling}"),
+            None => format!("{spelling} {name}").trim_end().to_owned(),
+        });
     }
-    format!("__global__ void {name}({})", parameters.join(", "))
+    let start = match &signature.declaration {
+        Some(declaration) if declaration.is_safe => "fn",
+        Some(_) => "unsafe fn",
+        None => "__global__ void",
+    };
+    format!("{start} {name}({})", parameters.join(", "))
 }

@@ -92,7 +92,7 @@ impl<'a> Mirrors<'a> {
             Type::Defined(key) => match self.types.definitions[key].shape {
                 Shape::Struct(_) | Shape::Union(_) => self.of(*key).traits,
                 Shape::Enum { .. } => ALL,
-                Shape::Opaque | Shape::Tag | Shape::Incomplete => ALIGNED,
+                Shape::Opaque | Shape::Tag | Shape::Incomplete | Shape::Rust(_) => ALIGNED,
             },
             _ => ALL,
         }

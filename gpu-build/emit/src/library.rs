@@ -76,8 +76,12 @@ impl<'a> LibraryGenerator<'a> {
         let name = names.name(symbol);
         let link_name = (name.as_str() != symbol).then(|| quote!(#[link_name = #symbol]));
         let summary = format!("Calls {}.", docs::code(symbol));
-        let docs =
-            docs::of_declaration(comment, &summary, std::slice::from_ref(spelling), location);
+        let docs = docs::of_declaration(
+            comment,
+            &summary,
+            ("cpp", std::slice::from_ref(spelling)),
+            location,
+        );
         let safety = docs::lines(&SAFETY);
         let signature = self.signature(prototype);
         quote! {

@@ -32,7 +32,7 @@ pub(crate) fn claim(module: &Binary, root: &mut Scope) -> Result<()> {
     for Kernel { launcher, signature, .. } in &module.interface.kernels {
         let Some(parts) = launcher else { continue };
         let path = below(&module_path, &names::kernel_path(parts));
-        claim_item(&path, formats::symbol::name(&signature.symbol), &signature.location);
+        claim_item(&path, formats::symbol::of_kernel(signature), &signature.location);
     }
     for global in &module.interface.globals {
         claim_item(&global_path(&module_path, global), global.path.join("::"), &global.location);

@@ -5,11 +5,15 @@ use proc_macro2::TokenStream;
 
 /// Tokens cannot carry comments. In each pair, the second string is the `SAFETY` comment for an
 /// `unsafe` whose code has the first. The first pair that fits is used.
-const SAFETY: [(&str, &str); 15] = [
+const SAFETY: [(&str, &str); 16] = [
     ("__rt::Module::new(", "the images are whole, and hold these objects."),
-    ("__rt::Kernel::new(", "the table is the compiler's description of this symbol."),
+    ("__rt::Kernel::new", "the table is the compiler's description of this symbol."),
     ("__rt::Global::new(", "the type mirrors the variable's."),
     ("__private::memref(", "the two pointers are passed one after the other."),
+    (
+        ".__in_order()",
+        "the kernel is safe in any launch, and each buffer comes with its true size.",
+    ),
     ("::KERNEL", "the caller's promise, and the signature gives each parameter its argument."),
     (
         "Kernel::__launch_exact(",

@@ -6,14 +6,16 @@ use model::digest::Digest;
 use model::error::{self, Result};
 use model::interface::Interface;
 use model::library::Declarations;
-use model::types::{Definition, Definitions, Layout, Scalar, Shape, Type, TypeKey, Vector};
+use model::types::{
+    Definition, Definitions, Layout, RustType, Scalar, Shape, Type, TypeKey, Vector,
+};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
 
-use crate::docs;
 use crate::names::{self, Name, Unique};
 use crate::scope::{Scope, up};
 use crate::type_names::TypeNames;
+use crate::{docs, rust_types};
 
 /// The depth that stands for the `types` module in [`Types::tokens`]. No other generated module is
 /// zero deep.
@@ -68,8 +70,9 @@ impl Mapping {
             Type::Defined(key) => {
                 let definition = &definitions[key];
                 let names = [definition.cpp_name(), &definition.name];
-                let has_layout = !matches!(definition.shape, Shape::Tag | Shape::Incomplete);
-                has_layout && names.map(squeeze).contains(&self.cpp_name)
+                let is_mirrored =
+                    !matches!(definition.shape, Shape::Tag | Shape::Incomplete | Shape::Rust(_));
+                is_mirrored && names.map(squeeze).contains(&self.cpp_name)
             }
             _ => false,
         }
@@ -164,11 +167,11 @@ impl Types {
         }
     }
 
-    /// Names those of the definitions that are not mapped to a type of the user's.
+    /// Names those of the definitions that are not, and are not mapped to, a type of the user's.
     fn name_mirrored(&self, definitions: &Definitions) -> TypeNames {
         let mut mirrored = Vec::new();
         for (key, definition) in definitions {
-            if !self.is_mapped(&Type::Defined(*key)) {
+            if !self.is_mapped(&Type::Defined(*key)) && definition.in_rust().is_none() {
                 mirrored.push((*key, definition));
             }
         }
@@ -206,6 +209,17 @@ impl Types {
         self.mapping(ty).is_some()
     }
 
+    pub fn in_rust(&self, ty: &Type) -> Option<&RustType> {
+        let Type::Defined(key) = ty else { return None };
+        self.definitions[key].in_rust()
+    }
+
+    /// Whether it is a Rust type without a size, for which the driver is still given a byte.
+    pub fn is_empty(&self, ty: &Type) -> bool {
+        self.in_rust(ty).is_some()
+            && ty.layout(&self.definitions).is_some_and(|layout| layout.size == 0)
+    }
+
     pub fn is_opaque(&self, ty: &Type) -> bool {
         let Type::Defined(key) = ty else { return false };
         matches!(self.definitions[key].shape, Shape::Opaque) && !self.is_mapped(ty)
@@ -215,6 +229,9 @@ impl Types {
     pub fn tokens(&self, ty: &Type, depth: usize) -> TokenStream {
         if let Some(index) = self.mapping(ty) {
             return self.mappings[index].tokens();
+        }
+        if let Some(ty) = self.in_rust(ty) {
+            return rust_types::path(ty);
         }
         match ty {
             Type::Scalar(scalar) => scalar_tokens(*scalar),

@@ -51,6 +51,7 @@ fn shape(shape: &Shape) -> String {
         Shape::Opaque => quoted("Opaque"),
         Shape::Tag => quoted("Tag"),
         Shape::Incomplete => quoted("Incomplete"),
+        Shape::Rust(ty) => format!(r#"{{"Rust":{}}}"#, quoted(ty.path.as_str())),
     }
 }
 

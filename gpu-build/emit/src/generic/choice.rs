@@ -1,6 +1,6 @@
 //! The Rust module beside a generic launcher: `Types`, `kernel` and `values`.
 
-use model::generic::Member;
+use model::generic::{Choice, Member};
 use proc_macro2::TokenStream;
 use quote::quote;
 
@@ -66,10 +66,15 @@ impl Launcher<'_> {
                 fn __choose() -> &'static __rt::Kernel;
             ),
         };
+        // A Rust type that is never passed need not be `Copy`.
+        let is_only_named = |choice: &Choice| matches!(choice, Choice::One(ty) if self.context.types.in_rust(ty).is_some_and(|ty| ty.parts.is_empty()));
+        let is_copy =
+            !self.generic.members.iter().flat_map(|member| &member.types).any(is_only_named);
+        let copy = is_copy.then(|| quote!(::core::marker::Copy+));
         quote! {
             #docs
             #[diagnostic::on_unimplemented(message = #message)]
-            pub unsafe trait Types: ::core::marker::Copy + 'static {
+            pub unsafe trait Types: #copy 'static {
                 #associated
                 #hidden
             }

@@ -1,7 +1,7 @@
-//! The documentation of a generic launcher: its source's comment, its C++, and what was built.
+//! The documentation of a generic launcher: its source's comment, its declaration, and what was built.
 
 use model::generic::{Kind, Member};
-use model::interface::{Kernel, Signature};
+use model::interface::Kernel;
 use model::text::list;
 use proc_macro2::TokenStream;
 
@@ -15,14 +15,14 @@ const MAX_VALUES: usize = 16;
 /// Rust as a person would write it, without the paths that generated code needs.
 pub(super) fn plain(tokens: &TokenStream) -> String {
     let mut text = tokens.to_string().replace(' ', "");
-    for path in ["super::", "__rt::half::", "__rt::float8::", "__rt::", "types::"] {
+    for path in ["r#", "super::", "__rt::half::", "__rt::float8::", "__rt::", "types::"] {
         text = text.replace(path, "");
     }
     text.replace(',', ", ").replace(", )", ",)")
 }
 
 impl Launcher<'_> {
-    fn kernel_of(&self, member: &Member) -> &Kernel {
+    pub(super) fn kernel_of(&self, member: &Member) -> &Kernel {
         &self.context.interface.kernels[member.kernel]
     }
 
@@ -31,22 +31,28 @@ impl Launcher<'_> {
         let mut kernels = self.generic.members.iter().map(|member| self.kernel_of(member));
         let commented = kernels.find(|kernel| !kernel.signature.docs.is_empty());
         let kernel = commented.unwrap_or(self.kernel_of(groups[0][0]));
-        let symbol_name = formats::symbol::name(&kernel.signature.symbol);
-        let (summary, cpp) = match &self.generic.kind {
+        let symbol_name = formats::symbol::of_kernel(&kernel.signature);
+        let (summary, code) = match &self.generic.kind {
             Kind::Template(parameters) => {
                 let name = symbol_name.split('<').next().unwrap_or_default();
-                let cpp = vec![format!("template <{}>", list(parameters)), self.declaration(name)];
-                (format!("Launches an instance of {}.", docs::code(name)), cpp)
+                let parameters = list(parameters);
+                let code = match kernel.signature.declaration {
+                    Some(_) => vec![launcher::declaration_as(
+                        &format!("{name}<{parameters}>"),
+                        &kernel.signature,
+                    )],
+                    None => vec![format!("template <{parameters}>"), self.declaration(name)],
+                };
+                (format!("Launches an instance of {}.", docs::code(name)), code)
             }
             Kind::Family(pattern) => {
                 let summary = format!("Launches a kernel of the family {}.", docs::code(pattern));
-                (summary, vec![launcher::cpp_declaration(kernel)])
+                (summary, vec![launcher::declaration(&kernel.signature)])
             }
         };
-        let Signature { docs: comment, location, .. } = &kernel.signature;
-        let mut tokens = docs::of_declaration(comment, &summary, &cpp, location);
+        let mut tokens = launcher::documentation(&kernel.signature, &summary, &code);
         tokens.extend(self.what_was_built(groups));
-        tokens.extend(docs::lines(&launcher::SAFETY));
+        tokens.extend(self.safety().docs);
         tokens
     }
 

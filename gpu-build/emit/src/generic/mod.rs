@@ -15,7 +15,7 @@ use proc_macro2::TokenStream;
 use quote::quote;
 
 use crate::call::Call;
-use crate::launcher::Place;
+use crate::launcher::{Place, Safety};
 use crate::names::{Name, PRIMITIVES, Unique};
 use crate::tokens::{commas, tuple};
 use crate::types::Types;
@@ -80,6 +80,12 @@ impl<'a> Launcher<'a> {
         }
     }
 
+    fn safety(&self) -> Safety {
+        Safety::new(
+            self.generic.members.iter().all(|member| self.kernel_of(member).signature.is_safe()),
+        )
+    }
+
     fn function(&self) -> TokenStream {
         let name = self.name;
         let depth = self.place.depth();
@@ -98,8 +104,9 @@ impl<'a> Launcher<'a> {
         for (argument, name) in arguments.iter().zip(&names) {
             let element = self.element(&argument.element, &the_trait);
             let is_fixed = matches!(argument.element, Element::Fixed(_));
+            let is_empty = matches!(&argument.element, Element::Fixed(Choice::One(ty)) if self.context.types.is_empty(ty));
             match argument.form {
-                Form::Value if !is_fixed => call.add_generic_value(name, element),
+                Form::Value if !is_fixed || is_empty => call.add_generic_value(name, element),
                 Form::Pack { .. } if !is_fixed => {
                     bounds.push(quote!(#element: __rt::Pack));
                     call.add(name, argument.form, element);
@@ -117,9 +124,10 @@ impl<'a> Launcher<'a> {
         let bounds = where_clause(&bounds);
         let parameters = commas(&call.parameters);
         let list = commas(&call.values);
-        let preamble = call.preamble;
+        let preamble = call.preamble(&quote!(#kernel), &stream);
+        let Safety { keyword, adjustment, .. } = self.safety();
         quote! {
-            pub unsafe fn #name #generics(
+            pub #keyword fn #name #generics(
                 #stream: &impl __rt::Stream,
                 #launch: __rt::Launch,
                 #values_parameter
@@ -128,7 +136,7 @@ impl<'a> Launcher<'a> {
                 let #kernel = self::#name::#choose;
                 #preamble
                 let #args = [#list];
-                unsafe { __rt::Kernel::__launch_exact(#kernel, #stream, #launch, #args) }
+                unsafe { __rt::Kernel::__launch_exact(#kernel, #stream, #launch #adjustment, #args) }
             }
         }
     }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use model::digest::Digest;
 use model::generic::{Argument, Choice, Element, Form, Generic, Member, Omission};
-use model::interface::{Interface, Parameter, Passing};
+use model::interface::{Interface, Parameter, Passing, Signature};
 use model::types::{Access, Type};
 
 /// One argument of the launcher, with what it is in each member.
@@ -20,19 +20,29 @@ pub(super) struct Column {
 }
 
 impl Column {
+    /// One for each argument of members that are all called in the same way.
+    pub fn all(members: &[&Signature]) -> Vec<Self> {
+        let mut columns = Vec::new();
+        for argument in members[0].arguments() {
+            let index = argument.first;
+            let parameters: Vec<_> = members.iter().map(|one| &one.parameters[index]).collect();
+            columns.push(Self::of(&parameters, argument.passing, index));
+        }
+        columns
+    }
+
     /// `parameters` has each member's, and `index` is its position among a member's parameters.
     pub fn of(parameters: &[&Parameter], passing: Passing, index: usize) -> Self {
         let all = |test: fn(&Type) -> bool| parameters.iter().all(|one| test(&one.ty));
+        let is_read = all(|ty| matches!(ty, Type::Pointer { access: Access::Read, .. }));
         let form = match passing {
+            Passing::Slice => Form::Slice(if is_read { Access::Read } else { Access::Write }),
+            Passing::Matrix => Form::Matrix,
             Passing::MemRef { rank } => Form::MemRef { rank },
             Passing::Implicit => Form::Implicit,
             Passing::Direct if all(|ty| *ty == Type::Empty) => Form::Implicit,
             Passing::Direct if all(|ty| *ty == Type::Word) => Form::Word,
-            Passing::Direct
-                if all(|ty| matches!(ty, Type::Pointer { access: Access::Read, .. })) =>
-            {
-                Form::Input
-            }
+            Passing::Direct if is_read => Form::Input,
             Passing::Direct if all(|ty| matches!(ty, Type::Pointer { .. })) => Form::Output,
             Passing::Direct => Form::Value,
         };

@@ -34,7 +34,7 @@ pub(super) fn add_all(
 ) -> Result<()> {
     let mut names = Vec::new();
     for kernel in &interface.kernels {
-        names.push(symbol::name(&kernel.signature.symbol));
+        names.push(symbol::of_kernel(&kernel.signature));
     }
     let mut errors = Vec::new();
     for pattern in patterns {
@@ -163,14 +163,9 @@ fn drop_misfits(
 }
 
 fn columns(candidates: &[Candidate]) -> Vec<Column> {
-    let mut columns = Vec::new();
-    for argument in candidates[0].signature.arguments() {
-        let index = argument.first;
-        let parameters: Vec<_> =
-            candidates.iter().map(|one| &one.signature.parameters[index]).collect();
-        let mut column = Column::of(&parameters, argument.passing, index);
+    let mut columns = Column::all(&Vec::from_iter(candidates.iter().map(|one| one.signature)));
+    for column in &mut columns {
         column.is_generic = true;
-        columns.push(column);
     }
     columns
 }

@@ -1,6 +1,7 @@
 //! Works out launchers for the kernels that have no plain name: templates, families and overloads.
 
 mod columns;
+mod declared;
 mod family;
 mod overload;
 mod template;
@@ -67,16 +68,20 @@ pub fn derive(interface: &Interface, hints: &Hints) -> Result<Launchers> {
             }
         }
     }
+    declared::add_all(interface, &mut launchers);
     family::add_all(&hints.families, interface, &mut types, &mut launchers)?;
     launchers.types = types.into_new();
     Ok(launchers)
 }
 
-/// In the order of the interface's kernels.
+/// Those that are named as in C++, in the order of the interface's kernels.
 fn groups(interface: &Interface, omissions: &mut Vec<Omission>) -> Vec<Group> {
     let mut groups: Vec<Group> = Vec::new();
     let mut templates = HashMap::new();
     for (index, kernel) in interface.kernels.iter().enumerate() {
+        if kernel.signature.declaration.is_some() {
+            continue;
+        }
         let symbol = &kernel.signature.symbol;
         let name = symbol::name(symbol);
         if !name.contains('<') {

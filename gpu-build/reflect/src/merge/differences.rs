@@ -163,7 +163,8 @@ pub(super) fn from_code(
         let Some(layout) = ty.layout(types) else { continue };
         let is_aggregate = matches!(ty, Type::Defined(_) | Type::Vector(_));
         let is_underaligned = is_aggregate && slot.align.is_some_and(|align| align < layout.align);
-        if layout.size != slot.size || is_underaligned {
+        // A Rust type may have no size, and a parameter has at least a byte.
+        if layout.size.max(1) != slot.size.max(1) || is_underaligned {
             let size = slot.size;
             let align = slot.align.unwrap_or(size);
             return Some(format!(

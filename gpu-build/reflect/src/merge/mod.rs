@@ -72,7 +72,7 @@ impl<'a> Merger<'a> {
         let Some(&index) = self.kernels_by_symbol.get(signature.symbol.as_str()) else {
             self.kernels_by_symbol.insert(&signature.symbol, self.kernels.len());
             self.kernels.push(Kernel {
-                name: symbol::name(&signature.symbol),
+                name: symbol::of_kernel(signature),
                 launcher: None,
                 signature: signature.clone(),
                 targets: vec![target.clone()],
@@ -172,13 +172,14 @@ fn hints(plan: &ModulePlan, views: &[(Target, View)], types: &Definitions) -> Hi
     hints
 }
 
-/// The definitions that the kernels' parameters and the globals lead to.
+/// The definitions that the kernels and the globals lead to.
 fn used_types(interface: &Interface) -> Definitions {
     let mut roots = Vec::new();
     for kernel in &interface.kernels {
         for parameter in &kernel.signature.parameters {
             roots.extend(parameter.ty.key());
         }
+        roots.extend(kernel.signature.type_arguments().filter_map(Type::key));
     }
     for global in &interface.globals {
         roots.extend(global.ty.key());

@@ -1,0 +1,44 @@
+//! The types that the host shares with a crate of kernels. Generated code uses them as they are.
+
+use model::types::{Definition, RustType};
+use proc_macro2::TokenStream;
+use quote::quote;
+
+use crate::docs;
+use crate::names::Name;
+
+/// More would only slow the host's build.
+const MAX_OFFSET_CHECKS: usize = 256;
+
+pub(crate) fn path(ty: &RustType) -> TokenStream {
+    ty.path.parse().unwrap_or_default()
+}
+
+/// The build has compared every part of the type, with the features that the host's manifest names.
+/// These catch a feature that another crate of the program turns on.
+pub(crate) fn checks(definition: &Definition, ty: &RustType) -> TokenStream {
+    if ty.parts.is_empty() {
+        return TokenStream::new();
+    }
+    let path = path(ty);
+    let size = docs::number(definition.layout.size);
+    let align = docs::number(definition.layout.align);
+    let mut conditions = quote!(::core::mem::size_of::<#path>() == #size && ::core::mem::align_of::<#path>() == #align);
+    for (field, offset) in ty.public_offsets.iter().take(MAX_OFFSET_CHECKS) {
+        let steps = field.split('.').map(|step| match step.parse::<u32>() {
+            Ok(position) => docs::number(position).to_string().parse().unwrap_or_default(),
+            Err(_) => quote::ToTokens::into_token_stream(Name::new(step)),
+        });
+        let offset = docs::number(*offset);
+        conditions.extend(quote!(&& ::core::mem::offset_of!(#path, #(#steps).*) == #offset));
+    }
+    let message = format!(
+        "the host lays `{}` out in another way than the GPU. Give the kernels' crate the same features for both",
+        // `assert!` reads its message as a format string.
+        definition.name.replace(['{', '}'], "")
+    );
+    quote!(
+        #[allow(deprecated)]
+        const _: () = assert!(#conditions, #message);
+    )
+}

@@ -1,0 +1,90 @@
+//! The one launcher for all instances of a generic kernel whose language states its arguments.
+
+use std::collections::BTreeMap;
+
+use model::digest::Digest;
+use model::generic::{Choice, Generic, Kind, Launchers, Member, ValueParameter};
+use model::interface::{Declaration, GenericArgument, Interface, Signature};
+use model::types::Type;
+
+use super::columns::{self, Column};
+
+struct Instance<'a> {
+    kernel: usize,
+    signature: &'a Signature,
+    declaration: &'a Declaration,
+}
+
+pub(super) fn add_all(interface: &Interface, launchers: &mut Launchers) {
+    let mut groups = BTreeMap::<_, Vec<Instance>>::new();
+    for (kernel, one) in interface.kernels.iter().enumerate() {
+        let signature = &one.signature;
+        if let Some(declaration) =
+            signature.declaration.as_ref().filter(|own| !own.generics.is_empty())
+        {
+            let group = groups.entry((&declaration.path, outline(signature, declaration)));
+            group.or_default().push(Instance { kernel, signature, declaration });
+        }
+    }
+    for instances in groups.values() {
+        let mut generic = with_parameters(instances);
+        let columns = columns(instances, &generic.type_parameters);
+        columns::add_arguments(&mut generic, columns);
+        columns::drop_twins(&mut generic, interface, &mut launchers.omissions);
+        launchers.generics.push(generic);
+    }
+}
+
+/// What the instances of one launcher have in common.
+fn outline(signature: &Signature, declaration: &Declaration) -> Digest {
+    let mut value_types = Vec::new();
+    for (_, argument) in &declaration.generics {
+        value_types.push(if let GenericArgument::Value { ty, .. } = argument {
+            Some(*ty)
+        } else {
+            None
+        });
+    }
+    Digest::of_value(&(value_types, (signature.parameters.len(), &signature.passings)))
+}
+
+/// The launcher with its type and value parameters, and as yet no arguments.
+fn with_parameters(instances: &[Instance]) -> Generic {
+    let mut members = Vec::new();
+    for instance in instances {
+        let mut member = Member::of(instance.kernel);
+        for (_, argument) in &instance.declaration.generics {
+            match argument {
+                GenericArgument::Type { ty, .. } => member.types.push(Choice::One(ty.clone())),
+                GenericArgument::Value { value, .. } => member.values.push(vec![*value]),
+            }
+        }
+        members.push(member);
+    }
+    let Declaration { path, generics, .. } = instances[0].declaration;
+    let names = generics.iter().map(|(name, _)| name.clone()).collect();
+    let mut generic = Generic::new(path.clone(), Kind::Template(names), members);
+    for (name, argument) in generics {
+        let name = name.clone();
+        match argument {
+            GenericArgument::Type { .. } => generic.type_parameters.push(name),
+            GenericArgument::Value { ty, .. } => {
+                generic.value_parameters.push(ValueParameter {
+                    name,
+                    ty: Type::Scalar(*ty),
+                    is_pack: false,
+                });
+            }
+        }
+    }
+    generic
+}
+
+fn columns(instances: &[Instance], type_parameters: &[String]) -> Vec<Column> {
+    let mut columns = Column::all(&Vec::from_iter(instances.iter().map(|one| one.signature)));
+    for column in &mut columns {
+        let mut words = column.spelling.split(|c: char| !c.is_alphanumeric() && c != '_');
+        column.is_generic = words.any(|word| type_parameters.iter().any(|name| name == word));
+    }
+    columns
+}
