@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use model::binary::Binary;
 use model::generic::{Hints, is_family_pattern};
-use model::interface::{Kernel, Passing, Signature};
+use model::interface::{GenericArgument, Kernel, Passing, Signature};
 use model::library::Archive;
 use model::text::{is_identifier, is_made_of};
 use model::types::{
@@ -83,6 +83,21 @@ fn kernel(kernel: &Kernel, types: &Definitions) -> Checked {
             *first < parameters.len() && rank < parameters.len(),
             "a memref outside its parameters",
         )?;
+        let is_buffer = matches!(passing, Passing::Slice | Passing::Matrix);
+        let is_whole = || {
+            matches!(parameters[*first].ty, Type::Pointer { .. })
+                && first + passing.width() <= parameters.len()
+        };
+        require(!is_buffer || is_whole(), "a buffer without its parameters")?;
+    }
+    if let Some(declaration) = &kernel.signature.declaration {
+        require(is_path(&declaration.path), "a kernel with a bad name")?;
+        for (_, argument) in &declaration.generics {
+            match argument {
+                GenericArgument::Type { ty, .. } => self::ty(ty, types)?,
+                GenericArgument::Value { ty, .. } => scalar(*ty)?,
+            }
+        }
     }
     parameters.iter().try_for_each(|parameter| ty(&parameter.ty, types))
 }

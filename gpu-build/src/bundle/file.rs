@@ -5,12 +5,12 @@ use model::target::{Code, Target};
 use super::check;
 use super::contents::{Bundle, Contents, StoredLibrary};
 use super::recipe::Recipe;
-use super::wire::{v1, v2};
+use super::wire::{v1, v2, v3};
 
 /// The NUL keeps git from taking the file for text and changing its line ends.
 pub(crate) const MAGIC: &[u8; 8] = b"GPUBNDL\0";
-/// The version that is written.
-const VERSION: u32 = 2;
+/// The newest version.
+const VERSION: u32 = 3;
 
 pub(super) fn write(
     targets: &[(Target, Code)],
@@ -18,7 +18,8 @@ pub(super) fn write(
     contents: &Contents,
     libraries: &[StoredLibrary],
 ) -> Result<Vec<u8>, String> {
-    let bytes = sealed(VERSION, &v2::write(targets, recipes, contents, libraries));
+    let version = if v3::is_needed(contents) { 3 } else { 2 };
+    let bytes = sealed(version, &v2::write(targets, recipes, contents, libraries));
     // What could not be read back must never be published.
     read(&bytes)?;
     Ok(bytes)
@@ -40,7 +41,7 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Bundle, String> {
         unsealed(bytes).ok_or("the bundle is cut short or damaged: its checksum is wrong")?;
     let read = match version {
         1 => v1::read(body),
-        2 => v2::read(body),
+        2 | 3 => v2::read(body),
         other => {
             return Err(format!(
                 "the bundle has format version {other}, and this gpu-build reads up to {VERSION}. Run `cargo update gpu-build`"

@@ -8,8 +8,9 @@ use services::out_dir::OutDir;
 
 use crate::settings::{Include, Layered};
 
-/// The first anchors, which are the build's and not one module's.
-const OWN_ANCHORS: usize = 2;
+/// The names of the anchors that are the build's and not one module's.
+const OUTPUT: &str = "$OUT_DIR";
+const ROOT: &str = ".";
 
 pub(super) struct Places<'a> {
     /// The folders that paths are given from, each with the name that stands for it. The first that
@@ -29,8 +30,17 @@ impl<'a> Places<'a> {
     ) -> Self {
         // The crate's own files must keep their names, even where the output folder holds them.
         let output = if out_dir.holds_crate { &out_dir.path } else { &out_dir.outer };
-        let mut anchors =
-            vec![("$OUT_DIR".to_owned(), output.clone()), (".".to_owned(), env.root.clone())];
+        let mut anchors = vec![(OUTPUT.to_owned(), output.clone())];
+        // Publishing moves a crate of kernels out of this one, so its files go by its name.
+        let mut packages =
+            Vec::from_iter(settings.rust_crate().iter().flat_map(|one| &one.packages));
+        packages.sort_by_key(|package| std::cmp::Reverse(package.folder.as_os_str().len()));
+        anchors.extend(
+            packages
+                .iter()
+                .map(|package| (format!("$crate:{}", package.name), package.folder.clone())),
+        );
+        anchors.push((ROOT.to_owned(), env.root.clone()));
         for (index, include) in settings.options.includes.iter().enumerate() {
             if let Include::Folder(folder) = include {
                 anchors.push((format!("$include{index}"), env.root.join(folder)));
@@ -76,7 +86,9 @@ impl<'a> Places<'a> {
     /// A setting's text, with names in place of the output folder and the crate's.
     pub fn in_text(&self, text: &str) -> String {
         let mut text = text.to_owned();
-        for (name, folder) in &self.anchors[..OWN_ANCHORS] {
+        for (name, folder) in
+            self.anchors.iter().filter(|(name, _)| [OUTPUT, ROOT].contains(&name.as_str()))
+        {
             // If the crate is at `/`, not every slash stands for it.
             if folder.parent().is_some() {
                 text = text.replace(&*folder.to_string_lossy(), name);

@@ -8,6 +8,7 @@ use jzon::JsonValue;
 use model::digest::Digest;
 use model::error::{self, Result};
 use model::inputs::Inputs;
+use model::rust_crate::Package;
 use services::env::Watch;
 use services::files;
 
@@ -45,8 +46,20 @@ impl Recipe {
             settings: settings(subject),
             files: BTreeMap::new(),
             folders: BTreeSet::new(),
-            names: headers::names_read(&inputs, &options.macros, env),
+            names: BTreeSet::new(),
         };
+        let libraries =
+            given.options.libraries.iter().filter_map(Bitcode::path).map(Path::to_owned);
+        // Rust searches no folders, so only the files that were read count.
+        if let Some(rust_crate) = given.rust_crate() {
+            let local = rust_crate.packages.iter().filter(|one| one.is_local && !one.is_ours());
+            let manifests = local.chain([rust_crate.own()]).map(Package::manifest);
+            for path in inputs.own.into_iter().chain(manifests).chain(libraries) {
+                recipe.add_file(&path, subject, started)?;
+            }
+            return Ok(recipe);
+        }
+        recipe.names = headers::names_read(&inputs, &options.macros, env);
         recipe.folders.insert(FROM_VARIABLES.into());
         for folder in headers::folders_searched(&inputs, toolkit, env) {
             recipe.folders.extend(places.name(&folder));
@@ -55,7 +68,7 @@ impl Recipe {
         let mut read = inputs.own;
         read.extend(given.sources.iter().map(|source| source.path.clone()));
         read.extend(options.options_files.iter().cloned());
-        read.extend(given.options.libraries.iter().filter_map(Bitcode::path).map(Path::to_owned));
+        read.extend(libraries);
         // A candidate that is here already was not included, and must not count as new later.
         read.extend(recipe.candidates(subject));
         for (name, path) in headers::found_through_variables(&recipe.names, &options.includes, env)
@@ -85,7 +98,7 @@ impl Recipe {
             ));
             return Ok(());
         };
-        let bytes = files::read(path)?;
+        let bytes = subject.content(path)?;
         let modified = path.metadata().and_then(|file| file.modified());
         // A time in the future comes from a wrong clock, and not from a save.
         let is_newer = modified.is_ok_and(|time| time > started && time.elapsed().is_ok());
@@ -142,7 +155,7 @@ impl Recipe {
             }
             let path = subject.places.path(name).unwrap_or(name.into());
             subject.env.watch_file(&path);
-            match path.is_file().then(|| std::fs::read(&path)) {
+            match path.is_file().then(|| subject.content(&path)) {
                 Some(Ok(bytes)) if digest(&bytes) == *expected => {}
                 Some(Ok(_)) => changes.push(format!("{} has changed", path.display())),
                 _ => changes.push(format!("{} is missing", path.display())),

@@ -1,6 +1,6 @@
 //! A module's settings as a recipe holds them. The names and values here are part of the format.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use jzon::{JsonValue, array, object};
@@ -35,7 +35,7 @@ pub(super) fn settings(subject: &Subject) -> BTreeMap<String, JsonValue> {
     #[rustfmt::skip]
     let Module {
         min_arch, instances, instance_patterns, families, signatures, gpu_module, options: own,
-        name: _, inputs: _,
+        name: _, inputs: _, rust_crates: _, cargo_features: _,
     } = &subject.settings.own;
     #[rustfmt::skip]
     let Options {
@@ -58,6 +58,12 @@ pub(super) fn settings(subject: &Subject) -> BTreeMap<String, JsonValue> {
         }
     };
     set("file", json::list(&subject.settings.sources, &|source| place(&source.path)));
+    if let Some(rust_crate) = subject.settings.rust_crate() {
+        let default = rust_crate.has_default_features.then_some("default");
+        let features =
+            BTreeSet::from_iter(rust_crate.features.iter().map(String::as_str).chain(default));
+        set("cargo_features", Vec::from_iter(features).into());
+    }
     set("archs", subject.build_archs.into());
     set("Module::archs", own.archs.as_deref().into());
     set("min_arch", min_arch.as_deref().into());

@@ -1,7 +1,11 @@
 //! A module or library of the present build, as a recipe is made from it or compared with it.
 
+use std::path::Path;
+
+use model::error::Result;
 use model::options::CompileOptions;
 use services::env::Env;
+use services::files;
 use services::out_dir::OutDir;
 
 use super::places::Places;
@@ -33,6 +37,15 @@ impl<'a> Subject<'a> {
             places: Places::new(settings, options, env, out_dir),
             env,
             out_dir,
+        }
+    }
+
+    /// What a recipe has the digest of. Publishing rewrites a crate's manifest, so that has a summary.
+    pub(super) fn content(&self, path: &Path) -> Result<Vec<u8>> {
+        let mut packages = self.settings.rust_crate().into_iter().flat_map(|one| &one.packages);
+        match packages.find(|package| package.manifest() == self.env.root.join(path)) {
+            Some(package) => Ok(package.summary.clone().into()),
+            None => files::read(path),
         }
     }
 }

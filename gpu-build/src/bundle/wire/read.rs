@@ -12,6 +12,7 @@ use model::target::{Arch, Capability, Code, Release, Scope, Target};
 use super::body::Blobs;
 use super::field::{Field, Read};
 use super::read_types::{definitions, location, ty};
+use super::v3;
 use crate::bundle::recipe::Recipe;
 
 pub(super) fn listed_target(field: Field) -> Read<(Target, Code)> {
@@ -123,13 +124,16 @@ fn signature(field: Field) -> Read<Signature> {
     let mut passings = field.get("memrefs").list(&memref)?;
     passings
         .extend(field.get("implicit").optional(&|all| all.list(&implicit))?.unwrap_or_default());
-    Ok(Signature {
+    let mut signature = Signature {
         symbol: field.get("symbol").text()?,
         location: field.get("location").optional(&location)?,
         docs: field.get("docs").texts()?,
         parameters: field.get("parameters").list(&parameter)?,
         passings,
-    })
+        declaration: None,
+    };
+    v3::complete_signature(&mut signature, field)?;
+    Ok(signature)
 }
 
 fn global(field: Field) -> Read<Global> {

@@ -41,6 +41,7 @@ fn shape(field: Field) -> Read<Shape> {
         },
         ("Opaque", _) => Shape::Opaque,
         ("Incomplete", _) => Shape::Incomplete,
+        ("Rust", inner) => Shape::Rust(super::v3::read_rust_type(inner)?),
         _ => return Err(field.is_not("a shape")),
     })
 }
@@ -94,7 +95,7 @@ pub(super) fn access(field: Field) -> Read<Access> {
     })
 }
 
-fn scalar(field: Field) -> Read<Scalar> {
+pub(super) fn scalar(field: Field) -> Read<Scalar> {
     Ok(match field.variant()? {
         ("Int", bytes) => Scalar::Int(bytes.number()?),
         ("Uint", bytes) => Scalar::Uint(bytes.number()?),

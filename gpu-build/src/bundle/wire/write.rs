@@ -8,6 +8,7 @@ use model::interface::{Bounds, Global, Kernel, Parameter, Passing, Resources, Si
 use model::target::{Code, Release, Scope, Target};
 
 use super::body::Blobs;
+use super::v3;
 use super::write_types::{definitions, location, ty};
 use crate::bundle::json::list;
 use crate::bundle::recipe::Recipe;
@@ -110,17 +111,19 @@ fn signature(signature: &Signature) -> JsonValue {
         match passing {
             Passing::MemRef { rank } => memrefs.push(object! { first: first, rank: rank }),
             Passing::Implicit => implicit.push(first.into()),
-            Passing::Direct => {}
+            Passing::Direct | Passing::Slice | Passing::Matrix => {}
         }
     }
-    object! {
+    let mut stored = object! {
         symbol: signature.symbol.as_str(),
         location: signature.location.as_ref().map(location),
         docs: texts(&signature.docs),
         parameters: list(&signature.parameters, &parameter),
         memrefs: JsonValue::Array(memrefs),
         implicit: JsonValue::Array(implicit),
-    }
+    };
+    v3::add_to_signature(&mut stored, signature);
+    stored
 }
 
 fn global(global: &Global) -> JsonValue {

@@ -39,6 +39,7 @@ fn shape(shape: &Shape) -> JsonValue {
         // A tag is made when a launcher is, and so is never stored.
         Shape::Opaque | Shape::Tag => "Opaque".into(),
         Shape::Incomplete => "Incomplete".into(),
+        Shape::Rust(ty) => object! { Rust: super::v3::write_rust_type(ty) },
     }
 }
 
@@ -84,7 +85,7 @@ pub(super) fn access(access: Access) -> &'static str {
     }
 }
 
-fn scalar(scalar: Scalar) -> JsonValue {
+pub(super) fn scalar(scalar: Scalar) -> JsonValue {
     JsonValue::from(match scalar {
         Scalar::Int(bytes) => return object! { Int: bytes },
         Scalar::Uint(bytes) => return object! { Uint: bytes },
