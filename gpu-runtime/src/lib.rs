@@ -51,9 +51,9 @@ pub mod types;
 
 pub use {cudarc, float8, half};
 
-pub use argument::{Arg, AsMemRef, Input, MemRef, Output, Pack, Word};
+pub use argument::{Arg, AsMemRef, Input, MemRef, Output, Pack, Slice, SliceMut, Word, download};
 pub use dim::Dim;
-pub use driver::{borrow_stream, context};
+pub use driver::{borrow_stream, context, synchronize, upload};
 pub use error::{Error, Limit};
 pub use global::Global;
 pub use module::{Kernel, Module};
@@ -120,7 +120,7 @@ macro_rules! include_library {
 pub mod __private {
     // Rust 1.89 refuses `use $crate as …`.
     pub use crate as runtime;
-    pub use crate::argument::memref;
+    pub use crate::argument::{Buffers, memref};
     pub use crate::module::{Image, KernelTable, ModuleTable, ValueKind, not_built};
     pub use crate::types::bits::{get_bits, get_signed_bits, set_bits};
     pub use cudarc::driver::{DeviceRepr, ValidAsZeroBits};
@@ -151,7 +151,7 @@ pub mod __private {
     #[track_caller]
     pub const fn check_version(generated: u32) {
         assert!(
-            matches!(generated, 2..=3),
+            matches!(generated, 2..=4),
             "gpu-build and gpu-runtime do not match: run `cargo update gpu-build gpu-runtime`, \
              and generate again any code that was made outside a build script"
         );

@@ -5,6 +5,7 @@ mod memref;
 mod order;
 mod pack;
 mod pointers;
+mod slice;
 
 pub use arg::Arg;
 pub(crate) use arg::Bound;
@@ -12,3 +13,4 @@ pub use memref::{AsMemRef, MemRef, memref};
 pub(crate) use order::{Order, Pending};
 pub use pack::Pack;
 pub use pointers::{Input, Output, Word};
+pub use slice::{Buffers, Slice, SliceMut, download};

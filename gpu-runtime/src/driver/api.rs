@@ -145,6 +145,8 @@ api! {
         library_values: *mut *mut c_void,
         library_option_count: u32,
     );
+    fn cuMemHostGetDevicePointer_v2(address: *mut CUdeviceptr, memory: *mut c_void, flags: u32);
+    fn cuMemHostRegister_v2(memory: *mut c_void, bytes: usize, flags: u32);
     fn cuOccupancyMaxActiveBlocksPerMultiprocessor(
         blocks: *mut c_int,
         function: CUfunction,
@@ -169,4 +171,5 @@ api! {
         function: CUfunction,
         config: *const LaunchConfig,
     );
+    fn cuThreadExchangeStreamCaptureMode(mode: *mut u32);
 }

@@ -6,9 +6,9 @@ use std::sync::OnceLock;
 use cudarc::driver::sys::{CUcontext, CUdevice, CUfunction};
 use cudarc::driver::{CudaContext, DriverError};
 
-use super::answer;
-use super::api::{Api, CUkernel, KernelAttribute};
+use super::api::{Api, CUkernel, CUlibrary, KernelAttribute};
 use super::function::Function;
+use super::{answer, panic};
 
 /// In a device's contexts past this many, the function is looked up on each launch.
 const REMEMBERED_CONTEXTS: usize = 4;
@@ -18,6 +18,8 @@ pub(crate) struct KernelHandle {
     api: &'static Api,
     kernel: CUkernel,
     device: CUdevice,
+    /// Its library, if that reports panics, and so must be told where in each context.
+    reporter: Option<CUlibrary>,
     /// The driver can launch a `CUkernel` too, but then looks its function up on every launch,
     /// which costs more than all of this crate's checks.
     functions: [OnceLock<Remembered>; REMEMBERED_CONTEXTS],
@@ -42,9 +44,15 @@ struct ContextKey {
 
 impl KernelHandle {
     /// # Safety
-    /// The kernel is one of a library that is never unloaded, and the device exists.
-    pub(super) unsafe fn new(api: &'static Api, kernel: CUkernel, device: CUdevice) -> Self {
-        Self { api, kernel, device, functions: Default::default() }
+    /// The kernel is one of a library that is never unloaded, and the device exists. `reporter` is
+    /// that library if gpu-build made it of a crate, and otherwise `None`.
+    pub(super) unsafe fn new(
+        api: &'static Api,
+        kernel: CUkernel,
+        device: CUdevice,
+        reporter: Option<CUlibrary>,
+    ) -> Self {
+        Self { api, kernel, device, reporter, functions: Default::default() }
     }
 
     pub fn attribute(&self, attribute: KernelAttribute) -> Result<u32, DriverError> {
@@ -96,9 +104,14 @@ impl KernelHandle {
         let handle = context.cu_ctx();
         // SAFETY: the context is alive.
         let id = answer(|id| unsafe { self.api.cuCtxGetId(handle, id) })?;
+        let ordinal = context.ordinal();
         let context = ContextKey { handle, id };
         if let Some(function) = self.remembered(context) {
             return Ok(function);
+        }
+        if let Some(library) = self.reporter {
+            // SAFETY: the promise made to `new`.
+            unsafe { panic::arm(self.api, library, id, ordinal) }?;
         }
         // SAFETY: the kernel's library is never unloaded, and a context is current.
         let function = answer(|found| unsafe { self.api.cuKernelGetFunction(found, self.kernel) })?;

@@ -43,13 +43,22 @@ impl Library {
     }
 
     /// The kernel with this symbol, for the context's device.
-    pub fn kernel(self, symbol: &CStr, context: &CudaContext) -> Result<KernelHandle, DriverError> {
+    ///
+    /// # Safety
+    /// It reports panics only if gpu-build made the library of a crate.
+    pub unsafe fn kernel(
+        self,
+        symbol: &CStr,
+        reports_panics: bool,
+        context: &CudaContext,
+    ) -> Result<KernelHandle, DriverError> {
         // SAFETY: the library is never unloaded, and the symbol ends in a NUL.
         let kernel = answer(|kernel| unsafe {
             self.api.cuLibraryGetKernel(kernel, self.handle, symbol.as_ptr())
         })?;
+        let reporter = reports_panics.then_some(self.handle);
         // SAFETY: the kernel is one of this library, and the device is a live context's.
-        Ok(unsafe { KernelHandle::new(self.api, kernel, context.cu_device()) })
+        Ok(unsafe { KernelHandle::new(self.api, kernel, context.cu_device(), reporter) })
     }
 
     /// The current context's copy of the variable with this symbol.

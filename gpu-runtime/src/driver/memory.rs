@@ -36,7 +36,7 @@ pub(crate) unsafe fn copy_from_device<T>(
 
 /// cudarc's own `synchronize` returns without waiting if another thread has left an error in the
 /// context, and a copy would then outlive the memory that it borrows.
-fn wait_for(stream: &CudaStream) -> Result<(), DriverError> {
+pub(super) fn wait_for(stream: &CudaStream) -> Result<(), DriverError> {
     // SAFETY: the stream is alive.
     unsafe { result::stream::synchronize(stream.cu_stream()) }
 }

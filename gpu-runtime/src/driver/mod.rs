@@ -14,8 +14,10 @@ mod kernel;
 mod library;
 mod memory;
 mod open;
+mod panic;
 mod status;
 mod stream;
+mod transfer;
 
 use cudarc::driver::DriverError;
 
@@ -29,6 +31,8 @@ pub(crate) use memory::{copy_from_device, copy_to_device, is_unified};
 pub(crate) use open::{CudaVersion, require};
 pub use stream::borrow_stream;
 pub(crate) use stream::{OutsideCapture, count_another_stream, record_event};
+pub(crate) use transfer::read_all;
+pub use transfer::{synchronize, upload};
 
 /// Calls a driver function that answers through a pointer, and gives its answer.
 fn answer<T: Default>(

@@ -35,7 +35,9 @@ impl OnDevice {
         };
 
         let explain = |error| kernel.explain(error, &device);
-        let handle = library.kernel(kernel.table.symbol, context).map_err(explain)?;
+        // SAFETY: `Kernel::new_in_rust` was promised the same.
+        let handle = unsafe { library.kernel(kernel.table.symbol, kernel.reports_panics, context) };
+        let handle = handle.map_err(explain)?;
         let get = |attribute| handle.attribute(attribute).map_err(explain);
         let static_shared_memory = get(KernelAttribute::StaticSharedMemory)?;
         let max_shared_memory = device.max_shared_memory.saturating_sub(static_shared_memory);

@@ -79,10 +79,18 @@ impl Launch {
 
     /// Programmatic dependent launch: lets the kernel start before the stream's previous kernel
     /// ends. It must call `cudaGridDependencySynchronize` before it reads that kernel's results.
-    /// Before compute capability 9.0 the launch is an ordinary one.
+    /// Before compute capability 9.0, and for a safe launcher, the launch is an ordinary one.
     #[must_use]
     pub fn programmatic(mut self) -> Self {
         self.programmatic = true;
+        self
+    }
+
+    /// A safe kernel never waits for the one before it, so it must not start early.
+    #[doc(hidden)]
+    #[inline]
+    pub fn __in_order(mut self) -> Self {
+        self.programmatic = false;
         self
     }
 

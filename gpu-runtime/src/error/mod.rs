@@ -1,5 +1,7 @@
 //! Everything that can go wrong between a launcher and the GPU.
 
+pub(crate) mod panic;
+
 use std::fmt;
 
 use cudarc::driver::DriverError;
@@ -83,6 +85,20 @@ pub enum Error {
     /// [`borrow_stream`](crate::borrow_stream) was given a stream of a non-primary context.
     #[non_exhaustive]
     ForeignContext,
+    /// A kernel in Rust panicked. As after any fault, the context can no longer be used.
+    #[non_exhaustive]
+    Panic {
+        /// The kernel's name.
+        kernel: String,
+        /// The message of the first thread that panicked.
+        message: String,
+        /// The source file, from the root of the workspace.
+        file: String,
+        /// The line in it.
+        line: u32,
+        /// The column in that.
+        column: u32,
+    },
     /// The driver refused a call, or reported the fault of an earlier kernel.
     #[non_exhaustive]
     Driver {
@@ -139,7 +155,26 @@ impl fmt::Display for Limit {
 impl Error {
     /// For `map_err`: names what a driver call was about.
     pub(crate) fn about(subject: &'static str) -> impl Fn(DriverError) -> Self + Copy {
-        move |source| Self::Driver { subject: Some(subject), source }
+        move |source| Self::of_driver(source, Some(subject), None)
+    }
+
+    /// For `map_err`, where the device is known.
+    pub(crate) fn on_device(ordinal: usize) -> impl Fn(DriverError) -> Self + Copy {
+        move |source| Self::of_driver(source, None, Some(ordinal))
+    }
+
+    /// The driver reports a trap as one of two faults, at every call from then on.
+    #[cold]
+    fn of_driver(
+        source: DriverError,
+        subject: Option<&'static str>,
+        ordinal: Option<usize>,
+    ) -> Self {
+        let is_trap = matches!(
+            source.0,
+            CUresult::CUDA_ERROR_LAUNCH_FAILED | CUresult::CUDA_ERROR_ILLEGAL_INSTRUCTION
+        );
+        is_trap.then(|| panic::find(ordinal)).flatten().unwrap_or(Self::Driver { subject, source })
     }
 
     #[cold]
@@ -150,7 +185,7 @@ impl Error {
 
 impl From<DriverError> for Error {
     fn from(source: DriverError) -> Self {
-        Self::Driver { subject: None, source }
+        Self::of_driver(source, None, None)
     }
 }
 
@@ -189,6 +224,9 @@ impl fmt::Display for Error {
                 "the stream does not belong to its device's primary context. Wrap its context \
                  with cudarc's `CudaContext::from_raw_context` and call `wrap_borrowed_stream`",
             ),
+            Self::Panic { kernel, message, file, line, column } => {
+                write!(f, "the kernel `{kernel}` panicked at {file}:{line}:{column}: {message}")
+            }
             Self::Driver { subject, source } => {
                 if let Some(subject) = subject {
                     write!(f, "`{subject}`: ")?;

@@ -1,0 +1,134 @@
+//! The buffers that a kernel in Rust takes with their length.
+//!
+//! A safe launcher relies on what they say of themselves. So they are cudarc's own types, and not
+//! all that implement its traits, which anyone can do without `unsafe`.
+
+use cudarc::driver::{
+    CudaSlice, CudaView, CudaViewMut, DevicePtr, DevicePtrMut, DeviceSlice, UnifiedSlice,
+    UnifiedView, UnifiedViewMut,
+};
+
+use super::arg::Arg;
+use crate::driver;
+use crate::error::Error;
+use crate::stream::Stream;
+
+/// A cudarc buffer or view of `T`, in device or unified memory, for a kernel's `&[T]`.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be passed as a slice of `{T}`",
+    note = "pass `&buffer` or `&view`, with elements of type `{T}` in the GPU's memory"
+)]
+pub trait Slice<T>: DevicePtr<T> + sealed::Sealed {}
+
+/// One that a kernel may write, for a `Disjoint` or a slice of atomics.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be passed as a buffer of `{T}` that the kernel writes",
+    note = "pass `&mut buffer` or `&mut view`, with elements of type `{T}` in the GPU's memory"
+)]
+pub trait SliceMut<T>: Slice<T> + DevicePtrMut<T> {}
+
+mod sealed {
+    pub trait Sealed {}
+}
+
+macro_rules! slices {
+    (shared: $($shared:ty),*; exclusive: $($exclusive:ty),*) => {
+        $(
+            impl<T> sealed::Sealed for $shared {}
+            impl<T> Slice<T> for $shared {}
+        )*
+        $(
+            impl<T> sealed::Sealed for $exclusive {}
+            impl<T> Slice<T> for $exclusive {}
+            impl<T> SliceMut<T> for $exclusive {}
+        )*
+    };
+}
+
+slices! {
+    shared: CudaView<'_, T>, UnifiedView<'_, T>;
+    exclusive: CudaSlice<T>, CudaViewMut<'_, T>, UnifiedSlice<T>, UnifiedViewMut<'_, T>
+}
+
+/// Takes the buffers of one launch apart into addresses and sizes.
+#[doc(hidden)]
+pub struct Buffers<'s, S> {
+    kernel: &'static str,
+    stream: &'s S,
+}
+
+impl<'s, S: Stream> Buffers<'s, S> {
+    #[inline]
+    pub fn new(kernel: &'static str, stream: &'s S) -> Self {
+        Self { kernel, stream }
+    }
+
+    #[inline]
+    pub fn slice<'a, T: 'static>(
+        &self,
+        name: &str,
+        buffer: &'a impl Slice<T>,
+    ) -> Result<(Arg<'a>, usize), Error> {
+        let len = self.len_of(name, buffer)?;
+        Ok((if buffer.num_bytes() == 0 { dangling::<T>() } else { Arg::shared(buffer) }, len))
+    }
+
+    #[inline]
+    pub fn slice_mut<'a, T: 'static>(
+        &self,
+        name: &str,
+        buffer: &'a mut impl SliceMut<T>,
+    ) -> Result<(Arg<'a>, usize), Error> {
+        let len = self.len_of(name, buffer)?;
+        Ok((if buffer.num_bytes() == 0 { dangling::<T>() } else { Arg::exclusive(buffer) }, len))
+    }
+
+    /// The sizes are the rows and the columns.
+    #[inline]
+    pub fn matrix<'a, T: 'static>(
+        &self,
+        name: &str,
+        (buffer, columns): (&'a mut impl SliceMut<T>, usize),
+    ) -> Result<(Arg<'a>, usize, usize), Error> {
+        let (address, len) = self.slice_mut(name, buffer)?;
+        if !len.is_multiple_of(columns) {
+            return Err(self.refuse(format_args!(
+                "`{name}` has {len} elements, which are not whole rows of {columns}"
+            )));
+        }
+        Ok((address, len.checked_div(columns).unwrap_or(0), columns))
+    }
+
+    /// cudarc orders streams only within one context value, so another's buffer could be in use.
+    #[inline]
+    fn len_of<T>(&self, name: &str, buffer: &impl DeviceSlice<T>) -> Result<usize, Error> {
+        if !std::sync::Arc::ptr_eq(buffer.stream().context(), self.stream.cuda().context()) {
+            return Err(self.refuse(format_args!(
+                "`{name}` belongs to another `CudaContext` value than the stream. Make both from \
+                 `gpu_runtime::context`"
+            )));
+        }
+        Ok(buffer.len())
+    }
+
+    #[cold]
+    fn refuse(&self, reason: std::fmt::Arguments) -> Error {
+        Error::invalid_launch(self.kernel, reason.to_string())
+    }
+}
+
+/// An empty buffer's address may be null, which a Rust slice's never is.
+#[inline]
+fn dangling<'a, T: 'static>() -> Arg<'a> {
+    Arg::address::<T>(align_of::<T>() as u64)
+}
+
+/// The values of a buffer or view, once the work that writes them has ended. Unlike cudarc's
+/// `clone_dtoh`, it takes any `Copy` type.
+///
+/// # Errors
+/// [`Error::Panic`] if a kernel in Rust has panicked on the stream's device, or the driver's.
+pub fn download<T: Copy>(stream: &impl Stream, buffer: &impl Slice<T>) -> Result<Vec<T>, Error> {
+    // SAFETY: it is one of cudarc's own buffers.
+    unsafe { driver::read_all(stream.cuda(), buffer) }
+}
