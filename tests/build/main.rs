@@ -4,6 +4,7 @@ mod clusters;
 mod generic;
 mod random;
 mod routes;
+mod rust;
 
 use std::path::PathBuf;
 

@@ -53,6 +53,7 @@ pub fn build() -> Result<()> {
                 math(m).nvptxcompiler(true).nvfatbin(true).section(".nv_fatbin")
             }),
     )?;
+    optional("rust", crate::rust::configure(&mut Build::new()))?;
     let mut mlir = Build::new();
     mlir.name("mlir").archs("75;80;90");
     for name in ["grid", "launch", "launches", "vector", "vectors"] {

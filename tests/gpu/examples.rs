@@ -20,6 +20,8 @@ gpu_tests! {
     cpu_fallback,
     linking,
     thrust: AtLeast(8),
+    rust_kernels,
+    ray_tracer,
 }
 
 fn command_for(example: &str) -> Command {
@@ -64,4 +66,4 @@ macro_rules! examples {
     )*};
 }
 
-examples!(saxpy reduce matmul mandelbrot hopper jit cpu_fallback linking thrust);
+examples!(saxpy reduce matmul mandelbrot hopper jit cpu_fallback linking thrust rust_kernels ray_tracer);

@@ -9,6 +9,10 @@ mod loading;
 mod names;
 mod ordering;
 mod routes;
+#[cfg(has_rust)]
+mod rust;
+#[cfg(has_rust)]
+mod rust_panics;
 mod scenarios;
 mod streams;
 
@@ -51,6 +55,10 @@ fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
         ordering::trials(),
         loading::trials(),
         routes::trials(),
+        #[cfg(has_rust)]
+        rust::trials(),
+        #[cfg(has_rust)]
+        rust_panics::trials(),
         examples::trials(),
     ]))
 }

@@ -25,6 +25,10 @@ pub fn in_fresh_process(
 }
 
 pub fn run(name: &str) -> Outcome {
+    #[cfg(has_rust)]
+    if let Some(name) = name.strip_prefix("rust ") {
+        return crate::rust_panics::scenario(name);
+    }
     match name {
         "jit" => launch_from_ptx(),
         "trap" => launch_after_a_trap(),

@@ -35,6 +35,12 @@ pub mod mlir {
     gpu_runtime::include_kernels!("mlir");
 }
 
+/// The crates in `tests/rust`.
+#[cfg(has_rust)]
+pub mod rust {
+    gpu_runtime::include_kernels!("rust");
+}
+
 /// Stands for the C++ struct of the same name, through `map_type`.
 #[derive(Clone, Copy)]
 #[repr(C)]

@@ -95,6 +95,8 @@ fn configure<'a>(module: &'a mut Module, settings: &[(&str, &str)]) -> &'a mut M
         "instances" => module.instances(value),
         "family" => module.family(value),
         "signature" => module.signature(pair(value).0, pair(value).1),
+        "rust_crate" => module.rust_crate(value),
+        "cargo_features" => module.cargo_features(value),
         "gpu_module" => module.gpu_module(value),
         _ => set!(module, setter, value),
     })

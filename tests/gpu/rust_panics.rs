@@ -1,0 +1,80 @@
+//! What kernels in Rust report and print. A panic ruins its process, so each has one of its own.
+
+use std::sync::Arc;
+
+use feature_kernels::faults::{Fault, GATHER_LINE};
+use gpu_build_tests::gpu_tests;
+use gpu_build_tests::harness::{Outcome, assert_has};
+use gpu_build_tests::rust::features as k;
+use gpu_runtime::cudarc::driver::{CudaStream, sys};
+use gpu_runtime::{Error, Launch, download, synchronize, upload};
+
+use crate::scenarios::in_fresh_process;
+
+gpu_tests! {
+    refusal_of_an_index_names_the_kernel_and_the_line,
+    refusal_by_each_kind_of_panic,
+    printing,
+}
+
+/// Each with its message.
+const FAULTS: [(Fault, &str); 6] = [
+    (Fault::Plain, "plain words"),
+    (Fault::Formatted(2.25), "thread 40 is over 2.2"),
+    (Fault::Division(0), "attempt to divide by zero"),
+    (Fault::Unwrap(None), "called `Option::unwrap()` on a `None` value"),
+    (Fault::Range(5), "range end index 5 out of range for slice of length 3"),
+    (Fault::Apart, "another thread of the block is at `barrier`"),
+];
+
+fn refusal_of_an_index_names_the_kernel_and_the_line(_: &Arc<CudaStream>) -> Outcome {
+    let message = "index out of bounds: the len is 3 but the index is 7";
+    let place =
+        format!("`faults::gather` panicked at tests/rust/features/src/faults.rs:{GATHER_LINE}:");
+    let printed = in_fresh_process("rust index", &[])?;
+    assert_eq!(printed.lines().count(), 3, "{printed}");
+    printed.lines().for_each(|line| assert_has(line, &[&place, message]));
+    Ok(())
+}
+
+fn refusal_by_each_kind_of_panic(_: &Arc<CudaStream>) -> Outcome {
+    for (index, (_, message)) in FAULTS.iter().enumerate() {
+        assert_has(
+            in_fresh_process(&format!("rust {index}"), &[])?,
+            &["`faults::provoke`", "faults.rs", message],
+        );
+    }
+    Ok(())
+}
+
+fn printing(_: &Arc<CudaStream>) -> Outcome {
+    let printed = in_fresh_process("rust print", &[])?;
+    assert_has(printed, &["thread 0 has 1.50: 100%d é\n", "thread 1 has -0.33: 100%d é\n"]);
+    Ok(())
+}
+
+pub fn scenario(name: &str) -> Outcome {
+    let stream = gpu_runtime::context(0)?.new_stream()?;
+    if name == "print" {
+        k::language::greet(&stream, Launch::new(1, 2), &upload(&stream, &[1.5, -1.0 / 3.0])?)?;
+        return Ok(synchronize(&stream)?);
+    }
+    let mut out = stream.alloc_zeros(1 << 20)?;
+    if let Ok(index) = name.parse::<usize>() {
+        k::faults::provoke(&stream, Launch::new(1, 64), FAULTS[index].0, &mut out)?;
+        println!("{}", synchronize(&stream).unwrap_err());
+        return Ok(());
+    }
+
+    // The module's first launch is in a capture, and a million threads panic at once.
+    let x = upload(&stream, &[1, 2, 3])?;
+    stream.begin_capture(sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_GLOBAL)?;
+    k::faults::gather(&stream, Launch::for_len(out.len()), &x, 7, &mut out)?;
+    let flags = sys::CUgraphInstantiate_flags::CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH;
+    let graph = stream.end_capture(flags)?.ok_or("nothing was captured")?;
+    graph.launch()?;
+    println!("{}", download(&stream, &out).unwrap_err());
+    println!("{}", k::faults::gather(&stream, Launch::for_len(1), &x, 0, &mut out).unwrap_err());
+    println!("{}", Error::from(stream.synchronize().unwrap_err()));
+    Ok(())
+}

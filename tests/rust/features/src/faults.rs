@@ -1,0 +1,40 @@
+//! Kernels that panic.
+
+use gpu_kernel::{Disjoint, Shared, barrier, kernel, publish, thread};
+
+#[kernel]
+pub fn gather(x: &[u32], at: usize, mut out: Disjoint<u32>) {
+    out.all_mine().for_each(|(_, out)| *out = x[at]);
+}
+
+pub const GATHER_LINE: u32 = line!() - 3;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Fault {
+    Plain,
+    Formatted(f32),
+    Division(u32),
+    Unwrap(Option<u32>),
+    Range(usize),
+    Apart,
+}
+
+#[kernel]
+pub fn provoke(fault: Fault, mut out: Disjoint<u32>, mut tile: Shared<u32, 64>) {
+    let Some((i, out)) = out.mine() else { return };
+    match fault {
+        Fault::Plain => panic!("plain words"),
+        Fault::Formatted(limit) => checked(i, limit),
+        Fault::Division(divisor) => *out /= divisor,
+        Fault::Unwrap(value) => *out = value.unwrap(),
+        Fault::Range(end) => *out = [1, 2, 3][..end].iter().sum(),
+        Fault::Apart if thread::index_in_block() < 32 => publish(tile.write(1)),
+        Fault::Apart => barrier(),
+    }
+}
+
+/// A function that is not inlined has to find out which kernel it is in.
+#[inline(never)]
+fn checked(i: usize, limit: f32) {
+    assert!(i != 40, "thread {i} is over {limit:.1}");
+}

@@ -1,0 +1,12 @@
+//! Kernels that use each part of gpu-kernel. The tests run them on the CPU, and on a GPU.
+
+pub mod atomics;
+pub mod buffers;
+pub mod faults;
+pub mod generic;
+pub mod language;
+pub mod numbers;
+pub mod together;
+
+/// It is exported from here alone, so the host has to find this path.
+pub use generic::hidden::Negate;
