@@ -16,6 +16,7 @@ use crate::one_thread;
 
 gpu_tests! {
     each_element_has_one_owner_in_any_launch,
+    rows_belong_to_warps_and_blocks,
     wide_loads_at_any_alignment,
     empty_buffers_and_unified_memory,
     raw_pointers_and_launches_by_name,
@@ -53,6 +54,24 @@ fn each_element_has_one_owner_in_any_launch(stream: &Stream) -> Outcome {
         download(stream, &places)?,
         Vec::from_iter((0..11).map(|i| [i % 2, i / 2 % 3, i / 6]))
     );
+    Ok(())
+}
+
+fn rows_belong_to_warps_and_blocks(stream: &Stream) -> Outcome {
+    const COLUMNS: usize = 70;
+    let empty = [[0; 3]; 9 * COLUMNS];
+    let mut by_warp = upload(stream, &empty)?;
+    let mut by_block = upload(stream, &empty)?;
+    // Each block has a whole warp, and one of 8 lanes.
+    let launch = Launch::new((2, 2), (10, 4));
+    k::buffers::rows(stream, launch, (&mut by_warp, COLUMNS), (&mut by_block, COLUMNS))?;
+    let expected = |is_owned: fn(usize, usize) -> bool| {
+        let places = (0..empty.len()).map(|index| (index / COLUMNS, index % COLUMNS));
+        Vec::from_iter(places.map(|(r, c)| if is_owned(r, c) { [r, c, 1] } else { [0; 3] }))
+    };
+    let of_a_lane = |row, column| row < 8 && (row % 2 == 0 || column % 32 < 8);
+    assert_eq!(download(stream, &by_warp)?, expected(of_a_lane));
+    assert_eq!(download(stream, &by_block)?, expected(|row, _| row < 4));
     Ok(())
 }
 

@@ -57,16 +57,16 @@ __global__ void __launch_bounds__(TILE * TILE) matmul(
 
 __global__ void __launch_bounds__(WARP * ROWS) softmax(
     const float* __restrict__ x, float* __restrict__ y, int rows, int columns) {
-    int row = blockIdx.y * ROWS + threadIdx.y;
+    int row = blockIdx.x * ROWS + threadIdx.x / WARP, lane = threadIdx.x % WARP;
     if (row >= rows) return;
     x += size_t(row) * columns;
     y += size_t(row) * columns;
     float most = -INFINITY, total = 0;
-    for (int i = threadIdx.x; i < columns; i += WARP) most = fmaxf(most, x[i]);
+    for (int i = lane; i < columns; i += WARP) most = fmaxf(most, x[i]);
     most = warp_reduce(most, [](float a, float b) { return fmaxf(a, b); });
-    for (int i = threadIdx.x; i < columns; i += WARP) total += expf(x[i] - most);
+    for (int i = lane; i < columns; i += WARP) total += expf(x[i] - most);
     total = warp_sum(total);
-    for (int i = threadIdx.x; i < columns; i += WARP) y[i] = expf(x[i] - most) / total;
+    for (int i = lane; i < columns; i += WARP) y[i] = expf(x[i] - most) / total;
 }
 
 __global__ void __launch_bounds__(BLOCK) histogram(

@@ -44,5 +44,5 @@ fn matmul_launch(rows: usize, columns: usize) -> Launch {
 }
 
 fn softmax_launch(rows: usize) -> Launch {
-    Launch::new((1, rows.div_ceil(ROWS) as u32), (32, ROWS as u32))
+    Launch::new(rows.div_ceil(ROWS) as u32, 32 * ROWS as u32)
 }

@@ -17,7 +17,7 @@ pub struct Disjoint<'a, T, Owner = PerThread> {
 }
 
 /// Element `i` belongs to the thread with [`thread::index`] `i`. If there are more elements than
-/// threads, the numbering starts again.
+/// threads, the numbering starts again. [`Disjoint2`](crate::Disjoint2) does the same along each side.
 pub enum PerThread {}
 
 /// Element `i` belongs to the first thread of the block with [`thread::block_index`] `i`.
@@ -107,105 +107,5 @@ impl<T, const N: usize> Disjoint<'_, T, Chunks<N>> {
         let len = N.min(self.len - first);
         // SAFETY: they are inside the buffer, and no other thread has this chunk.
         Some((first, unsafe { std::slice::from_raw_parts_mut(self.start.add(first), len) }))
-    }
-}
-
-/// A row-major matrix whose elements are shared out among the threads. The host passes
-/// `(&mut buffer, columns)`.
-///
-/// The launch is laid over the matrix with x along the columns and y along the rows, and repeats
-/// until the matrix is covered. Layers along z continue the rows.
-pub struct Disjoint2<'a, T> {
-    start: *mut T,
-    rows: usize,
-    columns: usize,
-    borrow: PhantomData<&'a mut [T]>,
-}
-
-/// A thread's place along one side of a matrix, and how many threads that side has.
-#[derive(Clone, Copy)]
-struct Side {
-    first: usize,
-    threads: usize,
-}
-
-impl Side {
-    #[inline]
-    fn of_columns() -> Self {
-        Self {
-            first: thread::global_idx().x,
-            threads: thread::grid_dim().x * thread::block_dim().x,
-        }
-    }
-
-    #[inline]
-    fn of_rows() -> Self {
-        let position = thread::global_idx();
-        let height = thread::grid_dim().y * thread::block_dim().y;
-        let depth = thread::grid_dim().z * thread::block_dim().z;
-        Self { first: position.z * height + position.y, threads: depth * height }
-    }
-}
-
-impl<T> Disjoint2<'_, T> {
-    /// # Safety
-    /// As for [`Disjoint::new`], with `rows * columns` elements.
-    #[inline]
-    pub(crate) unsafe fn new(start: *mut T, rows: usize, columns: usize) -> Self {
-        Self { start, rows, columns, borrow: PhantomData }
-    }
-
-    /// How many rows the whole matrix has.
-    #[inline]
-    pub fn rows(&self) -> usize {
-        self.rows
-    }
-
-    /// How many columns the whole matrix has.
-    #[inline]
-    pub fn columns(&self) -> usize {
-        self.columns
-    }
-
-    /// The first element, for `unsafe` code that shares the matrix out in a way of its own.
-    #[inline]
-    pub fn as_mut_ptr(&mut self) -> *mut T {
-        self.start
-    }
-
-    /// This thread's element with its row and column, unless it is outside the matrix.
-    #[inline]
-    pub fn mine(&mut self) -> Option<((usize, usize), &mut T)> {
-        let row = Side::of_rows().first;
-        let column = Side::of_columns().first;
-        if row >= self.rows || column >= self.columns {
-            return None;
-        }
-        // SAFETY: it is inside the matrix, and no other thread has this row and column.
-        Some(((row, column), unsafe { &mut *self.start.add(row * self.columns + column) }))
-    }
-
-    /// All of this thread's elements, row by row, so that a launch of any size covers the matrix.
-    #[inline]
-    pub fn all_mine(&mut self) -> impl Iterator<Item = ((usize, usize), &mut T)> {
-        let Self { start, rows, columns, .. } = *self;
-        let down = Side::of_rows();
-        let across = Side::of_columns();
-        // `flat_map` would say the same, and makes a loop that is twice as slow.
-        let mut row = if across.first < columns { down.first } else { rows };
-        let mut column = across.first;
-        std::iter::from_fn(move || {
-            let place = Some((row, column)).filter(|_| row < rows)?;
-            // SAFETY: each place is inside the matrix and comes once, and no other thread's rows and
-            // columns both leave the same remainders.
-            let element = unsafe { &mut *start.add(row * columns + column) };
-            if across.threads < columns - column {
-                column += across.threads;
-            } else {
-                column = across.first;
-                row = row.saturating_add(down.threads);
-            }
-            Some((place, element))
-        })
     }
 }

@@ -203,7 +203,7 @@ mod sealed {
     #[diagnostic::do_not_recommend]
     impl<T: Copy> Sealed for T {}
     impl<T, Owner> Sealed for Disjoint<'_, T, Owner> {}
-    impl<T> Sealed for Disjoint2<'_, T> {}
+    impl<T, Owner> Sealed for Disjoint2<'_, T, Owner> {}
     impl<T, const N: usize> Sealed for Shared<'_, T, N> {}
     impl<T: Word, const N: usize> Sealed for SharedAtomics<'_, T, N> {}
 }
@@ -227,7 +227,7 @@ impl<'a, T: Copy, Owner> Parameter<'a> for Disjoint<'a, T, Owner> {
     }
 }
 
-impl<'a, T: Copy> Parameter<'a> for Disjoint2<'a, T> {
+impl<'a, T: Copy, Owner> Parameter<'a> for Disjoint2<'a, T, Owner> {
     #[inline(always)]
     unsafe fn take(frame: &'a Frame, index: u32, label: Label) -> Self {
         frame.describe::<T>(index, label, Passing::Matrix);

@@ -30,6 +30,7 @@ mod device;
 mod disjoint;
 mod entry;
 pub mod math;
+mod matrix;
 mod print;
 mod ptx;
 mod shared;
@@ -43,9 +44,10 @@ use cpu::machine;
 #[cfg(gpu_device)]
 use device::machine;
 
-pub use disjoint::{Chunks, Disjoint, Disjoint2, PerBlock, PerThread};
+pub use disjoint::{Chunks, Disjoint, PerBlock, PerThread};
 pub use gpu_kernel_macros::kernel;
 pub use half::{bf16, f16};
+pub use matrix::{Disjoint2, RowPerBlock, RowPerWarp};
 pub use shared::{DYNAMIC, Shared, SharedAtomics, Writes, publish};
 pub use thread::barrier;
 

@@ -6,7 +6,7 @@
 use crate::machine;
 
 /// No launch lives to run so many blocks, and with 1,024 threads in each an index still fits.
-const MOST_BLOCKS: usize = isize::MAX as usize >> 10;
+pub(crate) const MOST_BLOCKS: usize = isize::MAX as usize >> 10;
 
 /// A position or a size along three axes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

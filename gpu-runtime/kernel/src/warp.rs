@@ -79,6 +79,13 @@ pub fn index() -> usize {
     thread::index_in_block() / SIZE
 }
 
+/// This warp's number in the launch. It is unique as far as [`thread::index`] is.
+#[inline]
+pub fn index_in_launch() -> usize {
+    let warps_in_block = thread::count_in_block().div_ceil(SIZE);
+    thread::block_index().min(thread::MOST_BLOCKS) * warps_in_block + index()
+}
+
 /// The value of the given lane, which is taken modulo 32, as the other shuffles' operands are.
 #[inline]
 pub fn shuffle<T: Number>(value: T, lane: usize) -> T {

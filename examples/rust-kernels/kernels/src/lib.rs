@@ -3,7 +3,7 @@
 
 use gpu_kernel::atomic::{Atomic, Ordering};
 use gpu_kernel::thread::{self, strided};
-use gpu_kernel::{Disjoint, Disjoint2, PerBlock, Shared, SharedAtomics};
+use gpu_kernel::{Disjoint, Disjoint2, PerBlock, RowPerWarp, Shared, SharedAtomics};
 use gpu_kernel::{barrier, kernel, publish, warp};
 
 /// Adds `a * x` to `y`.
@@ -62,19 +62,16 @@ pub fn matmul(
 /// The rows in a block of `softmax`.
 pub const ROWS: usize = 8;
 
-/// The softmax of each row of `x`. A warp takes one row, so the grid is one block wide and covers
-/// all rows.
-#[kernel(block = (warp::SIZE, ROWS))]
-pub fn softmax(x: &[f32], mut y: Disjoint2<f32>) {
-    let row = thread::global_idx().y;
-    if row >= y.rows() {
-        return;
-    }
-    let x = &x[row * y.columns()..][..y.columns()];
-    let mine = || strided(warp::lane(), warp::SIZE, x.len()).map(|column| x[column]);
+/// The softmax of each row of `x`. The launch needs a warp for each row.
+#[kernel(block = ROWS * warp::SIZE)]
+pub fn softmax(x: &[f32], mut y: Disjoint2<f32, RowPerWarp>) {
+    let columns = y.columns();
+    let Some((row, y)) = y.mine() else { return };
+    let x = &x[row * columns..][..columns];
+    let mine = || strided(warp::lane(), warp::SIZE, columns).map(|column| x[column]);
     let most = warp::reduce(mine().fold(f32::NEG_INFINITY, f32::max), f32::max);
     let total = warp::reduce(mine().map(|value| (value - most).exp()).sum::<f32>(), |a, b| a + b);
-    for ((_, column), y) in y.all_mine() {
+    for (column, y) in y {
         *y = (x[column] - most).exp() / total;
     }
 }

@@ -30,7 +30,7 @@ fn a_product_over_two_tiles() {
 #[test]
 fn softmax_of_equal_values_is_even() {
     let mut y = [0.0; 80];
-    launch!(Launch::new(1, (32, ROWS)), softmax(&[500.0; 80], (&mut y, 40)));
+    launch!(Launch::new(1, 32 * ROWS), softmax(&[500.0; 80], (&mut y, 40)));
     assert_eq!(y, [1.0 / 40.0; 80]);
 }
 

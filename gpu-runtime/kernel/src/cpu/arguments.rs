@@ -1,5 +1,4 @@
 //! What `launch!` expands to: each argument is held once, and every thread makes its parameter from that.
-#![expect(clippy::missing_safety_doc, reason = "each thread makes each parameter once")]
 
 use std::marker::PhantomData;
 
@@ -95,7 +94,7 @@ impl<'t, T, Owner> FromArgument<'t, Output<'_, T>> for Disjoint<'t, T, Owner> {
     }
 }
 
-impl<'t, T> FromArgument<'t, Output<'_, T, usize>> for Disjoint2<'t, T> {
+impl<'t, T, Owner> FromArgument<'t, Output<'_, T, usize>> for Disjoint2<'t, T, Owner> {
     unsafe fn from_argument(argument: &'t Output<T, usize>, _: &Frame) -> Self {
         let rows = argument.len.checked_div(argument.columns).unwrap_or(0);
         // SAFETY: as for `Disjoint`.

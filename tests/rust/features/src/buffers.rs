@@ -1,6 +1,7 @@
 //! Each way to share a buffer out.
 
-use gpu_kernel::{Chunks, Disjoint, Disjoint2, PerBlock, kernel, thread, vector};
+use gpu_kernel::{Chunks, Disjoint, Disjoint2, PerBlock, RowPerBlock, RowPerWarp};
+use gpu_kernel::{kernel, thread, vector};
 
 /// Each thread adds its index and one to its first element, so a second owner would show.
 #[kernel]
@@ -19,6 +20,20 @@ pub fn all(mut out: Disjoint<usize>) {
 pub fn all_of_matrix(mut out: Disjoint2<usize>) {
     let columns = out.columns();
     out.all_mine().for_each(|((row, column), out)| *out += row * columns + column + 1);
+}
+
+/// Each element gets its row and its column, and counts its owners.
+#[kernel]
+pub fn rows(
+    mut by_warp: Disjoint2<[usize; 3], RowPerWarp>,
+    mut by_block: Disjoint2<[usize; 3], RowPerBlock>,
+) {
+    if let Some((row, mine)) = by_warp.mine() {
+        mine.for_each(|(column, out)| *out = [row, column, out[2] + 1]);
+    }
+    if let Some((row, mine)) = by_block.mine() {
+        mine.for_each(|(column, out)| *out = [row, column, out[2] + 1]);
+    }
 }
 
 #[kernel]
