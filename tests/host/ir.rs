@@ -260,3 +260,44 @@ fn the_libraries_give_what_the_tools_give_and_run_neither() {
         &["(PTX of k.cu), line", "nonsense"],
     );
 }
+
+#[test]
+#[cfg_attr(not(has_llvm), ignore = "needs LLVM")]
+fn barriers_atomics_and_remainders_stay_as_written() {
+    let body = r#"
+        %a = atomicrmw add ptr %p, i32 1 syncscope("device") acquire
+        %b = atomicrmw umax ptr %p, i32 2 syncscope("block") release
+        %c = atomicrmw xchg ptr %p, i32 3 seq_cst
+        %d = atomicrmw nand ptr %p, i32 4 syncscope("device") acq_rel
+        %x = load float, ptr %p
+        %y = frem float %x, 3.0
+        store float %y, ptr %p
+        %is_zero = icmp eq i32 %n, 0
+        br i1 %is_zero, label %before, label %middle
+      before:
+        store volatile i32 1, ptr %p
+        br label %middle
+      middle:
+        call void @wait()
+        br i1 %is_zero, label %after, label %end
+      after:
+        store volatile i32 2, ptr %p
+        br label %end
+      end:"#;
+    let wait = "define internal void @wait() noinline {\ncall void @llvm.nvvm.barrier0()\nret void\n}\n\
+                declare void @llvm.nvvm.barrier0()";
+    let project = Project::new();
+    let built =
+        project.write("k.ll", kernel(body, wait)).build(&["file=k.ll", MATH[2], MATH[3], "keep"]);
+    let atomics = [
+        "atom.acquire.gpu.global.add.u32",
+        "atom.release.cta.global.max.u32",
+        "fence.sc.sys; atom.acq_rel.sys.global.exch.b32",
+        "fence.acq_rel.gpu",
+    ];
+    assert_has(built.text("k.sm_90.ptx"), &atomics);
+    let optimised = built.intermediate("k.sm_90.optimized.ll");
+    assert_eq!(optimised.matches("call fastcc void @wait(").count(), 1, "{optimised}");
+    assert!(!optimised.contains(" frem "));
+    assert_has(built.intermediate("k.sm_90.linked.ll"), &["@__nv_fmodf("]);
+}

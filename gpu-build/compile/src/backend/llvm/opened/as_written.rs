@@ -15,7 +15,8 @@ use super::value::Value;
 /// all are marked here, and LLVM takes the mark off those that do not need it.
 pub(super) fn keep_barriers_single(context: &Context, module: &Module) {
     for function in Value::functions_of(module) {
-        if !function.is_declaration() {
+        // A function that is defined only later may be a barrier too.
+        if !function.name().starts_with("llvm.") {
             function.add_attribute(context, "convergent");
         }
     }
