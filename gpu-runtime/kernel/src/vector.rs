@@ -14,47 +14,9 @@
 //! }
 //! ```
 
-/// Runs `$access` with the pointer cast to a type whose alignment is the widest that suits the array.
-macro_rules! with_widest_alignment {
-    ($pointer:expr, $array:ty, |$aligned:ident| $access:expr) => {{
-        let pointer = $pointer;
-        let suits = |align: usize| {
-            size_of::<$array>().is_multiple_of(align) && pointer.addr().is_multiple_of(align)
-        };
-        match size_of::<$array>().trailing_zeros() {
-            4.. if suits(16) => with_alignment!(pointer, Align16, $array, $aligned, $access),
-            3 if suits(8) => with_alignment!(pointer, Align8, $array, $aligned, $access),
-            2 if suits(4) => with_alignment!(pointer, Align4, $array, $aligned, $access),
-            _ => None,
-        }
-    }};
-}
+use std::mem::MaybeUninit;
 
-macro_rules! with_alignment {
-    ($pointer:ident, $align:ty, $array:ty, $aligned:ident, $access:expr) => {{
-        let $aligned = $pointer.cast::<Aligned<$align, $array>>();
-        Some($access)
-    }};
-}
-
-#[derive(Clone, Copy)]
-#[repr(align(16))]
-struct Align16;
-
-#[derive(Clone, Copy)]
-#[repr(align(8))]
-struct Align8;
-
-#[derive(Clone, Copy)]
-#[repr(align(4))]
-struct Align4;
-
-#[derive(Clone, Copy)]
-#[repr(C)]
-struct Aligned<A, T> {
-    align: [A; 0],
-    value: T,
-}
+use crate::machine;
 
 /// The `N` elements from index `first` on.
 ///
@@ -63,11 +25,19 @@ struct Aligned<A, T> {
 #[inline]
 #[track_caller]
 pub fn load<T: Copy, const N: usize>(slice: &[T], first: usize) -> [T; N] {
-    let pointer = slice[first..][..N].as_ptr();
-    // SAFETY: the elements are in the slice, and each cast's alignment has been checked.
+    let elements = &slice[first..][..N];
+    let Some(width) = width_for(elements) else {
+        return std::array::from_fn(|index| elements[index]);
+    };
+    let mut value = MaybeUninit::<[T; N]>::uninit();
+    let from = elements.as_ptr().cast::<u8>();
+    let to = value.as_mut_ptr().cast::<u8>();
+    // SAFETY: the words are aligned in the slice, and together they fill the value.
     unsafe {
-        with_widest_alignment!(pointer, [T; N], |aligned| aligned.read().value)
-            .unwrap_or_else(|| crate::machine::opaque(pointer).cast::<[T; N]>().read())
+        for word in 0..size_of::<[T; N]>() / width {
+            machine::load_word(from.add(word * width), to.add(word * width), width);
+        }
+        value.assume_init()
     }
 }
 
@@ -78,13 +48,21 @@ pub fn load<T: Copy, const N: usize>(slice: &[T], first: usize) -> [T; N] {
 #[inline]
 #[track_caller]
 pub fn store<T: Copy, const N: usize>(slice: &mut [T], first: usize, value: [T; N]) {
-    let pointer = slice[first..][..N].as_mut_ptr();
-    // SAFETY: as in `load`.
-    unsafe {
-        with_widest_alignment!(pointer, [T; N], |aligned| aligned
-            .write(Aligned { align: [], value }))
-        .unwrap_or_else(|| {
-            crate::machine::opaque(pointer).cast::<[T; N]>().cast_mut().write(value)
-        });
+    let elements = &mut slice[first..][..N];
+    let Some(width) = width_for(elements) else {
+        return (0..N).for_each(|index| elements[index] = value[index]);
+    };
+    let from = value.as_ptr().cast::<u8>();
+    let to = elements.as_mut_ptr().cast::<u8>();
+    for word in 0..size_of::<[T; N]>() / width {
+        // SAFETY: the word is inside both, and aligned in the slice.
+        unsafe { machine::store_word(from.add(word * width), to.add(word * width), width) };
     }
+}
+
+/// The bytes of the widest word that divides these elements, if their address is a multiple of it.
+#[inline]
+fn width_for<T>(elements: &[T]) -> Option<usize> {
+    let width = 1 << size_of_val(elements).trailing_zeros().min(4);
+    (width >= 4 && elements.as_ptr().addr().is_multiple_of(width)).then_some(width)
 }

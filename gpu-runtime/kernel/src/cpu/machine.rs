@@ -1,6 +1,7 @@
 //! The CPU's stand-ins for a GPU's operations.
 
 use std::fmt;
+pub use std::ptr::{copy_nonoverlapping as load_word, copy_nonoverlapping as store_word};
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
 use super::block::{Barrier, Wait};
@@ -68,11 +69,6 @@ pub fn shuffle(source: Source, value: u32, operand: u32) -> u32 {
 
 pub fn ballot(condition: bool) -> u32 {
     wait(Wait::Ballot(condition))
-}
-
-#[inline]
-pub fn opaque<T>(pointer: *const T) -> *const T {
-    pointer
 }
 
 #[inline]

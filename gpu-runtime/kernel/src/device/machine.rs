@@ -43,7 +43,11 @@ unsafe extern "Rust" {
     safe fn __gpu_checked_barrier() -> u32;
     safe fn __gpu_shuffle(source: u32, value: u32, operand: u32) -> u32;
     safe fn __gpu_ballot(condition: u32) -> u32;
-    safe fn __gpu_opaque(pointer: *const u8) -> *const u8;
+    /// Each copies 4, 8 or 16 bytes, which are aligned on the buffer's side.
+    #[link_name = "__gpu_load_word"]
+    pub fn load_word(buffer: *const u8, value: *mut u8, bytes: usize);
+    #[link_name = "__gpu_store_word"]
+    pub fn store_word(value: *const u8, buffer: *mut u8, bytes: usize);
     /// The text ends in a NUL, which the length counts.
     fn __gpu_print(text: *const u8, len: usize);
 
@@ -145,13 +149,6 @@ pub fn shuffle(source: Source, value: u32, operand: u32) -> u32 {
 #[inline]
 pub fn ballot(condition: bool) -> u32 {
     __gpu_ballot(condition.into())
-}
-
-/// The same pointer, though the optimiser cannot tell. It would otherwise merge an aligned access
-/// with an unaligned one in the other branch, and keep the lower alignment.
-#[inline]
-pub fn opaque<T>(pointer: *const T) -> *const T {
-    __gpu_opaque(pointer.cast()).cast()
 }
 
 #[inline]

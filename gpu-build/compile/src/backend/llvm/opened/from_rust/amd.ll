@@ -127,11 +127,6 @@ define i32 @__gpu_ballot(i32 %condition) alwaysinline convergent {
   ret i32 %lanes
 }
 
-define ptr @__gpu_opaque(ptr %pointer) alwaysinline {
-  %same = call ptr asm "", "=v,0"(ptr %pointer) nounwind willreturn memory(none)
-  ret ptr %same
-}
-
 @format = private constant [3 x i8] c"%s\00"
 declare i64 @__ockl_printf_begin(i64)
 declare i64 @__ockl_printf_append_string_n(i64, ptr, i64, i32)

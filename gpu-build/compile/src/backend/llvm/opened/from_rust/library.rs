@@ -25,6 +25,7 @@ pub(super) fn link(
         Vendor::Nvidia => include_str!("nvidia.ll").to_owned(),
         Vendor::Amd => include_str!("amd.ll").to_owned(),
     };
+    text += include_str!("words.ll");
     for name in ir::needs(module).into_iter().map(ir::name) {
         if name.starts_with(ATOMIC) {
             text.extend(atomic(&name, vendor));

@@ -109,11 +109,6 @@ define i32 @__gpu_ballot(i32 %condition) alwaysinline convergent {
   ret i32 %lanes
 }
 
-define ptr @__gpu_opaque(ptr %pointer) alwaysinline {
-  %same = call ptr asm "mov.u64 $0, $1;", "=l,l"(ptr %pointer) nounwind willreturn memory(none)
-  ret ptr %same
-}
-
 @format = private constant [3 x i8] c"%s\00"
 declare i32 @vprintf(ptr, ptr)
 
