@@ -59,6 +59,10 @@ fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
         rust::trials(),
         #[cfg(has_rust)]
         rust_panics::trials(),
+        #[cfg(not(has_rust))]
+        vec![harness::gpu_trial("rust".into(), harness::Needs::Tool(false), |_| {
+            Err("needs LLVM".into())
+        })],
         examples::trials(),
     ]))
 }

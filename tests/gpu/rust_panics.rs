@@ -56,7 +56,9 @@ fn printing(_: &Arc<CudaStream>) -> Outcome {
 pub fn scenario(name: &str) -> Outcome {
     let stream = gpu_runtime::context(0)?.new_stream()?;
     if name == "print" {
-        k::language::greet(&stream, Launch::new(1, 2), &upload(&stream, &[1.5, -1.0 / 3.0])?)?;
+        // Formatting needs a larger stack, which the first launch has to get even in a capture.
+        let x = upload(&stream, &[1.5, -1.0 / 3.0])?;
+        as_graph(&stream, || k::language::greet(&stream, Launch::new(1, 2), &x))?;
         return Ok(synchronize(&stream)?);
     }
     let mut out = stream.alloc_zeros(1 << 20)?;
@@ -68,13 +70,16 @@ pub fn scenario(name: &str) -> Outcome {
 
     // The module's first launch is in a capture, and a million threads panic at once.
     let x = upload(&stream, &[1, 2, 3])?;
-    stream.begin_capture(sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_GLOBAL)?;
-    k::faults::gather(&stream, Launch::for_len(out.len()), &x, 7, &mut out)?;
-    let flags = sys::CUgraphInstantiate_flags::CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH;
-    let graph = stream.end_capture(flags)?.ok_or("nothing was captured")?;
-    graph.launch()?;
+    as_graph(&stream, || k::faults::gather(&stream, Launch::for_len(out.len()), &x, 7, &mut out))?;
     println!("{}", download(&stream, &out).unwrap_err());
     println!("{}", k::faults::gather(&stream, Launch::for_len(1), &x, 0, &mut out).unwrap_err());
     println!("{}", Error::from(stream.synchronize().unwrap_err()));
     Ok(())
+}
+
+fn as_graph(stream: &Arc<CudaStream>, launch: impl FnOnce() -> Result<(), Error>) -> Outcome {
+    stream.begin_capture(sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_GLOBAL)?;
+    launch()?;
+    let flags = sys::CUgraphInstantiate_flags::CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH;
+    Ok(stream.end_capture(flags)?.ok_or("nothing was captured")?.launch()?)
 }

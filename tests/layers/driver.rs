@@ -41,7 +41,9 @@ fn driver_calls(source: &Source) -> Vec<String> {
 fn only_the_driver_module_calls_the_driver() {
     let mut sources = Source::all_in("gpu-runtime");
     sources.retain(|source| !source.path.starts_with("driver/"));
-    let calls: Vec<_> = sources.iter().flat_map(driver_calls).collect();
+    let mut calls: Vec<_> = sources.iter().flat_map(driver_calls).collect();
+    // The crate's root exports the module's own function of that name.
+    calls.retain(|call| call != "lib.rs: synchronize");
     assert!(calls.is_empty(), "these belong in `driver`: {calls:#?}");
 }
 

@@ -45,7 +45,7 @@ const GPU_RUNTIME: Layers = Layers {
     ],
 };
 
-const PACKAGES: [&str; 8] = [
+const PACKAGES: [&str; 9] = [
     "gpu-build",
     "gpu-build/compile",
     "gpu-build/emit",
@@ -54,6 +54,7 @@ const PACKAGES: [&str; 8] = [
     "gpu-build/reflect",
     "gpu-build/services",
     "gpu-runtime",
+    "gpu-runtime/kernel",
 ];
 
 impl Layers {

@@ -17,6 +17,8 @@ mod machine;
 mod occupancy;
 mod ordering;
 mod refusals;
+#[cfg(has_rust)]
+mod rust;
 mod shapes;
 mod warm;
 
@@ -42,5 +44,7 @@ fn main() -> ExitCode {
         refusals::cases(),
         driver_faults::cases(),
         warm::cases(),
+        #[cfg(has_rust)]
+        rust::cases(),
     ])
 }

@@ -28,7 +28,7 @@ fn a_plain_launch_is_two_calls_of_the_driver() -> Outcome {
 }
 
 /// How many allocations the second of two launches makes.
-fn allocations_when_warm(mut launch: impl FnMut() -> Result<(), Error>) -> Result<u64, Error> {
+pub fn allocations_when_warm(mut launch: impl FnMut() -> Result<(), Error>) -> Result<u64, Error> {
     launch()?;
     let before = allocations::so_far();
     launch()?;

@@ -19,6 +19,7 @@ pub(super) type CUkernel = *mut c_void;
 pub(crate) enum KernelAttribute {
     MaxThreadsPerBlock = 0,
     StaticSharedMemory = 1,
+    LocalMemory = 3,
     MaxDynamicSharedMemory = 8,
     AllowLargeClusters = 14,
 }

@@ -6,9 +6,10 @@ use std::sync::OnceLock;
 use cudarc::driver::sys::{CUcontext, CUdevice, CUfunction};
 use cudarc::driver::{CudaContext, DriverError};
 
-use super::api::{Api, CUkernel, CUlibrary, KernelAttribute};
+use super::answer;
+use super::api::{Api, CUkernel, KernelAttribute};
 use super::function::Function;
-use super::{answer, panic};
+use super::rust::InRust;
 
 /// In a device's contexts past this many, the function is looked up on each launch.
 const REMEMBERED_CONTEXTS: usize = 4;
@@ -18,8 +19,7 @@ pub(crate) struct KernelHandle {
     api: &'static Api,
     kernel: CUkernel,
     device: CUdevice,
-    /// Its library, if that reports panics, and so must be told where in each context.
-    reporter: Option<CUlibrary>,
+    in_rust: Option<InRust>,
     /// The driver can launch a `CUkernel` too, but then looks its function up on every launch,
     /// which costs more than all of this crate's checks.
     functions: [OnceLock<Remembered>; REMEMBERED_CONTEXTS],
@@ -44,15 +44,15 @@ struct ContextKey {
 
 impl KernelHandle {
     /// # Safety
-    /// The kernel is one of a library that is never unloaded, and the device exists. `reporter` is
-    /// that library if gpu-build made it of a crate, and otherwise `None`.
+    /// The kernel is one of a library that is never unloaded, and the device exists. `in_rust` is
+    /// this kernel if gpu-build made it of a crate, and otherwise `None`.
     pub(super) unsafe fn new(
         api: &'static Api,
         kernel: CUkernel,
         device: CUdevice,
-        reporter: Option<CUlibrary>,
+        in_rust: Option<InRust>,
     ) -> Self {
-        Self { api, kernel, device, reporter, functions: Default::default() }
+        Self { api, kernel, device, in_rust, functions: Default::default() }
     }
 
     pub fn attribute(&self, attribute: KernelAttribute) -> Result<u32, DriverError> {
@@ -104,21 +104,21 @@ impl KernelHandle {
         let handle = context.cu_ctx();
         // SAFETY: the context is alive.
         let id = answer(|id| unsafe { self.api.cuCtxGetId(handle, id) })?;
-        let ordinal = context.ordinal();
-        let context = ContextKey { handle, id };
-        if let Some(function) = self.remembered(context) {
+        let key = ContextKey { handle, id };
+        if let Some(function) = self.remembered(key) {
             return Ok(function);
         }
-        if let Some(library) = self.reporter {
+        if let Some(in_rust) = &self.in_rust {
+            let frame = self.attribute(KernelAttribute::LocalMemory)? as usize;
             // SAFETY: the promise made to `new`.
-            unsafe { panic::arm(self.api, library, id, ordinal) }?;
+            unsafe { in_rust.prepare(self.api, context, id, frame) }?;
         }
         // SAFETY: the kernel's library is never unloaded, and a context is current.
         let function = answer(|found| unsafe { self.api.cuKernelGetFunction(found, self.kernel) })?;
         for slot in &self.functions {
             // Another thread may fill a slot first, for this context or for another.
-            let remembered = slot.get_or_init(|| Remembered { context, function });
-            if remembered.context == context {
+            let remembered = slot.get_or_init(|| Remembered { context: key, function });
+            if remembered.context == key {
                 break;
             }
         }

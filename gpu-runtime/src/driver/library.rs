@@ -9,6 +9,7 @@ use super::answer;
 use super::api::{Api, CUlibrary};
 use super::kernel::KernelHandle;
 use super::open::Driver;
+use super::rust::InRust;
 
 /// A loaded image. It belongs to the process and not to a context, and is never unloaded.
 #[derive(Clone, Copy)]
@@ -45,20 +46,20 @@ impl Library {
     /// The kernel with this symbol, for the context's device.
     ///
     /// # Safety
-    /// It reports panics only if gpu-build made the library of a crate.
+    /// It is in Rust only if gpu-build made the library of a crate.
     pub unsafe fn kernel(
         self,
-        symbol: &CStr,
-        reports_panics: bool,
+        symbol: &'static CStr,
+        is_in_rust: bool,
         context: &CudaContext,
     ) -> Result<KernelHandle, DriverError> {
         // SAFETY: the library is never unloaded, and the symbol ends in a NUL.
         let kernel = answer(|kernel| unsafe {
             self.api.cuLibraryGetKernel(kernel, self.handle, symbol.as_ptr())
         })?;
-        let reporter = reports_panics.then_some(self.handle);
+        let in_rust = is_in_rust.then_some(InRust { library: self.handle, symbol });
         // SAFETY: the kernel is one of this library, and the device is a live context's.
-        Ok(unsafe { KernelHandle::new(self.api, kernel, context.cu_device(), reporter) })
+        Ok(unsafe { KernelHandle::new(self.api, kernel, context.cu_device(), in_rust) })
     }
 
     /// The current context's copy of the variable with this symbol.

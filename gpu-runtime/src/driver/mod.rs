@@ -14,7 +14,7 @@ mod kernel;
 mod library;
 mod memory;
 mod open;
-mod panic;
+mod rust;
 mod status;
 mod stream;
 mod transfer;

@@ -19,7 +19,7 @@ use crate::target::Target;
 /// One kernel. Each launcher `f` has one as `f::KERNEL`, and [`Module::kernel`] finds one by name.
 pub struct Kernel {
     pub(super) table: KernelTable,
-    pub(super) reports_panics: bool,
+    pub(super) is_in_rust: bool,
     /// One slot for each device, by ordinal.
     devices: OnceLock<Box<[OnceLock<OnDevice>]>>,
 }
@@ -43,14 +43,14 @@ impl Kernel {
     /// name trusts them for the size of each argument and the number of threads.
     #[doc(hidden)]
     pub const unsafe fn new(table: KernelTable) -> Self {
-        Self { table, reports_panics: false, devices: OnceLock::new() }
+        Self { table, is_in_rust: false, devices: OnceLock::new() }
     }
 
     /// # Safety
     /// As for [`new`](Self::new), and the module has a variable for the address of a panic's record.
     #[doc(hidden)]
     pub const unsafe fn new_in_rust(table: KernelTable) -> Self {
-        Self { table, reports_panics: true, devices: OnceLock::new() }
+        Self { table, is_in_rust: true, devices: OnceLock::new() }
     }
 
     /// The name given to `instantiate`, or else its qualified name in the source. An overload's name ends

@@ -36,7 +36,7 @@ impl OnDevice {
 
         let explain = |error| kernel.explain(error, &device);
         // SAFETY: `Kernel::new_in_rust` was promised the same.
-        let handle = unsafe { library.kernel(kernel.table.symbol, kernel.reports_panics, context) };
+        let handle = unsafe { library.kernel(kernel.table.symbol, kernel.is_in_rust, context) };
         let handle = handle.map_err(explain)?;
         let get = |attribute| handle.attribute(attribute).map_err(explain);
         let static_shared_memory = get(KernelAttribute::StaticSharedMemory)?;

@@ -11,6 +11,7 @@ use crate::status;
 // These are values of `CUfunction_attribute`.
 const MAX_THREADS_PER_BLOCK: u32 = 0;
 const SHARED_SIZE_BYTES: u32 = 1;
+const LOCAL_SIZE_BYTES: u32 = 3;
 const MAX_DYNAMIC_SHARED_SIZE_BYTES: u32 = 8;
 const NON_PORTABLE_CLUSTER_SIZE_ALLOWED: u32 = 14;
 
@@ -88,6 +89,7 @@ export! {
         value.write(match attribute {
             MAX_THREADS_PER_BLOCK => facts.max_threads,
             SHARED_SIZE_BYTES => facts.static_shared_memory,
+            LOCAL_SIZE_BYTES => 0,
             MAX_DYNAMIC_SHARED_SIZE_BYTES => state.dynamic_shared_memory(kernel, device as usize),
             _ => return Err(status::INVALID_VALUE),
         });

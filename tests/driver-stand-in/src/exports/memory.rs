@@ -35,6 +35,14 @@ export! {
         state.allocation(address, 0)?;
     }
 
+    fn cuMemHostRegister_v2(state, _memory: u64, _size: usize, _flags: u32) {
+        state.current_context()?;
+    }
+
+    fn cuMemHostGetDevicePointer_v2(_state, address: Out<u64>, memory: u64, _flags: u32) {
+        address.write(memory);
+    }
+
     fn cuStreamAttachMemAsync(state, stream: Handle, address: u64, size: usize, _flags: u32) {
         state.context_of_stream(stream)?;
         require(state.allocation(address, size)?.is_managed, status::INVALID_VALUE)?;

@@ -51,6 +51,8 @@ export! {
         is_capturing.write(state.is_capturing(stream)?.into());
     }
 
+    fn cuThreadExchangeStreamCaptureMode(_state, _mode: &mut u32) {}
+
     fn cuEventCreate(state, event: Out<Handle>, _flags: u32) {
         state.current_context()?;
         let handle = state.new_handle();

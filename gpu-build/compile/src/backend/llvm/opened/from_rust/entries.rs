@@ -53,7 +53,7 @@ pub(super) fn add<'c>(
     ir::run_passes(module, "globaldce", machine)
 }
 
-fn link_whole<'c>(
+pub(super) fn link_whole<'c>(
     context: &'c Context,
     module: &Module<'c>,
     text: &str,

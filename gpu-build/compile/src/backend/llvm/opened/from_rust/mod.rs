@@ -81,9 +81,9 @@ pub(super) fn retarget(context: &Context, request: &Request) -> Result<Retargete
     let machine = machine(*vendor)?;
     let module =
         ir::parse(context, &Ir { name: "the crate".into(), bytes: request.bitcode.clone() })?;
-    ir::retarget(&module, &machine);
     // Once functions have been inlined, only this copy knows who called whom.
     let as_rustc_wrote_it = module.clone();
+    ir::retarget(&module, &machine);
 
     if request.fuses_products {
         allow_fused_products(&module);
@@ -107,7 +107,7 @@ pub(super) fn retarget(context: &Context, request: &Request) -> Result<Retargete
     unsupported::refuse(context, &module, &as_rustc_wrote_it, request)?;
     if *vendor == Vendor::Nvidia {
         fixed_block::apply(context, &module, kernels, &machine)?;
-        stack::reserve(context, &module, &entries::launched(&module, kernels), &machine)?;
+        stack::state_needs(context, &module, kernels, &machine)?;
     }
     entries::finish(context, &module, kernels, *vendor, &machine)?;
     bitcode(&module)

@@ -1,7 +1,8 @@
-//! Gives a kernel the stack that its calls through pointers need, as formatting makes.
+//! Tells gpu-runtime how much stack a kernel's calls through pointers need, as formatting makes.
 //!
-//! ptxas counts only the frames of direct calls, and the driver otherwise gives a thread 1 KiB. So
-//! such a kernel gets a direct call, which is never made, of a function with a large enough frame.
+//! ptxas counts only the frames of direct calls that do not recurse, and the driver otherwise gives a
+//! thread 1 KiB. So each kernel gets a variable whose size is what it needs beyond its own frame. One
+//! that needs nothing has a single byte, since compute-sanitizer reports a lookup that fails.
 
 use std::collections::HashMap;
 
@@ -9,21 +10,21 @@ use inkwell::context::Context;
 use inkwell::module::Module;
 use inkwell::targets::{TargetData, TargetMachine};
 
-use super::super::insert::{Helpers, Inserter};
-use super::super::ir;
 use super::super::value::Value;
+use super::entries::{launched, link_whole};
+use crate::backend::llvm::rust::Kernel;
 
-/// What the driver gives each thread, unless the program or the kernel asks for more.
-const DEFAULT_BYTES: u64 = 1024;
+/// The variable's name is this and the kernel's symbol.
+const VARIABLE_PREFIX: &str = "__gpu_stack_";
 /// For the registers that a call saves or spills.
 const BYTES_PER_CALL: u64 = 96;
 /// For functions that are entered again, as those that format a struct in a struct are.
-const SPARE_BYTES: u64 = 384;
+const SPARE_BYTES: u64 = 768;
 
-pub(super) fn reserve<'c>(
+pub(super) fn state_needs<'c>(
     context: &'c Context,
     module: &Module<'c>,
-    launched: &[Value],
+    kernels: &[Kernel],
     machine: &TargetMachine,
 ) -> Result<(), String> {
     let mut pointed_to = Value::functions_of(module);
@@ -31,50 +32,14 @@ pub(super) fn reserve<'c>(
         !function.is_declaration() && function.users().len() > function.calls().len()
     });
     let mut walk = Walk { layout: machine.get_target_data(), pointed_to, depths: HashMap::new() };
-    let inserter = Inserter::new(context, module);
-    let mut helpers = Helpers::default();
-    for kernel in launched {
-        let Depth { bytes, is_hidden } = walk.depth(*kernel);
-        if is_hidden && bytes + SPARE_BYTES > DEFAULT_BYTES {
-            let frame = (bytes + SPARE_BYTES - walk.frame(*kernel)).next_multiple_of(256);
-            let holder = helpers.define("frame", "internal void", holder(frame));
-            let name = helpers.define("reserve", "void", never_calling(&holder));
-            inserter.call_before(kernel.instructions()[0], &name, &[]);
-        }
+    let mut variables = String::new();
+    for (function, kernel) in launched(module, kernels).into_iter().zip(kernels) {
+        let Depth { bytes, is_hidden } = walk.depth(function);
+        let size = if is_hidden { bytes - walk.frame(function) + SPARE_BYTES } else { 1 };
+        let name = format!("{VARIABLE_PREFIX}{}", kernel.symbol);
+        variables += &format!("@{name} = addrspace(1) global [{size} x i8] zeroinitializer\n");
     }
-    if helpers.text.is_empty() {
-        Ok(())
-    } else {
-        ir::link_text(context, module, &helpers.text, machine)
-    }
-}
-
-fn holder(bytes: u64) -> String {
-    format!(
-        "() noinline {{
-           %frame = alloca [{bytes} x i8]
-           %at = call i64 asm sideeffect \"mov.u64 $0, %clock64;\", \"=l\"()
-           %byte = getelementptr i8, ptr %frame, i64 %at
-           store volatile i8 0, ptr %byte
-           ret void
-         }}"
-    )
-}
-
-/// No compiler can tell that a launch never has so much shared memory.
-fn never_calling(function: &str) -> String {
-    format!(
-        "() alwaysinline {{
-           %bytes = call i32 asm \"mov.u32 $0, %dynamic_smem_size;\", \"=r\"()
-           %is_impossible = icmp eq i32 %bytes, -1
-           br i1 %is_impossible, label %never, label %always
-         never:
-           call void @{function}()
-           br label %always
-         always:
-           ret void
-         }}"
-    )
+    link_whole(context, module, &variables, machine)
 }
 
 /// The most stack that a call of a function takes, if no function is entered twice.
