@@ -70,7 +70,6 @@ forward! {
         LLVMAddAttributeAtIndex(a: LLVMValueRef, b: LLVMAttributeIndex, c: LLVMAttributeRef);
         LLVMAddCallSiteAttribute(a: LLVMValueRef, b: LLVMAttributeIndex, c: LLVMAttributeRef);
         LLVMAddFunction(a: LLVMModuleRef, b: *const c_char, c: LLVMTypeRef) -> LLVMValueRef;
-        LLVMAddGlobal(a: LLVMModuleRef, b: LLVMTypeRef, c: *const c_char) -> LLVMValueRef;
         LLVMAddGlobalInAddressSpace(a: LLVMModuleRef, b: LLVMTypeRef, c: *const c_char, d: c_uint) -> LLVMValueRef;
         LLVMAddModuleFlag(a: LLVMModuleRef, b: LLVMModuleFlagBehavior, c: *const c_char, d: usize, e: LLVMMetadataRef);
         LLVMArrayType2(a: LLVMTypeRef, b: u64) -> LLVMTypeRef;

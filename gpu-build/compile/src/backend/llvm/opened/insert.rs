@@ -10,6 +10,7 @@ use inkwell::module::Module;
 
 use super::value::Value;
 
+const GENERIC: u32 = 0;
 const SHARED_MEMORY: u32 = 3;
 
 pub(super) struct Inserter<'m, 'c> {
@@ -21,11 +22,8 @@ pub(super) struct Inserter<'m, 'c> {
 impl<'m, 'c> Inserter<'m, 'c> {
     pub fn new(context: &'c Context, module: &'m Module<'c>) -> Self {
         // SAFETY: the context outlives the builder.
-        Self {
-            context,
-            module,
-            builder: unsafe { core::LLVMCreateBuilderInContext(context.raw()) },
-        }
+        let builder = unsafe { core::LLVMCreateBuilderInContext(context.raw()) };
+        Self { context, module, builder }
     }
 
     fn go_before(&self, instruction: Value) {
@@ -130,7 +128,12 @@ impl<'m, 'c> Inserter<'m, 'c> {
         // SAFETY: the variable has the type of its content.
         unsafe {
             let ty = core::LLVMTypeOf(content);
-            let variable = core::LLVMAddGlobal(self.module.as_mut_ptr(), ty, c"name".as_ptr());
+            let variable = core::LLVMAddGlobalInAddressSpace(
+                self.module.as_mut_ptr(),
+                ty,
+                c"name".as_ptr(),
+                GENERIC,
+            );
             core::LLVMSetInitializer(variable, content);
             core::LLVMSetGlobalConstant(variable, 1);
             core::LLVMSetLinkage(variable, LLVMLinkage::LLVMPrivateLinkage);
@@ -153,7 +156,7 @@ impl<'m, 'c> Inserter<'m, 'c> {
                 core::LLVMSetInitializer(variable, core::LLVMGetUndef(ty));
                 core::LLVMSetLinkage(variable, LLVMLinkage::LLVMInternalLinkage);
             }
-            let generic = core::LLVMPointerTypeInContext(context, 0);
+            let generic = core::LLVMPointerTypeInContext(context, GENERIC);
             Value::new(core::LLVMConstAddrSpaceCast(variable, generic))
         }
     }
