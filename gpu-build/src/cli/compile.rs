@@ -1,6 +1,6 @@
 //! `gpu-build compile`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use jzon::{JsonValue, object};
 use model::error::Result;
@@ -11,7 +11,7 @@ use crate::settings::{Build, Format};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
-    /// Source files, and folders to scan for them.
+    /// Source files, folders to scan for them, and the Cargo.toml of crates with kernels in Rust.
     #[arg(required = true)]
     sources: Vec<PathBuf>,
     /// Where `gpu-build/<name>.rs` and the images go.
@@ -70,6 +70,8 @@ pub(super) fn run(arguments: Arguments) -> Result<Outcome> {
     for path in arguments.sources {
         if path.is_dir() {
             build.dir(path);
+        } else if path.ends_with("Cargo.toml") {
+            build.module(folder_name(&path), |module| module.rust_crate(&path));
         } else {
             build.file(path);
         }
@@ -109,6 +111,12 @@ pub(super) fn run(arguments: Arguments) -> Result<Outcome> {
         warnings: report.warnings(),
     };
     Ok(Outcome::new(format!("{report}generated: {generated}"), facts))
+}
+
+fn folder_name(file: &Path) -> String {
+    let file = file.canonicalize().unwrap_or(file.to_owned());
+    let folder = file.parent().and_then(Path::file_name).unwrap_or("kernels".as_ref());
+    folder.to_string_lossy().into_owned()
 }
 
 fn summary(summary: &Summary) -> JsonValue {
