@@ -11,7 +11,7 @@ use formats::preprocessed::{Preprocessed, Share};
 use formats::preprocessor::{self, Verbose};
 use formats::{
     command_line, cubin, declarations, dwarf, fatbin, ir_metadata, mlir, ptx, ptx_join, ptx_prune,
-    symbol,
+    rust_layout, rust_names, symbol,
 };
 use model::binary::Binary;
 use model::generic::Hints;
@@ -28,7 +28,7 @@ use crate::{bundle, plan};
 pub type Reader = fn(&[u8]) -> bool;
 
 /// By name.
-pub const READERS: [(&str, Reader); 12] = [
+pub const READERS: [(&str, Reader); 14] = [
     ("ptx", read_ptx),
     ("debug-info", read_debug_info),
     ("commands", read_commands),
@@ -41,6 +41,8 @@ pub const READERS: [(&str, Reader); 12] = [
     ("lowered", read_lowered),
     ("ir", read_ir),
     ("symbol", read_symbol),
+    ("archive", |bytes| formats::archive::members(bytes).is_ok()),
+    ("rustc", read_rustc_output),
 ];
 
 fn read_ptx(bytes: &[u8]) -> bool {
@@ -111,7 +113,7 @@ fn read_bundle(bytes: &[u8]) -> bool {
     let images = bytes.get(length + 1..).unwrap_or_default();
     let body = [&(length as u64).to_le_bytes()[..], manifest, images].concat();
     let read = |version| bundle::file::read(&bundle::file::sealed(version, &body));
-    let Ok(mut bundle) = read(2).or_else(|_| read(1)) else { return false };
+    let Ok(mut bundle) = read(3).or_else(|_| read(1)) else { return false };
     for Binary { interface, .. } in &mut bundle.contents.modules {
         if let Some(hints) = &interface.hints {
             interface.launchers = reflect::launchers::derive(interface, hints).unwrap_or_default();
@@ -191,6 +193,17 @@ fn read_symbol(bytes: &[u8]) -> bool {
     formats::instance::read(&text);
     let _ = formats::braces::Pattern::parse(&text).map(|pattern| pattern.count());
     symbol::signature(&text).is_some()
+}
+
+/// The IR that describes a type, the list of a crate's files, and the names of types and functions.
+fn read_rustc_output(bytes: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(bytes);
+    formats::dep_info::parse(&text);
+    for name in rust_layout::strings(&text) {
+        rust_names::builtin(&name);
+        rust_names::without_arguments(&rust_names::short(&name));
+    }
+    rust_layout::Layouts::read(&text).of_pointee("probe").is_ok()
 }
 
 /// Generates a launcher for every kernel of the view.

@@ -7,7 +7,7 @@ use crate::project::{Built, Project, llvm_tool};
 const CHIPS: [&str; 3] = ["gfx90a", "gfx942", "gfx1100"];
 
 /// Checks the target, the kernel's descriptor and that nothing is undefined, and gives the metadata.
-fn inspect(built: &Built, module: &str, chip: &str, kernel: &str) -> String {
+pub fn inspect(built: &Built, module: &str, chip: &str, kernel: &str) -> String {
     let read = |option| {
         llvm_tool(
             "llvm-readelf",

@@ -20,8 +20,8 @@ fn every_snippet_is_compiled() {
     let mut kernels = 0;
     for (path, text) in pages() {
         let name = path.file_name().unwrap().to_str().unwrap();
-        // Its snippets are the files of one crate, which `tutorial.rs` builds.
-        if name == "tutorial.md" {
+        // Its snippets are the files of one crate, which `tutorial.rs` or `downstream/rust.rs` builds.
+        if ["tutorial.md", "rust.md"].contains(&name) {
             continue;
         }
         assert!(

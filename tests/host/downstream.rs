@@ -1,6 +1,7 @@
 //! Real crates outside the workspace, built by Cargo.
 
 mod compile_fail;
+mod rust;
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -68,6 +69,16 @@ impl Crate {
         Self { project, _turn: turn }
     }
 
+    /// Writes each snippet of a page whose first line is a comment that names a file.
+    fn write_snippets(&self, page: &str) {
+        for snippet in page.split("```").skip(1).step_by(2) {
+            let (_, code) = snippet.split_once('\n').unwrap();
+            if let Some(path) = code.lines().next().and_then(|line| line.strip_prefix("// ")) {
+                self.project.write(path, code);
+            }
+        }
+    }
+
     fn target_dir() -> PathBuf {
         Path::new(env!("CARGO_TARGET_TMPDIR")).join("downstream")
     }
@@ -132,13 +143,7 @@ fn generated_code_is_free_of_warnings_in_both_editions() {
 fn the_readme_s_example_builds_as_it_is_written() {
     let downstream = Crate::new("2024", "gpu-runtime", "");
     let readme = fs::read_to_string(tests_dir().join("../README.md")).unwrap();
-    // Each of its files starts with a comment that names it.
-    for snippet in readme.split("```").skip(1).step_by(2) {
-        let (_, code) = snippet.split_once('\n').unwrap();
-        if let Some(path) = code.lines().next().and_then(|line| line.strip_prefix("// ")) {
-            downstream.project.write(path, code);
-        }
-    }
+    downstream.write_snippets(readme.split("## Kernels in Rust").next().unwrap());
     let toolkit = format!(" in {}", crate::project::real_toolkit().display());
     assert_has(downstream.succeeds(&["build", "-vv"]), &["module blas: 1 kernels", &toolkit]);
     let (succeeded, output) = downstream.cargo(&["run", "--quiet"]);

@@ -34,6 +34,7 @@ mod prebuilt;
 mod project;
 mod readers;
 mod rebuilds;
+mod rust;
 #[cfg(unix)]
 mod script;
 mod selection;

@@ -28,6 +28,9 @@ const METADATA: &str = "!1 = !DIFile(filename: \"a.cu\", directory: \"/\")\n\
     !5 = distinct !DICompositeType(tag: DW_TAG_structure_type, name: \"P\", file: !1, line: 2, \
     size: 32, elements: !4)\n";
 
+const RUST_PROBE: &str = "pub enum E { A(Option<bool>, [f32; 2]), B { p: *const u8 }, C }
+    #[unsafe(no_mangle)] fn probe(_: *const (u8, E)) -> &'static str { \"[a::B<[u8; 2]>; 3]\" }";
+
 const COMMANDS: &[u8] = b"#$ PATH=/a\n\
     #$ gcc -E \"k.cu\" -D \"A=\\\"x\\\"\" -o k.ii\n\
     #include <...> search starts here:\n /a\n\
@@ -79,7 +82,14 @@ fn seeds() -> Vec<(&'static str, Vec<u8>)> {
     let mut host_compiler = Command::new("cc");
     host_compiler.current_dir(&project.root).args(["-c", "-gdwarf-4", "c.c", "-o", "c.o"]);
     assert!(host_compiler.status().unwrap().success());
+    project.write("probe.rs", RUST_PROBE);
+    let mut rustc = project.program("rustc");
+    rustc.args(["probe.rs", "--crate-type=rlib", "--edition=2024", "-g", "--emit=llvm-ir,link"]);
+    assert!(rustc.status().unwrap().success());
     vec![
+        ("rustc", fs::read(project.root.join("probe.ll")).unwrap()),
+        ("archive", fs::read(project.root.join("libprobe.rlib")).unwrap()),
+        ("bundle", bundle_input(&own("bundle-v3/rust.gpubundle"))),
         ("ptx", own("kernels/inputs/hand.ptx")),
         ("ptx", built.image("plain.sm_90.ptx")),
         ("debug-info", debug_info_input(&built.image("debug.sm_90.ptx"))),

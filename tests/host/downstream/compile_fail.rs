@@ -31,15 +31,9 @@ fn cases_in(folder: &Path) -> BTreeMap<String, PathBuf> {
 }
 
 /// Builds every case as a program of one crate, and gives the errors of each, by its name.
-fn errors_of(folder: &Path, cases: &BTreeMap<String, PathBuf>) -> BTreeMap<String, String> {
-    let downstream = Crate::new("2024", "gpu-runtime", "");
-    let copy = |from: &Path, to: &str| downstream.project.write(to, fs::read(from).unwrap());
-    for name in ["build.rs", "kernels.cu", "host.cu", "raw.ptx"] {
-        copy(&folder.join("crate").join(name), name);
-    }
-    copy(&folder.join("crate/prelude.rs"), "src/prelude.rs");
+fn errors_of(downstream: &Crate, cases: &BTreeMap<String, PathBuf>) -> BTreeMap<String, String> {
     for (name, source) in cases {
-        copy(source, &format!("src/bin/{name}.rs"));
+        downstream.project.write(format!("src/bin/{name}.rs"), fs::read(source).unwrap());
     }
 
     let (_, output) = downstream.cargo(&["build", "--keep-going", "--message-format=json"]);
@@ -114,10 +108,21 @@ fn rustc_release() -> String {
 #[test]
 fn wrong_calls_fail_as_their_snapshots_say() {
     let folder = tests_dir().join("compile-fail");
-    let cases = cases_in(&folder);
-    let errors = errors_of(&folder, &cases);
+    let downstream = Crate::new("2024", "gpu-runtime", "");
+    let read = |name: &str| fs::read(folder.join("crate").join(name)).unwrap();
+    for name in ["build.rs", "kernels.cu", "host.cu", "raw.ptx"] {
+        downstream.project.write(name, read(name));
+    }
+    downstream.project.write("src/prelude.rs", read("prelude.rs"));
+    compare_with_snapshots(&downstream, &folder);
+}
+
+/// Builds the folder's cases as programs of that crate.
+pub fn compare_with_snapshots(downstream: &Crate, folder: &Path) {
+    let cases = cases_in(folder);
+    let errors = errors_of(downstream, &cases);
     let release = rustc_release();
-    let release_file = folder.join("rustc-release");
+    let release_file = tests_dir().join("compile-fail/rustc-release");
     if std::env::var_os("GPU_BUILD_BLESS").is_some() {
         fs::write(&release_file, format!("{release}\n")).unwrap();
         for (name, source) in &cases {

@@ -1,0 +1,7 @@
+// Inline PTX can do anything.
+include!("../prelude.rs");
+
+#[kernel]
+fn case() {
+    gpu_kernel::ptx!("membar.gl;");
+}
