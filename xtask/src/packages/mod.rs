@@ -1,5 +1,7 @@
 //! Uses the crates as a stranger would: from their packages and from a git URL, outside the checkout.
 
+mod rust;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -15,6 +17,8 @@ const PARTS: [&str; 6] = [
     "gpu-build-reflect",
     "gpu-build-services",
 ];
+
+const RUST_PARTS: [&str; 2] = ["gpu-kernel-macros", "gpu-kernel"];
 
 /// Those of candle-core, and those of a program that pins a release and loads at run time.
 const USERS_CUDARC_FEATURES: [&str; 2] = [
@@ -48,9 +52,10 @@ pub fn packages() -> Result {
     app.use_the_bundle()?;
     app.check_beside_users_cudarc()?;
     app.use_llvm()?;
+    rust::use_kernels_in_rust(&app)?;
     println!(
-        "The packages, the git URL (as last committed), the installed command, the bundle and the \
-         `llvm` feature all work."
+        "The packages, the git URL (as last committed), the installed command, the bundle, the \
+         `llvm` feature and kernels in Rust all work."
     );
     Ok(())
 }
@@ -77,7 +82,7 @@ impl App {
     /// Packages every crate, and makes the README's example into an app.
     fn beside_packages() -> Result<Self> {
         let app = Self { outside: tempfile::tempdir()? };
-        let packages = [&PARTS[..], &["gpu-build", "gpu-runtime"]].concat();
+        let packages = [&PARTS[..], &RUST_PARTS[..], &["gpu-build", "gpu-runtime"]].concat();
         let mut package = cargo_in_target("package");
         for name in &packages {
             package.args(["--package", name]);
