@@ -9,6 +9,7 @@ mod inference;
 mod machine_code;
 mod measure;
 mod report;
+mod rust;
 mod tools;
 
 use std::fs;
@@ -20,7 +21,7 @@ type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 type Row = fn(&Bench) -> Result;
 
-const ROWS: [(&str, Row); 11] = [
+const ROWS: [(&str, Row); 12] = [
     ("small", generated::small),
     ("scaling", generated::scaling),
     ("cubins", candle::cubins),
@@ -31,6 +32,7 @@ const ROWS: [(&str, Row); 11] = [
     ("targets", inference::six_targets),
     ("slowest", inference::slowest),
     ("library", inference::library),
+    ("rust", rust::edits),
     ("shared", inference::shared),
 ];
 

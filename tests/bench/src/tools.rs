@@ -40,6 +40,12 @@ pub fn run(tool: &str) -> Result {
             eprint!("{}", build.compile()?);
             Ok(())
         }
+        "rust" => {
+            let mut build = gpu_build::Build::new();
+            build.out_dir(&task.out_dir).archs(machine_code).formats([Format::Cubin]);
+            eprint!("{}", build.module("five", |m| m.rust_crate("src/five")).compile()?);
+            Ok(())
+        }
         "cudaforge" => {
             let builder = cudaforge::KernelBuilder::new()
                 .source_dir("src")
