@@ -67,7 +67,10 @@ impl Parse for Operand {
             "f" => quote!(f32),
             "d" => quote!(f64),
             _ => {
-                return Err(Error::new_spanned(class, "the classes are `h`, `r`, `l`, `f` and `d`"));
+                return Err(Error::new_spanned(
+                    class,
+                    "the classes are `h`, `r`, `l`, `f` and `d`",
+                ));
             }
         };
         Ok(Self { direction, class, bits, expression: input.parse()? })
