@@ -68,7 +68,7 @@ fn failures_have_exit_codes_and_json() {
     project.write("bad.cu", "nonsense");
     assert_has(
         &facts(&project, "compile bad.cu -o out --archs 90", 1)["error"],
-        &["bad.cu(1): error"],
+        &["bad.cu:1: error"],
     );
     assert_has(&facts(&project, "inspect k.cu", 1)["error"], &["k.cu", "holds no fatbin"]);
     assert_has(&facts(&project, "toolkit install 12.8", 1)["error"], &["conda-forge"]);

@@ -178,14 +178,14 @@ fn cargo_runs_the_script_only_when_it_matters_and_shows_its_messages() {
     assert!(script_ran("[float first]"));
 
     project.write("kernels/new.cu", "__global__ void k() {\nint unused;\n}");
-    assert_eq!(downstream.succeeds(&["build"]).matches("kernels/new.cu(2): warning").count(), 1);
+    assert_eq!(downstream.succeeds(&["build"]).matches("kernels/new.cu:2: warning").count(), 1);
     project.write("kernels/other.ll", "");
     assert_has(downstream.cargo(&["build"]).1, &["features = [\"llvm\"]"]);
     fs::remove_file(project.root.join("kernels/other.ll")).unwrap();
     project.write("kernels/new.cu", "\n\nnonsense");
     assert_has(
         downstream.cargo(&["build"]).1,
-        &["Error: could not compile kernels/new.cu for sm_80, sm_90", "kernels/new.cu(3): error"],
+        &["Error: could not compile kernels/new.cu for sm_80, sm_90", "kernels/new.cu:3: error"],
     );
 }
 

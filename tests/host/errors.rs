@@ -16,7 +16,8 @@ fn a_syntax_error_shows_once_with_the_user_s_file_and_line() {
         &error,
         &[
             "2 problems",
-            "could not compile kernels/bad.cu for sm_80, sm_90:\nkernels/bad.h(3): ",
+            "could not compile kernels/bad.cu for sm_80, sm_90:\n",
+            "/kernels/bad.h:3: ",
             "nowhere.h",
         ],
     );
@@ -30,7 +31,7 @@ fn a_warning_shows_once_and_again_when_nothing_is_recompiled() {
     project.write("k.cu", "static __global__ void k() {\n  int unused;\n}\n");
     for _ in 0..2 {
         let warnings = project.build(&["file=k.cu", "archs=80;90"]).warnings();
-        assert!(warnings.starts_with("k.cu(2): warning"), "{warnings}");
+        assert!(warnings.contains("/k.cu:2: warning"), "{warnings}");
         assert_eq!(warnings.matches("warning").count(), 1, "{warnings}");
     }
 }

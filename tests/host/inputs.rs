@@ -95,7 +95,7 @@ fn ptx_is_embedded_with_exactly_one_nul() {
     project.write("k.ptx", PTX.replace("7.0", "9.9"));
     assert_has(project.error(&["file=k.ptx", "archs=90"]), &["version 9.9", "CUDA 1"]);
     project.write("k.ptx", PTX.replace("ret", "nonsense"));
-    assert_has(project.error(&["file=k.ptx", "archs=90"]), &["k.ptx, line 5"]);
+    assert_has(project.error(&["file=k.ptx", "archs=90"]), &["k.ptx:5"]);
     assert_has(project.write("k.ptx", KERNEL).error(&["file=k.ptx"]), &["it is not PTX"]);
 }
 

@@ -72,7 +72,7 @@ fn an_edit_to_a_template_compiles_that_template_alone() {
     project.write("k.cu", templates("", 2)).build(&BUILD);
     let edited = project.write("k.cu", templates("", 3)).build(&BUILD);
     assert_has(edited.section("k"), &["split into"]);
-    assert_has(edited.warnings(), &["k.cu(3): warning", "unused"]);
+    assert_has(edited.warnings(), &["k.cu:3: warning", "unused"]);
     assert_eq!((edited.jobs("k", "compile"), edited.jobs("k", "reflect")), (1, 0));
     assert_code_is_nvcc_s(&project, &edited, "k", "90");
 
@@ -99,7 +99,7 @@ fn a_comment_compiles_nothing_and_reaches_the_documentation() {
     let stages = [" compile ", " assemble ", " reflect ", " package "];
     assert!(!stages.iter().any(|stage| built.report.contains(stage)), "{}", built.report);
     assert_has(built.rust(), &["/// Second.", "`k.cu:3`"]);
-    assert_has(built.warnings(), &["k.cu(3): warning"]);
+    assert_has(built.warnings(), &["k.cu:3: warning"]);
     let declarations =
         fs::read_to_string(project.out_dir().join("gpu-build/ops.library.rs")).unwrap();
     assert_has(declarations, &["/// Second.", "`k.cu:8`"]);

@@ -141,7 +141,7 @@ fn a_library_s_runtime_targets_and_faults() {
         |more| project.build(&[&base[..], &[more]].concat()).directives("rustc-link-lib").join(" ");
     assert_has(linked("runtime=shared"), &["dylib:+verbatim=libcudart.so.1"]);
     assert!(!linked("runtime=none").contains("cudart"));
-    assert_has(project.error(&[&base[..], &["file=bad.cu"]].concat()), &["bad.cu(2): error"]);
+    assert_has(project.error(&[&base[..], &["file=bad.cu"]].concat()), &["bad.cu:2: error"]);
     assert_has(project.error(&["library=a"]), &["library(\"a\")", "no source"]);
     assert_has(project.error(&["library=a b", "file=a.cu"]), &["only letters"]);
     // Its functions are needed whatever the list is.

@@ -25,7 +25,7 @@ fn an_edit_recompiles_only_its_part_and_a_comment_none() {
             kernels(&bodies)
         );
         let built = project.write("k.cu", source).build(&BUILD);
-        assert_has(built.warnings(), &[&format!("k.cu({}): warning", 2 + comment.lines().count())]);
+        assert_has(built.warnings(), &[&format!("k.cu:{}: warning", 2 + comment.lines().count())]);
         assert_has(built.rust(), &[&format!("`k.cu:{}`", 3 + comment.lines().count())]);
         assert!(!built.warnings().contains("gpu_build"));
         ["compile", "reflect"].map(|stage| built.jobs("k", stage))
@@ -56,7 +56,7 @@ fn what_cannot_be_split_safely_is_built_whole() {
     }
     assert_has(
         project.write("k.cu", format!("\n{pair}")).error(&BUILD),
-        &["k.cu(2): error", "k.cu(3): error"],
+        &["k.cu:2: error", "k.cu:3: error"],
     );
     project.write("k.cu", include_str!("../kernels/parts.cu"));
     assert_has(project.build(&BUILD).section("k"), &["split into 2 parts"]);

@@ -213,11 +213,7 @@ impl Verdict for Error {
     }
 
     fn with_hint_from(mut self, make: &dyn Fn(&str) -> Option<String>) -> Self {
-        let errors = match &mut self {
-            Self::Several { errors } => errors.as_mut_slice(),
-            one => std::slice::from_mut(one),
-        };
-        for error in errors {
+        for error in self.each_mut() {
             if let Self::Compile { output, hint: hint @ None, .. } = error {
                 *hint = make(output);
             }
@@ -226,10 +222,21 @@ impl Verdict for Error {
     }
 
     fn with_output(mut self, rewrite: &dyn Fn(&str) -> String) -> Self {
-        if let Self::Compile { output, .. } = &mut self {
-            *output = rewrite(output);
+        for error in self.each_mut() {
+            if let Self::Compile { output, .. } = error {
+                *output = rewrite(output);
+            }
         }
         self
+    }
+}
+
+impl Error {
+    fn each_mut(&mut self) -> &mut [Self] {
+        match self {
+            Self::Several { errors } => errors.as_mut_slice(),
+            one => std::slice::from_mut(one),
+        }
     }
 }
 

@@ -86,7 +86,11 @@ fn with_services<T>(
     }
     env.tell_cargo();
     cache.trim();
-    result.map_err(|error| error.with_hint_from(&compile::component_hint))
+    result.map_err(|error| {
+        error
+            .with_hint_from(&compile::component_hint)
+            .with_output(&|text| env.with_open_places(text))
+    })
 }
 
 fn languages() -> Languages {

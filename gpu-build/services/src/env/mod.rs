@@ -1,5 +1,6 @@
 //! The one door to the environment and to Cargo. What is read here, Cargo is told to watch.
 
+mod places;
 mod watch;
 
 use std::collections::BTreeSet;
@@ -172,6 +173,7 @@ impl Env {
 
     /// Shows a warning, unless the same one has been shown.
     pub fn warn(&self, message: &str) {
+        let message = &self.with_open_places(message);
         let mut warnings = lock(&self.warnings);
         if !warnings.iter().any(|shown| shown == message) {
             self.announce(message);
