@@ -27,7 +27,7 @@ const COMPILE: Layers = Layers {
         &["lang", "library", "package"],
         &["route"],
         &["language"],
-        &["backend"],
+        &["backend", "editor"],
         &["unit"],
         &["context"],
     ],

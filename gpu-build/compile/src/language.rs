@@ -12,6 +12,7 @@ use services::env::Env;
 
 use crate::backend::messages::Said;
 use crate::context::Services;
+use crate::editor::EditorCommand;
 
 /// A kind of source. Each is one folder in `lang`, and one line of the list there.
 pub trait Language: Sync {
@@ -24,6 +25,11 @@ pub trait Language: Sync {
 
     /// Makes the module's objects for each built target, and describes it for each declared one.
     fn compile(&self, plan: &ModulePlan, services: Services) -> Result<Output>;
+
+    /// How clangd is to read the module's sources, if it can.
+    fn editor_commands(&self, _: &ModulePlan, _: Services) -> Result<Vec<EditorCommand>> {
+        Ok(Vec::new())
+    }
 
     /// Fails if the module from a bundle cannot serve this build, although its sources are the same.
     fn accept_stored(&self, _: &Source, _: &Binary, _: Services) -> Result<()> {

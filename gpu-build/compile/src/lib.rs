@@ -5,7 +5,7 @@
 //! | [`lang`], [`library`], [`package`] | Each language; host code; the images of a module |
 //! | `route` | The steps that several languages share |
 //! | `language` | The one trait that a language implements |
-//! | `backend` | One tool each: nvcc, ptxas, nvlink, fatbinary, clang, LLVM and libNVVM |
+//! | `backend`, [`editor`] | One tool each: nvcc, ptxas, nvlink, fatbinary, clang, LLVM and libNVVM; clangd |
 //! | `unit`, `context` | What a tool is given: a source, and the services |
 //!
 //! A part imports only from the rows below its own.
@@ -13,6 +13,7 @@
 
 mod backend;
 mod context;
+pub mod editor;
 pub mod lang;
 mod language;
 pub mod library;

@@ -7,6 +7,7 @@
 //! 5. The libraries are declared and linked, and a bundle is written if one is asked for.
 
 mod custom;
+mod editor;
 mod export;
 mod forecast;
 mod library;
@@ -33,6 +34,8 @@ use services::wrapper::Wrapper;
 use crate::bundle::{Bundle, Contents};
 use crate::plan::{self, Goal, Languages, Plan, PlannedModule, Request};
 use crate::settings::Build;
+#[cfg(feature = "cli")]
+pub(crate) use editor::COMMANDS_EXTENSION;
 pub(crate) use forecast::Forecast;
 use library::Purpose;
 use outcome::Cuda;
@@ -166,6 +169,7 @@ impl Pipeline<'_> {
         let Self { build, services, .. } = *self;
         let mut libraries = self.undocumented_libraries(&mut request);
         let plan = self.plan(request)?;
+        editor::record(&plan, services)?;
         let embed = || self.embed(self.compile_modules(&plan)?);
         let link = || self.compile_libraries(&plan);
         let (embedding, compiled) = if build.c_prefix.is_some() {

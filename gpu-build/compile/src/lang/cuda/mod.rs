@@ -17,6 +17,7 @@ use model::target::Vendor;
 use services::env::Env;
 
 use crate::context::Services;
+use crate::editor::{self, EditorCommand};
 use crate::language::{Language, Output};
 use crate::route;
 use crate::route::per_target::Gathered;
@@ -36,6 +37,10 @@ impl Language for Cuda {
 
     fn reach(&self, _: &Source, _: Option<Vendor>, _: &Env) -> Result<Reach> {
         Ok(Reach::all_of(Vendors::NvidiaUnlessNamed))
+    }
+
+    fn editor_commands(&self, plan: &ModulePlan, services: Services) -> Result<Vec<EditorCommand>> {
+        editor::of_module(plan, services)
     }
 
     fn compile(&self, plan: &ModulePlan, services: Services) -> Result<Output> {

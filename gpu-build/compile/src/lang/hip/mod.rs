@@ -7,6 +7,7 @@ use model::target::Vendor;
 use services::env::Env;
 
 use crate::context::Services;
+use crate::editor::{self, EditorCommand};
 use crate::language::{Language, Output};
 use crate::route;
 
@@ -26,6 +27,10 @@ impl Language for Hip {
     fn reach(&self, _: &Source, _: Option<Vendor>, env: &Env) -> Result<Reach> {
         route::require_llvm(env)?;
         Ok(Reach::all_of(Vendors::Amd))
+    }
+
+    fn editor_commands(&self, plan: &ModulePlan, services: Services) -> Result<Vec<EditorCommand>> {
+        editor::of_module(plan, services)
     }
 
     #[cfg(feature = "llvm")]
