@@ -1,6 +1,7 @@
 //! Builds the kernels of each route through LLVM, and tells the tests which tools there are.
 
 use std::path::Path;
+use std::process::Command;
 
 use gpu_build::{Build, Error, Module};
 
@@ -79,9 +80,17 @@ pub fn build() -> Result<()> {
     println!("cargo::rustc-env=LLVM_TOOLS={}", tools.as_deref().unwrap_or(Path::new("")).display());
     found("llvm_tools", tools.map(drop).ok_or("llvm-readelf was not found.".into()))?;
 
+    let clangd = ["clangd-22", "clangd"]
+        .into_iter()
+        .find(|name| Command::new(name).arg("--version").output().is_ok());
+    println!("cargo::rustc-env=CLANGD={}", clangd.unwrap_or_default());
+    found("clangd", clangd.map(drop).ok_or("clangd was not found.".into()))?;
+    let nvdisasm = Command::new("nvdisasm").arg("--version").output();
+    found("nvdisasm", nvdisasm.map(drop).map_err(|_| "nvdisasm is not on PATH.".into()))?;
+
     // Many containers forbid it, so it is never required.
     println!("cargo::rustc-check-cfg=cfg(has_mounts)");
-    let mut mount = std::process::Command::new("unshare");
+    let mut mount = Command::new("unshare");
     mount.args(["--map-root-user", "--mount", "mount", "-t", "tmpfs", "none", "routes"]);
     if mount.output().is_ok_and(|output| output.status.success()) {
         println!("cargo::rustc-cfg=has_mounts");

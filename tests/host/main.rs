@@ -11,6 +11,7 @@ mod declarations;
 mod differential;
 mod docs;
 mod downstream;
+mod editor;
 mod errors;
 #[cfg(target_os = "linux")]
 mod faults;

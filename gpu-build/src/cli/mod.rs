@@ -2,6 +2,7 @@
 
 mod cache;
 mod compile;
+mod compile_commands;
 mod cudarc;
 mod doctor;
 mod inspect;
@@ -9,6 +10,7 @@ mod install;
 #[cfg(unix)]
 mod linkable;
 mod toolkit;
+mod workspace;
 
 use std::fmt::Display;
 use std::io::Write;
@@ -22,7 +24,7 @@ use model::error::Result;
 #[derive(Parser)]
 #[command(name = "gpu-build", version)]
 #[command(
-    after_help = "Exit codes: 0 for success, 1 for a failure or a fault found, 2 for wrong usage."
+    after_help = "Exit codes: 0 for success, 1 for a failure, a fault found or a kernel that grew, 2 for wrong usage."
 )]
 struct Arguments {
     #[command(subcommand)]
@@ -41,7 +43,9 @@ enum Command {
     Doctor,
     /// Compile kernels and generate their launchers, without Cargo.
     Compile(compile::Arguments),
-    /// List the modules, targets and kernels in a fatbin, cubin, bundle or executable.
+    /// Write the compile_commands.json from which editors learn how a workspace's kernels are compiled.
+    CompileCommands(compile_commands::Arguments),
+    /// List the kernels of a crate, executable, bundle or image; show one's code; or compare two builds.
     Inspect(inspect::Arguments),
     /// Show or clear the shared cache.
     #[command(subcommand)]
@@ -71,6 +75,7 @@ fn run(command: Command) -> Result<Outcome> {
         Command::Toolkit(command) => toolkit::run(command),
         Command::Doctor => doctor::run(),
         Command::Compile(arguments) => compile::run(arguments),
+        Command::CompileCommands(arguments) => compile_commands::run(arguments),
         Command::Inspect(arguments) => inspect::run(&arguments),
         Command::Cache(command) => cache::run(command),
     }
