@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use crate::project::Project;
 
 /// The exit code, standard output and standard error.
-fn run(project: &Project, args: &str) -> (i32, String, String) {
+pub fn run(project: &Project, args: &str) -> (i32, String, String) {
     let mut command = project.program(env!("CARGO_BIN_EXE_command"));
     let output = command.args(args.split(' ')).env_remove("OUT_DIR").output().unwrap();
     let stdout = String::from_utf8(output.stdout).unwrap();
@@ -15,7 +15,7 @@ fn run(project: &Project, args: &str) -> (i32, String, String) {
 }
 
 #[track_caller]
-fn facts(project: &Project, args: &str, expected_code: i32) -> Value {
+pub fn facts(project: &Project, args: &str, expected_code: i32) -> Value {
     let (code, stdout, stderr) = run(project, &format!("{args} --json"));
     assert_eq!(code, expected_code, "{stdout}{stderr}");
     serde_json::from_str(&stdout).unwrap()
@@ -208,11 +208,20 @@ fn a_wrong_component_gives_the_right_ones_before_any_download() {
     let downloaded = project.root.join("downloaded");
     for wrong in ["cublass", "a]b"] {
         let error = &facts(&project, &format!("toolkit install --with curand,{wrong}"), 1)["error"];
-        assert_has(error.as_str().unwrap(), &[wrong, "`--with` takes cublas, curand\n"]);
+        assert_has(
+            error.as_str().unwrap(),
+            &[wrong, "`--with` takes cublas, cuobjdump, curand, nvdisasm\n"],
+        );
         assert!(!downloaded.exists());
     }
-    assert_has(&facts(&project, "toolkit install --with cuBLAS", 1)["error"], &["pip failed"]);
-    assert_has(std::fs::read_to_string(downloaded).unwrap(), &[",cublas,"]);
+    assert_has(
+        &facts(&project, "toolkit install --with cuBLAS,nvdisasm", 1)["error"],
+        &["pip failed"],
+    );
+    assert_has(
+        std::fs::read_to_string(downloaded).unwrap(),
+        &[",cublas,", "nvidia-cuda-nvdisasm==13.*"],
+    );
 }
 
 #[cfg(target_os = "linux")]

@@ -20,6 +20,7 @@ mod generated;
 #[cfg(unix)]
 mod git;
 mod inputs;
+mod inspect;
 mod ir;
 mod layouts;
 mod levers;

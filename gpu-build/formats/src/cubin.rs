@@ -61,6 +61,9 @@ pub struct Cubin {
 #[derive(Debug)]
 pub struct Kernel {
     pub symbol: String,
+    /// Its place in the table of symbols, by which nvdisasm knows it.
+    pub symbol_index: usize,
+    pub code_bytes: u32,
     pub parameter_sizes: Vec<u64>,
     pub usage: Usage,
     pub bounds: Bounds,
@@ -106,10 +109,10 @@ fn read(bytes: &[u8]) -> Result<Option<Cubin>, ParseError> {
     let Some((symbols, strings)) = file.elf.symbol_table()? else { return Ok(None) };
     let needs = needs_by_symbol(info, symbols.len());
     let mut kernels = Vec::new();
-    for (symbol, needs) in symbols.iter().zip(needs) {
+    for (index, (symbol, needs)) in symbols.iter().zip(needs).enumerate() {
         if is_defined_kernel(&symbol) {
             let name = strings.get(symbol.st_name as usize)?;
-            kernels.push(file.kernel(name, needs, target)?);
+            kernels.push(file.kernel(name, index, needs, target)?);
         }
     }
     Ok(Some(Cubin { target, kernels }))
@@ -168,7 +171,13 @@ impl<'a> File<'a> {
         Ok(Arch { capability: Capability(number), scope })
     }
 
-    fn kernel(&self, symbol: &str, needs: Needs, target: Arch) -> Result<Kernel, ParseError> {
+    fn kernel(
+        &self,
+        symbol: &str,
+        symbol_index: usize,
+        needs: Needs,
+        target: Arch,
+    ) -> Result<Kernel, ParseError> {
         let info = self.section(&format!(".nv.info.{symbol}"))?;
         let mut parameter_offsets = Vec::new();
         let mut parameter_sizes = Vec::new();
@@ -182,7 +191,16 @@ impl<'a> File<'a> {
             local_bytes: if needs.stack_bytes == UNKNOWN_STACK { 0 } else { needs.stack_bytes },
             parameter_offsets,
         };
-        Ok(Kernel { symbol: symbol.to_owned(), parameter_sizes, usage, bounds: bounds(info) })
+        let code = self.sections.get(format!(".text.{symbol}").as_str());
+        let code_bytes = code.map_or(0, |header| header.sh_size as u32);
+        Ok(Kernel {
+            symbol: symbol.to_owned(),
+            symbol_index,
+            code_bytes,
+            parameter_sizes,
+            usage,
+            bounds: bounds(info),
+        })
     }
 
     fn shared_bytes(&self, symbol: &str, target: Arch) -> u32 {

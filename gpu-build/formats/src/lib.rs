@@ -35,6 +35,8 @@ pub mod ptx;
 mod ptx_items;
 pub mod ptx_join;
 mod ptx_lexer;
+pub mod ptx_merge;
+pub mod ptx_part;
 pub mod ptx_pieces;
 pub mod ptx_prune;
 #[cfg(feature = "llvm")]

@@ -56,7 +56,7 @@ impl<'a> Items<'a> {
 
 impl<'a> Item<'a> {
     /// Reads the next item of `text`, which is what the lexer was made from.
-    fn read(text: &'a str, lexer: &mut Lexer<'a>) -> Option<Self> {
+    pub fn read(text: &'a str, lexer: &mut Lexer<'a>) -> Option<Self> {
         lexer.skip_to_token();
         let start = lexer.at;
         let mut name = None;

@@ -1,0 +1,151 @@
+//! Compares the machine code of two builds, kernel by kernel.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use jzon::{JsonValue, object};
+use model::error::{self, Result};
+
+use super::super::Outcome;
+use super::read::{Kernel, Module};
+
+/// Each figure's name, and how it is read. Spills go to local memory, and only a bundle tells them apart.
+type Figure = (&'static str, fn(&Kernel) -> Option<u32>);
+
+const FIGURES: [Figure; 6] = [
+    ("registers", |kernel| Some(kernel.usage.as_ref()?.registers)),
+    ("spills", |kernel| Some(kernel.spills?.stores)),
+    ("local", |kernel| Some(kernel.usage.as_ref()?.local_bytes)),
+    ("shared", |kernel| Some(kernel.usage.as_ref()?.shared_bytes)),
+    ("dynamic shared", |kernel| kernel.bounds.dynamic_shared_bytes),
+    ("code", |kernel| kernel.code_bytes),
+];
+
+/// What is the same for a kernel in both builds.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Identity {
+    module: String,
+    /// An overload's has its parameters. Any other stays the same when they change.
+    kernel: String,
+    target: String,
+    /// How many earlier ones have all the above in common, as in two builds of one program.
+    repeat: usize,
+}
+
+struct Change<'a> {
+    kernel: &'a Identity,
+    figure: &'static str,
+    before: u32,
+    after: u32,
+    is_regression: bool,
+}
+
+/// `tolerance` is in percent.
+pub(super) fn run(earlier: &[Module], present: &[Module], tolerance: u32) -> Result<Outcome> {
+    let before = by_identity(earlier);
+    let after = by_identity(present);
+    let common = Vec::from_iter(
+        after.iter().filter_map(|(identity, new)| Some((identity, before.get(identity)?, new))),
+    );
+    if common.is_empty() {
+        let problem = "the two builds have machine code for no kernel and target in common";
+        return Err(error::setting("--against", problem));
+    }
+    let mut changes = Vec::new();
+    for (kernel, old, new) in &common {
+        for (figure, read) in FIGURES {
+            if let Some((before, after)) = read(old).zip(read(new)).filter(|(old, new)| old != new)
+            {
+                let is_regression =
+                    u128::from(after) * 100 > u128::from(before) * (100 + u128::from(tolerance));
+                changes.push(Change { kernel, figure, before, after, is_regression });
+            }
+        }
+    }
+    let added = Vec::from_iter(after.keys().filter(|identity| !before.contains_key(identity)));
+    let removed = Vec::from_iter(before.keys().filter(|identity| !after.contains_key(identity)));
+    let regressions = changes.iter().filter(|change| change.is_regression).count();
+
+    let mut lines = Vec::from_iter(changes.iter().map(ToString::to_string));
+    lines.extend(added.iter().map(|identity| format!("{identity}: new")));
+    lines.extend(removed.iter().map(|identity| format!("{identity}: gone")));
+    lines.push(format!(
+        "{} kernels compared; {regressions} figures grew by more than {tolerance}%",
+        common.len()
+    ));
+    let identities = |all: &[&Identity]| Vec::from_iter(all.iter().map(|identity| identity.json()));
+    let facts = object! {
+        compared: common.len(),
+        changes: Vec::from_iter(changes.iter().map(Change::json)),
+        added: identities(&added),
+        removed: identities(&removed),
+    };
+    Ok(Outcome { has_failed: regressions > 0, ..Outcome::new(lines.join("\n"), facts) })
+}
+
+/// Only a bundle has the names that `instantiate` gives, so names are taken from the symbols.
+fn by_identity(modules: &[Module]) -> BTreeMap<Identity, &Kernel> {
+    let mut kernels = BTreeMap::new();
+    for module in modules {
+        for code in &module.objects {
+            let names = Vec::from_iter(
+                code.kernels.iter().map(|kernel| formats::symbol::name(&kernel.symbol)),
+            );
+            for (kernel, name) in
+                code.kernels.iter().zip(&names).filter(|(kernel, _)| kernel.usage.is_some())
+            {
+                let is_overloaded = names.iter().filter(|other| *other == name).count() > 1;
+                let with_parameters =
+                    formats::symbol::signature(&kernel.symbol).filter(|_| is_overloaded);
+                let mut identity = Identity {
+                    module: module.shown_name().to_owned(),
+                    kernel: with_parameters.unwrap_or_else(|| name.clone()),
+                    target: code.object.to_string(),
+                    repeat: 0,
+                };
+                while kernels.contains_key(&identity) {
+                    identity.repeat += 1;
+                }
+                kernels.insert(identity, kernel);
+            }
+        }
+    }
+    kernels
+}
+
+impl Identity {
+    fn json(&self) -> JsonValue {
+        object! { module: self.module.as_str(), kernel: self.kernel.as_str(), target: self.target.as_str() }
+    }
+}
+
+impl fmt::Display for Identity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "{}::{} on {}",
+            self.module.escape_debug(),
+            self.kernel.escape_debug(),
+            self.target
+        )
+    }
+}
+
+impl Change<'_> {
+    fn json(&self) -> JsonValue {
+        let mut fields = self.kernel.json();
+        fields["figure"] = self.figure.into();
+        fields["before"] = self.before.into();
+        fields["after"] = self.after.into();
+        fields["is_regression"] = self.is_regression.into();
+        fields
+    }
+}
+
+impl fmt::Display for Change<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { kernel, figure, before, after, is_regression } = self;
+        let verdict = if *is_regression { "  (worse)" } else { "" };
+        write!(f, "{kernel}: {figure} {before} -> {after}{verdict}")
+    }
+}

@@ -1,0 +1,165 @@
+//! One kernel's PTX or machine code, with the lines of its source.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use formats::{cubin, ptx_part};
+use jzon::object;
+use model::binary::Format;
+use model::error::{self, Result};
+use model::text::list;
+use services::env::Env;
+use services::scratch::Scratch;
+use services::{process, toolkit};
+
+use super::super::Outcome;
+use super::read::{Code, Module};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Language {
+    Sass,
+    Ptx,
+}
+
+/// One line of a listing.
+enum Line {
+    Code(String),
+    /// The code after it is from this line of this file.
+    Place(String, usize),
+}
+
+/// `modules` are those in `file`, with only the kernels and the target that were asked for.
+pub(super) fn run(modules: &[Module], language: Language, file: &Path) -> Result<Outcome> {
+    let code = only_code(modules, language).map_err(|problem| error::in_source(file, problem))?;
+    let kernel = &code.kernels[0];
+    let lines = match language {
+        Language::Sass => disassemble(&code.bytes, &kernel.symbol, file)?,
+        Language::Ptx => of_ptx(&code.bytes, &kernel.symbol)
+            .ok_or_else(|| error::in_source(file, "its PTX cannot be read"))?,
+    };
+    let mut text = format!("// {} for {}\n", kernel.name.escape_debug(), code.object);
+    if !lines.iter().any(|line| matches!(line, Line::Place(..))) {
+        text += "// To see its source lines here, build with `line_info(true)`.\n";
+    }
+    text += &with_source(lines);
+    let facts = object! { kernel: kernel.name.as_str(), target: code.object.to_string(), code: text.as_str() };
+    Ok(Outcome::new(text, facts))
+}
+
+/// The one object that is left, with its one kernel.
+fn only_code(modules: &[Module], language: Language) -> Result<&Code, String> {
+    let names = super::names(modules);
+    if names.len() != 1 {
+        return Err(format!("choose one kernel with `--kernel`:{}", super::lines(&names)));
+    }
+    let all = Vec::from_iter(
+        modules.iter().flat_map(|module| &module.objects).filter(|code| !code.kernels.is_empty()),
+    );
+    let format = if language == Language::Sass { Format::Cubin } else { Format::Ptx };
+    let fitting = Vec::from_iter(all.iter().filter(|code| code.object.format == format));
+    let targets = BTreeSet::from_iter(fitting.iter().map(|code| &code.object.target));
+    match fitting.first() {
+        Some(code) if targets.len() == 1 => Ok(code),
+        Some(_) => Err(format!("choose one target with `--target`: {}", list(targets))),
+        None => Err(format!(
+            "it has no {} for that, but only {}. To embed both for a target, name it, as in GPU_BUILD_ARCHS=90",
+            if language == Language::Sass { "NVIDIA machine code" } else { "PTX" },
+            list(all.iter().map(|code| &code.object))
+        )),
+    }
+}
+
+fn of_ptx(bytes: &[u8], symbol: &str) -> Option<Vec<Line>> {
+    let text = String::from_utf8_lossy(bytes);
+    let part = ptx_part::Part::read(text.trim_end_matches('\0'))?;
+    let place = |line: &str| {
+        let mut numbers = line.trim().strip_prefix(".loc")?.split_whitespace();
+        let file = part.file(numbers.next()?.parse().ok()?)?;
+        Some(Line::Place(file.to_owned(), numbers.next()?.parse().ok()?))
+    };
+    let lines = part.kernel(symbol)?.lines().filter(|line| !line.trim().is_empty());
+    Some(lines.map(|line| place(line).unwrap_or_else(|| Line::Code(line.to_owned()))).collect())
+}
+
+fn disassemble(bytes: &[u8], symbol: &str, file: &Path) -> Result<Vec<Line>> {
+    let kernels = cubin::parse(bytes).map_err(|problem| error::in_source(file, problem))?.kernels;
+    let index = kernels
+        .iter()
+        .find(|kernel| kernel.symbol == symbol)
+        .map_or(0, |kernel| kernel.symbol_index);
+    let scratch = Scratch::new(&std::env::temp_dir())?;
+    let mut command = Command::new(nvdisasm(&Env::new()?)?);
+    command.args([
+        "--print-code",
+        "--print-line-info",
+        "--cuda-function-index",
+        &index.to_string(),
+    ]);
+    let finished = process::run(command.arg(scratch.write("code.cubin", bytes)?))?;
+    if !finished.status.success() {
+        let problem = format!(
+            "nvdisasm cannot read it, and may be older than it: {}",
+            finished.stderr.trim()
+        );
+        return Err(error::in_source(file, problem));
+    }
+    let place = |line: &str| {
+        let (file, rest) = line.trim().strip_prefix("//## File \"")?.split_once("\", line ")?;
+        Some(Line::Place(file.to_owned(), rest.split(' ').next()?.parse().ok()?))
+    };
+    // All but labels and instructions is directives and comments.
+    let is_code = |line: &str| {
+        line.trim_start().starts_with("/*") || (line.ends_with(':') && !line.starts_with(".text"))
+    };
+    let text = String::from_utf8_lossy(&finished.stdout);
+    let lines = text.lines().filter_map(|line| {
+        place(line).or_else(|| is_code(line).then(|| Line::Code(line.to_owned())))
+    });
+    Ok(lines.collect())
+}
+
+/// The toolkit's own, or else any other.
+fn nvdisasm(env: &Env) -> Result<PathBuf> {
+    const NAME: &str = "nvdisasm";
+    let of_toolkit = toolkit::find(env, None, None).and_then(|toolkit| toolkit.program(NAME)).ok();
+    let mut managed = toolkit::managed::roots(env)
+        .into_iter()
+        .map(|root| services::env::executable(&root.join("bin"), NAME));
+    of_toolkit
+        .or_else(|| env.program(NAME))
+        .or_else(|| managed.find(|path| path.is_file()))
+        .ok_or_else(|| {
+            let tried = vec!["the CUDA toolkit, PATH and the managed toolkits".to_owned()];
+            error::not_found(NAME, tried, "Run `gpu-build toolkit install --with nvdisasm`.")
+        })
+}
+
+/// Each place becomes a comment, with the text of that line if the file is here.
+fn with_source(lines: Vec<Line>) -> String {
+    let here = std::env::current_dir().unwrap_or_default();
+    let mut sources = HashMap::new();
+    let mut last = None;
+    let mut text = String::new();
+    for line in lines {
+        match line {
+            Line::Code(code) => text += &format!("{code}\n"),
+            Line::Place(file, number) => {
+                // Line 0 is for code that belongs to no line.
+                if number == 0
+                    || last.replace((file.clone(), number)) == Some((file.clone(), number))
+                {
+                    continue;
+                }
+                let read = || services::files::read(file.as_ref()).unwrap_or_default();
+                let source = sources
+                    .entry(file.clone())
+                    .or_insert_with(|| String::from_utf8_lossy(&read()).into_owned());
+                let shown = model::paths::shorten(file.as_ref(), &here);
+                let content = source.lines().nth(number - 1).unwrap_or_default().trim();
+                text += &format!("// {}:{number}: {content}\n", shown.display());
+            }
+        }
+    }
+    text
+}
