@@ -19,6 +19,8 @@ const DEFAULT_FOLDER: &str = "cuda-13.0.88";
 /// The meta-package pins the versions of only the parts that are asked for, so all are named here.
 const CORE: [&str; 8] =
     ["nvcc", "nvvm", "crt", "nvrtc", "nvptxcompiler", "nvfatbin", "cccl", "cudart"];
+/// The meta-package does not offer these. Each is the wheel `nvidia-cuda-<name>`.
+const TOOLS: [&str; 2] = ["cuobjdump", "nvdisasm"];
 /// In an install's folder: its parts, one on each line.
 const COMPONENTS_FILE: &str = "components.txt";
 
@@ -69,8 +71,9 @@ pub(super) fn install(version: &str, components: Vec<String>, env: &Env) -> Resu
     let old = Scratch::new(&partial)?;
     let wanted = Vec::from_iter(wanted);
     eprintln!("Installing CUDA {version} from NVIDIA's wheels into {}", whole.display());
-    let with_components = format!("cuda-toolkit[{}]=={requirement}", wanted.join(","));
-    pip(&[&with_components], new.path(), env)?.map_err(untouched)?;
+    let requirements = requirements(&wanted, &requirement, major);
+    pip(&Vec::from_iter(requirements.iter().map(String::as_str)), new.path(), env)?
+        .map_err(untouched)?;
     let downloaded = open(new.path()).map_err(untouched)?;
     make_linkable(&downloaded, env)?;
     files::write(&new.path().join(COMPONENTS_FILE), wanted.join("\n").as_bytes())?;
@@ -79,6 +82,15 @@ pub(super) fn install(version: &str, components: Vec<String>, env: &Env) -> Resu
     }
     fs::rename(new.path(), &whole).map_err(error::io("write", &whole))?;
     open(&whole).map_err(fail)
+}
+
+/// What pip is asked for. A later tool of the same major release reads all that an earlier one does.
+fn requirements(components: &[String], release: &str, major: u32) -> Vec<String> {
+    let (tools, parts): (Vec<_>, Vec<_>) =
+        components.iter().map(String::as_str).partition(|name| TOOLS.contains(name));
+    let mut requirements = vec![format!("cuda-toolkit[{}]=={release}", parts.join(","))];
+    requirements.extend(tools.iter().map(|name| format!("nvidia-cuda-{name}=={major}.*")));
+    requirements
 }
 
 /// The first number of a version, or why that version cannot be installed.
@@ -130,7 +142,7 @@ fn offered_components(
     if let Err(refusal) = pip(&["--no-deps", &package], scratch.path(), env)? {
         return Ok(Err(refusal));
     }
-    let mut offered = BTreeSet::new();
+    let mut offered = BTreeSet::from(TOOLS.map(str::to_owned));
     for entry in scratch.path().read_dir().map_err(error::io("read", scratch.path()))?.flatten() {
         let metadata = fs::read_to_string(entry.path().join("METADATA")).unwrap_or_default();
         let extras = metadata.lines().filter_map(|line| line.strip_prefix("Provides-Extra:"));

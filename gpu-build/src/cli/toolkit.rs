@@ -16,7 +16,8 @@ pub(super) enum Command {
         /// A release from 13.0 on, such as 13.2; or 13 for the newest of those.
         #[arg(default_value = install::DEFAULT_VERSION)]
         version: String,
-        /// More parts, as NVIDIA's `cuda-toolkit` package names them: cublas, curand, cufft, …
+        /// More parts, as NVIDIA's `cuda-toolkit` package names them: cublas, curand, cufft, … And the
+        /// tools nvdisasm and cuobjdump.
         #[arg(long = "with", value_name = "COMPONENT", value_delimiter = ',')]
         components: Vec<String>,
     },
