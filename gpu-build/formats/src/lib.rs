@@ -26,6 +26,7 @@ pub mod ir_metadata;
 pub mod ir_producer;
 mod literal;
 pub mod lowered;
+pub mod mangle;
 mod marker;
 #[cfg(feature = "llvm")]
 pub mod mlir;
