@@ -10,6 +10,8 @@ pub struct Parameter {
     name: &'static str,
     source_type: &'static str,
     kind: Kind,
+    /// A power of two of which the code assumes the address or integer to be a multiple.
+    divisor: u32,
 }
 
 #[derive(Clone, Copy)]
@@ -21,6 +23,8 @@ enum Kind {
     /// 64 bits in code that does not say whether they are an address.
     Word,
     Empty,
+    /// The address of memory that the launch provides.
+    Scratch,
 }
 
 /// A Rust type as a value that a `static` can hold.
@@ -81,7 +85,7 @@ impl fmt::Display for Given {
 #[doc(hidden)]
 impl Parameter {
     const fn new(name: &'static str, source_type: &'static str, kind: Kind) -> Self {
-        Self { name, source_type, kind }
+        Self { name, source_type, kind, divisor: 1 }
     }
 
     pub const fn value<T: 'static>(name: &'static str, source_type: &'static str) -> Self {
@@ -106,6 +110,15 @@ impl Parameter {
 
     pub const fn empty(name: &'static str, source_type: &'static str) -> Self {
         Self::new(name, source_type, Kind::Empty)
+    }
+
+    pub const fn scratch() -> Self {
+        Self::new("scratch", "void*", Kind::Scratch)
+    }
+
+    pub const fn multiple_of(mut self, divisor: u32) -> Self {
+        self.divisor = divisor;
+        self
     }
 }
 
@@ -135,16 +148,28 @@ impl Parameter {
         matches!(self.kind, Kind::Opaque(_))
     }
 
-    /// Whether it is an empty tag struct, for which no argument is passed.
+    /// Whether no argument is passed for it. It is then an empty tag struct, or Triton's scratch memory.
     #[inline]
     pub fn is_empty(&self) -> bool {
-        matches!(self.kind, Kind::Empty)
+        matches!(self.kind, Kind::Empty | Kind::Scratch)
+    }
+
+    pub(crate) const fn is_scratch(&self) -> bool {
+        matches!(self.kind, Kind::Scratch)
+    }
+
+    pub(crate) const fn divisor(&self) -> u32 {
+        self.divisor
+    }
+
+    pub(crate) fn is_pointer(&self) -> bool {
+        matches!(self.kind, Kind::Input(_) | Kind::Output(_))
     }
 
     fn storage(&self) -> Type {
         match self.kind {
             Kind::Value(ty) | Kind::Opaque(ty) => ty,
-            Kind::Input(_) | Kind::Output(_) | Kind::Word => Type::of::<u64>(),
+            Kind::Input(_) | Kind::Output(_) | Kind::Word | Kind::Scratch => Type::of::<u64>(),
             Kind::Empty => Type::of::<u8>(),
         }
     }

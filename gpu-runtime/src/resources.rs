@@ -17,6 +17,8 @@ pub struct Resources {
     pub shared_memory: Option<u32>,
     /// Bytes of dynamic shared memory that each block gets, even if the launch asks for fewer.
     pub dynamic_shared_memory: Option<u32>,
+    /// Bytes of global memory that a launch allocates for each block, as for Triton's tensor descriptors.
+    pub scratch_memory: Option<u32>,
     /// Bytes of local memory (stack) of each thread.
     pub local_memory: Option<u32>,
     /// Bytes of register spills that each thread stores.
@@ -46,6 +48,7 @@ impl Resources {
             registers: None,
             shared_memory: None,
             dynamic_shared_memory: None,
+            scratch_memory: None,
             local_memory: None,
             spill_stores: None,
             spill_loads: None,
@@ -100,6 +103,11 @@ impl Resources {
 
     pub const fn with_dynamic_shared(mut self, bytes: u32) -> Self {
         self.dynamic_shared_memory = Some(bytes);
+        self
+    }
+
+    pub const fn with_scratch(mut self, bytes: u32) -> Self {
+        self.scratch_memory = Some(bytes);
         self
     }
 

@@ -89,7 +89,7 @@ pub fn steps(calls: Vec<Call>) -> Vec<Step> {
         Call::CreateStream(stream) => Some(Step::Create(stream)),
         Call::DestroyStream(stream) => Some(Step::Destroy(stream)),
         Call::SynchronizeStream(_) | Call::SynchronizeContext => Some(Step::Block),
-        Call::LoadImage(_) | Call::LoadFunction(_) | Call::OptIn(..) | Call::Copy { .. } => None,
+        _ => None,
     };
     calls.into_iter().filter_map(step).collect()
 }

@@ -21,7 +21,7 @@ cases! {
 /// `CU_STREAM_PER_THREAD`.
 const PER_THREAD: usize = 2;
 
-fn begin_capture(stream: &CudaStream) -> Result<(), DriverError> {
+pub fn begin_capture(stream: &CudaStream) -> Result<(), DriverError> {
     stream.begin_capture(CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_GLOBAL)
 }
 

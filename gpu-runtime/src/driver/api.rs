@@ -6,7 +6,9 @@
 use std::ffi::{c_char, c_int, c_void};
 
 use cudarc::driver::DriverError;
-use cudarc::driver::sys::{CUcontext, CUdevice, CUdeviceptr, CUfunction, CUresult, CUstream};
+use cudarc::driver::sys::{
+    CUcontext, CUdevice, CUdeviceptr, CUevent, CUfunction, CUresult, CUstream,
+};
 
 use super::status;
 
@@ -96,6 +98,7 @@ macro_rules! api {
 
 api! {
     fn cuCtxGetId(context: CUcontext, id: *mut u64);
+    fn cuEventElapsedTime(milliseconds: *mut f32, start: CUevent, end: CUevent);
     fn cuFuncLoad(function: CUfunction);
     fn cuKernelGetAttribute(
         value: *mut c_int,

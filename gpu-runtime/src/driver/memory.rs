@@ -49,3 +49,26 @@ pub(crate) fn is_unified(address: u64) -> bool {
     let _ = unsafe { sys::cuPointerGetAttribute((&raw mut is_managed).cast(), attribute, address) };
     is_managed != 0
 }
+
+/// Memory that is allocated and freed in a stream's order, which a capture can record too.
+pub(crate) struct StreamMemory<'a> {
+    pub address: u64,
+    stream: &'a CudaStream,
+}
+
+impl<'a> StreamMemory<'a> {
+    /// The stream's context must be current.
+    pub fn new(stream: &'a CudaStream, bytes: usize) -> Result<Self, DriverError> {
+        // SAFETY: the stream is alive.
+        let address = unsafe { result::malloc_async(stream.cu_stream(), bytes) }?;
+        Ok(Self { address, stream })
+    }
+}
+
+impl Drop for StreamMemory<'_> {
+    fn drop(&mut self) {
+        // SAFETY: `new` allocated it on this stream.
+        let freed = unsafe { result::free_async(self.address, self.stream.cu_stream()) };
+        self.stream.context().record_err(freed);
+    }
+}

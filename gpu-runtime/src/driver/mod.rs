@@ -27,7 +27,7 @@ pub(crate) use context::{describe_device, make_current};
 pub(crate) use function::Function;
 pub(crate) use kernel::KernelHandle;
 pub(crate) use library::Library;
-pub(crate) use memory::{copy_from_device, copy_to_device, is_unified};
+pub(crate) use memory::{StreamMemory, copy_from_device, copy_to_device, is_unified};
 pub(crate) use open::{CudaVersion, require};
 pub use stream::borrow_stream;
 pub(crate) use stream::{OutsideCapture, count_another_stream, record_event};

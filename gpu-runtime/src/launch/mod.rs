@@ -3,6 +3,7 @@
 //! [`submit`].
 
 mod by_name;
+mod demands;
 mod typed;
 
 use std::ffi::c_void;
@@ -18,7 +19,8 @@ use crate::shape::Launch;
 /// All that a plain launch needs is inlined into this one function, which every kernel shares.
 ///
 /// # Safety
-/// As for [`Kernel::launch`], and each slot points at a live value of its parameter's size.
+/// As for [`Kernel::launch`], and each slot points at a live value of its parameter's size. Those of
+/// scratch parameters are overwritten.
 unsafe fn submit(
     kernel: &Kernel,
     stream: &CudaStream,
@@ -33,6 +35,10 @@ unsafe fn submit(
     // A wait that failed has left its error in the context, and this call reports it.
     let function = loaded.function(context)?;
     let shape = loaded.admit(function, launch)?;
+    if kernel.has_demands {
+        // SAFETY: as below.
+        return unsafe { demands::launch(kernel, loaded.limits(), function, shape, stream, slots) };
+    }
     // SAFETY: the function is that of the stream's context, and the rest is the caller's promise.
     unsafe { function.launch(shape, stream, slots) }.map_err(Error::about(kernel.name()))
 }

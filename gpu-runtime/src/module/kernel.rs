@@ -20,6 +20,8 @@ use crate::target::Target;
 pub struct Kernel {
     pub(super) table: KernelTable,
     pub(super) is_in_rust: bool,
+    /// Whether a parameter is scratch memory or has a divisor.
+    pub(crate) has_demands: bool,
     /// One slot for each device, by ordinal.
     devices: OnceLock<Box<[OnceLock<OnDevice>]>>,
 }
@@ -43,14 +45,24 @@ impl Kernel {
     /// name trusts them for the size of each argument and the number of threads.
     #[doc(hidden)]
     pub const unsafe fn new(table: KernelTable) -> Self {
-        Self { table, is_in_rust: false, devices: OnceLock::new() }
+        Self::of(table, false)
     }
 
     /// # Safety
     /// As for [`new`](Self::new), and the module has a variable for the address of a panic's record.
     #[doc(hidden)]
     pub const unsafe fn new_in_rust(table: KernelTable) -> Self {
-        Self { table, is_in_rust: true, devices: OnceLock::new() }
+        Self::of(table, true)
+    }
+
+    const fn of(table: KernelTable, is_in_rust: bool) -> Self {
+        let mut has_demands = false;
+        let mut rest = table.parameters;
+        while let [parameter, later @ ..] = rest {
+            has_demands |= parameter.is_scratch() || parameter.divisor() > 1;
+            rest = later;
+        }
+        Self { table, is_in_rust, has_demands, devices: OnceLock::new() }
     }
 
     /// The name given to `instantiate`, or else its qualified name in the source. An overload's name ends

@@ -45,6 +45,7 @@ impl OnDevice {
             kernel: kernel.name(),
             max_threads: get(KernelAttribute::MaxThreadsPerBlock)?,
             least_shared_memory: row.dynamic_shared_memory.unwrap_or(0),
+            scratch_memory: row.scratch_memory.unwrap_or(0),
             plain_shared_memory: get(KernelAttribute::MaxDynamicSharedMemory)?,
             max_shared_memory,
             required_block: row.block.map(Dim),

@@ -26,6 +26,8 @@ pub(super) enum Extent {
         grid: Dim,
         block: Dim,
     },
+    /// The kernel fixes the block.
+    GridAlone(Dim),
     /// `None` is a negative length.
     Len(Option<u64>),
 }
@@ -38,6 +40,13 @@ impl Launch {
     #[inline]
     pub fn new(grid: impl Into<Dim>, block: impl Into<Dim>) -> Self {
         Self::over(Extent::Grid { grid: grid.into(), block: block.into() })
+    }
+
+    /// A grid of so many blocks, for a kernel that fixes their shape: one in Triton, one in Rust with
+    /// `block`, or one with `__block_size__` or `.reqntid`. Any other kernel refuses it.
+    #[inline]
+    pub fn grid(grid: impl Into<Dim>) -> Self {
+        Self::over(Extent::GridAlone(grid.into()))
     }
 
     /// At least `len` threads in one dimension; `len` is any integer. Zero runs nothing.
@@ -97,7 +106,7 @@ impl Launch {
     #[inline]
     pub(crate) fn is_empty(&self) -> bool {
         match self.extent {
-            Extent::Grid { grid, .. } => grid.count() == 0,
+            Extent::Grid { grid, .. } | Extent::GridAlone(grid) => grid.count() == 0,
             Extent::Len(len) => len == Some(0),
         }
     }

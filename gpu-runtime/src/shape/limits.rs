@@ -19,6 +19,8 @@ pub(crate) struct Limits {
     pub max_threads: u32,
     /// The dynamic shared memory that every launch gets.
     pub least_shared_memory: u32,
+    /// The global memory that each block needs behind the first scratch parameter.
+    pub scratch_memory: u32,
     /// The most dynamic shared memory without the opt-in.
     pub plain_shared_memory: u32,
     /// The most dynamic shared memory with it.
@@ -35,6 +37,7 @@ impl Limits {
         let cluster = launch.cluster.or(self.required_cluster);
         let (grid, block) = match launch.extent {
             Extent::Grid { grid, block } => (grid, block),
+            Extent::GridAlone(grid) => (grid, self.required_block.ok_or_else(|| self.no_block())?),
             Extent::Len(Some(len)) => self.cover(len, cluster)?,
             Extent::Len(None) => return Err(self.invalid("the length is negative".to_owned())),
         };
@@ -177,6 +180,13 @@ impl Limits {
             _ => format!("the block {block:?} has no threads"),
         };
         self.invalid(reason)
+    }
+
+    #[cold]
+    fn no_block(&self) -> Error {
+        let reason =
+            "it does not fix the shape of its blocks, as `Launch::grid` needs. Use `Launch::new`";
+        self.invalid(reason.to_owned())
     }
 
     #[cold]

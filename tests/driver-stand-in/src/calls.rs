@@ -36,7 +36,16 @@ pub enum Call {
     SynchronizeStream(Handle),
     /// `cuCtxSynchronize`.
     SynchronizeContext,
-    /// `cuMemcpyHtoDAsync` or `cuMemcpyDtoHAsync`.
+    /// `cuMemAllocAsync`.
+    Allocate {
+        /// The address that it gave.
+        address: u64,
+        /// How many bytes were asked for.
+        size: usize,
+    },
+    /// `cuMemFreeAsync`, with the address.
+    Free(u64),
+    /// `cuMemcpyHtoDAsync`, `cuMemcpyDtoHAsync`, or one side of `cuMemcpyDtoDAsync`.
     Copy {
         /// The stream that the copy is ordered on.
         stream: Handle,

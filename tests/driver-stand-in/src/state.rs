@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::collections::HashMap;
 
-use crate::calls::{Call, Handle};
+use crate::calls::{Call, Handle, Launch};
 use crate::status::{self, Status};
 
 /// The null handle means a context's default stream, and this one a thread's own.
@@ -69,6 +69,8 @@ pub struct State {
     pub variables: HashMap<String, usize>,
     /// The functions that fail, by name, and what each returns.
     pub failures: HashMap<&'static str, Status>,
+    /// How many milliseconds a launch takes, as events tell them. Without it, no time passes.
+    pub duration_of: Option<fn(&Launch) -> f64>,
     /// What has been done so far.
     pub calls: Vec<Call>,
     /// The name of every function that has been called, with queries and failures.
@@ -79,6 +81,9 @@ pub struct State {
     pub(crate) streams: HashMap<Handle, Stream>,
     /// Each event, and whether its last record was inside a capture.
     pub(crate) events: HashMap<Handle, bool>,
+    /// The time of the launches so far, and what it was at each event's last record.
+    pub(crate) clock: f64,
+    pub(crate) event_times: HashMap<Handle, f64>,
     /// The streams that are being captured, each with its context.
     pub(crate) captures: Vec<(Handle, Handle)>,
     /// The address of each library's image.

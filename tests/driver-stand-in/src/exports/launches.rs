@@ -114,6 +114,7 @@ unsafe fn launch(
         attributes,
         arguments: values,
     };
+    state.clock += state.duration_of.map_or(0.0, |duration_of| duration_of(&launch));
     state.calls.push(Call::Launch(launch));
     Ok(())
 }

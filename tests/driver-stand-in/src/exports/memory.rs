@@ -35,6 +35,24 @@ export! {
         state.allocation(address, 0)?;
     }
 
+    fn cuMemAllocAsync(state, address: Out<u64>, size: usize, stream: Handle) {
+        state.context_of_stream(stream)?;
+        let allocated = *address.write(state.allocate(size, false));
+        state.calls.push(Call::Allocate { address: allocated, size });
+    }
+
+    fn cuMemFreeAsync(state, address: u64, _stream: Handle) {
+        state.allocation(address, 0)?;
+        state.calls.push(Call::Free(address));
+    }
+
+    fn cuMemcpyDtoDAsync_v2(state, to: u64, from: u64, size: usize, stream: Handle) {
+        let source = start_copy(state, from, size, stream)?;
+        let destination = start_copy(state, to, size, stream)?;
+        // SAFETY: both sides were checked.
+        unsafe { destination.copy_from(source, size) };
+    }
+
     fn cuMemHostRegister_v2(state, _memory: u64, _size: usize, _flags: u32) {
         state.current_context()?;
     }

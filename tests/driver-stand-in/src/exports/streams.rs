@@ -68,7 +68,13 @@ export! {
         require(state.events.contains_key(&event), status::INVALID_HANDLE)?;
         let is_captured = state.is_capturing(stream)?;
         state.events.insert(event, is_captured);
+        state.event_times.insert(event, state.clock);
         state.calls.push(Call::Record { stream, event });
+    }
+
+    fn cuEventElapsedTime(state, milliseconds: Out<f32>, start: Handle, end: Handle) {
+        let time_of = |event| state.event_times.get(&event).ok_or(status::INVALID_HANDLE);
+        milliseconds.write((time_of(end)? - time_of(start)?) as f32);
     }
 
     fn cuEventSynchronize(state, event: Handle) {
