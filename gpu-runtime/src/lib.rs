@@ -47,6 +47,8 @@ mod resources;
 mod shape;
 mod stream;
 mod target;
+mod timer;
+mod tuner;
 pub mod types;
 
 pub use {cudarc, float8, half};
@@ -65,6 +67,8 @@ pub use resources::Resources;
 pub use shape::Launch;
 pub use stream::Stream;
 pub use target::Target;
+pub use timer::{Timer, Timing};
+pub use tuner::{Outputs, Trial, Tuner, Tuning};
 
 /// Includes the code that `gpu_build::Build::compile` generated. Give it a module of its own.
 ///

@@ -8,6 +8,7 @@
 //! of cudarc's contexts in hand starts with [`require`].
 
 mod api;
+mod clock;
 mod context;
 mod function;
 mod kernel;
@@ -22,6 +23,7 @@ mod transfer;
 use cudarc::driver::DriverError;
 
 pub(crate) use api::KernelAttribute;
+pub(crate) use clock::{CacheFlusher, Interval};
 pub use context::context;
 pub(crate) use context::{describe_device, make_current};
 pub(crate) use function::Function;
@@ -30,8 +32,10 @@ pub(crate) use library::Library;
 pub(crate) use memory::{StreamMemory, copy_from_device, copy_to_device, is_unified};
 pub(crate) use open::{CudaVersion, require};
 pub use stream::borrow_stream;
-pub(crate) use stream::{OutsideCapture, count_another_stream, record_event};
-pub(crate) use transfer::read_all;
+pub(crate) use stream::{
+    BesideCaptures, OutsideCapture, count_another_stream, is_capturing, record_event,
+};
+pub(crate) use transfer::{duplicate, overwrite, read_all};
 pub use transfer::{synchronize, upload};
 
 /// Calls a driver function that answers through a pointer, and gives its answer.

@@ -9,6 +9,7 @@ use cudarc::driver::{CudaContext, DriverError, result};
 
 use super::answer;
 use super::api::{Api, CUlibrary};
+use super::stream::BesideCaptures;
 use crate::error::panic::Record;
 
 /// The module's variable for the record's address.
@@ -18,8 +19,6 @@ const RECORD: &CStr = c"__gpu_panic_record";
 const STACK_PREFIX: &[u8] = b"__gpu_stack_";
 /// `CU_MEMHOSTREGISTER_DEVICEMAP`.
 const MAPPED: u32 = 2;
-/// `CU_STREAM_CAPTURE_MODE_RELAXED`.
-const RELAXED: u32 = 2;
 
 /// A kernel of a library that gpu-build made of a crate, and that is never unloaded.
 pub(super) struct InRust {
@@ -34,7 +33,7 @@ impl InRust {
     /// The library is as the type says.
     pub unsafe fn prepare(
         &self,
-        api: &Api,
+        api: &'static Api,
         context: &CudaContext,
         id: u64,
         frame: usize,
@@ -43,27 +42,19 @@ impl InRust {
         static WITH_RECORD: Mutex<Vec<(usize, u64)>> = Mutex::new(Vec::new());
         let mut with_record = WITH_RECORD.lock().unwrap_or_else(PoisonError::into_inner);
         let key = (self.library.addr(), id);
-        let mut prepare = || {
-            if !with_record.contains(&key) {
-                // SAFETY: the caller's promise.
-                unsafe { give_record(api, self.library, context.ordinal()) }?;
-                with_record.push(key);
-            }
+        // A kernel's first launch may be in a capture.
+        let _relaxed = BesideCaptures::with(api)?;
+        if !with_record.contains(&key) {
             // SAFETY: the caller's promise.
-            match unsafe { self.uncounted_stack(api) } {
-                Some(more @ 2..) if context.get_limit(CU_LIMIT_STACK_SIZE)? < frame + more => {
-                    context.set_limit(CU_LIMIT_STACK_SIZE, frame + more)
-                }
-                _ => Ok(()),
+            unsafe { give_record(api, self.library, context.ordinal()) }?;
+            with_record.push(key);
+        }
+        // SAFETY: the caller's promise.
+        match unsafe { self.uncounted_stack(api) } {
+            Some(more @ 2..) if context.get_limit(CU_LIMIT_STACK_SIZE)? < frame + more => {
+                context.set_limit(CU_LIMIT_STACK_SIZE, frame + more)
             }
-        };
-        // A kernel's first launch may be in a capture, which these calls would otherwise end.
-        let mut mode = RELAXED;
-        // SAFETY: the second exchange puts the thread's own mode back.
-        unsafe {
-            api.cuThreadExchangeStreamCaptureMode(&mut mode)?;
-            let prepared = prepare();
-            api.cuThreadExchangeStreamCaptureMode(&mut mode).and(prepared)
+            _ => Ok(()),
         }
     }
 

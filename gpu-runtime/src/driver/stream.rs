@@ -8,6 +8,7 @@ use cudarc::driver::result::stream::StreamKind;
 use cudarc::driver::{CudaContext, CudaEvent, CudaStream, DriverError, result, sys};
 
 use super::answer;
+use super::api::Api;
 use super::context::context;
 use crate::error::Error;
 
@@ -102,7 +103,7 @@ impl Drop for OutsideCapture {
     }
 }
 
-fn is_capturing(stream: &CudaStream) -> bool {
+pub(crate) fn is_capturing(stream: &CudaStream) -> bool {
     let handle = stream.cu_stream();
     // The legacy default stream cannot be captured.
     if handle.is_null() {
@@ -117,4 +118,33 @@ fn is_capturing(stream: &CudaStream) -> bool {
     // SAFETY: the stream is alive. A failure leaves `status` alone, and the launch reports it.
     let _ = unsafe { sys::cuStreamIsCapturing(handle, &mut status) };
     status != not_capturing
+}
+
+/// While it lives, this thread may allocate and wait although some stream is being captured. Such calls
+/// would otherwise end the capture.
+pub(crate) struct BesideCaptures {
+    api: &'static Api,
+    own_mode: u32,
+}
+
+impl BesideCaptures {
+    pub fn new() -> Result<Self, Error> {
+        Ok(Self::with(&super::require()?.api)?)
+    }
+
+    pub(super) fn with(api: &'static Api) -> Result<Self, DriverError> {
+        /// `CU_STREAM_CAPTURE_MODE_RELAXED`.
+        const RELAXED: u32 = 2;
+        let mut mode = RELAXED;
+        // SAFETY: it is a valid mode.
+        unsafe { api.cuThreadExchangeStreamCaptureMode(&mut mode) }?;
+        Ok(Self { api, own_mode: mode })
+    }
+}
+
+impl Drop for BesideCaptures {
+    fn drop(&mut self) {
+        // SAFETY: the driver gave this mode, so it also takes it.
+        let _ = unsafe { self.api.cuThreadExchangeStreamCaptureMode(&mut self.own_mode) };
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cudarc::driver::{CudaSlice, CudaStream, DevicePtr, DeviceRepr, result};
+use cudarc::driver::{CudaSlice, CudaStream, DevicePtr, DevicePtrMut, DeviceRepr, result};
 
 use super::memory::wait_for;
 use crate::error::Error;
@@ -66,4 +66,38 @@ pub(crate) unsafe fn read_all<T: Copy>(
         values.set_len(len);
     }
     Ok(values)
+}
+
+/// A new buffer with the values of another.
+///
+/// # Safety
+/// As for [`read_all`].
+pub(crate) unsafe fn duplicate<T: Copy>(
+    stream: &Arc<CudaStream>,
+    buffer: &impl DevicePtr<T>,
+) -> Result<CudaSlice<T>, Error> {
+    // SAFETY: the allocation has room for so many values, which the copy gives it.
+    unsafe {
+        let room = stream.alloc::<Bytes<T>>(buffer.len())?;
+        let mut copy = stream.upgrade_device_ptr(room.leak(), buffer.len());
+        overwrite(stream, buffer, &mut copy)?;
+        Ok(copy)
+    }
+}
+
+/// Copies as many values as both have.
+///
+/// # Safety
+/// As for [`read_all`].
+pub(crate) unsafe fn overwrite<T: Copy>(
+    stream: &CudaStream,
+    from: &impl DevicePtr<T>,
+    to: &mut CudaSlice<T>,
+) -> Result<(), Error> {
+    stream.context().bind_to_thread()?;
+    let bytes = from.num_bytes().min(to.num_bytes());
+    let (source, _read) = from.device_ptr(stream);
+    let (destination, _written) = to.device_ptr_mut(stream);
+    // SAFETY: both have so many bytes.
+    Ok(unsafe { result::memcpy_dtod_async(destination, source, bytes, stream.cu_stream()) }?)
 }

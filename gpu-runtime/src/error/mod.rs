@@ -85,6 +85,17 @@ pub enum Error {
     /// [`borrow_stream`](crate::borrow_stream) was given a stream of a non-primary context.
     #[non_exhaustive]
     ForeignContext,
+    /// A [`Timer`](crate::Timer) was given a stream that is being captured, on which nothing runs.
+    #[non_exhaustive]
+    Capturing,
+    /// A [`Tuner`](crate::Tuner) has no candidate that the device accepts.
+    #[non_exhaustive]
+    NoCandidate {
+        /// The tuner's name.
+        tuner: &'static str,
+        /// Each candidate, with the reason why it was refused.
+        refusals: Vec<(String, Error)>,
+    },
     /// A kernel in Rust panicked. As after any fault, the context can no longer be used.
     #[non_exhaustive]
     Panic {
@@ -224,6 +235,13 @@ impl fmt::Display for Error {
                 "the stream does not belong to its device's primary context. Wrap its context \
                  with cudarc's `CudaContext::from_raw_context` and call `wrap_borrowed_stream`",
             ),
+            Self::Capturing => f.write_str(
+                "the stream is being captured, so its work cannot be timed. Time the graph's launch",
+            ),
+            Self::NoCandidate { tuner, refusals } => {
+                write!(f, "the tuner `{tuner}` has no candidate that runs on this GPU")?;
+                refusals.iter().try_for_each(|(candidate, error)| write!(f, "\n  {candidate}: {error}"))
+            }
             Self::Panic { kernel, message, file, line, column } => {
                 write!(f, "the kernel `{kernel}` panicked at {file}:{line}:{column}: {message}")
             }

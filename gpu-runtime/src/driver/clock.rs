@@ -1,0 +1,58 @@
+//! Events that tell the time on a stream, and emptying the L2 cache.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use cudarc::driver::sys::{CUdevice_attribute, CUevent_flags};
+use cudarc::driver::{CudaEvent, CudaSlice, CudaStream, DriverError};
+
+use super::{answer, require};
+use crate::error::Error;
+
+/// The time between two points in a stream's work.
+pub(crate) struct Interval {
+    start: CudaEvent,
+    end: CudaEvent,
+}
+
+impl Interval {
+    /// Creating events takes longer than a short kernel, so it is done ahead.
+    pub fn new(stream: &CudaStream) -> Result<Self, Error> {
+        let event = || stream.context().new_event(Some(CUevent_flags::CU_EVENT_DEFAULT));
+        Ok(Self { start: event()?, end: event()? })
+    }
+
+    pub fn start(&self, stream: &CudaStream) -> Result<(), Error> {
+        Ok(self.start.record(stream)?)
+    }
+
+    pub fn end(&self, stream: &CudaStream) -> Result<(), Error> {
+        Ok(self.end.record(stream)?)
+    }
+
+    /// It waits for the end.
+    pub fn length(&self) -> Result<Duration, Error> {
+        self.end.synchronize()?;
+        let api = &require()?.api;
+        let (start, end) = (self.start.cu_event(), self.end.cu_event());
+        // SAFETY: both events are alive. cudarc's own call is missing from drivers before CUDA 12.8.
+        let milliseconds = answer(|time| unsafe { api.cuEventElapsedTime(time, start, end) })?;
+        Ok(Duration::try_from_secs_f32(milliseconds / 1e3).unwrap_or_default())
+    }
+}
+
+/// A buffer that pushes all else out of the L2 cache when it is written.
+pub(crate) struct CacheFlusher(CudaSlice<u8>);
+
+impl CacheFlusher {
+    pub fn new(stream: &Arc<CudaStream>) -> Result<Self, DriverError> {
+        let bytes =
+            stream.context().attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)?;
+        // The cache does not always evict its oldest line.
+        Ok(Self(stream.alloc_zeros(2 * bytes as usize)?))
+    }
+
+    pub fn flush(&mut self, stream: &Arc<CudaStream>) -> Result<(), DriverError> {
+        stream.memset_zeros(&mut self.0)
+    }
+}
