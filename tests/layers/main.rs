@@ -36,7 +36,8 @@ const COMPILE: Layers = Layers {
 const GPU_RUNTIME: Layers = Layers {
     package: "gpu-runtime",
     rows: &[
-        &["launch", "occupancy", "global"],
+        &["tuner"],
+        &["launch", "occupancy", "global", "timer"],
         &["module", "argument"],
         &["driver"],
         &["shape"],

@@ -75,6 +75,10 @@ impl Module {
         self.table.images.iter().map(|image| image.bytes.len()).sum()
     }
 
+    pub(crate) fn images(&self) -> impl Iterator<Item = &[u8]> {
+        self.table.images.iter().map(|image| image.bytes)
+    }
+
     /// The bytes that a custom target of this name made for the module.
     pub fn image(&self, target: &str) -> Option<&'static [u8]> {
         let is_wanted = |index: &usize| {
