@@ -53,6 +53,7 @@ fn read_ptx(bytes: &[u8]) -> bool {
     let _ = ptx::header(bytes);
     ptx_join::join(&[bytes.to_vec().into(), bytes[..bytes.len() / 2].to_vec().into()], &[vec![1]]);
     formats::ptx_pieces::cut(bytes, 2);
+    formats::ptx_merge::merge(&[&*String::from_utf8_lossy(bytes); 2], &str::to_owned);
     assert!(ptx_prune::without_unused_constants(bytes.to_vec()).len() <= bytes.len());
     let Ok(ptx) = ptx::parse(bytes) else { return false };
     generate(reflect::objects::untyped_view(&ptx));

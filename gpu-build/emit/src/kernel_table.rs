@@ -1,6 +1,6 @@
 //! The table that describes one kernel to the runtime.
 
-use model::interface::{Kernel, Parameter, Resources};
+use model::interface::{Kernel, Parameter, Resources, Syntax};
 use model::target::Target;
 use model::types::{Access, Type};
 use proc_macro2::TokenStream;
@@ -23,7 +23,16 @@ pub(crate) fn table(kernel: &Kernel, place: Place, types: &Types) -> TokenStream
     let demangled = formats::symbol::signature(&kernel.signature.symbol).unwrap_or_default();
     let mut parameters = Vec::new();
     for (index, parameter) in kernel.signature.parameters.iter().enumerate() {
-        parameters.push(parameter_row(parameter, index, types, depth));
+        if kernel.signature.is_scratch(index) {
+            parameters.push(quote!(Parameter::scratch()));
+            continue;
+        }
+        let mut row = parameter_row(parameter, index, types, depth);
+        for (_, divisor) in kernel.signature.divisors.iter().filter(|(own, _)| *own == index) {
+            let divisor = docs::number(*divisor);
+            row.extend(quote!(.multiple_of(#divisor)));
+        }
+        parameters.push(row);
     }
     let mut targets = Vec::new();
     for declared in &kernel.targets {
@@ -36,8 +45,11 @@ pub(crate) fn table(kernel: &Kernel, place: Place, types: &Types) -> TokenStream
     let parameters = commas(&parameters);
     let targets = commas(&targets);
     let resources = commas(&resources);
-    let new =
-        if kernel.signature.declaration.is_some() { quote!(new_in_rust) } else { quote!(new) };
+    let new = if kernel.signature.syntax() == Some(Syntax::Rust) {
+        quote!(new_in_rust)
+    } else {
+        quote!(new)
+    };
     quote! {
         use super::__rt::{self, Parameter, Resources, Target};
         #[doc = " Its parameters, resources and occupancy."]
@@ -102,6 +114,9 @@ fn resources_row(built: &Target, Resources { bounds, usage, spills }: &Resources
     }
     if let Some(bytes) = bounds.dynamic_shared_bytes.map(docs::number) {
         row.extend(quote!(.with_dynamic_shared(#bytes)));
+    }
+    if let Some(bytes) = bounds.scratch_bytes.map(docs::number) {
+        row.extend(quote!(.with_scratch(#bytes)));
     }
     if bounds.grid_counts_clusters {
         row.extend(quote!(.with_grid_of_clusters()));

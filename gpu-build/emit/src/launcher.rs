@@ -1,7 +1,7 @@
 //! The typed function that launches one kernel.
 
 use model::generic::Form;
-use model::interface::{Kernel, Parameter, Passing, Signature};
+use model::interface::{Kernel, Parameter, Passing, Signature, Syntax};
 use model::types::{Access, Type};
 use proc_macro2::TokenStream;
 use quote::quote;
@@ -144,7 +144,7 @@ pub(crate) fn declaration(signature: &Signature) -> String {
 /// In the kernel's own language, under this name.
 pub(crate) fn declaration_as(name: &str, signature: &Signature) -> String {
     let mut parameters = Vec::new();
-    for argument in &signature.arguments() {
+    for argument in signature.arguments().iter().filter(|one| !signature.is_scratch(one.first)) {
         let Parameter { name, spelling, .. } = &signature.parameters[argument.first];
         let name = name.as_deref().unwrap_or_default();
         parameters.push(match signature.declaration {
@@ -153,6 +153,7 @@ pub(crate) fn declaration_as(name: &str, signature: &Signature) -> String {
         });
     }
     let start = match &signature.declaration {
+        Some(declaration) if declaration.syntax == Syntax::Triton => "def",
         Some(declaration) if declaration.is_safe => "fn",
         Some(_) => "unsafe fn",
         None => "__global__ void",

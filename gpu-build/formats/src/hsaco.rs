@@ -24,24 +24,26 @@ pub fn parse(bytes: &[u8]) -> Result<Vec<AmdKernel>, String> {
         return Ok(Vec::new());
     };
     let notes = file.section_data_as_notes(&section).map_err(unreadable)?;
-    let metadata = find_metadata(notes).ok_or("the code object has no kernel metadata")?;
+    let all = metadata(notes);
+    if all.is_empty() {
+        return Err("the code object has no kernel metadata".into());
+    }
     let mut kernels = Vec::new();
-    for entry in items(&metadata["amdhsa.kernels"]) {
+    for entry in all.iter().flat_map(|metadata| items(&metadata["amdhsa.kernels"])) {
         kernels.push(kernel(entry).ok_or("the code object's kernel metadata is incomplete")?);
     }
     Ok(kernels)
 }
 
-fn find_metadata(notes: NoteIterator<LittleEndian>) -> Option<Value> {
-    for note in notes {
-        if let Note::Unknown(mut note) = note
-            && note.n_type == METADATA_NOTE
-            && let Ok(metadata) = rmpv::decode::read_value(&mut note.desc)
-        {
-            return Some(metadata);
+/// There is one note for each object that was linked.
+fn metadata(notes: NoteIterator<LittleEndian>) -> Vec<Value> {
+    let read = |note| match note {
+        Note::Unknown(mut note) if note.n_type == METADATA_NOTE => {
+            rmpv::decode::read_value(&mut note.desc).ok()
         }
-    }
-    None
+        _ => None,
+    };
+    notes.filter_map(read).collect()
 }
 
 fn kernel(entry: &Value) -> Option<AmdKernel> {

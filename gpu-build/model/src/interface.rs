@@ -51,17 +51,28 @@ pub struct Signature {
     pub passings: Vec<(usize, Passing)>,
     /// `None` for a kernel that is named as in C++, whose symbol says all of this.
     pub declaration: Option<Declaration>,
+    /// The addresses and integers that the code assumes to be multiples of a power of two. Each is the
+    /// index of the parameter, and that number.
+    pub divisors: Vec<(usize, u32)>,
 }
 
-/// What a kernel in Rust is called, and what it is an instance of.
+/// What a kernel in Rust or Triton is called, and what it is an instance of.
 #[derive(Clone)]
 pub struct Declaration {
+    pub syntax: Syntax,
     /// Its modules and name.
     pub path: Vec<String>,
     /// Each generic parameter's name, and this instance's argument for it.
     pub generics: Vec<(String, GenericArgument)>,
     /// Whether the language rules out races and stray accesses, so that a launch needs no `unsafe`.
     pub is_safe: bool,
+}
+
+/// The language of a declaration.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Syntax {
+    Rust,
+    Triton,
 }
 
 #[derive(Clone)]
@@ -110,7 +121,7 @@ pub enum Passing {
     Slice,
     /// A buffer and its number of columns fill a pointer, the rows and the columns.
     Matrix,
-    /// No argument fills the parameter. The launcher passes zeros.
+    /// No argument fills the parameter. It is an empty struct, or as a `Word` the address of scratch memory.
     Implicit,
 }
 
@@ -143,6 +154,7 @@ impl Signature {
             parameters,
             passings: Vec::new(),
             declaration: None,
+            divisors: Vec::new(),
         }
     }
 
@@ -153,6 +165,16 @@ impl Signature {
             GenericArgument::Type { ty, .. } => Some(ty),
             GenericArgument::Value { .. } => None,
         })
+    }
+
+    pub fn syntax(&self) -> Option<Syntax> {
+        self.declaration.as_ref().map(|declaration| declaration.syntax)
+    }
+
+    /// Whether the runtime passes scratch memory for the parameter with this index.
+    pub fn is_scratch(&self, index: usize) -> bool {
+        self.parameters[index].ty == Type::Word
+            && self.passings.contains(&(index, Passing::Implicit))
     }
 
     pub fn is_safe(&self) -> bool {
@@ -218,6 +240,8 @@ pub struct Bounds {
     pub grid_counts_clusters: bool,
     /// The dynamic shared memory that each block needs, whatever the launch asks for.
     pub dynamic_shared_bytes: Option<u32>,
+    /// The global memory that each block needs behind the first scratch parameter.
+    pub scratch_bytes: Option<u32>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -236,8 +260,14 @@ pub struct SpillBytes {
 
 encode!(struct Interface { kernels, globals, types, hints, launchers });
 encode!(struct Kernel { name, launcher, signature, targets, resources });
-codec!(struct Signature { symbol, location, docs, parameters, passings, declaration });
-codec!(struct Declaration { path, generics, is_safe });
+codec!(struct Signature { symbol, location, docs, parameters, passings, declaration, divisors });
+codec!(struct Declaration { syntax, path, generics, is_safe });
+codec!(
+    enum Syntax {
+        Rust,
+        Triton,
+    }
+);
 codec!(enum GenericArgument { Type { ty, name }, Value { ty, value } });
 codec!(enum Passing { Direct, MemRef { rank }, Slice, Matrix, Implicit });
 codec!(struct Parameter { name, spelling, ty });
@@ -245,6 +275,7 @@ codec!(struct Global { symbol, path, spelling, ty, location });
 codec!(struct Resources { bounds, usage, spills });
 codec!(struct Bounds {
     max_threads, min_blocks, block, cluster, grid_counts_clusters, dynamic_shared_bytes,
+    scratch_bytes,
 });
 codec!(struct Usage { registers, shared_bytes, local_bytes, parameter_offsets });
 codec!(struct SpillBytes { stores, loads });

@@ -54,6 +54,8 @@ pub enum Ability {
     CargoFeatures,
     /// `Format::Bitcode` for NVIDIA's targets. AMD's always have it.
     NvidiaBitcode,
+    /// Its compiler names every file that counts, so a bundle need not look for new headers.
+    Imports,
 }
 
 /// The GPUs that one source can be compiled for.

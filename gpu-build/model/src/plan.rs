@@ -18,6 +18,14 @@ pub struct Source {
     pub content: Blob,
     /// The crate that the file is the manifest of, if it was given to `rust_crate`.
     pub rust_crate: Option<Arc<RustCrate>>,
+    /// Whether its module has a `custom_target`.
+    pub has_custom_target: bool,
+}
+
+impl Source {
+    pub fn new(path: PathBuf, content: Blob) -> Self {
+        Self { path, content, rust_crate: None, has_custom_target: false }
+    }
 }
 
 /// A module: device code that is embedded, with launchers.
@@ -79,6 +87,8 @@ pub struct StatedParameter {
     pub name: Option<String>,
     /// The type and its spelling. `None` keeps what the code says.
     pub ty: Option<(Type, String)>,
+    /// The power of two after a `%`.
+    pub divisor: Option<u32>,
 }
 
 /// A static library: host code with its device code, which is linked into the crate.

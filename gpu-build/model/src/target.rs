@@ -223,6 +223,10 @@ impl Targets {
         self.declared.iter().filter_map(Target::nvidia).collect()
     }
 
+    pub fn builds(&self, arch: Arch) -> bool {
+        self.built.contains_key(&Target::Nvidia(arch))
+    }
+
     pub fn declares(&self, vendor: Vendor) -> bool {
         self.declared.iter().any(|target| target.vendor() == vendor)
     }

@@ -29,7 +29,7 @@ use std::path::{Path, PathBuf};
 use formats::dwarf::{Graph, Node};
 use model::codec;
 use model::inputs::Inputs;
-use model::interface::{Global, Resources, Signature};
+use model::interface::{Bounds, Global, Resources, Signature};
 use model::types::{Definitions, Location, Type};
 
 pub use merge::merge;
@@ -95,6 +95,15 @@ pub struct KernelFacts {
 }
 
 impl KernelFacts {
+    pub fn parameter_count(&self) -> usize {
+        self.parameters.len()
+    }
+
+    /// For a language whose kernels demand more of a launch than their code shows.
+    pub fn bounds_mut(&mut self) -> &mut Bounds {
+        &mut self.resources.bounds
+    }
+
     /// For machine code, which gives each parameter's size and not its alignment.
     fn sized(sizes: &[u64], resources: Resources) -> Self {
         let mut parameters = Vec::new();

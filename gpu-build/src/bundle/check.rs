@@ -76,7 +76,7 @@ fn is_path(path: &[String]) -> bool {
 
 fn kernel(kernel: &Kernel, types: &Definitions) -> Checked {
     require(kernel.launcher.as_deref().is_none_or(is_path), "a kernel with a bad name")?;
-    let Signature { parameters, passings, .. } = &kernel.signature;
+    let Signature { parameters, passings, divisors, .. } = &kernel.signature;
     for (first, passing) in passings {
         let rank = if let Passing::MemRef { rank } = passing { *rank } else { 0 };
         require(
@@ -90,6 +90,7 @@ fn kernel(kernel: &Kernel, types: &Definitions) -> Checked {
         };
         require(!is_buffer || is_whole(), "a buffer without its parameters")?;
     }
+    require(divisors.iter().all(|(_, divisor)| divisor.is_power_of_two()), "a bad divisor")?;
     if let Some(declaration) = &kernel.signature.declaration {
         require(is_path(&declaration.path), "a kernel with a bad name")?;
         for (_, argument) in &declaration.generics {

@@ -41,24 +41,7 @@ impl Recipe {
         started: SystemTime,
     ) -> Result<Self> {
         let Subject { settings: given, options, places, env, .. } = subject;
-        let mut recipe = Self {
-            module: given.path.clone(),
-            settings: settings(subject),
-            files: BTreeMap::new(),
-            folders: BTreeSet::new(),
-            names: BTreeSet::new(),
-        };
-        let libraries =
-            given.options.libraries.iter().filter_map(Bitcode::path).map(Path::to_owned);
-        // Rust searches no folders, so only the files that were read count.
-        if let Some(rust_crate) = given.rust_crate() {
-            let local = rust_crate.packages.iter().filter(|one| one.is_local && !one.is_ours());
-            let manifests = local.chain([rust_crate.own()]).map(Package::manifest);
-            for path in inputs.own.into_iter().chain(manifests).chain(libraries) {
-                recipe.add_file(&path, subject, started)?;
-            }
-            return Ok(recipe);
-        }
+        let mut recipe = Self::without_files(subject);
         recipe.names = headers::names_read(&inputs, &options.macros, env);
         recipe.folders.insert(FROM_VARIABLES.into());
         for folder in headers::folders_searched(&inputs, toolkit, env) {
@@ -68,7 +51,7 @@ impl Recipe {
         let mut read = inputs.own;
         read.extend(given.sources.iter().map(|source| source.path.clone()));
         read.extend(options.options_files.iter().cloned());
-        read.extend(libraries);
+        read.extend(bitcode_files(subject));
         // A candidate that is here already was not included, and must not count as new later.
         read.extend(recipe.candidates(subject));
         for (name, path) in headers::found_through_variables(&recipe.names, &options.includes, env)
@@ -87,6 +70,29 @@ impl Recipe {
             recipe.add_file(&path, subject, started)?;
         }
         Ok(recipe)
+    }
+
+    /// As [`of`](Self::of), for a language that has no headers. Only the files that were read count.
+    pub fn of_imports(subject: &Subject, inputs: &Inputs, started: SystemTime) -> Result<Self> {
+        let mut read = inputs.own.clone();
+        read.extend(bitcode_files(subject));
+        if let Some(rust_crate) = subject.settings.rust_crate() {
+            let local = rust_crate.packages.iter().filter(|one| one.is_local && !one.is_ours());
+            read.extend(local.chain([rust_crate.own()]).map(Package::manifest));
+        }
+        let mut recipe = Self::without_files(subject);
+        read.iter().try_for_each(|path| recipe.add_file(path, subject, started))?;
+        Ok(recipe)
+    }
+
+    fn without_files(subject: &Subject) -> Self {
+        Self {
+            module: subject.settings.path.clone(),
+            settings: settings(subject),
+            files: BTreeMap::new(),
+            folders: BTreeSet::new(),
+            names: BTreeSet::new(),
+        }
     }
 
     fn add_file(&mut self, path: &Path, subject: &Subject, started: SystemTime) -> Result<()> {
@@ -217,4 +223,8 @@ impl Recipe {
     fn folders_here(&self, subject: &Subject) -> Vec<PathBuf> {
         self.folders.iter().filter_map(|folder| subject.places.path(folder)).collect()
     }
+}
+
+fn bitcode_files<'a>(subject: &'a Subject) -> impl Iterator<Item = PathBuf> + 'a {
+    subject.settings.options.libraries.iter().filter_map(Bitcode::path).map(Path::to_owned)
 }

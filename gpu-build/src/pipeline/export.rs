@@ -5,6 +5,7 @@ use std::time::SystemTime;
 use compile::Services;
 use model::error::{Result, gather};
 use model::inputs::Inputs;
+use model::language::Ability;
 use model::paths::folder_of;
 use services::env::Env;
 use services::files;
@@ -37,7 +38,10 @@ pub(super) fn save(
     let recipes = gather(plan.modules.iter().zip(inputs).map(|(module, inputs)| {
         let subject =
             Subject::new(&module.settings, &module.plan.options, build_archs, env, out_dir);
-        Recipe::of(&subject, inputs.clone(), toolkit, started)
+        match module.profile.has(Ability::Imports) {
+            true => Recipe::of_imports(&subject, inputs, started),
+            false => Recipe::of(&subject, inputs.clone(), toolkit, started),
+        }
     }))?;
 
     let mut subjects = Vec::new();

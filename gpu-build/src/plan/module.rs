@@ -17,6 +17,7 @@ use crate::settings::{CustomTarget, Layered, Spills};
 pub(crate) struct PlannedModule {
     /// What its language is given.
     pub plan: ModulePlan,
+    pub profile: &'static Profile,
     pub spills: Spills,
     pub custom_targets: Vec<Arc<dyn CustomTarget>>,
     /// What it was planned from, for the recipe of a bundle.
@@ -74,7 +75,7 @@ pub(super) fn plan(
     }
     let spills = all.spills.unwrap_or_default();
     let custom_targets = all.custom_targets.clone();
-    Ok(PlannedModule { plan, spills, custom_targets, settings })
+    Ok(PlannedModule { plan, profile, spills, custom_targets, settings })
 }
 
 /// Several sources are always linked. One is linked if its options ask for that and its language can.

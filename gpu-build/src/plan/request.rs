@@ -60,6 +60,7 @@ pub(crate) fn request(
         if let Some(path) = rust_crate {
             settings.sources.push(sources.of_crate(path, &settings.own)?);
         }
+        settings.sources[0].has_custom_target = !settings.options.custom_targets.is_empty();
         let profile = (languages.profile)(&settings.sources[0]);
         let options = options::resolve(&settings.options, profile.flags, goal, env, out_dir);
         modules.push(ModuleRequest { settings, profile, options });

@@ -1,4 +1,4 @@
-//! Reads a `signature` that the user states: `"a: f32, x: *const f32, _"`.
+//! Reads a `signature` that the user states: `"a: f32, x: *const f32 % 16, _"`.
 
 use model::error::{self, Result};
 use model::plan::{StatedParameter, StatedSignature};
@@ -12,13 +12,21 @@ pub(super) fn parse(kernel: &str, list: &str) -> Result<StatedSignature> {
     let setting = format!("signature({kernel:?}, {list:?})");
     let mut parameters = Vec::new();
     for item in list.split(',').map(str::trim).filter(|item| !item.is_empty()) {
-        let Some(parameter) = parameter(item) else {
+        let (typed, divisor) = match item.split_once('%') {
+            Some((typed, number)) => (typed.trim(), Some(number.trim().parse().unwrap_or(0u32))),
+            None => (item, None),
+        };
+        if divisor.is_some_and(|divisor| !divisor.is_power_of_two()) {
+            let problem = format!("in `{item}`, the number after `%` must be a power of two");
+            return Err(error::setting(setting, problem));
+        }
+        let Some(parameter) = parameter(typed) else {
             let problem = format!(
                 "`{item}` is not `name: type`. A type is `_`, a scalar such as `f32`, `usize` or `bf16`, or `*const` or `*mut` of one or of `c_void`"
             );
             return Err(error::setting(setting, problem));
         };
-        parameters.push(parameter);
+        parameters.push(StatedParameter { divisor, ..parameter });
     }
     Ok(StatedSignature { kernel: kernel.to_owned(), setting, parameters })
 }
@@ -32,7 +40,7 @@ fn parameter(item: &str) -> Option<StatedParameter> {
         None => (None, item),
     };
     let ty = if spelling == "_" { None } else { Some((ty(spelling)?, spelling.to_owned())) };
-    Some(StatedParameter { name, ty })
+    Some(StatedParameter { name, ty, divisor: None })
 }
 
 fn ty(text: &str) -> Option<Type> {

@@ -119,7 +119,7 @@ impl<'a> Sources<'a> {
                 self.env.shorten(&self.write(file_name, text, module)?)
             }
         };
-        let source = Source { content: files::read(&path)?.into(), path, rust_crate: None };
+        let source = Source::new(path.clone(), files::read(&path)?.into());
         self.env.watch_file(&source.path);
         if (self.languages.profile)(&source).production == Production::Compiled {
             files::check_encoding(&source.path, &source.content)?;

@@ -92,6 +92,9 @@ impl Module {
     ///
     /// `parameters` is a list as in Rust, `"a: f32, x: *const f32, y: *mut f32, n: u32"`. A name
     /// may be left out, and the type `_` keeps what the code says.
+    ///
+    /// For Triton, it also chooses the functions that become kernels. A `% 16` after a type is a
+    /// divisibility hint, which each launch checks. Several calls for one kernel make it generic.
     pub fn signature(
         &mut self,
         kernel: impl Into<String>,
@@ -149,6 +152,7 @@ impl Module {
     /// module of several files, the first must define the template.
     ///
     /// For a [`rust_crate`](Self::rust_crate) it is Rust at the crate's root: `"shift<{f32,f16},64>"`.
+    /// For Triton it has the `constexpr` arguments in Python: `"clip<{256,1024}, num_warps=8>"`.
     pub fn instances(&mut self, pattern: impl Into<String>) -> &mut Self {
         self.instance_patterns.push(pattern.into());
         self

@@ -1,7 +1,6 @@
 //! IR becomes PTX, by LLVM or libNVVM, or an AMD code object, by LLVM and lld.
 
 use std::path::Path;
-use std::process::Command;
 
 use formats::ptx;
 use model::compiled::Compiled;
@@ -10,17 +9,17 @@ use model::error::{Error, Result, Verdict};
 use model::options::{DebugInfo, Ir};
 use model::plan::ModulePlan;
 use model::target::{Arch, Code, Target, Vendor};
-use services::cache::{Entry, Key};
+use services::cache::Entry;
 use services::env::Env;
+use services::files;
 use services::jobs::Stage;
 use services::toolkit::programs;
-use services::{files, process};
 
 use super::llvm::{self, Failure, Generated, Llvm, Program, Request, USE_A_NEWER_ONE};
-use super::messages::{self, Said};
+use super::messages::Said;
 use super::product::Product;
 use super::ptxas::{self, Assembly, Origin};
-use super::{nvvm, ptx_version};
+use super::{lld, nvvm, ptx_version};
 use crate::context::Services;
 use crate::unit::Unit;
 
@@ -145,7 +144,12 @@ impl Generator<'_> {
         }
         let mut generated = self.run_llvm(request, no_rocm)?;
         let target = &request.program.target;
-        let hsaco = self.link(target, &std::mem::take(&mut generated.code).into())?;
+        let hsaco = lld::link(
+            self.unit,
+            target,
+            &[std::mem::take(&mut generated.code).into()],
+            self.services,
+        )?;
         let compiled = Compiled { hsaco: Some(hsaco), ..Compiled::new(target.clone(), code) };
         Ok((generated, Product::new(compiled, Said::default())))
     }
@@ -170,35 +174,6 @@ impl Generator<'_> {
             Ok(pack(services.runner.run(job, |_| llvm.generate(request).map_err(explain))?))
         })?;
         Ok(unpack(entry))
-    }
-
-    /// A code object is a shared library.
-    fn link(&self, target: &Target, object: &Blob) -> Result<Blob> {
-        let Self { unit, services, .. } = *self;
-        let lld = programs::lld(services.env)?;
-        let job = unit.job(Some(target.clone()), Stage::Assemble);
-        let entry =
-            services.cache.pure(Key::new("hsaco").with_program(&lld).with(object), || {
-                services.runner.run(job, |scratch| {
-                    scratch.write("unit.o", &**object)?;
-                    let mut command = Command::new(&lld);
-                    command.current_dir(scratch.path()).args(["-flavor", "gnu", "-shared"]);
-                    command.args(["--no-undefined", "--threads=1", "unit.o", "-o", "unit.hsaco"]);
-                    let finished = process::run(&mut command)?;
-                    if !finished.status.success() {
-                        let output = finished.stderr.clone();
-                        return Err(messages::failure(
-                            unit,
-                            Some(target.clone()),
-                            "lld",
-                            &finished,
-                            output,
-                        ));
-                    }
-                    Ok(Entry::new((), scratch.read("unit.hsaco")?))
-                })
-            })?;
-        Ok(entry.blob)
     }
 }
 

@@ -6,6 +6,7 @@ pub(crate) mod clang;
 #[cfg(feature = "llvm")]
 pub(crate) mod codegen;
 pub(crate) mod fatbinary;
+pub(crate) mod lld;
 #[cfg(feature = "llvm")]
 pub(crate) mod llvm;
 pub(crate) mod messages;

@@ -8,6 +8,7 @@ mod ir;
 mod mlir;
 mod ptx;
 mod rust;
+mod triton;
 
 use model::paths;
 use model::plan::Source;
@@ -17,7 +18,7 @@ use crate::language::Language;
 
 /// Those whose sources are files. Messages list extensions in this order.
 pub const ALL: &[&dyn Language] =
-    &[&cuda::Cuda, &ptx::Ptx, &image::Image, &ir::LlvmIr, &mlir::Mlir, &hip::Hip];
+    &[&cuda::Cuda, &ptx::Ptx, &image::Image, &ir::LlvmIr, &mlir::Mlir, &hip::Hip, &triton::Triton];
 
 /// The language of a source. A file's goes by its extension, and one of no language is left to
 /// custom targets.
@@ -26,6 +27,10 @@ pub fn of(source: &Source) -> &'static dyn Language {
         return &rust::Rust;
     }
     let extension = paths::extension(&source.path);
+    // Python is a common source for custom targets, and is Triton only if the module has none.
+    if source.has_custom_target && triton::Triton.profile().named.contains(&&*extension) {
+        return &custom::Custom;
+    }
     let has_extension = |language: &&dyn Language| {
         let profile = language.profile();
         profile.scanned.contains(&&*extension) || profile.named.contains(&&*extension)

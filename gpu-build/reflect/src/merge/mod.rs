@@ -41,7 +41,10 @@ pub fn merge(
     }
     let mut interface = merger.finish(plan)?;
     naming::name_kernels(&mut interface.kernels, plan, views)?;
-    stated::apply_all(&plan.signatures, &mut interface.kernels, &interface.types)?;
+    // A language that declares its kernels has made them from the stated signatures.
+    if interface.kernels.iter().all(|kernel| kernel.signature.declaration.is_none()) {
+        stated::apply_all(&plan.signatures, &mut interface.kernels, &interface.types)?;
+    }
     sort_by(&mut interface.kernels, &|a, b| a.name.cmp(&b.name));
     interface.hints = Some(hints(plan, views, &interface.types));
     interface.types = used_types(&interface);

@@ -36,6 +36,9 @@ fn apply(
         ));
     }
     for (index, new) in stated.parameters.iter().enumerate() {
+        if new.divisor.is_some() {
+            return Err("only a Triton kernel takes a hint with `%`".into());
+        }
         let argument = arguments[index];
         let old = &mut signature.parameters[argument.first];
         if new.name.is_some() {

@@ -130,6 +130,7 @@ fn signature(field: Field) -> Read<Signature> {
         docs: field.get("docs").texts()?,
         parameters: field.get("parameters").list(&parameter)?,
         passings,
+        divisors: Vec::new(),
         declaration: None,
     };
     v3::complete_signature(&mut signature, field)?;
@@ -180,6 +181,7 @@ fn bounds(field: Field) -> Read<Bounds> {
         grid_counts_clusters: field.get("grid_counts_clusters").optional(&Field::flag)?
             == Some(true),
         dynamic_shared_bytes: field.get("dynamic_shared_bytes").optional(&Field::number)?,
+        scratch_bytes: field.get("scratch_bytes").optional(&Field::number)?,
     })
 }
 

@@ -1,11 +1,11 @@
 //! Version 3 has all that version 2 has. It adds kernels that come with a declaration, as those in Rust
-//! do, with their buffers and their crates' types.
+//! and Triton do, with their buffers, their divisors and their crates' types.
 //!
 //! Each addition is a field that is absent where it does not apply. A bundle without any is written as
 //! version 2, which more releases read.
 
 use jzon::{JsonValue, array, object};
-use model::interface::{Declaration, GenericArgument, Passing, Signature};
+use model::interface::{Declaration, GenericArgument, Passing, Signature, Syntax};
 use model::types::RustType;
 
 use super::field::{Field, Read};
@@ -22,8 +22,15 @@ pub(in crate::bundle) fn is_needed(contents: &Contents) -> bool {
 const BUFFERS: [(&str, Passing); 2] = [("slices", Passing::Slice), ("matrices", Passing::Matrix)];
 
 pub(super) fn add_to_signature(stored: &mut JsonValue, signature: &Signature) {
-    let Some(Declaration { path, generics, is_safe }) = &signature.declaration else { return };
+    let Some(Declaration { syntax, path, generics, is_safe }) = &signature.declaration else {
+        return;
+    };
     stored["declaration"] = object! { path: write::texts(path), generics: list(generics, &write_generic), is_safe: *is_safe };
+    if *syntax == Syntax::Triton {
+        stored["declaration"]["is_triton"] = true.into();
+        stored["divisors"] =
+            list(&signature.divisors, &|(index, divisor)| array![*index, *divisor]);
+    }
     for (name, kind) in BUFFERS {
         let of_kind = signature.passings.iter().filter(|(_, passing)| *passing == kind);
         stored[name] = JsonValue::Array(of_kind.map(|(first, _)| (*first).into()).collect());
@@ -35,7 +42,13 @@ pub(super) fn complete_signature(signature: &mut Signature, stored: Field) -> Re
     if declaration.value.is_null() {
         return Ok(());
     }
+    let is_triton = declaration.get("is_triton").optional(&Field::flag)? == Some(true);
+    if is_triton {
+        let read = |(index, divisor): (Field, Field)| Ok((index.number()?, divisor.number()?));
+        signature.divisors = stored.get("divisors").list(&|field| field.pair().and_then(read))?;
+    }
     signature.declaration = Some(Declaration {
+        syntax: if is_triton { Syntax::Triton } else { Syntax::Rust },
         path: declaration.get("path").texts()?,
         generics: declaration.get("generics").list(&read_generic)?,
         is_safe: declaration.get("is_safe").flag()?,

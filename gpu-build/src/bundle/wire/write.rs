@@ -160,14 +160,19 @@ fn usage(usage: &Usage) -> JsonValue {
 }
 
 fn bounds(bounds: &Bounds) -> JsonValue {
-    object! {
+    let mut stored = object! {
         max_threads: bounds.max_threads,
         min_blocks: bounds.min_blocks,
         block: bounds.block.map(|sizes| numbers(&sizes)),
         cluster: bounds.cluster.map(|sizes| numbers(&sizes)),
         grid_counts_clusters: bounds.grid_counts_clusters,
         dynamic_shared_bytes: bounds.dynamic_shared_bytes,
+    };
+    // Only version 3 has it.
+    if let Some(bytes) = bounds.scratch_bytes {
+        stored["scratch_bytes"] = bytes.into();
     }
+    stored
 }
 
 pub(super) fn target(target: &Target) -> JsonValue {

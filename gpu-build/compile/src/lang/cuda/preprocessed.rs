@@ -82,7 +82,7 @@ impl<'a> Texts<'a> {
     /// `None` if the target is built or the run fails, as with a host compiler that lacks the option.
     fn draft(&self, arch: Arch, stage: Stage) -> Option<Draft> {
         let unit = self.nvcc.unit;
-        if unit.targets.built.contains_key(&Target::Nvidia(arch)) {
+        if unit.targets.builds(arch) {
             return None;
         }
         let make = || {
@@ -198,7 +198,7 @@ impl<'a> Texts<'a> {
     /// in a run of its own.
     pub fn with_front_end<T>(&self, arch: Arch, work: &dyn Fn(FrontEnd) -> T) -> Result<T> {
         let text = self.for_building(arch)?;
-        let is_built = self.nvcc.unit.targets.built.contains_key(&Target::Nvidia(arch));
+        let is_built = self.nvcc.unit.targets.builds(arch);
         let cicc =
             Cicc::new(&self.nvcc, arch, if is_built { Purpose::Build } else { Purpose::Describe })?;
         let front = if is_built {

@@ -86,7 +86,7 @@ struct Group {
 
 impl Reflector<'_> {
     fn is_built(&self, arch: Arch) -> bool {
-        self.frontend.unit.targets.built.contains_key(&Target::Nvidia(arch))
+        self.frontend.unit.targets.builds(arch)
     }
 
     /// `archs` starts with those that are built.

@@ -39,7 +39,12 @@ impl Language for Rust {
             named: &[],
             production: Production::Compiled,
             flags: FlagStyle::Nvcc,
-            abilities: &[Ability::Templates, Ability::CargoFeatures, Ability::NvidiaBitcode],
+            abilities: &[
+                Ability::Templates,
+                Ability::CargoFeatures,
+                Ability::NvidiaBitcode,
+                Ability::Imports,
+            ],
         }
     }
 

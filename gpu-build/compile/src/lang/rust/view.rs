@@ -3,7 +3,7 @@
 use formats::rust_names;
 use model::digest::Digest;
 use model::error::{self, Result, gather};
-use model::interface::{Declaration, GenericArgument, Parameter, Passing, Signature};
+use model::interface::{Declaration, GenericArgument, Parameter, Passing, Signature, Syntax};
 use model::plan::ModulePlan;
 use model::types::{Access, Definition, Scalar, Type, TypeKey};
 use reflect::View;
@@ -57,6 +57,7 @@ fn signature(kernel: &Kernel, described: &Described) -> Result<Signature, String
         location: kernel.location.clone(),
         docs: kernel.docs.lines().map(str::to_owned).collect(),
         declaration: Some(Declaration {
+            syntax: Syntax::Rust,
             path: kernel.path.clone(),
             generics,
             is_safe: kernel.is_safe,

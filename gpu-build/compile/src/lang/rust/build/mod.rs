@@ -12,19 +12,19 @@ use std::time::SystemTime;
 
 use compiler::{Compiler, Side};
 use model::binary::Binary;
-use model::digest::{Blob, Digest};
+use model::digest::Blob;
 use model::error::Result;
 use model::inputs::Inputs;
 use model::options::DebugInfo;
 use model::plan::{ModulePlan, Source};
 use model::types::Definition;
-use services::cache::{Entry, Reading};
-use services::env::Env;
+use services::cache::Entry;
 use services::jobs::Stage;
 
 use crate::backend::llvm::rust::{Crates, Kernel};
 use crate::backend::llvm::{self, Llvm};
 use crate::context::Services;
+use crate::route::variables::{self, Computed};
 
 pub(super) struct Built {
     pub bitcode: Blob,
@@ -38,42 +38,22 @@ pub(super) struct Described {
     pub instances: Vec<usize>,
     /// The kernels' types that are not numbers or arrays of them, by their names in `type_name`.
     pub types: BTreeMap<String, Definition>,
-    /// Those that macros and build scripts read, and a digest of the values that they had.
-    variables: Vec<String>,
-    values: Digest,
 }
 
-model::codec!(struct Described { kernels, instances, types, variables, values });
+model::codec!(struct Described { kernels, instances, types });
 
 pub(super) fn build(plan: &ModulePlan, services: Services) -> Result<Built> {
     let Services { env, cache, .. } = services;
     let llvm = llvm::get(env)?;
     let has_lines = plan.options.debug != DebugInfo::None;
     let compiler = Compiler::new(plan.source(), &plan.name, has_lines, services);
-    let mut key =
+    let key =
         compiler.add_to(cache.with_own_code(llvm.identity().key("rust")))?.with(&plan.instances);
-    // Which variables count is known only from a result. One that was made with other values leads to the next key.
-    loop {
-        let (entry, inputs) =
-            cache.tracked(key.clone(), &|| None, &|| compile(&compiler, plan, llvm))?;
-        let described = entry.facts;
-        let now = values_of(&described.variables, env);
-        if now == described.values {
-            return Ok(Built { bitcode: entry.blob, described, inputs });
-        }
-        key = key.with(&now);
-    }
+    let (entry, inputs) = variables::tracked(key, services, &|| compile(&compiler, plan, llvm))?;
+    Ok(Built { bitcode: entry.blob, described: entry.facts, inputs })
 }
 
-fn values_of(variables: &[String], env: &Env) -> Digest {
-    Digest::of_value(&Vec::from_iter(variables.iter().map(|name| (name, env.var_os(name)))))
-}
-
-fn compile(
-    compiler: &Compiler,
-    plan: &ModulePlan,
-    llvm: &dyn Llvm,
-) -> Result<(Entry<Described>, Reading)> {
+fn compile(compiler: &Compiler, plan: &ModulePlan, llvm: &dyn Llvm) -> Result<Computed<Described>> {
     let _turn = compiler.take_turn();
     let started = SystemTime::now();
     let artifacts = compiler.build(Side::Device)?;
@@ -100,10 +80,8 @@ fn compile(
         instances: instances::kernels(&plan.instances, &linked.instances)?,
         types: layouts::describe(&linked.kernels, compiler, &artifacts)?,
         kernels: linked.kernels,
-        values: values_of(&variables, compiler.services.env),
-        variables,
     };
-    Ok((Entry::new(described, linked.bitcode), reading))
+    Ok((Entry::new(described, linked.bitcode), reading, variables))
 }
 
 /// Fails unless the host lays out the types of a module from a bundle as its code does.

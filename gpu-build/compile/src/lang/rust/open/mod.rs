@@ -63,7 +63,8 @@ pub fn open(request: &CrateRequest, env: &Env) -> Result<Source> {
         workspace,
         working_folder,
     };
-    Ok(Source { content: files::read(&path)?.into(), path, rust_crate: Some(Arc::new(rust_crate)) })
+    let content = files::read(&path)?.into();
+    Ok(Source { rust_crate: Some(Arc::new(rust_crate)), ..Source::new(path, content) })
 }
 
 fn refuse(path: &Path, problem: impl Into<String>) -> Error {

@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use formats::rust_names;
+use formats::{mangle, rust_names};
 use inkwell::context::Context;
 use inkwell::llvm_sys::LLVMLinkage;
 use inkwell::module::Module;
@@ -232,10 +232,10 @@ impl<'m> Reader<'m, '_> {
         let mut symbols = HashSet::new();
         for kernel in &mut self.kernels {
             let mut arguments = kernel.arguments();
-            kernel.symbol = rust_names::kernel_symbol(&kernel.path, &arguments);
+            kernel.symbol = mangle::kernel_symbol(&kernel.path, &arguments);
             while !symbols.insert(kernel.symbol.clone()) {
                 arguments.push(symbols.len().to_string());
-                kernel.symbol = rust_names::kernel_symbol(&kernel.path, &arguments);
+                kernel.symbol = mangle::kernel_symbol(&kernel.path, &arguments);
             }
         }
         self.kernels

@@ -1,0 +1,49 @@
+//! AMD's objects become a code object, which is a shared library.
+
+use std::process::Command;
+
+use model::digest::Blob;
+use model::error::Result;
+use model::target::Target;
+use services::cache::{Entry, Key};
+use services::jobs::Stage;
+use services::process;
+use services::toolkit::programs;
+
+use super::messages;
+use crate::context::Services;
+use crate::unit::Unit;
+
+pub(crate) fn link(
+    unit: Unit,
+    target: &Target,
+    objects: &[Blob],
+    services: Services,
+) -> Result<Blob> {
+    let lld = programs::lld(services.env)?;
+    let job = unit.job(Some(target.clone()), Stage::Assemble);
+    let entry = services.cache.pure(Key::new("hsaco").with_program(&lld).with(&objects), || {
+        services.runner.run(job, |scratch| {
+            let mut command = Command::new(&lld);
+            command.current_dir(scratch.path()).args(["-flavor", "gnu", "-shared"]);
+            command.args(["--no-undefined", "--threads=1", "-o", "unit.hsaco"]);
+            for (index, object) in objects.iter().enumerate() {
+                scratch.write(&format!("{index}.o"), &**object)?;
+                command.arg(format!("{index}.o"));
+            }
+            let finished = process::run(&mut command)?;
+            if !finished.status.success() {
+                let output = finished.stderr.clone();
+                return Err(messages::failure(
+                    unit,
+                    Some(target.clone()),
+                    "lld",
+                    &finished,
+                    output,
+                ));
+            }
+            Ok(Entry::new((), scratch.read("unit.hsaco")?))
+        })
+    })?;
+    Ok(entry.blob)
+}

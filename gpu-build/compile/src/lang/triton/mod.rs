@@ -1,0 +1,94 @@
+//! Triton, ahead of time.
+//!
+//! A script has Triton compile each instance to PTX or to an AMD object, which needs no GPU. Those of one
+//! target are then made into one object, as any other module has.
+
+mod code;
+mod generics;
+mod kernels;
+mod python;
+mod script;
+
+use std::collections::BTreeMap;
+
+use model::error::Result;
+use model::language::{Ability, FlagStyle, Production, Profile, Reach, Vendors};
+use model::plan::{ModulePlan, Source};
+use model::target::{Arch, Capability, Code, Scope, Target, Targets, Vendor};
+use services::env::Env;
+
+use crate::context::Services;
+use crate::language::{Language, Output};
+use crate::route::per_target::{self, Gathered};
+use script::Script;
+
+/// Triton supports no older GPU.
+const OLDEST: Capability = Capability(80);
+/// From this one on, Triton uses instructions that no other GPU has.
+const HOPPER: Capability = Capability(90);
+
+pub(super) struct Triton;
+
+impl Language for Triton {
+    fn profile(&self) -> &'static Profile {
+        &Profile {
+            scanned: &[],
+            named: &["py"],
+            production: Production::Compiled,
+            flags: FlagStyle::Nvcc,
+            abilities: &[Ability::Templates, Ability::StatedSignatures, Ability::Imports],
+        }
+    }
+
+    /// Only the `llvm` feature can read AMD's code objects.
+    fn reach(&self, _: &Source, _: Option<Vendor>, _: &Env) -> Result<Reach> {
+        let vendors = if cfg!(feature = "llvm") { Vendors::Both } else { Vendors::Nvidia };
+        Ok(Reach { floor: OLDEST, ..Reach::all_of(vendors) })
+    }
+
+    fn compile(&self, plan: &ModulePlan, services: Services) -> Result<Output> {
+        let script = Script::new(plan, services)?;
+        let (kernels, inputs) = kernels::describe(plan, &script)?;
+        let targets = Vec::from_iter(built(&plan.targets));
+        let demands = code::Demands::default();
+        let products =
+            per_target::compile_each(plan, &targets, services.runner.jobs, &|(target, code)| {
+                code::compile(&script, &kernels.all, target, *code, &demands)
+            })?;
+        let gathered = Gathered { products, inputs, ..Gathered::default() };
+        let mut output = gathered.into_output(plan, services.cache)?;
+        demands.add_to(&mut output.facts);
+        let view = kernels.view(output.facts.first().map(|(_, facts)| facts));
+        let declared = plan.targets.declared.iter();
+        output.views = declared.map(|target| (as_compiled(target), view.clone())).collect();
+        output.compiler = Some(format!("Triton {}", kernels.version));
+        Ok(output)
+    }
+}
+
+/// The target whose code Triton makes for one of the list.
+fn as_compiled(target: &Target) -> Target {
+    match target.nvidia() {
+        Some(arch) if arch.capability >= HOPPER => {
+            Target::Nvidia(Arch { scope: Scope::Exact, ..arch })
+        }
+        _ => target.clone(),
+    }
+}
+
+/// PTX for a target such as `sm_90a` serves no later GPU. So where the list asks for that, the newest
+/// target before Hopper brings its PTX in its place.
+fn built(targets: &Targets) -> BTreeMap<Target, Code> {
+    let mut built = BTreeMap::<Target, Code>::new();
+    let mut lacks_ptx = false;
+    for (target, code) in &targets.built {
+        let compiled = as_compiled(target);
+        lacks_ptx |= code.has_ptx() && compiled != *target;
+        built.entry(compiled).and_modify(|other| *other = other.or(*code)).or_insert(*code);
+    }
+    let is_plain = |target: &Target| target.nvidia().is_some_and(|arch| arch.scope == Scope::Plain);
+    if let Some((_, code)) = built.iter_mut().rfind(|(target, _)| lacks_ptx && is_plain(target)) {
+        *code = code.or(Code::Virtual);
+    }
+    built
+}
