@@ -5,6 +5,7 @@ mod generic;
 mod random;
 mod routes;
 mod rust;
+mod triton;
 
 use std::path::PathBuf;
 

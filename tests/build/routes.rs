@@ -55,6 +55,7 @@ pub fn build() -> Result<()> {
             }),
     )?;
     optional("rust", crate::rust::configure(&mut Build::new()))?;
+    optional("triton", crate::triton::configure(&mut Build::new()))?;
     let mut mlir = Build::new();
     mlir.name("mlir").archs("75;80;90");
     for name in ["grid", "launch", "launches", "vector", "vectors"] {

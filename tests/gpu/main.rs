@@ -15,17 +15,30 @@ mod rust;
 mod rust_panics;
 mod scenarios;
 mod streams;
+#[cfg(has_triton)]
+mod triton;
+mod tuning;
 
 use std::process::{Command, ExitCode};
+use std::sync::Arc;
 
-use gpu_build_tests::harness;
-use gpu_runtime::Launch;
+use gpu_build_tests::harness::{self, Outcome};
+use gpu_runtime::cudarc::driver::{CudaStream, sys};
+use gpu_runtime::{Error, Launch};
 
 #[global_allocator]
 static ALLOCATOR: gpu_build_tests::allocations::Counting = gpu_build_tests::allocations::Counting;
 
 fn one_thread() -> Launch {
     Launch::new(1, 1)
+}
+
+/// Captures the launches, and replays them once.
+fn as_graph(stream: &Arc<CudaStream>, launch: impl FnOnce() -> Result<(), Error>) -> Outcome {
+    stream.begin_capture(sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_GLOBAL)?;
+    launch()?;
+    let flags = sys::CUgraphInstantiate_flags::CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH;
+    Ok(stream.end_capture(flags)?.ok_or("nothing was captured")?.launch()?)
 }
 
 /// What the command printed. If it fails, the error has all of its output.
@@ -60,9 +73,12 @@ fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
         #[cfg(has_rust)]
         rust_panics::trials(),
         #[cfg(not(has_rust))]
-        vec![harness::gpu_trial("rust".into(), harness::Needs::Tool(false), |_| {
-            Err("needs LLVM".into())
-        })],
+        harness::not_built("rust"),
+        #[cfg(has_triton)]
+        triton::trials(),
+        #[cfg(not(has_triton))]
+        harness::not_built("triton"),
+        tuning::trials(),
         examples::trials(),
     ]))
 }

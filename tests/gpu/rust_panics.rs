@@ -6,9 +6,10 @@ use feature_kernels::faults::{Fault, GATHER_LINE};
 use gpu_build_tests::gpu_tests;
 use gpu_build_tests::harness::{Outcome, assert_has};
 use gpu_build_tests::rust::features as k;
-use gpu_runtime::cudarc::driver::{CudaStream, sys};
+use gpu_runtime::cudarc::driver::CudaStream;
 use gpu_runtime::{Error, Launch, download, synchronize, upload};
 
+use crate::as_graph;
 use crate::scenarios::in_fresh_process;
 
 gpu_tests! {
@@ -75,11 +76,4 @@ pub fn scenario(name: &str) -> Outcome {
     println!("{}", k::faults::gather(&stream, Launch::for_len(1), &x, 0, &mut out).unwrap_err());
     println!("{}", Error::from(stream.synchronize().unwrap_err()));
     Ok(())
-}
-
-fn as_graph(stream: &Arc<CudaStream>, launch: impl FnOnce() -> Result<(), Error>) -> Outcome {
-    stream.begin_capture(sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_GLOBAL)?;
-    launch()?;
-    let flags = sys::CUgraphInstantiate_flags::CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH;
-    Ok(stream.end_capture(flags)?.ok_or("nothing was captured")?.launch()?)
 }

@@ -25,8 +25,8 @@ pub fn inspect(built: &Built, module: &str, chip: &str, kernel: &str) -> String 
     );
     assert_eq!(symbols.matches(" UND ").count(), 1, "only the null symbol: {symbols}");
     let metadata = read("--notes").split_whitespace().collect::<Vec<_>>().join(" ");
-    // From release 23, LLVM spells out the triple's empty part.
-    assert_has(metadata.replace("-unknown-", "--"), &[&format!("amdgcn-amd-amdhsa--{chip}")]);
+    // Releases of LLVM differ in the triple's first part, and in whether they spell out its empty one.
+    assert_has(metadata.replace("-unknown-", "--"), &[&format!("-amd-amdhsa--{chip}")]);
     metadata
 }
 

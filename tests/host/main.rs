@@ -50,5 +50,6 @@ mod targets;
 mod templates;
 #[cfg(unix)]
 mod toolkits;
+mod triton;
 mod tutorial;
 mod types;

@@ -90,6 +90,7 @@ fn seeds() -> Vec<(&'static str, Vec<u8>)> {
         ("rustc", fs::read(project.root.join("probe.ll")).unwrap()),
         ("archive", fs::read(project.root.join("libprobe.rlib")).unwrap()),
         ("bundle", bundle_input(&own("bundle-v3/rust.gpubundle"))),
+        ("bundle", bundle_input(&own("bundle-v3/triton.gpubundle"))),
         ("ptx", own("kernels/inputs/hand.ptx")),
         ("ptx", built.image("plain.sm_90.ptx")),
         ("debug-info", debug_info_input(&built.image("debug.sm_90.ptx"))),

@@ -89,4 +89,9 @@ fn a_custom_target_takes_any_source_and_its_error_is_the_build_s() {
         b"HELLO [\"N=4\"]"
     );
     assert_has(build("").unwrap_err(), &["a.wgsl for shout:\nnothing to shout"]);
+
+    // A Python file is then not taken for Triton's.
+    let mut python = Build::new();
+    python.out_dir(&folder).source("b.py", "pass").custom_target(Shout);
+    assert_has(python.compile().unwrap(), &["module b: 0 kernels, 7 bytes, [shout]"]);
 }

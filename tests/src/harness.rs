@@ -69,6 +69,11 @@ pub fn gpu_trial(name: String, needs: Needs, test: GpuTest) -> Trial {
     Trial::test(name, run).with_kind("gpu").with_ignored_flag(is_ignored)
 }
 
+/// Stands for a file of tests whose kernels need a tool that this build lacks.
+pub fn not_built(name: &str) -> Vec<Trial> {
+    vec![gpu_trial(name.to_owned(), Needs::Tool(false), |_| Err("its tool is missing".into()))]
+}
+
 /// Runs the tests one at a time: a graph capture forbids what other threads would do.
 pub fn main(trials: impl IntoIterator<Item = Vec<Trial>>) -> std::process::ExitCode {
     let arguments = Arguments { test_threads: Some(1), ..Arguments::from_args() };

@@ -41,6 +41,12 @@ pub mod rust {
     gpu_runtime::include_kernels!("rust");
 }
 
+/// The kernels in `tests/triton`.
+#[cfg(has_triton)]
+pub mod triton {
+    gpu_runtime::include_kernels!("triton");
+}
+
 /// Stands for the C++ struct of the same name, through `map_type`.
 #[derive(Clone, Copy)]
 #[repr(C)]

@@ -20,6 +20,9 @@ mod refusals;
 #[cfg(has_rust)]
 mod rust;
 mod shapes;
+#[cfg(has_triton)]
+mod triton;
+mod tuning;
 mod warm;
 
 use std::process::ExitCode;
@@ -46,5 +49,8 @@ fn main() -> ExitCode {
         warm::cases(),
         #[cfg(has_rust)]
         rust::cases(),
+        #[cfg(has_triton)]
+        triton::cases(),
+        tuning::cases(),
     ])
 }
