@@ -22,6 +22,7 @@ gpu_tests! {
     thrust: AtLeast(8),
     rust_kernels,
     ray_tracer,
+    tuning: AtLeast(8),
 }
 
 fn command_for(example: &str) -> Command {
@@ -67,3 +68,16 @@ macro_rules! examples {
 }
 
 examples!(saxpy reduce matmul mandelbrot hopper jit cpu_fallback linking thrust rust_kernels ray_tracer);
+
+fn tuning(_: &Arc<CudaStream>) -> Outcome {
+    let folder = tempfile::tempdir()?;
+    let run = || stdout_of(command_for("tuning").current_dir(&folder));
+    let first = run()?;
+    assert_has(&first, &["is the best of 12, and matches the CPU"]);
+    let second = run()?;
+    assert_eq!(
+        second.matches("read from the file, and matches the CPU").count(),
+        first.matches("is the best of").count()
+    );
+    Ok(())
+}
