@@ -76,5 +76,7 @@ pages! {
     migrating: "docs/migrating.md",
     prebuilt: "docs/prebuilt.md",
     templates: "docs/templates.md",
+    kernels_in_triton: "docs/triton.md",
+    tuning: "docs/tuning.md",
     readme: "README.md",
 }
