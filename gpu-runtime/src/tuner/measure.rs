@@ -59,7 +59,7 @@ pub(super) fn all<C: Copy + Debug, O: Outputs>(
     flushes_l2: bool,
     candidates: &[C],
     outputs: &O,
-    run: &dyn Fn(C, &mut O::Copies) -> Result<(), Error>,
+    run: impl Fn(C, &mut O::Copies) -> Result<(), Error>,
 ) -> Result<(usize, Vec<Trial<C>>), Error> {
     let mut sampler = Sampler::new(stream, flushes_l2)?;
     let mut copies = outputs.__copy(stream)?;

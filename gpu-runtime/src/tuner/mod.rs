@@ -130,7 +130,7 @@ impl<K: Copy + Ord + Debug, C: Copy + PartialEq + Debug> Tuner<K, C> {
             return Ok(best);
         }
         let (index, trials) =
-            measure::all(self.name, stream, self.flushes_l2, candidates, &outputs, &run)?;
+            measure::all(self.name, stream, self.flushes_l2, candidates, &outputs, run)?;
         let best = candidates[index];
         let unsaved = store.as_ref().and_then(|store| store.add(index, &format!("{best:?}")).err());
         Ok(self.remember(place, Tuning { best, trials, unsaved }))
