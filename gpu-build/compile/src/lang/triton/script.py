@@ -203,8 +203,14 @@ class Nvidia:
     """gpu-build assembles all instances at once. So Triton's own run of ptxas is skipped, and its options are noted."""
 
     def __init__(self, name: str) -> None:
+        import triton
         from triton.backends.compiler import GPUTarget
+        from triton.backends.nvidia import compiler
 
+        if release(triton.__version__) < [3, 5]:
+            # It refuses CUDA 13, which takes the PTX of the release that Triton comes with.
+            ptx_version = compiler.ptx_get_version
+            compiler.ptx_get_version = lambda cuda: ptx_version("12.8" if release(cuda) >= [13] else cuda)
         self.target = GPUTarget("cuda", int(name.removeprefix("sm_").rstrip("af")), 32)
         self.ptxas_options: list = []
         self.run = subprocess.run
