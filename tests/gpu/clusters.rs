@@ -62,6 +62,7 @@ fn clusters_of_any_shape_are_counted(stream: &Arc<CudaStream>) -> Outcome {
 
     let squares = clusters::MODULE.kernel("squares")?;
     assert_eq!(threads(squares, stream, Launch::new((3, 5), (32, 2)))?, 15 * 4 * 64);
+    assert_eq!(threads(squares, stream, Launch::grid((3, 5)))?, 15 * 4 * 64);
     // Driver 580 refuses more than 16,383 here, as if it counted the cluster's height twice.
     assert_eq!(threads(squares, stream, Launch::new((1, 16_000), (32, 2)))?, 16_000 * 4 * 64);
     let too_tall = threads(squares, stream, Launch::new((1, 32_768), (32, 2)));
