@@ -89,7 +89,7 @@ fn python() -> String {
 #[cfg_attr(not(has_triton), ignore = "needs Triton")]
 fn a_launcher_shows_only_what_the_caller_chooses() {
     let more = [
-        "signature=softmax=*const f32, out: *mut f32, u32",
+        "signature=softmax=*const f32, out: *mut F8E4M3, u32",
         "instances=softmax<64, num_warps={1,2}, num_stages=2>",
     ];
     let project = project();
@@ -100,7 +100,7 @@ fn a_launcher_shows_only_what_the_caller_chooses() {
     );
     assert_eq!(
         built.parameters("softmax"),
-        "values: (i32, i32), x: impl Input<f32>, out: impl Output<f32>, columns: u32"
+        "values: (i32, i32), x: impl Input<f32>, out: impl Output<float8::F8E4M3>, columns: u32"
     );
     let parts = [
         "/// Limits each value",

@@ -62,6 +62,8 @@ fn scalar(text: &str) -> Option<Scalar> {
         "bool" => Some(Scalar::Bool),
         "usize" => Some(Scalar::Usize),
         "isize" => Some(Scalar::Isize),
+        "F8E4M3" => Some(Scalar::F8E4M3),
+        "F8E5M2" => Some(Scalar::F8E5M2),
         // The rest are spelt as in MLIR, except that its `ui32` is Rust's `u32`.
         _ => match text.strip_prefix('u') {
             Some(bits) => formats::scalar::named(&format!("ui{bits}")),
