@@ -87,7 +87,9 @@ impl App {
         for name in &packages {
             package.args(["--package", name]);
         }
-        run(package.arg("--allow-dirty"))?;
+        // Cargo's own check would reuse an earlier run's parts, which have the same version. The app
+        // builds them all.
+        run(package.args(["--allow-dirty", "--no-verify"]))?;
         for name in packages {
             let archive = target().join(format!("package/{}.crate", versioned(name)));
             run(Command::new("tar").current_dir(&app.outside).arg("-xzf").arg(archive))?;
