@@ -20,7 +20,8 @@ pub fn use_kernels_in_rust(app: &App) -> Result {
     write_workspace(&host, app)?;
     let cargo = |folder: &Path, subcommand| {
         let mut command = cargo_in_target(subcommand);
-        command.current_dir(folder).env("GPU_BUILD_CACHE_DIR", "off");
+        // A shell sets `PWD`.
+        command.current_dir(folder).env("PWD", folder).env("GPU_BUILD_CACHE_DIR", "off");
         command
     };
     expect(&mut cargo(&host, "run"), "Shared")?;

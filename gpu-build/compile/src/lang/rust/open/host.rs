@@ -116,6 +116,11 @@ impl Host {
         })
     }
 
+    /// Where `cargo package` has unpacked it, if this build is that command's check.
+    pub fn package_folder<'a>(&self, env: &'a Env) -> Option<&'a Path> {
+        env.root.parent().filter(|folder| self.is_published && folder.ends_with("package"))
+    }
+
     /// The dependency that stands for a folder which is not there: the one that had this path before
     /// it was published, or the one with the folder's name, or else the only one with kernels.
     pub fn replacement_for(

@@ -37,8 +37,7 @@ pub fn open(request: &CrateRequest, env: &Env) -> Result<Source> {
     let features = request.features.clone().unwrap_or_else(|| wanted.features.clone());
     let manifest = wrapper::write(&request.folder, &wanted, &features, lock.as_ref(), &host, env)?;
 
-    let working_folder = shell_folder().filter(|folder| folder.starts_with(&workspace));
-    let working_folder = working_folder.unwrap_or(workspace.clone());
+    let working_folder = working_folder(&workspace, &host, env);
     let is_pinned = lock.as_ref().is_some_and(|lock| lock.lists(&wanted.package));
     let metadata = metadata(&manifest, &working_folder, is_pinned, request, env)?;
     let packages = packages::read(&metadata).map_err(|problem| refuse(request.path, problem))?;
@@ -74,6 +73,18 @@ fn refuse(path: &Path, problem: impl Into<String>) -> Error {
 /// Where the user started Cargo, which a build script is not told.
 fn shell_folder() -> Option<PathBuf> {
     Env::unwatched("PWD").map(PathBuf::from).filter(|folder| folder.is_dir())
+}
+
+/// Cargo reads its configuration from where it was started. `cargo package` checks a copy in the target
+/// folder, which may be outside the workspace that it was started in.
+fn working_folder(workspace: &Path, host: &Host, env: &Env) -> PathBuf {
+    let is_in_original = |folder: &Path| {
+        let name = host.name.as_ref().filter(|_| host.package_folder(env).is_some());
+        name.is_some_and(|name| Lock::listing(name, folder.ancestors()).is_some())
+    };
+    let started =
+        shell_folder().filter(|folder| folder.starts_with(workspace) || is_in_original(folder));
+    started.unwrap_or(workspace.to_owned())
 }
 
 /// The crate as a dependency, with the features that the host gives it.

@@ -46,8 +46,8 @@ pub(super) fn write(
         files::write(&folder.join("Cargo.lock"), lock.text.as_bytes())?;
         table.extend(overrides(lock.folder(), env)?);
     }
-    if host.is_published {
-        patch_with_siblings(&mut table, env);
+    if let Some(folder) = host.package_folder(env) {
+        patch_with_siblings(&mut table, folder, env);
     }
     let path = folder.join(manifest::FILE_NAME);
     files::write(&folder.join("lib.rs"), b"")?;
@@ -77,10 +77,7 @@ fn overrides(workspace: &Path, env: &Env) -> Result<Table> {
 
 /// `cargo package --workspace` verifies a crate against the others that it has just packaged, through
 /// a registry that only it can see. It has also unpacked them beside this one.
-fn patch_with_siblings(table: &mut Table, env: &Env) {
-    let Some(folder) = env.root.parent().filter(|folder| folder.ends_with("package")) else {
-        return;
-    };
+fn patch_with_siblings(table: &mut Table, folder: &Path, env: &Env) {
     let Some(lock) = Lock::read_in(&env.root) else { return };
     let mut patches = Table::new();
     for sibling in files::entries(folder).iter().map(std::fs::DirEntry::path) {
