@@ -7,7 +7,11 @@ use std::time::{Duration, Instant};
 use gpu_runtime::cudarc::driver::CudaStream;
 use gpu_runtime::{Error, Timer, synchronize};
 
-const ROUNDS: usize = 15;
+const ROUNDS: usize = 3;
+/// The GPU's clock follows the power that it has lately drawn. So a candidate first runs this long, to get
+/// its own clock and not that of the one before it, and is then timed for as long again.
+const TURN: Duration = Duration::from_millis(300);
+/// So many launches are queued between two looks at the clock.
 const LAUNCHES: u32 = 100;
 
 pub fn against_the_host_s_clock<C: Copy + PartialEq + Debug>(
@@ -20,28 +24,32 @@ pub fn against_the_host_s_clock<C: Copy + PartialEq + Debug>(
     accepted.retain(|(candidate, _)| run(*candidate).is_ok());
     for _ in 0..ROUNDS {
         for (candidate, times) in &mut accepted {
+            by_the_host(stream, &mut || run(*candidate))?;
             times.push(by_the_host(stream, &mut || run(*candidate))?);
         }
     }
     let medians =
         Vec::from_iter(accepted.into_iter().map(|(candidate, times)| (median(times), candidate)));
     let fastest = medians.iter().map(|(time, _)| *time).min().unwrap_or_default();
-    for (time, _) in medians.iter().filter(|(_, candidate)| *candidate == chosen) {
+    println!("  By the host's clock:");
+    for (time, candidate) in medians {
+        let mark = if candidate == chosen { ", and the choice" } else { "" };
+        let ratio = time.div_duration_f64(fastest);
         println!(
-            "  By the host's clock, it takes {:.3} times as long as the fastest",
-            time.div_duration_f64(fastest)
+            "    {:<22} {time:>8.1?}: {ratio:.3} times the fastest{mark}",
+            format!("{candidate:?}")
         );
     }
 
-    // The GPU's clock falls as it warms, so the two methods take turns.
+    let timer = Timer::new().warm_up(TURN).measure_for(TURN);
     let mut by_timer = Vec::new();
     let mut by_host = Vec::new();
     for _ in 0..ROUNDS {
-        by_timer.push(Timer::new().time(stream, || run(chosen))?.median);
+        by_timer.push(timer.time(stream, || run(chosen))?.median);
         by_host.push(by_the_host(stream, &mut || run(chosen))?);
     }
     println!(
-        "  The timer gives {:.1?} for it, and the host's clock {:.1?}",
+        "  The timer gives {:.1?} for the choice, and the host's clock {:.1?}",
         median(by_timer),
         median(by_host)
     );
@@ -54,9 +62,13 @@ fn by_the_host(
 ) -> Result<Duration, Error> {
     synchronize(stream)?;
     let start = Instant::now();
-    (0..LAUNCHES).try_for_each(|_| run())?;
-    synchronize(stream)?;
-    Ok(start.elapsed() / LAUNCHES)
+    let mut count = 0;
+    while start.elapsed() < TURN {
+        (0..LAUNCHES).try_for_each(|_| run())?;
+        synchronize(stream)?;
+        count += LAUNCHES;
+    }
+    Ok(start.elapsed() / count)
 }
 
 fn median(mut times: Vec<Duration>) -> Duration {
