@@ -36,6 +36,7 @@ mod device;
 mod dim;
 mod driver;
 mod error;
+mod features;
 mod global;
 mod launch;
 mod module;
@@ -53,7 +54,9 @@ pub mod types;
 
 pub use {cudarc, float8, half};
 
-pub use argument::{Arg, AsMemRef, Input, MemRef, Output, Pack, Slice, SliceMut, Word, download};
+pub use argument::{
+    Arg, AsMemRef, Input, MemRef, Output, Pack, SharedInput, Slice, SliceMut, Word, download,
+};
 pub use dim::Dim;
 pub use driver::{borrow_stream, context, synchronize, upload};
 pub use error::{Error, Limit};
@@ -84,7 +87,15 @@ macro_rules! include_kernels {
     };
     ($name:literal) => {
         $crate::include_kernels!(
-            path = ::core::concat!(::core::env!("OUT_DIR"), "/gpu-build/", $name, ".rs")
+            path = ::core::env!(
+                ::core::concat!("GPU_BUILD_KERNELS_", $name),
+                ::core::concat!(
+                    "build.rs compiled no build with the name `",
+                    $name,
+                    "`. Give ",
+                    "`include_kernels!` the name that `gpu_build::Build::name` was given"
+                )
+            )
         );
     };
     (path = $path:expr) => {
@@ -107,7 +118,15 @@ macro_rules! include_kernels {
 macro_rules! include_library {
     ($name:literal) => {
         $crate::include_library!(
-            path = ::core::concat!(::core::env!("OUT_DIR"), "/gpu-build/", $name, ".library.rs")
+            path = ::core::env!(
+                ::core::concat!("GPU_BUILD_LIBRARY_", $name),
+                ::core::concat!(
+                    "build.rs compiled no library with the name `",
+                    $name,
+                    "`. Give ",
+                    "`include_library!` the name that `gpu_build::Build::library` was given"
+                )
+            )
         );
     };
     (path = $path:expr) => {
@@ -118,8 +137,7 @@ macro_rules! include_library {
     };
 }
 
-/// What only generated code uses. It may change whenever `check_version` starts to refuse the
-/// code of an older generator.
+/// What only generated code uses. Raise the number in `check_version` with any change to it.
 #[doc(hidden)]
 pub mod __private {
     // Rust 1.89 refuses `use $crate as …`.
@@ -128,6 +146,10 @@ pub mod __private {
     pub use crate::module::{Image, KernelTable, ModuleTable, ValueKind, not_built};
     pub use crate::types::bits::{get_bits, get_signed_bits, set_bits};
     pub use cudarc::driver::{DeviceRepr, ValidAsZeroBits};
+
+    pub mod features {
+        pub use crate::features::{InHost, NotInHost, Probe, number_of};
+    }
 
     pub mod for_libraries {
         pub use crate as __rt;
@@ -150,12 +172,12 @@ pub mod __private {
         unsafe { std::mem::transmute_copy(&value) }
     }
 
-    /// Fails constant evaluation unless this crate understands generated code of that version.
+    /// Fails constant evaluation unless the code was generated for this version of the crate.
     // The attribute makes the error point at the generated code alone, and not into `core` too.
     #[track_caller]
     pub const fn check_version(generated: u32) {
         assert!(
-            matches!(generated, 2..=4),
+            generated == 5,
             "gpu-build and gpu-runtime do not match: run `cargo update gpu-build gpu-runtime`, \
              and generate again any code that was made outside a build script"
         );

@@ -8,6 +8,8 @@ mod launches;
 mod loading;
 mod names;
 mod ordering;
+#[cfg(has_rust)]
+mod races;
 mod routes;
 #[cfg(has_rust)]
 mod rust;
@@ -72,6 +74,8 @@ fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
         rust::trials(),
         #[cfg(has_rust)]
         rust_panics::trials(),
+        #[cfg(has_rust)]
+        races::trials(),
         #[cfg(not(has_rust))]
         harness::not_built("rust"),
         #[cfg(has_triton)]

@@ -22,6 +22,8 @@ gpu_tests! {
     raw_pointers_and_launches_by_name,
     shared_memory,
     shuffles_and_votes,
+    lanes_that_returned_take_no_part,
+    a_kernel_may_import_a_function_of_its_own_name,
     atomics,
     arithmetic,
     inline_ptx,
@@ -307,5 +309,22 @@ fn a_wrong_buffer_or_block_is_an_error(stream: &Stream) -> Outcome {
     );
     let refused = k::together::scan(stream, Launch::new(1, 32), &mut stream.alloc_zeros(64)?);
     assert_has(refused.unwrap_err(), &["together::scan", "64"]);
+    Ok(())
+}
+
+fn lanes_that_returned_take_no_part(stream: &Stream) -> Outcome {
+    let x = upload(stream, &[-4, -3, -2, -1])?;
+    for threads in [4, 32, 64] {
+        let mut out = upload(stream, &[[0; 3]; 4])?;
+        k::together::after_returns(stream, Launch::new(1, threads), &x, &mut out)?;
+        assert_eq!(download(stream, &out)?, together::AFTER_RETURNS);
+    }
+    Ok(())
+}
+
+fn a_kernel_may_import_a_function_of_its_own_name(stream: &Stream) -> Outcome {
+    let mut out = upload(stream, &[0])?;
+    k::language::shadow(stream, one_thread(), &mut out)?;
+    assert_eq!(download(stream, &out)?, [7]);
     Ok(())
 }

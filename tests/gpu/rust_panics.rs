@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use feature_kernels::faults::{Fault, GATHER_LINE};
+use feature_kernels::faults::{Fault, GATHER_LINE, heavy};
 use gpu_build_tests::gpu_tests;
 use gpu_build_tests::harness::{Outcome, assert_has};
 use gpu_build_tests::rust::features as k;
 use gpu_runtime::cudarc::driver::CudaStream;
+use gpu_runtime::cudarc::driver::sys::CUlimit::CU_LIMIT_STACK_SIZE;
 use gpu_runtime::{Error, Launch, download, synchronize, upload};
 
 use crate::as_graph;
@@ -15,6 +16,8 @@ use crate::scenarios::in_fresh_process;
 gpu_tests! {
     refusal_of_an_index_names_the_kernel_and_the_line,
     refusal_by_each_kind_of_panic,
+    refusal_of_a_recursion_that_outgrows_the_stack,
+    recursion_has_the_stack_that_the_context_gives,
     printing,
 }
 
@@ -48,6 +51,26 @@ fn refusal_by_each_kind_of_panic(_: &Arc<CudaStream>) -> Outcome {
     Ok(())
 }
 
+fn refusal_of_a_recursion_that_outgrows_the_stack(_: &Arc<CudaStream>) -> Outcome {
+    assert_has(
+        in_fresh_process("rust overflow", &[])?,
+        &["`faults::recurse`", "the stack overflowed"],
+    );
+    Ok(())
+}
+
+fn recursion_has_the_stack_that_the_context_gives(_: &Arc<CudaStream>) -> Outcome {
+    assert_has(in_fresh_process("rust recursion", &[])?, &["deep enough"]);
+    Ok(())
+}
+
+fn recurse(stream: &Arc<CudaStream>, depth: u32) -> Result<(), Error> {
+    let mut out = upload(stream, &[0; 64])?;
+    k::faults::recurse(stream, Launch::new(1, 64), depth, &mut out)?;
+    assert_eq!(download(stream, &out)?, Vec::from_iter((0..64).map(|i| heavy(depth, i))));
+    Ok(())
+}
+
 fn printing(_: &Arc<CudaStream>) -> Outcome {
     let printed = in_fresh_process("rust print", &[])?;
     assert_has(printed, &["thread 0 has 1.50: 100%d é\n", "thread 1 has -0.33: 100%d é\n"]);
@@ -56,10 +79,23 @@ fn printing(_: &Arc<CudaStream>) -> Outcome {
 
 pub fn scenario(name: &str) -> Outcome {
     let stream = gpu_runtime::context(0)?.new_stream()?;
+    if name == "overflow" {
+        println!("{}", (1..100).try_for_each(|depth| recurse(&stream, depth)).unwrap_err());
+        return Ok(());
+    }
+    if name == "recursion" {
+        recurse(&stream, 1)?;
+        stream.context().set_limit(CU_LIMIT_STACK_SIZE, 16 << 10)?;
+        recurse(&stream, 8)?;
+        println!("deep enough");
+        return Ok(());
+    }
     if name == "print" {
         // Formatting needs a larger stack, which the first launch has to get even in a capture.
         let x = upload(&stream, &[1.5, -1.0 / 3.0])?;
-        as_graph(&stream, || k::language::greet(&stream, Launch::new(1, 2), &x))?;
+        // SAFETY: the graph runs once, on this stream, and `x` outlives the wait for that.
+        let launch = unsafe { Launch::new(1, 2).capturable() };
+        as_graph(&stream, || k::language::greet(&stream, launch, &x))?;
         return Ok(synchronize(&stream)?);
     }
     let mut out = stream.alloc_zeros(1 << 20)?;
@@ -71,7 +107,9 @@ pub fn scenario(name: &str) -> Outcome {
 
     // The module's first launch is in a capture, and a million threads panic at once.
     let x = upload(&stream, &[1, 2, 3])?;
-    as_graph(&stream, || k::faults::gather(&stream, Launch::for_len(out.len()), &x, 7, &mut out))?;
+    // SAFETY: the graph runs once, on this stream, and the buffers outlive the wait for that.
+    let launch = unsafe { Launch::for_len(out.len()).capturable() };
+    as_graph(&stream, || k::faults::gather(&stream, launch, &x, 7, &mut out))?;
     println!("{}", download(&stream, &out).unwrap_err());
     println!("{}", k::faults::gather(&stream, Launch::for_len(1), &x, 0, &mut out).unwrap_err());
     println!("{}", Error::from(stream.synchronize().unwrap_err()));

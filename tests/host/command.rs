@@ -139,11 +139,11 @@ fn doctor_blames_the_host_compiler_only_for_its_own_faults() {
 
     let mut project = Project::new();
     let too_new = project.script("g++", r#"exec g++ -U__GNUC__ -D__GNUC__=99 "$@""#);
-    let checks = doctor(project.env("NVCC_CCBIN", too_new), 0);
-    assert_has(&checks["host compiler"], &["[warning]", "NVCC_CCBIN"]);
-    assert_has(&checks["nvcc"], &["[warning]", "fall back to NVRTC"]);
+    let checks = doctor(project.env("NVCC_CCBIN", too_new), 1);
+    assert_has(&checks["host compiler"], &["[fault]", "NVCC_CCBIN"]);
+    assert_has(&checks["nvcc"], &["[fault]", "no fit host compiler"]);
     let dead = project.script("dead", "exit 1");
-    assert_has(&doctor(project.env("NVCC_CCBIN", dead), 0)["host compiler"], &["[warning]"]);
+    assert_has(&doctor(project.env("NVCC_CCBIN", dead), 1)["host compiler"], &["[fault]"]);
 }
 
 #[cfg(unix)]

@@ -1,4 +1,4 @@
-//! nvcc defines what a source means. NVRTC runs when it is asked for, or when nvcc cannot.
+//! nvcc defines what a source means. NVRTC runs only when it is asked for.
 
 use gpu_build_tests::harness::assert_has;
 
@@ -99,12 +99,12 @@ fn nvrtc_runs_when_it_is_asked_for_and_never_for_a_source_that_nvcc_refuses() {
     assert_eq!(project.build(&asked).rebuilt(), [""; 0]);
 
     project.write("k.cu", "#include \"h.h\"").write("h.h", format!("// A comment.\r{KERNEL}"));
-    assert_has(project.build(&asked).warnings(), &["h.h: a line ends in CR alone"]);
+    assert_has(project.error(&asked), &["h.h", "a line ends in CR alone"]);
 }
 
 #[cfg(unix)]
 #[test]
-fn without_a_host_compiler_nvrtc_takes_over_and_says_so() {
+fn without_a_host_compiler_the_build_stops_and_names_both_cures() {
     let mut project = Project::new();
     project
         .env("CUDA_PATH", crate::project::real_toolkit())
@@ -112,20 +112,12 @@ fn without_a_host_compiler_nvrtc_takes_over_and_says_so() {
         .unset("CXX")
         .unset("NVCC_CCBIN");
     project.write("k.cu", WITH_STANDARD_HEADERS);
-    for more in ["flag=-O3", "split"] {
-        let built = project.build(&["file=k.cu", "archs=90", more]);
-        assert_eq!(built.launchers(), ["k"]);
-        assert_has(
-            built.warnings(),
-            &["NVRTC compiled the kernels in place of nvcc", "can differ", "Install g++"],
-        );
-    }
-    assert_has(
-        project.error(&["file=k.cu", "archs=90", "compiler=nvcc"]),
-        &["a C++ compiler for nvcc was not found"],
-    );
-    let error = project.write("k.cu", "#include <unistd.h>").error(&["file=k.cu", "archs=90"]);
-    assert_has(error, &["unistd.h", "a C++ compiler for nvcc was not found", "NVCC_CCBIN"]);
+    let build = ["file=k.cu", "archs=90"];
+    let cures = ["a C++ compiler for nvcc was not found", "Install g++", "Compiler::Nvrtc"];
+    assert_has(project.error(&build), &cures);
+    let export = [&build[..], &["prebuilt=."]].concat();
+    assert_has(project.env("GPU_BUILD_EXPORT", "a-crate").error(&export), &cures);
+    assert_eq!(project.build(&[&build[..], &["compiler=nvrtc"]].concat()).launchers(), ["k"]);
 }
 
 #[test]

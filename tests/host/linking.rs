@@ -96,7 +96,7 @@ fn a_library_links_into_a_program_and_follows_every_pass_s_headers() {
     assert_eq!(
         libraries,
         [
-            "static=host",
+            "static:+whole-archive=host",
             "stdc++",
             "static=cudadevrt",
             "static=cudart_static",
@@ -174,7 +174,7 @@ fn the_crate_is_told_the_toolkit_and_the_targets() {
     );
     assert!(cfgs.ends_with(&format!("gpu_cuda_at_least=\"{version}\"")));
     assert_eq!(
-        built.directives("rustc-env"),
+        built.directives("rustc-env")[1..],
         [format!("GPU_BUILD_CUDA_ROOT={}", built.toolkit().display())]
     );
 

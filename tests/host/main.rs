@@ -10,6 +10,8 @@ mod cudarc;
 mod declarations;
 mod differential;
 mod docs;
+#[cfg(target_os = "linux")]
+mod doubts;
 mod downstream;
 mod editor;
 mod errors;
@@ -50,6 +52,9 @@ mod targets;
 mod templates;
 #[cfg(unix)]
 mod toolkits;
+#[cfg(target_os = "linux")]
+mod traced;
 mod triton;
 mod tutorial;
 mod types;
+mod users_files;

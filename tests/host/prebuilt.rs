@@ -177,9 +177,9 @@ fn a_damaged_or_newer_bundle_is_named_or_recompiled() {
         assert_has(user(&damaged).error(&BUILD), &[BUNDLE, "checksum is wrong"]);
         assert!(author.write(BUNDLE, damaged).build(&BUILD).image("k.fatbin") == expected);
     }
-    let mut newer = [&bundle[..8], &4u32.to_le_bytes()].concat();
+    let mut newer = [&bundle[..8], &5u32.to_le_bytes()].concat();
     newer.extend(*blake3::hash(&newer).as_bytes());
-    assert_has(user(&newer).error(&BUILD), &["format version 4", "cargo update"]);
+    assert_has(user(&newer).error(&BUILD), &["format version 5", "cargo update"]);
     assert_has(
         user(b"version https://git-lfs.github.com/spec/v1").error(&BUILD),
         &["git lfs pull"],

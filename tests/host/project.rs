@@ -276,7 +276,7 @@ impl Built {
     pub fn link_program(&self, project: &Project, main: &str) -> String {
         let folder = self.directives("rustc-link-search")[0].trim_start_matches("native=");
         let libraries = self.directives("rustc-link-lib").into_iter();
-        let libraries = libraries.map(|name| format!("-l{}", name.trim_start_matches("static=")));
+        let libraries = libraries.map(|name| format!("-l{}", name.rsplit('=').next().unwrap()));
         let program = project.out_dir().with_file_name("program");
         let mut cc = Command::new("cc");
         cc.current_dir(&project.root).args([main, "-L", folder]).args(libraries);

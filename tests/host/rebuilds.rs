@@ -91,7 +91,7 @@ fn what_the_script_writes_is_not_watched() {
         .into_iter()
         .filter(|path| !path.starts_with('/'))
         .collect();
-    assert_eq!(own, ["more", "k.cu", "more/deep", "more/deep/j.cu"]);
+    assert_eq!(own, ["more", "src", "k.cu", "more/deep/j.cu"]);
 }
 
 #[test]

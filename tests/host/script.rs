@@ -54,7 +54,7 @@ fn an_optional_library_is_left_out_where_the_list_has_nothing_for_it() {
     let library = |demand| ["library=ops", "file=f.c", demand, "optional"];
     let is_there = |project: &Project, demand| {
         let built = project.build(&library(demand));
-        let is_linked = built.directives("rustc-link-lib").contains(&"static=ops");
+        let is_linked = built.directives("rustc-link-lib").contains(&"static:+whole-archive=ops");
         assert_eq!(is_linked, has_cfg(&built, "gpu_library", "ops"));
         let rust = fs::read_to_string(project.out_dir().join("gpu-build/ops.library.rs")).unwrap();
         assert_eq!(is_linked, rust.contains("pub fn f()"));

@@ -146,7 +146,7 @@ fn a_new_file_that_changes_nothing_compiles_nothing() {
 
 #[cfg(target_os = "linux")]
 #[test]
-fn an_unchanged_module_starts_no_process() {
+fn an_unchanged_module_only_asks_the_host_compiler_what_it_is() {
     let mut project = Project::new();
     // A target that is declared and does not compile must not be tried again either.
     project.write("k.cu", format!("#if __CUDA_ARCH__ < 800\n#error too old\n#endif\n{KERNEL}"));
@@ -160,6 +160,72 @@ fn an_unchanged_module_starts_no_process() {
     let build = ["file=k.cu", "archs=75;90"];
     project.env("GPU_BUILD_ARCHS", "90").build(&build);
     project.env("LD_PRELOAD", &library).build(&build);
-    // The build script itself is the one.
-    assert_eq!(fs::read_to_string(&log).unwrap(), "x");
+    // The build script itself is the other.
+    assert_eq!(fs::read_to_string(&log).unwrap(), "xx");
+}
+
+#[test]
+fn a_header_for_one_target_is_found_by_its_pieced_name() {
+    let project = Project::new();
+    let name = "#define S(x) #x\n#define N(a) S(../tuned/a.h)\n#define NAME(a) N(a)\n";
+    project.write("kernels/k.cu", format!("{name}{}", optional("NAME(__CUDA_ARCH__)")));
+    assert_value(&project, &[], "1001");
+    assert_value(project.write("tuned/900.h", "#define V 1002"), &[], "1002");
+}
+
+/// A script that runs g++ with a macro, which stands for another release.
+fn compiler(value: u32, padding: &str) -> String {
+    format!("#{padding}\nexec /usr/bin/g++ -DV={value} \"$@\"\n#{padding}")
+}
+
+#[test]
+fn a_compiler_counts_with_all_its_bytes_and_behind_a_wrapper() {
+    let project = Project::new();
+    project.write("kernels/k.cu", STORE);
+    let padding = "x".repeat(1 << 20);
+    for value in [1001, 1002] {
+        project.script("tools/g++", &compiler(value, &padding));
+        assert_value(&project, &["host_compiler=tools/g++"], &value.to_string());
+    }
+    // As with ccache's links, the program that nvcc starts stays the same.
+    let behind = project.root.join("behind/g++");
+    project.script("tools/g++", &format!("exec {behind:?} \"$@\""));
+    for value in [1003, 1004] {
+        project.script("behind/g++", &compiler(value, ""));
+        assert_value(&project, &["host_compiler=tools/g++"], &value.to_string());
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn cargo_runs_the_script_for_a_new_file_beside_rust_and_for_a_moved_link() {
+    let script = r#"Build::new().dir(".").exclude("snapshots/**").archs("90").compile()?;
+        Build::new().name("one").file("src/x.cu").archs("90").formats([Format::Ptx]).compile()?;"#;
+    let downstream = crate::downstream::Crate::new("2024", "gpu-runtime", script);
+    let project = &downstream.project;
+    let links = tempfile::tempdir().unwrap();
+    let link = links.path().join("cuda");
+    symlink(crate::project::real_toolkit(), links.path().join("other")).unwrap();
+    symlink(crate::project::real_toolkit(), &link).unwrap();
+    let run = || {
+        let output =
+            downstream.command(&["run", "--verbose"]).env("CUDA_PATH", &link).output().unwrap();
+        String::from_utf8([output.stderr, output.stdout].concat()).unwrap()
+    };
+    let main = r#"mod all { gpu_runtime::include_kernels!(); }
+        mod one { gpu_runtime::include_kernels!("one"); }
+        fn main() { println!("{} modules {:?}", all::MODULES.len(), one::x::ptx()) }"#;
+    project.write("src/main.rs", main).write("src/x.cu", optional("\"tuned.h\""));
+    assert_has(run(), &["1 modules", "1001"]);
+    assert!(!run().contains("build-script"));
+    project.write("src/tuned.h", "#define V 1002");
+    assert_has(run(), &["1 modules", "1002"]);
+    project.write("new.cu", KERNEL);
+    assert_has(run(), &["2 modules"]);
+
+    fs::remove_file(&link).unwrap();
+    symlink("other", &link).unwrap();
+    assert_has(run(), &["build-script"]);
+    let built = Project::simple().build(&["file=k.cu", "archs=90"]);
+    assert!(built.directives("rerun-if-changed").iter().any(|path| path.ends_with("/cicc")));
 }

@@ -104,13 +104,13 @@ fn what_gets_no_launcher_is_reported_and_stays_in_the_table() {
     let twins = "instances=twin<{long,long long,long2,longlong2}>";
     let built = build(source, &[twins, &seventeen, "family=op_{}"]);
     let reasons = [
-        "no launcher for `twin<long>`: it has the same Rust types as `twin<long long>`",
+        "no generic launcher for `twin<long>`: it has the same Rust types as `twin<long long>`",
         "no launcher for `twin<longlong2>`: another kernel of its launcher has the same Rust types",
         "its pack has more than 16 items",
         "no generic launcher for `op_f64`: it is not in the family `op_{}`, since it has other parameters",
     ];
     assert_has(built.section("m"), &reasons);
-    assert_has(built.rust(), &["name: \"twin<long>\"", "/// - `twin<long>`: it has the same"]);
+    assert_has(built.rust(), &["name: \"twin<long>\"", "/// - `twin<long2>`: another kernel"]);
 }
 
 #[test]
@@ -192,9 +192,9 @@ fn rare_kinds_of_parameter_give_launchers_that_compile_without_a_warning() {
     downstream.project.write("k.cu", include_str!("odd_templates.cu")).write("src/lib.rs", library);
     assert!(!downstream.succeeds(&["clippy"]).contains("warning"));
     let report = std::fs::read_to_string(downstream.project.root.join("report")).unwrap();
-    let omissions = Vec::from_iter(report.lines().filter(|line| line.contains("no launcher")));
-    assert_eq!(
-        omissions,
-        ["  no launcher for `any<true>`: it has the same Rust types as `any<1>`"]
+    assert!(!report.contains("no launcher"), "{report}");
+    assert_has(
+        report,
+        &["no generic launcher for `any<true>`: it has the same Rust types as `any<1>`"],
     );
 }

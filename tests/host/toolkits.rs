@@ -189,9 +189,14 @@ fn the_user_s_host_compiler_is_used_and_its_faults_are_named() {
     // NVRTC needs no host compiler.
     let builds_device_code = |project: &Project| {
         project.write("shared.cu", format!("__shared__ int staged;\n{KERNEL}"));
-        let built = project.build(&["file=shared.cu", BUILD[1]]);
-        assert_has(&built.report, &["by NVRTC, since nvcc has no host compiler that it can use"]);
-        assert_has(built.warnings(), &["in place of nvcc", "NVCC_CCBIN"]);
+        assert_has(
+            project.error(&["file=shared.cu", BUILD[1]]),
+            &["NVCC_CCBIN", "Compiler::Nvrtc"],
+        );
+        assert_has(
+            project.build(&["file=shared.cu", BUILD[1], "compiler=nvrtc"]).report,
+            &["by NVRTC"],
+        );
     };
     project
         .write("glibc/math.h", "#include_next <math.h>\n#include \"bits/newer.h\"")

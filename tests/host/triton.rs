@@ -89,7 +89,7 @@ fn python() -> String {
 #[cfg_attr(not(has_triton), ignore = "needs Triton")]
 fn a_launcher_shows_only_what_the_caller_chooses() {
     let more = [
-        "signature=softmax=*const f32, out: *mut F8E4M3, u32",
+        "signature=softmax=*const f32, y: *mut F8E4M3, u32",
         "instances=softmax<64, num_warps={1,2}, num_stages=2>",
     ];
     let project = project();
@@ -100,7 +100,7 @@ fn a_launcher_shows_only_what_the_caller_chooses() {
     );
     assert_eq!(
         built.parameters("softmax"),
-        "values: (i32, i32), x: impl Input<f32>, out: impl Output<float8::F8E4M3>, columns: u32"
+        "values: (i32, i32), x: impl Input<f32>, y: impl Output<float8::F8E4M3>, columns: u32"
     );
     let parts = [
         "/// Limits each value",
@@ -146,7 +146,7 @@ fn each_input_counts_and_nothing_else_does() {
     );
     assert_has(built.directives("rerun-if-env-changed").join(" "), &["A_VARIABLE", "TRITON_DEBUG"]);
     assert!(!project.root.join("pack/__pycache__").exists());
-    assert_eq!(stores(project.write("pack/unused.py", "N = 5"), 1200).rebuilt(), [""; 0]);
+    assert_eq!(stores(project.write("pack/unused.py", "N = 5"), 1200).jobs("k", "compile"), 0);
     stores(project.write("pack/part.py", "N = 2000").write("data", "abc"), 2203);
     stores(project.write("lib/shared.py", "N = 300"), 2303);
     stores(project.env("A_VARIABLE", "40"), 2343);
@@ -266,6 +266,10 @@ fn generated(project: &Project) -> String {
 fn a_bundle_spares_python_and_notices_an_import() {
     let mut project = project();
     let settings = [&["name=triton", "prebuilt=.", "archs=90"], &CLIP[..]].concat();
+    project.write(
+        "helpers.py",
+        [own("triton/helpers.py"), b"import os; os.getenv('A_SETTING')".into()].concat(),
+    );
     project.env("GPU_BUILD_EXPORT", "a-crate").build(&settings);
     let compiled = generated(&project);
     project
@@ -274,6 +278,8 @@ fn a_bundle_spares_python_and_notices_an_import() {
         .env("GPU_BUILD_PYTHON", "/nowhere")
         .build(&settings);
     assert!(generated(&project) == compiled);
+    let error = project.env("A_SETTING", "1").write("helpers/__init__.py", "").error(&settings);
+    assert_has(error, &["the variable A_SETTING has another value", "helpers/__init__.py is new"]);
     assert_has(project.write("helpers.py", "").error(&settings), &["helpers.py has changed"]);
 }
 
@@ -291,4 +297,16 @@ fn version_3_opens_whole() {
         "def fill<N>(",
     ];
     assert_has(generated(&project), &parts);
+}
+
+#[test]
+fn version_4_opens_whole() {
+    let mut project = Project::new();
+    project
+        .write("k.py", own("bundle-v4/k.py"))
+        .write("triton.gpubundle", own("bundle-v4/triton.gpubundle"));
+    project.without_toolkit().env("GPU_BUILD_PYTHON", "/nowhere").build(&BUNDLED);
+    assert_has(generated(&project), &[".multiple_of(16)", ".with_scratch(128)", "def fill<N>("]);
+    let error = project.env("FILL", "2").write("fill.txt", "").error(&BUNDLED);
+    assert_has(error, &["the variable FILL has another value", "fill.txt is new"]);
 }

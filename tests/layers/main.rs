@@ -42,7 +42,7 @@ const GPU_RUNTIME: Layers = Layers {
         &["driver"],
         &["shape"],
         &["device", "object", "resources"],
-        &["dim", "error", "parameter", "pointer", "stream", "target", "types"],
+        &["dim", "error", "features", "parameter", "pointer", "stream", "target", "types"],
     ],
 };
 
@@ -55,7 +55,7 @@ const PACKAGES: [&str; 9] = [
     "gpu-build/reflect",
     "gpu-build/services",
     "gpu-runtime",
-    "gpu-runtime/kernel",
+    "gpu-runtime/device",
 ];
 
 impl Layers {

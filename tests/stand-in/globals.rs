@@ -28,15 +28,17 @@ fn a_copy_is_ordered_on_its_stream_and_waited_for() -> Outcome {
     let machine = machine_with("weights", 16);
     let stream = gpu_runtime::context(0)?.new_stream()?;
     let address = globals::weights.address(stream.context())?.address();
-    let expected = [
-        Call::Copy { stream: handle(&stream), address, size: 16 },
-        Call::SynchronizeStream(handle(&stream)),
-    ];
+    let expected = |is_write| {
+        [
+            Call::Copy { stream: handle(&stream), address, size: 16, is_write },
+            Call::SynchronizeStream(handle(&stream)),
+        ]
+    };
     let values = [5.0, 6.0, 7.0, 8.0];
-    assert_eq!(machine.calls(|| globals::weights.write(&stream, &values)), expected);
+    assert_eq!(machine.calls(|| globals::weights.write(&stream, &values)), expected(true));
     let (read, calls) = machine.watch(|| globals::weights.read(&stream));
     assert_eq!(read?, values);
-    assert_eq!(calls, expected);
+    assert_eq!(calls, expected(false));
     Ok(())
 }
 

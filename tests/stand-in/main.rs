@@ -12,10 +12,14 @@ mod driver_faults;
 mod generic;
 mod globals;
 mod harness;
+#[cfg(has_rust)]
+mod history;
 mod images;
 mod machine;
 mod occupancy;
 mod ordering;
+#[cfg(has_rust)]
+mod programs;
 mod refusals;
 #[cfg(has_rust)]
 mod rust;
@@ -49,6 +53,8 @@ fn main() -> ExitCode {
         warm::cases(),
         #[cfg(has_rust)]
         rust::cases(),
+        #[cfg(has_rust)]
+        programs::cases(),
         #[cfg(has_triton)]
         triton::cases(),
         tuning::cases(),

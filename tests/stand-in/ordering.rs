@@ -20,28 +20,49 @@ cases! {
     a_raw_pointer_is_never_ordered,
     nothing_is_ordered_without_event_tracking,
     unified_memory_is_ordered_even_on_one_stream,
-    a_buffer_of_another_context_value_is_ordered_without_blocking,
+    a_buffer_of_another_context_value_is_ordered_and_blocks_once,
+    a_dropped_stream_and_a_thread_s_own_are_waited_for,
     a_user_s_own_guard_is_dropped_after_the_launch,
     a_refused_launch_records_nothing,
     a_failed_wait_stops_the_launch,
     memory_attached_to_another_stream_is_refused,
 }
 
-/// A stream beside the default one, which makes cudarc order the buffers of its context.
+/// A stream beside the default one, after the first launch on it, which switches cudarc's events on.
 fn second_stream(machine: Machine) -> Arc<CudaStream> {
-    machine.stream().context().new_stream().unwrap()
+    let stream = machine.stream().context().new_stream().unwrap();
+    copy(&stream, Ptr::null(), &mut buffers::device(&stream, 32)).unwrap();
+    stream
 }
 
-/// A read waits for the last write. A write waits for the last read too.
-fn ordered_copy(stream: Handle, from: Events, to: Events) -> [Step; 6] {
+/// A launch waits for both events of each buffer, and takes the place of its write event.
+fn ordered_copy(stream: Handle, from: Events, to: Events) -> [Step; 7] {
     [
+        Wait(stream, from.read),
         Wait(stream, from.write),
         Wait(stream, to.read),
         Wait(stream, to.write),
         Run(stream),
-        Record(stream, from.read),
+        Record(stream, from.write),
         Record(stream, to.write),
     ]
+}
+
+fn a_dropped_stream_and_a_thread_s_own_are_waited_for() -> Outcome {
+    let machine = Machine::for_module(&basic::MODULE);
+    for is_per_thread in [false, true] {
+        let context = CudaContext::new(0)?;
+        let default = context.default_stream();
+        let mut from = buffers::device(&default, 32);
+        let mut to = buffers::device(&default, 32);
+        let expected = ordered_copy(0, Events::of(&mut from), Events::of(&mut to));
+        let side =
+            if is_per_thread { context.per_thread_stream() } else { context.new_stream()? };
+        copy(&side, Ptr::null(), &mut from)?;
+        drop(side);
+        assert_eq!(steps(machine.calls(|| copy(&default, &from, &mut to))), expected);
+    }
+    Ok(())
 }
 
 fn one_stream_needs_no_events() -> Outcome {
@@ -73,7 +94,7 @@ fn a_launch_by_name_is_ordered_too() -> Outcome {
     let mut to = buffers::device(&stream, 32);
     let mut expected = ordered_copy(handle(&stream), Events::of(&mut from), Events::of(&mut to));
     // It records the last buffer first, which orders nothing differently.
-    expected[4..].reverse();
+    expected[5..].reverse();
     let kernel = basic::MODULE.kernel("copy_slowly")?;
     let args = [Arg::input(&from), Arg::output(&mut to), Arg::value(&0i64)];
     // SAFETY: the stand-in runs no kernel.
@@ -115,7 +136,7 @@ fn unified_memory_is_ordered_even_on_one_stream() -> Outcome {
     Ok(())
 }
 
-fn a_buffer_of_another_context_value_is_ordered_without_blocking() -> Outcome {
+fn a_buffer_of_another_context_value_is_ordered_and_blocks_once() -> Outcome {
     let machine = Machine::for_module(&basic::MODULE);
     let stream = second_stream(machine);
     let owner = CudaContext::new(0)?;
@@ -127,7 +148,7 @@ fn a_buffer_of_another_context_value_is_ordered_without_blocking() -> Outcome {
     let first = steps(machine.calls(|| copy(&stream, &from, &mut to)));
     let Create(temporary) = first[0] else { panic!("{first:?}") };
     assert!(first.contains(&Destroy(temporary)), "{first:?}");
-    assert!(!first.contains(&Block), "{first:?}");
+    assert_eq!(first.iter().filter(|step| **step == Block).count(), 1, "{first:?}");
     assert!(first.ends_with(&expected), "{first:?}");
 
     assert_eq!(steps(machine.calls(|| copy(&stream, &from, &mut to))), expected);

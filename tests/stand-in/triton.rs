@@ -48,7 +48,11 @@ fn scratch_memory_lasts_for_one_launch() -> Outcome {
     let launch = || unsafe { plain::double(&stream, Launch::grid(10), Ptr::null(), 160) };
     launch()?;
     let calls = machine.calls(launch);
-    let [Call::Allocate { address, size }, Call::Launch(made), Call::Free(freed)] = &calls[..]
+    let [
+        Call::Allocate { address, size, .. },
+        Call::Launch(made),
+        Call::Free { address: freed, .. },
+    ] = &calls[..]
     else {
         panic!("{calls:?}")
     };

@@ -112,8 +112,11 @@ fn tune<C: Copy + PartialEq + Debug>(
         count => println!("  {best:?} is the best of {count}, and matches the CPU"),
     }
     if std::env::args().nth(1).as_deref() == Some("verify") {
-        verify::against_the_host_s_clock(stream, candidates, best, &mut |candidate| {
+        let times = verify::against_the_host_s_clock(stream, candidates, best, &mut |candidate| {
             run(candidate, &mut c)
+        })?;
+        verify::among_close_candidates(&times, &mut |close| {
+            Tuner::new(name, modules).choose(stream, SIDE, close, &c, run)
         })?;
     }
     Ok(())

@@ -89,7 +89,9 @@ pub(crate) fn without_launcher(module: &Binary, types: &Types) -> TokenStream {
     let kernels = &module.interface.kernels;
     let mut items = Vec::new();
     for Omission { kernel, reason } in omissions(module, types) {
-        if kernels[kernel].launcher.is_none() {
+        let is_overload =
+            module.interface.launchers.overloads.iter().any(|one| one.kernel == kernel);
+        if kernels[kernel].launcher.is_none() && !is_overload {
             items.push(format!("{}: {}", docs::code(&kernels[kernel].name), docs::escape(&reason)));
         }
     }

@@ -22,9 +22,22 @@ pub struct Binary {
     pub toolkit: Option<Release>,
     pub interface: Interface,
     pub package: Package,
+    /// The crate that it is made of, if the host's copy must have the same features. No bundle stores it.
+    pub rust_crate: Option<CrateFeatures>,
 }
 
-encode!(struct Binary { path, source, formats, section, requirement, toolkit, interface, package });
+pub struct CrateFeatures {
+    pub package: String,
+    pub crate_name: String,
+    pub version: String,
+    /// Sorted, and without `default`.
+    pub features: Vec<String>,
+}
+
+encode!(struct Binary {
+    path, source, formats, section, requirement, toolkit, interface, package, rust_crate,
+});
+encode!(struct CrateFeatures { package, crate_name, version, features });
 
 impl Binary {
     pub fn name(&self) -> String {

@@ -1,7 +1,7 @@
 //! Digests, and bytes that carry theirs.
 
-use std::fmt;
 use std::sync::Arc;
+use std::{fmt, io};
 
 use crate::codec::Encode;
 
@@ -13,7 +13,15 @@ crate::codec!(struct Digest(number));
 
 impl Digest {
     pub fn of(bytes: &[u8]) -> Self {
-        let hash = blake3::hash(bytes);
+        Self::of_hash(blake3::hash(bytes))
+    }
+
+    /// As [`of`](Self::of), without holding all the bytes in memory.
+    pub fn of_reader(reader: impl io::Read) -> io::Result<Self> {
+        Ok(Self::of_hash(blake3::Hasher::new().update_reader(reader)?.finalize()))
+    }
+
+    fn of_hash(hash: blake3::Hash) -> Self {
         Self(u128::from_le_bytes(std::array::from_fn(|index| hash.as_bytes()[index])))
     }
 

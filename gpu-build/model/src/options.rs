@@ -91,9 +91,7 @@ impl Checkout {
 /// What compiles CUDA C++.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum CompilerChoice {
-    /// nvcc, or NVRTC if nvcc has no host compiler that it can use.
     #[default]
-    NvccIfItRuns,
     Nvcc,
     Nvrtc,
 }

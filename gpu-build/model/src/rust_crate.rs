@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::binary::CrateFeatures;
+
 /// What `rust_crate` and `cargo_features` ask for.
 pub struct CrateRequest<'a> {
     pub path: &'a Path,
@@ -9,6 +11,8 @@ pub struct CrateRequest<'a> {
     pub features: Option<Vec<String>>,
     /// A folder of the build's own, for the generated package.
     pub folder: PathBuf,
+    /// Whether the code goes into a bundle, which serves every profile.
+    pub is_export: bool,
 }
 
 pub struct RustCrate {
@@ -16,14 +20,17 @@ pub struct RustCrate {
     pub packages: Vec<Package>,
     /// Those of the packages that the host depends on, by the names that its code has for them.
     pub in_host: Vec<Dependency>,
-    /// The crate's features in the code for a GPU.
+    /// The features that `cargo_features` or the host's manifest gives the crate.
     pub features: Vec<String>,
-    /// Its features in the host's program.
-    pub host_features: Vec<String>,
-    /// Whether it has its default features too, in both.
+    /// Whether it has its default features too.
     pub has_default_features: bool,
-    /// The manifest of a generated package that depends on it, through which Cargo builds it.
-    pub manifest: PathBuf,
+    /// Whether the GPU's copy must have the features of the host's. `cargo_features` lifts that.
+    pub follows_host: bool,
+    /// Cargo's profile, which decides on overflow checks and debug assertions.
+    pub profile: String,
+    /// The outer Cargo's settings, and those that name a generated package, through which Cargo builds
+    /// the crate.
+    pub cargo_arguments: Vec<String>,
     /// The root of the workspace that is being built. Paths in messages start there.
     pub workspace: PathBuf,
     /// Where Cargo is run, which decides the configuration that it reads.
@@ -41,6 +48,14 @@ pub struct Package {
     /// Whether it comes from a path, so that its files can change while its version stays.
     pub is_local: bool,
     pub dependencies: Vec<Dependency>,
+    /// Those that are on, sorted.
+    pub features: Vec<String>,
+    /// Whether the crate of kernels needs it by another way than through gpu-device.
+    pub is_users: bool,
+    /// Whether it is compiled for the target, and not only for macros and build scripts.
+    pub is_linked: bool,
+    /// Cargo's name for its registry or repository.
+    pub source: Option<String>,
     /// Its edition, features and dependencies, as text that publishing does not change.
     pub summary: String,
 }
@@ -53,12 +68,12 @@ pub struct Dependency {
 }
 
 /// The package of `#[kernel]`.
-pub const GPU_KERNEL: &str = "gpu-kernel";
+pub const GPU_DEVICE: &str = "gpu-device";
 
 impl Package {
-    /// Whether it is gpu-kernel or a part of that, which counts as a tool and not as a source.
+    /// Whether it is gpu-device or a part of that, which counts as a tool and not as a source.
     pub fn is_ours(&self) -> bool {
-        self.name == GPU_KERNEL || self.name == "gpu-kernel-macros"
+        self.name == GPU_DEVICE || self.name == "gpu-device-macros"
     }
 
     pub fn manifest(&self) -> PathBuf {
@@ -69,5 +84,16 @@ impl Package {
 impl RustCrate {
     pub fn own(&self) -> &Package {
         &self.packages[0]
+    }
+
+    /// What the host's copy must have, unless `cargo_features` has chosen the GPU's.
+    pub fn required_in_host(&self) -> Option<CrateFeatures> {
+        let own = self.own();
+        self.follows_host.then(|| CrateFeatures {
+            package: own.name.clone(),
+            crate_name: own.crate_name.clone(),
+            version: own.version.clone(),
+            features: own.features.iter().filter(|name| *name != "default").cloned().collect(),
+        })
     }
 }

@@ -10,9 +10,11 @@ pub mod git;
 pub mod jobs;
 mod lock;
 pub mod out_dir;
+pub mod outer_cargo;
 pub mod process;
 pub mod scratch;
 pub mod toolkit;
+pub mod trace;
 pub mod wrapper;
 
 pub use lock::lock;

@@ -44,17 +44,18 @@ impl<'a> Wrapper<'a> {
     }
 
     /// `tools` stands for what the result depends on beyond the command and its input. `is_whole`
-    /// checks the files that a successful run must have left.
+    /// checks the files that a successful run must have left. `run_alone` runs the command without sccache.
     pub fn run(
         &self,
         command: &mut Command,
         tools: Digest,
         is_whole: &dyn Fn() -> bool,
+        run_alone: &dyn Fn(&mut Command) -> Result<Finished>,
     ) -> Result<Finished> {
         let Some(program) =
             self.program.as_ref().filter(|_| !self.has_failed.load(Ordering::Relaxed))
         else {
-            return process::run(command);
+            return run_alone(command);
         };
         let reason = match process::run(&mut wrapped(program, command, tools)) {
             Ok(finished) if finished.status.success() && is_whole() => return Ok(finished),
@@ -66,7 +67,7 @@ impl<'a> Wrapper<'a> {
             Err(error) => error.to_string(),
         };
         // If this fails too, the fault is the source's.
-        let finished = process::run(command)?;
+        let finished = run_alone(command)?;
         if finished.status.success() && !self.has_failed.swap(true, Ordering::Relaxed) {
             self.env.announce(&format!(
                 "{} failed, so the kernels are compiled without it: {reason}",

@@ -10,7 +10,7 @@ use super::wire::{v1, v2, v3};
 /// The NUL keeps git from taking the file for text and changing its line ends.
 pub(crate) const MAGIC: &[u8; 8] = b"GPUBNDL\0";
 /// The newest version.
-const VERSION: u32 = 3;
+const VERSION: u32 = 4;
 
 pub(super) fn write(
     targets: &[(Target, Code)],
@@ -18,8 +18,7 @@ pub(super) fn write(
     contents: &Contents,
     libraries: &[StoredLibrary],
 ) -> Result<Vec<u8>, String> {
-    let version = if v3::is_needed(contents) { 3 } else { 2 };
-    let bytes = sealed(version, &v2::write(targets, recipes, contents, libraries));
+    let bytes = sealed(VERSION, &v2::write(targets, recipes, contents, libraries));
     // What could not be read back must never be published.
     read(&bytes)?;
     Ok(bytes)
@@ -41,7 +40,8 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Bundle, String> {
         unsealed(bytes).ok_or("the bundle is cut short or damaged: its checksum is wrong")?;
     let read = match version {
         1 => v1::read(body),
-        2 | 3 => v2::read(body),
+        2 | 4 => v2::read(body),
+        3 => v2::read(body).map(v3::with_former_names),
         other => {
             return Err(format!(
                 "the bundle has format version {other}, and this gpu-build reads up to {VERSION}. Run `cargo update gpu-build`"

@@ -12,6 +12,7 @@ mod places;
 mod recipe;
 mod settings;
 mod subject;
+mod surroundings;
 mod wire;
 
 use std::collections::BTreeSet;

@@ -9,12 +9,12 @@ use model::digest::Digest;
 use model::error::{self, Result};
 use model::inputs::Inputs;
 use model::rust_crate::Package;
-use services::env::Watch;
 use services::files;
 
 use super::headers;
 use super::settings::{digest, settings};
 use super::subject::Subject;
+use super::surroundings::Surroundings;
 use crate::settings::Bitcode;
 
 /// Stands for the folders of `CPATH` and `CPLUS_INCLUDE_PATH`, which differ between machines. A file
@@ -30,6 +30,9 @@ pub(crate) struct Recipe {
     /// A file of one of `names` in one of these could shadow a header, unless it is among `files`.
     pub(super) folders: BTreeSet<String>,
     pub(super) names: BTreeSet<String>,
+    pub(super) surroundings: Surroundings,
+    /// Whether its files called gpu-device `gpu-kernel`.
+    pub(super) has_former_name: bool,
 }
 
 impl Recipe {
@@ -41,14 +44,15 @@ impl Recipe {
         started: SystemTime,
     ) -> Result<Self> {
         let Subject { settings: given, options, places, env, .. } = subject;
-        let mut recipe = Self::without_files(subject);
+        let mut recipe = Self::without_files(subject, &inputs);
         recipe.names = headers::names_read(&inputs, &options.macros, env);
         recipe.folders.insert(FROM_VARIABLES.into());
         for folder in headers::folders_searched(&inputs, toolkit, env) {
             recipe.folders.extend(places.name(&folder));
         }
 
-        let mut read = inputs.own;
+        let mut read = data_files(&inputs, subject);
+        read.extend(inputs.own);
         read.extend(given.sources.iter().map(|source| source.path.clone()));
         read.extend(options.options_files.iter().cloned());
         read.extend(bitcode_files(subject));
@@ -74,36 +78,33 @@ impl Recipe {
 
     /// As [`of`](Self::of), for a language that has no headers. Only the files that were read count.
     pub fn of_imports(subject: &Subject, inputs: &Inputs, started: SystemTime) -> Result<Self> {
-        let mut read = inputs.own.clone();
+        let mut read = data_files(inputs, subject);
+        read.extend(inputs.own.iter().cloned());
         read.extend(bitcode_files(subject));
         if let Some(rust_crate) = subject.settings.rust_crate() {
             let local = rust_crate.packages.iter().filter(|one| one.is_local && !one.is_ours());
             read.extend(local.chain([rust_crate.own()]).map(Package::manifest));
         }
-        let mut recipe = Self::without_files(subject);
+        let mut recipe = Self::without_files(subject, inputs);
+        inputs.searched.iter().for_each(|folder| recipe.surroundings.add_listing(folder, subject));
         read.iter().try_for_each(|path| recipe.add_file(path, subject, started))?;
         Ok(recipe)
     }
 
-    fn without_files(subject: &Subject) -> Self {
+    fn without_files(subject: &Subject, inputs: &Inputs) -> Self {
         Self {
             module: subject.settings.path.clone(),
             settings: settings(subject),
             files: BTreeMap::new(),
             folders: BTreeSet::new(),
             names: BTreeSet::new(),
+            surroundings: Surroundings::of(subject, inputs),
+            has_former_name: false,
         }
     }
 
     fn add_file(&mut self, path: &Path, subject: &Subject, started: SystemTime) -> Result<()> {
         let env = subject.env;
-        let Some(name) = subject.places.name(path) else {
-            env.warn(&format!(
-                "{} is outside the crate and its `include` folders, so the bundle will not notice changes to it",
-                path.display()
-            ));
-            return Ok(());
-        };
         let bytes = subject.content(path)?;
         let modified = path.metadata().and_then(|file| file.modified());
         // A time in the future comes from a wrong clock, and not from a save.
@@ -112,7 +113,10 @@ impl Recipe {
         if is_newer && !is_ours {
             return Err(error::in_source(path, "it was saved during the export. Export again"));
         }
-        self.files.insert(name, digest(&bytes));
+        match subject.places.name(path) {
+            Some(name) => _ = self.files.insert(name, digest(&bytes)),
+            None => self.surroundings.add_outside(path, &bytes, subject),
+        }
         Ok(())
     }
 
@@ -120,8 +124,9 @@ impl Recipe {
     pub fn changes(&self, subject: &Subject) -> Vec<String> {
         let mut changes = self.changed_settings(subject);
         changes.extend(self.changed_files(subject));
+        changes.extend(self.surroundings.changes(subject));
         for folder in self.folders_here(subject) {
-            subject.env.watch_folder(&folder, Watch::UnlessRust);
+            subject.env.watch_folder(&folder);
         }
         for path in self.new_headers(subject) {
             changes.push(format!(
@@ -163,6 +168,9 @@ impl Recipe {
             subject.env.watch_file(&path);
             match path.is_file().then(|| subject.content(&path)) {
                 Some(Ok(bytes)) if digest(&bytes) == *expected => {}
+                Some(Ok(bytes))
+                    if self.has_former_name
+                        && digest(&with_former_name(&path, &bytes)) == *expected => {}
                 Some(Ok(_)) => changes.push(format!("{} has changed", path.display())),
                 _ => changes.push(format!("{} is missing", path.display())),
             }
@@ -227,4 +235,30 @@ impl Recipe {
 
 fn bitcode_files<'a>(subject: &'a Subject) -> impl Iterator<Item = PathBuf> + 'a {
     subject.settings.options.libraries.iter().filter_map(Bitcode::path).map(Path::to_owned)
+}
+
+/// The files other than sources that a tool read. Programs and the system's files differ between machines.
+fn data_files(inputs: &Inputs, subject: &Subject) -> BTreeSet<PathBuf> {
+    let is_data = |path: &&PathBuf| {
+        !inputs.system.contains(*path)
+            && subject.places.name(path).is_some()
+            && !std::fs::read(path).is_ok_and(|bytes| bytes.starts_with(b"\x7fELF"))
+    };
+    inputs.others.iter().filter(is_data).cloned().collect()
+}
+
+/// A Rust file or a manifest's summary, as it was before gpu-device got its name.
+fn with_former_name(path: &Path, bytes: &[u8]) -> Vec<u8> {
+    let text = String::from_utf8_lossy(bytes);
+    if !path.ends_with("Cargo.toml") {
+        // The `cfg` has always been `gpu_device`.
+        let renamed = |text: String, end: &str| {
+            text.replace(&format!("gpu_device{end}"), &format!("gpu_kernel{end}"))
+        };
+        return ["::", " as ", ";"].into_iter().fold(text.into_owned(), renamed).into();
+    }
+    let summary = text.replace("gpu-device", "gpu-kernel");
+    let mut lines = Vec::from_iter(summary.lines());
+    lines.sort_unstable();
+    lines.join("\n").into()
 }

@@ -87,7 +87,6 @@ fn compilers(toolkit: &Toolkit, env: &Env) -> [Check; 3] {
     let by_nvcc = try_kernel(Compiler::Nvcc);
     let by_nvrtc = try_kernel(Compiler::Nvrtc);
     let program = host::find(env, toolkit, None, None).map(|host| host.program);
-    let falls_back = by_nvrtc.is_ok();
 
     let host = match (&by_nvcc, program) {
         (Ok(()), Ok(program)) => Ok(format!("{} works with nvcc", host::describe(&program))),
@@ -102,20 +101,14 @@ fn compilers(toolkit: &Toolkit, env: &Env) -> [Check; 3] {
             Err(format!("{output}\nReinstall the toolkit, or check any wrapper around nvcc"))
         }
         Err(failure) if host.is_ok() => Err(failure.to_string()),
-        Err(_) if falls_back => {
-            let problem = "it has no fit host compiler, so modules fall back to NVRTC, \
-                           whose code may differ, and libraries fail";
-            Err(problem.into())
-        }
         Err(_) => Err("it has no fit host compiler".into()),
     };
-    let nvrtc = by_nvrtc.map(|()| WORKS.into()).map_err(|error| {
-        format!("{error}\nOnly builds that ask for it, or have no fit host compiler, need it")
-    });
-    let severity = if host.is_err() && falls_back { Status::Warning } else { Status::Fault };
+    let nvrtc = by_nvrtc
+        .map(|()| WORKS.into())
+        .map_err(|error| format!("{error}\nOnly builds that ask for it need it"));
     [
-        Check::new("nvcc", severity, nvcc),
-        Check::new("host compiler", severity, host),
+        Check::new("nvcc", Status::Fault, nvcc),
+        Check::new("host compiler", Status::Fault, host),
         Check::new("NVRTC", Status::Warning, nvrtc),
     ]
 }

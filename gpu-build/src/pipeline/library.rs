@@ -68,10 +68,13 @@ fn build(plan: &LibraryPlan, purpose: Purpose, services: Services) -> Result<Bui
         let note = "no compiler, since it is optional and the target list has nothing for it";
         return Ok(Built::without_compiling(archive, note.into()));
     }
-    let compiled = match purpose {
+    let cache = &services.cache.for_one_owner();
+    let services = Services { cache, ..services };
+    let mut compiled = match purpose {
         Purpose::Link => library::compile(plan, services)?,
         Purpose::Document => library::describe(plan, services)?,
     };
+    compiled.inputs.extend(cache.hidden_inputs());
     env.watch_inputs(&compiled.inputs);
     for warning in &compiled.said.warnings {
         env.warn(warning);
@@ -105,7 +108,9 @@ pub(super) fn finish(
         Ok(Entry::new(generator.unused_mappings(), generator.text()?.into_bytes()))
     })?;
     // `include_library!` is not told the build's name, so the file's name does not have it.
-    files::write(&out_dir.path.join(format!("{name}.library.rs")), &generated.blob)?;
+    let path = out_dir.path.join(format!("{name}.library.rs"));
+    files::write(&path, &generated.blob)?;
+    super::output::name_for_macro("LIBRARY", name, &path, env);
     if purpose == Purpose::Link && !archive.is_left_out {
         library::link(archive, &out_dir.own("libraries"), env)?;
     }

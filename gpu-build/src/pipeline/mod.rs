@@ -29,6 +29,7 @@ use services::files;
 use services::jobs::Runner;
 use services::out_dir::OutDir;
 use services::toolkit::Finder;
+use services::trace::Tracer;
 use services::wrapper::Wrapper;
 
 use crate::bundle::{Bundle, Contents};
@@ -81,6 +82,7 @@ fn with_services<T>(
         toolkit: &toolkit,
         out_dir: &out_dir,
         wrapper: &Wrapper::new(&env),
+        tracer: &Tracer::new(&env, &cache, &runner),
     };
 
     let result = runner.show_progress_during(env.is_build_script(), || work(goal, services));
@@ -131,10 +133,12 @@ impl Pipeline<'_> {
     fn run(&self) -> Result<Outcome> {
         let Self { build, goal, services, .. } = *self;
         let Services { env, out_dir, .. } = services;
+        out_dir.remove_rewritten();
         let c_header_folder = output::c_header_folder(build, out_dir)?;
         let request =
             plan::request(build, goal, &self.languages, c_header_folder.as_deref(), env, out_dir)?;
         output::check_names(&request.modules)?;
+        output::check_sources(&request.modules, out_dir)?;
 
         match prebuilt::look_up(build, goal, &request.modules, services)? {
             Stored::Match(bundle) => self.unpack(request, *bundle),

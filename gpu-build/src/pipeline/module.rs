@@ -25,6 +25,8 @@ pub(super) struct Built {
 }
 
 pub(super) fn build(module: &PlannedModule, services: Services) -> Result<Built> {
+    let cache = &services.cache.for_one_owner();
+    let services = Services { cache, ..services };
     let env = services.env;
     let plan = &module.plan;
     let output = lang::of(plan.source()).compile(plan, services)?;
@@ -48,6 +50,7 @@ pub(super) fn build(module: &PlannedModule, services: Services) -> Result<Built>
     }
     let mut package = package::package(plan, &objects, services)?;
     package.custom = custom::compile(module, &mut inputs, services)?;
+    inputs.extend(cache.hidden_inputs());
     env.watch_inputs(&inputs);
 
     let has_nvidia_code = compiled.is_some_and(|all| all.iter().any(|one| one.ptx.is_some()));
@@ -64,6 +67,7 @@ pub(super) fn build(module: &PlannedModule, services: Services) -> Result<Built>
             .map(|toolkit| toolkit.release),
         interface,
         package,
+        rust_crate: plan.source().rust_crate.as_ref().and_then(|one| one.required_in_host()),
     };
     Ok(Built { summary: Summary::of_module(&binary, compiler, said.log), binary, inputs })
 }

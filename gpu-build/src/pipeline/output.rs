@@ -35,6 +35,19 @@ pub(super) fn check_names(modules: &[ModuleRequest]) -> Result<()> {
     emit::check_names(&names)
 }
 
+/// An image could replace a source that is among the images.
+pub(super) fn check_sources(modules: &[ModuleRequest], out_dir: &OutDir) -> Result<()> {
+    let Ok(images) = out_dir.path.join(&out_dir.name).canonicalize() else { return Ok(()) };
+    let mut sources = modules.iter().flat_map(|module| &module.settings.sources);
+    match sources.find(|one| one.path.canonicalize().is_ok_and(|real| real.starts_with(&images))) {
+        Some(source) => Err(error::in_source(
+            &source.path,
+            "it is in the folder that this build writes its images to. Move it, or choose another output folder",
+        )),
+        None => Ok(()),
+    }
+}
+
 /// Makes the folder for the header of `c_symbols`, if the build has one.
 pub(super) fn c_header_folder(build: &Build, out_dir: &OutDir) -> Result<Option<PathBuf>> {
     if build.c_prefix.is_none() {
@@ -73,9 +86,10 @@ pub(super) fn write(contents: &Contents, build: &Build, services: Services) -> R
         )?;
     }
     let rust = generate_rust(&generator, services)?;
-    replace_images(&out_dir.path.join(&out_dir.name), &generator.images())?;
+    replace_images(out_dir, &generator.images())?;
     let path = out_dir.own("rs");
     files::write(&path, &rust)?;
+    name_for_macro("KERNELS", &out_dir.name, &path, services.env);
     Ok(Written {
         rust: path,
         c_header,
@@ -98,17 +112,22 @@ fn generate_rust(generator: &Generator, services: Services) -> Result<Vec<u8>> {
     Ok(rust)
 }
 
-/// Afterwards the folder holds these files and no others.
-fn replace_images(folder: &Path, images: &[(String, &[u8])]) -> Result<()> {
-    let mut current = BTreeSet::new();
-    for (name, bytes) in images {
-        files::write(&folder.join(name), bytes)?;
-        current.insert(folder.join(name));
-    }
-    for entry in files::entries(folder) {
-        if !current.contains(&entry.path()) {
-            let _ = fs::remove_file(entry.path());
+/// The macros find a generated file through a variable, so they cannot find an earlier build's.
+pub(super) fn name_for_macro(kind: &str, name: &str, path: &Path, env: &Env) {
+    env.directive("rustc-env", &format!("GPU_BUILD_{kind}_{name}={}", path.display()));
+}
+
+/// Writes these images, and removes the others that the last build listed.
+fn replace_images(out_dir: &OutDir, images: &[(String, &[u8])]) -> Result<()> {
+    let folder = out_dir.path.join(&out_dir.name);
+    let list = out_dir.own("images");
+    let current = BTreeSet::from_iter(images.iter().map(|(name, _)| name.as_str()));
+    for name in fs::read_to_string(&list).unwrap_or_default().lines() {
+        if !current.contains(name) && Path::new(name).file_name() == Some(name.as_ref()) {
+            let _ = fs::remove_file(folder.join(name));
         }
     }
-    Ok(())
+    files::write(&list, Vec::from_iter(current).join("\n").as_bytes())?;
+    files::remove_abandoned(&folder);
+    images.iter().try_for_each(|(name, bytes)| files::write(&folder.join(name), bytes))
 }

@@ -73,6 +73,9 @@ pub(super) fn look_up(
     contents.libdevice.take_if(|_| !build.embed_libdevice);
     for one in &mut contents.modules {
         module::add_launchers(&mut one.interface, services.cache)?;
+        let request = modules.iter().find(|request| request.settings.path == one.path);
+        one.rust_crate =
+            request.and_then(|request| request.settings.rust_crate()?.required_in_host());
     }
     Ok(Stored::Match(bundle.into()))
 }

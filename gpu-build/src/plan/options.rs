@@ -6,7 +6,7 @@ use model::error::{self, Result};
 use model::language::FlagStyle;
 use model::options::{Checkout, CompileOptions, DebugInfo, Link};
 use model::target::Targets;
-use services::env::{Env, Watch};
+use services::env::Env;
 use services::git;
 use services::out_dir::OutDir;
 use services::toolkit::Tool;
@@ -53,7 +53,7 @@ pub(super) fn resolve(
         env.watch_file(path);
     }
     for folder in &options.includes {
-        env.watch_folder(folder, Watch::Always);
+        env.watch_folder(folder);
     }
     Ok(options)
 }

@@ -58,7 +58,7 @@ pub(crate) fn request(
         let rust_crate = found.module.and_then(|module| module.rust_crates.first());
         let mut settings = layer(found, build, &patterns);
         if let Some(path) = rust_crate {
-            settings.sources.push(sources.of_crate(path, &settings.own)?);
+            settings.sources.push(sources.of_crate(path, &settings.own, goal)?);
         }
         settings.sources[0].has_custom_target = !settings.options.custom_targets.is_empty();
         let profile = (languages.profile)(&settings.sources[0]);

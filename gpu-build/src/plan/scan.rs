@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use glob::{MatchOptions, Pattern};
 use model::error::{self, Error, Result, gather};
 use model::paths;
-use services::env::{Env, Watch, is_passed_over};
+use services::env::{Env, is_passed_over};
 use walkdir::{DirEntry, WalkDir};
 
 /// Folders that link to each other have more paths than could ever be walked.
@@ -50,7 +50,7 @@ impl<'a> Scanner<'a> {
         if !dir.is_dir() {
             return Err(no_such_folder("dir", dir, self.env));
         }
-        self.env.watch_folder(dir, Watch::Always);
+        self.env.watch_folder(dir);
         let is_source = |path: &Path| extensions.contains(&&*paths::extension(path));
         let mut sources = Vec::new();
         let mut visits = HashMap::new();

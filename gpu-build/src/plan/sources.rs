@@ -11,9 +11,9 @@ use services::env::Env;
 use services::files;
 use services::out_dir::OutDir;
 
-use super::Languages;
 use super::options::split;
 use super::scan::{Scanner, identity, stem};
+use super::{Goal, Languages};
 use crate::settings::{Bitcode, Build, Input, Library, Module};
 
 /// A module's sources.
@@ -128,7 +128,7 @@ impl<'a> Sources<'a> {
     }
 
     /// `settings` are all of its module's, since they may choose its features.
-    pub fn of_crate(&self, path: &Path, settings: &Module) -> Result<Source> {
+    pub fn of_crate(&self, path: &Path, settings: &Module, goal: Goal) -> Result<Source> {
         let mut features = Vec::new();
         for word in split("cargo_features", &settings.cargo_features)? {
             features.extend(word.split(',').filter(|name| !name.is_empty()).map(str::to_owned));
@@ -137,6 +137,7 @@ impl<'a> Sources<'a> {
             path,
             features: (!settings.cargo_features.is_empty()).then_some(features),
             folder: self.folder_for("crates", &settings.name),
+            is_export: goal == Goal::Export,
         };
         (self.languages.open_crate)(&request, self.env)
     }

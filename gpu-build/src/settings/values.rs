@@ -50,7 +50,7 @@ pub enum Spills {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Compiler {
-    /// nvcc. If it has no host compiler that it can work with, NVRTC runs in its place, with a warning.
+    /// The compiler that defines what a source means, which is nvcc.
     #[default]
     Auto,
     /// nvcc, which needs a host compiler.
@@ -63,8 +63,7 @@ pub enum Compiler {
 impl Compiler {
     pub(crate) fn planned(self) -> CompilerChoice {
         match self {
-            Self::Auto => CompilerChoice::NvccIfItRuns,
-            Self::Nvcc => CompilerChoice::Nvcc,
+            Self::Auto | Self::Nvcc => CompilerChoice::Nvcc,
             Self::Nvrtc => CompilerChoice::Nvrtc,
         }
     }

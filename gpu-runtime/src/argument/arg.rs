@@ -9,7 +9,8 @@ use std::marker::PhantomData;
 
 use cudarc::driver::{CudaStream, DevicePtr, DevicePtrMut, SyncOnDrop};
 
-use super::order::{Memory, Order, Pending};
+use super::buffer::{Access, Memory, acquire_input};
+use super::order::{Order, Pending};
 use super::pointers::{Input, Output, Word};
 use crate::parameter::{Given, Type};
 
@@ -36,7 +37,7 @@ enum Source {
     Previous,
 }
 
-/// [`Route::acquire`](super::order::Route::acquire) for the buffer type that was erased.
+/// [`Order::acquire`] for the buffer type that was erased.
 type Acquire = for<'s> unsafe fn(*mut (), &'s Order<'s>) -> (u64, Pending<'s>);
 
 /// An argument whose waits have been queued. The cases are those of [`Source`].
@@ -95,8 +96,7 @@ impl<'a> Arg<'a> {
         let acquire: Acquire = |buffer, order| {
             // SAFETY: `bind` passes the `&'a B` from below, and keeps the result within `'a`.
             let buffer = unsafe { &*buffer.cast::<B>() };
-            let route = order.route(Memory::of::<T, B>(), buffer.stream());
-            let (address, pending) = route.acquire(|on| buffer.device_ptr(on));
+            let (address, pending) = acquire_input::<T, B>(buffer, order);
             // SAFETY: only the lifetime changes, to one that `bind` bounds by `'a`.
             (address, unsafe { std::mem::transmute::<Pending<'_>, Pending<'_>>(pending) })
         };
@@ -113,8 +113,9 @@ impl<'a> Arg<'a> {
             // SAFETY: `bind` passes the `&'a mut B` from below, once, and keeps the
             // result within `'a`.
             let buffer = unsafe { &mut *buffer.cast::<B>() };
-            let route = order.route(Memory::of::<T, B>(), buffer.stream());
-            let (address, pending) = route.acquire(|on| buffer.device_ptr_mut(on));
+            let owner = buffer.stream().clone();
+            let usage = (Memory::of::<T, B>(), Access::Write);
+            let (address, pending) = order.acquire(usage, &owner, |on| buffer.device_ptr_mut(on));
             // SAFETY: only the lifetime changes, to one that `bind` bounds by `'a`.
             (address, unsafe { std::mem::transmute::<Pending<'_>, Pending<'_>>(pending) })
         };
@@ -162,7 +163,7 @@ impl<'a> Arg<'a> {
             Source::Value(value) => Bound::Value(value),
             Source::Previous => Bound::Previous,
             Source::Address(address) => Bound::Address(address, Pending::Nothing),
-            Source::Buffer { quiet_address: Some(address), .. } if !order.tracks_events() => {
+            Source::Buffer { quiet_address: Some(address), .. } if !order.uses_events() => {
                 Bound::Address(address, Pending::Nothing)
             }
             Source::Buffer { buffer, acquire, .. } => {

@@ -1,76 +1,40 @@
-//! Orders a launch against the other users of its buffers, as cudarc's own launch builder does.
+//! Orders a launch against the other users of its buffers.
 //!
-//! The builder has two rules. For device memory, it waits for the buffer's events and records them
-//! if the *stream's* context value has several streams. For unified memory it always does, since
-//! the host is a user too. From outside cudarc the events can be reached only through
-//! `device_ptr`, whose rules are different, and this module makes up the difference.
+//! cudarc gives a buffer two events. Its own reads wait for the *write event*, and replace the
+//! *read event*. Its writes and its drop wait for both. So a use that is only in the read event is
+//! forgotten at the next read, and every launch goes into the write event, even one that only reads.
+//!
+//! cudarc uses the events only while a context value has a stream that it made and that is not dropped.
+//! A launch that may meet another stream therefore switches them on for good.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Mutex, PoisonError};
 
-use cudarc::driver::sys::CUresult;
-use cudarc::driver::{
-    CudaContext, CudaEvent, CudaSlice, CudaStream, CudaView, CudaViewMut, DriverError, SyncOnDrop,
-};
+use cudarc::driver::{CudaEvent, CudaStream, DriverError, SyncOnDrop};
 
-use crate::driver::{self, OutsideCapture};
+use super::buffer::{Access, Memory};
+use super::capture::Capture;
+use crate::driver::{self, Readers};
 
-/// Where a buffer's type says that its memory is.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Memory {
-    Device,
-    /// Unified memory, or a type of the user's own, which may wrap it.
-    PerhapsUnified,
-}
-
-impl Memory {
-    /// An optimised build makes this a constant.
-    #[inline(always)]
-    pub fn of<T: 'static, B>() -> Self {
-        let buffer = typeid::of::<B>();
-        let is_device = buffer == typeid::of::<CudaSlice<T>>()
-            || buffer == typeid::of::<CudaView<'_, T>>()
-            || buffer == typeid::of::<CudaViewMut<'_, T>>();
-        if is_device { Self::Device } else { Self::PerhapsUnified }
-    }
-
-    /// Whether `device_ptr` waits for nothing, for a buffer whose own stream is `owner`.
-    #[inline(always)]
-    pub fn is_quiet(self, owner: &CudaStream) -> bool {
-        self == Self::Device && !owner.context().is_managing_stream_synchronization()
-    }
-}
+/// Held while a launch is put into an event.
+static RECORDING: Mutex<()> = Mutex::new(());
+/// How often that has been done.
+static RECORDS: AtomicU64 = AtomicU64::new(0);
 
 /// What is left to do for one buffer once the launch is queued.
 pub(crate) enum Pending<'a> {
     Nothing,
-    Record(&'a CudaEvent, &'a CudaStream),
+    /// The launch has waited for the event, and takes its place.
+    Replace(&'a CudaEvent),
+    /// The launch has not waited for the event, which must then stand for both.
+    Join(&'a CudaEvent),
+    /// As `Join`, without holding up the launch's stream.
+    JoinAside(&'a CudaEvent, &'a Readers),
+    /// The buffer with this key was used in a capture.
+    Captured(usize, Access),
     /// A guard that does something else when it is dropped.
     Release(#[expect(dead_code)] SyncOnDrop<'a>),
-}
-
-impl Pending<'_> {
-    /// Marks the launch as the buffer's latest use. A launch that was refused is not one.
-    #[inline(always)]
-    pub fn record(&self) -> Result<(), DriverError> {
-        match self {
-            Self::Record(event, stream) => driver::record_event(event, stream),
-            Self::Nothing | Self::Release(_) => Ok(()),
-        }
-    }
-}
-
-/// Takes over the event that cudarc's guard would record, or would fail to.
-impl<'a> From<SyncOnDrop<'a>> for Pending<'a> {
-    #[inline]
-    fn from(mut guard: SyncOnDrop<'a>) -> Self {
-        match &mut guard {
-            SyncOnDrop::Record(target) => match target.take() {
-                Some((event, stream)) => Self::Record(event, stream),
-                None => Self::Nothing,
-            },
-            SyncOnDrop::Sync(_) => Self::Release(guard),
-        }
-    }
 }
 
 /// The ordering of one launch.
@@ -78,105 +42,139 @@ impl<'a> From<SyncOnDrop<'a>> for Pending<'a> {
 /// As in cudarc, a failure is left in the stream's context, where the launch finds it.
 pub(crate) struct Order<'a> {
     stream: &'a CudaStream,
-    tracks_events: bool,
-    /// The stream that takes the waits while the launch's own is being captured. The first buffer
-    /// that has events finds out whether it is, so that other launches need not ask.
-    ///
-    /// Events cannot cross the edge of a capture, and `device_ptr` cannot be kept from waiting. To
-    /// order the graph against other streams is left to whoever replays it.
-    outside_capture: OnceCell<Option<OutsideCapture>>,
+    is_safe: bool,
+    uses_events: bool,
+    /// The count of records before this launch's first wait, and its own records since.
+    known_records: Cell<u64>,
+    /// The first buffer that has events finds it out, so that other launches need not ask.
+    capture: OnceCell<Option<Capture>>,
 }
 
 impl<'a> Order<'a> {
+    /// `is_safe` says whether the launcher is.
     #[inline(always)]
-    pub fn on(stream: &'a CudaStream) -> Self {
-        let tracks_events = stream.context().is_managing_stream_synchronization();
-        Self { stream, tracks_events, outside_capture: OnceCell::new() }
+    pub fn on(stream: &'a CudaStream, is_safe: bool) -> Self {
+        Self {
+            stream,
+            is_safe,
+            uses_events: Self::uses_events_on(stream, is_safe),
+            known_records: Cell::new(RECORDS.load(Ordering::Acquire)),
+            capture: OnceCell::new(),
+        }
+    }
+
+    /// An unsafe launch on a context value's only stream does without events. A safe one cannot:
+    /// nothing shows whether a stream that is gone has left a copy running.
+    #[inline(always)]
+    pub fn uses_events_on(stream: &CudaStream, is_safe: bool) -> bool {
+        let context = stream.context();
+        (is_safe || !driver::is_default(stream) || context.is_in_multi_stream_mode())
+            && context.is_event_tracking()
     }
 
     #[inline(always)]
-    pub fn tracks_events(&self) -> bool {
-        self.tracks_events
+    pub fn uses_events(&self) -> bool {
+        self.uses_events
     }
 
-    /// How to reach a buffer whose own stream is `owner`.
+    pub(super) fn stream(&self) -> &'a CudaStream {
+        self.stream
+    }
+
+    pub(super) fn capture(&self) -> Option<&Capture> {
+        self.capture.get_or_init(|| Capture::of(self.stream)).as_ref()
+    }
+
+    /// Waits for the earlier users of a buffer whose own stream is `owner`, and gives its address.
+    /// `device_ptr` has cudarc make a stream wait.
     #[inline]
-    pub(super) fn route(&self, memory: Memory, owner: &CudaStream) -> Route<'_> {
-        let outside_capture = self.outside_capture.get_or_init(|| OutsideCapture::of(self.stream));
-        if let Some(outside) = outside_capture {
-            return if owner == self.stream {
-                Route::OwnCapture(outside.stream())
-            } else {
-                Route::Unrecorded(outside.stream())
+    pub(super) fn acquire<'s>(
+        &'s self,
+        (memory, access): (Memory, Access),
+        owner: &CudaStream,
+        device_ptr: impl FnOnce(&'s CudaStream) -> (u64, SyncOnDrop<'s>),
+    ) -> (u64, Pending<'s>) {
+        let context = self.stream.context();
+        if let Some(capture) = self.capture() {
+            let (address, event) = driver::without_waiting(self.stream, owner, |deaf| {
+                let (address, guard) = device_ptr(deaf);
+                (address, event_of(guard).ok().flatten())
+            });
+            let Some(event) = event.filter(|_| self.uses_events) else {
+                return (address, Pending::Nothing);
             };
+            // A type of the user's own may give another event for a read than for a write.
+            let key = if memory == Memory::Unknown { 0 } else { driver::event_id(event) };
+            context.record_err(capture.wait_for_users(self.stream, key, access));
+            return (address, Pending::Captured(key, access));
         }
-        if !self.tracks_events {
-            return match memory {
-                Memory::Device => Route::Unrecorded(self.stream),
-                Memory::PerhapsUnified => Route::RecordedIfUnified(self.stream),
-            };
-        }
-        // `device_ptr` waits only if the buffer's own context value has several streams.
+
         let own_context = owner.context();
-        if own_context.is_event_tracking() && !own_context.is_in_multi_stream_mode() {
-            let counted = driver::count_another_stream(own_context);
-            self.stream.context().record_err(counted);
+        let is_ordered = self.uses_events
+            || (own_context.is_managing_stream_synchronization() && context.is_event_tracking());
+        if is_ordered && own_context.is_event_tracking() {
+            context.record_err(driver::use_events_for_good(own_context, self.is_safe));
         }
-        Route::Recorded(self.stream)
-    }
-}
-
-/// The stream to give to a buffer's `device_ptr`, and what becomes of the event that it gives back.
-#[derive(Clone, Copy)]
-pub(super) enum Route<'a> {
-    /// The event is recorded after the launch.
-    Recorded(&'a CudaStream),
-    /// The event is recorded only if the driver says that the memory is unified.
-    RecordedIfUnified(&'a CudaStream),
-    /// The event is left as it is.
-    Unrecorded(&'a CudaStream),
-    /// The buffer's own stream is being captured, and this is one outside the capture.
-    OwnCapture(&'a CudaStream),
-}
-
-impl<'a> Route<'a> {
-    /// Waits for the buffer's earlier users, and gives its address.
-    #[inline]
-    pub fn acquire(
-        self,
-        device_ptr: impl FnOnce(&'a CudaStream) -> (u64, SyncOnDrop<'a>),
-    ) -> (u64, Pending<'a>) {
-        let (address, guard) = match self {
-            Self::Recorded(stream) | Self::RecordedIfUnified(stream) | Self::Unrecorded(stream) => {
-                device_ptr(stream)
+        let (address, guard) = device_ptr(self.stream);
+        let pending = match (event_of(guard), memory) {
+            (Err(guard), _) => Pending::Release(guard),
+            (Ok(Some(event)), Memory::Unified) => Pending::Replace(event),
+            (Ok(Some(event)), Memory::Unknown) if is_ordered && access == Access::Read => {
+                Pending::Join(event)
             }
-            Self::OwnCapture(outside) => {
-                excusing_attachment(outside.context(), || device_ptr(outside))
+            (Ok(Some(event)), _) if is_ordered => Pending::Replace(event),
+            // The host uses unified memory too, however few streams there are.
+            (Ok(Some(event)), Memory::Unknown) if driver::is_unified(address) => {
+                Pending::Replace(event)
             }
-        };
-        let is_recorded = match self {
-            Self::Recorded(_) => true,
-            Self::RecordedIfUnified(_) => driver::is_unified(address),
-            Self::Unrecorded(_) | Self::OwnCapture(_) => false,
-        };
-        let pending = match Pending::from(guard) {
-            Pending::Record(..) if !is_recorded => Pending::Nothing,
-            other => other,
+            (Ok(_), _) => Pending::Nothing,
         };
         (address, pending)
     }
+
+    /// Marks the launch as a use of one buffer. A launch that was refused is not one.
+    #[inline]
+    pub fn record(&self, pending: &Pending) -> Result<(), DriverError> {
+        match pending {
+            Pending::Nothing | Pending::Release(_) => Ok(()),
+            Pending::Captured(key, access) => self
+                .capture()
+                .map_or(Ok(()), |capture| capture.add_user(self.stream, *key, *access)),
+            Pending::Replace(event) => self.in_turn(|is_as_waited_for| {
+                if !is_as_waited_for {
+                    driver::wait_for_event(self.stream, event)?;
+                }
+                driver::record_event(event, self.stream)
+            }),
+            Pending::Join(event) => self.in_turn(|_| {
+                driver::wait_for_event(self.stream, event)?;
+                driver::record_event(event, self.stream)
+            }),
+            Pending::JoinAside(event, readers) => {
+                self.in_turn(|_| readers.join(self.stream, event))
+            }
+        }
+    }
+
+    /// Threads may launch readers of one buffer at once. `record` is told whether no other has
+    /// recorded anything since this launch began to wait.
+    fn in_turn(
+        &self,
+        record: impl FnOnce(bool) -> Result<(), DriverError>,
+    ) -> Result<(), DriverError> {
+        let _turn = RECORDING.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = self.known_records.replace(self.known_records.get() + 1);
+        let recorded = record(RECORDS.load(Ordering::Relaxed) == known);
+        RECORDS.fetch_add(1, Ordering::Release);
+        recorded
+    }
 }
 
-/// Unified memory that is attached to the captured stream refuses the one outside the capture.
-/// That refusal is forgotten, since the launch goes to the stream that the memory does allow.
-fn excusing_attachment<T>(context: &CudaContext, device_ptr: impl FnOnce() -> T) -> T {
-    // The context holds one error, so an earlier buffer's is taken out first and put back last.
-    let earlier = context.check_err();
-    let acquired = device_ptr();
-    let outcome = context.check_err();
-    if outcome != Err(DriverError(CUresult::CUDA_ERROR_NOT_PERMITTED)) {
-        context.record_err(outcome);
+/// Takes over the event that cudarc's guard would record. Any other kind of guard comes back.
+#[inline]
+pub(super) fn event_of(mut guard: SyncOnDrop<'_>) -> Result<Option<&CudaEvent>, SyncOnDrop<'_>> {
+    match &mut guard {
+        SyncOnDrop::Record(target) => Ok(target.take().map(|(event, _)| event)),
+        SyncOnDrop::Sync(_) => Err(guard),
     }
-    context.record_err(earlier);
-    acquired
 }

@@ -4,11 +4,14 @@
 //! all that implement its traits, which anyone can do without `unsafe`.
 
 use cudarc::driver::{
-    CudaSlice, CudaView, CudaViewMut, DevicePtr, DevicePtrMut, DeviceSlice, UnifiedSlice,
+    CudaSlice, CudaStream, CudaView, CudaViewMut, DevicePtr, DevicePtrMut, UnifiedSlice,
     UnifiedView, UnifiedViewMut,
 };
 
 use super::arg::Arg;
+use super::buffer::is_view;
+use super::order::event_of;
+use super::shared_input::SharedInput;
 use crate::driver;
 use crate::error::Error;
 use crate::stream::Stream;
@@ -46,7 +49,7 @@ macro_rules! slices {
 }
 
 slices! {
-    shared: CudaView<'_, T>, UnifiedView<'_, T>;
+    shared: CudaView<'_, T>, UnifiedView<'_, T>, SharedInput<'_, T>;
     exclusive: CudaSlice<T>, CudaViewMut<'_, T>, UnifiedSlice<T>, UnifiedViewMut<'_, T>
 }
 
@@ -101,12 +104,15 @@ impl<'s, S: Stream> Buffers<'s, S> {
 
     /// cudarc orders streams only within one context value, so another's buffer could be in use.
     #[inline]
-    fn len_of<T>(&self, name: &str, buffer: &impl DeviceSlice<T>) -> Result<usize, Error> {
+    fn len_of<T: 'static, B: DevicePtr<T>>(&self, name: &str, buffer: &B) -> Result<usize, Error> {
         if !std::sync::Arc::ptr_eq(buffer.stream().context(), self.stream.cuda().context()) {
             return Err(self.refuse(format_args!(
                 "`{name}` belongs to another `CudaContext` value than the stream. Make both from \
                  `gpu_runtime::context`"
             )));
+        }
+        if !has_its_length(buffer, self.stream.cuda()) {
+            return Err(self.refuse(format_args!("`{name}` {TOO_LONG}")));
         }
         Ok(buffer.len())
     }
@@ -123,12 +129,22 @@ fn dangling<'a, T: 'static>() -> Arg<'a> {
     Arg::address::<T>(align_of::<T>() as u64)
 }
 
-/// The values of a buffer or view, once the work that writes them has ended. Unlike cudarc's
-/// `clone_dtoh`, it takes any `Copy` type.
-///
-/// # Errors
-/// [`Error::Panic`] if a kernel in Rust has panicked on the stream's device, or the driver's.
-pub fn download<T: Copy>(stream: &impl Stream, buffer: &impl Slice<T>) -> Result<Vec<T>, Error> {
-    // SAFETY: it is one of cudarc's own buffers.
-    unsafe { driver::read_all(stream.cuda(), buffer) }
+pub(super) const TOO_LONG: &str =
+    "has more elements than its memory holds. The size of its allocation has overflowed";
+
+/// cudarc lets a size in bytes wrap around, and then allocates less than the length says.
+pub(super) fn has_its_length<T, B: DevicePtr<T>>(buffer: &B, stream: &CudaStream) -> bool {
+    let bytes =
+        buffer.len().checked_mul(size_of::<T>()).filter(|bytes| isize::try_from(*bytes).is_ok());
+    let Some(bytes) = bytes else { return false };
+    if bytes == 0 || !is_view::<T, B>() {
+        return true;
+    }
+    let address = driver::without_waiting(stream, buffer.stream(), |deaf| {
+        let (address, guard) = buffer.device_ptr(deaf);
+        let _ = event_of(guard);
+        address
+    });
+    // What a capture allocates has no memory until its graph runs.
+    driver::is_allocated(address, bytes) || driver::is_capturing(stream)
 }

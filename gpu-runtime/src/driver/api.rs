@@ -175,5 +175,13 @@ api! {
         function: CUfunction,
         config: *const LaunchConfig,
     );
+    fn cuStreamGetCaptureInfo_v2(
+        stream: CUstream,
+        status: *mut u32,
+        id: *mut u64,
+        graph: *mut *mut c_void,
+        dependencies: *mut *const c_void,
+        dependency_count: *mut usize,
+    );
     fn cuThreadExchangeStreamCaptureMode(mode: *mut u32);
 }

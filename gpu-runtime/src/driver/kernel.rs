@@ -19,7 +19,7 @@ pub(crate) struct KernelHandle {
     api: &'static Api,
     kernel: CUkernel,
     device: CUdevice,
-    in_rust: Option<InRust>,
+    in_rust: Option<Box<InRust>>,
     /// The driver can launch a `CUkernel` too, but then looks its function up on every launch,
     /// which costs more than all of this crate's checks.
     functions: [OnceLock<Remembered>; REMEMBERED_CONTEXTS],
@@ -50,7 +50,7 @@ impl KernelHandle {
         api: &'static Api,
         kernel: CUkernel,
         device: CUdevice,
-        in_rust: Option<InRust>,
+        in_rust: Option<Box<InRust>>,
     ) -> Self {
         Self { api, kernel, device, in_rust, functions: Default::default() }
     }
@@ -82,6 +82,9 @@ impl KernelHandle {
             Some(function) if has_context => function,
             _ => self.switch_and_look_up(context)?,
         };
+        if let Some(in_rust) = self.in_rust.as_ref().filter(|in_rust| in_rust.checks_stack()) {
+            in_rust.follow_limit(self.api, context)?;
+        }
         // SAFETY: the function is that of the context, which the result borrows.
         Ok(unsafe { Function::new(self.api, function) })
     }

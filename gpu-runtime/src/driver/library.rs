@@ -57,7 +57,7 @@ impl Library {
         let kernel = answer(|kernel| unsafe {
             self.api.cuLibraryGetKernel(kernel, self.handle, symbol.as_ptr())
         })?;
-        let in_rust = is_in_rust.then_some(InRust { library: self.handle, symbol });
+        let in_rust = is_in_rust.then(|| Box::new(InRust::new(self.handle, symbol)));
         // SAFETY: the kernel is one of this library, and the device is a live context's.
         Ok(unsafe { KernelHandle::new(self.api, kernel, context.cu_device(), in_rust) })
     }

@@ -36,7 +36,7 @@ pub(crate) unsafe fn copy_from_device<T>(
 
 /// cudarc's own `synchronize` returns without waiting if another thread has left an error in the
 /// context, and a copy would then outlive the memory that it borrows.
-pub(super) fn wait_for(stream: &CudaStream) -> Result<(), DriverError> {
+pub(crate) fn wait_for(stream: &CudaStream) -> Result<(), DriverError> {
     // SAFETY: the stream is alive.
     unsafe { result::stream::synchronize(stream.cu_stream()) }
 }
@@ -48,6 +48,22 @@ pub(crate) fn is_unified(address: u64) -> bool {
     // the address.
     let _ = unsafe { sys::cuPointerGetAttribute((&raw mut is_managed).cast(), attribute, address) };
     is_managed != 0
+}
+
+/// Whether so many bytes from this address are in one allocation, or in one reserved range.
+pub(crate) fn is_allocated(address: u64, bytes: usize) -> bool {
+    use sys::CUpointer_attribute::{
+        CU_POINTER_ATTRIBUTE_RANGE_SIZE, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
+    };
+    let mut attributes = [CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_POINTER_ATTRIBUTE_RANGE_SIZE];
+    let (mut start, mut size) = (0u64, 0usize);
+    let mut answers = [(&raw mut start).cast(), (&raw mut size).cast()];
+    // SAFETY: the answers have the attributes' types. They stay zero for an unknown address.
+    let _ = unsafe {
+        sys::cuPointerGetAttributes(2, attributes.as_mut_ptr(), answers.as_mut_ptr(), address)
+    };
+    let room = address.checked_sub(start).and_then(|offset| (size as u64).checked_sub(offset));
+    room >= Some(bytes as u64)
 }
 
 /// Memory that is allocated and freed in a stream's order, which a capture can record too.

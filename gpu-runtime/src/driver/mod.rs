@@ -10,11 +10,13 @@
 mod api;
 mod clock;
 mod context;
+mod events;
 mod function;
 mod kernel;
 mod library;
 mod memory;
 mod open;
+mod readers;
 mod rust;
 mod status;
 mod stream;
@@ -26,16 +28,20 @@ pub(crate) use api::KernelAttribute;
 pub(crate) use clock::{CacheFlusher, Interval};
 pub use context::context;
 pub(crate) use context::{describe_device, make_current};
+pub(crate) use events::{
+    LooseEvent, event_id, record_event, use_events_for_good, wait_for_event, without_waiting,
+};
 pub(crate) use function::Function;
 pub(crate) use kernel::KernelHandle;
 pub(crate) use library::Library;
-pub(crate) use memory::{StreamMemory, copy_from_device, copy_to_device, is_unified};
-pub(crate) use open::{CudaVersion, require};
-pub use stream::borrow_stream;
-pub(crate) use stream::{
-    BesideCaptures, OutsideCapture, count_another_stream, is_capturing, record_event,
+pub(crate) use memory::{
+    StreamMemory, copy_from_device, copy_to_device, is_allocated, is_unified, wait_for,
 };
-pub(crate) use transfer::{duplicate, overwrite, read_all};
+pub(crate) use open::{CudaVersion, require};
+pub(crate) use readers::Readers;
+pub use stream::borrow_stream;
+pub(crate) use stream::{BesideCaptures, StreamIdentity, capture_id, is_capturing, is_default};
+pub(crate) use transfer::{allocate, copy_on_device, read_all};
 pub use transfer::{synchronize, upload};
 
 /// Calls a driver function that answers through a pointer, and gives its answer.

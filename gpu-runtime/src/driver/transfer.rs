@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cudarc::driver::{CudaSlice, CudaStream, DevicePtr, DevicePtrMut, DeviceRepr, result};
+use cudarc::driver::{CudaSlice, CudaStream, DeviceRepr, DriverError, result};
 
 use super::memory::wait_for;
 use crate::error::Error;
@@ -27,8 +27,11 @@ unsafe impl<T: Copy> DeviceRepr for Bytes<T> {}
 /// the types that the host shares with kernels in Rust.
 ///
 /// # Errors
-/// The driver's.
+/// [`Error::Capturing`], or the driver's.
 pub fn upload<T: Copy>(stream: &Arc<CudaStream>, values: &[T]) -> Result<CudaSlice<T>, Error> {
+    if super::is_capturing(stream) {
+        return Err(Error::Capturing);
+    }
     let failed = Error::on_device(stream.context().ordinal());
     // SAFETY: `Bytes<T>` has the layout of `T`.
     let wrapped =
@@ -40,64 +43,47 @@ pub fn upload<T: Copy>(stream: &Arc<CudaStream>, values: &[T]) -> Result<CudaSli
     Ok(unsafe { stream.upgrade_device_ptr(buffer.leak(), values.len()) })
 }
 
-/// The values of a buffer, once the work that writes them has ended.
-///
-/// # Errors
-/// As for [`synchronize`].
+/// The values at an address, once the stream's work has ended. Its context must be current.
 ///
 /// # Safety
-/// The buffer's address and length are true, and its values are valid.
+/// There are so many valid values at the address.
 pub(crate) unsafe fn read_all<T: Copy>(
     stream: &CudaStream,
-    buffer: &impl DevicePtr<T>,
+    address: u64,
+    len: usize,
 ) -> Result<Vec<T>, Error> {
     let failed = Error::on_device(stream.context().ordinal());
-    stream.context().bind_to_thread().map_err(failed)?;
-    let len = buffer.len();
     let mut values = Vec::with_capacity(len);
-    let (address, _guard) = buffer.device_ptr(stream);
     // SAFETY: the caller's promise, and the copy has filled the vector before it gets its length.
     unsafe {
-        if buffer.num_bytes() > 0 {
+        if len * size_of::<T>() > 0 {
             let room = &mut values.spare_capacity_mut()[..len];
             result::memcpy_dtoh_async(room, address, stream.cu_stream()).map_err(failed)?;
         }
-        wait_for(stream).and(stream.context().check_err()).map_err(failed)?;
+        wait_for(stream).map_err(failed)?;
         values.set_len(len);
     }
     Ok(values)
 }
 
-/// A new buffer with the values of another.
-///
 /// # Safety
-/// As for [`read_all`].
-pub(crate) unsafe fn duplicate<T: Copy>(
+/// The values are written before they are read.
+pub(crate) unsafe fn allocate<T: Copy>(
     stream: &Arc<CudaStream>,
-    buffer: &impl DevicePtr<T>,
-) -> Result<CudaSlice<T>, Error> {
-    // SAFETY: the allocation has room for so many values, which the copy gives it.
-    unsafe {
-        let room = stream.alloc::<Bytes<T>>(buffer.len())?;
-        let mut copy = stream.upgrade_device_ptr(room.leak(), buffer.len());
-        overwrite(stream, buffer, &mut copy)?;
-        Ok(copy)
-    }
+    len: usize,
+) -> Result<CudaSlice<T>, DriverError> {
+    // SAFETY: the allocation has room for so many values, and the rest is the caller's promise.
+    unsafe { Ok(stream.upgrade_device_ptr(stream.alloc::<Bytes<T>>(len)?.leak(), len)) }
 }
 
-/// Copies as many values as both have.
-///
 /// # Safety
-/// As for [`read_all`].
-pub(crate) unsafe fn overwrite<T: Copy>(
+/// Both addresses have so many bytes, and the stream's context is current.
+pub(crate) unsafe fn copy_on_device(
     stream: &CudaStream,
-    from: &impl DevicePtr<T>,
-    to: &mut CudaSlice<T>,
-) -> Result<(), Error> {
-    stream.context().bind_to_thread()?;
-    let bytes = from.num_bytes().min(to.num_bytes());
-    let (source, _read) = from.device_ptr(stream);
-    let (destination, _written) = to.device_ptr_mut(stream);
-    // SAFETY: both have so many bytes.
-    Ok(unsafe { result::memcpy_dtod_async(destination, source, bytes, stream.cu_stream()) }?)
+    destination: u64,
+    source: u64,
+    bytes: usize,
+) -> Result<(), DriverError> {
+    // SAFETY: the caller's promise.
+    unsafe { result::memcpy_dtod_async(destination, source, bytes, stream.cu_stream()) }
 }

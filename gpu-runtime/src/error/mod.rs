@@ -85,7 +85,8 @@ pub enum Error {
     /// [`borrow_stream`](crate::borrow_stream) was given a stream of a non-primary context.
     #[non_exhaustive]
     ForeignContext,
-    /// A [`Timer`](crate::Timer) was given a stream that is being captured, on which nothing runs.
+    /// A [`Timer`](crate::Timer), [`upload`](crate::upload) or [`download`](crate::download) was given a
+    /// stream that is being captured, on which nothing runs.
     #[non_exhaustive]
     Capturing,
     /// A [`Tuner`](crate::Tuner) has no candidate that the device accepts.
@@ -236,11 +237,14 @@ impl fmt::Display for Error {
                  with cudarc's `CudaContext::from_raw_context` and call `wrap_borrowed_stream`",
             ),
             Self::Capturing => f.write_str(
-                "the stream is being captured, so its work cannot be timed. Time the graph's launch",
+                "the stream is being captured, so its work cannot be timed or waited for. Do that \
+                 outside the capture",
             ),
             Self::NoCandidate { tuner, refusals } => {
                 write!(f, "the tuner `{tuner}` has no candidate that runs on this GPU")?;
-                refusals.iter().try_for_each(|(candidate, error)| write!(f, "\n  {candidate}: {error}"))
+                refusals
+                    .iter()
+                    .try_for_each(|(candidate, error)| write!(f, "\n  {candidate}: {error}"))
             }
             Self::Panic { kernel, message, file, line, column } => {
                 write!(f, "the kernel `{kernel}` panicked at {file}:{line}:{column}: {message}")

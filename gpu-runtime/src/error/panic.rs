@@ -18,7 +18,7 @@ pub(crate) struct Record(UnsafeCell<Content>);
 // SAFETY: only a GPU writes it, and the host reads it once the driver has reported the kernel's end.
 unsafe impl Sync for Record {}
 
-/// Bundles hold kernels that write this, so its layout never changes. gpu-kernel has its twin.
+/// Bundles hold kernels that write this, so its layout never changes. gpu-device has its twin.
 #[derive(Clone, Copy)]
 #[repr(C)]
 struct Content {

@@ -74,7 +74,7 @@ unsafe fn launch_erased(
         on_heap = vec![MaybeUninit::uninit(); count];
         &mut on_heap[..]
     };
-    let order = Order::on(stream);
+    let order = Order::on(stream, false);
     let mut call = Call { kernel, stream, order: &order, launch, slots };
     // SAFETY: the caller's promise is the same.
     unsafe { call.bind_from(0, args) }
@@ -124,7 +124,7 @@ impl Call<'_> {
                     self.slots[index].write((&raw mut address).cast());
                     // SAFETY: the slots up to `index` are filled, and `address` outlives the call.
                     unsafe { self.bind_from(index + 1, args) }?;
-                    return pending.record().map_err(Error::about(self.kernel.name()));
+                    return self.order.record(&pending).map_err(Error::about(self.kernel.name()));
                 }
             }
         }

@@ -4,6 +4,7 @@ use cudarc::driver::CudaStream;
 
 use super::submit;
 use crate::argument::{Arg, Bound, Order, Pending};
+use crate::driver;
 use crate::error::Error;
 use crate::module::Kernel;
 use crate::shape::Launch;
@@ -27,7 +28,8 @@ impl Kernel {
     ) -> Result<(), Error> {
         let stream = stream.cuda();
         let mut slots = [std::ptr::null_mut(); N];
-        let mut is_quiet = !stream.context().is_managing_stream_synchronization();
+        let mut is_quiet = !Order::uses_events_on(stream, launch.is_safe)
+            && (!launch.is_safe || driver::is_default(stream));
         let mut previous = std::ptr::null_mut();
         for index in 0..N {
             match args[index].quiet_slot(previous) {
@@ -58,7 +60,11 @@ unsafe fn launch_ordered<const N: usize>(
     launch: &Launch,
     args: [Arg<'_>; N],
 ) -> Result<(), Error> {
-    let order = Order::on(stream);
+    let must_run_now = launch.is_safe && !launch.is_capturable;
+    if must_run_now && driver::is_capturing(stream) {
+        return Err(captured(kernel));
+    }
+    let order = Order::on(stream, launch.is_safe);
     let mut addresses = [0u64; N];
     let mut slots = [std::ptr::null_mut(); N];
     let mut pending = [const { Pending::Nothing }; N];
@@ -75,5 +81,17 @@ unsafe fn launch_ordered<const N: usize>(
     }
     // SAFETY: the caller's promise, and `addresses` lives until this returns.
     unsafe { submit(kernel, stream, launch, slots.as_mut_ptr()) }?;
-    pending.iter().try_for_each(Pending::record).map_err(Error::about(kernel.name()))
+    // Another thread may have begun a capture meanwhile. To wait for its stream makes it fail.
+    if must_run_now && driver::is_capturing(stream) {
+        let _ = driver::wait_for(stream);
+        return Err(captured(kernel));
+    }
+    pending.iter().try_for_each(|one| order.record(one)).map_err(Error::about(kernel.name()))
+}
+
+#[cold]
+fn captured(kernel: &Kernel) -> Error {
+    let reason = "the stream is being captured, and the graph could outlive the buffers. To promise \
+                  that it does not, give the launch `unsafe { launch.capturable() }`";
+    Error::invalid_launch(kernel.name(), reason.into())
 }

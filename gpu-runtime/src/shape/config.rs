@@ -18,6 +18,9 @@ pub struct Launch {
     pub(super) cluster: Option<Dim>,
     pub(super) cooperative: bool,
     pub(super) programmatic: bool,
+    /// Whether a safe launcher was given it.
+    pub(crate) is_safe: bool,
+    pub(crate) is_capturable: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,7 +63,15 @@ impl Launch {
 
     #[inline]
     fn over(extent: Extent) -> Self {
-        Self { extent, shared_memory: 0, cluster: None, cooperative: false, programmatic: false }
+        Self {
+            extent,
+            shared_memory: 0,
+            cluster: None,
+            cooperative: false,
+            programmatic: false,
+            is_safe: false,
+            is_capturable: false,
+        }
     }
 
     /// Gives each block this much dynamic shared memory. The opt-in past 48 KB is made for you.
@@ -95,10 +106,25 @@ impl Launch {
         self
     }
 
-    /// A safe kernel never waits for the one before it, so it must not start early.
+    /// Lets a safe launcher record the launch in a graph. Without this, it refuses a stream that is
+    /// being captured, since a graph runs after the borrows of its buffers have ended.
+    ///
+    /// # Safety
+    /// Whenever the graph runs, the launch's buffers still exist, and nothing outside the graph uses
+    /// them in a way that conflicts with it. In the capture, cudarc's own calls on those buffers are
+    /// on this stream, or are ordered against it with `join`.
+    #[must_use]
+    pub unsafe fn capturable(mut self) -> Self {
+        self.is_capturable = true;
+        self
+    }
+
+    /// What a safe launcher makes of it. Its kernel never waits for the one before it, so it must not
+    /// start early.
     #[doc(hidden)]
     #[inline]
     pub fn __in_order(mut self) -> Self {
+        self.is_safe = true;
         self.programmatic = false;
         self
     }

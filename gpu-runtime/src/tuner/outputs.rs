@@ -6,7 +6,7 @@ use cudarc::driver::{
     CudaSlice, CudaStream, CudaView, CudaViewMut, UnifiedSlice, UnifiedView, UnifiedViewMut,
 };
 
-use crate::driver;
+use crate::argument;
 use crate::error::Error;
 
 /// The buffers that a [`Tuner`](crate::Tuner)'s candidates write: a shared borrow of a cudarc buffer or view,
@@ -34,13 +34,11 @@ macro_rules! buffers {
             type Copies = CudaSlice<T>;
 
             fn __copy(&self, stream: &Arc<CudaStream>) -> Result<CudaSlice<T>, Error> {
-                // SAFETY: it is one of cudarc's own buffers.
-                unsafe { driver::duplicate(stream, *self) }
+                argument::duplicate(stream, *self)
             }
 
             fn __restore(&self, copy: &mut CudaSlice<T>, stream: &CudaStream) -> Result<(), Error> {
-                // SAFETY: as above.
-                unsafe { driver::overwrite(stream, *self, copy) }
+                argument::overwrite(stream, *self, copy)
             }
         }
     )*};

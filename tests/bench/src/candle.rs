@@ -29,6 +29,19 @@ pub fn edits(bench: &Bench) -> Result {
     machine_code(&work, "cubins", "nvcc")
 }
 
+/// The same edit, for the targets of the default list.
+pub fn default_list(bench: &Bench) -> Result {
+    let mut work = bench.corpus(CANDLE, 2)?;
+    work.archs = "75 80 86 89 90 100 120";
+    let quantized = work.keep_only("quantized.cu")?;
+    work.run("portable")?;
+    edit_kernel(&quantized, "mul_mat_q4_0(", "if (ncols_x < 0) return;")?;
+    let ours = work.run("portable")?;
+    let nvcc = work.run("nvcc-fatbins")?;
+    faster("one kernel edited in quantized.cu, the default list, 2 cores", ours, "nvcc", nvcc);
+    Ok(())
+}
+
 pub fn wide(bench: &Bench) -> Result {
     if bench.cores < 16 {
         println!("candle to cubins, 16 cores: not run, on {} cores", bench.cores);

@@ -21,11 +21,12 @@ type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 type Row = fn(&Bench) -> Result;
 
-const ROWS: [(&str, Row); 12] = [
+const ROWS: [(&str, Row); 13] = [
     ("small", generated::small),
     ("scaling", generated::scaling),
     ("cubins", candle::cubins),
     ("edits", candle::edits),
+    ("portable", candle::default_list),
     ("wide", candle::wide),
     ("fatbins", candle::fatbins),
     ("inference", inference::one_target),

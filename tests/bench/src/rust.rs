@@ -19,8 +19,8 @@ pub fn edits(bench: &Bench) -> Result {
     fs::copy(example.join("kernels/src/lib.rs"), &in_rust)?;
     fs::copy(example.join("cuda/five.cu"), &in_cuda)?;
     let manifest = format!(
-        "[package]\nname = 'five'\nedition = '2024'\n[dependencies]\ngpu-kernel.path = {:?}",
-        checkout.join("gpu-runtime/kernel")
+        "[package]\nname = 'five'\nedition = '2024'\n[dependencies]\ngpu-device.path = {:?}",
+        checkout.join("gpu-runtime/device")
     );
     fs::write(work.source("five/Cargo.toml"), manifest)?;
     time("five kernels in Rust, first build", work.run("rust")?, "nvcc", work.run("nvcc")?);

@@ -31,6 +31,7 @@ pub fn run(tool: &str) -> Result {
     let machine_code = task.archs.join("-real;") + "-real";
     match tool {
         "fatbins" => modules(&task, &archs, &[Format::Fatbin], Compiler::Auto),
+        "portable" => modules(&task, "portable", &[Format::Fatbin], Compiler::Auto),
         "nvrtc" => modules(&task, &archs, &[Format::Fatbin], Compiler::Nvrtc),
         "cubins" => modules(&task, &archs, &[Format::Cubin], Compiler::Auto),
         "both" => modules(&task, &machine_code, &[Format::Fatbin, Format::Cubin], Compiler::Auto),

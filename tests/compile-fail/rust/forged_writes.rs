@@ -2,7 +2,7 @@
 include!("../prelude.rs");
 
 struct Own;
-impl gpu_kernel::Writes for Own {}
+impl gpu_device::Writes for Own {}
 
 #[kernel]
 fn case() {}

@@ -3,5 +3,5 @@ include!("../prelude.rs");
 
 #[kernel]
 fn case(y: Disjoint<f32>) {
-    let _: Disjoint<f32, gpu_kernel::PerBlock> = y;
+    let _: Disjoint<f32, gpu_device::PerBlock> = y;
 }

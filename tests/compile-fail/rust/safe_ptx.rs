@@ -3,5 +3,5 @@ include!("../prelude.rs");
 
 #[kernel]
 fn case() {
-    gpu_kernel::ptx!("membar.gl;");
+    gpu_device::ptx!("membar.gl;");
 }

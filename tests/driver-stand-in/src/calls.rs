@@ -4,6 +4,8 @@
 pub type Handle = usize;
 
 /// A call that loaded something, queued work or ordered it. Queries and failures are left out.
+///
+/// A thread's own stream has a handle here that no other thread's has. See [`is_per_thread`].
 #[derive(Clone, Debug, PartialEq)]
 pub enum Call {
     /// `cuLibraryLoadData`, with the address of the image.
@@ -38,14 +40,21 @@ pub enum Call {
     SynchronizeContext,
     /// `cuMemAllocAsync`.
     Allocate {
+        /// The stream that the allocation is ordered on.
+        stream: Handle,
         /// The address that it gave.
         address: u64,
         /// How many bytes were asked for.
         size: usize,
     },
-    /// `cuMemFreeAsync`, with the address.
-    Free(u64),
-    /// `cuMemcpyHtoDAsync`, `cuMemcpyDtoHAsync`, or one side of `cuMemcpyDtoDAsync`.
+    /// `cuMemFreeAsync`.
+    Free {
+        /// The stream that it is ordered on.
+        stream: Handle,
+        /// The allocation's address.
+        address: u64,
+    },
+    /// `cuMemcpyHtoDAsync`, `cuMemcpyDtoHAsync`, `cuMemsetD8Async`, or one side of `cuMemcpyDtoDAsync`.
     Copy {
         /// The stream that the copy is ordered on.
         stream: Handle,
@@ -53,7 +62,17 @@ pub enum Call {
         address: u64,
         /// How many bytes were copied.
         size: usize,
+        /// Whether they were written, and not read.
+        is_write: bool,
     },
+}
+
+/// `CU_STREAM_PER_THREAD`, which is also the recorded handle for the first thread that uses it.
+pub const PER_THREAD_STREAM: Handle = 2;
+
+/// Whether a recorded handle is that of some thread's own stream.
+pub fn is_per_thread(stream: Handle) -> bool {
+    stream as u32 as Handle == PER_THREAD_STREAM
 }
 
 /// An attribute of a kernel that was raised.

@@ -15,7 +15,7 @@ pub mod status;
 
 use std::sync::{LazyLock, Mutex};
 
-pub use calls::{Attribute, Call, Handle, Launch, OptIn};
+pub use calls::{Attribute, Call, Handle, Launch, OptIn, PER_THREAD_STREAM, is_per_thread};
 pub use state::{Gpu, KernelFacts, State};
 
 /// The type of [`stand_in_state`], for the test that looks it up.

@@ -2,16 +2,22 @@
 
 use std::cell::Cell;
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
-use crate::calls::{Call, Handle, Launch};
+use crate::calls::{Call, Handle, Launch, PER_THREAD_STREAM};
 use crate::status::{self, Status};
 
-/// The null handle means a context's default stream, and this one a thread's own.
-const PER_THREAD_STREAM: Handle = 2;
+static THREADS: AtomicUsize = AtomicUsize::new(0);
 
 thread_local! {
     /// This thread's current context, or zero.
     pub(crate) static CURRENT_CONTEXT: Cell<Handle> = const { Cell::new(0) };
+    static OWN_STREAM: Handle = THREADS.fetch_add(1, Ordering::Relaxed) << 32 | PER_THREAD_STREAM;
+}
+
+/// The handle that is recorded for a stream.
+pub(crate) fn recorded(stream: Handle) -> Handle {
+    if stream == PER_THREAD_STREAM { OWN_STREAM.with(|own| *own) } else { stream }
 }
 
 /// One GPU. Its limits on grids and blocks are those of every real one.
@@ -63,6 +69,10 @@ pub struct State {
     pub version: i32,
     /// The GPUs, by ordinal.
     pub gpus: Vec<Gpu>,
+    /// Whether cudarc allocates and frees in a stream's order, as it does on most real GPUs.
+    pub has_memory_pools: bool,
+    /// `CU_LIMIT_STACK_SIZE`, in every context.
+    pub stack_limit: usize,
     /// Kernels by symbol. Any other symbol is a kernel with the default facts.
     pub kernels: HashMap<String, KernelFacts>,
     /// The size of each variable, by symbol. Any other symbol is not found.
@@ -79,13 +89,13 @@ pub struct State {
     pub(crate) handles_made: usize,
     pub(crate) contexts: HashMap<Handle, Context>,
     pub(crate) streams: HashMap<Handle, Stream>,
-    /// Each event, and whether its last record was inside a capture.
-    pub(crate) events: HashMap<Handle, bool>,
+    /// Each event, and the capture that its last record was in.
+    pub(crate) events: HashMap<Handle, Option<u64>>,
     /// The time of the launches so far, and what it was at each event's last record.
     pub(crate) clock: f64,
     pub(crate) event_times: HashMap<Handle, f64>,
-    /// The streams that are being captured, each with its context.
-    pub(crate) captures: Vec<(Handle, Handle)>,
+    /// The ID of the capture that each stream is in, by its recorded handle.
+    pub(crate) captures: HashMap<Handle, u64>,
     /// The address of each library's image.
     pub(crate) libraries: HashMap<Handle, usize>,
     pub(crate) loaded_kernels: HashMap<Handle, Kernel>,
@@ -165,9 +175,13 @@ impl State {
         Ok(stream.context)
     }
 
-    pub(crate) fn is_capturing(&self, stream: Handle) -> Result<bool, Status> {
-        let context = self.context_of_stream(stream)?;
-        Ok(self.captures.contains(&(stream, context)))
+    pub(crate) fn capture_of(&self, stream: Handle) -> Result<Option<u64>, Status> {
+        self.context_of_stream(stream)?;
+        // The default stream waits for each thread's own.
+        if stream == 0 && self.captures.keys().any(|captured| crate::is_per_thread(*captured)) {
+            return Err(status::STREAM_CAPTURE_IMPLICIT);
+        }
+        Ok(self.captures.get(&recorded(stream)).copied())
     }
 
     /// The kernel behind a function, which must be one of the current context.
@@ -208,6 +222,6 @@ impl State {
             let end = allocation.address + allocation.size as u64;
             allocation.address <= address && address + size as u64 <= end
         };
-        self.allocations.iter().find(holds_them).ok_or(status::INVALID_VALUE)
+        self.allocations.iter().rfind(holds_them).ok_or(status::INVALID_VALUE)
     }
 }

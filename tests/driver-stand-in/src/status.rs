@@ -24,5 +24,6 @@ pub const NOT_FOUND: Status = 500;
 pub const ILLEGAL_ADDRESS: Status = 700;
 pub const SYSTEM_DRIVER_MISMATCH: Status = 803;
 pub const STREAM_CAPTURE_ISOLATION: Status = 905;
+pub const STREAM_CAPTURE_IMPLICIT: Status = 906;
 pub const CAPTURED_EVENT: Status = 907;
 pub const INVALID_CLUSTER_SIZE: Status = 912;

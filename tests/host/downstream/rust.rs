@@ -5,23 +5,23 @@ use std::fs;
 use gpu_build_tests::harness::assert_has;
 
 use super::{Crate, compile_fail, tests_dir};
-use crate::rust::gpu_kernel;
+use crate::rust::gpu_device;
 
 fn first_steps() -> Crate {
     let downstream = Crate::new("2024", "gpu-runtime", "");
     let project = &downstream.project;
-    let gpu_kernel = format!("[dependencies]\ngpu-kernel.path = {:?}\n", gpu_kernel());
+    let gpu_device = format!("[dependencies]\ngpu-device.path = {:?}\n", gpu_device());
     let host = fs::read_to_string(project.root.join("Cargo.toml")).unwrap();
-    let host = host.replace("[dependencies]", &format!("{gpu_kernel}my-kernels.path = 'kernels'"));
+    let host = host.replace("[dependencies]", &format!("{gpu_device}my-kernels.path = 'kernels'"));
     project.write("Cargo.toml", host + "\ngpu-build.features = ['llvm']");
     let package = "[package]\nname = 'my-kernels'\nedition = '2024'";
-    project.write("kernels/Cargo.toml", format!("{package}\n{gpu_kernel}"));
+    project.write("kernels/Cargo.toml", format!("{package}\n{gpu_device}"));
     let page = fs::read_to_string(tests_dir().join("../docs/rust.md")).unwrap();
     downstream.write_snippets(&page);
     downstream
 }
 
-/// The steps share a crate, since its first build compiles gpu-kernel and its macros.
+/// The steps share a crate, since its first build compiles gpu-device and its macros.
 #[test]
 #[cfg_attr(not(has_rust), ignore = "needs LLVM")]
 fn the_page_builds_and_unsound_code_fails_as_its_snapshots_say() {

@@ -9,7 +9,7 @@ use crate::project::{Built, Project};
 
 /// The same test before and after a barrier tempts an optimiser to copy it into both branches.
 const TRAPS: &str = "
-use gpu_kernel::atomic::{Atomic, Ordering::*, System};
+use gpu_device::atomic::{Atomic, Ordering::*, System};
 
 fn between(y: &mut u32, is_odd: bool, wait: impl Fn()) {
     if is_odd { *y += 1 }

@@ -41,7 +41,7 @@ fn what_a_gpu_cannot_run(project: &Project) {
         "calls k::helper\n",
         "calls k::grow\n",
         "k/src/lib.rs:6: the kernel `prints` does input or output",
-        "gpu_kernel::println!",
+        "gpu_device::println!",
         "k/src/lib.rs:7: the kernel `spawns` uses the host's threads",
         "k/src/lib.rs:8: the kernel `waits` needs the operating system",
         "k/src/lib.rs:9: the kernel `assembles` uses instructions of the host's processor",
@@ -130,7 +130,7 @@ fn wrong_settings_are_refused_before_anything_is_compiled() {
     let cases: [(&[&str], &str); 8] = [
         (&["rust_crate=nowhere"], "has no Cargo.toml"),
         (&["rust_crate=."], "it is this crate"),
-        (&["rust_crate=plain"], "does not depend on gpu-kernel"),
+        (&["rust_crate=plain"], "does not depend on gpu-device"),
         (&["rust_crate=broken"], "broken/Cargo.toml"),
         (&["rust_crate=k", "file=k.cu"], "a module by itself"),
         (&["rust_crate=k", "libnvvm="], "libNVVM cannot read"),

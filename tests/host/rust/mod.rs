@@ -1,11 +1,12 @@
 //! Crates of kernels in Rust.
 //!
-//! A project's first build compiles gpu-kernel and its macros. So each test is a list of steps that
+//! A project's first build compiles gpu-device and its macros. So each test is a list of steps that
 //! share one project.
 
 mod bundles;
 mod code;
 mod errors;
+mod outer_cargo;
 mod rebuilds;
 
 use std::fs;
@@ -24,19 +25,19 @@ fn checkout() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
 }
 
-pub fn gpu_kernel() -> PathBuf {
-    checkout().join("gpu-runtime/kernel")
+pub fn gpu_device() -> PathBuf {
+    checkout().join("gpu-runtime/device")
 }
 
 impl Project {
     /// A host that depends on the crate `k` in its folder. `more` ends that crate's manifest, whose
     /// last table is that of its dependencies.
-    fn with_kernel_crate(more: &str) -> Self {
+    pub fn with_kernel_crate(more: &str) -> Self {
         let project = Self::named("a host");
         let package = |name| format!("[package]\nname = '{name}'\nedition = '2024'\n");
         let host = format!("{}[workspace]\n[dependencies]\nk.path = 'k'\n", package("a-crate"));
         let kernels =
-            format!("{}[dependencies]\ngpu-kernel.path = {:?}\n{more}", package("k"), gpu_kernel());
+            format!("{}[dependencies]\ngpu-device.path = {:?}\n{more}", package("k"), gpu_device());
         project.write("Cargo.toml", host).write("src/lib.rs", "");
         project.write("k/Cargo.toml", kernels).kernels(SAXPY);
         project.write("Cargo.lock", fs::read(checkout().join("Cargo.lock")).unwrap());
@@ -44,7 +45,7 @@ impl Project {
     }
 
     /// Makes the lock file the host's own, as Cargo has done by the time that it runs a build script.
-    fn resolve(&self) -> &Self {
+    pub fn resolve(&self) -> &Self {
         let mut cargo = self.program(env!("CARGO"));
         let output = cargo.args(["update", "--workspace", "--offline"]).output().unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
@@ -52,8 +53,8 @@ impl Project {
     }
 
     /// Replaces the crate's source. The code starts in its second line.
-    fn kernels(&self, code: &str) -> &Self {
-        self.write("k/src/lib.rs", format!("use gpu_kernel::*;\n{code}"))
+    pub fn kernels(&self, code: &str) -> &Self {
+        self.write("k/src/lib.rs", format!("use gpu_device::*;\n{code}"))
     }
 }
 

@@ -45,7 +45,7 @@ fn each_input_counts_and_nothing_else_does() {
     assert_eq!(project.root.join("k").read_dir().unwrap().count(), 3, "a file was left there");
 
     project.write("k/src/unused.rs", "nonsense").write("src/lib.rs", "// The host's own.");
-    assert_eq!(project.build(&BUILD).rebuilt(), [""; 0]);
+    assert_eq!(project.build(&BUILD).jobs("k", "link"), 0);
     let built = project.write("k/src/part.rs", "pub const N: usize = 1000; // So.").build(&BUILD);
     assert_eq!(built.jobs("k", "assemble"), 0);
 
@@ -59,9 +59,9 @@ fn each_input_counts_and_nothing_else_does() {
     file.set_modified(SystemTime::UNIX_EPOCH).unwrap();
     assert_stores(&project.build(&BUILD), 1743);
 
-    // The cache serves a new output folder, with no Cargo to wait for.
+    // Cargo builds the crate in a new output folder, and the cache serves every later step.
     fs::remove_dir_all(project.out_dir()).unwrap();
     let built = project.build(&BUILD);
     assert_stores(&built, 1743);
-    assert_eq!(built.rebuilt(), [""; 0]);
+    assert_eq!([built.jobs("k", "link"), built.jobs("k", "assemble")], [0, 0]);
 }

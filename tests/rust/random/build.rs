@@ -30,7 +30,7 @@ fn list<T>(items: impl IntoIterator<Item = T>, mut text: impl FnMut(T) -> String
 impl Type {
     fn random(rng: &mut Rng, earlier: &[Self]) -> Self {
         let ty = match rng.u32(..14) {
-            0 => Self::Float(["f32", "f64", "gpu_kernel::f16", "gpu_kernel::bf16"][rng.usize(..4)]),
+            0 => Self::Float(["f32", "f64", "gpu_device::f16", "gpu_device::bf16"][rng.usize(..4)]),
             1 => Self::Bool,
             2 => Self::Char,
             3 => Self::NonZero,

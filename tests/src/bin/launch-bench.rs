@@ -57,6 +57,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let context = gpu_runtime::context(0)?;
     println!("{}: the median of {ROUNDS} batches of {BATCH} launches", context.name()?);
     compare("one stream", &[context.default_stream()])?;
+    #[cfg(has_rust)]
+    safe::compare()?;
     let two_streams = [context.new_stream()?, context.new_stream()?];
     compare("two streams (the raw call does not order them)", &two_streams)
 }
@@ -165,5 +167,58 @@ fn print_rows(title: &str, rows: &[Row; WAYS]) {
             "  {name:<20} {nanoseconds:>6} ns  {to_raw:.3} × raw  {to_builder:.3} × builder  \
              {allocations} allocations"
         );
+    }
+}
+
+#[cfg(has_rust)]
+mod safe {
+    use std::time::Instant;
+
+    use gpu_build_tests::allocations;
+    use gpu_build_tests::rust::features::slow::copy;
+    use gpu_runtime::cudarc::driver::CudaContext;
+    use gpu_runtime::{Launch, Ptr};
+
+    use super::{BATCH, ROUNDS, Row, Way, launch_raw};
+
+    /// A safe launcher on the default stream, with cudarc's events and without.
+    pub fn compare() -> Result<(), Box<dyn std::error::Error>> {
+        for has_events in [true, false] {
+            let context = CudaContext::new(0)?;
+            if !has_events {
+                // SAFETY: this context value has one stream.
+                unsafe { context.disable_event_tracking() };
+            }
+            let stream = context.default_stream();
+            let (x, mut y) = (stream.alloc_zeros::<u32>(32)?, stream.alloc_zeros::<u32>(32)?);
+            let function = copy::KERNEL.function(&context)?;
+            let mut values = [0, Ptr::of(&x).address(), 32, Ptr::of(&y).address(), 32];
+            let mut slots = values.each_mut().map(|value| std::ptr::from_mut(value).cast());
+            let mut rows = [Row::new(Way::Raw, "raw"), Row::new(Way::Typed, "safe launcher")];
+            for round in 0..2 * ROUNDS {
+                let row = &mut rows[round % 2];
+                context.synchronize()?;
+                let (before, start) = (allocations::so_far(), Instant::now());
+                for _ in 0..BATCH {
+                    match row.way {
+                        // SAFETY: the slots have what the launcher passes.
+                        Way::Raw => unsafe { launch_raw(function, &stream, &mut slots) }?,
+                        _ => copy(&stream, Launch::for_len(32), 0, &x, &mut y)?,
+                    }
+                }
+                row.times.push(start.elapsed() / BATCH);
+                row.allocations = (allocations::so_far() - before) / u64::from(BATCH);
+            }
+            let [raw, safe] = rows;
+            println!(
+                "one stream, event tracking {}\n  {:<20} {:>6} ns  {:.3} × raw  {} allocations",
+                if has_events { "on" } else { "off" },
+                safe.name,
+                safe.median().as_nanos(),
+                safe.median().div_duration_f64(raw.median()),
+                safe.allocations
+            );
+        }
+        Ok(())
     }
 }

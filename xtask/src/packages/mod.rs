@@ -18,7 +18,7 @@ const PARTS: [&str; 6] = [
     "gpu-build-services",
 ];
 
-const RUST_PARTS: [&str; 2] = ["gpu-kernel-macros", "gpu-kernel"];
+const RUST_PARTS: [&str; 2] = ["gpu-device-macros", "gpu-device"];
 
 /// Those of candle-core, and those of a program that pins a release and loads at run time.
 const USERS_CUDARC_FEATURES: [&str; 2] = [
@@ -136,7 +136,7 @@ impl App {
     /// The `[patch]` table that leads Cargo to the unpacked parts.
     fn patch(&self) -> String {
         let mut table = "[patch.crates-io]\n".to_owned();
-        for part in PARTS {
+        for part in [&PARTS[..], &RUST_PARTS, &["gpu-runtime"]].concat() {
             table += &format!("{part}.path = {:?}\n", self.unpacked(part));
         }
         table

@@ -13,7 +13,7 @@ const SCRIPT: &str = r#"fn main() -> Result<(), gpu_build::Error> {
     gpu_build::Build::new().archs("90").module("k", |m| m.rust_crate("kernels")).compile().map(drop)
 }"#;
 const KERNELS: &str = "#[derive(Clone, Copy)] pub struct Shared(pub u8);
-    #[gpu_kernel::kernel] pub fn apply(_shared: Shared) {}";
+    #[gpu_device::kernel] pub fn apply(_shared: Shared) {}";
 
 pub fn use_kernels_in_rust(app: &App) -> Result {
     let host = app.outside.path().join("host");
@@ -52,7 +52,7 @@ fn write_workspace(host: &Path, app: &App) -> Result {
          [build-dependencies]\ngpu-build = {{ version = '0.1', features = ['llvm'] }}",
         package("host")
     );
-    let kernels = format!("{}\n[dependencies]\ngpu-kernel = '0.1'", package("its-kernels"));
+    let kernels = format!("{}\n[dependencies]\ngpu-device = '0.1'", package("its-kernels"));
     let files = [
         // It stands in for a registry that has the project's crates.
         ("../.cargo/config.toml", &*patch),

@@ -4,7 +4,7 @@
 mod scene;
 
 pub use glam::{Vec3, vec3};
-use gpu_kernel::{Disjoint2, kernel};
+use gpu_device::{Disjoint2, kernel};
 pub use scene::{Material, Sphere, View};
 
 /// Draws the spheres into an image of red, green and blue bytes.

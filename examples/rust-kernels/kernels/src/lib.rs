@@ -1,10 +1,10 @@
 //! Five common kernels, with no `unsafe`.
 #![forbid(unsafe_code)]
 
-use gpu_kernel::atomic::{Atomic, Ordering};
-use gpu_kernel::thread::{self, strided};
-use gpu_kernel::{Disjoint, Disjoint2, PerBlock, RowPerWarp, Shared, SharedAtomics};
-use gpu_kernel::{barrier, kernel, publish, warp};
+use gpu_device::atomic::{Atomic, Ordering};
+use gpu_device::thread::{self, strided};
+use gpu_device::{Disjoint, Disjoint2, PerBlock, RowPerWarp, Shared, SharedAtomics};
+use gpu_device::{barrier, kernel, publish, warp};
 
 /// Adds `a * x` to `y`.
 #[kernel]

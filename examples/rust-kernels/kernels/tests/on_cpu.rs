@@ -1,7 +1,7 @@
 //! The kernels run under `cargo test`, with no GPU.
 
 use five_kernels::{BLOCK, ROWS, TILE, histogram, matmul, saxpy, softmax, sum};
-use gpu_kernel::cpu::{Launch, launch};
+use gpu_device::cpu::{Launch, launch};
 
 #[test]
 fn saxpy_stops_at_the_end_of_y() {

@@ -124,12 +124,17 @@ impl<'a> Cicc<'a> {
             scratch.write(MODULE_ID, module_id)?;
         }
         let finished = if self.has_paths() {
-            services::process::run(&mut self.command_in_root(scratch))?
+            services.run_step(&mut self.command_in_root(scratch), scratch)?
         } else {
             let mut command = self.invocation.command();
             let is_whole = || scratch.read_code(PTX).is_ok() && scratch.read(LOWERED).is_ok();
             let tools = self.settings()?.digest();
-            services.wrapper.run(command.current_dir(scratch.path()), tools, &is_whole)?
+            services.run_shared_step(
+                command.current_dir(scratch.path()),
+                tools,
+                &is_whole,
+                scratch,
+            )?
         };
         let mut said = self.nvcc.check(&self.nvcc.ran(finished, scratch), Some(self.arch))?;
         if unit.options.is_verbose {

@@ -14,9 +14,9 @@ use model::target::Target;
 use services::cache::{Entry, Key, Reading};
 use services::env::Env;
 use services::jobs::Stage;
-use services::process;
 use services::scratch::Scratch;
-use services::toolkit::{programs, variables};
+use services::toolkit::{installed_folders, programs, variables};
+use services::trace::Trace;
 
 use super::reading::{Run, without_scratch};
 use super::{llvm, messages, wrapper};
@@ -49,7 +49,7 @@ pub(crate) fn to_bitcode(
         hip,
     };
     let key = Key::new("hip")
-        .with_program(&clang.program)
+        .with(&services.toolkit.identity_of(&clang.program).here)
         .with(&clang.arguments)
         .with(&clang.head)
         .with(&clang.tail)
@@ -86,6 +86,7 @@ struct Ran {
     output: Vec<u8>,
     searched: Vec<PathBuf>,
     warnings: Vec<String>,
+    trace: Option<Trace>,
 }
 
 impl Clang<'_> {
@@ -94,8 +95,9 @@ impl Clang<'_> {
             let started = SystemTime::now();
             let ran = self.run(&["-E", "-Xclang", "-v"], scratch)?;
             let text = without_scratch(&ran.output, scratch);
-            let run =
-                Run { started, text: &text, folders: &ran.searched, toolkit_roots: &[&self.hip] };
+            let installed = &installed_folders(&[&self.hip]);
+            let trace = ran.trace.as_ref();
+            let run = Run { started, text: &text, folders: &ran.searched, installed, trace };
             run.record(self.unit, self.services.env)
         })
     }
@@ -105,6 +107,7 @@ impl Clang<'_> {
         let job = self.unit.job(Some(self.target.clone()), Stage::Compile);
         let ran =
             self.services.runner.run(job, |scratch| self.run(&["-emit-llvm", "-c"], scratch))?;
+        self.services.add_hidden_inputs(ran.trace.as_ref(), &reading.inputs, reading.started);
         Ok((Entry::new(ran.warnings, ran.output), reading))
     }
 
@@ -114,7 +117,7 @@ impl Clang<'_> {
         command.args(&self.arguments).args(mode);
         command.arg(format!("-ffile-prefix-map={}=", scratch.path().display()));
         command.args(["-o", "-"]).arg(scratch.write("unit.hip", &self.tail)?);
-        let finished = process::run(&mut command)?;
+        let (finished, trace) = self.services.tracer.run(&mut command, scratch)?;
         let verbose = Verbose::read(&finished.stderr);
         let text = messages::tidy(&verbose.messages, scratch.path(), &self.services.env.root);
         if !finished.status.success() {
@@ -125,6 +128,7 @@ impl Clang<'_> {
             output: finished.stdout,
             searched: verbose.folders,
             warnings: messages::warnings(&text),
+            trace,
         })
     }
 }

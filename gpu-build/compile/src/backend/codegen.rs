@@ -166,7 +166,8 @@ impl Generator<'_> {
                 _ => unit.refusal(Some(target.clone()), failure.message),
             }
         };
-        let key = services.cache.with_own_code(llvm.identity().key("llvm")).with(request);
+        let key =
+            services.cache.with_own_code(llvm.identity().key("llvm", services.cache)).with(request);
         let entry = services.cache.pure(key, || {
             // Should LLVM crash, Cargo shows this.
             eprintln!("LLVM is compiling {} for {target}", unit.source.path.display());

@@ -7,7 +7,6 @@ use model::error::Result;
 use model::options::{CompileOptions, DebugInfo};
 use services::cache::{Entry, Key};
 use services::jobs::{Cost, Job, Stage};
-use services::process;
 use services::scratch::Scratch;
 use services::toolkit::shared_library::Library;
 use services::toolkit::{Tool, Toolkit};
@@ -60,8 +59,9 @@ pub(crate) fn pack(
     key = key.with(&contents.options).with(&contents.for_driver);
     let mut library = None;
     if unit.options.nvfatbin {
-        key =
-            key.with_program(library.insert(toolkit.find_library("nvfatbin", "nvidia-nvfatbin")?));
+        let path = library.insert(toolkit.find_library("nvfatbin", "nvidia-nvfatbin")?);
+        services.env.watch_file(path);
+        key = key.with(&services.cache.digest_of(path));
     }
 
     // Packing a byte takes far less time than assembling it.
@@ -70,7 +70,7 @@ pub(crate) fn pack(
     let entry = services.cache.pure(key, || {
         let bytes = services.runner.run(job, |scratch| match &library {
             Some(path) => nvfatbin::pack(Library::open(path)?, &contents, unit),
-            None => run_program(toolkit, &contents, unit, scratch),
+            None => run_program(&contents, unit, services, scratch),
         })?;
         Ok(Entry::new((), bytes))
     })?;
@@ -78,12 +78,12 @@ pub(crate) fn pack(
 }
 
 fn run_program(
-    toolkit: &Toolkit,
     contents: &Contents,
     unit: Unit,
+    services: Services,
     scratch: &Scratch,
 ) -> Result<Vec<u8>> {
-    let mut command = Command::new(&toolkit.fatbinary);
+    let mut command = Command::new(&services.cuda()?.fatbinary);
     command.current_dir(scratch.path()).arg("--create=out.fatbin").args(&contents.options);
     // `gpu-build inspect` and cuobjdump show this name. The tool would split it at a comma, and read quotes.
     let is_special = |c: char| !c.is_ascii_alphanumeric() && !"_:-".contains(c);
@@ -96,7 +96,7 @@ fn run_program(
         let kind = if member.is_ptx { "ptx" } else { "elf" };
         command.arg(format!("--image3=kind={kind},sm={},file={index}.in", member.arch));
     }
-    let finished = process::run(&mut command)?;
+    let finished = services.run_step(&mut command, scratch)?;
     if !finished.status.success() {
         return Err(messages::failure(unit, None, "fatbinary", &finished, finished.stderr.clone()));
     }

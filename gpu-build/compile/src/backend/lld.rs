@@ -22,7 +22,8 @@ pub(crate) fn link(
 ) -> Result<Blob> {
     let lld = programs::lld(services.env)?;
     let job = unit.job(Some(target.clone()), Stage::Assemble);
-    let entry = services.cache.pure(Key::new("hsaco").with_program(&lld).with(&objects), || {
+    let key = Key::new("hsaco").with(&services.cache.digest_of(&lld)).with(&objects);
+    let entry = services.cache.pure(key, || {
         services.runner.run(job, |scratch| {
             let mut command = Command::new(&lld);
             command.current_dir(scratch.path()).args(["-flavor", "gnu", "-shared"]);

@@ -10,7 +10,6 @@ use model::options::DebugInfo;
 use model::target::{Arch, Target};
 use services::cache::{Entry, Key};
 use services::jobs::{Cost, Job, Stage};
-use services::process;
 use services::scratch::Scratch;
 use services::toolkit::Toolkit;
 
@@ -65,7 +64,7 @@ impl Linking<'_> {
         key = key.with(&self.arch).with(&self.mode).with(&self.inputs);
         for tool in library.iter().chain([&program]) {
             services.env.watch_file(tool);
-            key = key.with_program(tool);
+            key = key.with(&services.cache.digest_of(tool));
         }
         let cost = Cost(self.inputs.iter().map(|(_, bytes)| bytes.len() as u64).sum());
         let job = Job { cost, ..self.unit.job(Some(Target::Nvidia(self.arch)), Stage::Link) };
@@ -76,7 +75,7 @@ impl Linking<'_> {
                 command.current_dir(scratch.path());
                 command.arg(format!("--arch=sm_{}", self.arch)).args(&options);
                 self.add_inputs(&mut command, library.as_deref(), toolkit, scratch)?;
-                self.finish(&mut command, scratch)
+                self.finish(&mut command, services, scratch)
             })
         })
     }
@@ -107,8 +106,13 @@ impl Linking<'_> {
         Ok(())
     }
 
-    fn finish(&self, command: &mut Command, scratch: &Scratch) -> Result<Entry<Said>> {
-        let finished = process::run(command.args(["-o", "linked"]))?;
+    fn finish(
+        &self,
+        command: &mut Command,
+        services: Services,
+        scratch: &Scratch,
+    ) -> Result<Entry<Said>> {
+        let finished = services.run_step(command.args(["-o", "linked"]), scratch)?;
         let mut text = with_cpp_names(&finished.stderr);
         for (index, (source, _)) in self.inputs.iter().enumerate() {
             text = text.replace(&self.input_name(index), &source.to_string_lossy());

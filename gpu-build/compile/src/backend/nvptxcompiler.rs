@@ -32,7 +32,7 @@ pub(super) fn open(unit: Unit, services: Services) -> Result<Library> {
     static LINKING: Mutex<()> = Mutex::new(());
     let archive = archive(services.cuda()?)?;
     let _one_at_a_time = lock(&LINKING);
-    let key = Key::new("nvptxcompiler").with_program(&archive);
+    let key = Key::new("nvptxcompiler").with(&services.cache.digest_of(&archive));
     let shared = services.out_dir.path.join(format!("nvptxcompiler-{}.so", key.digest()));
     if !shared.exists() {
         let entry = services.cache.pure(key, || {

@@ -28,7 +28,7 @@ pub(super) fn generate(
     services.env.watch_file(&path);
     let options = options(request, own);
     let key = Key::new("libnvvm")
-        .with_program(&path)
+        .with(&services.cache.digest_of(&path))
         .with(&toolkit.identity)
         .with(request)
         .with(&options);

@@ -21,7 +21,7 @@ const OLDEST: Tenths = 84;
 /// has the chip, and then refuses the instructions that came later.
 pub(super) fn feature(unit: Unit, llvm: &dyn Llvm, services: Services) -> Result<String> {
     let toolkit = services.cuda()?;
-    let key = llvm.identity().key("PTX version").with(&toolkit.identity);
+    let key = llvm.identity().key("PTX version", services.cache).with(&toolkit.identity);
     services.cache.derived(key, || {
         services.runner.run(unit.job(None, Stage::Compile), |scratch| {
             // Before CUDA 13 ptxas has no option for this, but it says so when it refuses a file.

@@ -1,20 +1,18 @@
 //! Makes the cache's record of one run of a preprocessor, from what it wrote.
 
-use std::collections::BTreeSet;
-use std::path::{Component, Path, PathBuf};
+use std::path::PathBuf;
 use std::time::SystemTime;
 
 use formats::preprocessor;
 use model::digest::Digest;
 use model::error::Result;
 use model::inputs::Inputs;
-use model::macros::Macros;
 use model::options::CompileOptions;
-use model::paths::folder_of;
 use services::cache::Reading;
 use services::env::Env;
 use services::files;
 use services::scratch::Scratch;
+use services::trace::{Trace, is_system};
 
 use crate::unit::Unit;
 
@@ -33,8 +31,9 @@ pub(crate) struct Run<'a> {
     pub text: &'a [u8],
     /// The folders that it said it searches.
     pub folders: &'a [PathBuf],
-    /// The installs whose headers are not the user's.
-    pub toolkit_roots: &'a [&'a Path],
+    /// The folders of the toolkit, whose headers are not the user's.
+    pub installed: &'a [PathBuf],
+    pub trace: Option<&'a Trace>,
 }
 
 impl Run<'_> {
@@ -45,28 +44,40 @@ impl Run<'_> {
         let are_all_known = !entered.is_empty()
             && !entered.iter().any(|path| path.to_string_lossy().contains('\u{fffd}'));
 
-        let mut inputs = Inputs::default();
-        for folder in self.search_list(unit.options, env) {
-            inputs.searched.insert(env.shorten(&folder));
-        }
+        let mut inputs =
+            self.trace.map(|trace| trace.inputs(self.installed, env)).unwrap_or_default();
+        // A preprocessor that is linked statically, or runs elsewhere, leaves no trace.
+        let is_complete = self.trace.is_some_and(|trace| trace.is_readable)
+            && inputs.others.contains(&unit.source.path);
         inputs.own.insert(unit.source.path.clone());
-        let system_folders = self.system_folders();
         // A marker may also have a name that `#line` gave, or one such as `<built-in>`.
         for path in entered.into_iter().filter(|path| path.is_file()) {
-            let is_system = system_folders.iter().any(|folder| path.starts_with(folder));
-            if is_system && path != unit.source.path {
+            if is_system(&path, self.installed) && path != unit.source.path {
                 inputs.system.insert(path);
             } else {
                 inputs.own.insert(env.shorten(&path));
             }
         }
-        add_named_places(&mut inputs, &unit.options.macros, &system_folders)?;
+        for file in &inputs.own {
+            files::check_encoding(file, &files::read(file)?)?;
+        }
         inputs.own.extend(unit.options.options_files.iter().filter(|path| path.is_file()).cloned());
+        let Inputs { own, system, others, .. } = &mut inputs;
+        others.retain(|path| !own.contains(path) && !system.contains(path));
+
+        for folder in self.search_list(unit.options, env) {
+            inputs.searched.insert(env.shorten(&folder));
+        }
+        if !is_complete {
+            // Macros can name a header anywhere, so Cargo watches the whole crate.
+            inputs.searched.extend(inputs.own_folders().into_iter().chain([".".into()]));
+        }
         Ok(Reading {
             inputs,
             text: Digest::of(self.text),
             started: self.started,
             is_repeatable: are_all_known && !preprocessor::tells_the_time(&text),
+            is_complete,
         })
     }
 
@@ -78,78 +89,4 @@ impl Run<'_> {
         }
         folders
     }
-
-    /// The folders below which a header is not the user's.
-    fn system_folders(&self) -> Vec<PathBuf> {
-        let mut folders = vec!["/usr/include".into(), "/usr/lib".into(), "/nix/store".into()];
-        for root in self.toolkit_roots {
-            for name in ["bin", "include", "targets", "llvm"] {
-                folders.push(root.join(name));
-            }
-        }
-        folders
-    }
-}
-
-/// Adds what line markers and folder listings cannot show, for the names that are written out in
-/// the user's files. One is a header outside every searched folder, such as `../config.h`, that
-/// does not exist yet. The other is a header that `#pragma once` skipped as a copy of another.
-fn add_named_places(inputs: &mut Inputs, macros: &Macros, system: &[PathBuf]) -> Result<()> {
-    // A copy has the length of a file that was read.
-    let lengths: Vec<_> =
-        inputs.files().filter_map(|path| Some(path.metadata().ok()?.len())).collect();
-    for (name, path) in named_places(inputs, macros, system)? {
-        let path = path.strip_prefix(".").unwrap_or(&path);
-        match path.metadata() {
-            Ok(file) => {
-                let may_be_a_copy = file.is_file() && lengths.contains(&file.len());
-                if may_be_a_copy && !inputs.system.contains(path) {
-                    inputs.own.insert(path.to_owned());
-                }
-            }
-            Err(_) if is_beyond_listings(Path::new(&name)) => {
-                inputs.absent.insert(path.to_owned());
-            }
-            Err(_) => {}
-        }
-    }
-    Ok(())
-}
-
-/// Each name that is written in one of the user's files, with each path where it would be looked for.
-fn named_places(
-    inputs: &Inputs,
-    macros: &Macros,
-    system: &[PathBuf],
-) -> Result<Vec<(String, PathBuf)>> {
-    let macros = macros.directives();
-    let mut all_names = BTreeSet::new();
-    let mut places = Vec::new();
-    for file in &inputs.own {
-        let bytes = files::read(file)?;
-        files::check_encoding(file, &bytes)?;
-        let text = format!("{macros}{}", String::from_utf8_lossy(&bytes));
-        for name in preprocessor::possible_header_names(&text) {
-            places.push((name.to_owned(), folder_of(file).join(name)));
-            all_names.insert(name.to_owned());
-        }
-    }
-    for folder in &inputs.searched {
-        if system.iter().any(|system| folder.starts_with(system)) {
-            continue;
-        }
-        for name in &all_names {
-            places.push((name.clone(), folder.join(name)));
-        }
-    }
-    Ok(places)
-}
-
-/// Listings go down from a folder, and pass over hidden names and Cargo's output.
-fn is_beyond_listings(name: &Path) -> bool {
-    name.components().any(|part| match part {
-        Component::Normal(part) => part.as_encoded_bytes().starts_with(b".") || part == "target",
-        Component::CurDir => false,
-        _ => true,
-    })
 }

@@ -46,6 +46,9 @@ pub fn link(library: &Archive, folder: &Path, env: &Env) -> Result<()> {
     let mut build = cc::Build::new();
     build.cpp(true).out_dir(folder).host(&env.host_triple()).target(&env.target_triple());
     build.opt_level(0).debug(false).cargo_metadata(env.is_build_script());
+    // The linker takes a function from the first archive that has it, so one crate could call
+    // another's. With every object linked, two that define one name are an error.
+    build.link_lib_modifier("+whole-archive");
     let failure = |cause: cc::Error| {
         error::setting(format!("library({name:?})"), format!("it could not be archived: {cause}"))
     };

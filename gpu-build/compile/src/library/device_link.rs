@@ -5,6 +5,7 @@ use std::process::Command;
 use formats::dry_run::DryRun;
 use model::digest::Blob;
 use model::error::Result;
+use model::inputs::Inputs;
 use model::options::Link;
 use services::cache::{Entry, Key};
 use services::jobs::Stage;
@@ -21,9 +22,11 @@ pub(super) fn link(nvcc: &Nvcc, objects: &[Blob]) -> Result<Blob> {
     options.extend(arguments::gencodes(&unit.targets.built_for_nvidia()));
     let toolkit = services.cuda()?;
     let runtime = toolkit.device_runtime()?;
+    let nvlink = toolkit.program("nvlink")?;
+    services.env.watch_file(&nvlink);
     let key = Key::new("device link")
-        .with_program(&runtime)
-        .with_program(&toolkit.program("nvlink")?)
+        .with(&services.cache.digest_of(&runtime))
+        .with(&services.cache.digest_of(&nvlink))
         .with(&nvcc.identity)
         .with(&options)
         .with(&objects)
@@ -45,9 +48,10 @@ pub(super) fn link(nvcc: &Nvcc, objects: &[Blob]) -> Result<Blob> {
         let ran = if is_optimised && cfg!(unix) {
             run_with_own_libnvvm(nvcc, &mut command, scratch)?
         } else {
-            nvcc.run(&mut command, scratch)?
+            nvcc.run_traced(&mut command, scratch)?
         };
         nvcc.check(&ran, None)?;
+        nvcc.add_hidden_inputs(&ran, &Inputs::default());
         Ok(Entry::new((), scratch.read_code(OUTPUT)?))
     };
     Ok(services.cache.pure(key, || services.runner.run(unit.job(None, Stage::Link), link))?.blob)

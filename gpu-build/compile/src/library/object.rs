@@ -165,12 +165,13 @@ impl<'a> Object<'a> {
             let mut command = self.command(targets, scratch)?;
             command.arg("-c").arg(format!("--threads={}", more_slots.threads()));
             arguments::write_into(scratch, &mut command);
-            let ran = self.nvcc.run(&mut command, scratch)?;
+            let ran = self.nvcc.run_traced(&mut command, scratch)?;
             let said = self.nvcc.check(&ran, None)?;
             let reading = match reading {
                 Some(reading) => reading,
                 None => self.reading_of_kept(&ran, scratch)?,
             };
+            self.nvcc.add_hidden_inputs(&ran, &reading.inputs);
             let entry = Entry::new(said, scratch.read_code(OUTPUT)?);
             drop(more_slots);
             // A failure is met again and reported when the declarations are asked for.
@@ -197,7 +198,7 @@ impl<'a> Object<'a> {
     }
 
     fn preprocess_cpp(&self, scratch: &Scratch) -> Result<Reading> {
-        let ran = self.nvcc.run(self.command(&[], scratch)?.arg("-E"), scratch)?;
+        let ran = self.nvcc.run_traced(self.command(&[], scratch)?.arg("-E"), scratch)?;
         self.nvcc.check(&ran, None)?;
         self.nvcc.reading(&ran, &without_scratch(&ran.finished.stdout, scratch))
     }

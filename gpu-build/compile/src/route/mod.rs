@@ -4,7 +4,6 @@ pub(crate) mod device;
 pub(crate) mod per_target;
 #[cfg(feature = "llvm")]
 pub(crate) mod through_llvm;
-pub(crate) mod variables;
 
 use model::error::Result;
 use services::env::Env;

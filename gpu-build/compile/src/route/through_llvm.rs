@@ -100,7 +100,7 @@ fn view(
     let unit = Unit::of_module(plan);
     let root = &services.env.root;
     let files = Files { root, inputs: &lowered.inputs, read: &|path| std::fs::read(path).ok() };
-    let key = llvm.identity().key("ir view").with(program).with(root);
+    let key = llvm.identity().key("ir view", services.cache).with(program).with(root);
     let mut view = services.cache.derived(key, || {
         let target = Some(program.target.clone());
         let mut described =

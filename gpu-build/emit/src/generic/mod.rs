@@ -68,6 +68,9 @@ impl<'a> Launcher<'a> {
     pub fn tokens(&self) -> TokenStream {
         let name = self.name;
         let (groups, _) = groups(self.generic, self.context.types);
+        if groups.is_empty() {
+            return TokenStream::new();
+        }
         let docs = self.documentation(&groups);
         let function = self.function();
         let module_doc = crate::docs::line(&format!("The kernels that `{name}` chooses among."));
@@ -204,27 +207,30 @@ fn all_choices(choices: &[Choice], types: &Types, depth: usize) -> Vec<TokenStre
 /// The members by their Rust types, and those that are left over.
 ///
 /// Several C++ types may be one Rust type through `map_type`, or as the vectors `long2` and
-/// `longlong2` are. A member is left over if nothing else tells it from an earlier one.
+/// `longlong2` are. The members that nothing else then tells apart are all left over, which may leave
+/// no group.
 pub(crate) fn groups<'a>(generic: &'a Generic, types: &Types) -> (Vec<Group<'a>>, Vec<&'a Member>) {
     let text = |choices: &[Choice]| commas(&all_choices(choices, types, 1)).to_string();
     let mut groups: Vec<Group> = Vec::new();
-    let mut left_over = Vec::new();
     let mut by_types = HashMap::new();
-    let mut seen = HashSet::new();
     for member in &generic.members {
         let at = *by_types.entry(text(&member.types)).or_insert(groups.len());
         if at == groups.len() {
             groups.push(Vec::new());
         }
-        let agrees = |first: &&Member| text(&first.associated) == text(&member.associated);
-        if groups[at].first().is_none_or(agrees) && seen.insert((at, &member.values)) {
-            groups[at].push(member);
-        } else {
-            left_over.push(member);
-        }
+        groups[at].push(member);
     }
+    let mut left_over = Vec::new();
     for group in &mut groups {
+        let associated =
+            HashSet::<_>::from_iter(group.iter().map(|member| text(&member.associated)));
+        let mut counts = HashMap::<_, usize>::new();
+        group.iter().for_each(|member| *counts.entry(&member.values).or_default() += 1);
+        left_over.extend(
+            group.extract_if(.., |member| associated.len() > 1 || counts[&member.values] > 1),
+        );
         group.sort_by(|a, b| values::order(a, b));
     }
+    groups.retain(|group| !group.is_empty());
     (groups, left_over)
 }

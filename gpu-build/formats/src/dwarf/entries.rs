@@ -30,12 +30,14 @@ const LINKAGE_NAME: u64 = 0x6e;
 const ALIGNMENT: u64 = 0x88;
 const DEFAULTED: u64 = 0x8b;
 const MIPS_LINKAGE_NAME: u64 = 0x2007;
+const GNU_VECTOR: u64 = 0x2107;
 
 /// The operation with which DWARF 2 gives a member's offset.
 const ADD_CONSTANT: u8 = 0x23;
 
 /// The values of `CALLING_CONVENTION` and `DEFAULTED` that matter.
 const PASS_BY_REFERENCE: u64 = 4;
+const FIRST_VENDOR_CONVENTION: u64 = 0x40;
 const DEFAULTED_IN_CLASS: u64 = 1;
 
 /// What the entries refer to.
@@ -227,6 +229,7 @@ fn set(node: &mut Node, attribute: u64, value: Value) {
     let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
     match (attribute, value) {
         (DECLARATION, _) => node.is_declaration = true,
+        (GNU_VECTOR, _) => node.is_vector = true,
         (ARTIFICIAL, _) => node.is_artificial = true,
         (SPECIFICATION | ABSTRACT_ORIGIN, Value::Entry(offset)) => node.origin = Some(Id(offset)),
         (NAME, Value::Text(name)) if !name.is_empty() => node.name = Some(text(name)),
@@ -249,7 +252,10 @@ fn set(node: &mut Node, attribute: u64, value: Value) {
 
 fn set_unsigned(node: &mut Node, attribute: u64, number: u64) {
     match attribute {
-        CALLING_CONVENTION => node.is_passed_by_reference = number == PASS_BY_REFERENCE,
+        CALLING_CONVENTION => {
+            node.is_passed_by_reference = number == PASS_BY_REFERENCE;
+            node.has_own_convention = number >= FIRST_VENDOR_CONVENTION;
+        }
         DEFAULTED => node.is_defaulted = number == DEFAULTED_IN_CLASS,
         BYTE_SIZE => node.size = Some(number),
         ALIGNMENT => node.align = Some(number),

@@ -42,6 +42,10 @@ pub struct Node {
     pub is_defaulted: bool,
     /// Whether the compiler says that a class is passed by a hidden pointer. Only clang says so.
     pub is_passed_by_reference: bool,
+    /// Whether a function is said to have another calling convention than C's. Only clang says so.
+    pub has_own_convention: bool,
+    /// Whether an array is one of the processor's vectors, such as `__m128`.
+    pub is_vector: bool,
     /// The entry that this one completes, and that has what this one leaves out.
     pub origin: Option<Id>,
     /// Its scope.
@@ -123,6 +127,8 @@ impl Node {
             is_artificial: false,
             is_defaulted: false,
             is_passed_by_reference: false,
+            has_own_convention: false,
+            is_vector: false,
             origin: None,
             parent: None,
             children: Vec::new(),

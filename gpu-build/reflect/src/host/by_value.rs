@@ -3,13 +3,15 @@
 //! A kernel's arguments are plain bytes. A host function's are not: the calling convention looks at
 //! a small struct's members to choose registers, and C++ passes some classes by a hidden pointer.
 
-use formats::dwarf::{Graph, Node, Tag};
-use model::types::{Definitions, Place, Scalar, Shape, Type};
+use formats::dwarf::{Encoding, Graph, Node, Tag};
+use model::types::{Definitions, Place, Shape, Type};
 
 use crate::records::{MAX_DEPTH, MAX_MEMBERS};
 
 /// A larger struct is passed in memory, unless it is nothing but floats and so has no gaps.
 const MAX_BYTES_IN_REGISTERS: u64 = 16;
+/// One vector of AVX-512, or four of Neon.
+const MAX_BYTES_OF_VECTORS: u64 = 64;
 
 /// The error is a clause that says why it does not.
 pub(super) fn check(
@@ -18,8 +20,10 @@ pub(super) fn check(
     ty: &Type,
     types: &Definitions,
 ) -> Result<(), &'static str> {
-    let is_half_float = matches!(ty, Type::Scalar(Scalar::F16 | Scalar::Bf16));
-    if (is_half_float && node.tag == Tag::BaseType) || *ty == Type::TensorMap {
+    let may_take_registers =
+        ty.layout(types).is_none_or(|layout| layout.size <= MAX_BYTES_OF_VECTORS);
+    let is_foreign = may_take_registers && has_foreign_number(graph, node, 0, &mut { MAX_MEMBERS });
+    if is_foreign || *ty == Type::TensorMap {
         return Err("which Rust would pass in another way");
     }
     if !is_trivial(graph, node, 0, &mut { MAX_MEMBERS }) {
@@ -31,6 +35,30 @@ pub(super) fn check(
         return Err("whose layout Rust would put in other registers");
     }
     Ok(())
+}
+
+/// Whether it is or holds a number that takes registers which no type of stable Rust does: a vector, a
+/// complex number, or a float of neither 4 nor 8 bytes. `room` limits the work.
+fn has_foreign_number(graph: &Graph, node: &Node, depth: usize, room: &mut usize) -> bool {
+    *room = room.saturating_sub(1);
+    if *room == 0 || depth >= MAX_DEPTH {
+        return false;
+    }
+    let mut holds_one = |outer: &Node| {
+        graph
+            .resolve(outer.ty)
+            .is_some_and(|(_, inner)| has_foreign_number(graph, inner, depth + 1, room))
+    };
+    match (node.tag, node.encoding) {
+        (Tag::BaseType, Some(Encoding::Float)) => !matches!(node.size, Some(4 | 8)),
+        (Tag::BaseType, encoding) => encoding == Some(Encoding::Other),
+        (Tag::ArrayType, _) => node.is_vector || holds_one(node),
+        _ => node.children.iter().filter_map(|id| graph.get(*id)).any(|child| {
+            matches!(child.tag, Tag::Member | Tag::Inheritance)
+                && !child.is_declaration
+                && holds_one(child)
+        }),
+    }
 }
 
 /// Whether it and its members are copied and destroyed as plain bytes. `room` limits the work.

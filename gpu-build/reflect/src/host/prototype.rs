@@ -29,6 +29,9 @@ struct Reader<'a, 'b> {
 impl Reader<'_, '_> {
     fn prototype(&mut self, function: &Node, depth: usize) -> Result<Prototype, String> {
         let graph = self.graph;
+        if function.has_own_convention {
+            return Err("it has another calling convention than C's".into());
+        }
         let mut parameters = Vec::new();
         for parameter in graph.children(function, Tag::FormalParameter) {
             parameters.push((parameter.name.clone(), self.passed(parameter.ty, depth)?));

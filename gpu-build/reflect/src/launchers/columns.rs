@@ -148,21 +148,22 @@ fn type_name(argument: &str) -> String {
     name
 }
 
-/// Two C++ types may be one Rust type, as `long` and `long long` are. Of the members that Rust then
-/// cannot tell apart, the first stays.
-pub(super) fn drop_twins(
-    generic: &mut Generic,
-    interface: &Interface,
-    omissions: &mut Vec<Omission>,
-) {
-    let mut seen = HashMap::new();
-    generic.members.retain(|Member { kernel, types, values, .. }| {
-        let first = *seen.entry(Digest::of_value(&(types, values))).or_insert(*kernel);
-        if first != *kernel {
-            let reason =
-                format!("it has the same Rust types as `{}`", interface.kernels[first].name);
-            omissions.push(Omission { kernel: *kernel, reason });
-        }
-        first == *kernel
+/// Two C++ types may be one Rust type, as `long` and `long long` are. The members that Rust then cannot
+/// tell apart are all taken out, since a call could mean any of them. That may leave none.
+pub(super) fn take_twins(generic: &mut Generic, interface: &Interface) -> Vec<Omission> {
+    let key = |member: &Member| Digest::of_value(&(&member.types, &member.values));
+    let mut alike = HashMap::<_, Vec<usize>>::new();
+    for member in &generic.members {
+        alike.entry(key(member)).or_default().push(member.kernel);
+    }
+    let mut twins = Vec::new();
+    generic.members.retain(|member| {
+        let other = alike[&key(member)].iter().find(|other| **other != member.kernel);
+        twins.extend(other.map(|other| Omission {
+            kernel: member.kernel,
+            reason: format!("it has the same Rust types as `{}`", interface.kernels[*other].name),
+        }));
+        other.is_none()
     });
+    twins
 }

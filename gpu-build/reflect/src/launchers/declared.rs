@@ -30,8 +30,8 @@ pub(super) fn add_all(interface: &Interface, launchers: &mut Launchers) {
         let mut generic = with_parameters(instances);
         let columns = columns(instances, &generic.type_parameters);
         columns::add_arguments(&mut generic, columns);
-        columns::drop_twins(&mut generic, interface, &mut launchers.omissions);
-        launchers.generics.push(generic);
+        launchers.omissions.extend(columns::take_twins(&mut generic, interface));
+        launchers.generics.extend((!generic.members.is_empty()).then_some(generic));
     }
 }
 

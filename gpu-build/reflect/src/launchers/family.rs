@@ -46,15 +46,26 @@ pub(super) fn add_all(
         }
         let mut omissions = Vec::new();
         drop_misfits(&mut candidates, interface, &mut omissions);
-        let mut generic = launcher(pattern, &candidates, types);
-        columns::drop_twins(&mut generic, interface, &mut omissions);
+        drop_strangers(&mut candidates, &mut omissions);
         // A twin's parameters must not shape the launcher, so it is made again without them.
-        candidates.retain(|one| generic.members.iter().any(|kept| kept.kernel == one.kernel));
-        let mut generic = launcher(pattern, &candidates, types);
-        columns::add_arguments(&mut generic, self::columns(&candidates));
-        columns::drop_twins(&mut generic, interface, &mut omissions);
-
-        launchers.generics.push(generic);
+        while !candidates.is_empty() {
+            let mut generic = launcher(pattern, &candidates, types);
+            let mut twins = columns::take_twins(&mut generic, interface);
+            if twins.is_empty() {
+                columns::add_arguments(&mut generic, self::columns(&candidates));
+                launchers.generics.push(generic);
+                break;
+            }
+            candidates.retain(|one| twins.iter().all(|twin| twin.kernel != one.kernel));
+            omissions.append(&mut twins);
+        }
+        if let Some(Omission { kernel, reason }) =
+            omissions.last().filter(|_| candidates.is_empty())
+        {
+            let name = &interface.kernels[*kernel].name;
+            let problem = format!("no kernel is left for it. `{name}` is not, since {reason}");
+            errors.push(error::setting(format!("family({pattern:?})"), problem));
+        }
         for Omission { kernel, reason } in omissions {
             let reason = format!("it is not in the family `{pattern}`, since {reason}");
             launchers.omissions.push(Omission { kernel, reason });
@@ -160,6 +171,40 @@ fn drop_misfits(
         }
         fits
     });
+}
+
+/// Leaves out the kernels whose names say more than their types, as `log_sigmoid_f64` does for `log_{}`.
+/// The launcher would otherwise give one of them for its type.
+fn drop_strangers(candidates: &mut Vec<Candidate>, omissions: &mut Vec<Omission>) {
+    for gap in 0..candidates[0].words.len() {
+        let words = Vec::from_iter(candidates.iter().map(|one| one.words[gap].as_str()));
+        let no_launcher = Generic::new(Vec::new(), Kind::Family(String::new()), Vec::new());
+        // Where no parameter shows the type, each word becomes a type of its own.
+        if words.is_empty() || best_column(&words, &columns(candidates), &no_launcher).is_none() {
+            continue;
+        }
+        // In a family such as `axpy_s` and `axpy_d`, no word says what it stands for.
+        let has_a_type =
+            |word: &&str| word.split('_').chain([*word]).any(|part| named_type(part).is_some());
+        if !words.iter().any(has_a_type) {
+            continue;
+        }
+        candidates.retain(|one| {
+            let word = &one.words[gap];
+            let is_a_type = named_type(word).is_some() || spells_a_type(word, one.signature);
+            if !is_a_type {
+                let reason = format!("`{word}` is not the name of a type that it takes");
+                omissions.push(Omission { kernel: one.kernel, reason });
+            }
+            is_a_type
+        });
+    }
+}
+
+/// Whether the word is part of a parameter's type, as `int64` is of `const int64_t*`.
+fn spells_a_type(word: &str, signature: &Signature) -> bool {
+    let plain = |text: &str| text.to_lowercase().replace("unsigned ", "u").replace(['_', ' '], "");
+    signature.parameters.iter().any(|parameter| plain(&parameter.spelling).contains(&plain(word)))
 }
 
 fn columns(candidates: &[Candidate]) -> Vec<Column> {

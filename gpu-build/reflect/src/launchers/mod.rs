@@ -61,10 +61,7 @@ pub fn derive(interface: &Interface, hints: &Hints) -> Result<Launchers> {
                 }
             }
             Kernels::Instances(instances) => {
-                let omissions = &mut launchers.omissions;
-                let generic =
-                    template::launcher(path, instances, interface, hints, &mut types, omissions);
-                launchers.generics.extend(generic);
+                template::add(path, instances, interface, hints, &mut types, &mut launchers);
             }
         }
     }

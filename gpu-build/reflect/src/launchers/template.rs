@@ -1,13 +1,13 @@
 //! The one launcher for all instances of a template.
 
 use formats::instance::{Argument, Declared, Given, Instance, USE};
-use model::generic::{Choice, Form, Generic, Hints, Kind, Member, Omission};
+use model::generic::{Choice, Form, Generic, Hints, Kind, Launchers, Member, Omission, Overload};
 use model::interface::{Interface, Parameter, Passing};
 use model::types::Type;
 
 use super::columns::{self, Column, by_value};
 use super::type_arguments::{TypeArguments, without_qualifiers};
-use super::values;
+use super::{overload, values};
 
 /// The runtime's `Pack` is implemented for tuples up to this length.
 const MAX_PACK: usize = 16;
@@ -28,15 +28,15 @@ enum Plain {
     Pointer,
 }
 
-/// Each instance that the launcher cannot take is added to `omissions`.
-pub(super) fn launcher(
+/// Each instance that the launcher cannot take is added to the omissions.
+pub(super) fn add(
     path: Vec<String>,
     instances: &[(usize, Instance)],
     interface: &Interface,
     hints: &Hints,
     types: &mut TypeArguments,
-    omissions: &mut Vec<Omission>,
-) -> Option<Generic> {
+    launchers: &mut Launchers,
+) {
     let mut all = Vec::new();
     for (kernel, instance) in instances {
         let parameters = &interface.kernels[*kernel].signature.parameters;
@@ -46,16 +46,27 @@ pub(super) fn launcher(
     all.retain(|built| {
         let reason = built.obstacle(has_expansion).map(str::to_owned);
         let is_usable = reason.is_none();
-        omissions.extend(reason.map(|reason| Omission { kernel: built.kernel, reason }));
+        launchers.omissions.extend(reason.map(|reason| Omission { kernel: built.kernel, reason }));
         is_usable
     });
 
-    let names = parameter_names(all.first()?.instance, hints);
+    let Some(first) = all.first() else { return };
+    let names = parameter_names(first.instance, hints);
     let mut template = Template { all, names, has_expansion, types };
     let mut generic = template.with_parameters(path);
     columns::add_arguments(&mut generic, template.columns());
-    columns::drop_twins(&mut generic, interface, omissions);
-    Some(generic)
+    // Each twin gets a launcher that is named after its arguments, as an overload's is after its types.
+    for twin in columns::take_twins(&mut generic, interface) {
+        let built = template.all.iter().find(|built| built.kernel == twin.kernel);
+        if let Some(built) = built.filter(|_| interface.kernels[twin.kernel].launcher.is_none()) {
+            let arguments =
+                Vec::from_iter(built.instance.arguments.iter().map(|one| one.text.clone()));
+            let path = overload::path(&generic.path, &arguments);
+            launchers.overloads.push(Overload { kernel: twin.kernel, path });
+        }
+        launchers.omissions.push(twin);
+    }
+    launchers.generics.extend((!generic.members.is_empty()).then_some(generic));
 }
 
 /// Whether the function's parameters end in the expansion of a pack. If every instance gives the pack

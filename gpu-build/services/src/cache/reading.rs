@@ -14,6 +14,8 @@ pub struct Reading {
     pub started: SystemTime,
     /// Whether the same inputs are known to give the same text. `__TIME__` makes that untrue.
     pub is_repeatable: bool,
+    /// Whether the inputs have every path that was looked for, which takes a trace.
+    pub is_complete: bool,
 }
 
 impl Reading {
@@ -25,6 +27,7 @@ impl Reading {
             text: Digest::of_value(&[self.text, other.text]),
             started: self.started.min(other.started),
             is_repeatable: self.is_repeatable && other.is_repeatable,
+            is_complete: self.is_complete && other.is_complete,
         }
     }
 }

@@ -1,203 +1,158 @@
 //! The file system as this build first saw it. Each file is hashed, and each folder listed, once.
-//!
-//! No compiler reports the headers that it looked for and did not find, as `__has_include` does. So
-//! every name in and below the folders that it searches counts. A new name there costs a run of the
-//! preprocessor, whose output then shows whether anything changed.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::HashMap;
 use std::ffi::OsString;
+use std::fs::{File, Metadata};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
-use std::time::SystemTime;
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::{Duration, SystemTime};
 
 use model::digest::Digest;
 use model::inputs::Inputs;
 
-use super::Reading;
+use super::{Key, Store};
 use crate::{files, lock};
 
-/// A crate's root may also hold a data set or a Python environment. The nearest folders come first.
-const MAX_FOLDERS_PER_TREE: usize = 4000;
+/// The digest of a larger file, such as a compiler, is remembered from one build to the next.
+const LARGE_FILE_BYTES: u64 = 1 << 20;
+/// File systems keep coarse times, so a second write within this long may not change a stamp.
+const CLOCK_STEP: Duration = Duration::from_secs(2);
 
+/// What changes whenever a file is written or replaced.
 #[derive(Clone, Copy, PartialEq)]
 struct Stamp {
     len: u64,
     modified: SystemTime,
+    /// Unlike `modified`, no program can set it.
+    changed: SystemTime,
+    inode: u64,
 }
 
-fn stamp(path: &Path) -> Option<Stamp> {
-    let file = path.metadata().ok()?;
-    Some(Stamp { len: file.len(), modified: file.modified().ok()? })
+impl Stamp {
+    fn of(path: &Path) -> Option<Self> {
+        let file = path.metadata().ok()?;
+        let (changed, inode) = change_and_inode(&file)?;
+        Some(Self { len: file.len(), modified: file.modified().ok()?, changed, inode })
+    }
+
+    fn key(self, path: &Path) -> Digest {
+        let nanoseconds = |time: SystemTime| {
+            time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_nanos()
+        };
+        let times = [nanoseconds(self.modified), nanoseconds(self.changed)];
+        Key::new("large file").with(&path).with(&[self.len, self.inode]).with(&times).digest()
+    }
 }
 
-/// One folder's entries.
-struct Listing {
-    /// Of their names, and of what its links point at.
-    digest: Digest,
-    subfolders: Vec<PathBuf>,
-    linked_folders: Vec<PathBuf>,
-    stamp: Option<Stamp>,
-    /// Build output and caches say so with a tag file.
-    is_tagged: bool,
+#[cfg(unix)]
+fn change_and_inode(file: &Metadata) -> Option<(SystemTime, u64)> {
+    use std::os::unix::fs::MetadataExt;
+    let since_epoch = Duration::new(file.ctime().max(0) as u64, file.ctime_nsec() as u32);
+    Some((SystemTime::UNIX_EPOCH + since_epoch, file.ino()))
 }
 
-/// A folder with those below it.
-struct Tree {
-    digest: Digest,
-    stamps: Vec<(PathBuf, Option<Stamp>)>,
+#[cfg(not(unix))]
+fn change_and_inode(file: &Metadata) -> Option<(SystemTime, u64)> {
+    Some((file.modified().ok()?, 0))
 }
+
+/// The digest of a file's content or of a folder's names, with its stamp at that time.
+type Seen = Option<(Digest, Stamp)>;
+/// Each path has its own lock, so that one thread hashes it and the others wait.
+type Memory = Mutex<HashMap<OsString, Arc<OnceLock<Seen>>>>;
 
 pub(super) struct Snapshot {
-    root: PathBuf,
-    /// The build's own output, which changes while it runs.
-    output: PathBuf,
-    files: Mutex<HashMap<OsString, Option<(Digest, Stamp)>>>,
-    listings: Mutex<HashMap<OsString, Arc<Listing>>>,
-    trees: Mutex<HashMap<OsString, Arc<Tree>>>,
+    store: Arc<Store>,
+    files: Memory,
+    listings: Memory,
 }
 
 impl Snapshot {
-    pub fn new(root: &Path, output: &Path) -> Self {
-        Self {
-            root: root.to_owned(),
-            output: output.to_owned(),
-            files: Mutex::default(),
-            listings: Mutex::default(),
-            trees: Mutex::default(),
-        }
+    pub fn new(store: Arc<Store>) -> Self {
+        Self { store, files: Mutex::default(), listings: Mutex::default() }
     }
 
-    /// A digest of the files' content. `None` if one is gone.
-    pub fn contents(&self, inputs: &Inputs) -> Option<Digest> {
+    /// A digest of the files' paths and content. `None` if one is gone.
+    pub fn contents<'a>(&self, files: impl Iterator<Item = &'a PathBuf>) -> Option<Digest> {
         let mut contents = Vec::new();
-        for path in inputs.files() {
-            let (digest, _) = self.file(path)?;
+        for path in files {
             contents.extend_from_slice(path.as_os_str().as_encoded_bytes());
             contents.push(0);
-            contents.extend_from_slice(&digest.0.to_le_bytes());
+            contents.extend_from_slice(&self.digest_of(path)?.0.to_le_bytes());
         }
         Some(Digest::of(&contents))
     }
 
-    /// A digest of which other files there are to be found. `None` if an absent one has appeared.
-    pub fn surroundings(&self, inputs: &Inputs) -> Option<Digest> {
+    /// A digest of all that the inputs name. `None` if a file is gone, or an absent one has appeared.
+    pub fn state(&self, inputs: &Inputs) -> Option<Digest> {
         if inputs.absent.iter().any(|path| path.exists()) {
             return None;
         }
-        let trees: Vec<_> = self.trees_of(inputs).iter().map(|tree| tree.digest).collect();
-        Some(Digest::of_value(&trees))
+        let folders = inputs.searched.iter().chain(&inputs.probed);
+        let listings: Vec<_> = folders.map(|folder| Some(self.listing(folder)?.0)).collect();
+        Some(Digest::of_value(&(self.contents(inputs.files())?, listings)))
     }
 
-    /// Whether the compiler read the files that this snapshot holds.
-    pub fn has_files_of(&self, reading: &Reading) -> bool {
-        reading.inputs.files().all(|path| {
-            let seen = self.file(path).map(|(_, stamp)| stamp);
-            seen.is_some() && is_settled(path, seen, reading.started)
+    /// Whether a tool that started at this time read the files that this snapshot holds.
+    pub fn has_files<'a>(
+        &self,
+        mut files: impl Iterator<Item = &'a PathBuf>,
+        started: SystemTime,
+    ) -> bool {
+        files.all(|path| self.file(path).is_some_and(|seen| is_settled(path, Some(seen), started)))
+    }
+
+    /// As [`has_files`](Self::has_files), for all that the inputs name.
+    pub fn has_inputs(&self, inputs: &Inputs, started: SystemTime) -> bool {
+        let mut folders = inputs.searched.iter().chain(&inputs.probed);
+        self.has_files(inputs.files(), started)
+            && folders.all(|folder| is_settled(folder, self.listing(folder), started))
+    }
+
+    pub fn digest_of(&self, path: &Path) -> Option<Digest> {
+        Some(self.file(path)?.0)
+    }
+
+    fn file(&self, path: &Path) -> Seen {
+        remembered(&self.files, path, &|stamp| {
+            let hash = || Digest::of_reader(File::open(path).ok()?).ok();
+            if stamp.len < LARGE_FILE_BYTES {
+                return hash();
+            }
+            if let Some(entry) = self.store.get(stamp.key(path)) {
+                return Some(entry.facts);
+            }
+            let is_old = stamp.changed.elapsed().is_ok_and(|age| age > CLOCK_STEP);
+            let digest = hash()?;
+            if is_old && Stamp::of(path) == Some(stamp) {
+                self.store.put_facts(stamp.key(path), &digest);
+            }
+            Some(digest)
         })
     }
 
-    /// Whether the compiler searched the folders that this snapshot holds.
-    pub fn has_folders_of(&self, reading: &Reading) -> bool {
-        self.trees_of(&reading.inputs).iter().all(|tree| {
-            tree.stamps.iter().all(|(path, seen)| is_settled(path, *seen, reading.started))
+    fn listing(&self, folder: &Path) -> Seen {
+        remembered(&self.listings, folder, &|_| {
+            let entries = files::entries(folder).into_iter();
+            let mut names: Vec<_> =
+                entries.map(|one| one.file_name().into_encoded_bytes()).collect();
+            names.sort_unstable();
+            Some(Digest::of(&names.join(&0)))
         })
-    }
-
-    fn file(&self, path: &Path) -> Option<(Digest, Stamp)> {
-        if let Some(known) = lock(&self.files).get(path.as_os_str()) {
-            return *known;
-        }
-        let found =
-            stamp(path).and_then(|stamp| Some((Digest::of(&std::fs::read(path).ok()?), stamp)));
-        *lock(&self.files).entry(path.into()).or_insert(found)
-    }
-
-    fn trees_of(&self, inputs: &Inputs) -> Vec<Arc<Tree>> {
-        let mut trees = Vec::new();
-        for folder in inputs.searched.iter().chain(&inputs.own_folders()) {
-            let walk = || Arc::new(self.walk(folder));
-            trees.push(lock(&self.trees).entry(folder.into()).or_insert_with(walk).clone());
-        }
-        trees
-    }
-
-    fn walk(&self, top: &Path) -> Tree {
-        // gcc names a system header by its real path, which changes when a link to its folder does.
-        let real = top.canonicalize().unwrap_or_default();
-        let place = real.strip_prefix(&self.root).unwrap_or(&real);
-        let mut digests = place.as_os_str().as_encoded_bytes().to_vec();
-        let mut stamps = Vec::new();
-        let mut followed = HashSet::new();
-        let mut queue = VecDeque::from([top.to_owned()]);
-        while let Some(folder) = queue.pop_front().filter(|_| stamps.len() < MAX_FOLDERS_PER_TREE) {
-            let listing = self.listing(&folder);
-            if listing.is_tagged && folder != top {
-                continue;
-            }
-            digests.extend_from_slice(&listing.digest.0.to_le_bytes());
-            queue.extend(listing.subfolders.iter().cloned());
-            for link in &listing.linked_folders {
-                let target = link.canonicalize().unwrap_or_default();
-                if !real.starts_with(&target) && followed.insert(target) {
-                    queue.push_back(link.clone());
-                }
-            }
-            stamps.push((folder, listing.stamp));
-        }
-        Tree { digest: Digest::of(&digests), stamps }
-    }
-
-    fn listing(&self, folder: &Path) -> Arc<Listing> {
-        let list = || Arc::new(self.list(folder));
-        lock(&self.listings).entry(folder.into()).or_insert_with(list).clone()
-    }
-
-    fn list(&self, folder: &Path) -> Listing {
-        let stamp = stamp(folder);
-        let mut names = Vec::new();
-        let mut subfolders = Vec::new();
-        let mut linked_folders = Vec::new();
-        for entry in files::entries(folder) {
-            let mut name = entry.file_name().into_encoded_bytes();
-            // Editors and version control keep their files under such names.
-            if name[0] == b'.' {
-                continue;
-            }
-            let Ok(kind) = entry.file_type() else { continue };
-            if kind.is_symlink() {
-                let link = entry.path();
-                name.push(b'/');
-                name.extend(
-                    link.read_link().unwrap_or_default().into_os_string().into_encoded_bytes(),
-                );
-                linked_folders.extend(link.is_dir().then_some(link));
-            } else if kind.is_dir() {
-                let subfolder = entry.path();
-                if self.output.ends_with(entry.file_name())
-                    && self.root.join(&subfolder) == self.output
-                {
-                    continue;
-                }
-                subfolders.push(subfolder);
-            }
-            names.push(name);
-        }
-        names.sort_unstable();
-        subfolders.sort();
-        linked_folders.sort();
-        let is_tagged = names.binary_search(&b"CACHEDIR.TAG".to_vec()).is_ok();
-        Listing {
-            digest: Digest::of(&names.join(&0)),
-            subfolders,
-            linked_folders,
-            stamp,
-            is_tagged,
-        }
     }
 }
 
-/// Whether the path is as it was seen, and was not written after the compiler started.
-fn is_settled(path: &Path, seen: Option<Stamp>, started: SystemTime) -> bool {
+fn remembered(memory: &Memory, path: &Path, digest: &dyn Fn(Stamp) -> Option<Digest>) -> Seen {
+    let slot = lock(memory).entry(path.into()).or_default().clone();
+    *slot.get_or_init(|| {
+        let stamp = Stamp::of(path)?;
+        Some((digest(stamp)?, stamp))
+    })
+}
+
+/// Whether the path is as it was seen, and was not written after the tool started.
+fn is_settled(path: &Path, seen: Seen, started: SystemTime) -> bool {
+    let seen = seen.map(|(_, stamp)| stamp);
     let during = started..=SystemTime::now();
-    stamp(path) == seen && seen.is_none_or(|seen| !during.contains(&seen.modified))
+    Stamp::of(path) == seen && seen.is_none_or(|seen| !during.contains(&seen.modified))
 }

@@ -15,7 +15,7 @@ use model::paths;
 use crate::lock;
 use watch::Watched;
 
-pub use watch::{Watch, is_passed_over};
+pub use watch::is_passed_over;
 
 pub struct Env {
     /// The working folder, which in a build script is the crate's root.
@@ -101,10 +101,16 @@ impl Env {
         self.var_os(name).map_or_else(Vec::new, |list| std::env::split_paths(&list).collect())
     }
 
+    /// The folders of `PATH`. Cargo is not told: the variable often differs between an editor and a
+    /// terminal, and each would then compile the crate again. The programs that are found are watched.
+    pub fn program_folders(&self) -> Vec<PathBuf> {
+        raw("PATH").map_or_else(Vec::new, |list| std::env::split_paths(&list).collect())
+    }
+
     /// Every executable of this name on `PATH`, in order.
     pub fn programs(&self, name: &str) -> Vec<PathBuf> {
         let mut programs = Vec::new();
-        for folder in self.path_list("PATH") {
+        for folder in self.program_folders() {
             let path = executable(&folder, name);
             if path.is_file() {
                 programs.push(path);
@@ -139,12 +145,19 @@ impl Env {
         lock(&self.watched).add_file(path);
     }
 
-    pub fn watch_folder(&self, path: &Path, watch: Watch) {
-        lock(&self.watched).add_folder(path, watch);
+    /// With all that is below it.
+    pub fn watch_folder(&self, path: &Path) {
+        lock(&self.watched).add_folder(path);
+    }
+
+    /// For a path at which a new file would change the build.
+    pub fn watch_absent(&self, path: &Path) {
+        lock(&self.watched).add_absent(path);
     }
 
     pub fn watch_inputs(&self, inputs: &Inputs) {
         lock(&self.watched).add_inputs(inputs);
+        inputs.variables.iter().for_each(|name| self.watch_variable(name));
     }
 
     /// Cargo prints a failed script's directives above its error, which hundreds of headers would bury.
@@ -155,11 +168,11 @@ impl Env {
     /// Prints the directives for all that was watched, in a build script.
     pub fn tell_cargo(&self) {
         let Some(out_dir) = &self.cargo_out_dir else { return };
-        for path in lock(&self.watched).paths(out_dir) {
-            println!("cargo:rerun-if-changed={}", self.shorten(&path).display());
+        for path in lock(&self.watched).paths(&self.root, out_dir) {
+            println!("cargo:rerun-if-changed={}", path.display());
         }
         for name in lock(&self.variables).iter() {
-            println!("cargo:rerun-if-env-changed={name}");
+            self.directive("rerun-if-env-changed", name);
         }
     }
 

@@ -1,26 +1,36 @@
 //! The files and folders whose change makes Cargo run the script again.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use model::inputs::Inputs;
-use model::paths::folder_of;
+use model::paths::{folder_of, shorten};
 use walkdir::{DirEntry, WalkDir};
 
-/// How much a folder matters, against the cost of rerunning the script on edits to Rust files in it.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Watch {
-    /// A scanned or `include` folder, where a new file changes the build.
-    Always,
-    /// The folder of a file that was read, where a new file could only shadow a header.
-    UnlessRust,
-}
+/// nvcc has every source include this header, which gcc first looks for in the working folder. To
+/// watch for it there would run every script again whenever its crate's root gains a file.
+const NVCC_HEADER: &str = "cuda_runtime.h";
+/// The longest path that Linux accepts.
+const LONGEST_PATH: usize = 4095;
+/// Links that lead through more links than this are a loop.
+const MOST_LINKS: usize = 40;
 
 #[derive(Default)]
 pub(super) struct Watched {
     files: BTreeSet<PathBuf>,
+    /// Each is watched with all that is below it.
     folders: BTreeSet<PathBuf>,
-    folders_unless_rust: BTreeSet<PathBuf>,
+    /// Paths at which a new file would change the build.
+    absent: BTreeSet<PathBuf>,
+}
+
+/// The two ways in which Cargo can be made to watch a path.
+#[derive(Default)]
+struct Chosen {
+    /// Files, and folders with all that is below them.
+    whole: BTreeSet<PathBuf>,
+    /// Folders whose own list of names alone counts, and links to folders.
+    shallow: BTreeSet<PathBuf>,
 }
 
 impl Watched {
@@ -30,29 +40,20 @@ impl Watched {
         }
     }
 
-    pub fn add_folder(&mut self, path: &Path, watch: Watch) {
-        match watch {
-            Watch::Always => self.folders.insert(path.to_owned()),
-            Watch::UnlessRust => self.folders_unless_rust.insert(path.to_owned()),
-        };
+    pub fn add_folder(&mut self, path: &Path) {
+        self.folders.insert(path.to_owned());
+    }
+
+    pub fn add_absent(&mut self, path: &Path) {
+        if path != Path::new(NVCC_HEADER) && !self.absent.contains(path) {
+            self.absent.insert(path.to_owned());
+        }
     }
 
     pub fn add_inputs(&mut self, inputs: &Inputs) {
-        for file in inputs.files() {
-            self.add_file(file);
-        }
-        for folder in &inputs.searched {
-            self.add_folder(folder, Watch::Always);
-        }
-        for folder in inputs.own_folders() {
-            self.add_folder(&folder, Watch::UnlessRust);
-        }
-        // Cargo cannot watch what does not exist, only the folder that would hold it.
-        for path in inputs.searched.iter().chain(&inputs.absent) {
-            if path.is_relative() && !path.exists() {
-                self.add_folder(folder_of(path), Watch::UnlessRust);
-            }
-        }
+        inputs.files().for_each(|file| self.add_file(file));
+        inputs.searched.iter().for_each(|folder| self.add_folder(folder));
+        inputs.absent.iter().for_each(|path| self.add_absent(path));
     }
 
     pub fn forget_absolute_files(&mut self) {
@@ -60,51 +61,109 @@ impl Watched {
     }
 
     /// What Cargo is to be told. `out_dir` is where the script writes.
-    pub fn paths(&self, out_dir: &Path) -> Vec<PathBuf> {
+    pub fn paths(&self, root: &Path, out_dir: &Path) -> Vec<PathBuf> {
         let out_dir = out_dir.canonicalize().unwrap_or_else(|_| out_dir.to_owned());
-        let mut candidates = self.files.clone();
+        let mut chosen = Chosen { whole: self.files.clone(), shallow: BTreeSet::new() };
         for folder in &self.folders {
-            choose_folders(folder, Watch::Always, &out_dir, &mut candidates);
+            chosen.add_folder(folder, &out_dir);
         }
-        for folder in &self.folders_unless_rust {
-            choose_folders(folder, Watch::UnlessRust, &out_dir, &mut candidates);
+        // Cargo cannot watch what does not exist, only the folder that would hold it.
+        let missing = self.folders.iter().filter(|folder| !folder.exists());
+        let parents: BTreeSet<_> =
+            self.absent.iter().chain(missing).map(|one| folder_of(one)).collect();
+        for parent in parents {
+            chosen.add_nearest_folder(parent, &out_dir);
         }
+        chosen.add_links();
+
+        // Watching a missing file, or one that the script writes, reruns it on every build.
+        let is_outside_output =
+            |path: &&PathBuf| path.canonicalize().is_ok_and(|real| !real.starts_with(&out_dir));
         let mut paths = Vec::new();
-        for path in candidates {
-            // Watching a missing file, or one that the script writes, reruns it on every build.
-            if path.canonicalize().is_ok_and(|real| !real.starts_with(&out_dir)) {
-                paths.extend(path.ancestors().find(|path| is_printable(path)).map(Path::to_owned));
+        for path in chosen.whole.iter().filter(is_outside_output) {
+            let printable = path.ancestors().find(|path| is_printable(path));
+            paths.extend(printable.map(|path| shorten(path, root)));
+        }
+        for path in chosen.shallow.iter().filter(is_outside_output) {
+            let mut holders = path.ancestors().take_while(|above| above.file_name().is_some());
+            if !holders.any(|above| chosen.whole.contains(above)) {
+                paths.extend(without_descent(path).filter(|path| is_printable(path)));
             }
         }
         paths
     }
 }
 
-/// A line break in a name would start a directive of its own.
-fn is_printable(path: &Path) -> bool {
-    path.to_str().is_some_and(|text| !text.contains(['\n', '\r']))
-}
-
-/// Cargo watches a folder with all that is below it, so one that holds the build's own output is
-/// replaced by its other subfolders.
-fn choose_folders(folder: &Path, watch: Watch, out_dir: &Path, chosen: &mut BTreeSet<PathBuf>) {
-    let Ok(real) = folder.canonicalize() else { return };
-    if !out_dir.starts_with(&real) {
-        if watch == Watch::Always || !holds_rust(folder) {
-            chosen.insert(folder.to_owned());
+impl Chosen {
+    /// A folder that holds the build's own output changes on every build. So its list of names is
+    /// watched, and its other subfolders.
+    fn add_folder(&mut self, folder: &Path, out_dir: &Path) {
+        let Ok(real) = folder.canonicalize() else { return };
+        if !out_dir.starts_with(&real) {
+            self.whole.insert(folder.to_owned());
+            return;
         }
-    } else if watch == Watch::Always {
+        self.shallow.insert(folder.to_owned());
         for child in WalkDir::new(folder).min_depth(1).max_depth(1).into_iter().flatten() {
             if child.file_type().is_dir() && !is_passed_over(&child) {
-                choose_folders(child.path(), Watch::UnlessRust, out_dir, chosen);
+                self.add_folder(child.path(), out_dir);
+            }
+        }
+    }
+
+    /// Watches the folder, or the nearest above it that exists, for a new name.
+    fn add_nearest_folder(&mut self, folder: &Path, out_dir: &Path) {
+        let nearest = folder.ancestors().find(|above| above.is_dir()).unwrap_or(Path::new("."));
+        let is_in_crate = nearest.components().all(|part| matches!(part, Component::Normal(_)));
+        let holds_output = nearest.canonicalize().is_ok_and(|real| out_dir.starts_with(real));
+        if is_in_crate && !holds_output {
+            self.whole.insert(nearest.to_owned());
+        } else {
+            self.shallow.insert(nearest.to_owned());
+        }
+    }
+
+    /// Cargo follows a link and looks at the time of its target. So it misses a link that is moved
+    /// to something old, as `/usr/local/cuda` is to another release.
+    fn add_links(&mut self) {
+        let mut seen = BTreeSet::new();
+        let mut pending: Vec<_> = self.whole.iter().map(|path| (path.clone(), 0)).collect();
+        while let Some((path, depth)) = pending.pop() {
+            for part in path.ancestors().take_while(|part| seen.insert(part.as_os_str().to_owned()))
+            {
+                let Ok(target) = part.read_link() else { continue };
+                let holder = folder_of(part);
+                self.shallow.insert(if part.is_dir() { part } else { holder }.to_owned());
+                pending.extend((depth < MOST_LINKS).then(|| (holder.join(target), depth + 1)));
             }
         }
     }
 }
 
-fn holds_rust(folder: &Path) -> bool {
-    let mut entries = WalkDir::new(folder).into_iter().flatten();
-    entries.any(|entry| entry.path().extension().is_some_and(|extension| extension == "rs"))
+/// Spells a folder's path so that Cargo looks at its time and at nothing in it.
+///
+/// Cargo walks all that is below a watched folder, and passes over what it cannot read. This path
+/// is padded to the longest that Linux accepts, so no entry below it can be read. Were that to
+/// change, Cargo would only run the script more often, as it does on other systems.
+fn without_descent(folder: &Path) -> Option<PathBuf> {
+    if !cfg!(target_os = "linux") {
+        return Some(folder.to_owned());
+    }
+    let path = match folder.is_symlink() {
+        true => folder_of(folder).canonicalize().ok()?.join(folder.file_name()?),
+        false => folder.canonicalize().ok()?,
+    };
+    // Cargo takes the crate's root off the start of a path, with any padding that follows it.
+    let parent = path.parent()?;
+    let start = format!("{}/..", parent.to_str()?);
+    let end = Path::new(parent.file_name().unwrap_or_default()).join(path.file_name()?);
+    let padding = LONGEST_PATH.saturating_sub(start.len() + end.as_os_str().len()).max(1);
+    Some(format!("{start}{}{}", "/".repeat(padding), end.to_str()?).into())
+}
+
+/// A line break in a name would start a directive of its own.
+fn is_printable(path: &Path) -> bool {
+    path.to_str().is_some_and(|text| !text.contains(['\n', '\r']))
 }
 
 /// Hidden files and folders, and build output, which Cargo marks with a tag file.

@@ -2,7 +2,7 @@
 //!
 //! A checkout appears by a rename, so a folder with a commit's name is always whole.
 
-mod offline;
+pub mod offline;
 
 use std::fs::{self, File};
 use std::io;

@@ -4,10 +4,13 @@ use std::fs;
 use std::path::PathBuf;
 
 use crate::env::Env;
+use crate::outer_cargo::OuterCargo;
 
 /// In Cargo's order: its command line, its variable, and then its configuration files.
-pub(super) fn is_offline(env: &Env) -> bool {
-    if env.is_build_script() && has_offline_flag() {
+pub fn is_offline(env: &Env) -> bool {
+    let cargo = OuterCargo::find(env);
+    let is_set = |setting: &&str| net_offline(setting) == Some(true);
+    if cargo.has(&["--offline", "--frozen"]) || cargo.values(&["--config"]).iter().any(is_set) {
         return true;
     }
     if let Some(value) = env.var("CARGO_NET_OFFLINE") {
@@ -17,20 +20,6 @@ pub(super) fn is_offline(env: &Env) -> bool {
         let read = |name| fs::read_to_string(folder.join(name)).ok();
         net_offline(&read("config").or_else(|| read("config.toml"))?)
     }) == Some(true)
-}
-
-/// Only Linux shows the command line of the Cargo that runs this script.
-fn has_offline_flag() -> bool {
-    #[cfg(target_os = "linux")]
-    if let Ok(line) = fs::read(format!("/proc/{}/cmdline", std::os::unix::process::parent_id())) {
-        let line = String::from_utf8_lossy(&line);
-        let mut own = line.split('\0').take_while(|word| *word != "--");
-        return own.any(|word| {
-            let setting = word.trim_start_matches("--config=");
-            matches!(word, "--offline" | "--frozen") || net_offline(setting) == Some(true)
-        });
-    }
-    false
 }
 
 /// The nearest first. A dependency's script runs in its own folder, so those above the output count too.

@@ -24,6 +24,10 @@ pub struct HostCompiler {
 
 const DEFAULT: &str = if cfg!(windows) { "cl" } else { "gcc" };
 
+/// The other cure for a missing host compiler.
+pub const OR_NVRTC: &str = "A module can do without one, with `compiler(Compiler::Nvrtc)`, \
+    but NVRTC has other standard headers and macros, so its results can differ";
+
 /// Its path and its version, for messages.
 pub fn describe(program: &Path) -> String {
     let banner = process::query(program, &["--version"]).unwrap_or_default();
@@ -70,8 +74,9 @@ fn cc_s_choice(env: &Env) -> Result<HostCompiler> {
         format!("nvcc's own choice, {DEFAULT}: it does not run"),
         "CXX and the platform's default: none".into(),
     ];
-    let cure =
-        "Install g++ (on Windows, the MSVC build tools), or set NVCC_CCBIN to a C++ compiler.";
+    let cure = format!(
+        "Install g++ (on Windows, the MSVC build tools), or set NVCC_CCBIN to a C++ compiler. {OR_NVRTC}."
+    );
     Err(error::not_found("a C++ compiler for nvcc", tried, cure))
 }
 

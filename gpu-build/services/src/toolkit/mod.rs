@@ -4,6 +4,7 @@ mod answers;
 pub mod components;
 pub mod gpus;
 pub mod host;
+mod identity;
 mod libraries;
 pub mod managed;
 mod places;
@@ -25,6 +26,7 @@ use answers::Answers;
 use places::first;
 
 pub use answers::Tool;
+pub use identity::Identity;
 pub use libraries::{NvrtcFiles, is_alternate_build};
 pub use places::newest_first;
 pub use search::{Finder, bad_temp_dir, find};
@@ -42,6 +44,10 @@ pub struct Toolkit {
     pub capabilities: Vec<Capability>,
     /// Changes when any of the compilers does, or a variable that they read, but not when it is moved.
     pub identity: Digest,
+    /// The programs and libraries that `identity` stands for.
+    files: Vec<PathBuf>,
+    /// Whether `bin/nvcc` is a script around NVIDIA's program.
+    is_wrapped: bool,
     answers: Answers,
     nvrtc: OnceLock<NvrtcFiles>,
 }
@@ -92,23 +98,28 @@ impl Programs {
         self.nvcc.with_file_name("nvcc.profile")
     }
 
-    fn key(&self) -> Key {
-        let key = Key::new("toolkit")
-            .with_program(&self.nvcc)
-            .with_program(&self.ptxas)
-            .with_program(&self.fatbinary)
-            .with_program(&self.profile());
-        match &self.cicc {
-            Some(cicc) => key.with_program(cicc),
-            None => key,
-        }
+    /// The files that shape its output. Some may not exist.
+    fn files(&self) -> Vec<PathBuf> {
+        let mut files =
+            vec![self.nvcc.clone(), self.ptxas.clone(), self.fatbinary.clone(), self.profile()];
+        files.extend(self.cicc.clone());
+        files.push(executable(&self.home.join("bin"), "cudafe++"));
+        files.push(self.home.join("nvvm/libdevice/libdevice.10.bc"));
+        files
+    }
+
+    /// Without a cache nothing is looked up, so nothing is hashed.
+    fn key(&self, cache: Option<&Cache>) -> Key {
+        let files = self.files();
+        let contents = Vec::from_iter(files.iter().map(|file| cache?.digest_of(file)));
+        Key::new("toolkit").with(&contents)
     }
 
     fn answers(&self, cache: Option<&Cache>) -> Result<Answers, String> {
         let ask = || Answers::ask([&self.nvcc, &self.ptxas, &self.fatbinary]);
         // A wrapper may run another nvcc each time, so it is always asked.
         let Some(cache) = cache.filter(|_| self.profile().exists()) else { return ask() };
-        let key = cache.with_own_code(self.key());
+        let key = cache.with_own_code(self.key(Some(cache)));
         if let Some(answers) = cache.get(&key) {
             return Ok(answers);
         }
@@ -139,7 +150,9 @@ impl Toolkit {
             return Err("it has nvcc, but no nvvm/bin/cicc".into());
         }
         Ok(Self {
-            identity: programs.key().with(&answers.banner).digest(),
+            identity: programs.key(cache).with(&answers.banner).digest(),
+            files: programs.files(),
+            is_wrapped: !programs.is_real && !cfg!(windows),
             root: root.to_owned(),
             home: programs.home,
             nvcc: programs.nvcc,
@@ -150,6 +163,11 @@ impl Toolkit {
             answers,
             nvrtc: OnceLock::new(),
         })
+    }
+
+    /// The folders of its own headers, libraries and programs. A root such as `/usr` holds much else.
+    pub fn own_folders(&self) -> Vec<PathBuf> {
+        installed_folders(&[&self.home, &self.root])
     }
 
     pub fn knows(&self, arch: Arch) -> bool {
@@ -185,4 +203,14 @@ impl Toolkit {
 fn release_in(banner: &str) -> Option<Release> {
     let (_, rest) = banner.split_once("release ")?;
     Release::parse(rest.split([',', '\n', '\r']).next()?)
+}
+
+/// The folders below these roots that belong to CUDA or ROCm.
+pub fn installed_folders(roots: &[&Path]) -> Vec<PathBuf> {
+    let mut folders = Vec::new();
+    for root in roots {
+        let names = ["bin", "include", "targets", "llvm", "nvvm", "lib", "lib64"];
+        folders.extend(names.map(|name| root.join(name)));
+    }
+    folders
 }

@@ -12,7 +12,7 @@ use crate::process;
 pub fn releases_of(name: &str, env: &Env) -> Vec<PathBuf> {
     let numbered = format!("{name}-[0-9][0-9]");
     let mut found = env.programs(name);
-    for folder in env.path_list("PATH") {
+    for folder in env.program_folders() {
         found.extend(newest_first(&folder, &numbered));
     }
     found.extend(newest_first("/usr/lib".as_ref(), &format!("llvm-*/bin/{name}")));

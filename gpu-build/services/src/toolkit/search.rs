@@ -1,13 +1,17 @@
 //! Where a toolkit is looked for, in order.
 
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::process::Command;
+use std::sync::{Mutex, OnceLock};
 
+use formats::dry_run::DryRun;
 use model::error::{self, Error, Result};
 
-use super::{Toolkit, managed, newest_first, variables};
+use super::{Identity, Toolkit, managed, newest_first, variables};
 use crate::cache::{Cache, Key};
-use crate::env::Env;
+use crate::env::{Env, executable};
+use crate::{lock, process};
 
 const VARIABLES: [&str; 5] =
     ["CUDA_PATH", "CUDA_HOME", "CUDA_ROOT", "CUDA_TOOLKIT_ROOT_DIR", "CUDAToolkit_ROOT"];
@@ -16,8 +20,7 @@ const CURE: &str = "Install one from NVIDIA's wheels, without root (it needs Pyt
     cargo install gpu-build --features cli && gpu-build toolkit install\n\
     or set CUDA_PATH to the folder that holds bin/nvcc.";
 
-/// A named way to list candidate folders. Later ones are not consulted, so not watched, once an
-/// earlier one has given a toolkit.
+/// A named way to list candidate folders. The first toolkit that they give is used.
 type Place = (&'static str, fn(&Env) -> Vec<PathBuf>);
 
 const PLACES: [Place; 4] = [
@@ -35,11 +38,12 @@ pub struct Finder<'a> {
     env: &'a Env,
     cache: &'a Cache,
     found: OnceLock<Toolkit>,
+    compilers: Mutex<HashMap<PathBuf, Identity>>,
 }
 
 impl<'a> Finder<'a> {
     pub fn new(explicit: Option<&'a Path>, env: &'a Env, cache: &'a Cache) -> Self {
-        Self { explicit, env, cache, found: OnceLock::new() }
+        Self { explicit, env, cache, found: OnceLock::new(), compilers: Mutex::default() }
     }
 
     pub fn get(&self) -> Result<&Toolkit> {
@@ -48,6 +52,12 @@ impl<'a> Finder<'a> {
         }
         let toolkit = find(self.env, self.explicit, Some(self.cache))?;
         Ok(self.found.get_or_init(|| toolkit))
+    }
+
+    /// What stands for a C++ compiler in keys. Each is asked once in a build.
+    pub fn identity_of(&self, compiler: &Path) -> Identity {
+        let ask = || Identity::of_compiler(compiler, self.env, self.cache);
+        *lock(&self.compilers).entry(compiler.to_owned()).or_insert_with(ask)
     }
 
     /// The toolkit, if the build has needed one so far.
@@ -59,15 +69,27 @@ impl<'a> Finder<'a> {
 pub fn find(env: &Env, explicit: Option<&Path>, cache: Option<&Cache>) -> Result<Toolkit> {
     let mut toolkit =
         search(env, explicit, cache).map_err(|error| bad_temp_dir().unwrap_or(error))?;
-    for tool in [&toolkit.nvcc, &toolkit.ptxas, &toolkit.fatbinary] {
-        env.watch_file(tool);
+    // The last goes through any link by which the toolkit was found, such as `/usr/local/cuda`.
+    for file in toolkit.files.iter().chain([&executable(&toolkit.root.join("bin"), "nvcc")]) {
+        env.watch_file(file);
     }
+    let wrapper =
+        cache.filter(|_| toolkit.is_wrapped).map(|cache| ask_wrapper(&toolkit, env, cache));
     toolkit.identity = Key::new("toolkit")
         .with(&toolkit.identity)
+        .with(&wrapper)
         .with(&env.values_of(&variables::OPTIONS))
         .with(&env.values_of(&variables::INTERNALS))
         .digest();
     Ok(toolkit)
+}
+
+/// A script around nvcc may add options, or choose another nvcc, by anything at all.
+fn ask_wrapper(toolkit: &Toolkit, env: &Env, cache: &Cache) -> Identity {
+    let mut command = Command::new(&toolkit.nvcc);
+    command.args(["--dryrun", "--keep", "-c", "empty.cu"]);
+    let shown = process::run(&mut command).map(|finished| finished.stderr).unwrap_or_default();
+    Identity::of_commands(&toolkit.nvcc, &DryRun::read(&shown).commands, env, cache)
 }
 
 /// nvcc does not start without a folder for temporary files, so every toolkit would seem broken.
@@ -94,9 +116,16 @@ fn search(env: &Env, explicit: Option<&Path>, cache: Option<&Cache>) -> Result<T
             error::setting(setting, format!("{reason}. {cure}"))
         });
     }
+    let places = PLACES.map(|(place, candidates)| (place, candidates(env)));
+    // Where the machine has exactly one toolkit, no change to `PATH` that is likely chooses another.
+    let roots = places.iter().flat_map(|(_, roots)| roots);
+    let programs =
+        roots.filter_map(|root| executable(&root.join("bin"), "nvcc").canonicalize().ok());
+    if BTreeSet::from_iter(programs).len() != 1 {
+        env.watch_variable("PATH");
+    }
     let mut tried = vec![format!("{}: not set", VARIABLES.join(", "))];
-    for (place, candidates) in PLACES {
-        let roots = candidates(env);
+    for (place, roots) in places {
         if roots.is_empty() {
             tried.push(format!("{place}: none"));
         }

@@ -31,6 +31,11 @@ pub(super) fn recipe(field: Field) -> Read<Recipe> {
         files: BTreeMap::new(),
         folders: BTreeSet::new(),
         names: BTreeSet::new(),
+        surroundings: field
+            .get("surroundings")
+            .optional(&super::v4::read_surroundings)?
+            .unwrap_or_default(),
+        has_former_name: false,
     };
     for (setter, setting) in field.get("settings").entries()? {
         recipe.settings.insert(setter.to_owned(), setting.value.clone());
@@ -52,6 +57,7 @@ pub(super) fn module(field: Field, blobs: &Blobs) -> Read<Binary> {
     formats.extend(field.get("formats").list(&format)?);
     let interface = field.get("interface");
     Ok(Binary {
+        rust_crate: None,
         path: field.get("path").texts()?,
         source: field.get("source").text()?,
         formats,

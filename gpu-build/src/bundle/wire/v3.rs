@@ -1,8 +1,7 @@
 //! Version 3 has all that version 2 has. It adds kernels that come with a declaration, as those in Rust
 //! and Triton do, with their buffers, their divisors and their crates' types.
 //!
-//! Each addition is a field that is absent where it does not apply. A bundle without any is written as
-//! version 2, which more releases read.
+//! Each addition is a field that is absent where it does not apply.
 
 use jzon::{JsonValue, array, object};
 use model::interface::{Declaration, GenericArgument, Passing, Signature, Syntax};
@@ -10,12 +9,13 @@ use model::types::RustType;
 
 use super::field::{Field, Read};
 use super::{read_types, write, write_types};
-use crate::bundle::contents::Contents;
+use crate::bundle::contents::Bundle;
 use crate::bundle::json::list;
 
-pub(in crate::bundle) fn is_needed(contents: &Contents) -> bool {
-    let mut kernels = contents.modules.iter().flat_map(|module| &module.interface.kernels);
-    kernels.any(|kernel| kernel.signature.declaration.is_some())
+/// The sources that a bundle of this version was made from called gpu-device `gpu-kernel`.
+pub(in crate::bundle) fn with_former_names(mut bundle: Bundle) -> Bundle {
+    bundle.recipes.iter_mut().for_each(|recipe| recipe.has_former_name = true);
+    bundle
 }
 
 /// The fields that list the first parameter of each buffer.

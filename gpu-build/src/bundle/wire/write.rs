@@ -40,6 +40,7 @@ pub(super) fn recipe(recipe: &Recipe) -> JsonValue {
         files: files,
         folders: texts(&recipe.folders),
         names: texts(&recipe.names),
+        surroundings: super::v4::write_surroundings(&recipe.surroundings),
     }
 }
 

@@ -1,5 +1,5 @@
-use gpu_kernel::atomic::Atomic;
-use gpu_kernel::{Disjoint, kernel};
+use gpu_device::atomic::Atomic;
+use gpu_device::{Disjoint, kernel};
 
 #[derive(Clone, Copy)]
 pub struct Point(pub f32, pub f32);

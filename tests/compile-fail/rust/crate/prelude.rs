@@ -1,5 +1,5 @@
-use gpu_kernel::atomic::{self, Atomic};
-use gpu_kernel::{Disjoint, Shared, SharedAtomics, kernel, publish};
+use gpu_device::atomic::{self, Atomic};
+use gpu_device::{Disjoint, Shared, SharedAtomics, kernel, publish};
 use gpu_runtime::cudarc::driver::{CudaSlice, CudaStream};
 use gpu_runtime::{Launch, Ptr};
 

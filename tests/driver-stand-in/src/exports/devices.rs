@@ -7,6 +7,9 @@ use crate::calls::{Call, Handle};
 use crate::state::{CURRENT_CONTEXT, Gpu};
 use crate::status::{self, Status};
 
+/// `CU_LIMIT_STACK_SIZE`.
+const STACK_SIZE: u32 = 0;
+
 /// The answer to a `CUdevice_attribute`.
 fn attribute_of(gpu: Gpu, attribute: u32) -> Result<u32, Status> {
     const MAX_BLOCK_DIM_X: u32 = 2;
@@ -22,7 +25,6 @@ fn attribute_of(gpu: Gpu, attribute: u32) -> Result<u32, Status> {
     const MANAGED_MEMORY: u32 = 83;
     const CONCURRENT_MANAGED_ACCESS: u32 = 89;
     const MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: u32 = 97;
-    const MEMORY_POOLS_SUPPORTED: u32 = 115;
     Ok(match attribute {
         MAX_BLOCK_DIM_X | MAX_BLOCK_DIM_Y => 1024,
         MAX_BLOCK_DIM_Z => 64,
@@ -34,7 +36,6 @@ fn attribute_of(gpu: Gpu, attribute: u32) -> Result<u32, Status> {
         COMPUTE_CAPABILITY_MINOR => gpu.capability % 10,
         MANAGED_MEMORY | CONCURRENT_MANAGED_ACCESS => 1,
         MAX_SHARED_MEMORY_PER_BLOCK_OPTIN => gpu.shared_memory,
-        MEMORY_POOLS_SUPPORTED => 0,
         _ => return Err(status::INVALID_VALUE),
     })
 }
@@ -76,7 +77,11 @@ export! {
 
     fn cuDeviceGetAttribute(state, value: Out<u32>, attribute: u32, device: u32) {
         let gpu = state.gpu(device as usize)?;
-        value.write(attribute_of(gpu, attribute)?);
+        const MEMORY_POOLS_SUPPORTED: u32 = 115;
+        value.write(match attribute {
+            MEMORY_POOLS_SUPPORTED => state.has_memory_pools.into(),
+            other => attribute_of(gpu, other)?,
+        });
     }
 
     fn cuDevicePrimaryCtxRetain(state, context: Out<Handle>, device: u32) {
@@ -113,6 +118,16 @@ export! {
         let handle = if context == 0 { state.current_context()? } else { context };
         let context = state.contexts.get(&handle).ok_or(status::INVALID_CONTEXT)?;
         id.write(context.id);
+    }
+
+    fn cuCtxGetLimit(state, value: Out<usize>, limit: u32) {
+        require(limit == STACK_SIZE, status::INVALID_VALUE)?;
+        value.write(state.stack_limit);
+    }
+
+    fn cuCtxSetLimit(state, limit: u32, value: usize) {
+        require(limit == STACK_SIZE, status::INVALID_VALUE)?;
+        state.stack_limit = value;
     }
 
     fn cuCtxSynchronize(state) {

@@ -2,7 +2,7 @@
 
 use super::{Out, require};
 use crate::calls::{Attribute, Call, Handle, Launch};
-use crate::state::{Gpu, State};
+use crate::state::{Gpu, State, recorded};
 use crate::status::{self, Status};
 
 /// `CUlaunchConfig`.
@@ -107,7 +107,7 @@ unsafe fn launch(
         symbol: kernel.symbol.clone(),
         image: state.libraries[&kernel.library],
         context,
-        stream: config.stream,
+        stream: recorded(config.stream),
         grid: config.grid,
         block: config.block,
         shared_memory: config.shared_memory,

@@ -4,7 +4,7 @@ use std::ptr::with_exposed_provenance_mut;
 
 use super::{Out, require};
 use crate::calls::{Call, Handle};
-use crate::state::State;
+use crate::state::{State, recorded};
 use crate::status::{self, Status};
 
 /// Records a copy, and gives its device side if that lies inside one allocation.
@@ -13,10 +13,11 @@ fn start_copy(
     address: u64,
     size: usize,
     stream: Handle,
+    is_write: bool,
 ) -> Result<*mut u8, Status> {
     state.context_of_stream(stream)?;
     state.allocation(address, size)?;
-    state.calls.push(Call::Copy { stream, address, size });
+    state.calls.push(Call::Copy { stream: recorded(stream), address, size, is_write });
     Ok(with_exposed_provenance_mut(address as usize))
 }
 
@@ -38,19 +39,35 @@ export! {
     fn cuMemAllocAsync(state, address: Out<u64>, size: usize, stream: Handle) {
         state.context_of_stream(stream)?;
         let allocated = *address.write(state.allocate(size, false));
-        state.calls.push(Call::Allocate { address: allocated, size });
+        state.calls.push(Call::Allocate { stream: recorded(stream), address: allocated, size });
     }
 
-    fn cuMemFreeAsync(state, address: u64, _stream: Handle) {
+    fn cuMemFreeAsync(state, address: u64, stream: Handle) {
         state.allocation(address, 0)?;
-        state.calls.push(Call::Free(address));
+        state.calls.push(Call::Free { stream: recorded(stream), address });
     }
 
     fn cuMemcpyDtoDAsync_v2(state, to: u64, from: u64, size: usize, stream: Handle) {
-        let source = start_copy(state, from, size, stream)?;
-        let destination = start_copy(state, to, size, stream)?;
+        let source = start_copy(state, from, size, stream, false)?;
+        let destination = start_copy(state, to, size, stream, true)?;
         // SAFETY: both sides were checked.
         unsafe { destination.copy_from(source, size) };
+    }
+
+    fn cuMemsetD8Async(state, address: u64, value: u8, size: usize, stream: Handle) {
+        let device = start_copy(state, address, size, stream, true)?;
+        // SAFETY: the range was checked.
+        unsafe { device.write_bytes(value, size) };
+    }
+
+    fn cuPointerGetAttributes(state, count: u32, attributes: &[u32; 2], values: &[*mut u64; 2], address: u64) {
+        const RANGE_START_AND_SIZE: [u32; 2] = [11, 12];
+        require(count == 2 && *attributes == RANGE_START_AND_SIZE, status::INVALID_VALUE)?;
+        let range = state.allocation(address, 1).map_or([0; 2], |one| [one.address, one.size as u64]);
+        for (value, number) in values.iter().zip(range) {
+            // SAFETY: cuda.h asks for room for each attribute.
+            unsafe { value.write(number) };
+        }
     }
 
     fn cuMemHostRegister_v2(state, _memory: u64, _size: usize, _flags: u32) {
@@ -73,13 +90,13 @@ export! {
     }
 
     fn cuMemcpyHtoDAsync_v2(state, address: u64, host: *const u8, size: usize, stream: Handle) {
-        let device = start_copy(state, address, size, stream)?;
+        let device = start_copy(state, address, size, stream, true)?;
         // SAFETY: the device side was checked, and the caller vouches for the host side.
         unsafe { device.copy_from(host, size) };
     }
 
     fn cuMemcpyDtoHAsync_v2(state, host: *mut u8, address: u64, size: usize, stream: Handle) {
-        let device = start_copy(state, address, size, stream)?;
+        let device = start_copy(state, address, size, stream, false)?;
         // SAFETY: the device side was checked, and the caller vouches for the host side.
         unsafe { device.copy_to(host, size) };
     }

@@ -2,7 +2,7 @@
 
 use super::{Out, require};
 use crate::calls::{Call, Handle};
-use crate::state::Stream;
+use crate::state::{Stream, recorded};
 use crate::status;
 
 export! {
@@ -25,30 +25,54 @@ export! {
 
     fn cuStreamSynchronize(state, stream: Handle) {
         state.context_of_stream(stream)?;
-        state.calls.push(Call::SynchronizeStream(stream));
+        state.calls.push(Call::SynchronizeStream(recorded(stream)));
     }
 
     fn cuStreamWaitEvent(state, stream: Handle, event: Handle, _flags: u32) {
-        let is_captured = *state.events.get(&event).ok_or(status::INVALID_HANDLE)?;
-        // A captured stream cannot depend on work outside its capture.
-        require(is_captured || !state.is_capturing(stream)?, status::STREAM_CAPTURE_ISOLATION)?;
-        state.calls.push(Call::Wait { stream, event });
+        let of_event = *state.events.get(&event).ok_or(status::INVALID_HANDLE)?;
+        let has_work = state.event_times.contains_key(&event);
+        match (state.capture_of(stream)?, of_event) {
+            // A captured stream cannot depend on work outside its capture.
+            (Some(own), other) => require(other == Some(own) || !has_work, status::STREAM_CAPTURE_ISOLATION)?,
+            (None, Some(capture)) => {
+                require(state.captures.values().any(|id| *id == capture), status::INVALID_VALUE)?;
+                state.captures.insert(recorded(stream), capture);
+            }
+            (None, None) => {}
+        }
+        state.calls.push(Call::Wait { stream: recorded(stream), event });
     }
 
     fn cuStreamBeginCapture_v2(state, stream: Handle, _mode: u32) {
-        let context = state.context_of_stream(stream)?;
-        state.captures.push((stream, context));
+        state.context_of_stream(stream)?;
+        let id = state.new_handle() as u64;
+        state.captures.insert(recorded(stream), id);
     }
 
     // No graph is made, which cudarc reports as `None`.
     fn cuStreamEndCapture(state, stream: Handle, graph: Out<Handle>) {
-        let context = state.context_of_stream(stream)?;
-        state.captures.retain(|capture| *capture != (stream, context));
+        let ended = state.capture_of(stream)?;
+        state.captures.retain(|_, id| Some(*id) != ended);
         graph.write(0);
     }
 
     fn cuStreamIsCapturing(state, stream: Handle, is_capturing: Out<u32>) {
-        is_capturing.write(state.is_capturing(stream)?.into());
+        is_capturing.write(state.capture_of(stream)?.is_some().into());
+    }
+
+    fn cuStreamGetCaptureInfo_v2(
+        state,
+        stream: Handle,
+        is_capturing: Out<u32>,
+        id: Out<u64>,
+        graph: usize,
+        dependencies: usize,
+        count: usize,
+    ) {
+        require([graph, dependencies, count] == [0; 3], status::INVALID_VALUE)?;
+        let capture = state.capture_of(stream)?;
+        is_capturing.write(capture.is_some().into());
+        id.write(capture.unwrap_or(0));
     }
 
     fn cuThreadExchangeStreamCaptureMode(_state, _mode: &mut u32) {}
@@ -56,7 +80,7 @@ export! {
     fn cuEventCreate(state, event: Out<Handle>, _flags: u32) {
         state.current_context()?;
         let handle = state.new_handle();
-        state.events.insert(handle, false);
+        state.events.insert(handle, None);
         event.write(handle);
     }
 
@@ -66,10 +90,10 @@ export! {
 
     fn cuEventRecord(state, event: Handle, stream: Handle) {
         require(state.events.contains_key(&event), status::INVALID_HANDLE)?;
-        let is_captured = state.is_capturing(stream)?;
-        state.events.insert(event, is_captured);
+        let capture = state.capture_of(stream)?;
+        state.events.insert(event, capture);
         state.event_times.insert(event, state.clock);
-        state.calls.push(Call::Record { stream, event });
+        state.calls.push(Call::Record { stream: recorded(stream), event });
     }
 
     fn cuEventElapsedTime(state, milliseconds: Out<f32>, start: Handle, end: Handle) {
@@ -78,7 +102,7 @@ export! {
     }
 
     fn cuEventSynchronize(state, event: Handle) {
-        let is_captured = *state.events.get(&event).ok_or(status::INVALID_HANDLE)?;
-        require(!is_captured, status::CAPTURED_EVENT)?;
+        let capture = *state.events.get(&event).ok_or(status::INVALID_HANDLE)?;
+        require(capture.is_none(), status::CAPTURED_EVENT)?;
     }
 }

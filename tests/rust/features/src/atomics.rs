@@ -2,9 +2,9 @@
 
 use std::sync::atomic::AtomicU64;
 
-use gpu_kernel::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
-use gpu_kernel::atomic::{self, Atomic, Device, System};
-use gpu_kernel::{SharedAtomics, barrier, kernel, thread};
+use gpu_device::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
+use gpu_device::atomic::{self, Atomic, Device, System};
+use gpu_device::{SharedAtomics, barrier, kernel, thread};
 
 /// Each element takes one operation from every thread.
 #[kernel]

@@ -1,7 +1,7 @@
 //! Each way to share a buffer out.
 
-use gpu_kernel::{Chunks, Disjoint, Disjoint2, PerBlock, RowPerBlock, RowPerWarp};
-use gpu_kernel::{kernel, thread, vector};
+use gpu_device::{Chunks, Disjoint, Disjoint2, PerBlock, RowPerBlock, RowPerWarp};
+use gpu_device::{kernel, thread, vector};
 
 /// Each thread adds its index and one to its first element, so a second owner would show.
 #[kernel]

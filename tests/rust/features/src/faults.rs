@@ -1,6 +1,6 @@
 //! Kernels that panic.
 
-use gpu_kernel::{Disjoint, Shared, barrier, kernel, publish, thread};
+use gpu_device::{Disjoint, Shared, barrier, kernel, publish, thread};
 
 #[kernel]
 pub fn gather(x: &[u32], at: usize, mut out: Disjoint<u32>) {
@@ -37,4 +37,22 @@ pub fn provoke(fault: Fault, mut out: Disjoint<u32>, mut tile: Shared<u32, 64>) 
 #[inline(never)]
 fn checked(i: usize, limit: f32) {
     assert!(i != 40, "thread {i} is over {limit:.1}");
+}
+
+/// Each level has a frame of 1.2 KB, which must survive the levels below.
+pub fn heavy(depth: u32, seed: u32) -> u32 {
+    if depth == 0 {
+        return seed;
+    }
+    let mut local = [seed; 300];
+    local[(seed % 300) as usize] = depth;
+    let below = heavy(depth - 1, seed.wrapping_mul(31).wrapping_add(7));
+    local[(below % 300) as usize] ^ below.rotate_left(3)
+}
+
+#[kernel]
+pub fn recurse(depth: u32, mut out: Disjoint<u32>) {
+    if let Some((i, out)) = out.mine() {
+        *out = heavy(depth, i as u32);
+    }
 }

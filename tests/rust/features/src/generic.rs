@@ -2,7 +2,7 @@
 
 use std::ops::{Add, Neg};
 
-use gpu_kernel::{Disjoint, Shared, kernel, publish, thread};
+use gpu_device::{Disjoint, Shared, kernel, publish, thread};
 
 /// Rotates each block's share by one, adds `by`, and negates if asked.
 #[kernel(block = TILE)]

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use gpu_kernel::{Disjoint, kernel, thread};
+use gpu_device::{Disjoint, kernel, thread};
 
 trait Shape {
     fn area(&self) -> u32;
@@ -82,5 +82,19 @@ pub fn everything(mut out: Disjoint<Results>) {
 
 #[kernel]
 pub fn greet(x: &[f32]) {
-    gpu_kernel::println!("thread {} has {:.2}: 100%d é", thread::index(), x[thread::index()]);
+    gpu_device::println!("thread {} has {:.2}: 100%d é", thread::index(), x[thread::index()]);
+}
+
+mod other {
+    pub fn shadow(_: gpu_device::Disjoint<u32>) {}
+}
+
+/// Its body imports a function that has its own name.
+#[kernel]
+pub fn shadow(mut out: Disjoint<u32>) {
+    use other::shadow;
+    if let Some((_, out)) = out.mine() {
+        *out = 7;
+    }
+    shadow(out);
 }

@@ -1,4 +1,4 @@
-//! Kernels that use each part of gpu-kernel. The tests run them on the CPU, and on a GPU.
+//! Kernels that use each part of gpu-device. The tests run them on the CPU, and on a GPU.
 
 pub mod atomics;
 pub mod buffers;
@@ -6,6 +6,7 @@ pub mod faults;
 pub mod generic;
 pub mod language;
 pub mod numbers;
+pub mod slow;
 pub mod together;
 
 /// It is exported from here alone, so the host has to find this path.

@@ -1,6 +1,6 @@
 //! Arithmetic. Each function gives on a GPU what it gives on the CPU.
 
-use gpu_kernel::{Disjoint, bf16, f16, kernel, math};
+use gpu_device::{Disjoint, bf16, f16, kernel, math};
 
 /// Results that may differ in their last places.
 pub fn approximate(x: f32) -> [f64; 16] {
@@ -72,13 +72,13 @@ pub fn calculate(x: &[f32], mut rough: Disjoint<[f64; 16]>, mut bits: Disjoint<[
 pub fn by_ptx(mut values: Disjoint<[u32; 3]>) {
     let Some((_, [reversed, sum, carry])) = values.mine() else { return };
     let x = *reversed;
-    if gpu_kernel::nvidia_arch().is_none() {
+    if gpu_device::nvidia_arch().is_none() {
         [*reversed, *sum, *carry] = [x.reverse_bits(), x << 1, x >> 31];
         return;
     }
     // SAFETY: the instructions touch only their operands.
     unsafe {
-        gpu_kernel::ptx!("brev.b32 {0}, {0};", inout(r) * reversed);
-        gpu_kernel::ptx!("{{ add.cc.u32 {0}, {2}, {2}; addc.u32 {1}, 0, 0; }}", out(r) *sum, out(r) *carry, in(r) x);
+        gpu_device::ptx!("brev.b32 {0}, {0};", inout(r) * reversed);
+        gpu_device::ptx!("{{ add.cc.u32 {0}, {2}, {2}; addc.u32 {1}, 0, 0; }}", out(r) *sum, out(r) *carry, in(r) x);
     }
 }

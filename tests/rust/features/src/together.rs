@@ -1,6 +1,6 @@
 //! Threads that work together, in a block and in a warp.
 
-use gpu_kernel::{Disjoint, Shared, barrier, kernel, publish, thread, warp};
+use gpu_device::{Disjoint, Shared, barrier, kernel, publish, thread, warp};
 
 /// Reverses each block's share, through shared memory that the launch gives.
 #[kernel]
@@ -95,3 +95,15 @@ pub fn lanes(mut out: Disjoint<Lanes>) {
         *out = lanes;
     }
 }
+
+/// The lanes without an element return first. Each other gets the maximum, the minimum, and the value
+/// of the lane above it.
+#[kernel]
+pub fn after_returns(x: &[i32], mut out: Disjoint<[i32; 3]>) {
+    let Some((i, out)) = out.mine() else { return };
+    *out =
+        [warp::reduce(x[i], i32::max), warp::reduce(-x[i], i32::min), warp::shuffle_down(x[i], 1)];
+}
+
+/// What `after_returns` should give for `x` from -4 to -1.
+pub const AFTER_RETURNS: [[i32; 3]; 4] = [[-1, 1, -3], [-1, 1, -2], [-1, 1, -1], [-1, 1, -1]];

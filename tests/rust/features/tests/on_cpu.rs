@@ -2,8 +2,8 @@
 
 use feature_kernels::faults::{self, Fault};
 use feature_kernels::{Negate, atomics, buffers, generic, numbers, together};
-use gpu_kernel::cpu::{Launch, launch};
-use gpu_kernel::{kernel, thread, warp};
+use gpu_device::cpu::{Launch, launch};
+use gpu_device::{kernel, thread, warp};
 
 #[test]
 fn each_element_has_one_owner_in_any_launch() {
@@ -52,6 +52,12 @@ fn shuffles_and_votes() {
     let mut out = [together::Lanes::default(); 64];
     launch!(Launch::new(1, (8, 8)), together::lanes(&mut out));
     assert_eq!(out, std::array::from_fn(together::Lanes::of_thread));
+
+    let mut out = [[0; 3]; 4];
+    for threads in [4, 32, 64] {
+        launch!(Launch::new(1, threads), together::after_returns(&[-4, -3, -2, -1], &mut out));
+        assert_eq!(out, together::AFTER_RETURNS);
+    }
 }
 
 #[test]
@@ -102,7 +108,7 @@ fn a_fixed_block_is_required() {
 fn lanes_that_would_hang_a_gpu_panic() {
     #[kernel]
     fn apart() {
-        if thread::index() == 0 { gpu_kernel::barrier() } else { _ = warp::ballot(true) }
+        if thread::index() == 0 { gpu_device::barrier() } else { _ = warp::ballot(true) }
     }
     launch!(Launch::new(1, 2), apart());
 }

@@ -3,7 +3,7 @@
 use std::fmt::Debug;
 use std::hash::{Hash, Hasher};
 
-use gpu_kernel::{Disjoint, kernel};
+use gpu_device::{Disjoint, kernel};
 
 include!(concat!(env!("OUT_DIR"), "/types.rs"));
 

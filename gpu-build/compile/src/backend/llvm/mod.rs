@@ -15,7 +15,7 @@ use model::error::Result;
 use model::options::{AmdOptions, DebugInfo, Ir};
 use model::target::{Target, Vendor};
 use reflect::View;
-use services::cache::Key;
+use services::cache::{Cache, Key};
 use services::env::Env;
 
 /// The user's IR, and what it is for.
@@ -96,8 +96,8 @@ pub(crate) struct Identity {
 
 impl Identity {
     /// The start of a key, for a result that this LLVM shapes.
-    pub fn key(&self, stage: &str) -> Key {
-        Key::new(stage).with_program(&self.path).with(&self.version)
+    pub fn key(&self, stage: &str, cache: &Cache) -> Key {
+        Key::new(stage).with(&cache.digest_of(&self.path)).with(&self.version)
     }
 }
 

@@ -12,6 +12,7 @@ use formats::dry_run::DryRun;
 use formats::preprocessor::Verbose;
 use model::digest::Digest;
 use model::error::{self, Result};
+use model::inputs::Inputs;
 use model::options::DebugInfo;
 use model::plan::Dialect;
 use model::target::{Arch, Target};
@@ -20,6 +21,7 @@ use services::process::{self, Finished, is_shell_safe};
 use services::scratch::Scratch;
 use services::toolkit::host::HostCompiler;
 use services::toolkit::{Toolkit, variables};
+use services::trace::Trace;
 
 use super::messages::{self, Said};
 use super::reading::Run;
@@ -50,6 +52,7 @@ pub(crate) struct Ran {
     /// Those that its preprocessor searched.
     folders: Vec<PathBuf>,
     messages: String,
+    trace: Option<Trace>,
 }
 
 impl<'a> Nvcc<'a> {
@@ -63,7 +66,7 @@ impl<'a> Nvcc<'a> {
         let toolkit = services.cuda()?;
         let arguments = Arguments::new(unit, &host, services)?;
         let tools = Key::new("nvcc")
-            .with_program(&host.program)
+            .with(&services.toolkit.identity_of(&host.program).here)
             .with(&toolkit.identity)
             .with(&(&toolkit.root, &host.program))
             .with(&arguments.host)
@@ -186,24 +189,42 @@ impl<'a> Nvcc<'a> {
         }
     }
 
-    /// Runs the command, whether it succeeds or not.
+    /// Runs a dry run or a trial, whether it succeeds or not.
     pub fn run(&self, command: &mut Command, scratch: &Scratch) -> Result<Ran> {
+        Ok(self.ran(process::run(command)?, scratch))
+    }
+
+    /// As [`run`](Self::run), and keeps a trace. That goes to [`reading`](Self::reading) if the command
+    /// is a preprocessor, and otherwise to [`add_hidden_inputs`](Self::add_hidden_inputs).
+    pub fn run_traced(&self, command: &mut Command, scratch: &Scratch) -> Result<Ran> {
         let started = SystemTime::now();
-        Ok(Ran { started, ..self.ran(process::run(command)?, scratch) })
+        let (finished, trace) = self.services.tracer.run(command, scratch)?;
+        Ok(Ran { started, trace, ..self.ran(finished, scratch) })
+    }
+
+    /// Tells the cache of the user's files that a compile read, other than the `known` ones.
+    pub fn add_hidden_inputs(&self, ran: &Ran, known: &Inputs) {
+        self.services.add_hidden_inputs(ran.trace.as_ref(), known, ran.started);
     }
 
     /// For one of nvcc's tools that has been run in another way.
     pub fn ran(&self, finished: Finished, scratch: &Scratch) -> Ran {
         let verbose = Verbose::read(&finished.stderr);
         let messages = messages::tidy(&verbose.messages, scratch.path(), &self.services.env.root);
-        Ran { started: SystemTime::now(), finished, folders: verbose.folders, messages }
+        Ran {
+            started: SystemTime::now(),
+            finished,
+            folders: verbose.folders,
+            messages,
+            trace: None,
+        }
     }
 
     /// Of the host compiler and the toolkit, wherever they are.
     pub fn programs(&self) -> Digest {
         let variables = self.services.env.values_of(&variables::OF_HOST_COMPILER);
-        let key = Key::new("programs").with_program(&self.host.program).with(&variables);
-        key.with(&self.toolkit.identity).digest()
+        let host = self.services.toolkit.identity_of(&self.host.program).anywhere;
+        Key::new("programs").with(&host).with(&variables).with(&self.toolkit.identity).digest()
     }
 
     /// What `__FILE__` is in a file that line markers give this name. As for gcc, the last rename wins.
@@ -236,7 +257,7 @@ impl<'a> Nvcc<'a> {
         shell.arg("-c").arg(commands.join(" && ")).current_dir(folder);
         shell.envs(steps.variables.iter().copied());
         shell.env("LC_ALL", "C").env("TMPDIR", scratch.path());
-        self.run(&mut shell, scratch)
+        self.run_traced(&mut shell, scratch)
     }
 
     /// The messages of a run that succeeded, or its error.
@@ -250,8 +271,9 @@ impl<'a> Nvcc<'a> {
 
     /// The record of a run whose preprocessor wrote this text.
     pub fn reading(&self, ran: &Ran, text: &[u8]) -> Result<Reading> {
-        let toolkit_roots: &[&Path] = &[&self.toolkit.home, &self.toolkit.root];
-        let run = Run { started: ran.started, text, folders: &ran.folders, toolkit_roots };
+        let Ran { started, folders, trace, .. } = ran;
+        let installed = &self.toolkit.own_folders();
+        let run = Run { started: *started, text, folders, installed, trace: trace.as_ref() };
         run.record(self.unit, self.services.env)
     }
 }

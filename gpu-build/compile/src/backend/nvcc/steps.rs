@@ -12,10 +12,14 @@ use model::error::{self, Result};
 use model::target::Arch;
 use services::cache::Key;
 use services::env::executable;
+use services::scratch::Scratch;
 
 use super::arguments::seed_arguments;
 use super::{Nvcc, code_options, gencode};
 use crate::unit::Seed;
+
+/// Each runs at most once for a target. A module needs no more of them than cicc and ptxas.
+const KNOWN_STEPS: [&str; 4] = ["cudafe++", "cicc", "ptxas", "fatbinary"];
 
 /// One of nvcc's tools, as nvcc would start it.
 #[derive(Clone)]
@@ -138,7 +142,34 @@ impl Nvcc<'_> {
                 let problem = "`nvcc --dryrun` shows no run of cicc and ptxas. Remove the flag that chooses another kind of output";
                 return Err(error::in_source(&self.unit.source.path, problem));
             };
+            self.refuse_unknown_steps(arch, &scratch)?;
             Ok(Steps { cicc, ptxas_options })
         })
+    }
+
+    /// Some flags add steps, and nvcc shows them all only where it makes an object of a source.
+    fn refuse_unknown_steps(&self, arch: Arch, scratch: &Scratch) -> Result<()> {
+        let mut command = self.bare_command(scratch)?;
+        command.args(&self.arguments.options).args([
+            "--dryrun",
+            "-c",
+            &gencode(arch, "sm"),
+            "unit.cu",
+        ]);
+        let ran = self.run(&mut command, scratch)?;
+        let run = DryRun::read(&ran.finished.stderr);
+        let mut known = Vec::from_iter(run.preprocessors());
+        known.extend(KNOWN_STEPS.iter().filter_map(|tool| run.command_of(tool)));
+        // The last compiles the host's code.
+        known.extend(run.commands.last());
+        let Some(unknown) = run.commands.iter().find(|line| !known.contains(line)) else {
+            return Ok(());
+        };
+        let problem = format!(
+            "with these flags nvcc also runs `{}`, whose code a module would lack. Remove the flag that \
+             adds it, such as `--enable-tile`, or make the source part of a `library`",
+            dry_run::words(unknown).first().map_or(*unknown, String::as_str)
+        );
+        Err(error::in_source(&self.unit.source.path, problem))
     }
 }

@@ -50,7 +50,7 @@ impl Nvcc<'_> {
             && refuses("fit host with options", &|scratch| self.command(scratch));
         is_unfit.then(|| {
             format!(
-                "the host compiler {} or its C library does not work with CUDA {}. Set NVCC_CCBIN to one that does, such as an older g++",
+                "the host compiler {} or its C library does not work with CUDA {}. Install g++, or set NVCC_CCBIN to a C++ compiler that does, such as an older g++",
                 host::describe(&self.host.program),
                 self.toolkit.release
             )

@@ -16,7 +16,6 @@ use model::plan::ModulePlan;
 use model::target::{Arch, Code, Target};
 use services::cache::{Entry, Key};
 use services::jobs::{Cost, Job, Stage};
-use services::process;
 use services::scratch::Scratch;
 use services::toolkit::Tool;
 
@@ -150,7 +149,11 @@ impl Assembly<'_> {
             .with(&self.wants_figures())
             .with(self.ptx);
         Ok(match self.unit.options.nvptxcompiler {
-            true => key.with_program(&nvptxcompiler::archive(toolkit)?),
+            true => {
+                let archive = nvptxcompiler::archive(toolkit)?;
+                services.env.watch_file(&archive);
+                key.with(&services.cache.digest_of(&archive))
+            }
             false => key,
         })
     }
@@ -229,10 +232,10 @@ impl Assembly<'_> {
         }
         command.current_dir(scratch.path()).args(arguments).args(["unit.ptx", "-o", "unit.cubin"]);
         let finished = match wanted {
-            Wanted::CheckOnly => process::run(&mut command)?,
+            Wanted::CheckOnly => services.run_step(&mut command, scratch)?,
             _ => {
                 let is_whole = || scratch.read_code("unit.cubin").is_ok();
-                services.wrapper.run(&mut command, toolkit.identity, &is_whole)?
+                services.run_shared_step(&mut command, toolkit.identity, &is_whole, scratch)?
             }
         };
 

@@ -80,10 +80,7 @@ impl<'a> Frontend<'a> {
     pub fn reading(&self, archs: &[Arch]) -> Result<Reading> {
         let mut all: Option<Reading> = None;
         for arch in archs {
-            let next = match &self.compiler {
-                Compiler::Nvcc(texts) => texts.reading(*arch, Stage::Preprocess)?,
-                Compiler::Nvrtc(nvrtc) => nvrtc.reading(*arch)?,
-            };
+            let next = self.reading_of(*arch, Stage::Preprocess)?;
             all = Some(match all {
                 Some(all) => all.and(next),
                 None => next,
@@ -92,10 +89,19 @@ impl<'a> Frontend<'a> {
         all.ok_or_else(|| error::in_source(&self.unit.source.path, "it has no target"))
     }
 
-    /// What would be read for these targets now. NVRTC cannot tell without compiling.
+    /// The stage is what the report calls the preprocessor's run, if one is needed.
+    fn reading_of(&self, arch: Arch, stage: Stage) -> Result<Reading> {
+        match &self.compiler {
+            Compiler::Nvcc(texts) => texts.reading(arch, stage),
+            Compiler::Nvrtc(nvrtc) => nvrtc.reading(arch, stage),
+        }
+    }
+
+    /// What would be read for these targets now.
     pub fn reread(&self, archs: &[Arch]) -> Option<Reading> {
-        self.text_digests(archs, Stage::Check)?;
-        self.reading(archs).ok()
+        let read = |arch: &Arch| self.reading_of(*arch, Stage::Check).ok();
+        let all: Option<Vec<_>> = self.services.runner.jobs.map(archs, &read).into_iter().collect();
+        all?.into_iter().reduce(Reading::and)
     }
 
     /// The digest of each target's preprocessed text, which only nvcc has. The stage is what the

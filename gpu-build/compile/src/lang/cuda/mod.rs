@@ -1,5 +1,5 @@
-//! CUDA C++. nvcc defines what a source means, so NVRTC runs only when it is asked for, or when nvcc
-//! has no host compiler that it can work with. For AMD's targets, the source is compiled as HIP.
+//! CUDA C++. nvcc defines what a source means, so NVRTC runs only when it is asked for. For
+//! AMD's targets, the source is compiled as HIP.
 
 mod frontend;
 mod linked;

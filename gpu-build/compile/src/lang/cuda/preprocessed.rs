@@ -103,7 +103,7 @@ impl<'a> Texts<'a> {
             // The text goes to standard output, since nvcc removes the output file of a run that fails.
             command.args(["-E", &gencode(arch, "compute")]).args(code_options(unit.options));
             command.args(options);
-            let mut ran = self.nvcc.run(&mut command, scratch)?;
+            let mut ran = self.nvcc.run_traced(&mut command, scratch)?;
             let bytes = without_scratch(&std::mem::take(&mut ran.finished.stdout), scratch);
             match self.nvcc.check(&ran, Some(arch)) {
                 // A refusal is kept with what was read, unless a full disk may be its cause.
@@ -188,7 +188,8 @@ impl<'a> Texts<'a> {
                 command.args(["-Xcicc", "--orig_src_file_name,unit.cu"]);
                 command.arg(scratch.write("unit.cup", &*text.code)?);
                 command.arg("-o").arg(scratch.path().join("unit.out"));
-                let said = self.nvcc.check(&self.nvcc.run(&mut command, scratch)?, Some(arch))?;
+                let finished = services.run_step(&mut command, scratch)?;
+                let said = self.nvcc.check(&self.nvcc.ran(finished, scratch), Some(arch))?;
                 Ok(Entry::new(said, scratch.read_code("unit.out")?))
             })
         })

@@ -2,10 +2,11 @@
 
 use std::sync::Mutex;
 
-use model::error::{self, Error, Result, Verdict};
+use model::error::{Result, Verdict};
 use model::options::CompilerChoice;
 use model::plan::{Dialect, ModulePlan};
 use services::lock;
+use services::toolkit::host::OR_NVRTC;
 
 use super::frontend::Frontend;
 use super::views;
@@ -16,58 +17,20 @@ use crate::route::device::Split;
 use crate::route::per_target::{self, Gathered};
 use crate::unit::Unit;
 
-/// Why nvcc built nothing.
-enum NvccFailure {
-    /// It has no host compiler that it can use, for this reason.
-    UnfitHost {
-        error: Box<Error>,
-        reason: String,
-    },
-    Other(Error),
-}
-
 /// With the report's note on which compiler ran.
 pub(super) fn compile(plan: &ModulePlan, services: Services) -> Result<(Gathered, String)> {
-    let choice = plan.options.compiler;
-    if choice == CompilerChoice::Nvrtc {
-        return Ok((by_nvrtc(plan, services)?, "NVRTC, since it was asked for".into()));
+    let unit = Unit::of_module(plan);
+    if plan.options.compiler == CompilerChoice::Nvrtc {
+        let (gathered, _) = build(plan, &Frontend::nvrtc(unit, services)?, services)?;
+        return Ok((gathered, "NVRTC, since it was asked for".into()));
     }
-    match by_nvcc(plan, services) {
-        Ok(built) => Ok(built),
-        Err(NvccFailure::UnfitHost { error, reason }) if choice == CompilerChoice::NvccIfItRuns => {
-            let mut gathered =
-                by_nvrtc(plan, services).map_err(|second| error::all(vec![second, *error]))?;
-            gathered.said.warnings.push(format!(
-                "NVRTC compiled the kernels in place of nvcc. It has other standard headers and math overloads, \
-                 so their results can differ. To accept that, set `compiler(Compiler::Nvrtc)`. nvcc cannot run: {reason}"
-            ));
-            Ok((gathered, "NVRTC, since nvcc has no host compiler that it can use".into()))
-        }
-        Err(NvccFailure::UnfitHost { error, .. }) => Err(*error),
-        Err(NvccFailure::Other(error)) => Err(error),
-    }
-}
-
-fn by_nvrtc(plan: &ModulePlan, services: Services) -> Result<Gathered> {
-    let frontend = Frontend::nvrtc(Unit::of_module(plan), services)?;
-    Ok(build(plan, &frontend, services)?.0)
-}
-
-fn by_nvcc(plan: &ModulePlan, services: Services) -> Result<(Gathered, String), NvccFailure> {
-    let host = services.host_compiler(plan.options.host_compiler.as_deref());
-    let host = host.map_err(|error| NvccFailure::UnfitHost {
-        reason: error.to_string(),
-        error: error.into(),
-    })?;
-    let nvcc = Nvcc::new(Unit::of_module(plan), Dialect::Cuda, host, services);
-    let nvcc = nvcc.map_err(NvccFailure::Other)?;
+    let host = services.host_compiler(plan.options.host_compiler.as_deref())?;
+    let nvcc = Nvcc::new(unit, Dialect::Cuda, host, services)?;
     match build(plan, &Frontend::nvcc(nvcc.clone()), services) {
         Ok((gathered, split)) => Ok((gathered, note(split))),
         Err(error) => Err(match error.is_refusal().then(|| nvcc.host_fault()).flatten() {
-            Some(reason) => {
-                NvccFailure::UnfitHost { error: error.with_hint(&reason).into(), reason }
-            }
-            None => NvccFailure::Other(error),
+            Some(fault) => error.with_hint(format!("{fault}. {OR_NVRTC}")),
+            None => error,
         }),
     }
 }

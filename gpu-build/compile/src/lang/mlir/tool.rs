@@ -8,10 +8,10 @@ use model::error::{Result, Verdict};
 use model::plan::ModulePlan;
 use model::target::Target;
 use services::cache::{Entry, Key};
+use services::files;
 use services::jobs::Stage;
 use services::scratch::Scratch;
 use services::toolkit::programs;
-use services::{files, process};
 
 use crate::backend::{llvm, messages};
 use crate::context::Services;
@@ -46,7 +46,7 @@ pub(super) fn run(
         command
             .arg(&file)
             .args(["--mlir-print-op-on-diagnostic=false", "--mlir-print-local-scope"]);
-        let finished = process::run(command.args(args))?;
+        let finished = services.run_step(command.args(args), scratch)?;
 
         // Messages and locations are made to name the user's file, and not our copy.
         let file = file.to_string_lossy();
@@ -61,7 +61,8 @@ pub(super) fn run(
             formats::replace(&finished.stdout, &mlir::escape(&file), &mlir::escape(&shown_as));
         Ok(Entry::new(messages::warnings(&said), printed))
     };
-    let key = services.cache.with_own_code(Key::new("mlir")).with_program(&program);
+    let key =
+        services.cache.with_own_code(Key::new("mlir")).with(&services.cache.digest_of(&program));
     let key = key.with(&args).with(&unit.source.path).with(input);
     let job = unit.job(target.cloned(), Stage::Compile);
     let entry = services.cache.pure(key, || services.runner.run(job, run))?;

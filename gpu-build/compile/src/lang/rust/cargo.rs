@@ -10,17 +10,17 @@ const OWN_PREFIXES: [&str; 5] =
     ["CARGO_FEATURE_", "CARGO_CFG_", "CARGO_MANIFEST_", "DEP_", "OUT_DIR"];
 
 /// `folder` decides which of Cargo's configuration files count.
-pub(super) fn cargo(subcommand: &str, manifest: &Path, folder: &Path) -> Command {
+pub(super) fn cargo(subcommand: &str, folder: &Path, settings: &[String]) -> Command {
     let mut command = Command::new(Env::unwatched("CARGO").unwrap_or("cargo".into()));
-    command.current_dir(folder).args([subcommand, "--quiet", "--color=never", "--manifest-path"]);
-    command.arg(manifest);
+    command.current_dir(folder).args([subcommand, "--quiet", "--color=never"]).args(settings);
     for name in Env::names() {
         if OWN_PREFIXES.iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
             command.env_remove(name);
         }
     }
-    // Under `cargo clippy` it is clippy. An empty one also overrides the configuration's.
-    command.env("RUSTC_WORKSPACE_WRAPPER", "");
+    // Clippy and coverage tools are wrappers, and change the code. An empty one also overrides the
+    // configuration's.
+    command.env("RUSTC_WORKSPACE_WRAPPER", "").env("RUSTC_WRAPPER", "");
     command
 }
 

@@ -57,7 +57,10 @@ fn retarget(built: &Built, vendor: Vendor, plan: &ModulePlan, services: Services
         libraries: plan.ir.libraries.clone(),
         fuses_products: fmad != Some("false"),
     };
-    let key = services.cache.with_own_code(llvm.identity().key("rust for a vendor")).with(&request);
+    let key = services
+        .cache
+        .with_own_code(llvm.identity().key("rust for a vendor", services.cache))
+        .with(&request);
     let entry = services.cache.pure(key, || {
         services.runner.run(unit.job(None, Stage::Compile), |_| {
             let bitcode =

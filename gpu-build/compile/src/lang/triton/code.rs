@@ -7,7 +7,6 @@ use jzon::JsonValue;
 use model::compiled::Compiled;
 use model::digest::Blob;
 use model::error::{Result, gather};
-use model::inputs::Inputs;
 use model::interface::Bounds;
 use model::options::{CompileOptions, DebugInfo};
 use model::target::{Arch, Code, Target};
@@ -15,7 +14,7 @@ use reflect::Facts;
 use services::lock;
 
 use super::kernels::Kernel;
-use super::script::Script;
+use super::script::{Answer, Script};
 use crate::backend::lld;
 use crate::backend::messages::Said;
 use crate::backend::product::Product;
@@ -57,35 +56,38 @@ pub(super) fn compile(
     kernels: &[Kernel],
     target: &Target,
     code: Code,
+    translated: &Answer,
     demands: &Demands,
 ) -> Result<Product> {
-    let batches = Vec::from_iter(kernels.chunks(KERNELS_PER_PROCESS));
-    let answers = gather(script.services.runner.jobs.map(&batches, &|batch| {
-        script.run(Some(target), batch.iter().map(|kernel| kernel.request.clone()).collect())
+    let digests = &translated.json["digests"][target.to_string()];
+    let digests = Vec::from_iter(digests.members().map(JsonValue::to_string));
+    let batches = Vec::from_iter(
+        kernels.chunks(KERNELS_PER_PROCESS).zip(digests.chunks(KERNELS_PER_PROCESS)),
+    );
+    let answers = gather(script.services.runner.jobs.map(&batches, &|(batch, digests)| {
+        let instances = batch.iter().map(|kernel| kernel.request.clone()).collect();
+        script.compile(target, instances, digests, &translated.inputs)
     }))?;
 
     let mut parts = Vec::new();
     let mut ptxas_options = Vec::new();
-    let mut inputs = Inputs::default();
-    for (batch, answer) in batches.iter().zip(answers) {
-        let mut rest = &*answer.code;
-        for (kernel, json) in batch.iter().zip(answer.json["instances"].members()) {
+    for ((batch, _), (instances, code)) in batches.iter().zip(answers) {
+        let mut rest = &*code;
+        for (kernel, json) in batch.iter().zip(instances.members()) {
             let bytes = rest.split_off(..json["bytes"].as_usize().unwrap_or(0));
             parts.push(Blob::from(bytes.unwrap_or_default().to_vec()));
             ptxas_options = json["ptxas_options"].members().map(JsonValue::to_string).collect();
             demands.add(target, kernel, json);
         }
-        inputs.extend(answer.inputs);
     }
-    let product = match target.nvidia() {
-        Some(arch) => assemble(script, &parts, arch, code, ptxas_options)?,
+    match target.nvidia() {
+        Some(arch) => assemble(script, &parts, arch, code, ptxas_options),
         None => {
             let hsaco = lld::link(Unit::of_module(script.plan), target, &parts, script.services)?;
             let compiled = Compiled { hsaco: Some(hsaco), ..Compiled::new(target.clone(), code) };
-            Product::new(compiled, Said::default())
+            Ok(Product::new(compiled, Said::default()))
         }
-    };
-    Ok(product.after(Said::default(), inputs))
+    }
 }
 
 /// `options` are those that Triton would have given ptxas. Among them is the one for line information.

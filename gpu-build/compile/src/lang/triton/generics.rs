@@ -70,6 +70,17 @@ pub(super) fn values(
     Ok(values)
 }
 
+/// The name of a constant that differs among `all` of the kernel's instances, and is not among `values`.
+pub(super) fn hidden_difference<'a>(
+    own: &'a [Constant],
+    all: &[&[Constant]],
+    values: &[(String, GenericArgument)],
+) -> Option<&'a str> {
+    let is_value = |constant: &Constant| values.iter().any(|(name, _)| *name == constant.name);
+    let differs = |constant: &Constant| all.iter().any(|other| !other.contains(constant));
+    own.iter().find(|one| !is_value(one) && differs(one)).map(|constant| constant.name.as_str())
+}
+
 /// The launcher's type arguments for one signature. Parameters whose types vary together among `all` of the
 /// kernel's signatures share one.
 pub(super) fn types(own: &[Parameter], all: &[Vec<Parameter>]) -> Vec<(String, GenericArgument)> {

@@ -44,7 +44,7 @@ struct Described {
 pub(super) fn describe(plan: &ModulePlan, script: &Script) -> Result<(Kernels, Inputs)> {
     let instances = instances(plan)?;
     let texts = instances.iter().map(|instance| object! { text: instance.expression.as_str() });
-    let answer = script.run(None, texts.collect())?;
+    let answer = script.describe(texts.collect())?;
     let answers = instances.into_iter().zip(answer.json["instances"].members());
     let described =
         Vec::from_iter(answers.map(|(instance, json)| Described::read(instance, json, script)));
@@ -126,18 +126,29 @@ impl Described {
         if stated.len() > 1 && self.instance.rust_name.is_some() {
             return refuse(format!("`{}` has several signatures. Use `instances`", self.name));
         }
-        let siblings = all.iter().filter(|other| other.name == self.name);
-        let values = match generics::values(
-            &self.constants,
-            &Vec::from_iter(siblings.map(|one| &one.constants[..])),
-        ) {
+        let siblings = Vec::from_iter(all.iter().filter(|other| other.name == self.name));
+        let constants = Vec::from_iter(siblings.iter().map(|one| &one.constants[..]));
+        let values = match generics::values(&self.constants, &constants) {
             Ok(values) => values,
             Err(problem) => return refuse(problem),
         };
+        // One launcher serves all instances, and its values alone must say which it launches.
+        let hidden = generics::hidden_difference(&self.constants, &constants, &values);
+        if let Some(name) = hidden
+            && self.instance.rust_name.is_none()
+        {
+            return refuse(format!(
+                "a launcher cannot tell the instances of `{}` apart by `{name}`, since only integers \
+                 and booleans are its values. Give each a name with `instantiate`",
+                self.name
+            ));
+        }
         let parameters = gather(stated.iter().map(|one| self.parameters(one)))?;
         gather(stated.iter().zip(&parameters).map(|(stated, own)| {
             let mut generics = generics::types(own, &parameters);
-            generics.extend_from_slice(&values);
+            if hidden.is_none() {
+                generics.extend_from_slice(&values);
+            }
             self.kernel(stated, own.clone(), generics)
         }))
     }
@@ -157,7 +168,7 @@ impl Described {
         let mut parameters = Vec::new();
         for (stated, own) in stated.parameters.iter().zip(&self.parameters) {
             let name = stated.name.as_ref().unwrap_or(own);
-            if name != own && self.parameters.contains(name) {
+            if name != own {
                 return refuse(&format!("`{name}` is in the place of `{own}`"));
             }
             let Some((ty, spelling)) = stated.ty.clone() else {

@@ -48,12 +48,17 @@ impl Language for Triton {
 
     fn compile(&self, plan: &ModulePlan, services: Services) -> Result<Output> {
         let script = Script::new(plan, services)?;
-        let (kernels, inputs) = kernels::describe(plan, &script)?;
+        let (kernels, mut inputs) = kernels::describe(plan, &script)?;
         let targets = Vec::from_iter(built(&plan.targets));
+        let translated = script.translate(
+            &Vec::from_iter(targets.iter().map(|(target, _)| target)),
+            kernels.all.iter().map(|kernel| kernel.request.clone()).collect(),
+        )?;
+        inputs.extend(translated.inputs.clone());
         let demands = code::Demands::default();
         let products =
             per_target::compile_each(plan, &targets, services.runner.jobs, &|(target, code)| {
-                code::compile(&script, &kernels.all, target, *code, &demands)
+                code::compile(&script, &kernels.all, target, *code, &translated, &demands)
             })?;
         let gathered = Gathered { products, inputs, ..Gathered::default() };
         let mut output = gathered.into_output(plan, services.cache)?;

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use model::error::{self, Error, Result};
 use model::paths::folder_of;
-use services::cache::Key;
+use services::cache::{Cache, Key};
 use services::env::{Env, executable};
 use services::process;
 
@@ -23,11 +23,11 @@ pub(super) struct Python {
     pub identity: Key,
 }
 
-pub(super) fn find(env: &Env) -> Result<Python> {
+pub(super) fn find(env: &Env, cache: &Cache) -> Result<Python> {
     let candidates = candidates(env);
     let mut tried = Vec::new();
     for program in &candidates {
-        match open(program, env) {
+        match open(program, env, cache) {
             Ok(python) => return Ok(python),
             Err(reason) => tried.push(format!("{}: {reason}", program.display())),
         }
@@ -64,11 +64,11 @@ fn candidates(env: &Env) -> Vec<PathBuf> {
     candidates
 }
 
-fn open(program: &Path, env: &Env) -> Result<Python, String> {
+fn open(program: &Path, env: &Env, cache: &Cache) -> Result<Python, String> {
     let answer = process::query(program, &["-B", "-c", PROBE])?;
     let (release, origin) = answer.trim().split_once('\n').ok_or("it has no Triton")?;
     let library = folder_of(origin.as_ref()).join("_C/libtriton.so");
     env.watch_file(&library);
-    let identity = Key::new("triton").with(&release).with(&origin).with_program(&library);
+    let identity = Key::new("triton").with(&release).with(&origin).with(&cache.digest_of(&library));
     Ok(Python { program: program.to_owned(), identity })
 }

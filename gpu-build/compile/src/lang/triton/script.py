@@ -1,12 +1,14 @@
-"""Has Triton describe or compile the instances that `request.json`, beside this file, lists.
+"""Has Triton describe, translate or compile the instances that `request.json`, beside this file, lists.
 
-An instance is the `text` that the build script gave, such as `clip<256, num_warps=8>`. To be compiled, it also
-has a `symbol`, and the `types` and `divisors` of its run-time parameters.
+An instance is the `text` that the build script gave, such as `clip<256, num_warps=8>`. To be translated or
+compiled, it also has a `symbol`, and the `types` and `divisors` of its run-time parameters.
 
 `answer.json` gets an entry for each in `instances`, or else an `error`, and the files and variables that were
-read. `code` gets each instance's PTX or AMD object, one after another.
+read. `code` gets each instance's PTX or AMD object, one after another. Translating runs Triton's front end
+alone, and gives `digests`: for each target, that of each instance's first IR and options.
 """
 
+import hashlib
 import importlib
 import importlib.util
 import inspect
@@ -15,14 +17,12 @@ import os
 import re
 import subprocess
 import sys
-import sysconfig
 import traceback
 import warnings
-from functools import lru_cache
 from pathlib import Path
 
-HERE = Path(__file__).parent
-STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))
+from gpu_build_reads import HERE, Reads, is_own
+
 # The compiler's options that an instance may name beside the kernel's parameters.
 OPTIONS = ("num_warps", "num_stages")
 TENSOR_MEMORY_COLUMNS = 512
@@ -30,70 +30,6 @@ TENSOR_MEMORY_COLUMNS = 512
 
 class Mistake(Exception):
     """A fault in an instance, which says all there is to say."""
-
-
-@lru_cache(maxsize=None)
-def is_package_folder(folder: Path) -> bool:
-    return any(folder.glob("*.dist-info"))
-
-
-def is_installed(path: Path) -> bool:
-    return any(map(is_package_folder, path.parents))
-
-
-@lru_cache(maxsize=None)
-def is_own(name: str) -> bool:
-    path = Path(name)
-    others = {HERE, STANDARD_LIBRARY}
-    return path.is_absolute() and others.isdisjoint(path.parents) and not is_installed(path)
-
-
-class Reads:
-    """Notes the variables and the files that the user's own code reads."""
-
-    def __init__(self) -> None:
-        self.variables: set = set()
-        self.files: set = set()
-        read_variable = type(os.environ).__getitem__
-
-        def noting(environ: object, name: str) -> str:
-            if self.is_asked_by_user():
-                self.variables.add(name)
-            return read_variable(environ, name)
-
-        type(os.environ).__getitem__ = noting
-        sys.addaudithook(self.audit)
-
-    @staticmethod
-    def is_asked_by_user() -> bool:
-        for frame, _ in traceback.walk_stack(sys._getframe(2)):
-            name = frame.f_code.co_filename
-            if "importlib" in name or ("<" not in name and is_installed(Path(name))):
-                return False
-            if is_own(name):
-                return True
-        return False
-
-    def audit(self, event: str, arguments: tuple) -> None:
-        is_read = event == "open" and isinstance(arguments[0], (str, Path)) and "r" in (arguments[1] or "")
-        if is_read and self.is_asked_by_user():
-            self.files.add(os.path.abspath(arguments[0]))
-
-    def answer(self) -> dict:
-        from triton import knobs
-
-        for group in (knobs.compilation, knobs.language, knobs.nvidia, knobs.amd, knobs.runtime):
-            self.variables.update(knob.key for knob in group.knob_descriptors.values())
-        # Triton reads this one as it is imported, and keeps no knob for it.
-        self.variables.add("TRITON_DEBUG")
-        modules = (getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values()))
-        files = self.files | {name for name in modules if isinstance(name, str) and name.endswith(".py")}
-        files = sorted(filter(os.path.isfile, files))
-        return {
-            "variables": sorted(self.variables),
-            "own_files": [name for name in files if is_own(name)],
-            "installed_files": [name for name in files if is_installed(Path(name))],
-        }
 
 
 def load(source: Path, folders: list) -> object:
@@ -181,12 +117,15 @@ class Instance:
             ],
         }
 
-    def compile(self, wanted: dict, target: object, options: dict) -> object:
-        import triton
-        from triton.compiler import ASTSource
-
+    def source(self, wanted: dict) -> object:
         names = self.function.arg_names
         types = dict(zip(self.parameters(), wanted["types"]))
+        for parameter in self.function.params:
+            # Triton's JIT gives a parameter the type of its annotation, whatever it is passed.
+            annotated = parameter.annotation_type.replace("*k", "*")
+            stated = types.get(parameter.name, annotated)
+            if annotated and stated != annotated:
+                raise Mistake(f"`{parameter.name}` is annotated as {annotated}, and its `signature` says {stated}")
         signature = {name: types.get(name, "constexpr") for name in names}
         constants = {name: value for name, value in self.constants.items() if name in names}
         hints = {
@@ -194,9 +133,39 @@ class Instance:
             for name, divisor in zip(self.parameters(), wanted["divisors"])
             if divisor
         }
-        options = {**options, **{name: self.constants[name] for name in OPTIONS if name in self.constants}}
         self.function._repr = lambda _: wanted["symbol"]
-        return triton.compile(ASTSource(self.function, signature, constants, hints), target, options)
+        if getattr(self.function, "is_gluon", bool)():
+            from triton.experimental.gluon._runtime import GluonASTSource
+
+            return GluonASTSource(self.function, signature, constants, hints)
+        from triton.compiler import ASTSource
+
+        return ASTSource(self.function, signature, constants, hints)
+
+    def options(self, shared: dict) -> dict:
+        """As Triton's JIT would choose them."""
+        from triton import knobs
+
+        own = {name: self.constants[name] for name in OPTIONS if name in self.constants}
+        return {**shared, **own, "debug": bool(self.function.debug or knobs.runtime.debug)}
+
+    def digest(self, wanted: dict, target: object, shared: dict) -> str:
+        """Of all that Triton's later stages are given."""
+        from triton._C.libtriton import get_cache_invalidating_env_vars, ir
+        from triton.compiler import make_backend
+
+        backend = make_backend(target)
+        options = backend.parse_options(self.options(shared))
+        context = ir.context()
+        ir.load_dialects(context)
+        backend.load_dialects(context)
+        given = [options, backend.get_codegen_implementation(options), backend.get_module_map(), context]
+        source = self.source(wanted)
+        # Before Triton 3.5, it takes no target.
+        has_target = "target" in inspect.signature(source.make_ir).parameters
+        module = source.make_ir(*([target] if has_target else []), *given)
+        text = f"{module}{options.hash()}{sorted(get_cache_invalidating_env_vars().items())}"
+        return hashlib.sha256(text.encode()).hexdigest()
 
 
 class Nvidia:
@@ -245,11 +214,15 @@ class Amd:
 
 
 def compile_one(instance: Instance, wanted: dict, vendor: object, options: dict, code: object) -> dict:
-    compiled = instance.compile(wanted, vendor.target, options)
+    import triton
+
+    digest = instance.digest(wanted, vendor.target, options)
+    compiled = triton.compile(instance.source(wanted), vendor.target, instance.options(options))
     facts = compiled.metadata
     if (getattr(facts, "tmem_size", 0) or 0) > TENSOR_MEMORY_COLUMNS:
         raise Mistake(f"it needs {facts.tmem_size} columns of tensor memory, of {TENSOR_MEMORY_COLUMNS}. Use smaller tiles")
     return {
+        "digest": digest,
         "bytes": code.write(vendor.code(compiled)),
         "threads": facts.num_warps * vendor.target.warp_size,
         "shared": facts.shared,
@@ -299,22 +272,27 @@ def explain(error: BaseException, instance: object) -> str:
 
 
 def answer_for(request: dict, code: object) -> dict:
-    answers = []
-    wanted = instance = None
+    answer: dict = {"instances": [], "digests": {}}
+    wanted = instance = name = None
     try:
         module = load(Path(os.path.abspath(request["source"])), request["folders"])
-        name = request["target"]
-        vendor = name and (Nvidia if name.startswith("sm_") else Amd)(name)
         options = {} if request["fuses_products"] is None else {"enable_fp_fusion": request["fuses_products"]}
-        for wanted in request["instances"]:
-            instance = Instance(wanted["text"], module)
-            answers.append(compile_one(instance, wanted, vendor, options, code) if vendor else instance.describe())
+        for name in request["targets"] or [None]:
+            vendor = name and (Nvidia if name.startswith("sm_") else Amd)(name)
+            for wanted in request["instances"]:
+                instance = Instance(wanted["text"], module)
+                if request["task"] == "describe":
+                    answer["instances"].append(instance.describe())
+                elif request["task"] == "translate":
+                    answer["digests"].setdefault(name, []).append(instance.digest(wanted, vendor.target, options))
+                else:
+                    answer["instances"].append(compile_one(instance, wanted, vendor, options, code))
     except Mistake as mistake:
-        return {"error": f"`{wanted['text']}`: {mistake}"}
+        return {"error": f"`{wanted['text']}`: {mistake}", "target": name}
     except (Exception, SystemExit) as error:
         note = f"\nnote: in the instance `{wanted['text']}`" if wanted else ""
-        return {"error": explain(error, instance) + note}
-    return {"instances": answers}
+        return {"error": explain(error, instance) + note, "target": name}
+    return answer
 
 
 def release(version: str) -> list:

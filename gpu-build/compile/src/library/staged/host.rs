@@ -1,11 +1,10 @@
 //! The steps for a source's host code.
 
 use model::digest::Blob;
-use model::error::{Result, Verdict};
+use model::error::Result;
 use model::library::Declarations;
 use services::cache::{Entry, Key};
 use services::jobs::Stage;
-use services::process;
 use services::scratch::Scratch;
 
 use super::{HOST_CODE, HOST_TEXT, OBJECT, Staged, module_id};
@@ -32,7 +31,7 @@ impl<'a> Host<'a> {
             services.runner.run(unit.job(None, stage), |scratch| {
                 scratch.write(HOST_TEXT, &**text)?;
                 scratch.write(MODULE_ID, module_id(nvcc))?;
-                run(nvcc, front_end, HOST_CODE, scratch)
+                run(nvcc, front_end, HOST_CODE, Sharing::Shared, scratch)
             })
         })?;
         Ok(Self { nvcc, staged, code })
@@ -53,8 +52,8 @@ impl<'a> Host<'a> {
                 for (name, bytes) in device_code {
                     scratch.write(name, &**bytes)?;
                 }
-                let packed =
-                    process::run(commands.fatbinary.command().current_dir(scratch.path()))?;
+                let mut fatbinary = commands.fatbinary.command();
+                let packed = services.run_step(fatbinary.current_dir(scratch.path()), scratch)?;
                 self.nvcc.check(&self.nvcc.ran(packed, scratch), None)?;
                 self.compile(&commands.host_compiler, stub, scratch)
             })
@@ -64,21 +63,21 @@ impl<'a> Host<'a> {
     }
 
     pub fn declarations(&self) -> Result<Declarations> {
-        // The text is preprocessed, so the level changes no declaration. Some intrinsics need one.
-        let described = match self.with_debug_info(Some("-O0")) {
-            Err(error) if error.is_refusal() => self.with_debug_info(None),
-            result => result,
-        };
+        let arguments = &self.staged.commands.host_compiler.arguments;
+        let described =
+            declarations::compile_described(arguments, &|flags| self.with_debug_info(flags));
         let Staged { host_text, reading, .. } = self.staged;
-        let object = described.map_err(|error| host_text.restore_error(error))?;
-        declarations::read(self.nvcc, &object, &host_text.places, &reading.inputs)
+        let (object, convention) = described.map_err(|error| host_text.restore_error(error))?;
+        declarations::read(self.nvcc, &object, convention, &host_text.places, &reading.inputs)
     }
 
     /// Without the stub, which defines a host function for each kernel.
-    fn with_debug_info(&self, level: Option<&str>) -> Result<Blob> {
+    fn with_debug_info(&self, flags: &str) -> Result<Blob> {
         let Nvcc { unit, services, .. } = *self.nvcc;
         let mut compiler = self.staged.commands.host_compiler.clone();
-        compiler.arguments.extend(FOR_DEBUG_INFO.split(' ').chain(level).map(str::to_owned));
+        compiler
+            .arguments
+            .extend(FOR_DEBUG_INFO.split(' ').chain(flags.split_whitespace()).map(str::to_owned));
         // Otherwise the scratch folder is in the debug info, and in a wrapper's key.
         compiler.arguments.push("-fno-working-directory".into());
         let described =
@@ -93,7 +92,13 @@ impl<'a> Host<'a> {
     fn compile(&self, compiler: &Invocation, stub: &str, scratch: &Scratch) -> Result<Entry<Said>> {
         scratch.write(HOST_CODE, &*self.code.blob)?;
         scratch.write(STUB, stub)?;
-        run(self.nvcc, compiler, OBJECT, scratch)
+        // sccache does not know of the files that the assembler reads, and hides them from the trace.
+        let may_read_files = self.nvcc.services.wrapper.is_set() && {
+            let code = String::from_utf8_lossy(&self.code.blob);
+            code.contains(".incbin") || code.contains(".include")
+        };
+        let sharing = if may_read_files { Sharing::Local } else { Sharing::Shared };
+        run(self.nvcc, compiler, OBJECT, sharing, scratch)
     }
 }
 
@@ -110,11 +115,28 @@ fn key(nvcc: &Nvcc, step: &Invocation) -> Key {
     key
 }
 
-fn run(nvcc: &Nvcc, step: &Invocation, output: &str, scratch: &Scratch) -> Result<Entry<Said>> {
+/// Whether a step may go through sccache.
+enum Sharing {
+    Shared,
+    Local,
+}
+
+fn run(
+    nvcc: &Nvcc,
+    step: &Invocation,
+    output: &str,
+    sharing: Sharing,
+    scratch: &Scratch,
+) -> Result<Entry<Said>> {
     let mut command = step.command();
     command.current_dir(scratch.path()).env("TMPDIR", scratch.path());
     let is_whole = || scratch.read_code(output).is_ok();
-    let finished = nvcc.services.wrapper.run(&mut command, nvcc.programs(), &is_whole)?;
+    let finished = match sharing {
+        Sharing::Shared => {
+            nvcc.services.run_shared_step(&mut command, nvcc.programs(), &is_whole, scratch)?
+        }
+        Sharing::Local => nvcc.services.run_step(&mut command, scratch)?,
+    };
     let said = nvcc.check(&nvcc.ran(finished, scratch), None)?;
     Ok(Entry::new(said, scratch.read_code(output)?))
 }

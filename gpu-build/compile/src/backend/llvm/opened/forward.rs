@@ -220,6 +220,7 @@ forward! {
         LLVMSetValueName2(a: LLVMValueRef, b: *const c_char, c: usize);
         LLVMTypeOf(a: LLVMValueRef) -> LLVMTypeRef;
         LLVMValueAsMetadata(a: LLVMValueRef) -> LLVMMetadataRef;
+        LLVMInt64TypeInContext(a: LLVMContextRef) -> LLVMTypeRef;
         LLVMVoidTypeInContext(a: LLVMContextRef) -> LLVMTypeRef;
     }
     llvm_sys::debuginfo {

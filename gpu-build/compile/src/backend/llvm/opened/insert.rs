@@ -67,6 +67,18 @@ impl<'m, 'c> Inserter<'m, 'c> {
         self.call_before(next, name, &[]);
     }
 
+    /// A constant of 64 bits.
+    pub fn integer(&self, value: u64) -> Value<'m> {
+        // SAFETY: the context is alive.
+        unsafe {
+            Value::new(core::LLVMConstInt(
+                core::LLVMInt64TypeInContext(self.context.raw()),
+                value,
+                0,
+            ))
+        }
+    }
+
     /// Replaces the instruction with a call that has its type.
     pub fn replace_with_call(&self, instruction: Value<'m>, name: &str, arguments: &[Value]) {
         self.go_before(instruction);

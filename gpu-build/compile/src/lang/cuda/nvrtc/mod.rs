@@ -15,10 +15,10 @@ use model::options::DebugInfo;
 use model::target::{Arch, Target};
 use services::cache::{Entry, Key, Reading};
 use services::jobs::{Job, Stage};
-use services::lock;
 use services::scratch::Scratch;
 use services::toolkit::shared_library::Library;
 use services::toolkit::{NvrtcFiles, variables};
+use services::{files, lock};
 
 use super::notes::Notes;
 use crate::backend::messages::{self, Said};
@@ -53,14 +53,15 @@ pub(super) struct Nvrtc<'a> {
     /// Where it searches for headers.
     folders: Vec<PathBuf>,
     options: Vec<String>,
-    /// What each run has read.
+    /// What is read for each target.
     readings: Mutex<Vec<(Arch, Reading)>>,
+    /// A file that is written after this may not be the one that some run read.
+    started: SystemTime,
     pub identity: Digest,
 }
 
 /// One run of NVRTC.
 struct Ran {
-    started: SystemTime,
     /// `None` if it refused the source.
     compiled: Option<Compiled>,
     log: String,
@@ -95,7 +96,7 @@ impl<'a> Nvrtc<'a> {
         // Debug info has absolute paths.
         let root = (own.debug != DebugInfo::None).then_some(&env.root);
         let identity = Key::new("nvrtc")
-            .with_program(&files.compiler)
+            .with(&[&files.compiler, &files.builtins].map(|file| services.cache.digest_of(file)))
             .with(&toolkit.identity)
             .with(&options)
             .with(&code_options(own))
@@ -105,21 +106,15 @@ impl<'a> Nvrtc<'a> {
             .with(&unit.source.path)
             .with(&unit.source.content)
             .digest();
-        Ok(Self { unit, services, files, folders, options, readings: Mutex::default(), identity })
+        let (readings, started) = (Mutex::default(), SystemTime::now());
+        Ok(Self { unit, services, files, folders, options, readings, started, identity })
     }
 
     pub fn build(&self, arch: Arch) -> Result<Entry<Notes>> {
-        let unit = self.unit;
-        let mut program = self.program(arch);
-        program.options.extend(code_options(unit.options));
-        // `__FILE__` must not depend on where the output folder is. Debug info needs the true path.
-        if let Some(path) = self.services.out_dir.below(&unit.source.path)
-            && unit.options.debug == DebugInfo::None
-        {
-            program.text.insert_str(0, &format!("#line 1 {:?}\n", Path::new("OUT_DIR").join(path)));
-        }
-        let job = unit.job(Some(Target::Nvidia(arch)), Stage::Compile);
-        let (compiled, notes) = self.run(program, arch, job)?;
+        let job = self.unit.job(Some(Target::Nvidia(arch)), Stage::Compile);
+        let ran = self.run(self.real_program(arch), job)?;
+        self.record(arch, &ran)?;
+        let (compiled, notes) = self.conclude(ran, arch)?;
         Ok(Entry::new(notes, ptx_prune::without_unused_constants(compiled.ptx)))
     }
 
@@ -140,9 +135,9 @@ impl<'a> Nvrtc<'a> {
         program.head += "#undef __grid_constant__\n#define __grid_constant__\n";
         program.text += &format!("\n#line 1 \"{PROBE_FILE}\"\n{probe}");
 
-        let result = self.run(program, arch, self.unit.debug_job(Target::Nvidia(arch)));
+        let ran = self.run(program, self.unit.debug_job(Target::Nvidia(arch)))?;
         let (Compiled { mut ptx, symbols }, notes) =
-            result.map_err(|error| error.with_hint_from(&broken_module_hint))?;
+            self.conclude(ran, arch).map_err(|error| error.with_hint_from(&broken_module_hint))?;
         // The instances' symbols are read from these variables, which nvcc's text has already.
         for (index, symbol) in symbols.iter().enumerate() {
             let variable = format!("\n.global .u64 {INSTANCE_PREFIX}{index} = {symbol};\n");
@@ -151,12 +146,48 @@ impl<'a> Nvrtc<'a> {
         Ok(Entry::new(notes, ptx_prune::without_unused_constants(ptx)))
     }
 
-    /// All that the runs for this target have read.
-    pub fn reading(&self, arch: Arch) -> Result<Reading> {
-        let readings = lock(&self.readings);
-        let own = readings.iter().filter(|(known, _)| *known == arch);
-        let all = own.map(|(_, reading)| reading.clone()).reduce(Reading::and);
-        all.ok_or_else(|| error::in_source(&self.unit.source.path, "NVRTC did not read it"))
+    /// What is read for this target. Unless it has been built, the preprocessor alone runs, and the
+    /// stage is what the report calls that.
+    pub fn reading(&self, arch: Arch, stage: Stage) -> Result<Reading> {
+        if let Some((_, known)) = lock(&self.readings).iter().find(|(own, _)| *own == arch) {
+            return Ok(known.clone());
+        }
+        let job = self.unit.job(Some(Target::Nvidia(arch)), stage);
+        let ran = self.services.runner.run(job, |scratch| {
+            let mut program = self.real_program(arch);
+            let text = scratch.path().join("text");
+            program.options.push("-Xcudafe=--preprocess".into());
+            program.options.push(format!("-Xcudafe=--output={}", text.display()));
+            self.compile(program, scratch)
+        })?;
+        self.record(arch, &ran)
+    }
+
+    /// NVRTC runs in this process, where it cannot be traced.
+    fn record(&self, arch: Arch, ran: &Ran) -> Result<Reading> {
+        let Self { unit, services, started, .. } = *self;
+        let installed = &services.cuda()?.own_folders();
+        let run =
+            Run { started, text: &ran.listing, folders: &self.folders, installed, trace: None };
+        let reading = run.record(unit, services.env)?;
+        for header in reading.inputs.own.iter().filter(|path| **path != unit.source.path) {
+            check_line_ends(header)?;
+        }
+        lock(&self.readings).push((arch, reading.clone()));
+        Ok(reading)
+    }
+
+    fn real_program(&self, arch: Arch) -> Program {
+        let unit = self.unit;
+        let mut program = self.program(arch);
+        program.options.extend(code_options(unit.options));
+        // `__FILE__` must not depend on where the output folder is. Debug info needs the true path.
+        if let Some(path) = self.services.out_dir.below(&unit.source.path)
+            && unit.options.debug == DebugInfo::None
+        {
+            program.text.insert_str(0, &format!("#line 1 {:?}\n", Path::new("OUT_DIR").join(path)));
+        }
+        program
     }
 
     fn program(&self, arch: Arch) -> Program {
@@ -176,27 +207,18 @@ impl<'a> Nvrtc<'a> {
         }
     }
 
-    fn run(&self, program: Program, arch: Arch, job: Job) -> Result<(Compiled, Notes)> {
-        let Self { unit, services, .. } = *self;
-        let ran = services.runner.run(job, |scratch| self.compile(program, scratch))?;
-        let toolkit = services.cuda()?;
-        let toolkit_roots: &[&Path] = &[&toolkit.home, &toolkit.root];
-        let run =
-            Run { started: ran.started, text: &ran.listing, folders: &self.folders, toolkit_roots };
-        let reading = run.record(unit, services.env)?;
+    fn run(&self, program: Program, job: Job) -> Result<Ran> {
+        self.services.runner.run(job, |scratch| self.compile(program, scratch))
+    }
 
-        let log = messages::tidy(&ran.log, Path::new(HEAD), &services.env.root);
-        let mut said = Said::read(&log);
-        for header in reading.inputs.own.iter().filter(|path| **path != unit.source.path) {
-            said.warnings.extend(warning_of_line_ends(header));
-        }
-        lock(&self.readings).push((arch, reading));
-        let compiled = ran.compiled.ok_or_else(|| unit.refusal(Some(Target::Nvidia(arch)), log))?;
-        Ok((compiled, Notes::new(said, services.env)))
+    fn conclude(&self, ran: Ran, arch: Arch) -> Result<(Compiled, Notes)> {
+        let env = self.services.env;
+        let log = messages::tidy(&ran.log, Path::new(HEAD), &env.root);
+        let notes = Notes::new(Said::read(&log), env);
+        Ok((ran.compiled.ok_or_else(|| self.unit.refusal(Some(Target::Nvidia(arch)), log))?, notes))
     }
 
     fn compile(&self, mut program: Program, scratch: &Scratch) -> Result<Ran> {
-        let started = SystemTime::now();
         Library::open(&self.files.builtins)?;
         let nvrtc = Library::open(&self.files.compiler)?;
         // NVRTC's own cache would start the GPU driver.
@@ -207,7 +229,7 @@ impl<'a> Nvrtc<'a> {
         let listing = scratch.path().join("listing");
         program.options.push(format!("-Xcudafe=--list={}", listing.display()));
         let (compiled, log) = program.compile(nvrtc)?;
-        Ok(Ran { started, compiled, log, listing: scratch.read("listing").unwrap_or_default() })
+        Ok(Ran { compiled, log, listing: scratch.read("listing").unwrap_or_default() })
     }
 }
 
@@ -218,14 +240,11 @@ fn broken_module_hint(output: &str) -> Option<String> {
 }
 
 /// NVRTC reads headers itself, and takes a carriage return for no line end.
-fn warning_of_line_ends(header: &Path) -> Option<String> {
-    let text = std::fs::read(header).ok()?;
-    let has_lone_cr =
-        text.contains(&b'\r') && text.windows(2).any(|pair| pair[0] == b'\r' && pair[1] != b'\n');
-    has_lone_cr.then(|| {
-        format!(
-            "{}: a line ends in CR alone, which NVRTC reads past. Save it with LF or CRLF",
-            header.display()
-        )
-    })
+fn check_line_ends(header: &Path) -> Result<()> {
+    let text = files::read(header)?;
+    if text.contains(&b'\r') && text.windows(2).any(|pair| pair[0] == b'\r' && pair[1] != b'\n') {
+        let problem = "a line ends in CR alone, which NVRTC misreads. Save it with LF or CRLF";
+        return Err(error::in_source(header, problem));
+    }
+    Ok(())
 }

@@ -19,6 +19,8 @@ pub(super) struct Artifacts {
     pub compiles: Vec<Compile>,
     /// The `OUT_DIR` of each build script, with the index of its package.
     pub scripts: Vec<(usize, PathBuf)>,
+    /// rustc's options for the overflow checks and debug assertions that the crate of kernels has.
+    pub checks: Vec<String>,
 }
 
 /// One run of rustc, for a library, a macro or a build script.
@@ -84,6 +86,10 @@ impl Artifacts {
                 if output.starts_with(for_target) {
                     artifacts.libraries.insert(package, output.to_path_buf());
                 }
+                if package == 0 && output.starts_with(for_target) {
+                    let option = |name: &str| format!("-C{name}={}", message["profile"][name]);
+                    artifacts.checks = ["debug_assertions", "overflow_checks"].map(option).into();
+                }
             }
             let is_fresh = message["fresh"] == true;
             artifacts.compiles.push(Compile {
@@ -94,6 +100,14 @@ impl Artifacts {
             });
         }
         artifacts
+    }
+
+    /// A package's library, and its metadata if that is a file of its own.
+    pub fn files_of(&self, package: usize) -> Vec<PathBuf> {
+        let Some(library) = self.libraries.get(&package) else { return Vec::new() };
+        let metadata = library.with_extension("rmeta");
+        let is_apart = metadata != *library && metadata.is_file();
+        [library.clone()].into_iter().chain(is_apart.then_some(metadata)).collect()
     }
 
     /// Cargo goes by the times of files, and misses an edit that kept an old one. So the content that

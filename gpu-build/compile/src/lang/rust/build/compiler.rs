@@ -14,6 +14,7 @@ use services::files;
 use services::jobs::{Cost, Job, Stage};
 use services::process::{self, Finished};
 use services::scratch::Scratch;
+use services::trace::Trace;
 
 use super::super::cargo;
 use super::artifacts::Artifacts;
@@ -22,28 +23,19 @@ use crate::context::Services;
 
 /// rustc's own optimiser copies barriers into branches, and LLVM's would optimise for the host. The
 /// mangling gives generic functions names that show their arguments.
-const DEVICE_FLAGS: [&str; 8] = [
+const DEVICE_FLAGS: [&str; 6] = [
     "--cfg=gpu_device",
     "-Copt-level=0",
     "-Cno-prepopulate-passes",
     "-Csymbol-mangling-version=v0",
-    "-Cdebug-assertions=off",
-    "-Coverflow-checks=off",
     "-Cpanic=abort",
     "-Ccodegen-units=1",
 ];
 
-/// With `lto`, libraries hold bitcode and no machine code. The two sides have profiles that share a
-/// folder, and so the macros, but that differ, so that neither's crates replace the other's.
-const PROFILES: [&str; 7] = [
-    "release.lto=true",
-    "release.opt-level=3",
-    "release.debug=false",
-    "release.incremental=false",
-    "release.codegen-units=1",
-    "release.panic='abort'",
-    "bench.opt-level=1",
-];
+/// Laid over the host's profile. With `lto`, libraries hold bitcode and no machine code.
+const PROFILE: [&str; 4] = ["lto=true", "debug=false", "incremental=false", "codegen-units=1"];
+/// The options of rustc's that change what code means, by their names in a profile too.
+const CHECKS: [&str; 2] = ["debug-assertions", "overflow-checks"];
 
 /// Cargo takes seconds where other compilers take tenths, so it starts first.
 const COST: Cost = Cost(u64::MAX / 2);
@@ -93,31 +85,44 @@ impl<'a> Compiler<'a> {
         files::lock_folder(&self.target_folder())
     }
 
-    /// Adds all that the result depends on, but for the files and variables that rustc reads.
-    pub fn add_to(&self, key: Key) -> Result<Key> {
-        let RustCrate { packages, in_host, features, host_features, workspace, .. } =
-            self.rust_crate;
-        let env = self.services.env;
-        let mut key = key.with(&self.ask("--version")?).with(features).with(host_features);
-        for side in [Side::Device, Side::Host] {
-            key = key.with(&self.triple(side)).with(&self.flags(side));
-        }
-        key = key.with(&env.root.strip_prefix(workspace).ok().map(Path::to_owned));
-        key = key.with(&self.rust_crate.has_default_features);
-        for package in packages {
-            // A folder outside the crate stays whole, so that no other checkout's files stand for these.
-            let place = env.shorten(&package.folder);
-            let id = (!package.is_local).then_some(&package.id);
-            // A manifest may take these two from the workspace's.
-            key = key.with(&(place, id)).with(&(&package.version, &package.summary));
+    /// Adds all that decides what is made of Cargo's libraries.
+    pub fn add_to(&self, key: Key, artifacts: &Artifacts) -> Result<Key> {
+        let RustCrate { packages, in_host, .. } = self.rust_crate;
+        let mut key = key.with(&self.ask("--version")?).with(&self.flags(Side::Device));
+        key = key.with(&artifacts.checks);
+        for (index, package) in packages.iter().enumerate() {
+            key = key.with(&(&package.name, &package.crate_name));
             for dependency in &package.dependencies {
                 key = key.with(&(&dependency.name, dependency.package));
+            }
+            for file in artifacts.files_of(index) {
+                key = key.with(&Digest::of(&files::read(&file)?));
             }
         }
         for dependency in in_host {
             key = key.with(&(&dependency.name, dependency.package));
         }
         Ok(key)
+    }
+
+    /// The settings that make the host's profile serve for this side.
+    fn profile_settings(&self, side: Side) -> Vec<String> {
+        let RustCrate { packages, profile, .. } = self.rust_crate;
+        let mut settings = Vec::from_iter(PROFILE.map(str::to_owned));
+        // Cargo leaves out a check's option where the level of optimisation implies it. So the level
+        // that Cargo assumes must be the one that rustc ends up with.
+        // The sides share a folder, and so the macros. With two levels, neither replaces the other's crates.
+        let level = if side == Side::Device { 0 } else { 1 };
+        settings.push(format!("opt-level={level}"));
+        for package in packages.iter().filter(|package| package.is_linked) {
+            let name = &package.name;
+            settings.push(format!("package.{name}.opt-level={level}"));
+            // gpu-device is to a kernel what the standard library is to a program.
+            if side == Side::Device && package.is_ours() {
+                settings.extend(CHECKS.map(|check| format!("package.{name}.{check}=false")));
+            }
+        }
+        settings.iter().map(|setting| format!("--config=profile.{profile}.{setting}")).collect()
     }
 
     fn triple(&self, side: Side) -> String {
@@ -127,14 +132,12 @@ impl<'a> Compiler<'a> {
         }
     }
 
-    /// The host's own build shows the warnings. Of the user's flags, a GPU gets only `--cfg`.
+    /// The host's own build shows the warnings. Of the user's flags, a GPU gets `--cfg` and the checks.
     fn flags(&self, side: Side) -> Vec<String> {
         let encoded = Env::from_cargo("CARGO_ENCODED_RUSTFLAGS");
         let given = Vec::from_iter(encoded.iter().flat_map(|all| all.split('\x1f')));
         let mut flags = vec!["--cap-lints=allow".to_owned()];
         if side == Side::Host {
-            let checks = if self.services.env.is_unoptimised() { "on" } else { "off" };
-            flags.push(format!("-Cdebug-assertions={checks}"));
             flags.extend(given.into_iter().map(str::to_owned));
             return flags;
         }
@@ -144,6 +147,12 @@ impl<'a> Compiler<'a> {
             let follows_cfg = index > 0 && given[index - 1] == "--cfg";
             let cfg = flag.strip_prefix("--cfg=").or(follows_cfg.then_some(flag));
             flags.extend(cfg.map(|cfg| format!("--cfg={cfg}")));
+            let follows_codegen = index > 0 && ["-C", "--codegen"].contains(&given[index - 1]);
+            let joined = flag.strip_prefix("-C").or(flag.strip_prefix("--codegen="));
+            let option = joined.or(follows_codegen.then_some(flag)).unwrap_or_default();
+            if CHECKS.iter().any(|check| option.replace('_', "-").starts_with(check)) {
+                flags.push(format!("-C{option}"));
+            }
         }
         flags
     }
@@ -162,49 +171,54 @@ impl<'a> Compiler<'a> {
     }
 
     /// Other flags would make Cargo build all the crates again, so each set has a folder.
-    fn target_folder(&self) -> PathBuf {
+    pub fn target_folder(&self) -> PathBuf {
         let digest = Digest::of_value(&(self.flags(Side::Device), self.remappings()));
         self.services.out_dir.path.join(format!("cargo-{digest:.8}.d"))
     }
 
-    pub fn build(&self, side: Side) -> Result<Artifacts> {
-        let artifacts = self.run_cargo(side)?;
+    /// `traces` gets that of each run of Cargo, whether it fails or not.
+    pub fn build(&self, side: Side, traces: &mut Vec<Trace>) -> Result<Artifacts> {
+        let artifacts = self.run_cargo(side, traces)?;
         if artifacts.discard_stale(self.rust_crate)? {
-            let rebuilt = self.run_cargo(side)?;
+            let rebuilt = self.run_cargo(side, traces)?;
             rebuilt.discard_stale(self.rust_crate)?;
             return Ok(rebuilt);
         }
         Ok(artifacts)
     }
 
-    fn run_cargo(&self, side: Side) -> Result<Artifacts> {
-        let RustCrate { manifest, working_folder, .. } = self.rust_crate;
-        let (subcommand, choices) = match side {
-            Side::Device => ("build", ["--profile=release", "--features=device"]),
-            Side::Host => ("check", ["--profile=bench", "--features=host"]),
+    fn run_cargo(&self, side: Side, traces: &mut Vec<Trace>) -> Result<Artifacts> {
+        let RustCrate { cargo_arguments, working_folder, profile, .. } = self.rust_crate;
+        let (subcommand, features) = match side {
+            Side::Device => ("build", "--features=device"),
+            Side::Host => ("check", "--features=host"),
         };
         let folder = self.target_folder();
         let triple = self.triple(side);
-        let mut command = cargo::cargo(subcommand, manifest, working_folder);
-        command.args(choices).args(["--offline", "--message-format=json-render-diagnostics"]);
+        let mut command = cargo::cargo(subcommand, working_folder, cargo_arguments);
+        command.args([features, "--offline", "--message-format=json-render-diagnostics"]);
+        command.args(["--profile", profile]).args(self.profile_settings(side));
         // With a target, the flags do not reach macros and build scripts.
         command.args(["--target", &triple, "--target-dir"]).arg(&folder);
-        command.args(PROFILES.map(|setting| format!("--config=profile.{setting}")));
-        command.env("CARGO_BUILD_BUILD_DIR", &folder).env("CARGO_INCREMENTAL", "0");
+        let build_folder = toml::Value::from(&*folder.to_string_lossy());
+        command
+            .arg(format!("--config=build.build-dir={build_folder}"))
+            .env("CARGO_INCREMENTAL", "0");
         command.env(
             "CARGO_ENCODED_RUSTFLAGS",
             [self.flags(side), self.remappings()].concat().join("\x1f"),
         );
 
         let stage = if side == Side::Device { Stage::Compile } else { Stage::Reflect };
-        let finished = self.job(stage, |_| {
+        let (finished, trace) = self.job(stage, |scratch| {
             let _slots = self.services.runner.share_with_cargo(self.owner, &mut command);
-            process::run(&mut command)
+            self.services.tracer.run(&mut command, scratch)
         })?;
+        traces.extend(trace);
         if !finished.status.success() {
             // No list of the files that were read is left, and an edit to any may be the cure.
             for package in self.rust_crate.packages.iter().filter(|package| package.is_local) {
-                self.services.env.watch_folder(&package.folder, services::env::Watch::Always);
+                self.services.env.watch_folder(&package.folder);
             }
             return Err(self.failure("Cargo", &finished, finished.stderr.trim().to_owned()));
         }
@@ -236,6 +250,7 @@ impl<'a> Compiler<'a> {
         command.arg(file).args(["--crate-type=rlib", "--edition=2024", "--error-format=json"]);
         command
             .args(["--target", &self.triple(side)])
+            .args(&artifacts.checks)
             .args(self.flags(side))
             .args(self.remappings());
         command.arg(format!("--remap-path-prefix={}=", model::paths::folder_of(file).display()));
@@ -243,8 +258,8 @@ impl<'a> Compiler<'a> {
             command.arg("-L").arg(format!("dependency={}", folder.display()));
         }
         for (name, package) in externs {
-            if let Some(library) = artifacts.libraries.get(package) {
-                command.arg(format!("--extern={name}={}", library.display()));
+            for file in artifacts.files_of(*package) {
+                command.arg(format!("--extern={name}={}", file.display()));
             }
         }
         command
@@ -268,6 +283,10 @@ impl<'a> Compiler<'a> {
             ));
         };
         Ok((rlibs.remove(core), rlibs))
+    }
+
+    pub fn sysroot(&self) -> Result<PathBuf> {
+        self.ask("--print=sysroot").map(PathBuf::from)
     }
 
     fn ask(&self, question: &str) -> Result<String> {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use model::error::{self, Result, gather};
 use model::plan::Instance;
-use model::rust_crate::GPU_KERNEL;
+use model::rust_crate::GPU_DEVICE;
 use services::process;
 use services::scratch::Scratch;
 
@@ -31,7 +31,7 @@ pub(super) fn compile(
     let mut externs = vec![(own.crate_name.as_str(), 0)];
     externs.extend(own.dependencies.iter().map(|one| (one.name.as_str(), one.package)));
     externs.extend(
-        packages.iter().position(|one| one.name == GPU_KERNEL).map(|at| ("__gpu_kernel", at)),
+        packages.iter().position(|one| one.name == GPU_DEVICE).map(|at| ("__gpu_device", at)),
     );
 
     // An instance has three lines, of which the middle one is shown in errors.
@@ -44,7 +44,7 @@ pub(super) fn compile(
         );
     }
     source += &format!("use ::{}::*;\n", identifier(&own.crate_name));
-    source += "use ::__gpu_kernel::{__private::Address as __Address, bf16, f16};\n";
+    source += "use ::__gpu_device::{__private::Address as __Address, bf16, f16};\n";
 
     let output = scratch.path().join("instances.bc");
     let mut command =

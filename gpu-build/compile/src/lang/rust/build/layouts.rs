@@ -67,10 +67,6 @@ pub(super) fn describe(
             let layout = passed.map_or(Layout { size: 0, align: 1 }, |parameter| parameter.layout);
             Ok(((*name).to_owned(), definition(name, path, layout, parts)))
         }))?;
-    compare_with_host(
-        &Vec::from_iter(definitions.iter().map(|(_, definition)| definition)),
-        compiler,
-    )?;
     Ok(definitions.into_iter().collect())
 }
 
@@ -203,7 +199,7 @@ pub(super) fn compare_with_host(definitions: &[&Definition], compiler: &Compiler
         return Ok(());
     }
     let paths = Vec::from_iter(passed.iter().map(|(_, ty)| ty.path.as_str()));
-    let ir = probe(&paths, Side::Host, compiler, &compiler.build(Side::Host)?)?;
+    let ir = probe(&paths, Side::Host, compiler, &compiler.build(Side::Host, &mut Vec::new())?)?;
     let layouts = Layouts::read(&ir);
     gather(passed.iter().enumerate().map(|(index, (name, ty))| {
         let in_host = Vec::from_iter(

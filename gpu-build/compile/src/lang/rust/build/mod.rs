@@ -8,9 +8,9 @@ mod public_paths;
 mod reading;
 
 use std::collections::BTreeMap;
-use std::time::SystemTime;
 
-use compiler::{Compiler, Side};
+use artifacts::Artifacts;
+use compiler::Compiler;
 use model::binary::Binary;
 use model::digest::Blob;
 use model::error::Result;
@@ -24,7 +24,6 @@ use services::jobs::Stage;
 use crate::backend::llvm::rust::{Crates, Kernel};
 use crate::backend::llvm::{self, Llvm};
 use crate::context::Services;
-use crate::route::variables::{self, Computed};
 
 pub(super) struct Built {
     pub bitcode: Blob,
@@ -42,28 +41,34 @@ pub(super) struct Described {
 
 model::codec!(struct Described { kernels, instances, types });
 
+/// Cargo is always asked, since only it knows all that decides what it builds. The steps after it are
+/// cached by the libraries that it made.
 pub(super) fn build(plan: &ModulePlan, services: Services) -> Result<Built> {
     let Services { env, cache, .. } = services;
     let llvm = llvm::get(env)?;
     let has_lines = plan.options.debug != DebugInfo::None;
     let compiler = Compiler::new(plan.source(), &plan.name, has_lines, services);
-    let key =
-        compiler.add_to(cache.with_own_code(llvm.identity().key("rust")))?.with(&plan.instances);
-    let (entry, inputs) = variables::tracked(key, services, &|| compile(&compiler, plan, llvm))?;
+    let _turn = compiler.take_turn();
+    let (artifacts, inputs) = reading::build(&compiler)?;
+    // If the next steps fail, an edit to these must still make Cargo run the script again.
+    env.watch_inputs(&inputs);
+
+    let key = cache.with_own_code(llvm.identity().key("rust", cache)).with(&plan.instances);
+    let key = compiler.add_to(key, &artifacts)?;
+    let entry = cache.pure(key, || link(&compiler, &artifacts, plan, llvm))?;
+    layouts::compare_with_host(&Vec::from_iter(entry.facts.types.values()), &compiler)?;
     Ok(Built { bitcode: entry.blob, described: entry.facts, inputs })
 }
 
-fn compile(compiler: &Compiler, plan: &ModulePlan, llvm: &dyn Llvm) -> Result<Computed<Described>> {
-    let _turn = compiler.take_turn();
-    let started = SystemTime::now();
-    let artifacts = compiler.build(Side::Device)?;
-    let (reading, variables) = reading::of(&artifacts, compiler, started)?;
-    // If the next steps fail, an edit to these must still make Cargo run the script again.
-    compiler.services.env.watch_inputs(&reading.inputs);
-
+fn link(
+    compiler: &Compiler,
+    artifacts: &Artifacts,
+    plan: &ModulePlan,
+    llvm: &dyn Llvm,
+) -> Result<Entry<Described>> {
     let linked = compiler.job(Stage::Link, |scratch| {
         let mut files =
-            Vec::from_iter(instances::compile(&plan.instances, compiler, &artifacts, scratch)?);
+            Vec::from_iter(instances::compile(&plan.instances, compiler, artifacts, scratch)?);
         files.extend(artifacts.libraries.values().cloned());
         let (core, standard) = compiler.standard_library()?;
         let crates = Crates {
@@ -78,10 +83,10 @@ fn compile(compiler: &Compiler, plan: &ModulePlan, llvm: &dyn Llvm) -> Result<Co
     })?;
     let described = Described {
         instances: instances::kernels(&plan.instances, &linked.instances)?,
-        types: layouts::describe(&linked.kernels, compiler, &artifacts)?,
+        types: layouts::describe(&linked.kernels, compiler, artifacts)?,
         kernels: linked.kernels,
     };
-    Ok((Entry::new(described, linked.bitcode), reading, variables))
+    Ok(Entry::new(described, linked.bitcode))
 }
 
 /// Fails unless the host lays out the types of a module from a bundle as its code does.

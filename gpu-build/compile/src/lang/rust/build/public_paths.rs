@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use formats::rust_names;
 use model::error::Result;
-use model::rust_crate::{GPU_KERNEL, RustCrate};
+use model::rust_crate::{GPU_DEVICE, RustCrate};
 use services::jobs::Stage;
 use services::process;
 
@@ -21,14 +21,14 @@ const MAX_MODULES: usize = 6;
 
 /// Generated code has `half` by way of gpu-runtime, and this gives a probe the same paths.
 pub(super) const PRELUDE: &str =
-    "mod __rt { pub mod half { pub use ::__gpu_kernel::{bf16, f16}; } }\n";
+    "mod __rt { pub mod half { pub use ::__gpu_device::{bf16, f16}; } }\n";
 
-/// The crates that a probe can use: those of the host, and gpu-kernel for the [`PRELUDE`].
+/// The crates that a probe can use: those of the host, and gpu-device for the [`PRELUDE`].
 pub(super) fn externs(rust_crate: &RustCrate) -> Vec<(&str, usize)> {
     let mut externs =
         Vec::from_iter(rust_crate.in_host.iter().map(|one| (one.name.as_str(), one.package)));
-    let ours = rust_crate.packages.iter().position(|package| package.name == GPU_KERNEL);
-    externs.extend(ours.map(|index| ("__gpu_kernel", index)));
+    let ours = rust_crate.packages.iter().position(|package| package.name == GPU_DEVICE);
+    externs.extend(ours.map(|index| ("__gpu_device", index)));
     externs
 }
 

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use model::error::Result;
-use model::rust_crate::{GPU_KERNEL, Package};
+use model::rust_crate::{GPU_DEVICE, Package};
 use services::env::Env;
 use services::files;
 use toml::{Table, Value};
@@ -144,7 +144,7 @@ impl Host {
         };
         let mut with_kernels = self.dependencies.iter().filter(|declared| {
             self.is_published
-                && lock.is_some_and(|lock| lock.depends_on(&declared.package, GPU_KERNEL))
+                && lock.is_some_and(|lock| lock.depends_on(&declared.package, GPU_DEVICE))
         });
         let the_only_one = with_kernels
             .next()

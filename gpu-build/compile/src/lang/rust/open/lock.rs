@@ -2,23 +2,38 @@
 
 use std::path::{Path, PathBuf};
 
-use model::paths::folder_of;
 use services::env::Env;
 use toml::Table;
 
 use super::host::Host;
-use super::manifest::texts;
+use super::manifest::{self, texts};
+use super::outer::Outer;
 
 pub(super) struct Lock {
     pub path: PathBuf,
     pub text: String,
+    /// The root of the workspace that it is for.
+    pub workspace: PathBuf,
 }
 
 impl Lock {
     /// Cargo does not tell a script which workspace is being built. That of a dependent comes before
     /// the host's own, and is found by its target folder or by where Cargo was started.
-    pub fn of_host(host: &Host, env: &Env) -> Option<Self> {
-        let starts = [env.cargo_out_dir.clone(), super::shell_folder(), Some(env.root.clone())];
+    pub fn of_host(host: &Host, outer: &Outer, env: &Env) -> Option<Self> {
+        if let Some(path) = outer.chosen_lock_file(env)
+            && let Ok(text) = std::fs::read_to_string(&path)
+        {
+            let is_root = |folder: &&Path| {
+                manifest::read_in(folder)
+                    .is_ok_and(|all| all.is_some_and(|all| all.contains_key("workspace")))
+            };
+            let nearest =
+                outer.folder.ancestors().find(|one| one.join(manifest::FILE_NAME).is_file());
+            let workspace = outer.folder.ancestors().find(is_root).or(nearest).unwrap_or(&env.root);
+            return Some(Self { path, text, workspace: workspace.to_owned() });
+        }
+        let starts =
+            [env.cargo_out_dir.clone(), Some(outer.folder.clone()), Some(env.root.clone())];
         Self::listing(
             host.name.as_ref()?,
             starts.iter().flatten().flat_map(|start| start.ancestors()),
@@ -32,11 +47,11 @@ impl Lock {
 
     pub fn read_in(folder: &Path) -> Option<Self> {
         let path = folder.join("Cargo.lock");
-        Some(Self { text: std::fs::read_to_string(&path).ok()?, path })
-    }
-
-    pub fn folder(&self) -> &Path {
-        folder_of(&self.path)
+        Some(Self {
+            text: std::fs::read_to_string(&path).ok()?,
+            path,
+            workspace: folder.to_owned(),
+        })
     }
 
     pub fn lists(&self, package: &str) -> bool {

@@ -47,14 +47,29 @@ pub(super) fn read(metadata: &JsonValue) -> Result<Vec<Package>, String> {
             folder: folder_of(Path::new(text(&package["manifest_path"]))).to_owned(),
             is_local: package["source"].is_null(),
             dependencies,
+            features: node["features"].members().map(|name| text(name).to_owned()).collect(),
+            is_users: packages.is_empty(),
+            is_linked: packages.is_empty(),
+            source: package["source"].as_str().map(str::to_owned),
             summary: summary(package),
         });
     }
     if packages.is_empty() || packages.len() != order.len() {
-        Err(NO_LIBRARY.into())
-    } else {
-        Ok(packages)
+        return Err(NO_LIBRARY.into());
     }
+    // A package comes before its dependencies, so one pass reaches them all.
+    for (index, id) in order.iter().enumerate() {
+        for edge in nodes[id]["deps"].members() {
+            let target = text(&edge["pkg"]);
+            let Some(at) = order.iter().position(|other| *other == target) else { continue };
+            let is_normal = edge["dep_kinds"].members().any(|kind| kind["kind"].is_null());
+            let is_macro = |target: &JsonValue| target["kind"][0] == "proc-macro";
+            let is_library = !described[target]["targets"].members().any(is_macro);
+            packages[at].is_linked |= packages[index].is_linked && is_normal && is_library;
+            packages[at].is_users |= packages[index].is_users && !packages[at].is_ours();
+        }
+    }
+    Ok(packages)
 }
 
 const NO_LIBRARY: &str = "it has no library that other crates can use. Put the kernels in its \

@@ -1,4 +1,4 @@
-; gpu-kernel's operations on AMD's GPUs. The module `device::machine` there says what each does.
+; gpu-device's operations on AMD's GPUs. The module `device::machine` there says what each does.
 
 define internal i32 @along(i32 %axis, i32 %x, i32 %y, i32 %z) alwaysinline {
   %is_x = icmp eq i32 %axis, 0

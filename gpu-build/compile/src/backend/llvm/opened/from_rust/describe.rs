@@ -17,8 +17,8 @@ use super::super::ir;
 use super::super::value::Value;
 use crate::backend::llvm::rust::{Crates, Generic, INSTANCE_PREFIX, Kernel, Parameter, Passing};
 
-/// That of the gpu-kernel whose functions this knows.
-const PROTOCOL: u64 = 1;
+/// That of the gpu-device whose functions this knows.
+const PROTOCOL: u64 = 2;
 const REGISTER: &str = "__gpu_register";
 /// What a kernel can have without asking for it at its launch.
 const MAX_STATIC_SHARED_BYTES: u64 = 48 << 10;
@@ -26,7 +26,7 @@ const MAX_STATIC_SHARED_BYTES: u64 = 48 << 10;
 const SHARED_ALIGN: u64 = 16;
 const MAX_BLOCK_THREADS: u64 = 1024;
 
-/// By gpu-kernel's numbers for them.
+/// By gpu-device's numbers for them.
 const PASSINGS: [Passing; 6] = [
     Passing::Value,
     Passing::ConstPointer,
@@ -131,7 +131,7 @@ impl<'m> Reader<'m, '_> {
             return Ok(None);
         };
         let mismatch = || {
-            "gpu-kernel and gpu-build do not match: run `cargo update gpu-build gpu-kernel`"
+            "gpu-device and gpu-build do not match: run `cargo update gpu-build gpu-device`"
                 .to_owned()
         };
         let [entry, protocol, _] = call.operands()[..] else { return Err(mismatch()) };

@@ -57,7 +57,7 @@ pub(super) fn remove<'c>(
 }
 
 /// LLVM leaves conversions between floats and 128-bit integers to a library that GPUs lack. This gives
-/// gpu-kernel's function for one.
+/// gpu-device's function for one.
 fn wide_conversion(instruction: Value) -> Option<String> {
     let is_signed = match instruction.opcode()? {
         LLVMOpcode::LLVMSIToFP | LLVMOpcode::LLVMFPToSI => true,

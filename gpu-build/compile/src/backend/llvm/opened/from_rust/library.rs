@@ -1,4 +1,4 @@
-//! Defines the functions that gpu-kernel declares: those of a vendor's library, and those whose names
+//! Defines the functions that gpu-device declares: those of a vendor's library, and those whose names
 //! say what they do.
 
 use inkwell::context::Context;
@@ -12,7 +12,7 @@ use super::super::ir;
 pub(super) const INLINE_PTX: &str = "__gpu_ptx.";
 const ATOMIC: &str = "__gpu_atomic.";
 
-/// By gpu-kernel's numbers for them.
+/// By gpu-device's numbers for them.
 const ORDERINGS: [&str; 5] = ["monotonic", "acquire", "release", "acq_rel", "seq_cst"];
 
 pub(super) fn link(
@@ -72,7 +72,7 @@ fn atomic(name: &str, vendor: Vendor) -> Option<String> {
 }
 
 /// Instructions that leave the bits that they found in `%found<case>`. `None` for an ordering that the
-/// operation cannot have, at which gpu-kernel has panicked.
+/// operation cannot have, at which gpu-device has panicked.
 fn atomic_case(
     operation: &str,
     ty: &str,

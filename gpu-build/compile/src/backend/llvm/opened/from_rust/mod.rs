@@ -4,7 +4,7 @@
 //! has little that belongs to the host: only attributes, unwinding, and what a crate asks of the
 //! processor or the system by name. Types keep the host's layout, which is what lets the two share them.
 //!
-//! The names that start with `__gpu_` are those of gpu-kernel's `device` module.
+//! The names that start with `__gpu_` are those of gpu-device's `device` module.
 
 mod crates;
 mod describe;
@@ -23,8 +23,8 @@ use std::collections::HashSet;
 
 use inkwell::OptimizationLevel;
 use inkwell::context::Context;
-use inkwell::llvm_sys::LLVMFastMathAllowContract;
 use inkwell::llvm_sys::transforms::pass_builder::LLVMPassBuilderOptionsSetInlinerThreshold;
+use inkwell::llvm_sys::{LLVMFastMathAllowContract, LLVMLinkage};
 use inkwell::module::Module;
 use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::TargetMachine;
@@ -41,6 +41,8 @@ const PANIC_RECORD: &str = "__gpu_panic_record";
 /// The function that reports a panic, and the one that takes its constant arguments as a struct.
 const REPORT: &str = "__gpu_report";
 const REPORT_SITE: &str = "__gpu_report_site";
+/// The function that reports a stack overflow. Calls of it are added last.
+const REPORT_OVERFLOW: &str = "__gpu_report_overflow";
 
 /// LLVM multiplies it by 11 for a GPU. So nearly all is inlined, as under nvcc, since a call puts
 /// what its arguments point to into memory.
@@ -70,7 +72,7 @@ pub(super) fn link(context: &Context, crates: &Crates) -> Result<Linked, String>
     let (kernels, instances) = describe::read(context, &module, crates, &machine)?;
     let mut kept: HashSet<_> = (0..kernels.len()).map(describe::entry_name).collect();
     // While those two are exported, the optimiser leaves their parameters as they are.
-    kept.extend([PANIC_RECORD, REPORT, REPORT_SITE].map(str::to_owned));
+    kept.extend([PANIC_RECORD, REPORT, REPORT_SITE, REPORT_OVERFLOW].map(str::to_owned));
     ir::make_internal_except(&module, &kept);
     ir::run_passes(&module, "globaldce", &machine)?;
     Ok(Linked { bitcode: bitcode(&module)?, kernels, instances })
@@ -109,6 +111,10 @@ pub(super) fn retarget(context: &Context, request: &Request) -> Result<Retargete
         fixed_block::apply(context, &module, kernels, &machine)?;
         stack::state_needs(context, &module, kernels, &machine)?;
     }
+    if let Some(reporter) = Value::function(&module, REPORT_OVERFLOW) {
+        reporter.set_linkage(LLVMLinkage::LLVMInternalLinkage);
+    }
+    ir::run_passes(&module, "globaldce", &machine)?;
     entries::finish(context, &module, kernels, *vendor, &machine)?;
     bitcode(&module)
 }

@@ -12,7 +12,7 @@ use super::{REPORT, REPORT_SITE};
 use crate::backend::llvm::rust::Kernel;
 
 const KERNEL_NAME: &str = "__gpu_kernel_name";
-/// gpu-kernel's two barriers. The vendors' libraries have each as `.voting` and as `.alone`.
+/// gpu-device's two barriers. The vendors' libraries have each as `.voting` and as `.alone`.
 const BARRIERS: [&str; 2] = ["__gpu_barrier", "__gpu_checked_barrier"];
 /// It is defined only now, because the optimiser would have answered it for the wrong target.
 const ARCH: &str = "__gpu_arch";

@@ -1,4 +1,4 @@
-//! Puts gpu-kernel's functions in place of those that would be slow on a GPU, or would not run.
+//! Puts gpu-device's functions in place of those that would be slow on a GPU, or would not run.
 //!
 //! They are found by their names, which a release of Rust may change. One that is missed costs speed,
 //! or fails the build as anything else does that a GPU cannot run. It never changes a result.
@@ -10,7 +10,7 @@ use inkwell::targets::TargetMachine;
 
 use super::super::ir;
 use super::super::value::Value;
-use super::{REPORT, REPORT_SITE};
+use super::{REPORT, REPORT_OVERFLOW, REPORT_SITE};
 
 /// The start and the end of a function's name, and its replacement. It must have the same type too.
 const REPLACEMENTS: &[(&str, &str, &str)] = &[
@@ -49,7 +49,8 @@ const REPLACEMENTS: &[(&str, &str, &str)] = &[
 const FROM_C: [(&str, &str); 3] = [("memcmp", "compare"), ("bcmp", "compare"), ("abort", "abort")];
 
 /// A panic takes one call of these, and no more room in the kernel than that.
-const REPORTERS: [&str; 3] = [REPORT, REPORT_SITE, "__gpu_report_formatted"];
+pub(super) const REPORTERS: [&str; 4] =
+    [REPORT, REPORT_SITE, REPORT_OVERFLOW, "__gpu_report_formatted"];
 
 pub(super) fn standard_functions<'c>(
     context: &'c Context,

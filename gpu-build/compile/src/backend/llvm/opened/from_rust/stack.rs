@@ -1,25 +1,39 @@
-//! Tells gpu-runtime how much stack a kernel's calls through pointers need, as formatting makes.
+//! Gives a kernel the stack that its recursion and its calls through pointers need, and makes an
+//! overflow a panic.
 //!
 //! ptxas counts only the frames of direct calls that do not recurse, and the driver otherwise gives a
 //! thread 1 KiB. So each kernel gets a variable whose size is what it needs beyond its own frame. One
 //! that needs nothing has a single byte, since compute-sanitizer reports a lookup that fails.
+//!
+//! No size is enough for every recursion, so each call that ptxas cannot bound checks the stack first.
+//! The size is then odd, and gpu-runtime writes into the variable how much stack there is.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::fmt::Write;
 
 use inkwell::context::Context;
+use inkwell::llvm_sys::LLVMLinkage;
 use inkwell::module::Module;
 use inkwell::targets::{TargetData, TargetMachine};
 
+use super::super::insert::Inserter;
+use super::super::ir;
 use super::super::value::Value;
 use super::entries::{launched, link_whole};
+use super::graph::Ways;
+use super::replace::REPORTERS;
 use crate::backend::llvm::rust::Kernel;
 
 /// The variable's name is this and the kernel's symbol.
 const VARIABLE_PREFIX: &str = "__gpu_stack_";
+/// How the names of the functions in `stack.ll` start.
+const HELPER: &str = "__gpu_stack.";
 /// For the registers that a call saves or spills.
 const BYTES_PER_CALL: u64 = 96;
 /// For functions that are entered again, as those that format a struct in a struct are.
 const SPARE_BYTES: u64 = 768;
+/// A check leaves this much: for a call that saves all 255 registers, and to report the overflow.
+const RESERVED_BYTES: u64 = 1024 + 256;
 
 pub(super) fn state_needs<'c>(
     context: &'c Context,
@@ -32,14 +46,59 @@ pub(super) fn state_needs<'c>(
         !function.is_declaration() && function.users().len() > function.calls().len()
     });
     let mut walk = Walk { layout: machine.get_target_data(), pointed_to, depths: HashMap::new() };
-    let mut variables = String::new();
-    for (function, kernel) in launched(module, kernels).into_iter().zip(kernels) {
-        let Depth { bytes, is_hidden } = walk.depth(function);
-        let size = if is_hidden { bytes - walk.frame(function) + SPARE_BYTES } else { 1 };
-        let name = format!("{VARIABLE_PREFIX}{}", kernel.symbol);
-        variables += &format!("@{name} = addrspace(1) global [{size} x i8] zeroinitializer\n");
+    let launched = launched(module, kernels);
+    let depths = Vec::from_iter(launched.iter().map(|function| walk.depth(*function)));
+    let unbounded = Vec::from_iter(launched.iter().map(|function| walk.unbounded_calls(*function)));
+    let checked: HashMap<_, _> = unbounded.iter().flatten().copied().collect();
+    let to_checks = Ways::to(checked.keys().filter_map(|call| call.parent()));
+
+    let inserter = Inserter::new(context, module);
+    let mut text =
+        if checked.is_empty() { String::new() } else { include_str!("stack.ll").to_owned() };
+    for (index, (function, kernel)) in launched.iter().zip(kernels).enumerate() {
+        let variable = format!("{VARIABLE_PREFIX}{}", kernel.symbol);
+        let beyond_frame = depths[index].bytes - walk.frame(*function) + SPARE_BYTES;
+        let start = function.instructions().into_iter().find(|one| !one.is_alloca());
+        let size = match start {
+            Some(start) if !unbounded[index].is_empty() => {
+                inserter.call_before(
+                    start,
+                    &format!("{HELPER}of.{index}"),
+                    &[inserter.string(&kernel.name())],
+                );
+                let _ = writeln!(
+                    text,
+                    "define void @{HELPER}of.{index}(ptr %kernel) alwaysinline {{\n\
+                     call void @{HELPER}begin(ptr addrspace(1) @{variable}, ptr %kernel)\nret void\n}}"
+                );
+                (beyond_frame + RESERVED_BYTES) | 1
+            }
+            Some(start) if depths[index].is_hidden => {
+                if to_checks.start_at(*function) {
+                    inserter.call_before(start, &format!("{HELPER}unlimited"), &[]);
+                }
+                beyond_frame.next_multiple_of(2)
+            }
+            _ => 1,
+        };
+        let _ = writeln!(
+            text,
+            "@{variable} = addrspace(1) externally_initialized global [{size} x i8] zeroinitializer, align 8"
+        );
     }
-    link_whole(context, module, &variables, machine)
+    for call in Value::instructions_of(module) {
+        if let Some(bytes) = checked.get(&call) {
+            let bytes = inserter.integer(bytes + RESERVED_BYTES);
+            inserter.call_before(call, &format!("{HELPER}check"), &[bytes]);
+        }
+    }
+    link_whole(context, module, &text, machine)?;
+    for function in
+        Value::functions_of(module).into_iter().filter(|one| one.name().starts_with(HELPER))
+    {
+        function.set_linkage(LLVMLinkage::LLVMInternalLinkage);
+    }
+    if checked.is_empty() { Ok(()) } else { ir::run_passes(module, "always-inline", machine) }
 }
 
 /// The most stack that a call of a function takes, if no function is entered twice.
@@ -48,6 +107,8 @@ struct Depth {
     bytes: u64,
     /// Whether ptxas cannot see all of it.
     is_hidden: bool,
+    /// Whether that is so even if it does not panic.
+    is_unbounded: bool,
 }
 
 struct Walk<'m> {
@@ -66,33 +127,77 @@ impl<'m> Walk<'m> {
             .sum()
     }
 
+    /// The functions that an instruction may call, and whether it does so through a pointer.
+    fn callees(&self, call: Value<'m>) -> (Vec<Value<'m>>, bool) {
+        match call.callee().filter(|one| !one.is_inline_asm() && !one.is_declaration()) {
+            None => (Vec::new(), false),
+            Some(callee) if callee.is_function() => (vec![callee], false),
+            Some(_) => {
+                let has_its_type = |one: &&Value| one.content_type() == call.called_type();
+                (self.pointed_to.iter().filter(has_its_type).copied().collect(), true)
+            }
+        }
+    }
+
     fn depth(&mut self, function: Value<'m>) -> Depth {
         if let Some(known) = self.depths.get(&function) {
             return *known;
         }
         // This is what a function finds that leads back to itself.
-        self.depths.insert(function, Depth { bytes: 0, is_hidden: true });
+        self.depths.insert(function, Depth { bytes: 0, is_hidden: true, is_unbounded: true });
         let mut deepest = Depth::default();
         for call in function.instructions() {
-            let Some(callee) =
-                call.callee().filter(|one| !one.is_inline_asm() && !one.is_declaration())
-            else {
-                continue;
-            };
-            let mut callees = vec![callee];
-            if !callee.is_function() {
-                deepest.is_hidden = true;
-                callees = self.pointed_to.clone();
-                callees.retain(|one| one.content_type() == call.called_type());
-            }
+            let (callees, is_indirect) = self.callees(call);
+            deepest.is_hidden |= is_indirect;
+            deepest.is_unbounded |= is_indirect;
             for callee in callees {
                 let below = self.depth(callee);
                 deepest.bytes = deepest.bytes.max(below.bytes + BYTES_PER_CALL);
                 deepest.is_hidden |= below.is_hidden;
+                deepest.is_unbounded |= below.is_unbounded && !is_reporter(callee);
             }
         }
         deepest.bytes += self.frame(function);
         self.depths.insert(function, deepest);
         deepest
     }
+
+    /// The calls below a kernel that need a check, each with the bytes that it may take before the next.
+    fn unbounded_calls(&mut self, kernel: Value<'m>) -> Vec<(Value<'m>, u64)> {
+        let mut found = Vec::new();
+        let mut seen = HashSet::from([kernel]);
+        let mut pending = vec![kernel];
+        while let Some(function) = pending.pop() {
+            for call in function.instructions() {
+                let (mut callees, is_indirect) = self.callees(call);
+                callees.retain(|callee| !is_reporter(*callee));
+                if is_indirect || callees.iter().any(|callee| self.depth(*callee).is_unbounded) {
+                    let most = callees.iter().map(|callee| self.bytes_to_next_check(*callee)).max();
+                    found.push((call, most.unwrap_or(0)));
+                    pending.extend(callees.into_iter().filter(|callee| seen.insert(*callee)));
+                }
+            }
+        }
+        found
+    }
+
+    fn bytes_to_next_check(&mut self, function: Value<'m>) -> u64 {
+        let mut deepest = 0;
+        for call in function.instructions() {
+            if let (callees, false) = self.callees(call)
+                && let [callee] = callees[..]
+                && !is_reporter(callee)
+                && !self.depth(callee).is_unbounded
+            {
+                deepest = deepest.max(self.depth(callee).bytes + BYTES_PER_CALL);
+            }
+        }
+        self.frame(function) + deepest
+    }
+}
+
+/// A reporter writes where the panic is before it formats the message. So should its own stack
+/// overflow, the host still finds a panic.
+fn is_reporter(function: Value) -> bool {
+    REPORTERS.contains(&function.name().as_str())
 }

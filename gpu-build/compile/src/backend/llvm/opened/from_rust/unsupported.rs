@@ -76,11 +76,11 @@ impl Need {
         match self {
             Self::Threads => (
                 "uses the host's threads, locks or thread-local variables, which a GPU does not have",
-                "use `gpu_kernel`'s barriers and atomics",
+                "use `gpu_device`'s barriers and atomics",
             ),
             Self::InputOrOutput => (
                 "does input or output, which a GPU cannot",
-                "print with `gpu_kernel::println!`, and pass data in buffers",
+                "print with `gpu_device::println!`, and pass data in buffers",
             ),
             Self::OperatingSystem => (
                 "needs the operating system, which a GPU does not have",
@@ -96,7 +96,7 @@ impl Need {
             ),
             Self::Nvidia => (
                 "has inline PTX, which only NVIDIA's GPUs run",
-                "take another way where `gpu_kernel::nvidia_arch()` is `None`",
+                "take another way where `gpu_device::nvidia_arch()` is `None`",
             ),
             Self::Foreign => (
                 "needs a symbol that nothing defines for a GPU",

@@ -1,0 +1,122 @@
+//! What a module was made from, beyond its settings and the files of its crate.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use model::digest::Digest;
+use model::inputs::Inputs;
+use model::paths;
+use services::files;
+
+use super::settings::digest;
+use super::subject::Subject;
+
+/// Files and folders go by the names that `Places` gives, unless a field says otherwise.
+#[derive(Default)]
+pub(super) struct Surroundings {
+    /// The files that a compiler looked for, and did not find.
+    pub absent: BTreeSet<String>,
+    /// The digest of the names in each folder that the user's code listed.
+    pub listings: BTreeMap<String, String>,
+    /// The digest of each file that has no such name, by its path from the crate's root. A crate's
+    /// users do not have it, so it counts only where it exists.
+    pub outside: BTreeMap<String, String>,
+    /// The digest of each variable that the user's code read. A value may be a secret.
+    pub variables: BTreeMap<String, String>,
+    /// The version and features of each package that a crate of kernels depends on.
+    pub packages: BTreeMap<String, String>,
+}
+
+impl Surroundings {
+    pub fn of(subject: &Subject, inputs: &Inputs) -> Self {
+        let value = |name: &String| (name.clone(), variable(name, subject));
+        Self {
+            absent: inputs.absent.iter().filter_map(|path| subject.places.name(path)).collect(),
+            variables: inputs.variables.iter().map(value).collect(),
+            packages: packages(subject),
+            ..Self::default()
+        }
+    }
+
+    pub fn add_listing(&mut self, folder: &Path, subject: &Subject) {
+        self.listings.extend(subject.places.name(folder).map(|name| (name, listing(folder))));
+    }
+
+    pub fn add_outside(&mut self, path: &Path, content: &[u8], subject: &Subject) {
+        let root = &subject.env.root;
+        let whole = root.join(path);
+        let Some((steps, rest)) = (root.ancestors().enumerate())
+            .find_map(|(steps, above)| Some((steps, whole.strip_prefix(above).ok()?)))
+        else {
+            return;
+        };
+        let name = format!("{}{}", "../".repeat(steps), paths::shown(rest));
+        self.outside.insert(name, digest(content).to_string());
+    }
+
+    /// Each way in which they differ now, as a phrase. Cargo is told to watch what was compared.
+    pub fn changes(&self, subject: &Subject) -> Vec<String> {
+        let Subject { places, env, .. } = subject;
+        let mut changes = Vec::new();
+        for path in self.absent.iter().filter_map(|name| places.path(name)) {
+            env.watch_absent(&path);
+            if path.is_file() {
+                env.watch_file(&path);
+                changes.push(format!("{} is new, and would be included", path.display()));
+            }
+        }
+        for (name, expected) in &self.listings {
+            let Some(folder) = places.path(name) else { continue };
+            env.watch_folder(&folder);
+            if listing(&folder) != *expected {
+                changes.push(format!("{} has other files", folder.display()));
+            }
+        }
+        for (name, expected) in &self.outside {
+            env.watch_file(name.as_ref());
+            if files::read(name.as_ref()).is_ok_and(|bytes| digest(&bytes).to_string() != *expected)
+            {
+                changes.push(format!("{name} has changed"));
+            }
+        }
+        for (name, expected) in &self.variables {
+            if variable(name, subject) != *expected {
+                changes.push(format!("the variable {name} has another value"));
+            }
+        }
+        // A package that only one side has is another platform's, or comes with a change to a third.
+        for (name, now) in packages(subject) {
+            if let Some(before) = self.packages.get(&name).filter(|before| **before != now) {
+                changes.push(format!("the {name} was `{before}`, and is `{now}`"));
+            }
+        }
+        changes
+    }
+}
+
+fn variable(name: &str, subject: &Subject) -> String {
+    let value = subject.env.var_os(name).unwrap_or_default();
+    Digest::of(subject.places.in_text(&value.to_string_lossy()).as_bytes()).to_string()
+}
+
+fn listing(folder: &Path) -> String {
+    let names = files::entries(folder).into_iter().map(|one| one.file_name().into_encoded_bytes());
+    Digest::of(&Vec::from_iter(BTreeSet::from_iter(names)).join(&0)).to_string()
+}
+
+/// By phrases such as ``version of `glam` ``. A local package has no version here, since its files count.
+fn packages(subject: &Subject) -> BTreeMap<String, String> {
+    let mut all = BTreeMap::<String, BTreeSet<String>>::new();
+    let packages = subject.settings.rust_crate().into_iter().flat_map(|one| &one.packages);
+    for package in packages.filter(|package| package.is_users) {
+        let mut add = |fact: &str, value: String| {
+            all.entry(format!("{fact} of `{}`", package.name)).or_default().insert(value);
+        };
+        add("list of features", package.features.join(","));
+        if let Some(source) = &package.source {
+            let commit = source.split_once('#').map(|(_, commit)| commit);
+            add("version", commit.unwrap_or(&package.version).to_owned());
+        }
+    }
+    all.into_iter().map(|(name, each)| (name, Vec::from_iter(each).join(" and "))).collect()
+}

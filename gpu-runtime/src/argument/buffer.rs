@@ -1,0 +1,112 @@
+//! Tells cudarc's kinds of buffer apart, and reaches the write event of one that is only borrowed.
+
+use std::mem::transmute;
+
+use cudarc::driver::{
+    CudaSlice, CudaStream, CudaView, CudaViewMut, DevicePtr, SyncOnDrop, UnifiedSlice, UnifiedView,
+    UnifiedViewMut,
+};
+
+use super::order::{Order, Pending};
+use super::shared_input::SharedInput;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Access {
+    Read,
+    Write,
+}
+
+/// Where a buffer's type says that its memory is.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Memory {
+    Device,
+    /// It has one event, which cudarc always waits for.
+    Unified,
+    /// A type of the user's own, which may wrap either.
+    Unknown,
+}
+
+impl Memory {
+    /// An optimised build makes this a constant.
+    #[inline(always)]
+    pub fn of<T, B>() -> Self {
+        if is::<B, CudaSlice<T>>()
+            || is::<B, CudaView<T>>()
+            || is::<B, CudaViewMut<T>>()
+            || is::<B, SharedInput<T>>()
+        {
+            Self::Device
+        } else if is::<B, UnifiedSlice<T>>()
+            || is::<B, UnifiedView<T>>()
+            || is::<B, UnifiedViewMut<T>>()
+        {
+            Self::Unified
+        } else {
+            Self::Unknown
+        }
+    }
+
+    /// Whether `device_ptr` waits for nothing, for a buffer whose own stream is `owner`.
+    #[inline(always)]
+    pub fn is_quiet(self, owner: &CudaStream) -> bool {
+        self == Self::Device && !owner.context().is_managing_stream_synchronization()
+    }
+}
+
+/// Whether the two are one type, apart from their lifetimes.
+#[inline(always)]
+fn is<A, B>() -> bool {
+    typeid::of::<A>() == typeid::of::<B>()
+}
+
+/// # Safety
+/// `C` is covariant in its lifetimes, which `'a` bounds.
+#[inline(always)]
+unsafe fn downcast<'a, B, C: 'a>(buffer: &'a B) -> Option<&'a C> {
+    // SAFETY: the types differ at most in lifetimes, for which the caller vouches.
+    is::<B, C>().then(|| unsafe { &*std::ptr::from_ref(buffer).cast() })
+}
+
+/// `None` unless it is in device memory.
+#[inline(always)]
+fn view_of<'a, T: 'a, B>(buffer: &'a B) -> Option<CudaView<'a, T>> {
+    // SAFETY: each of these only borrows, or has no lifetime.
+    unsafe {
+        (downcast::<B, CudaSlice<T>>(buffer).map(CudaSlice::as_view))
+            .or_else(|| Some(downcast::<B, CudaView<'a, T>>(buffer)?.slice(..)))
+            .or_else(|| Some(downcast::<B, CudaViewMut<'a, T>>(buffer)?.as_view()))
+            .or_else(|| Some(downcast::<B, SharedInput<'a, T>>(buffer)?.view()))
+    }
+}
+
+/// Whether it is a part of an allocation in device memory, whose own length it does not tell.
+#[inline(always)]
+pub(super) fn is_view<T, B>() -> bool {
+    Memory::of::<T, B>() == Memory::Device && !is::<B, CudaSlice<T>>()
+}
+
+/// As `device_ptr`, but for device memory the guard has the write event, and the stream waits for both.
+#[inline]
+pub(super) fn with_write_event<'a, T: 'a, B: DevicePtr<T>>(
+    buffer: &'a B,
+    stream: &'a CudaStream,
+) -> (u64, SyncOnDrop<'a>) {
+    let Some(view) = view_of::<T, B>(buffer) else { return buffer.device_ptr(stream) };
+    // SAFETY: cudarc declares the two views with the same fields in the same order, which rustc lays
+    // out alike. The exclusive one only gives its address and its events, and writes nothing.
+    unsafe { transmute::<CudaView<'a, T>, CudaViewMut<'a, T>>(view) }.view_ptr_mut(stream)
+}
+
+/// [`Order::acquire`] for a buffer that the launch only reads.
+#[inline]
+pub(super) fn acquire_input<'a, T: 'a, B: DevicePtr<T>>(
+    buffer: &'a B,
+    order: &'a Order<'a>,
+) -> (u64, Pending<'a>) {
+    // SAFETY: it only borrows.
+    let shared = unsafe { downcast::<B, SharedInput<'a, T>>(buffer) };
+    shared.and_then(|shared| shared.acquire(order)).unwrap_or_else(|| {
+        let usage = (Memory::of::<T, B>(), Access::Read);
+        order.acquire(usage, buffer.stream(), |on| with_write_event(buffer, on))
+    })
+}
