@@ -88,7 +88,7 @@ macro_rules! include_kernels {
     ($name:literal) => {
         $crate::include_kernels!(
             path = ::core::env!(
-                ::core::concat!("GPU_BUILD_KERNELS_", $name),
+                ::core::concat!("GPU_BUILD_KERNELS_", ::core::env!("CARGO_PKG_NAME"), "_", $name),
                 ::core::concat!(
                     "build.rs compiled no build with the name `",
                     $name,
@@ -119,7 +119,7 @@ macro_rules! include_library {
     ($name:literal) => {
         $crate::include_library!(
             path = ::core::env!(
-                ::core::concat!("GPU_BUILD_LIBRARY_", $name),
+                ::core::concat!("GPU_BUILD_LIBRARY_", ::core::env!("CARGO_PKG_NAME"), "_", $name),
                 ::core::concat!(
                     "build.rs compiled no library with the name `",
                     $name,

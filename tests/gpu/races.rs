@@ -27,9 +27,10 @@ gpu_tests! {
 const SLOW: u32 = 5_000_000;
 
 type Stream = Arc<CudaStream>;
+type Buffers = [CudaSlice<u32>; 3];
 
 /// The default stream of a context value that has seen no other, and three buffers that hold 1.
-fn fresh() -> Result<(Stream, [CudaSlice<u32>; 3]), Box<dyn StdError>> {
+fn fresh() -> Result<(Stream, Buffers), Box<dyn StdError>> {
     let main = CudaContext::new(0)?.default_stream();
     MODULE.preload(main.context())?;
     let buffers = [upload(&main, &[1])?, upload(&main, &[1])?, upload(&main, &[1])?];

@@ -17,7 +17,7 @@ fn a_family_has_no_kernel_whose_name_says_more_than_its_type() {
     let build = |family| ["archs=90", "module=m", "file=k.cu", family];
     let built = project.write("k.cu", source).build(&build("family=log_{}"));
     let rust = built.rust();
-    let has = |ty: &str| rust.contains(&format!("impl self::Types for {ty} "));
+    let has = |ty: &str| rust.contains(&format!("Types for {ty} "));
     assert_eq!(["f32", "i16", "f64", "i32"].map(has), [true, true, false, false]);
     assert_has(built.section("m"), &["`sigmoid_f64` is not the name of a type that it takes"]);
     assert_has(
@@ -38,7 +38,7 @@ fn twins_each_have_a_launcher_and_the_generic_one_has_neither() {
         launchers,
         ["k", "k_char", "k_int", "k_int_const", "k_long", "k_longlong", "k_schar"]
     );
-    assert_eq!(built.rust().matches("impl self::Types for ").count(), 1);
+    assert_eq!(built.rust().matches("Types for ").count(), 1);
 }
 
 #[test]
@@ -54,7 +54,7 @@ fn a_function_that_rust_would_call_in_another_way_is_not_declared() {
         int scale_then_int(Scale, int n) { return n; }
         float last_lane(__m128 v) { return v[3]; }
         float last_lane_of(Quad q) { return q.v[3]; }
-        Quad make_quad() { return {}; }
+        Quad make_quad(const Quad* from) { return *from; }
         float second_of(Pair pair) { return pair.a[1]; }
         }";
     let convention = "#define WINAPI __attribute__((ms_abi))\nextern \"C\" WINAPI int NAME(int a, int b) { return a - b; }";
@@ -68,6 +68,8 @@ fn a_function_that_rust_would_call_in_another_way_is_not_declared() {
         "file=b.cu",
     ]);
     let rust = fs::read_to_string(project.out_dir().join("gpu-build/ops.library.rs")).unwrap();
+    let (_, rust) = rust.split_once("unsafe extern \"C\" {").unwrap();
+    let (rust, _) = rust.split_once("\n}").unwrap();
     assert_eq!(Vec::from_iter(rust.split("pub fn ").skip(1).map(|rest| &rest[..9])), ["second_of"]);
     for name in ["bias_of", "scale_then_int", "last_lane", "last_lane_of", "make_quad"] {
         assert_has(&built.report, &[&format!("`{name}`: it passes")]);

@@ -214,7 +214,7 @@ fn cargo_runs_the_script_for_a_new_file_beside_rust_and_for_a_moved_link() {
     };
     let main = r#"mod all { gpu_runtime::include_kernels!(); }
         mod one { gpu_runtime::include_kernels!("one"); }
-        fn main() { println!("{} modules {:?}", all::MODULES.len(), one::x::ptx()) }"#;
+        fn main() { println!("{} modules {}", all::MODULES.len(), String::from_utf8_lossy(one::x::ptx())) }"#;
     project.write("src/main.rs", main).write("src/x.cu", optional("\"tuned.h\""));
     assert_has(run(), &["1 modules", "1001"]);
     assert!(!run().contains("build-script"));

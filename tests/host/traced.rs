@@ -150,8 +150,8 @@ const WITH_HEADERS: &str = r#"#include "near.h"
 #include <far.h>
 #define TEXT(x) #x
 #define JOIN(a, b) TEXT(a/b.h)
-#if __has_include(JOIN(../tuned, pieced))
-#include JOIN(../tuned, pieced)
+#if __has_include(JOIN(../tuned,pieced))
+#include JOIN(../tuned,pieced)
 #endif
 extern "C" __global__ void k(int* y) { y[0] = NEAR; y[1] = FAR; y[2] = 1111; }
 "#;
@@ -160,7 +160,7 @@ fn with_headers(source: &str, start: &str) -> Project {
     let project = Project::new();
     project.write(source, format!("{start}{WITH_HEADERS}")).write("src/lib.rs", "");
     project.write("src/near.h", "#define NEAR 1111").write("first/.keep", "");
-    project.write("second/far.h", "#define FAR 1111");
+    project.write("second/far.h", "#define FAR 1111").write("tuned/.keep", "");
     project
 }
 

@@ -112,9 +112,11 @@ fn generate_rust(generator: &Generator, services: Services) -> Result<Vec<u8>> {
     Ok(rust)
 }
 
-/// The macros find a generated file through a variable, so they cannot find an earlier build's.
+/// The macros find a generated file through a variable, so they cannot find an earlier build's. It has the
+/// package's name, because what `cargo run` starts inherits it, and may build another crate.
 pub(super) fn name_for_macro(kind: &str, name: &str, path: &Path, env: &Env) {
-    env.directive("rustc-env", &format!("GPU_BUILD_{kind}_{name}={}", path.display()));
+    let package = Env::from_cargo("CARGO_PKG_NAME").unwrap_or_default();
+    env.directive("rustc-env", &format!("GPU_BUILD_{kind}_{package}_{name}={}", path.display()));
 }
 
 /// Writes these images, and removes the others that the last build listed.

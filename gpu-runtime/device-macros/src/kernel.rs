@@ -28,7 +28,8 @@ pub fn expand(options: TokenStream, item: TokenStream) -> Result<TokenStream> {
     let rebinding = unshadow(&mut function.sig);
     // In a block of their own, the body's items and imports cannot hide the names that the entry uses.
     let body = std::mem::take(&mut function.block.stmts);
-    let body = Stmt::Expr(parse_quote!({ #(#body)* }), None);
+    let braces = Span::call_site().located_at(function.block.brace_token.span.join());
+    let body = Stmt::Expr(syn::parse_quote_spanned!(braces=> { #(#body)* }), None);
     function.block.stmts = [preamble].into_iter().chain(rebinding).chain([body]).collect();
     let features = features::state(&path(&function.sig));
     // The host may never call it.

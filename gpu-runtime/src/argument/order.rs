@@ -77,6 +77,21 @@ impl<'a> Order<'a> {
         self.uses_events
     }
 
+    /// For a launch that used no events. If another thread has made a stream meanwhile, its wait for
+    /// earlier work may have missed the launch.
+    #[inline(always)]
+    pub fn end_without_events(stream: &CudaStream) -> Result<(), DriverError> {
+        match stream.context().is_managing_stream_synchronization() {
+            true => driver::wait_for(stream),
+            false => Ok(()),
+        }
+    }
+
+    /// For after the launch and its records.
+    pub fn end(&self) -> Result<(), DriverError> {
+        if self.uses_events { Ok(()) } else { Self::end_without_events(self.stream) }
+    }
+
     pub(super) fn stream(&self) -> &'a CudaStream {
         self.stream
     }

@@ -77,7 +77,8 @@ unsafe fn launch_erased(
     let order = Order::on(stream, false);
     let mut call = Call { kernel, stream, order: &order, launch, slots };
     // SAFETY: the caller's promise is the same.
-    unsafe { call.bind_from(0, args) }
+    unsafe { call.bind_from(0, args) }?;
+    order.end().map_err(Error::about(kernel.name()))
 }
 
 /// A launch whose arguments are being collected.

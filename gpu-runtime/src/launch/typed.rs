@@ -40,7 +40,8 @@ impl Kernel {
         }
         if is_quiet {
             // SAFETY: the caller's promise. The slots point into `args`, or at what those borrow.
-            unsafe { submit(self, stream, &launch, slots.as_mut_ptr()) }
+            unsafe { submit(self, stream, &launch, slots.as_mut_ptr()) }?;
+            Order::end_without_events(stream).map_err(Error::about(self.name()))
         } else {
             // SAFETY: the caller's promise is the same.
             unsafe { launch_ordered(self, stream, &launch, args) }
@@ -86,7 +87,11 @@ unsafe fn launch_ordered<const N: usize>(
         let _ = driver::wait_for(stream);
         return Err(captured(kernel));
     }
-    pending.iter().try_for_each(|one| order.record(one)).map_err(Error::about(kernel.name()))
+    pending
+        .iter()
+        .try_for_each(|one| order.record(one))
+        .and(order.end())
+        .map_err(Error::about(kernel.name()))
 }
 
 #[cold]

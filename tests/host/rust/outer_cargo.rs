@@ -10,7 +10,7 @@ use crate::project::Project;
 
 const CHECKED: &str = "#[kernel]
 fn k(a: u32, mut y: Disjoint<u32>) {
-    y.all_mine().for_each(|(_, y)| *y = *y * a + if cfg!(debug_assertions) { 7001 } else { 7002 });
+    y.all_mine().for_each(|(_, y)| *y = (*y * a) ^ if cfg!(debug_assertions) { 7001 } else { 7002 });
 }";
 
 /// Whether the kernel has overflow checks, and whether it has debug assertions.
@@ -18,10 +18,7 @@ fn k(a: u32, mut y: Disjoint<u32>) {
 fn checks(project: &Project, settings: &[&str]) -> [bool; 2] {
     let ptx = project.build(settings).text("k.sm_90.ptx");
     assert!(ptx.contains("7001") != ptx.contains("7002"), "{ptx}");
-    [
-        ptx.contains("mul.hi") || ptx.contains("mul.wide.u32") && ptx.contains("trap"),
-        ptx.contains("7001"),
-    ]
+    [ptx.contains("trap;"), ptx.contains("7001")]
 }
 
 #[test]
@@ -81,7 +78,7 @@ fn features_from_anywhere_reach_the_gpu_or_fail_the_host_s_compile() {
     package("helper", "[features]\nmore = []").write("helper/src/lib.rs", helper);
     package("other", "[dependencies]").write("other/src/lib.rs", "");
     let main = r#"mod kernels { gpu_runtime::include_kernels!(); }
-        fn main() { println!("{:?}", kernels::k::ptx()) }"#;
+        fn main() { println!("{}", String::from_utf8_lossy(kernels::k::ptx())) }"#;
     project.write("src/main.rs", main);
     assert_has(downstream.succeeds(&["run"]), &["7000"]);
 

@@ -1,5 +1,7 @@
 """Notes the variables, files and folders that the user's Python reads, and the modules that it looks for."""
 
+from __future__ import annotations
+
 import os
 import sys
 import sysconfig
@@ -7,7 +9,7 @@ import traceback
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any, Optional
+from typing import Any
 
 HERE = Path(__file__).parent
 STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))
@@ -75,7 +77,7 @@ class Reads:
                 self.files.add(path)
         self.is_noting = False
 
-    def find_spec(self, name: str, path: Optional[Sequence[str]], target: object = None) -> None:
+    def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> None:
         """Finds nothing, and notes the files that would answer this import."""
         stem = name.rpartition(".")[2]
         for folder in path or sys.path:

@@ -37,6 +37,8 @@ const PROFILE: [&str; 4] = ["lto=true", "debug=false", "incremental=false", "cod
 /// The options of rustc's that change what code means, by their names in a profile too.
 const CHECKS: [&str; 2] = ["debug-assertions", "overflow-checks"];
 
+const CACHE_TAG: &[u8] = b"Signature: 8a477f597d28d172789f06886806bc55\n";
+
 /// Cargo takes seconds where other compilers take tenths, so it starts first.
 const COST: Cost = Cost(u64::MAX / 2);
 
@@ -187,27 +189,45 @@ impl<'a> Compiler<'a> {
         Ok(artifacts)
     }
 
-    fn run_cargo(&self, side: Side, traces: &mut Vec<Trace>) -> Result<Artifacts> {
+    /// Makes Cargo compile the user's own packages again, and run their scripts.
+    pub fn clean(&self) -> Result<()> {
+        if !self.target_folder().join(self.triple(Side::Device)).is_dir() {
+            return Ok(());
+        }
+        // Cargo marks a target folder only if it makes it, and newer ones clean no other.
+        files::write(&self.target_folder().join("CACHEDIR.TAG"), CACHE_TAG)?;
+        let mut command = self.cargo("clean", Side::Device);
+        for package in self.rust_crate.packages.iter().filter(|one| one.is_local && one.is_users) {
+            command.arg(format!("--package={}", package.name));
+        }
+        let finished = process::run(&mut command)?;
+        match finished.status.success() {
+            true => Ok(()),
+            false => Err(self.failure("Cargo", &finished, finished.stderr.trim().to_owned())),
+        }
+    }
+
+    fn cargo(&self, subcommand: &str, side: Side) -> Command {
         let RustCrate { cargo_arguments, working_folder, profile, .. } = self.rust_crate;
+        let folder = self.target_folder();
+        let mut command = cargo::cargo(subcommand, working_folder, cargo_arguments);
+        command.args(["--offline", "--profile", profile]).args(self.profile_settings(side));
+        // With a target, the flags do not reach macros and build scripts.
+        command.args(["--target", &self.triple(side), "--target-dir"]).arg(&folder);
+        let build_folder = toml::Value::from(&*folder.to_string_lossy());
+        command.arg(format!("--config=build.build-dir={build_folder}"));
+        let flags = [self.flags(side), self.remappings()].concat().join("\x1f");
+        command.env("CARGO_ENCODED_RUSTFLAGS", flags).env("CARGO_INCREMENTAL", "0");
+        command
+    }
+
+    fn run_cargo(&self, side: Side, traces: &mut Vec<Trace>) -> Result<Artifacts> {
         let (subcommand, features) = match side {
             Side::Device => ("build", "--features=device"),
             Side::Host => ("check", "--features=host"),
         };
-        let folder = self.target_folder();
-        let triple = self.triple(side);
-        let mut command = cargo::cargo(subcommand, working_folder, cargo_arguments);
-        command.args([features, "--offline", "--message-format=json-render-diagnostics"]);
-        command.args(["--profile", profile]).args(self.profile_settings(side));
-        // With a target, the flags do not reach macros and build scripts.
-        command.args(["--target", &triple, "--target-dir"]).arg(&folder);
-        let build_folder = toml::Value::from(&*folder.to_string_lossy());
-        command
-            .arg(format!("--config=build.build-dir={build_folder}"))
-            .env("CARGO_INCREMENTAL", "0");
-        command.env(
-            "CARGO_ENCODED_RUSTFLAGS",
-            [self.flags(side), self.remappings()].concat().join("\x1f"),
-        );
+        let mut command = self.cargo(subcommand, side);
+        command.args([features, "--message-format=json-render-diagnostics"]);
 
         let stage = if side == Side::Device { Stage::Compile } else { Stage::Reflect };
         let (finished, trace) = self.job(stage, |scratch| {
@@ -222,7 +242,8 @@ impl<'a> Compiler<'a> {
             }
             return Err(self.failure("Cargo", &finished, finished.stderr.trim().to_owned()));
         }
-        let artifacts = Artifacts::read(&finished.stdout, self.rust_crate, &folder.join(triple));
+        let for_target = self.target_folder().join(self.triple(side));
+        let artifacts = Artifacts::read(&finished.stdout, self.rust_crate, &for_target);
         if !artifacts.libraries.contains_key(&0) {
             return Err(self.refusal(
                 "Cargo did not say where its library is. Run `cargo update gpu-build`".into(),

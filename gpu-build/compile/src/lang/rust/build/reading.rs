@@ -1,7 +1,7 @@
 //! Has Cargo build a crate of kernels, and finds the files and variables that it was made from.
 //!
 //! Cargo knows what rustc reports and what a build script declares. A trace shows the rest, such as a
-//! file that a macro reads. That is noted in the target folder, which is emptied when any of it changes.
+//! file that a macro reads. That is noted in the target folder, and a change to it cleans the user's packages.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -9,7 +9,7 @@ use std::time::SystemTime;
 
 use model::codec::{Decode, Encode};
 use model::digest::Digest;
-use model::error::{self, Result};
+use model::error::Result;
 use model::inputs::Inputs;
 use model::paths::{extension, folder_of};
 use model::rust_crate::Package;
@@ -32,7 +32,7 @@ pub(super) fn build(compiler: &Compiler) -> Result<(Artifacts, Inputs)> {
     let is_current = |(inputs, state): &Note| state.is_some() && cache.state_of(inputs) == *state;
     let mut untracked = match note.filter(is_current) {
         Some((inputs, _)) => inputs,
-        None => empty(&folder).map(|()| Inputs::default())?,
+        None => compiler.clean().map(|()| Inputs::default())?,
     };
 
     // A run that is killed leaves crates whose reads were not noted.
@@ -58,16 +58,6 @@ pub(super) fn build(compiler: &Compiler) -> Result<(Artifacts, Inputs)> {
     let (mut inputs, artifacts) = built?;
     inputs.extend(untracked);
     Ok((artifacts, inputs))
-}
-
-/// The folder itself stays, because it is the lock.
-fn empty(folder: &Path) -> Result<()> {
-    for path in files::entries(folder).iter().map(std::fs::DirEntry::path) {
-        if path.is_dir() {
-            std::fs::remove_dir_all(&path).map_err(error::io("remove", &path))?;
-        }
-    }
-    Ok(())
 }
 
 /// What rustc, macros and build scripts used of the user's files.

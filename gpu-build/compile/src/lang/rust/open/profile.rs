@@ -26,12 +26,8 @@ pub(super) fn table(root: &Table, workspace: &Path, packages: &[Package]) -> Tab
                 }
                 None => spec == package.name,
             };
-            let mut own = Table::new();
-            for (spec, settings) in entries(given.get("package")) {
-                own.extend(
-                    (spec == "*" && !is_member).then(|| checks(settings)).unwrap_or_default(),
-                );
-            }
+            let of_all = given.get("package").and_then(|all| all.get("*")).filter(|_| !is_member);
+            let mut own = of_all.map(checks).unwrap_or_default();
             for (_, settings) in entries(given.get("package")).filter(|(spec, _)| is_named(spec)) {
                 own.extend(checks(settings));
             }
