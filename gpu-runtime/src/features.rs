@@ -49,7 +49,7 @@ macro_rules! __same_features {
     ($features:literal, $message:literal, $cure:literal, [$($kernel:literal),* $(,)?]) => {
         #[allow(clippy::all, clippy::pedantic, dead_code, unused_imports)]
         const _: fn() = || {
-            use $crate::__private::features::{InHost as _, NotInHost as _, Probe, number_of};
+            use $crate::features::{InHost as _, NotInHost as _, Probe, number_of};
             const ON_GPU: usize = number_of($features);
             #[diagnostic::on_unimplemented(message = $message, label = "", note = $cure)]
             trait AsOnGpu {}

@@ -36,7 +36,8 @@ mod device;
 mod dim;
 mod driver;
 mod error;
-mod features;
+#[doc(hidden)]
+pub mod features;
 mod global;
 mod launch;
 mod module;
@@ -146,10 +147,6 @@ pub mod __private {
     pub use crate::module::{Image, KernelTable, ModuleTable, ValueKind, not_built};
     pub use crate::types::bits::{get_bits, get_signed_bits, set_bits};
     pub use cudarc::driver::{DeviceRepr, ValidAsZeroBits};
-
-    pub mod features {
-        pub use crate::features::{InHost, NotInHost, Probe, number_of};
-    }
 
     pub mod for_libraries {
         pub use crate as __rt;
