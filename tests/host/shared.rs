@@ -76,6 +76,26 @@ fn a_wrapper_that_fails_or_leaves_half_a_file_changes_nothing() {
     }
 }
 
+#[test]
+fn a_wrapper_s_object_is_not_used_if_the_assembler_read_a_file() {
+    let mut project = Project::new();
+    // As sccache does, it keeps the object and the output of a command that it has seen.
+    let keeps = r#"case "$*" in *unit.o*) ;; *) exec "$@" ;; esac
+        kept="$(dirname "$0")/$(echo "$*" | cksum | tr -d ' ')"
+        [ -f "$kept.o" ] || { "$@" > "$kept.out" && cp unit.o "$kept.o"; } || exit
+        cp "$kept.o" unit.o; cat "$kept.out""#;
+    let wrapper = project.script("tools/sccache", keeps);
+    project.env("RUSTC_WRAPPER", wrapper);
+    let table = project.root.join("table.bin");
+    let embeds = format!(r#"asm(".data\n.inc" "bin \"{}\"\n.text");"#, table.display());
+    project.write("k.cu", embeds);
+    for content in ["the first table", "the other table"] {
+        project.write("table.bin", content).build(&["archs=90", "library=ops", "file=k.cu"]);
+        let object = fs::read(project.out_dir().join("gpu-build/kernels.libraries/ops-0.o"));
+        assert!(String::from_utf8_lossy(&object.unwrap()).contains(content), "{content}");
+    }
+}
+
 /// A server of sccache's, for the Redis on this port.
 struct Sccache {
     variables: [(&'static str, String); 2],

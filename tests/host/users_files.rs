@@ -35,6 +35,25 @@ fn a_file_that_is_put_among_the_images_stays() {
 }
 
 #[test]
+fn a_build_removes_the_last_one_s_files_and_no_others() {
+    let project = Project::simple();
+    let text = format!("source=made.cu={KERNEL}");
+    project.build(&["archs=90", "c_symbols=first", &text, "library=one", "file=k.cu"]);
+    let path = |name: &str| project.out_dir().join("gpu-build").join(name);
+    let folders = ["kernels.include", "kernels.sources", "kernels.libraries"];
+    let count = |folder| walkdir::WalkDir::new(path(folder)).into_iter().flatten();
+    let count = |folder| count(folder).filter(|one| one.file_type().is_file()).count();
+    for folder in folders {
+        assert_ne!(count(folder), 0, "{folder}");
+        fs::write(path(folder).join("mine"), "").unwrap();
+    }
+    project.build(&["archs=90", "file=k.cu"]);
+    for folder in folders {
+        assert!(count(folder) == 1 && path(folder).join("mine").exists(), "{folder}");
+    }
+}
+
+#[test]
 fn the_code_of_a_build_that_got_another_name_is_not_found() {
     let script =
         r#"Build::new().name("kernels").file("snapshots/plain.cu").archs("90").compile()?;"#;

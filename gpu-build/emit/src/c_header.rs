@@ -39,6 +39,6 @@ pub(crate) fn text<'a>(prefix: &str, file_names: impl Iterator<Item = &'a str>) 
     Ok(format!(
         "{}\n#pragma once\n#include <stddef.h>\n\n#ifdef __cplusplus\nextern \"C\" {{\n#endif\n\n\
          {declarations}\n#ifdef __cplusplus\n}}\n#endif\n",
-        super::HEADER
+        model::text::GENERATED_HEADER
     ))
 }

@@ -9,7 +9,8 @@ use quote::quote;
 use crate::names::{Name, Unique};
 use crate::tokens::commas;
 use crate::types::{IN_TYPES, Types};
-use crate::{GENERATED_CODE_VERSION, HEADER, NotRust, definitions, docs, scope, text};
+use crate::{GENERATED_CODE_VERSION, NotRust, definitions, docs, scope, text};
+use model::text::GENERATED_HEADER;
 
 const SAFETY: [&str; 4] = [
     "",
@@ -68,7 +69,7 @@ impl<'a> LibraryGenerator<'a> {
                 unsafe extern "C" { #functions }
             }
         })?;
-        Ok(format!("{HEADER}\n\n{text}"))
+        Ok(format!("{GENERATED_HEADER}\n\n{text}"))
     }
 
     fn function(&self, function: &Function, names: &mut Unique) -> TokenStream {

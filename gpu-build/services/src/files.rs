@@ -5,6 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 use std::{fs, io};
 
+use model::digest::Digest;
 use model::error::{self, Result};
 
 /// Far above what a compiler or rustc can take.
@@ -92,6 +93,13 @@ pub fn entries(folder: &Path) -> Vec<fs::DirEntry> {
     folder
         .read_dir()
         .map_or_else(|_| Vec::new(), |entries| entries.filter_map(Result::ok).collect())
+}
+
+/// The digest of the names in a folder.
+pub fn listing(folder: &Path) -> Digest {
+    let mut names = Vec::from_iter(entries(folder).iter().map(fs::DirEntry::file_name));
+    names.sort_unstable();
+    Digest::of(&Vec::from_iter(names.iter().map(|name| name.as_encoded_bytes())).join(&0))
 }
 
 fn is_unique_name(stem: &str) -> bool {

@@ -52,11 +52,7 @@ impl<'a> Wrapper<'a> {
         is_whole: &dyn Fn() -> bool,
         run_alone: &dyn Fn(&mut Command) -> Result<Finished>,
     ) -> Result<Finished> {
-        let Some(program) =
-            self.program.as_ref().filter(|_| !self.has_failed.load(Ordering::Relaxed))
-        else {
-            return run_alone(command);
-        };
+        let Some(program) = self.working_program() else { return run_alone(command) };
         let reason = match process::run(&mut wrapped(program, command, tools)) {
             Ok(finished) if finished.status.success() && is_whole() => return Ok(finished),
             Ok(finished) if finished.status.success() => "its output is damaged".to_owned(),
@@ -75,6 +71,16 @@ impl<'a> Wrapper<'a> {
             ));
         }
         Ok(finished)
+    }
+
+    /// Runs a command that may fail although sccache works. `None` unless it ran there and succeeded.
+    pub fn try_run(&self, command: &Command, tools: Digest) -> Option<Finished> {
+        let finished = process::run(&mut wrapped(self.working_program()?, command, tools)).ok()?;
+        finished.status.success().then_some(finished)
+    }
+
+    fn working_program(&self) -> Option<&Path> {
+        self.program.as_deref().filter(|_| !self.has_failed.load(Ordering::Relaxed))
     }
 }
 

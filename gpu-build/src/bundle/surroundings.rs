@@ -39,7 +39,9 @@ impl Surroundings {
     }
 
     pub fn add_listing(&mut self, folder: &Path, subject: &Subject) {
-        self.listings.extend(subject.places.name(folder).map(|name| (name, listing(folder))));
+        self.listings.extend(
+            subject.places.name(folder).map(|name| (name, files::listing(folder).to_string())),
+        );
     }
 
     pub fn add_outside(&mut self, path: &Path, content: &[u8], subject: &Subject) {
@@ -68,7 +70,7 @@ impl Surroundings {
         for (name, expected) in &self.listings {
             let Some(folder) = places.path(name) else { continue };
             env.watch_folder(&folder);
-            if listing(&folder) != *expected {
+            if files::listing(&folder).to_string() != *expected {
                 changes.push(format!("{} has other files", folder.display()));
             }
         }
@@ -97,11 +99,6 @@ impl Surroundings {
 fn variable(name: &str, subject: &Subject) -> String {
     let value = subject.env.var_os(name).unwrap_or_default();
     Digest::of(subject.places.in_text(&value.to_string_lossy()).as_bytes()).to_string()
-}
-
-fn listing(folder: &Path) -> String {
-    let names = files::entries(folder).into_iter().map(|one| one.file_name().into_encoded_bytes());
-    Digest::of(&Vec::from_iter(BTreeSet::from_iter(names)).join(&0)).to_string()
 }
 
 /// By phrases such as ``version of `glam` ``. A local package has no version here, since its files count.

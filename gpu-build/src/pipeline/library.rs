@@ -112,7 +112,7 @@ pub(super) fn finish(
     files::write(&path, &generated.blob)?;
     super::output::name_for_macro("LIBRARY", name, &path, env);
     if purpose == Purpose::Link && !archive.is_left_out {
-        library::link(archive, &out_dir.own("libraries"), env)?;
+        library::link(archive, out_dir, env)?;
     }
     Ok(generated.facts)
 }

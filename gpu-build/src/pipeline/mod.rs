@@ -133,7 +133,7 @@ impl Pipeline<'_> {
     fn run(&self) -> Result<Outcome> {
         let Self { build, goal, services, .. } = *self;
         let Services { env, out_dir, .. } = services;
-        out_dir.remove_rewritten();
+        out_dir.remove_listed();
         let c_header_folder = output::c_header_folder(build, out_dir)?;
         let request =
             plan::request(build, goal, &self.languages, c_header_folder.as_deref(), env, out_dir)?;

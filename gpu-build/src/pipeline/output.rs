@@ -80,7 +80,7 @@ pub(super) fn write(contents: &Contents, build: &Build, services: Services) -> R
     let mut c_header = None;
     if let Some(prefix) = c_prefix {
         let text = generator.c_header(prefix)?;
-        files::write(
+        out_dir.write_until_next_build(
             c_header.insert(out_dir.own("include").join(format!("{prefix}.h"))),
             text.as_bytes(),
         )?;

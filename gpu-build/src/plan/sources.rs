@@ -153,7 +153,7 @@ impl<'a> Sources<'a> {
             return Err(error::setting(format!("source({file_name:?}, …)"), problem));
         }
         let path = self.folder_for("sources", module).join(file_name);
-        files::write(&path, text)?;
+        self.out_dir.write_until_next_build(&path, text)?;
         Ok(path)
     }
 }

@@ -19,7 +19,7 @@ use crate::stream::Stream;
 /// or the driver's.
 pub fn download<T: Copy>(stream: &impl Stream, buffer: &impl Slice<T>) -> Result<Vec<T>, Error> {
     let stream = stream.cuda();
-    let address = address_when_written(stream, buffer)?;
+    let address = address_when_written("download", stream, buffer)?;
     // SAFETY: it is one of cudarc's own buffers, and its length has been checked.
     unsafe { driver::read_all(stream, address, buffer.len()) }
 }
@@ -42,7 +42,7 @@ pub(crate) fn overwrite<T: Copy>(
     from: &impl Slice<T>,
     to: &mut CudaSlice<T>,
 ) -> Result<(), Error> {
-    let source = address_when_written(stream, from)?;
+    let source = address_when_written("Tuner", stream, from)?;
     let bytes = from.num_bytes().min(to.num_bytes());
     let (destination, _written) = to.device_ptr_mut(stream);
     // SAFETY: both have so many bytes.
@@ -50,14 +50,19 @@ pub(crate) fn overwrite<T: Copy>(
 }
 
 /// Makes the stream wait for the buffer's last writer, even if that was on a stream which is gone.
-fn address_when_written<T>(stream: &CudaStream, buffer: &impl DevicePtr<T>) -> Result<u64, Error> {
+/// `caller` is the name that an error gives.
+fn address_when_written<T>(
+    caller: &'static str,
+    stream: &CudaStream,
+    buffer: &impl DevicePtr<T>,
+) -> Result<u64, Error> {
     let failed = Error::on_device(stream.context().ordinal());
     driver::make_current(stream.context()).map_err(failed)?;
     if driver::is_capturing(stream) {
         return Err(Error::Capturing);
     }
     if !has_its_length(buffer, stream) {
-        return Err(Error::invalid_launch("download", format!("the buffer {TOO_LONG}")));
+        return Err(Error::invalid_launch(caller, format!("the buffer {TOO_LONG}")));
     }
     let (address, guard) = with_write_event(buffer, stream);
     if let Ok(Some(event)) = event_of(guard) {

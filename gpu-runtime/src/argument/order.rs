@@ -96,7 +96,11 @@ impl<'a> Order<'a> {
         self.stream
     }
 
-    pub(super) fn capture(&self) -> Option<&Capture> {
+    pub fn is_captured(&self) -> bool {
+        self.capture().is_some()
+    }
+
+    fn capture(&self) -> Option<&Capture> {
         self.capture.get_or_init(|| Capture::of(self.stream)).as_ref()
     }
 
@@ -111,10 +115,14 @@ impl<'a> Order<'a> {
     ) -> (u64, Pending<'s>) {
         let context = self.stream.context();
         if let Some(capture) = self.capture() {
-            let (address, event) = driver::without_waiting(self.stream, owner, |deaf| {
+            let found = driver::without_waiting(self.stream, owner, |deaf| {
                 let (address, guard) = device_ptr(deaf);
                 (address, event_of(guard).ok().flatten())
             });
+            let Ok((address, event)) = found else {
+                context.record_err(found);
+                return (0, Pending::Nothing);
+            };
             let Some(event) = event.filter(|_| self.uses_events) else {
                 return (address, Pending::Nothing);
             };
@@ -155,14 +163,10 @@ impl<'a> Order<'a> {
             Pending::Captured(key, access) => self
                 .capture()
                 .map_or(Ok(()), |capture| capture.add_user(self.stream, *key, *access)),
-            Pending::Replace(event) => self.in_turn(|is_as_waited_for| {
-                if !is_as_waited_for {
+            Pending::Replace(event) | Pending::Join(event) => self.in_turn(|is_as_waited_for| {
+                if !is_as_waited_for || matches!(pending, Pending::Join(_)) {
                     driver::wait_for_event(self.stream, event)?;
                 }
-                driver::record_event(event, self.stream)
-            }),
-            Pending::Join(event) => self.in_turn(|_| {
-                driver::wait_for_event(self.stream, event)?;
                 driver::record_event(event, self.stream)
             }),
             Pending::JoinAside(event, readers) => {

@@ -55,7 +55,7 @@ impl<'a, T> SharedInput<'a, T> {
 
     /// `None` if the launch is to treat it as any other buffer.
     pub(super) fn acquire(&self, order: &Order) -> Option<(u64, Pending<'_>)> {
-        let is_usable = order.uses_events() && order.capture().is_none();
+        let is_usable = order.uses_events() && !order.is_captured();
         let (event, readers) = self.events.as_ref().filter(|_| is_usable)?;
         let stream = order.stream();
         stream.context().record_err(readers.admit(stream));

@@ -146,5 +146,6 @@ pub(super) fn has_its_length<T, B: DevicePtr<T>>(buffer: &B, stream: &CudaStream
         address
     });
     // What a capture allocates has no memory until its graph runs.
-    driver::is_allocated(address, bytes) || driver::is_capturing(stream)
+    address.is_ok_and(|address| driver::is_allocated(address, bytes))
+        || driver::is_capturing(stream)
 }

@@ -1,7 +1,7 @@
 //! Events, and the switches of cudarc's that decide whether a buffer's events are used.
 
 use std::mem::ManuallyDrop;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock, Weak};
+use std::sync::{Arc, Mutex, PoisonError, RwLock, Weak};
 
 use cudarc::driver::sys::{self, CUevent, CUevent_flags, CUevent_wait_flags, CUresult};
 use cudarc::driver::{CudaContext, CudaEvent, CudaStream, DriverError, result};
@@ -102,18 +102,20 @@ pub(crate) fn without_waiting<T>(
     stream: &CudaStream,
     owner: &CudaStream,
     device_ptr: impl FnOnce(&'static CudaStream) -> T,
-) -> T {
-    static DEAF: OnceLock<Arc<CudaStream>> = OnceLock::new();
-    static TURN: Mutex<()> = Mutex::new(());
-    let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+) -> Result<T, DriverError> {
+    static DEAF: Mutex<Option<&'static CudaStream>> = Mutex::new(None);
+    let mut turn = DEAF.lock().unwrap_or_else(PoisonError::into_inner);
     let context = stream.context();
-    let deaf = DEAF.get_or_init(|| {
-        // SAFETY: the context is alive now, and the value is never dropped and never uses it again.
-        let private = unsafe {
-            CudaContext::from_raw_context(context.ordinal(), context.cu_device(), context.cu_ctx())
-        };
-        private.unwrap_or_else(|_| context.clone()).default_stream()
-    });
+    let deaf = match *turn {
+        Some(deaf) => deaf,
+        None => {
+            let (ordinal, device) = (context.ordinal(), context.cu_device());
+            // SAFETY: the context is alive now, and the value is never dropped and never uses it again.
+            let private =
+                unsafe { CudaContext::from_raw_context(ordinal, device, context.cu_ctx()) }?;
+            turn.insert(Box::leak(Box::new(private.default_stream())))
+        }
+    };
     deaf.context().record_err::<()>(Err(DriverError(CUresult::CUDA_ERROR_NOT_READY)));
     let outcome = device_ptr(deaf);
     // Unified memory that is attached to a stream refuses every other, which the launch's may be.
@@ -121,7 +123,7 @@ pub(crate) fn without_waiting<T>(
     if left == Err(DriverError(CUresult::CUDA_ERROR_NOT_PERMITTED)) && owner != stream {
         context.record_err(left);
     }
-    outcome
+    Ok(outcome)
 }
 
 /// An event that does not keep its context alive.

@@ -10,6 +10,7 @@ use std::ffi::c_void;
 
 use cudarc::driver::CudaStream;
 
+use crate::driver;
 use crate::error::Error;
 use crate::module::Kernel;
 use crate::shape::Launch;
@@ -29,7 +30,8 @@ unsafe fn submit(
 ) -> Result<(), Error> {
     let context = stream.context();
     if launch.is_empty() {
-        return context.check_err().map_err(Error::about(kernel.name()));
+        // The caller goes on to record events, which needs the context.
+        return driver::make_current(context).map_err(Error::about(kernel.name()));
     }
     let loaded = kernel.on(context)?;
     // A wait that failed has left its error in the context, and this call reports it.

@@ -62,10 +62,10 @@ unsafe fn launch_ordered<const N: usize>(
     args: [Arg<'_>; N],
 ) -> Result<(), Error> {
     let must_run_now = launch.is_safe && !launch.is_capturable;
-    if must_run_now && driver::is_capturing(stream) {
+    let order = Order::on(stream, launch.is_safe);
+    if must_run_now && order.is_captured() {
         return Err(captured(kernel));
     }
-    let order = Order::on(stream, launch.is_safe);
     let mut addresses = [0u64; N];
     let mut slots = [std::ptr::null_mut(); N];
     let mut pending = [const { Pending::Nothing }; N];

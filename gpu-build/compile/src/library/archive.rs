@@ -1,7 +1,5 @@
 //! A library's objects become an archive, which is linked into the crate with what it needs.
 
-use std::path::Path;
-
 use model::digest::Blob;
 use model::error::{self, Result, gather};
 use model::library::Archive;
@@ -9,6 +7,7 @@ use model::options::Link;
 use model::plan::{LibraryPlan, Linkage};
 use services::env::Env;
 use services::files;
+use services::out_dir::OutDir;
 use services::toolkit::Toolkit;
 
 /// The toolkit's libraries that this one needs, by their files' names.
@@ -33,13 +32,14 @@ pub fn runtimes(plan: &LibraryPlan, toolkit: &Toolkit, env: &Env) -> Result<Vec<
     }))
 }
 
-/// Writes the archive into `folder`, and tells Cargo to link it. It needs no toolkit.
-pub fn link(library: &Archive, folder: &Path, env: &Env) -> Result<()> {
+/// Writes the archive into the output folder, and tells Cargo to link it. It needs no toolkit.
+pub fn link(library: &Archive, out_dir: &OutDir, env: &Env) -> Result<()> {
+    let folder = &out_dir.own("libraries");
     let name = &library.name;
     let mut paths = Vec::new();
     for (index, bytes) in library.objects.iter().enumerate() {
         let path = folder.join(format!("{name}-{index}.o"));
-        files::write(&path, bytes)?;
+        out_dir.write_until_next_build(&path, bytes)?;
         paths.push(path);
     }
 
@@ -53,12 +53,13 @@ pub fn link(library: &Archive, folder: &Path, env: &Env) -> Result<()> {
         error::setting(format!("library({name:?})"), format!("it could not be archived: {cause}"))
     };
     let archive = build.try_create_archive(name, &paths).map_err(failure)?;
+    out_dir.remove_at_next_build(&archive)?;
     cc::try_emit_link_directives(&build, &archive).map_err(failure)?;
 
     // They are copied beside the archive. The toolkit's own folder may hold others, such as conda's
     // libstdc++, which the linker must not find first.
     for (file, bytes) in &library.runtimes {
-        files::write(&folder.join(file), bytes)?;
+        out_dir.write_until_next_build(&folder.join(file), bytes)?;
         for name in link_names(file) {
             env.directive("rustc-link-lib", &name);
         }

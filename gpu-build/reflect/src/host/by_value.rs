@@ -38,11 +38,12 @@ pub(super) fn check(
 }
 
 /// Whether it is or holds a number that takes registers which no type of stable Rust does: a vector, a
-/// complex number, or a float of neither 4 nor 8 bytes. `room` limits the work.
+/// complex number, or a float of neither 4 nor 8 bytes. `room` limits the work, and a type that
+/// is too large to search may hold one.
 fn has_foreign_number(graph: &Graph, node: &Node, depth: usize, room: &mut usize) -> bool {
     *room = room.saturating_sub(1);
     if *room == 0 || depth >= MAX_DEPTH {
-        return false;
+        return true;
     }
     let mut holds_one = |outer: &Node| {
         graph

@@ -137,12 +137,14 @@ impl Cache {
 
     fn put_entry<T: Encode>(&self, key: Digest, entry: &Entry<T>) {
         let hidden = lock(&self.hidden);
-        let condition: Condition = match self.snapshot.state(&hidden.inputs) {
-            _ if hidden.is_unsettled => return,
-            _ if hidden.inputs == Inputs::default() => None,
-            Some(state) => Some((hidden.inputs.clone(), state)),
-            None => return,
-        };
+        if hidden.is_unsettled {
+            return;
+        }
+        let mut condition: Condition = None;
+        if hidden.inputs != Inputs::default() {
+            let Some(state) = self.snapshot.state(&hidden.inputs) else { return };
+            condition = Some((hidden.inputs.clone(), state));
+        }
         drop(hidden);
         self.store.put(key, &(condition, &entry.facts), &entry.blob);
     }

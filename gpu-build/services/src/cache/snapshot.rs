@@ -132,13 +132,7 @@ impl Snapshot {
     }
 
     fn listing(&self, folder: &Path) -> Seen {
-        remembered(&self.listings, folder, &|_| {
-            let entries = files::entries(folder).into_iter();
-            let mut names: Vec<_> =
-                entries.map(|one| one.file_name().into_encoded_bytes()).collect();
-            names.sort_unstable();
-            Some(Digest::of(&names.join(&0)))
-        })
+        remembered(&self.listings, folder, &|_| Some(files::listing(folder)))
     }
 }
 

@@ -5,6 +5,9 @@ use std::process::Command;
 
 use services::env::Env;
 
+/// The options of rustc's that change what code means, by their names in a profile too.
+pub(super) const CHECKS: [&str; 2] = ["debug-assertions", "overflow-checks"];
+
 /// Cargo gave these to the build script. The crate's macros and scripts would take them for their own.
 const OWN_PREFIXES: [&str; 5] =
     ["CARGO_FEATURE_", "CARGO_CFG_", "CARGO_MANIFEST_", "DEP_", "OUT_DIR"];

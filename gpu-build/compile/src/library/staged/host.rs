@@ -1,10 +1,13 @@
 //! The steps for a source's host code.
 
+use std::process::Command;
+
 use model::digest::Blob;
 use model::error::Result;
 use model::library::Declarations;
 use services::cache::{Entry, Key};
 use services::jobs::Stage;
+use services::process::Finished;
 use services::scratch::Scratch;
 
 use super::{HOST_CODE, HOST_TEXT, OBJECT, Staged, module_id};
@@ -31,7 +34,11 @@ impl<'a> Host<'a> {
             services.runner.run(unit.job(None, stage), |scratch| {
                 scratch.write(HOST_TEXT, &**text)?;
                 scratch.write(MODULE_ID, module_id(nvcc))?;
-                run(nvcc, front_end, HOST_CODE, Sharing::Shared, scratch)
+                let is_whole = || scratch.read_code(HOST_CODE).is_ok();
+                let command = &mut command_in(front_end, scratch);
+                let finished =
+                    services.run_shared_step(command, nvcc.programs(), &is_whole, scratch)?;
+                output_of(nvcc, finished, HOST_CODE, scratch)
             })
         })?;
         Ok(Self { nvcc, staged, code })
@@ -92,13 +99,28 @@ impl<'a> Host<'a> {
     fn compile(&self, compiler: &Invocation, stub: &str, scratch: &Scratch) -> Result<Entry<Said>> {
         scratch.write(HOST_CODE, &*self.code.blob)?;
         scratch.write(STUB, stub)?;
-        // sccache does not know of the files that the assembler reads, and hides them from the trace.
-        let may_read_files = self.nvcc.services.wrapper.is_set() && {
-            let code = String::from_utf8_lossy(&self.code.blob);
-            code.contains(".incbin") || code.contains(".include")
+        let finished = match self.compile_through_wrapper(compiler, scratch) {
+            Some(finished) => finished,
+            None => self.nvcc.services.run_step(&mut command_in(compiler, scratch), scratch)?,
         };
-        let sharing = if may_read_files { Sharing::Local } else { Sharing::Shared };
-        run(self.nvcc, compiler, OBJECT, sharing, scratch)
+        output_of(self.nvcc, finished, OBJECT, scratch)
+    }
+
+    /// sccache does not know of the files that the assembler reads, as for `.incbin`. So the assembler
+    /// lists them on standard output, which sccache stores too. `None` if there are any.
+    fn compile_through_wrapper(
+        &self,
+        compiler: &Invocation,
+        scratch: &Scratch,
+    ) -> Option<Finished> {
+        let mut command = command_in(compiler, scratch);
+        command.args(["-pipe", "-Wa,--MD,/dev/stdout"]);
+        let finished = self.nvcc.services.wrapper.try_run(&command, self.nvcc.programs())?;
+        let rule = String::from_utf8_lossy(&finished.stdout);
+        // The list also has the name that the code gives itself.
+        let reads_nothing =
+            rule.split_once(':')?.1.split_whitespace().all(|file| file == HOST_CODE);
+        (reads_nothing && scratch.read_code(OBJECT).is_ok()).then_some(finished)
     }
 }
 
@@ -115,28 +137,18 @@ fn key(nvcc: &Nvcc, step: &Invocation) -> Key {
     key
 }
 
-/// Whether a step may go through sccache.
-enum Sharing {
-    Shared,
-    Local,
-}
-
-fn run(
-    nvcc: &Nvcc,
-    step: &Invocation,
-    output: &str,
-    sharing: Sharing,
-    scratch: &Scratch,
-) -> Result<Entry<Said>> {
+fn command_in(step: &Invocation, scratch: &Scratch) -> Command {
     let mut command = step.command();
     command.current_dir(scratch.path()).env("TMPDIR", scratch.path());
-    let is_whole = || scratch.read_code(output).is_ok();
-    let finished = match sharing {
-        Sharing::Shared => {
-            nvcc.services.run_shared_step(&mut command, nvcc.programs(), &is_whole, scratch)?
-        }
-        Sharing::Local => nvcc.services.run_step(&mut command, scratch)?,
-    };
+    command
+}
+
+fn output_of(
+    nvcc: &Nvcc,
+    finished: Finished,
+    name: &str,
+    scratch: &Scratch,
+) -> Result<Entry<Said>> {
     let said = nvcc.check(&nvcc.ran(finished, scratch), None)?;
-    Ok(Entry::new(said, scratch.read_code(output)?))
+    Ok(Entry::new(said, scratch.read_code(name)?))
 }

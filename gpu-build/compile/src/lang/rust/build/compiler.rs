@@ -16,7 +16,7 @@ use services::process::{self, Finished};
 use services::scratch::Scratch;
 use services::trace::Trace;
 
-use super::super::cargo;
+use super::super::cargo::{self, CHECKS};
 use super::artifacts::Artifacts;
 use crate::backend::messages;
 use crate::context::Services;
@@ -34,8 +34,6 @@ const DEVICE_FLAGS: [&str; 6] = [
 
 /// Laid over the host's profile. With `lto`, libraries hold bitcode and no machine code.
 const PROFILE: [&str; 4] = ["lto=true", "debug=false", "incremental=false", "codegen-units=1"];
-/// The options of rustc's that change what code means, by their names in a profile too.
-const CHECKS: [&str; 2] = ["debug-assertions", "overflow-checks"];
 
 const CACHE_TAG: &[u8] = b"Signature: 8a477f597d28d172789f06886806bc55\n";
 

@@ -6,9 +6,8 @@ use model::rust_crate::Package;
 use services::env::Env;
 use toml::{Table, Value};
 
+use super::super::cargo::CHECKS;
 use super::manifest::entries;
-
-const CHECKS: [&str; 2] = ["debug-assertions", "overflow-checks"];
 
 /// The `[profile]` table for the generated package, from that of the workspace's manifest.
 pub(super) fn table(root: &Table, workspace: &Path, packages: &[Package]) -> Table {
