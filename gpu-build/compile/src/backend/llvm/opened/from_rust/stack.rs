@@ -101,7 +101,7 @@ pub(super) fn state_needs<'c>(
     if checked.is_empty() { Ok(()) } else { ir::run_passes(module, "always-inline", machine) }
 }
 
-/// The most stack that a call of a function takes, if no function is entered twice.
+/// The most stack that a call of a function takes, with one level of recursion.
 #[derive(Clone, Copy, Default)]
 struct Depth {
     bytes: u64,
@@ -143,8 +143,9 @@ impl<'m> Walk<'m> {
         if let Some(known) = self.depths.get(&function) {
             return *known;
         }
-        // This is what a function finds that leads back to itself.
-        self.depths.insert(function, Depth { bytes: 0, is_hidden: true, is_unbounded: true });
+        // A function that leads back to itself finds this, which counts its frame a second time.
+        let frame = self.frame(function);
+        self.depths.insert(function, Depth { bytes: frame, is_hidden: true, is_unbounded: true });
         let mut deepest = Depth::default();
         for call in function.instructions() {
             let (callees, is_indirect) = self.callees(call);
@@ -157,7 +158,7 @@ impl<'m> Walk<'m> {
                 deepest.is_unbounded |= below.is_unbounded && !is_reporter(callee);
             }
         }
-        deepest.bytes += self.frame(function);
+        deepest.bytes += frame;
         self.depths.insert(function, deepest);
         deepest
     }
