@@ -5,7 +5,7 @@ use model::target::{Code, Target};
 use super::check;
 use super::contents::{Bundle, Contents, StoredLibrary};
 use super::recipe::Recipe;
-use super::wire::{v1, v2, v3};
+use super::wire;
 
 /// The NUL keeps git from taking the file for text and changing its line ends.
 pub(crate) const MAGIC: &[u8; 8] = b"GPUBNDL\0";
@@ -18,7 +18,7 @@ pub(super) fn write(
     contents: &Contents,
     libraries: &[StoredLibrary],
 ) -> Result<Vec<u8>, String> {
-    let bytes = sealed(VERSION, &v2::write(targets, recipes, contents, libraries));
+    let bytes = sealed(VERSION, &wire::write(targets, recipes, contents, libraries));
     // What could not be read back must never be published.
     read(&bytes)?;
     Ok(bytes)
@@ -38,18 +38,14 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Bundle, String> {
     }
     let (version, body) =
         unsealed(bytes).ok_or("the bundle is cut short or damaged: its checksum is wrong")?;
-    let read = match version {
-        1 => v1::read(body),
-        2 | 4 => v2::read(body),
-        3 => v2::read(body).map(v3::with_former_names),
-        other => {
-            return Err(format!(
-                "the bundle has format version {other}, and this gpu-build reads up to {VERSION}. Run `cargo update gpu-build`"
-            ));
-        }
-    };
-    let mut bundle =
-        read.and_then(checked).map_err(|problem| format!("the bundle is malformed: {problem}"))?;
+    if !(1..=VERSION).contains(&version) {
+        return Err(format!(
+            "the bundle has format version {version}, and this gpu-build reads up to {VERSION}. Run `cargo update gpu-build`"
+        ));
+    }
+    let mut bundle = wire::read(version, body)
+        .and_then(checked)
+        .map_err(|problem| format!("the bundle is malformed: {problem}"))?;
     for module in &mut bundle.contents.modules {
         reflect::objects::recover_grid_units(module);
     }

@@ -7,7 +7,6 @@ mod check;
 mod contents;
 pub(crate) mod file;
 mod headers;
-mod json;
 mod places;
 mod recipe;
 mod settings;

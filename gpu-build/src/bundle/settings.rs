@@ -8,7 +8,6 @@ use model::digest::Digest;
 use model::options::AmdOptions;
 use model::paths;
 
-use super::json;
 use super::places::Places;
 use super::subject::Subject;
 use crate::settings::{
@@ -57,7 +56,7 @@ pub(super) fn settings(subject: &Subject) -> BTreeMap<String, JsonValue> {
             all.insert(setter.to_owned(), value);
         }
     };
-    set("file", json::list(&subject.settings.sources, &|source| place(&source.path)));
+    set("file", list(&subject.settings.sources, &|source| place(&source.path)));
     if let Some(rust_crate) = subject.settings.rust_crate() {
         let default = rust_crate.has_default_features.then_some("default");
         let features =
@@ -69,24 +68,21 @@ pub(super) fn settings(subject: &Subject) -> BTreeMap<String, JsonValue> {
     set("min_arch", min_arch.as_deref().into());
     set(
         "instantiate",
-        json::list(instances, &|one| array![one.expression.as_str(), one.rust_name.as_deref()]),
+        list(instances, &|one| array![one.expression.as_str(), one.rust_name.as_deref()]),
     );
-    set("instances", json::list(instance_patterns, &|text| text.as_str().into()));
-    set("family", json::list(families, &|text| text.as_str().into()));
-    set(
-        "signature",
-        json::list(signatures, &|(kernel, list)| array![kernel.as_str(), list.as_str()]),
-    );
+    set("instances", list(instance_patterns, &|text| text.as_str().into()));
+    set("family", list(families, &|text| text.as_str().into()));
+    set("signature", list(signatures, &|(kernel, types)| array![kernel.as_str(), types.as_str()]));
     set("gpu_module", gpu_module.as_deref().into());
-    set("include", json::list(includes, &|one| include(one, places)));
-    set("define", json::list(defines, &define));
-    set("flag", json::list(flags, &|flag| places.in_text(flag).into()));
+    set("include", list(includes, &|one| include(one, places)));
+    set("define", list(defines, &define));
+    set("flag", list(flags, &|flag| places.in_text(flag).into()));
     set("ptxas_options", words(ptxas, places));
     set("fatbinary_options", words(fatbinary, places));
     set("libnvvm_options", words(libnvvm_options, places));
-    set("link_bitcode", json::list(libraries, &|library| bitcode(library, places)));
-    set("custom_target", json::list(custom_targets, &|target| target.name().into()));
-    set("formats", json::list(formats.as_deref().unwrap_or_default(), &format));
+    set("link_bitcode", list(libraries, &|library| bitcode(library, places)));
+    set("custom_target", list(custom_targets, &|target| target.name().into()));
+    set("formats", list(formats.as_deref().unwrap_or_default(), &format));
     set("std", std.as_deref().into());
     set("opt_level", (*opt_level).into());
     set("fast_math", (*fast_math).into());
@@ -111,6 +107,10 @@ pub(super) fn settings(subject: &Subject) -> BTreeMap<String, JsonValue> {
     all
 }
 
+fn list<T>(items: &[T], to_json: &dyn Fn(&T) -> JsonValue) -> JsonValue {
+    JsonValue::Array(items.iter().map(to_json).collect())
+}
+
 /// A commit names the same files from any URL, so a crate's users may have a mirror's.
 fn include(include: &Include, places: &Places) -> JsonValue {
     match include {
@@ -121,9 +121,9 @@ fn include(include: &Include, places: &Places) -> JsonValue {
 
 fn words(calls: &[Words], places: &Places) -> JsonValue {
     let text = |text: &String| JsonValue::from(places.in_text(text));
-    json::list(calls, &|call| match call {
+    list(calls, &|call| match call {
         Words::Quoted(line) => text(line),
-        Words::List(list) => json::list(list, &text),
+        Words::List(words) => list(words, &text),
     })
 }
 

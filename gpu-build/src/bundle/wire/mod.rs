@@ -1,18 +1,23 @@
-//! The stored form of a bundle's body, in each of its versions.
+//! The stored form of a bundle's body: a JSON manifest, and the images that it refers to.
 //!
-//! This folder owns every name and shape in the manifest's JSON, and converts between those and the
-//! model field by field. So a change to the model changes nothing that is stored. `v1` to `v4` say
-//! what each version holds, and the other files have the parts that they are made of.
+//! Each stored type implements `Stored`, mostly through the macros in `macros.rs`. Every name in the
+//! manifest is a string literal in this folder, so renaming a field of the model does not change the
+//! format. All versions are read, and only the newest is written.
+//!
+//! | Version | What it adds |
+//! |---|---|
+//! | 1 | The target list, and the modules with their recipes |
+//! | 2 | Each module's hints for generic launchers, and the libraries of each host |
+//! | 3 | Kernels in Rust and Triton: declarations, buffers, divisors, scratch memory and Rust types |
+//! | 4 | A recipe's surroundings |
 
+mod basic;
 mod body;
-mod field;
-mod read;
-mod read_library;
-mod read_types;
-pub(super) mod v1;
-pub(super) mod v2;
-pub(super) mod v3;
-mod v4;
-mod write;
-mod write_library;
-mod write_types;
+mod library;
+mod macros;
+mod module;
+mod signature;
+mod stored;
+mod types;
+
+pub(super) use body::{read, write};
