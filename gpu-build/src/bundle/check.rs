@@ -1,5 +1,6 @@
-//! What `emit` takes for granted of a module or library that the compilers described, checked for
-//! one that was read from a file.
+//! Validates a module or library that was read from a bundle.
+//!
+//! `emit` assumes these properties. Compiler output always has them, but a file may not.
 
 use std::collections::HashMap;
 
@@ -12,7 +13,7 @@ use model::types::{
     Definition, Definitions, Layout, MAX_TYPE_BYTES, Place, Scalar, Shape, Type, TypeKey,
 };
 
-/// Of structs within structs, and of modules within modules.
+/// The maximum depth of structs within structs, and of modules within modules.
 const MAX_NESTING: usize = 256;
 
 type Checked = Result<(), &'static str>;
@@ -50,7 +51,7 @@ fn hints(Hints { enums, families, .. }: &Hints) -> Checked {
 }
 
 pub(super) fn library(Archive { runtimes, declarations, .. }: &Archive) -> Checked {
-    // Each is written under this name, and named to the linker.
+    // A runtime's name becomes a file name and a linker argument.
     let is_file_name = |name: &str| name.contains("cuda") && is_made_of(name, "_.");
     require(runtimes.iter().all(|(name, _)| is_file_name(name)), "a runtime with a bad name")?;
     let types = &declarations.types;
@@ -114,7 +115,7 @@ fn layout(Layout { size, align }: Layout) -> Checked {
     )
 }
 
-/// It recurses, which is safe because the manifest's reader limits how deep a type goes.
+/// Validates a type. The recursion is bounded, because the JSON parser limits nesting.
 fn ty(ty: &Type, types: &Definitions) -> Checked {
     match ty {
         Type::Scalar(own) => scalar(*own)?,
@@ -146,7 +147,9 @@ fn definition(definition: &Definition, types: &Definitions) -> Checked {
     Ok(())
 }
 
-/// How deep the definitions that this one holds by value go. One that holds itself has no end.
+/// Returns the depth of the definitions that `key` contains by value. Fails if it contains itself.
+///
+/// `known` caches the results, and `above` counts the definitions that enclose this one.
 fn nesting(
     key: TypeKey,
     types: &Definitions,

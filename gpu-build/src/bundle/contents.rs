@@ -10,10 +10,10 @@ use super::recipe::Recipe;
 pub(crate) struct Bundle {
     /// The build's target list, with its keywords expanded.
     pub targets: Vec<(Target, Code)>,
-    /// One for each module.
+    /// One recipe for each module, in the same order.
     pub recipes: Vec<Recipe>,
     pub contents: Contents,
-    /// Those of every host that has been exported.
+    /// The libraries of every host that has been exported.
     pub libraries: Vec<StoredLibrary>,
 }
 
@@ -24,21 +24,21 @@ pub(crate) struct StoredLibrary {
     pub archive: Archive,
 }
 
-/// What `include_kernels!` would otherwise need a toolkit for.
+/// The compiled output that `include_kernels!` needs.
 pub(crate) struct Contents {
     pub modules: Vec<Binary>,
     pub libdevice: Option<Blob>,
 }
 
 impl Contents {
-    /// The CUDA that compiled the modules.
+    /// Returns the CUDA release that compiled the modules.
     pub fn release(&self) -> Option<Release> {
         self.modules.iter().find_map(|module| module.toolkit)
     }
 }
 
 impl Bundle {
-    /// The CUDA that compiled its modules, or else its libraries.
+    /// Returns the CUDA release that compiled the modules, or else the libraries.
     pub fn release(&self) -> Option<Release> {
         self.contents.release().or(self.libraries.iter().find_map(|one| one.archive.toolkit))
     }

@@ -1,4 +1,4 @@
-//! A bundle's bytes: a header with the version, that version's body, and a checksum of all that.
+//! A bundle's bytes: a header with the format version, the body, and a checksum of both.
 
 use model::target::{Code, Target};
 
@@ -7,9 +7,9 @@ use super::contents::{Bundle, Contents, StoredLibrary};
 use super::recipe::Recipe;
 use super::wire;
 
-/// The NUL keeps git from taking the file for text and changing its line ends.
+/// The first bytes of a bundle. The NUL stops git from treating it as text and changing line endings.
 pub(crate) const MAGIC: &[u8; 8] = b"GPUBNDL\0";
-/// The newest version.
+/// The newest format version, which is the only one written.
 const VERSION: u32 = 4;
 
 pub(super) fn write(
@@ -19,12 +19,12 @@ pub(super) fn write(
     libraries: &[StoredLibrary],
 ) -> Result<Vec<u8>, String> {
     let bytes = sealed(VERSION, &wire::write(targets, recipes, contents, libraries));
-    // What could not be read back must never be published.
+    // Read it back, so that an unreadable bundle is never published.
     read(&bytes)?;
     Ok(bytes)
 }
 
-/// The body with the header before it and the checksum after it.
+/// Adds the header and the checksum to a body.
 pub(crate) fn sealed(version: u32, body: &[u8]) -> Vec<u8> {
     let mut bytes = [&MAGIC[..], &version.to_le_bytes(), body].concat();
     let checksum = blake3::hash(&bytes);
@@ -32,19 +32,20 @@ pub(crate) fn sealed(version: u32, body: &[u8]) -> Vec<u8> {
     bytes
 }
 
+/// Parses and validates a bundle of any known version.
 pub(crate) fn read(bytes: &[u8]) -> Result<Bundle, String> {
     if bytes.starts_with(b"version https://git-lfs") {
         return Err("it is a Git LFS pointer, not the bundle itself. Run `git lfs pull`".into());
     }
     let (version, body) =
-        unsealed(bytes).ok_or("the bundle is cut short or damaged: its checksum is wrong")?;
+        unseal(bytes).ok_or("the bundle is cut short or damaged: its checksum is wrong")?;
     if !(1..=VERSION).contains(&version) {
         return Err(format!(
             "the bundle has format version {version}, and this gpu-build reads up to {VERSION}. Run `cargo update gpu-build`"
         ));
     }
     let mut bundle = wire::read(version, body)
-        .and_then(checked)
+        .and_then(validate)
         .map_err(|problem| format!("the bundle is malformed: {problem}"))?;
     for module in &mut bundle.contents.modules {
         reflect::objects::recover_grid_units(module);
@@ -52,7 +53,8 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Bundle, String> {
     Ok(bundle)
 }
 
-fn unsealed(bytes: &[u8]) -> Option<(u32, &[u8])> {
+/// Verifies the checksum and the magic bytes, and returns the version and the body.
+fn unseal(bytes: &[u8]) -> Option<(u32, &[u8])> {
     let (content, checksum) = bytes.split_last_chunk()?;
     if blake3::hash(content) != *checksum {
         return None;
@@ -61,7 +63,7 @@ fn unsealed(bytes: &[u8]) -> Option<(u32, &[u8])> {
     Some((u32::from_le_bytes(*version), body))
 }
 
-fn checked(bundle: Bundle) -> Result<Bundle, String> {
+fn validate(bundle: Bundle) -> Result<Bundle, String> {
     let modules = &bundle.contents.modules;
     let described = bundle.recipes.iter().map(|recipe| &recipe.module);
     if !modules.iter().map(|module| &module.path).eq(described) {

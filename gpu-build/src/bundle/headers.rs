@@ -1,4 +1,4 @@
-//! Where a new header could change a bundled module, worked out with no compiler at hand.
+//! Finds new headers that could change a bundled module, without running a compiler.
 //!
 //! An export records the folders that the compiler searched and the names that it looked up. A file
 //! of one of those names in one of those folders is a candidate.
@@ -12,8 +12,8 @@ use model::macros::Macros;
 use services::env::Env;
 use services::toolkit::variables;
 
-/// The names in a recipe. One in angle brackets is a system header's, which only the folders of the
-/// search list could shadow.
+/// Collects the header names for a recipe. A system header's name is in angle brackets: only a folder
+/// on the include path can shadow it.
 pub(super) fn names_read(inputs: &Inputs, macros: &Macros, env: &Env) -> BTreeSet<String> {
     let searched = Vec::from_iter(inputs.searched.iter().cloned());
     let mut names = BTreeSet::new();
@@ -25,24 +25,25 @@ pub(super) fn names_read(inputs: &Inputs, macros: &Macros, env: &Env) -> BTreeSe
                 names.insert(name.to_owned());
             }
         }
-        names.extend(spellings(file, &searched, env));
+        names.extend(include_names(file, &searched, env));
     }
     for file in &inputs.system {
-        for name in spellings(file, &searched, env) {
+        for name in include_names(file, &searched, env) {
             names.insert(format!("<{name}>"));
         }
     }
     names
 }
 
-/// How an `#include` that found this file in one of these folders was spelt, even by a macro.
-pub(super) fn spellings(file: &Path, folders: &[PathBuf], env: &Env) -> Vec<String> {
+/// Returns the names by which an `#include` could find this file in these folders. This also covers
+/// a name that a macro made.
+pub(super) fn include_names(file: &Path, folders: &[PathBuf], env: &Env) -> Vec<String> {
     let file = env.root.join(file);
     let below = folders.iter().filter_map(|folder| file.strip_prefix(env.root.join(folder)).ok());
     below.map(|name| name.to_string_lossy().replace('\\', "/")).collect()
 }
 
-/// The user's folders that were searched. The toolkit's and the system's differ between machines.
+/// Lists the user's folders that were searched. Toolkit and system folders differ between machines.
 pub(super) fn folders_searched(
     inputs: &Inputs,
     toolkit: Option<&Path>,
@@ -50,16 +51,16 @@ pub(super) fn folders_searched(
 ) -> BTreeSet<PathBuf> {
     let mut folders = inputs.own_folders();
     for folder in &inputs.searched {
-        let is_toolkit_s = toolkit.is_some_and(|root| env.root.join(folder).starts_with(root));
-        if !is_toolkit_s && !inputs.system.iter().any(|file| file.starts_with(folder)) {
+        let is_in_toolkit = toolkit.is_some_and(|root| env.root.join(folder).starts_with(root));
+        if !is_in_toolkit && !inputs.system.iter().any(|file| file.starts_with(folder)) {
             folders.insert(folder.clone());
         }
     }
     folders
 }
 
-/// Each file that has one of the names in one of the folders. `searched` are those of the folders
-/// that are on the search list.
+/// Finds each file that has one of the names in one of the folders. System headers are looked up only
+/// in `searched`, the folders on the include path.
 pub(super) fn candidates(
     names: &BTreeSet<String>,
     folders: &[PathBuf],
@@ -68,7 +69,7 @@ pub(super) fn candidates(
     let mut found = BTreeSet::new();
     for name in names {
         let (name, folders) = match in_brackets(name) {
-            Some(of_system) => (of_system, searched),
+            Some(system_name) => (system_name, searched),
             None => (name.as_str(), folders),
         };
         found.extend(folders.iter().filter_map(|folder| file_in(folder, name)));
@@ -76,8 +77,8 @@ pub(super) fn candidates(
     found
 }
 
-/// Each of the names that no `include` folder has, with the file that `CPATH` or its like gives it.
-pub(super) fn found_through_variables<'a>(
+/// Looks up the names in `CPATH` and similar variables, except names that an `include` folder has.
+pub(super) fn find_in_cpath<'a>(
     names: &'a BTreeSet<String>,
     includes: &[PathBuf],
     env: &Env,
@@ -99,11 +100,11 @@ pub(super) fn found_through_variables<'a>(
     found
 }
 
-/// Clusters often put a toolkit's or the system's own headers on `CPATH`.
+/// Checks whether a folder holds toolkit or system headers. Clusters often put these on `CPATH`.
 pub(super) fn is_system_folder(folder: &Path) -> bool {
-    let is_toolkit_s =
+    let is_in_toolkit =
         folder.ancestors().take(2).any(|folder| folder.join("cuda_runtime.h").is_file());
-    is_toolkit_s || folder.starts_with("/usr/include") || folder.starts_with("/usr/lib")
+    is_in_toolkit || folder.starts_with("/usr/include") || folder.starts_with("/usr/lib")
 }
 
 fn file_in(folder: &Path, name: &str) -> Option<PathBuf> {

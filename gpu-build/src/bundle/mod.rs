@@ -1,13 +1,13 @@
 //! Prebuilt bundles: a build's modules and libraries in one file, with the recipes that they were made from.
 //!
-//! docs/prebuilt.md has the format. Whatever a release has written, every later one must read. So
-//! `wire` owns each version of the manifest, and converts it to and from the model.
+//! docs/prebuilt.md has the format. Every release must read the bundles of all earlier releases, so
+//! `wire` defines the stored form apart from the model.
 
 mod check;
 mod contents;
 pub(crate) mod file;
 mod headers;
-mod places;
+mod portable_paths;
 mod recipe;
 mod settings;
 mod subject;
@@ -28,9 +28,10 @@ pub(crate) use contents::{Bundle, Contents, StoredLibrary};
 pub(crate) use recipe::Recipe;
 pub(crate) use subject::Subject;
 
-/// More would bury the error.
+/// How many differences an error lists. A longer list would hide the advice after it.
 const MAX_CHANGES_SHOWN: usize = 10;
 
+/// Reads and validates a bundle, and tells Cargo to watch its file.
 pub(crate) fn open(path: &Path, env: &Env) -> Result<Bundle> {
     env.watch_file(path);
     let bytes = files::read(path)
@@ -38,7 +39,7 @@ pub(crate) fn open(path: &Path, env: &Env) -> Result<Bundle> {
     file::read(&bytes).map_err(|problem| unusable(path, &problem))
 }
 
-/// The error for a bundle that differs from the build in these ways.
+/// Makes the error for a bundle that does not match the build. `changes` describes the differences.
 pub(crate) fn mismatch(path: &Path, changes: Vec<String>) -> Error {
     let mut distinct = BTreeSet::new();
     distinct.extend(changes);
@@ -54,20 +55,20 @@ pub(crate) fn mismatch(path: &Path, changes: Vec<String>) -> Error {
 
 fn unusable(path: &Path, problem: &str) -> Error {
     let package = Env::from_cargo("CARGO_PKG_NAME").unwrap_or("<package>".into());
-    let cure = format!(
+    let advice = format!(
         "To write it, run `GPU_BUILD_EXPORT={package} cargo build` where there is a toolkit."
     );
-    error::in_source(path, format!("{problem}\n{cure}"))
+    error::in_source(path, format!("{problem}\n{advice}"))
 }
 
 impl Bundle {
-    /// Whether the build that it was made from had this target list, as it was written.
+    /// Checks whether the exporting build had this target list. The text is compared, not the targets.
     pub fn was_made_for(&self, archs: Option<&str>) -> bool {
         let mut recipes = self.recipes.iter().chain(self.libraries.iter().map(|one| &one.recipe));
         recipes.all(|recipe| recipe.settings.get("archs").and_then(|list| list.as_str()) == archs)
     }
 
-    /// Each way in which these modules differ from the bundle's, as a phrase.
+    /// Describes each difference between these modules and the bundle's.
     pub fn changes(&self, modules: &[Subject], env: &Env) -> Vec<String> {
         let mut changes = Vec::new();
         for module in modules {
@@ -87,12 +88,13 @@ impl Bundle {
     }
 }
 
-/// An export must not be shaped by a variable, which its users would not have.
+/// Fails if an environment variable gives nvcc flags, because the bundle's users would not have it.
 pub(crate) fn refuse_variables(env: &Env) -> Result<()> {
     let problem = "a bundle cannot depend on this machine's variables. Unset it, or move its flags into build.rs";
     variable_with_flags(env).map_or(Ok(()), |name| Err(error::setting(name, problem)))
 }
 
+/// Writes a bundle in the newest format version.
 pub(crate) fn save(
     path: &Path,
     targets: &[(Target, Code)],
@@ -109,9 +111,10 @@ pub(crate) fn save(
     Ok(())
 }
 
-/// A variable of nvcc's that does more than choose the host compiler. conda sets one that does only that.
+/// Finds a variable that gives nvcc flags. Flags that only choose the host compiler do not count,
+/// because conda sets them.
 fn variable_with_flags(env: &Env) -> Option<&'static str> {
-    let shapes_code = |word: &str| {
+    let affects_code = |word: &str| {
         let name = word.trim_start_matches('-').split('=').next();
         word.starts_with('-')
             && !matches!(name, Some("ccbin" | "compiler-bindir" | "allow-unsupported-compiler"))
@@ -119,9 +122,9 @@ fn variable_with_flags(env: &Env) -> Option<&'static str> {
     let mut names =
         ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"].into_iter().chain(variables::OPTIONS);
     names.find(|name| match env.var(name) {
-        // Its value is no flag, but the name of a code generator.
+        // This variable names a code generator, so any value counts.
         Some(_) if *name == "NV_NVVM_VERSION" => true,
-        Some(flags) => flags.split_whitespace().any(shapes_code),
+        Some(flags) => flags.split_whitespace().any(affects_code),
         None => false,
     })
 }

@@ -1,4 +1,6 @@
-//! What a module or library was made from, in terms that depend on no machine, folder or line end.
+//! Records the inputs of a module or library, and compares them with the current build.
+//!
+//! A recipe does not depend on the machine, the location of the crate, or line endings.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -17,18 +19,19 @@ use super::subject::Subject;
 use super::surroundings::Surroundings;
 use crate::settings::Bitcode;
 
-/// Stands for the folders of `CPATH` and `CPLUS_INCLUDE_PATH`, which differ between machines. A file
-/// below it need not be there, and must be the same if it is.
-const FROM_VARIABLES: &str = "$CPATH";
+/// The name for the folders of `CPATH` and `CPLUS_INCLUDE_PATH`, which differ between machines. A file
+/// below it may be missing, but must be unchanged if it exists.
+const CPATH: &str = "$CPATH";
 
 pub(crate) struct Recipe {
     pub(super) module: Vec<String>,
-    /// By setter.
+    /// The value of each setting, by the setter's name.
     pub(super) settings: BTreeMap<String, JsonValue>,
-    /// By the names that `Places` gives.
+    /// The hash of each input file, by its portable name.
     pub(super) files: BTreeMap<String, Digest>,
-    /// A file of one of `names` in one of these could shadow a header, unless it is among `files`.
+    /// The folders searched for headers. A new file here with one of `names` could shadow a header.
     pub(super) folders: BTreeSet<String>,
+    /// The header names that the compiler looked up.
     pub(super) names: BTreeSet<String>,
     pub(super) surroundings: Surroundings,
     /// Whether its files called gpu-device `gpu-kernel`.
@@ -36,19 +39,20 @@ pub(crate) struct Recipe {
 }
 
 impl Recipe {
-    /// For a module that has just been compiled, by the toolkit in this folder and since `started`.
+    /// Records a module that has just been compiled. `toolkit` is the toolkit's folder. Fails if an
+    /// input was modified after `started`.
     pub fn of(
         subject: &Subject,
         inputs: Inputs,
         toolkit: Option<&Path>,
         started: SystemTime,
     ) -> Result<Self> {
-        let Subject { settings: given, options, places, env, .. } = subject;
+        let Subject { settings: given, options, portable, env, .. } = subject;
         let mut recipe = Self::without_files(subject, &inputs);
         recipe.names = headers::names_read(&inputs, &options.macros, env);
-        recipe.folders.insert(FROM_VARIABLES.into());
+        recipe.folders.insert(CPATH.into());
         for folder in headers::folders_searched(&inputs, toolkit, env) {
-            recipe.folders.extend(places.name(&folder));
+            recipe.folders.extend(portable.name(&folder));
         }
 
         let mut read = data_files(&inputs, subject);
@@ -56,27 +60,24 @@ impl Recipe {
         read.extend(given.sources.iter().map(|source| source.path.clone()));
         read.extend(options.options_files.iter().cloned());
         read.extend(bitcode_files(subject));
-        // A candidate that is here already was not included, and must not count as new later.
+        // Record the candidates that exist but were not included, so that they do not count as new later.
         read.extend(recipe.candidates(subject));
-        for (name, path) in headers::found_through_variables(&recipe.names, &options.includes, env)
-        {
-            if places.name(&path).is_some() || places.is_pinned(&path) {
+        for (name, path) in headers::find_in_cpath(&recipe.names, &options.includes, env) {
+            if portable.name(&path).is_some() || portable.is_pinned(&path) {
                 read.insert(path);
             } else {
-                recipe
-                    .files
-                    .insert(format!("{FROM_VARIABLES}/{name}"), digest(&files::read(&path)?));
+                recipe.files.insert(format!("{CPATH}/{name}"), digest(&files::read(&path)?));
                 read.remove(&path);
             }
         }
-        read.retain(|path| !places.is_pinned(path));
+        read.retain(|path| !portable.is_pinned(path));
         for path in read {
             recipe.add_file(&path, subject, started)?;
         }
         Ok(recipe)
     }
 
-    /// As [`of`](Self::of), for a language that has no headers. Only the files that were read count.
+    /// Records a module like [`of`](Self::of), for a language without headers.
     pub fn of_imports(subject: &Subject, inputs: &Inputs, started: SystemTime) -> Result<Self> {
         let mut read = data_files(inputs, subject);
         read.extend(inputs.own.iter().cloned());
@@ -98,7 +99,7 @@ impl Recipe {
             files: BTreeMap::new(),
             folders: BTreeSet::new(),
             names: BTreeSet::new(),
-            surroundings: Surroundings::of(subject, inputs),
+            surroundings: Surroundings::new(subject, inputs),
             has_former_name: false,
         }
     }
@@ -113,19 +114,19 @@ impl Recipe {
         if is_newer && !is_ours {
             return Err(error::in_source(path, "it was saved during the export. Export again"));
         }
-        match subject.places.name(path) {
+        match subject.portable.name(path) {
             Some(name) => _ = self.files.insert(name, digest(&bytes)),
             None => self.surroundings.add_outside(path, &bytes, subject),
         }
         Ok(())
     }
 
-    /// Each way in which the module differs, as a phrase. Cargo is told to watch what was compared.
+    /// Describes each difference from the current module, and tells Cargo to watch what was compared.
     pub fn changes(&self, subject: &Subject) -> Vec<String> {
         let mut changes = self.changed_settings(subject);
         changes.extend(self.changed_files(subject));
         changes.extend(self.surroundings.changes(subject));
-        for folder in self.folders_here(subject) {
+        for folder in self.local_folders(subject) {
             subject.env.watch_folder(&folder);
         }
         for path in self.new_headers(subject) {
@@ -137,7 +138,7 @@ impl Recipe {
         changes
     }
 
-    /// A setter that both have may be named twice.
+    /// Describes each changed setting. The list may have duplicates.
     fn changed_settings(&self, subject: &Subject) -> Vec<String> {
         let kind = if subject.settings.library.is_some() { "library" } else { "module" };
         let name = self.module.join("::");
@@ -161,10 +162,10 @@ impl Recipe {
     pub fn changed_files(&self, subject: &Subject) -> Vec<String> {
         let mut changes = Vec::new();
         for (name, expected) in &self.files {
-            if name.starts_with(FROM_VARIABLES) {
+            if name.starts_with(CPATH) {
                 continue;
             }
-            let path = subject.places.path(name).unwrap_or(name.into());
+            let path = subject.portable.path(name).unwrap_or(name.into());
             subject.env.watch_file(&path);
             match path.is_file().then(|| subject.content(&path)) {
                 Some(Ok(bytes)) if digest(&bytes) == *expected => {}
@@ -178,15 +179,15 @@ impl Recipe {
         changes
     }
 
-    /// The files that would now be included, and that the module was not made from.
+    /// Finds the headers that would now be included, but were not inputs of the export.
     fn new_headers(&self, subject: &Subject) -> BTreeSet<PathBuf> {
-        let Subject { options, places, env, .. } = subject;
-        let recorded: Vec<_> = self.files.keys().filter_map(|name| places.path(name)).collect();
+        let Subject { options, portable, env, .. } = subject;
+        let recorded: Vec<_> = self.files.keys().filter_map(|name| portable.path(name)).collect();
         let mut new = self.candidates(subject);
-        let names = self.names_for_variables(&recorded, subject);
-        for (name, path) in headers::found_through_variables(&names, &options.includes, env) {
+        let names = self.names_to_check_in_cpath(&recorded, subject);
+        for (name, path) in headers::find_in_cpath(&names, &options.includes, env) {
             env.watch_file(&path);
-            let expected = self.files.get(&format!("{FROM_VARIABLES}/{name}")).copied();
+            let expected = self.files.get(&format!("{CPATH}/{name}")).copied();
             if expected != std::fs::read(&path).ok().map(|bytes| digest(&bytes)) {
                 new.insert(path);
             }
@@ -197,39 +198,39 @@ impl Recipe {
         new
     }
 
-    /// The names that count if `CPATH` has a file for them.
+    /// Returns the header names to look up in `CPATH`.
     ///
-    /// A recipe without [`FROM_VARIABLES`] does not say what its export found there. So only the names
-    /// count that one of its own files answered.
-    fn names_for_variables(&self, recorded: &[PathBuf], subject: &Subject) -> BTreeSet<String> {
+    /// A recipe without [`CPATH`] does not say what its export found there. In that case, only
+    /// the names that resolved to one of its recorded files are returned.
+    fn names_to_check_in_cpath(&self, recorded: &[PathBuf], subject: &Subject) -> BTreeSet<String> {
         let mut names = self.names.clone();
-        if !self.folders.contains(FROM_VARIABLES) {
+        if !self.folders.contains(CPATH) {
             let options = subject.options;
-            let holders =
-                [&self.folders_here(subject)[..], &options.includes, &options.system_includes]
+            let folders =
+                [&self.local_folders(subject)[..], &options.includes, &options.system_includes]
                     .concat();
-            let mut answered = BTreeSet::new();
+            let mut resolved = BTreeSet::new();
             for file in recorded {
-                answered.extend(headers::spellings(file, &holders, subject.env));
+                resolved.extend(headers::include_names(file, &folders, subject.env));
             }
-            names.retain(|name| answered.contains(name));
+            names.retain(|name| resolved.contains(name));
         }
         names
     }
 
-    /// The files that have one of the recipe's names, in its folders or in those of the search list.
+    /// Finds the files that have one of the recipe's header names, in its folders or on the include path.
     fn candidates(&self, subject: &Subject) -> BTreeSet<PathBuf> {
-        let Subject { options, places, .. } = subject;
+        let Subject { options, portable, .. } = subject;
         let mut searched = [&options.includes[..], &options.system_includes].concat();
         searched
-            .retain(|folder| places.name(folder).is_some() && !headers::is_system_folder(folder));
-        let mut folders = self.folders_here(subject);
+            .retain(|folder| portable.name(folder).is_some() && !headers::is_system_folder(folder));
+        let mut folders = self.local_folders(subject);
         folders.extend_from_slice(&searched);
         headers::candidates(&self.names, &folders, &searched)
     }
 
-    fn folders_here(&self, subject: &Subject) -> Vec<PathBuf> {
-        self.folders.iter().filter_map(|folder| subject.places.path(folder)).collect()
+    fn local_folders(&self, subject: &Subject) -> Vec<PathBuf> {
+        self.folders.iter().filter_map(|folder| subject.portable.path(folder)).collect()
     }
 }
 
@@ -237,17 +238,18 @@ fn bitcode_files<'a>(subject: &'a Subject) -> impl Iterator<Item = PathBuf> + 'a
     subject.settings.options.libraries.iter().filter_map(Bitcode::path).map(Path::to_owned)
 }
 
-/// The files other than sources that a tool read. Programs and the system's files differ between machines.
+/// Lists the files other than sources that a tool read. Programs and system files are left out,
+/// because they differ between machines.
 fn data_files(inputs: &Inputs, subject: &Subject) -> BTreeSet<PathBuf> {
     let is_data = |path: &&PathBuf| {
         !inputs.system.contains(*path)
-            && subject.places.name(path).is_some()
+            && subject.portable.name(path).is_some()
             && !std::fs::read(path).is_ok_and(|bytes| bytes.starts_with(b"\x7fELF"))
     };
     inputs.others.iter().filter(is_data).cloned().collect()
 }
 
-/// A Rust file or a manifest's summary, as it was before gpu-device got its name.
+/// Rewrites a Rust file or a manifest's summary to use `gpu-kernel`, the former name of gpu-device.
 fn with_former_name(path: &Path, bytes: &[u8]) -> Vec<u8> {
     let text = String::from_utf8_lossy(bytes);
     if !path.ends_with("Cargo.toml") {

@@ -8,14 +8,14 @@ use model::digest::Digest;
 use model::options::AmdOptions;
 use model::paths;
 
-use super::places::Places;
+use super::portable_paths::PortablePaths;
 use super::subject::Subject;
 use crate::settings::{
     Bitcode, Format, Include, LibraryOnly, Module, Options, Rocdl, Select, Words,
 };
 
-/// The digest of a file in a recipe. Text is the same with a byte-order mark or CRLF, which a checkout
-/// on another system may give it.
+/// Hashes a file for a recipe. In text it ignores a byte-order mark and CRLF, which a checkout on
+/// another system may add.
 pub(super) fn digest(bytes: &[u8]) -> Digest {
     let is_binary = bytes.contains(&0);
     if is_binary {
@@ -27,10 +27,10 @@ pub(super) fn digest(bytes: &[u8]) -> Digest {
     Digest::of(&lines.collect::<Vec<_>>().join(&b'\n'))
 }
 
-/// Those that shape the result, by setter. Which tools run, and where they are, is left out.
+/// Collects the settings that affect the output, by setter. The choice and location of tools are left out.
 pub(super) fn settings(subject: &Subject) -> BTreeMap<String, JsonValue> {
-    let places = &subject.places;
-    // These two name every field, so that a new setting does not compile until it is listed or left out.
+    let portable = &subject.portable;
+    // These patterns name every field, so that a new setting does not compile until it is listed or left out.
     #[rustfmt::skip]
     let Module {
         min_arch, instances, instance_patterns, families, signatures, gpu_module, options: own,
@@ -45,9 +45,9 @@ pub(super) fn settings(subject: &Subject) -> BTreeMap<String, JsonValue> {
         keep_intermediates: _, mlir_opt: _, clang: _, rocm: _, max_jobs: _,
     } = &subject.settings.options;
 
-    let place = |path: &Path| JsonValue::from(places.name(path));
+    let name = |path: &Path| JsonValue::from(portable.name(path));
     let define = |(name, value): &(String, Option<String>)| {
-        array![name.as_str(), value.as_ref().map(|value| places.in_text(value))]
+        array![name.as_str(), value.as_ref().map(|value| portable.replace_in(value))]
     };
     let mut all = BTreeMap::new();
     // A setter that was not called is absent, so that adding one changes no older recipe.
@@ -56,7 +56,7 @@ pub(super) fn settings(subject: &Subject) -> BTreeMap<String, JsonValue> {
             all.insert(setter.to_owned(), value);
         }
     };
-    set("file", list(&subject.settings.sources, &|source| place(&source.path)));
+    set("file", list(&subject.settings.sources, &|source| name(&source.path)));
     if let Some(rust_crate) = subject.settings.rust_crate() {
         let default = rust_crate.has_default_features.then_some("default");
         let features =
@@ -74,13 +74,13 @@ pub(super) fn settings(subject: &Subject) -> BTreeMap<String, JsonValue> {
     set("family", list(families, &|text| text.as_str().into()));
     set("signature", list(signatures, &|(kernel, types)| array![kernel.as_str(), types.as_str()]));
     set("gpu_module", gpu_module.as_deref().into());
-    set("include", list(includes, &|one| include(one, places)));
+    set("include", list(includes, &|one| include(one, portable)));
     set("define", list(defines, &define));
-    set("flag", list(flags, &|flag| places.in_text(flag).into()));
-    set("ptxas_options", words(ptxas, places));
-    set("fatbinary_options", words(fatbinary, places));
-    set("libnvvm_options", words(libnvvm_options, places));
-    set("link_bitcode", list(libraries, &|library| bitcode(library, places)));
+    set("flag", list(flags, &|flag| portable.replace_in(flag).into()));
+    set("ptxas_options", words(ptxas, portable));
+    set("fatbinary_options", words(fatbinary, portable));
+    set("libnvvm_options", words(libnvvm_options, portable));
+    set("link_bitcode", list(libraries, &|library| bitcode(library, portable)));
     set("custom_target", list(custom_targets, &|target| target.name().into()));
     set("formats", list(formats.as_deref().unwrap_or_default(), &format));
     set("std", std.as_deref().into());
@@ -111,30 +111,30 @@ fn list<T>(items: &[T], to_json: &dyn Fn(&T) -> JsonValue) -> JsonValue {
     JsonValue::Array(items.iter().map(to_json).collect())
 }
 
-/// A commit names the same files from any URL, so a crate's users may have a mirror's.
-fn include(include: &Include, places: &Places) -> JsonValue {
+/// Converts an include folder. A git URL is left out, so that users can fetch the commit from a mirror.
+fn include(include: &Include, portable: &PortablePaths) -> JsonValue {
     match include {
-        Include::Folder(folder) => places.name(folder).into(),
+        Include::Folder(folder) => portable.name(folder).into(),
         Include::Git { commit, folder, .. } => array![commit.to_lowercase(), paths::shown(folder)],
     }
 }
 
-fn words(calls: &[Words], places: &Places) -> JsonValue {
-    let text = |text: &String| JsonValue::from(places.in_text(text));
+fn words(calls: &[Words], portable: &PortablePaths) -> JsonValue {
+    let text = |text: &String| JsonValue::from(portable.replace_in(text));
     list(calls, &|call| match call {
         Words::Quoted(line) => text(line),
         Words::List(words) => list(words, &text),
     })
 }
 
-fn bitcode(library: &Bitcode, places: &Places) -> JsonValue {
+fn bitcode(library: &Bitcode, portable: &PortablePaths) -> JsonValue {
     match library {
-        Bitcode::File(path) => places.name(path).into(),
+        Bitcode::File(path) => portable.name(path).into(),
         Bitcode::Bytes { bytes, .. } => digest(bytes).to_string().into(),
     }
 }
 
-/// By the name that it has in the API, which never changes.
+/// Converts a format to its name in the public API, which never changes.
 fn format(format: &Format) -> JsonValue {
     format!("{format:?}").into()
 }

@@ -1,4 +1,4 @@
-//! A module or library of the present build, as a recipe is made from it or compared with it.
+//! A module or library of the current build, from which a recipe is made or with which one is compared.
 
 use std::path::Path;
 
@@ -8,16 +8,16 @@ use services::env::Env;
 use services::files;
 use services::out_dir::OutDir;
 
-use super::places::Places;
+use super::portable_paths::PortablePaths;
 use crate::settings::Layered;
 
 pub(crate) struct Subject<'a> {
     pub(super) settings: &'a Layered,
-    /// Those settings with their flags read, which shows every folder and file that they name.
+    /// The settings with their flags parsed, so that every folder and file in a flag is known.
     pub(super) options: &'a CompileOptions,
     /// The build's own target list, which the module's does not replace.
     pub(super) build_archs: Option<&'a str>,
-    pub(super) places: Places<'a>,
+    pub(super) portable: PortablePaths<'a>,
     pub(super) env: &'a Env,
     pub(super) out_dir: &'a OutDir,
 }
@@ -34,13 +34,14 @@ impl<'a> Subject<'a> {
             settings,
             options,
             build_archs,
-            places: Places::new(settings, options, env, out_dir),
+            portable: PortablePaths::new(settings, options, env, out_dir),
             env,
             out_dir,
         }
     }
 
-    /// What a recipe has the digest of. Publishing rewrites a crate's manifest, so that has a summary.
+    /// Reads the bytes that a recipe hashes for a file. For a `Cargo.toml` they are a summary, because
+    /// publishing rewrites the file.
     pub(super) fn content(&self, path: &Path) -> Result<Vec<u8>> {
         let mut packages = self.settings.rust_crate().into_iter().flat_map(|one| &one.packages);
         match packages.find(|package| package.manifest() == self.env.root.join(path)) {

@@ -1,4 +1,4 @@
-//! What a module was made from, beyond its settings and the files of its crate.
+//! A module's inputs other than its settings and the files of its crate.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -11,27 +11,27 @@ use services::files;
 use super::settings::digest;
 use super::subject::Subject;
 
-/// Files and folders go by the names that `Places` gives, unless a field says otherwise.
+/// The inputs. Files and folders have their portable names, unless a field says otherwise.
 #[derive(Default)]
 pub(super) struct Surroundings {
     /// The files that a compiler looked for, and did not find.
     pub absent: BTreeSet<String>,
     /// The digest of the names in each folder that the user's code listed.
     pub listings: BTreeMap<String, String>,
-    /// The digest of each file that has no such name, by its path from the crate's root. A crate's
-    /// users do not have it, so it counts only where it exists.
+    /// The digest of each file that has no portable name, by its path from the crate's root. A crate's
+    /// users may not have the file, so it is compared only if it exists.
     pub outside: BTreeMap<String, String>,
-    /// The digest of each variable that the user's code read. A value may be a secret.
+    /// The digest of each variable that the user's code read. The value itself may be a secret.
     pub variables: BTreeMap<String, String>,
     /// The version and features of each package that a crate of kernels depends on.
     pub packages: BTreeMap<String, String>,
 }
 
 impl Surroundings {
-    pub fn of(subject: &Subject, inputs: &Inputs) -> Self {
-        let value = |name: &String| (name.clone(), variable(name, subject));
+    pub fn new(subject: &Subject, inputs: &Inputs) -> Self {
+        let value = |name: &String| (name.clone(), hash_variable(name, subject));
         Self {
-            absent: inputs.absent.iter().filter_map(|path| subject.places.name(path)).collect(),
+            absent: inputs.absent.iter().filter_map(|path| subject.portable.name(path)).collect(),
             variables: inputs.variables.iter().map(value).collect(),
             packages: packages(subject),
             ..Self::default()
@@ -40,7 +40,7 @@ impl Surroundings {
 
     pub fn add_listing(&mut self, folder: &Path, subject: &Subject) {
         self.listings.extend(
-            subject.places.name(folder).map(|name| (name, files::listing(folder).to_string())),
+            subject.portable.name(folder).map(|name| (name, files::listing(folder).to_string())),
         );
     }
 
@@ -56,11 +56,11 @@ impl Surroundings {
         self.outside.insert(name, digest(content).to_string());
     }
 
-    /// Each way in which they differ now, as a phrase. Cargo is told to watch what was compared.
+    /// Describes each difference from the current build, and tells Cargo to watch what was compared.
     pub fn changes(&self, subject: &Subject) -> Vec<String> {
-        let Subject { places, env, .. } = subject;
+        let Subject { portable, env, .. } = subject;
         let mut changes = Vec::new();
-        for path in self.absent.iter().filter_map(|name| places.path(name)) {
+        for path in self.absent.iter().filter_map(|name| portable.path(name)) {
             env.watch_absent(&path);
             if path.is_file() {
                 env.watch_file(&path);
@@ -68,7 +68,7 @@ impl Surroundings {
             }
         }
         for (name, expected) in &self.listings {
-            let Some(folder) = places.path(name) else { continue };
+            let Some(folder) = portable.path(name) else { continue };
             env.watch_folder(&folder);
             if files::listing(&folder).to_string() != *expected {
                 changes.push(format!("{} has other files", folder.display()));
@@ -82,11 +82,12 @@ impl Surroundings {
             }
         }
         for (name, expected) in &self.variables {
-            if variable(name, subject) != *expected {
+            if hash_variable(name, subject) != *expected {
                 changes.push(format!("the variable {name} has another value"));
             }
         }
-        // A package that only one side has is another platform's, or comes with a change to a third.
+        // Skip a package that only one side has. It is for another platform, or a change to some other
+        // package added it.
         for (name, now) in packages(subject) {
             if let Some(before) = self.packages.get(&name).filter(|before| **before != now) {
                 changes.push(format!("the {name} was `{before}`, and is `{now}`"));
@@ -96,12 +97,14 @@ impl Surroundings {
     }
 }
 
-fn variable(name: &str, subject: &Subject) -> String {
+/// Hashes the value of an environment variable.
+fn hash_variable(name: &str, subject: &Subject) -> String {
     let value = subject.env.var_os(name).unwrap_or_default();
-    Digest::of(subject.places.in_text(&value.to_string_lossy()).as_bytes()).to_string()
+    Digest::of(subject.portable.replace_in(&value.to_string_lossy()).as_bytes()).to_string()
 }
 
-/// By phrases such as ``version of `glam` ``. A local package has no version here, since its files count.
+/// Collects the versions and features of packages, under keys such as ``version of `glam` ``. A local
+/// package has no version here, because its files are hashed.
 fn packages(subject: &Subject) -> BTreeMap<String, String> {
     let mut all = BTreeMap::<String, BTreeSet<String>>::new();
     let packages = subject.settings.rust_crate().into_iter().flat_map(|one| &one.packages);

@@ -8,20 +8,20 @@ use services::out_dir::OutDir;
 
 use crate::settings::{Include, Layered};
 
-/// The names of the anchors that are the build's and not one module's.
+/// The names of the two anchors that all modules share.
 const OUTPUT: &str = "$OUT_DIR";
 const ROOT: &str = ".";
 
-pub(super) struct Places<'a> {
-    /// The folders that paths are given from, each with the name that stands for it. The first that
-    /// holds a file is used.
+/// Converts between local paths and the names that a recipe stores.
+pub(super) struct PortablePaths<'a> {
+    /// The base folders, each with its name. A path is relative to the first one that contains it.
     anchors: Vec<(String, PathBuf)>,
-    /// The checkouts of `git_include`, whose commits stand for all their files.
+    /// The checkouts of `git_include`, whose files are identified by the commit.
     pinned: Vec<PathBuf>,
     env: &'a Env,
 }
 
-impl<'a> Places<'a> {
+impl<'a> PortablePaths<'a> {
     pub fn new(
         settings: &Layered,
         options: &CompileOptions,
@@ -31,7 +31,7 @@ impl<'a> Places<'a> {
         // The crate's own files must keep their names, even where the output folder holds them.
         let output = if out_dir.holds_crate { &out_dir.path } else { &out_dir.outer };
         let mut anchors = vec![(OUTPUT.to_owned(), output.clone())];
-        // Publishing moves a crate of kernels out of this one, so its files go by its name.
+        // Publishing moves a crate of kernels out of this one, so its files are named after the crate.
         let mut packages =
             Vec::from_iter(settings.rust_crate().iter().flat_map(|one| &one.packages));
         packages.sort_by_key(|package| std::cmp::Reverse(package.folder.as_os_str().len()));
@@ -58,8 +58,8 @@ impl<'a> Places<'a> {
         self.pinned.iter().any(|checkout| self.env.root.join(path).starts_with(checkout))
     }
 
-    /// Such as `./kernels/a.cu` or `$include0/cute/layout.hpp`. `None` if it is pinned, or is
-    /// below no anchor.
+    /// Returns a path's portable name, such as `./kernels/a.cu` or `$include0/cute/layout.hpp`.
+    /// A path that is pinned, or is below no anchor, has none.
     pub fn name(&self, path: &Path) -> Option<String> {
         if self.is_pinned(path) {
             return None;
@@ -76,20 +76,20 @@ impl<'a> Places<'a> {
         Some(name)
     }
 
-    /// The file that has this name here.
+    /// Returns the local path for a portable name.
     pub fn path(&self, name: &str) -> Option<PathBuf> {
         let (anchor, below) = name.split_once('/').unwrap_or((name, ""));
         let (_, folder) = self.anchors.iter().find(|(known, _)| known == anchor)?;
         Some(self.env.shorten(&folder.join(below)))
     }
 
-    /// A setting's text, with names in place of the output folder and the crate's.
-    pub fn in_text(&self, text: &str) -> String {
+    /// Replaces the output folder and the crate's folder in a setting's text with their names.
+    pub fn replace_in(&self, text: &str) -> String {
         let mut text = text.to_owned();
         for (name, folder) in
             self.anchors.iter().filter(|(name, _)| [OUTPUT, ROOT].contains(&name.as_str()))
         {
-            // If the crate is at `/`, not every slash stands for it.
+            // If the crate is at `/`, do not replace every slash.
             if folder.parent().is_some() {
                 text = text.replace(&*folder.to_string_lossy(), name);
             }
