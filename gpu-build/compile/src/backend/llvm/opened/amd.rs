@@ -1,24 +1,19 @@
 //! The constants through which the ROCm device libraries learn the target and the options.
 
-use inkwell::context::Context;
 use inkwell::module::{FlagBehavior, Linkage, Module};
 use model::options::Ir;
 
-use super::ir;
-use crate::backend::llvm::Request;
+use super::target_module::TargetModule;
+use super::{ir, parse};
+use crate::backend::llvm::interface::Request;
 
 /// Sets the module's code object version, and gives a library that defines the constants.
-pub(super) fn configure<'c>(
-    context: &'c Context,
-    module: &Module<'c>,
-    chip: &str,
-    request: &Request,
-) -> Ir {
+pub(super) fn configure(module: &TargetModule, chip: &str, request: &Request) -> Ir {
     let rocdl = &request.amd;
     let fast = request.fast;
     let flag = "amdhsa_code_object_version";
     if module.get_flag(flag).is_none() {
-        let version = context.i32_type().const_int(rocdl.abi.into(), false);
+        let version = module.context.i32_type().const_int(rocdl.abi.into(), false);
         module.add_basic_value_flag(flag, FlagBehavior::Error, version);
     }
     let switches = [
@@ -40,7 +35,7 @@ pub(super) fn configure<'c>(
         set_aside(module, &name);
         text += &format!("@{name} = addrspace(4) constant {ty} {value}\n");
     }
-    Ir { name: "the ROCDL options".into(), bytes: text.into_bytes().into() }
+    parse::named("the ROCDL options", text)
 }
 
 /// mlir-opt and clang define some of the constants from options of their own. Such a definition is

@@ -1,42 +1,34 @@
 //! Keeps LLVM from changing what barriers and remainders mean. `atomics` does the same for those.
 
-use inkwell::context::Context;
 use inkwell::llvm_sys::LLVMOpcode;
-use inkwell::module::Module;
-use inkwell::targets::TargetMachine;
 use model::target::Vendor;
 
 use super::insert::{Helpers, Inserter};
-use super::ir;
+use super::target_module::TargetModule;
 use super::value::Value;
 
 /// The optimiser copies a call into both arms of a branch unless the callee is `convergent`, and the
 /// threads then wait at different barriers. Only clang marks the functions that have one inside. So
 /// all are marked here, and LLVM takes the mark off those that do not need it.
-pub(super) fn keep_barriers_single(context: &Context, module: &Module) {
+pub(super) fn keep_barriers_single(module: &TargetModule) {
     for function in Value::functions_of(module) {
         // A function that is defined only later may be a barrier too.
         if !function.name().starts_with("llvm.") {
-            function.add_attribute(context, "convergent");
+            function.add_attribute(module.context, "convergent");
         }
     }
     for call in Value::instructions_of(module) {
         let Some(callee) = call.callee() else { continue };
         if callee.has_side_effects() || !(callee.is_function() || callee.is_inline_asm()) {
-            call.add_attribute(context, "convergent");
+            call.add_attribute(module.context, "convergent");
         }
     }
 }
 
 /// LLVM computes `frem` as `x - trunc(x / y) * y`, which is far off for a large quotient. This calls
 /// the vendor's `fmod` instead, and gives whether there was any.
-pub(super) fn use_exact_remainders<'c>(
-    context: &'c Context,
-    module: &Module<'c>,
-    vendor: Vendor,
-    machine: &TargetMachine,
-) -> Result<bool, String> {
-    let inserter = Inserter::new(context, module);
+pub(super) fn use_exact_remainders(module: &TargetModule, vendor: Vendor) -> Result<bool, String> {
+    let inserter = Inserter::new(module);
     let mut helpers = Helpers::default();
     for instruction in Value::instructions_of(module) {
         if instruction.opcode() != Some(LLVMOpcode::LLVMFRem) {
@@ -57,7 +49,7 @@ pub(super) fn use_exact_remainders<'c>(
     };
     let text = format!("{}{SCALAR_REMAINDERS}", helpers.text);
     let text = text.replace("FMOD_SINGLE", single).replace("FMOD_DOUBLE", double);
-    ir::link_text(context, module, &text, machine).map(|()| true)
+    module.link_text_as_library(&text).map(|()| true)
 }
 
 /// A remainder is exact, so that of a narrow type can be computed in a wider one.

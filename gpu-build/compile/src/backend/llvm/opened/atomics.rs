@@ -6,14 +6,12 @@
 
 use std::collections::HashSet;
 
-use inkwell::context::Context;
 use inkwell::llvm_sys::LLVMOpcode;
-use inkwell::module::Module;
-use inkwell::targets::TargetMachine;
 use model::target::{Arch, Capability};
 
 use super::insert::{Helpers, Inserter};
 use super::ir;
+use super::target_module::TargetModule;
 use super::value::Value;
 
 /// The first whose atomics have an ordering.
@@ -45,13 +43,8 @@ struct Atomic {
     is_sequential: bool,
 }
 
-pub(super) fn keep_ordering_and_scope<'c>(
-    context: &'c Context,
-    module: &Module<'c>,
-    arch: Arch,
-    machine: &TargetMachine,
-) -> Result<(), String> {
-    let inserter = Inserter::new(context, module);
+pub(super) fn keep_ordering_and_scope(module: &TargetModule, arch: Arch) -> Result<(), String> {
+    let inserter = Inserter::new(module);
     let mut helpers = Helpers::default();
     for instruction in Value::instructions_of(module) {
         let Some(atomic) = Atomic::read(instruction, arch) else { continue };
@@ -80,8 +73,8 @@ pub(super) fn keep_ordering_and_scope<'c>(
     if helpers.text.is_empty() {
         return Ok(());
     }
-    ir::link_text(context, module, &helpers.text, machine)?;
-    ir::run_passes(module, "always-inline,globaldce", machine)
+    module.link_text_as_library(&helpers.text)?;
+    module.run_passes("always-inline,globaldce")
 }
 
 impl Atomic {

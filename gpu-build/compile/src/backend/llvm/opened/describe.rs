@@ -12,8 +12,8 @@ use model::types::{
     Access, Definition, Definitions, Layout, Member, Place, Scalar, Shape, Type, TypeKey, Vector,
 };
 
-use super::ir;
-use crate::backend::llvm::{Described, Program};
+use super::{ir, load};
+use crate::backend::llvm::interface::{Described, Program};
 
 /// The keys of types start above any that debug info gives, so that the two sets can be merged.
 const FIRST_KEY: u64 = 1 << 62;
@@ -24,14 +24,13 @@ const DATA_SPACES: [u16; 3] = [0, 1, 4];
 pub(super) fn describe(context: &Context, program: &Program) -> Result<Described, String> {
     let chip = program.target.to_string();
     let machine = ir::machine(&program.triple, &chip, "", OptimizationLevel::None)?;
-    let module = ir::load(context, program, &machine)?;
+    let module = load::load(context, program, &machine)?;
     let mut types = Types { data: machine.get_target_data(), definitions: Definitions::new() };
     let mut described = Described::default();
     for function in module.get_functions().filter(ir::is_kernel) {
         described.view.kernels.push(types.signature(function));
         if function.get_subprogram().is_some() && described.with_debug_info.is_none() {
-            let text = module.print_to_string().to_string_lossy().into_owned();
-            described.with_debug_info = Some(text);
+            described.with_debug_info = Some(ir::text(&module));
         }
     }
     for variable in module.get_globals().filter(is_for_the_host) {

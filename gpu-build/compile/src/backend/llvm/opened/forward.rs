@@ -18,6 +18,7 @@ use llvm_sys::target::LLVMTargetDataRef;
 use llvm_sys::target_machine::*;
 use llvm_sys::transforms::pass_builder::LLVMPassBuilderOptionsRef;
 use llvm_sys::*;
+use services::env::Env;
 
 use super::library;
 
@@ -42,12 +43,19 @@ macro_rules! forward {
     };
 }
 
-/// A build has checked that every function is there, so only the program's own calls can panic.
+/// Looks up the real function, and opens the library first if necessary.
+///
+/// # Panics
+/// If the library or the function is missing. A build checks both first, so only other code in the
+/// program can cause this, and a C function cannot return the error to it.
 ///
 /// # Safety
 /// `F` is the function's type.
 unsafe fn find<F: Copy>(name: &str) -> F {
-    let library = library::current();
+    let library = library::current().unwrap_or_else(|| {
+        let opened = Env::new().and_then(|env| library::choose(&env, NAMES));
+        opened.unwrap_or_else(|error| panic!("{error}"))
+    });
     // SAFETY: the caller's promise, and the current library is never closed.
     let function = unsafe { library.function(name) };
     function.unwrap_or_else(|| panic!("{} has no function `{name}`", library.identity))

@@ -5,13 +5,14 @@ use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::context::Context;
 use inkwell::llvm_sys;
 use inkwell::module::{Linkage, Module};
-use inkwell::targets::{FileType, TargetMachine};
-use model::options::{DebugInfo, Ir};
+use inkwell::targets::FileType;
+use model::options::DebugInfo;
 use model::target::{Target, Vendor};
 
+use super::target_module::TargetModule;
 use super::value::Value;
-use super::{amd, as_written, atomics, ir, nvidia, too_new};
-use crate::backend::llvm::{Failure, Generated, Request};
+use super::{amd, as_written, atomics, ir, load, nvidia, parse, too_new};
+use crate::backend::llvm::interface::{Failure, Generated, Request};
 
 pub(super) fn generate(context: &Context, request: &Request) -> Result<Generated, Failure> {
     let program = &request.program;
@@ -24,12 +25,10 @@ pub(super) fn generate(context: &Context, request: &Request) -> Result<Generated
     };
     let chip = program.target.to_string();
     let machine = ir::machine(&program.triple, &chip, &request.features, level)?;
-    let mut module = ir::load(context, program, &machine)?;
+    let mut module = load::load(context, program, &machine)?;
     match request.debug {
         DebugInfo::None => _ = module.strip_debug_info(),
-        DebugInfo::Lines if is_nvidia => {
-            module = nvidia::with_line_directives_only(context, &module)?
-        }
+        DebugInfo::Lines if is_nvidia => module.inner = nvidia::with_line_directives_only(&module)?,
         _ => {}
     }
     let mut generated = Generated::default();
@@ -41,66 +40,52 @@ pub(super) fn generate(context: &Context, request: &Request) -> Result<Generated
     };
     keep("initial.ll", &module);
 
-    link_with_options(context, &module, request, &machine)?;
+    link_with_options(&module, request)?;
     keep("linked.ll", &module);
 
-    ir::run_passes(&module, &format!("default<O{}>,globaldce", request.level), &machine)?;
+    module.run_passes(&format!("default<O{}>,globaldce", request.level))?;
     too_new::check_intrinsics(&module, &program.modules)?;
     keep("optimized.ll", &module);
 
-    generated.bitcode = module.write_bitcode_to_memory().as_slice().to_vec();
+    generated.bitcode = ir::bitcode(&module);
     if let Some(arch) = program.target.nvidia() {
-        atomics::keep_ordering_and_scope(context, &module, arch, &machine)?;
+        atomics::keep_ordering_and_scope(&module, arch)?;
     }
     if request.keep_intermediates && !is_nvidia {
         // Generating code changes the module, so the listing is made from a copy.
-        let assembly = emit(&machine, &module.clone(), FileType::Assembly)?;
-        generated.intermediates.push(("s".into(), assembly));
+        let copy = TargetModule { inner: module.inner.clone(), ..module };
+        generated.intermediates.push(("s".into(), copy.emit(FileType::Assembly)?));
     }
     let kind = if is_nvidia { FileType::Assembly } else { FileType::Object };
-    generated.code = emit(&machine, &module, kind)?;
+    generated.code = module.emit(kind)?;
     Ok(generated)
 }
 
 /// Adds what the module needs from the libraries, and applies the floating-point options to both.
-fn link_with_options<'c>(
-    context: &'c Context,
-    module: &Module<'c>,
-    request: &Request,
-    machine: &TargetMachine,
-) -> Result<(), Failure> {
+fn link_with_options(module: &TargetModule, request: &Request) -> Result<(), Failure> {
     let target = &request.program.target;
-    let mut libraries: Vec<Ir> = request.libraries.clone();
+    let mut libraries = request.libraries.clone();
     if request.fast {
         allow_approximations(module);
     }
     match target {
-        Target::Amd(chip) => libraries.insert(0, amd::configure(context, module, chip, request)),
+        Target::Amd(chip) => libraries.insert(0, amd::configure(module, chip, request)),
         _ if request.fast => nvidia::use_fast_functions(module),
         _ => {}
     }
-    ir::link_libraries(context, module, &libraries, machine)?;
-    as_written::keep_barriers_single(context, module);
+    module.link_libraries(&libraries)?;
+    as_written::keep_barriers_single(module);
     if target.nvidia().is_some() {
         // The libraries may have remainders too, and those need libdevice again.
-        if as_written::use_exact_remainders(context, module, Vendor::Nvidia, machine)? {
-            ir::link_libraries(context, module, &libraries, machine)?;
+        if as_written::use_exact_remainders(module, Vendor::Nvidia)? {
+            module.link_libraries(&libraries)?;
         }
         nvidia::answer_precision_questions(module, request);
     }
     check_resolved(module, request)?;
-    set_attributes(context, module, request)?;
+    set_attributes(module, request)?;
     ir::verify(module)?;
     Ok(())
-}
-
-pub(super) fn emit(
-    machine: &TargetMachine,
-    module: &Module,
-    kind: FileType,
-) -> Result<Vec<u8>, String> {
-    let buffer = machine.write_to_memory_buffer(module, kind).map_err(|error| error.to_string())?;
-    Ok(buffer.as_slice().to_vec())
 }
 
 /// This runs before linking, on the user's code only, since the libraries have their own switches.
@@ -115,8 +100,8 @@ fn allow_approximations(module: &Module) {
 
 /// Adds the attributes for `ftz`, and removes those that name a chip, because IR that was made for
 /// one chip is compiled for each of the module's targets.
-fn set_attributes(context: &Context, module: &Module, request: &Request) -> Result<(), String> {
-    let added = if request.ftz { flush_to_zero(context)? } else { Vec::new() };
+fn set_attributes(module: &TargetModule, request: &Request) -> Result<(), String> {
+    let added = if request.ftz { flush_to_zero(module.context)? } else { Vec::new() };
     for function in module.get_functions().filter(|function| function.count_basic_blocks() > 0) {
         function.remove_string_attribute(AttributeLoc::Function, "target-cpu");
         function.remove_string_attribute(AttributeLoc::Function, "target-features");
@@ -132,23 +117,20 @@ fn set_attributes(context: &Context, module: &Module, request: &Request) -> Resu
 fn flush_to_zero(context: &Context) -> Result<Vec<Attribute>, String> {
     let text =
         r#"define void @f() "denormal-fp-math-f32"="preserve-sign,preserve-sign" { ret void }"#;
-    let input = Ir { name: "the option `ftz`".into(), bytes: Vec::from(text).into() };
-    let module = ir::parse(context, &input)?;
+    let module = parse::parse(context, &parse::named("the option `ftz`", text))?;
     // Attributes belong to the context, so they outlive the module.
-    let mut attributes = Vec::new();
-    for function in module.get_functions() {
-        attributes.extend(function.attributes(AttributeLoc::Function));
-    }
-    Ok(attributes)
+    Ok(module
+        .get_functions()
+        .flat_map(|function| function.attributes(AttributeLoc::Function))
+        .collect())
 }
 
 fn check_resolved(module: &Module, request: &Request) -> Result<(), Failure> {
-    const SHARED_MEMORY: u16 = 3;
     let provided = if request.program.target.nvidia().is_some() { nvidia::PROVIDED } else { &[] };
     let mut missing = Vec::new();
     for value in ir::needs(module) {
         let space = value.as_pointer_value().get_type().get_address_space();
-        let is_dynamic_shared = space == SHARED_MEMORY.into();
+        let is_dynamic_shared = space == ir::SHARED_MEMORY.into();
         let is_optional = value.get_linkage() == Linkage::ExternalWeak;
         let name = ir::name(value);
         if !is_dynamic_shared && !is_optional && !provided.contains(&name.as_str()) {

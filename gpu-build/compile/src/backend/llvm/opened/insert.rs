@@ -3,26 +3,27 @@
 
 use std::ffi::CString;
 
-use inkwell::context::Context;
-use inkwell::llvm_sys::prelude::{LLVMBuilderRef, LLVMTypeRef, LLVMValueRef};
+use inkwell::llvm_sys::prelude::{LLVMBuilderRef, LLVMContextRef, LLVMTypeRef, LLVMValueRef};
 use inkwell::llvm_sys::{LLVMLinkage, LLVMOpcode, core};
 use inkwell::module::Module;
 
+use super::ir;
+use super::target_module::TargetModule;
 use super::value::Value;
 
 const GENERIC: u32 = 0;
-const SHARED_MEMORY: u32 = 3;
 
 pub(super) struct Inserter<'m, 'c> {
-    context: &'c Context,
+    context: LLVMContextRef,
     module: &'m Module<'c>,
     builder: LLVMBuilderRef,
 }
 
 impl<'m, 'c> Inserter<'m, 'c> {
-    pub fn new(context: &'c Context, module: &'m Module<'c>) -> Self {
+    pub fn new(module: &'m TargetModule<'c>) -> Self {
+        let context = module.context.raw();
         // SAFETY: the context outlives the builder.
-        let builder = unsafe { core::LLVMCreateBuilderInContext(context.raw()) };
+        let builder = unsafe { core::LLVMCreateBuilderInContext(context) };
         Self { context, module, builder }
     }
 
@@ -56,7 +57,7 @@ impl<'m, 'c> Inserter<'m, 'c> {
     pub fn call_before(&self, instruction: Value, name: &str, arguments: &[Value]) {
         self.go_before(instruction);
         // SAFETY: the context is alive.
-        self.call(name, unsafe { core::LLVMVoidTypeInContext(self.context.raw()) }, arguments);
+        self.call(name, unsafe { core::LLVMVoidTypeInContext(self.context) }, arguments);
     }
 
     /// As `call_before`, after an instruction that does not end its block.
@@ -71,11 +72,7 @@ impl<'m, 'c> Inserter<'m, 'c> {
     pub fn integer(&self, value: u64) -> Value<'m> {
         // SAFETY: the context is alive.
         unsafe {
-            Value::new(core::LLVMConstInt(
-                core::LLVMInt64TypeInContext(self.context.raw()),
-                value,
-                0,
-            ))
+            Value::new(core::LLVMConstInt(core::LLVMInt64TypeInContext(self.context), value, 0))
         }
     }
 
@@ -108,7 +105,7 @@ impl<'m, 'c> Inserter<'m, 'c> {
 
     /// The address of a new constant that has the text and a NUL.
     pub fn string(&self, text: &str) -> Value<'m> {
-        let context = self.context.raw();
+        let context = self.context;
         // SAFETY: LLVM copies so many bytes, and gives a constant.
         unsafe {
             self.constant(core::LLVMConstStringInContext2(
@@ -126,7 +123,7 @@ impl<'m, 'c> Inserter<'m, 'c> {
         // SAFETY: they are checked to be constants.
         fields.iter().all(|field| field.is_constant()).then(|| unsafe {
             self.constant(core::LLVMConstStructInContext(
-                self.context.raw(),
+                self.context,
                 raw.as_mut_ptr(),
                 raw.len() as u32,
                 0,
@@ -156,13 +153,17 @@ impl<'m, 'c> Inserter<'m, 'c> {
     /// The generic address of new shared memory. Without a size, it is what the launch gives.
     pub fn shared_memory(&self, name: &str, bytes: Option<u64>, align: u32) -> Value<'m> {
         let name = CString::new(name).unwrap_or_default();
-        let context = self.context.raw();
+        let context = self.context;
         // SAFETY: the variable has the type of its content, and the cast is between pointers.
         unsafe {
             let ty = core::LLVMArrayType2(core::LLVMInt8TypeInContext(context), bytes.unwrap_or(0));
             let module = self.module.as_mut_ptr();
-            let variable =
-                core::LLVMAddGlobalInAddressSpace(module, ty, name.as_ptr(), SHARED_MEMORY);
+            let variable = core::LLVMAddGlobalInAddressSpace(
+                module,
+                ty,
+                name.as_ptr(),
+                ir::SHARED_MEMORY.into(),
+            );
             core::LLVMSetAlignment(variable, align);
             if bytes.is_some() {
                 core::LLVMSetInitializer(variable, core::LLVMGetUndef(ty));

@@ -8,8 +8,8 @@ use model::error::{self, Result};
 use services::env::Env;
 use services::lock;
 
-use super::{forward, search};
-use crate::backend::llvm::{Identity, Version};
+use super::search;
+use crate::backend::llvm::interface::{Identity, Version};
 
 /// The LLVM of the oldest Rust that compiles this crate.
 const OLDEST: u32 = 20;
@@ -21,12 +21,12 @@ pub(crate) struct Library {
     handle: libloading::Library,
 }
 
-/// The library, if it has all that a build needs.
-pub(crate) fn for_build(env: &Env) -> Result<&'static Library> {
-    let library = choose(env)?;
+/// Opens the library, and checks that it is new enough and has the `required` functions.
+pub(super) fn open_for_build(env: &Env, required: &[&str]) -> Result<&'static Library> {
+    let library = choose(env, required)?;
     env.watch_file(&library.identity.path);
     // Only one that the program links can have been chosen without passing this check.
-    if let Err(reason) = library.check() {
+    if let Err(reason) = library.check(required) {
         let tried = format!("{}: {reason}", library.identity.path.display());
         let cure =
             "This program links that LLVM itself, and cannot use a second. Link a newer one.";
@@ -35,23 +35,13 @@ pub(crate) fn for_build(env: &Env) -> Result<&'static Library> {
     Ok(library)
 }
 
-/// The library that calls are forwarded to.
-///
-/// # Panics
-/// If there is none. A build cannot cause that, since it calls [`for_build`] before LLVM. Other
-/// code in the program can, and a C function has no way to return the error to it.
-pub(super) fn current() -> &'static Library {
-    if let Some(library) = CHOSEN.get() {
-        return library;
-    }
-    match Env::new().and_then(|env| choose(&env)) {
-        Ok(library) => library,
-        Err(error) => panic!("{error}"),
-    }
+/// Returns the library, if one has been opened.
+pub(super) fn current() -> Option<&'static Library> {
+    CHOSEN.get()
 }
 
 /// A failure is not remembered, so the next call searches again.
-fn choose(env: &Env) -> Result<&'static Library> {
+pub(super) fn choose(env: &Env, required: &[&str]) -> Result<&'static Library> {
     static CHOOSING: Mutex<()> = Mutex::new(());
     let _one_at_a_time = lock(&CHOOSING);
     if let Some(library) = CHOSEN.get() {
@@ -61,16 +51,16 @@ fn choose(env: &Env) -> Result<&'static Library> {
     // calls reach directly, or one library would be handed the other's objects.
     let library = match search::linked_by_program() {
         Some(path) => Library::open(&path).map_err(|reason| error::in_source(&path, reason))?,
-        None => first_that_serves(env)?,
+        None => first_usable(env, required)?,
     };
     Ok(CHOSEN.get_or_init(|| library))
 }
 
-fn first_that_serves(env: &Env) -> Result<Library> {
+fn first_usable(env: &Env, required: &[&str]) -> Result<Library> {
     let candidates = search::candidates(env);
     let mut tried = Vec::new();
     for path in candidates.files {
-        match Library::open(&path).and_then(|library| library.check().map(|()| library)) {
+        match Library::open(&path).and_then(|library| library.check(required).map(|()| library)) {
             Ok(library) => return Ok(library),
             Err(reason) => tried.push(format!("{}: {reason}", path.display())),
         }
@@ -114,13 +104,13 @@ impl Library {
     }
 
     /// Says why a build cannot use it.
-    fn check(&self) -> Result<(), String> {
+    fn check(&self, required: &[&str]) -> Result<(), String> {
         match self.identity.version.major {
             0 => return Err("it is not LLVM, or is older than LLVM 16".into()),
             major @ ..OLDEST => return Err(format!("it is LLVM {major}")),
             _ => {}
         }
-        for name in forward::NAMES {
+        for name in required {
             // SAFETY: the function is never called, so its type does not matter.
             let function = unsafe { self.function::<unsafe extern "C" fn()>(name) };
             if function.is_none() {

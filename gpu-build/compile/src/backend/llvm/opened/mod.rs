@@ -1,4 +1,4 @@
-//! The implementation of [`Llvm`](super::Llvm), by inkwell on a shared library that is opened at run time.
+//! The implementation of [`Llvm`], by inkwell on a shared library that is opened at run time.
 
 mod amd;
 mod as_written;
@@ -10,10 +10,61 @@ mod generate;
 mod insert;
 mod ir;
 mod library;
+mod load;
 mod nvidia;
+mod parse;
 mod sandbox;
 mod search;
+mod target_module;
 mod too_new;
 mod value;
 
-pub(super) use library::for_build;
+use model::options::Ir;
+use model::target::Vendor;
+use services::env::Env;
+
+use super::interface::{Described, Failure, Generated, Identity, Llvm, Program, Request};
+use super::rust;
+use library::Library;
+
+pub(super) fn open(env: &Env) -> model::error::Result<&'static Library> {
+    library::open_for_build(env, forward::NAMES)
+}
+
+impl Llvm for Library {
+    fn identity(&self) -> &Identity {
+        &self.identity
+    }
+
+    fn vendor(&self, input: &Ir) -> Result<Option<Vendor>, String> {
+        let input = input.clone();
+        sandbox::run(move |context| ir::vendor(&parse::parse(context, &input)?))
+    }
+
+    fn describe(&self, program: &Program) -> Result<Described, String> {
+        let program = program.clone();
+        sandbox::run(move |context| describe::describe(context, &program))
+    }
+
+    fn generate(&self, request: &Request) -> Result<Generated, Failure> {
+        let request = request.clone();
+        sandbox::run(move |context| {
+            let generated = generate::generate(context, &request)?;
+            Ok(Generated { warnings: sandbox::take_warnings(), ..generated })
+        })
+    }
+
+    fn empty_ptx(&self, features: &str) -> Result<Vec<u8>, String> {
+        let features = features.to_owned();
+        sandbox::run(move |context| nvidia::empty_ptx(context, &features))
+    }
+
+    fn link_rust(&self, crates: rust::Crates) -> Result<rust::Linked, String> {
+        sandbox::run(move |context| from_rust::link(context, &crates))
+    }
+
+    fn retarget_rust(&self, request: &rust::Request) -> Result<rust::Retargeted, String> {
+        let request = request.clone();
+        sandbox::run(move |context| from_rust::retarget(context, &request))
+    }
+}

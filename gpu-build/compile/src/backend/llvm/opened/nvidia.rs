@@ -2,19 +2,20 @@
 //! asks about them through `__nvvm_reflect`.
 
 use std::ffi::CStr;
+use std::iter::successors;
 use std::ptr::null_mut;
 
 use inkwell::OptimizationLevel;
 use inkwell::context::Context;
-use inkwell::llvm_sys::prelude::LLVMValueRef;
 use inkwell::llvm_sys::{LLVMTypeKind, core};
 use inkwell::module::Module;
 use inkwell::targets::FileType;
 use inkwell::values::{AsValueRef, MetadataValue};
-use model::options::Ir;
 
-use super::{generate, ir};
-use crate::backend::llvm::Request;
+use super::target_module::TargetModule;
+use super::value::Value;
+use super::{ir, parse};
+use crate::backend::llvm::interface::Request;
 
 /// What the driver or LLVM itself supplies.
 pub(super) const PROVIDED: &[&str] =
@@ -43,7 +44,7 @@ pub(super) fn use_fast_functions(module: &Module) {
 /// LLVM answers 0 to the questions about precision, which would make every `sqrtf` approximate.
 pub(super) fn answer_precision_questions(module: &Module, request: &Request) {
     let Some(reflect) = module.get_function("__nvvm_reflect") else { return };
-    for call in ir::instructions(module) {
+    for call in Value::instructions_of(module).into_iter().map(Value::raw) {
         // SAFETY: it is a live instruction, which is used as a call only once it is known to be
         // one with an argument and an integer result, and is erased after its last use.
         unsafe {
@@ -55,7 +56,7 @@ pub(super) fn answer_precision_questions(module: &Module, request: &Request) {
             if !asks {
                 continue;
             }
-            let question = string(core::LLVMGetOperand(call, 0));
+            let question = string(Value::new(core::LLVMGetOperand(call, 0)));
             let answer = match question.as_deref() {
                 Some("__CUDA_PREC_SQRT" | "__CUDA_PREC_DIV") => !request.fast,
                 Some("__CUDA_FTZ") if request.ftz => true,
@@ -68,50 +69,28 @@ pub(super) fn answer_precision_questions(module: &Module, request: &Request) {
     }
 }
 
-/// The text behind a pointer to a constant string, through any casts.
-///
-/// # Safety
-/// `pointer` is a live value.
-unsafe fn string(mut pointer: LLVMValueRef) -> Option<String> {
-    // SAFETY: each step takes an operand that exists, and only a constant string is read.
-    unsafe {
-        for _ in 0..8 {
-            if !core::LLVMIsAConstantDataArray(pointer).is_null()
-                && core::LLVMIsConstantString(pointer) != 0
-            {
-                let mut len = 0;
-                let start = core::LLVMGetAsString(pointer, &mut len);
-                let bytes = std::slice::from_raw_parts(start.cast(), len);
-                let text = CStr::from_bytes_until_nul(bytes).ok()?;
-                return Some(text.to_string_lossy().into_owned());
-            }
-            if core::LLVMIsAUser(pointer).is_null() || core::LLVMGetNumOperands(pointer) == 0 {
-                break;
-            }
-            pointer = core::LLVMGetOperand(pointer, 0);
-        }
-    }
-    None
+/// Reads the C string that a constant points to, through any casts.
+fn string(pointer: Value) -> Option<String> {
+    let operands = successors(Some(pointer), |value| value.operands().first().copied());
+    let bytes = operands.take(8).find_map(Value::string_bytes)?;
+    Some(CStr::from_bytes_until_nul(&bytes).ok()?.to_string_lossy().into_owned())
 }
 
 /// ptxas will not optimise PTX that has debug sections, and the C API cannot change their kind.
 pub(super) fn with_line_directives_only<'c>(
-    context: &'c Context,
-    module: &Module,
+    module: &TargetModule<'c>,
 ) -> Result<Module<'c>, String> {
-    let mut text = module.print_to_string().to_string_lossy().into_owned();
+    let mut text = ir::text(module);
     for kind in ["FullDebug", "LineTablesOnly"] {
         text = text.replace(&format!("emissionKind: {kind}"), "emissionKind: DebugDirectivesOnly");
     }
-    ir::parse(context, &Ir { name: "the IR".into(), bytes: text.into_bytes().into() })
+    parse::parse(module.context, &parse::named("the IR", text))
 }
 
 /// The PTX of a module with nothing in it, for a chip that every PTX version since 6.3 has.
 pub(super) fn empty_ptx(context: &Context, features: &str) -> Result<Vec<u8>, String> {
     let machine = ir::machine("nvptx64-nvidia-cuda", "sm_75", features, OptimizationLevel::None)?;
-    let module = context.create_module("empty");
-    ir::retarget(&module, &machine);
-    generate::emit(&machine, &module, FileType::Assembly)
+    TargetModule::new(context, context.create_module("empty"), &machine).emit(FileType::Assembly)
 }
 
 /// Gives the kernels' calling convention to the functions that `!nvvm.annotations` calls kernels.

@@ -12,50 +12,8 @@ use inkwell::context::Context;
 use inkwell::llvm_sys::prelude::LLVMDiagnosticInfoRef;
 use inkwell::llvm_sys::{LLVMDiagnosticSeverity, core};
 use inkwell::targets::{InitializationConfig, Target};
-use model::options::Ir;
-use model::target::Vendor;
 
-use super::library::Library;
-use super::{describe, from_rust, generate, ir, nvidia};
-use crate::backend::llvm::{Described, Failure, Generated, Identity, Llvm, Program, Request, rust};
-
-impl Llvm for Library {
-    fn identity(&self) -> &Identity {
-        &self.identity
-    }
-
-    fn vendor(&self, input: &Ir) -> Result<Option<Vendor>, String> {
-        let input = input.clone();
-        run(move |context| ir::vendor(&ir::parse(context, &input)?))
-    }
-
-    fn describe(&self, program: &Program) -> Result<Described, String> {
-        let program = program.clone();
-        run(move |context| describe::describe(context, &program))
-    }
-
-    fn generate(&self, request: &Request) -> Result<Generated, Failure> {
-        let request = request.clone();
-        run(move |context| {
-            let generated = generate::generate(context, &request)?;
-            Ok(Generated { warnings: WARNINGS.take(), ..generated })
-        })
-    }
-
-    fn empty_ptx(&self, features: &str) -> Result<Vec<u8>, String> {
-        let features = features.to_owned();
-        run(move |context| nvidia::empty_ptx(context, &features))
-    }
-
-    fn link_rust(&self, crates: rust::Crates) -> Result<rust::Linked, String> {
-        run(move |context| from_rust::link(context, &crates))
-    }
-
-    fn retarget_rust(&self, request: &rust::Request) -> Result<rust::Retargeted, String> {
-        let request = request.clone();
-        run(move |context| from_rust::retarget(context, &request))
-    }
-}
+use super::ir;
 
 type Reporter = Box<dyn FnOnce(String)>;
 
@@ -71,6 +29,11 @@ pub(super) fn check() -> Result<(), String> {
     if errors.is_empty() { Ok(()) } else { Err(errors.join("\n")) }
 }
 
+/// Takes the warnings that LLVM has reported on this thread.
+pub(super) fn take_warnings() -> Vec<String> {
+    WARNINGS.take()
+}
+
 /// A context whose diagnostics are collected, so that they do not end the process.
 pub(super) fn new_context() -> Context {
     let context = Context::create();
@@ -81,7 +44,8 @@ pub(super) fn new_context() -> Context {
     context
 }
 
-fn run<T: Send + 'static, E: From<String> + Send + 'static>(
+/// Runs `work` on a new thread, with a new context.
+pub(super) fn run<T: Send + 'static, E: From<String> + Send + 'static>(
     work: impl FnOnce(&Context) -> Result<T, E> + Send + 'static,
 ) -> Result<T, E> {
     static SET_UP: Once = Once::new();
@@ -131,11 +95,12 @@ extern "C" fn fatal(reason: *const c_char) {
 extern "C" fn diagnostic(info: LLVMDiagnosticInfoRef, _: *mut c_void) {
     // SAFETY: `info` is valid during this call, and the description is ours to free.
     let (severity, message) = unsafe {
-        let description = core::LLVMGetDiagInfoDescription(info);
-        let message = CStr::from_ptr(description).to_string_lossy().trim().to_owned();
-        core::LLVMDisposeMessage(description);
-        (core::LLVMGetDiagInfoSeverity(info), message)
+        (
+            core::LLVMGetDiagInfoSeverity(info),
+            ir::take_message(core::LLVMGetDiagInfoDescription(info)),
+        )
     };
+    let message = message.trim().to_owned();
     match severity {
         LLVMDiagnosticSeverity::LLVMDSError => ERRORS.with_borrow_mut(|all| all.push(message)),
         LLVMDiagnosticSeverity::LLVMDSWarning => WARNINGS.with_borrow_mut(|all| all.push(message)),

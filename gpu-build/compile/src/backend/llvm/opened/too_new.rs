@@ -7,11 +7,20 @@ use inkwell::values::BasicValue;
 use model::options::Ir;
 
 use super::{ir, library};
-use crate::backend::llvm::USE_A_NEWER_ONE;
+use crate::backend::llvm::interface::{Identity, USE_A_NEWER_ONE};
+
+fn reader() -> &'static Identity {
+    &library::current().expect("a job runs only on an open library").identity
+}
+
+/// Whether launch bounds are attributes. Before LLVM 21 they were `!nvvm.annotations`.
+pub(super) fn has_nvvm_attributes() -> bool {
+    reader().version.major >= 21
+}
 
 /// LLVM makes no promise about a later release's bitcode, which it could misread without an error.
 pub(super) fn check_bitcode(input: &Ir) -> Result<(), String> {
-    let reader = &library::current().identity;
+    let reader = reader();
     match ir_producer::of_bitcode(&input.bytes) {
         Some(writer) if writer.major > reader.version.major => Err(format!(
             "{} is bitcode from LLVM {}, which {reader} is too old to read\n\
@@ -24,7 +33,7 @@ pub(super) fn check_bitcode(input: &Ir) -> Result<(), String> {
 
 /// Adds to an error what is known of the versions. Text need not say which release wrote it.
 pub(super) fn explain(error: &str, inputs: &[Ir]) -> String {
-    let reader = &library::current().identity;
+    let reader = reader();
     let writer = inputs.iter().find_map(|input| ir_producer::of_text(&input.bytes));
     let writer = writer.map_or(String::new(), |writer| format!("written by `{writer}` and "));
     format!(
@@ -61,7 +70,7 @@ pub(super) fn check_launch_bounds(module: &Module, input: &Ir) -> Result<(), Str
         "nvvm.maxnreg",
         "nvvm.maxclusterrank",
     ];
-    if library::current().identity.version.major >= 21 {
+    if has_nvvm_attributes() {
         return Ok(());
     }
     for function in module.get_functions() {

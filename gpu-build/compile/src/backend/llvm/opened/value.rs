@@ -3,15 +3,15 @@
 //! inkwell has a type for each kind of value, and panics on kinds that it does not know. This asks
 //! LLVM what a value is wherever that matters, and gives `None` or nothing for another kind.
 
-use std::ffi::{CStr, CString};
+use std::ffi::CString;
 use std::marker::PhantomData;
 use std::ptr::null_mut;
 
 use inkwell::context::Context;
 use inkwell::llvm_sys::prelude::{LLVMTypeRef, LLVMValueRef};
 use inkwell::llvm_sys::{
-    LLVMAttributeFunctionIndex, LLVMFastMathFlags, LLVMLinkage, LLVMOpcode, LLVMTypeKind, core,
-    debuginfo, target,
+    LLVMAttributeFunctionIndex as FUNCTION, LLVMFastMathFlags, LLVMLinkage, LLVMOpcode,
+    LLVMTypeKind, core, debuginfo, target,
 };
 use inkwell::module::Module;
 use inkwell::targets::TargetData;
@@ -64,11 +64,16 @@ impl<'m> Value<'m> {
     }
 
     pub fn instructions_of(module: &'m Module) -> Vec<Self> {
-        ir::instructions(module).into_iter().filter_map(Self::found).collect()
+        Self::functions_of(module).into_iter().flat_map(Self::instructions).collect()
     }
 
     pub fn function(module: &'m Module, name: &str) -> Option<Self> {
         module.get_function(name).map(Self::of)
+    }
+
+    /// Lists the calls of the function with this name.
+    pub fn calls_of(module: &'m Module, name: &str) -> Vec<Self> {
+        Self::function(module, name).map_or(Vec::new(), Self::calls)
     }
 
     fn passes(self, test: Test) -> bool {
@@ -116,7 +121,7 @@ impl<'m> Value<'m> {
     /// As IR writes it.
     pub fn text(self) -> String {
         // SAFETY: any value can be printed.
-        unsafe { take_message(core::LLVMPrintValueToString(self.0)) }
+        unsafe { ir::take_message(core::LLVMPrintValueToString(self.0)) }
     }
 
     pub fn ty(self) -> LLVMTypeRef {
@@ -127,7 +132,7 @@ impl<'m> Value<'m> {
     /// Its type as IR writes it.
     pub fn type_text(self) -> String {
         // SAFETY: any type can be printed.
-        unsafe { take_message(core::LLVMPrintTypeToString(self.ty())) }
+        unsafe { ir::take_message(core::LLVMPrintTypeToString(self.ty())) }
     }
 
     /// `None` unless it is a pointer.
@@ -237,16 +242,20 @@ impl<'m> Value<'m> {
 
     /// The bytes of a variable that is a constant string.
     pub fn string(self) -> Option<Vec<u8>> {
-        let content = *self.is_variable().then(|| self.operands())?.first()?;
+        self.is_variable().then(|| self.operands())?.first()?.string_bytes()
+    }
+
+    /// Returns the bytes of a constant string.
+    pub fn string_bytes(self) -> Option<Vec<u8>> {
         // SAFETY: it is checked to be a string, whose bytes last as long as the context.
         unsafe {
-            if !content.passes(core::LLVMIsAConstantDataArray)
-                || core::LLVMIsConstantString(content.0) == 0
+            if !self.passes(core::LLVMIsAConstantDataArray)
+                || core::LLVMIsConstantString(self.0) == 0
             {
                 return None;
             }
             let mut len = 0;
-            let start = core::LLVMGetAsString(content.0, &mut len);
+            let start = core::LLVMGetAsString(self.0, &mut len);
             Some(std::slice::from_raw_parts(start.cast(), len).to_vec())
         }
     }
@@ -294,10 +303,10 @@ impl<'m> Value<'m> {
 
     /// Whether a function has this attribute, such as `noreturn`.
     pub fn has_attribute(self, name: &str) -> bool {
-        let index = LLVMAttributeFunctionIndex;
         // SAFETY: it is a function.
         self.is_function()
-            && !unsafe { core::LLVMGetEnumAttributeAtIndex(self.0, index, kind_of(name)) }.is_null()
+            && !unsafe { core::LLVMGetEnumAttributeAtIndex(self.0, FUNCTION, kind_of(name)) }
+                .is_null()
     }
 }
 
@@ -315,16 +324,19 @@ impl<'m> Value<'m> {
         }
     }
 
+    pub fn make_internal(self) {
+        self.set_linkage(LLVMLinkage::LLVMInternalLinkage);
+    }
+
     /// For a function or a call.
     pub fn add_attribute(self, context: &Context, name: &str) {
-        let index = LLVMAttributeFunctionIndex;
         // SAFETY: the attribute is of the value's context, and each call is for its kind of value.
         unsafe {
             let attribute = core::LLVMCreateEnumAttribute(context.raw(), kind_of(name), 0);
             if self.is_function() {
-                core::LLVMAddAttributeAtIndex(self.0, index, attribute);
+                core::LLVMAddAttributeAtIndex(self.0, FUNCTION, attribute);
             } else if self.is_call() {
-                core::LLVMAddCallSiteAttribute(self.0, index, attribute);
+                core::LLVMAddCallSiteAttribute(self.0, FUNCTION, attribute);
             }
         }
     }
@@ -334,15 +346,17 @@ impl<'m> Value<'m> {
         if !self.is_function() {
             return;
         }
-        let index = LLVMAttributeFunctionIndex;
         let len = name.len() as u32;
         // SAFETY: it is a function.
         unsafe {
             match kind_of(name) {
-                0 => {
-                    core::LLVMRemoveStringAttributeAtIndex(self.0, index, name.as_ptr().cast(), len)
-                }
-                kind => core::LLVMRemoveEnumAttributeAtIndex(self.0, index, kind),
+                0 => core::LLVMRemoveStringAttributeAtIndex(
+                    self.0,
+                    FUNCTION,
+                    name.as_ptr().cast(),
+                    len,
+                ),
+                kind => core::LLVMRemoveEnumAttributeAtIndex(self.0, FUNCTION, kind),
             }
         }
     }
@@ -351,13 +365,7 @@ impl<'m> Value<'m> {
     pub fn remove_call_attribute(self, name: &str) {
         if self.is_call() {
             // SAFETY: it is a call.
-            unsafe {
-                core::LLVMRemoveCallSiteEnumAttribute(
-                    self.0,
-                    LLVMAttributeFunctionIndex,
-                    kind_of(name),
-                )
-            };
+            unsafe { core::LLVMRemoveCallSiteEnumAttribute(self.0, FUNCTION, kind_of(name)) };
         }
     }
 
@@ -434,15 +442,4 @@ impl<'m> Value<'m> {
 fn kind_of(name: &str) -> u32 {
     // SAFETY: LLVM reads so many bytes.
     unsafe { core::LLVMGetEnumAttributeKindForName(name.as_ptr().cast(), name.len()) }
-}
-
-/// # Safety
-/// LLVM allocated the string for the caller.
-unsafe fn take_message(message: *mut std::ffi::c_char) -> String {
-    // SAFETY: the caller's promise.
-    unsafe {
-        let text = CStr::from_ptr(message).to_string_lossy().into_owned();
-        core::LLVMDisposeMessage(message);
-        text
-    }
 }

@@ -14,10 +14,10 @@ use inkwell::context::Context;
 use inkwell::llvm_sys::{LLVMLinkage, bit_reader, core, object};
 use inkwell::memory_buffer::MemoryBuffer;
 use inkwell::module::Module;
-use inkwell::targets::TargetMachine;
 
+use super::super::target_module::TargetModule;
 use super::super::value::Value;
-use super::super::{ir, sandbox, too_new};
+use super::super::{ir, parse, sandbox, too_new};
 use crate::backend::llvm::rust::Crates;
 
 /// The sections in which ELF and Mach-O objects carry their bitcode.
@@ -25,24 +25,18 @@ const BITCODE_SECTIONS: [&CStr; 2] = [c".llvmbc", c"__bitcode"];
 /// That of plain bitcode, and that of the wrapper that Apple's targets put around it.
 const BITCODE_MAGIC: [&[u8]; 2] = [b"BC\xc0\xde", b"\xde\xc0\x17\x0b"];
 
-pub(super) fn link<'c>(
-    context: &'c Context,
-    module: &Module<'c>,
-    crates: &Crates,
-    machine: &TargetMachine,
-) -> Result<(), String> {
+pub(super) fn link(module: &TargetModule, crates: &Crates) -> Result<(), String> {
     let link_file = |path: &Path, only: Option<&[String]>| {
         let in_file = |problem: String| format!("{}: {problem}", path.display());
-        let units = read(context, path).map_err(in_file)?;
+        let units = read(module.context, path).map_err(in_file)?;
         // The units of one crate may need each other in any order, so several are linked whole.
         let is_lazy = units.len() == 1;
         for unit in units {
-            ir::retarget(&unit, machine);
             prepare(&unit, is_lazy, only);
             if !crates.files.iter().any(|file| file == path) {
-                keep_small(context, &unit);
+                keep_small(module.context, &unit);
             }
-            ir::link(module, unit).map_err(in_file)?;
+            module.link(unit).map_err(in_file)?;
         }
         Ok::<_, String>(())
     };
@@ -103,7 +97,7 @@ fn prepare(unit: &Module, is_lazy: bool, only: Option<&[String]>) {
         }
         let name = symbol.name();
         if only.is_some_and(|wanted| !wanted.contains(&name)) {
-            symbol.set_linkage(LLVMLinkage::LLVMInternalLinkage);
+            symbol.make_internal();
         } else if is_lazy && rust_names::is_mangled(&name) {
             // The linker reads a definition with this linkage only if something uses it.
             symbol.set_linkage(LLVMLinkage::LLVMLinkOnceODRLinkage);
@@ -132,8 +126,7 @@ fn read<'c>(context: &'c Context, path: &Path) -> Result<Vec<Module<'c>>, String
     for member in members {
         let bitcode = if is_bitcode(member) { Some(member.to_vec()) } else { embedded(member) };
         if let Some(bitcode) = bitcode {
-            let name = "rustc's output".to_owned();
-            let input = model::options::Ir { name, bytes: bitcode.into() };
+            let input = parse::named("rustc's output", bitcode);
             too_new::check_bitcode(&input)?;
             units.push(open_lazily(context, &input.bytes)?);
         }

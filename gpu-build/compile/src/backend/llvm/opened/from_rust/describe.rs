@@ -6,15 +6,14 @@
 use std::collections::{BTreeMap, HashSet};
 
 use formats::{mangle, rust_names};
-use inkwell::context::Context;
 use inkwell::llvm_sys::LLVMLinkage;
 use inkwell::module::Module;
-use inkwell::targets::TargetMachine;
 use model::types::{Layout, Location};
 
 use super::super::insert::Inserter;
-use super::super::ir;
+use super::super::target_module::TargetModule;
 use super::super::value::Value;
+use super::names::entry_name;
 use crate::backend::llvm::rust::{Crates, Generic, INSTANCE_PREFIX, Kernel, Parameter, Passing};
 
 /// That of the gpu-device whose functions this knows.
@@ -36,26 +35,20 @@ const PASSINGS: [Passing; 6] = [
     Passing::Matrix,
 ];
 
-pub(super) fn entry_name(index: usize) -> String {
-    format!("__gpu_entry.{index}")
-}
-
 /// The kernels, and for each instance the index of its kernel. Each entry gets its [`entry_name`].
-pub(super) fn read<'c>(
-    context: &'c Context,
-    module: &Module<'c>,
+pub(super) fn read(
+    module: &TargetModule,
     crates: &Crates,
-    machine: &TargetMachine,
 ) -> Result<(Vec<Kernel>, Vec<Option<usize>>), String> {
     for function in Value::functions_of(module) {
         if rust_names::demangle(&function.name()).starts_with("core::any::type_name::<") {
-            function.add_attribute(context, "alwaysinline");
+            function.add_attribute(module.context, "alwaysinline");
         }
     }
-    ir::run_passes(module, "always-inline,function(sroa,sccp,instsimplify,simplifycfg)", machine)?;
+    module.run_passes("always-inline,function(sroa,sccp,instsimplify,simplifycfg)")?;
 
     let mut reader = Reader {
-        inserter: Inserter::new(context, module),
+        inserter: Inserter::new(module),
         entries: Vec::new(),
         kernels: Vec::new(),
         dynamic_shared: Vec::new(),
@@ -70,7 +63,7 @@ pub(super) fn read<'c>(
         let function = roots.get(&format!("{INSTANCE_PREFIX}{index}"));
         instances.push(function.map(|function| reader.add(*function)).transpose()?.flatten());
     }
-    Value::function(module, REGISTER).iter().flat_map(|one| one.calls()).for_each(Value::erase);
+    Value::calls_of(module, REGISTER).into_iter().for_each(Value::erase);
     Ok((reader.finish(), instances))
 }
 

@@ -3,65 +3,41 @@
 
 use formats::rust_names;
 use inkwell::attributes::AttributeLoc;
-use inkwell::context::Context;
 use inkwell::llvm_sys::LLVMLinkage;
 use inkwell::module::Module;
-use inkwell::targets::TargetMachine;
 use model::target::Vendor;
 use model::types::{Layout, Scalar};
 
+use super::super::target_module::TargetModule;
+use super::super::too_new;
 use super::super::value::Value;
-use super::super::{ir, library};
-use super::PANIC_RECORD;
-use super::describe::entry_name;
+use super::names::{PANIC_RECORD, entry_name, kernel_name};
 use crate::backend::llvm::rust::{Kernel, Parameter, Passing};
-
-/// What a kernel is called until the end, since its own name may be that of a function of C.
-pub(super) fn kernel_name(index: usize) -> String {
-    format!("__gpu_launched.{index}")
-}
 
 /// The function of each kernel.
 pub(super) fn launched<'m>(module: &'m Module, kernels: &[Kernel]) -> Vec<Value<'m>> {
     (0..kernels.len()).filter_map(|index| Value::function(module, &kernel_name(index))).collect()
 }
 
-pub(super) fn add<'c>(
-    context: &'c Context,
-    module: &Module<'c>,
-    kernels: &[Kernel],
-    vendor: Vendor,
-    machine: &TargetMachine,
-) -> Result<(), String> {
+pub(super) fn add(module: &TargetModule, kernels: &[Kernel], vendor: Vendor) -> Result<(), String> {
     let text: String =
         kernels.iter().enumerate().map(|(index, kernel)| define(kernel, index, vendor)).collect();
-    link_whole(context, module, &text, machine)?;
+    module.link_text(&text)?;
     let entry = |index| Value::function(module, &entry_name(index));
     for entry in (0..kernels.len()).filter_map(entry) {
-        entry.add_attribute(context, "alwaysinline");
+        entry.add_attribute(module.context, "alwaysinline");
     }
     // Linked from outside, the entries outlive their inlining, and can hand over their debug info.
-    ir::run_passes(module, "always-inline", machine)?;
+    module.run_passes("always-inline")?;
     for index in 0..kernels.len() {
         if let Some(entry) = entry(index)
             && let Some(kernel) = Value::function(module, &kernel_name(index))
         {
             kernel.take_debug_info(entry);
-            entry.set_linkage(LLVMLinkage::LLVMInternalLinkage);
+            entry.make_internal();
         }
     }
-    ir::run_passes(module, "globaldce", machine)
-}
-
-pub(super) fn link_whole<'c>(
-    context: &'c Context,
-    module: &Module<'c>,
-    text: &str,
-    machine: &TargetMachine,
-) -> Result<(), String> {
-    let other = ir::parse(context, &ir::own_text(text))?;
-    ir::retarget(&other, machine);
-    ir::link(module, other)
+    module.run_passes("globaldce")
 }
 
 /// One parameter of the launched function.
@@ -156,15 +132,13 @@ fn define(kernel: &Kernel, index: usize, vendor: Vendor) -> String {
 
 /// Gives the kernels their bounds and their symbols, and everything else a name that has no hash of
 /// the folder that it was compiled in.
-pub(super) fn finish<'c>(
-    context: &'c Context,
-    module: &Module<'c>,
+pub(super) fn finish(
+    module: &TargetModule,
     kernels: &[Kernel],
     vendor: Vendor,
-    machine: &TargetMachine,
 ) -> Result<(), String> {
     if vendor == Vendor::Nvidia {
-        add_nvidia_bounds(context, module, kernels, machine)?;
+        add_nvidia_bounds(module, kernels)?;
     }
     let is_local = |symbol: &Value| {
         matches!(
@@ -194,14 +168,7 @@ pub(super) fn finish<'c>(
     Ok(())
 }
 
-fn add_nvidia_bounds<'c>(
-    context: &'c Context,
-    module: &Module<'c>,
-    kernels: &[Kernel],
-    machine: &TargetMachine,
-) -> Result<(), String> {
-    // LLVM 21 made attributes of what had been annotations.
-    let has_attributes = library::current().identity.version.major >= 21;
+fn add_nvidia_bounds(module: &TargetModule, kernels: &[Kernel]) -> Result<(), String> {
     let mut annotations = Vec::new();
     let mut declarations = String::new();
     for (index, kernel) in kernels.iter().enumerate() {
@@ -211,14 +178,15 @@ fn add_nvidia_bounds<'c>(
             _ => continue,
         };
         let name = kernel_name(index);
-        if !has_attributes {
+        if !too_new::has_nvvm_attributes() {
             declarations += &format!("declare void @{name}()\n");
             for (axis, size) in ["x", "y", "z"].into_iter().zip(sizes) {
                 annotations.push(format!("!{{ptr @{name}, !\"{bound}{axis}\", i32 {size}}}"));
             }
         } else if let Some(function) = module.get_function(&name) {
             let sizes = sizes.map(|size| size.to_string()).join(",");
-            let attribute = context.create_string_attribute(&format!("nvvm.{bound}"), &sizes);
+            let attribute =
+                module.context.create_string_attribute(&format!("nvvm.{bound}"), &sizes);
             function.add_attribute(AttributeLoc::Function, attribute);
         }
     }
@@ -230,5 +198,5 @@ fn add_nvidia_bounds<'c>(
     for (number, annotation) in annotations.iter().enumerate() {
         text += &format!("!{number} = {annotation}\n");
     }
-    link_whole(context, module, &text, machine)
+    module.link_text(&text)
 }

@@ -2,25 +2,16 @@
 //!
 //! LLVM does that for AMD. For NVIDIA it knows only how many threads the whole block has.
 
-use inkwell::context::Context;
-use inkwell::module::Module;
-use inkwell::targets::TargetMachine;
-
 use super::super::insert::{Helpers, Inserter};
-use super::super::ir;
+use super::super::target_module::TargetModule;
 use super::super::value::Value;
 use super::entries;
 use crate::backend::llvm::rust::Kernel;
 
 const REGISTERS: &str = "llvm.nvvm.read.ptx.sreg.";
 
-pub(super) fn apply<'c>(
-    context: &'c Context,
-    module: &Module<'c>,
-    kernels: &[Kernel],
-    machine: &TargetMachine,
-) -> Result<(), String> {
-    let inserter = Inserter::new(context, module);
+pub(super) fn apply(module: &TargetModule, kernels: &[Kernel]) -> Result<(), String> {
+    let inserter = Inserter::new(module);
     let mut helpers = Helpers::default();
     for (function, kernel) in entries::launched(module, kernels).into_iter().zip(kernels) {
         let Some([x, y, z]) = kernel.block else { continue };
@@ -45,9 +36,5 @@ pub(super) fn apply<'c>(
             inserter.replace_with_call(call, &helper, &[]);
         }
     }
-    if helpers.text.is_empty() {
-        Ok(())
-    } else {
-        ir::link_text(context, module, &helpers.text, machine)
-    }
+    if helpers.text.is_empty() { Ok(()) } else { module.link_text_as_library(&helpers.text) }
 }

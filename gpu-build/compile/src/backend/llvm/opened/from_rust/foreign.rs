@@ -1,16 +1,11 @@
 //! Takes out of the host's IR what belongs to the host.
 
-use inkwell::context::Context;
 use inkwell::llvm_sys::LLVMOpcode;
-use inkwell::module::Module;
-use inkwell::targets::TargetMachine;
 
 use super::super::insert::Inserter;
-use super::super::ir;
+use super::super::target_module::TargetModule;
 use super::super::value::Value;
-
-/// The start of the name of a function that stands for the host's inline assembly. None is defined.
-pub(super) const HOST_ASSEMBLY: &str = "__gpu_host_assembly.";
+use super::names::HOST_ASSEMBLY;
 
 const HOST_ATTRIBUTES: [&str; 7] = [
     "target-cpu",
@@ -22,20 +17,16 @@ const HOST_ATTRIBUTES: [&str; 7] = [
     "nonlazybind",
 ];
 
-pub(super) fn remove<'c>(
-    context: &'c Context,
-    module: &Module<'c>,
-    machine: &TargetMachine,
-) -> Result<(), String> {
+pub(super) fn remove(module: &TargetModule) -> Result<(), String> {
     // `core` is compiled to unwind, and a kernel never does.
-    ir::run_passes(module, "function(lower-invoke,unreachableblockelim)", machine)?;
+    module.run_passes("function(lower-invoke,unreachableblockelim)")?;
     for function in Value::functions_of(module) {
         HOST_ATTRIBUTES.iter().for_each(|name| function.remove_attribute(name));
         function.remove_personality();
         function.use_plain_convention();
-        function.add_attribute(context, "nounwind");
+        function.add_attribute(module.context, "nounwind");
     }
-    let inserter = Inserter::new(context, module);
+    let inserter = Inserter::new(module);
     for (index, instruction) in Value::instructions_of(module).into_iter().enumerate() {
         instruction.use_plain_convention();
         if let Some(callee) = instruction.callee().filter(|callee| callee.is_inline_asm()) {
@@ -51,7 +42,7 @@ pub(super) fn remove<'c>(
     }
     // `spin_loop` is only a hint.
     for hint in ["llvm.x86.sse2.pause", "llvm.aarch64.isb"] {
-        Value::function(module, hint).iter().flat_map(|one| one.calls()).for_each(Value::erase);
+        Value::calls_of(module, hint).into_iter().for_each(Value::erase);
     }
     Ok(())
 }

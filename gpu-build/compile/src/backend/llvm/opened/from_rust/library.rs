@@ -1,26 +1,19 @@
 //! Defines the functions that gpu-device declares: those of a vendor's library, and those whose names
 //! say what they do.
 
-use inkwell::context::Context;
-use inkwell::module::Module;
-use inkwell::targets::TargetMachine;
 use model::target::Vendor;
 use model::text::list;
 
 use super::super::ir;
+use super::super::target_module::TargetModule;
+use super::names::INLINE_PTX;
 
-pub(super) const INLINE_PTX: &str = "__gpu_ptx.";
 const ATOMIC: &str = "__gpu_atomic.";
 
 /// By gpu-device's numbers for them.
 const ORDERINGS: [&str; 5] = ["monotonic", "acquire", "release", "acq_rel", "seq_cst"];
 
-pub(super) fn link(
-    context: &Context,
-    module: &Module,
-    vendor: Vendor,
-    machine: &TargetMachine,
-) -> Result<(), String> {
+pub(super) fn link(module: &TargetModule, vendor: Vendor) -> Result<(), String> {
     let mut text = match vendor {
         Vendor::Nvidia => include_str!("nvidia.ll").to_owned(),
         Vendor::Amd => include_str!("amd.ll").to_owned(),
@@ -33,7 +26,7 @@ pub(super) fn link(
             text.extend(inline_ptx(&name));
         }
     }
-    ir::link_text(context, module, &text, machine)
+    module.link_text_as_library(&text)
 }
 
 /// The name has an operation and an integer type. IR has no variable ordering or scope, so the function

@@ -1,11 +1,9 @@
 //! Sends float math to the vendor's library. The standard library asks LLVM or the C library for it.
 
-use inkwell::context::Context;
-use inkwell::module::Module;
-use inkwell::targets::TargetMachine;
 use model::target::Vendor;
 
 use super::super::as_written;
+use super::super::target_module::TargetModule;
 use super::super::value::Value;
 
 /// By their names in C, for `double`. LLVM has instructions for the rest, such as `sqrt` and `floor`.
@@ -46,12 +44,7 @@ const FUNCTIONS: &[&str] = &[
     "tgamma",
 ];
 
-pub(super) fn use_vendor_functions<'c>(
-    context: &'c Context,
-    module: &Module<'c>,
-    vendor: Vendor,
-    machine: &TargetMachine,
-) -> Result<(), String> {
+pub(super) fn use_vendor_functions(module: &TargetModule, vendor: Vendor) -> Result<(), String> {
     for function in Value::functions_of(module).into_iter().filter(|one| one.is_declaration()) {
         if let Some(name) = in_library(&function.name(), vendor)
             && let Some(ty) = function.content_type()
@@ -59,7 +52,7 @@ pub(super) fn use_vendor_functions<'c>(
             function.replace_uses(Value::declare(module, &name, ty));
         }
     }
-    as_written::use_exact_remainders(context, module, vendor, machine).map(drop)
+    as_written::use_exact_remainders(module, vendor).map(drop)
 }
 
 fn in_library(symbol: &str, vendor: Vendor) -> Option<String> {

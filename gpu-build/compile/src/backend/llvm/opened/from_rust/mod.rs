@@ -14,6 +14,7 @@ mod foreign;
 mod graph;
 mod library;
 mod math;
+mod names;
 mod placeholders;
 mod replace;
 mod stack;
@@ -23,8 +24,8 @@ use std::collections::HashSet;
 
 use inkwell::OptimizationLevel;
 use inkwell::context::Context;
+use inkwell::llvm_sys::LLVMFastMathAllowContract;
 use inkwell::llvm_sys::transforms::pass_builder::LLVMPassBuilderOptionsSetInlinerThreshold;
-use inkwell::llvm_sys::{LLVMFastMathAllowContract, LLVMLinkage};
 use inkwell::module::Module;
 use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::TargetMachine;
@@ -32,17 +33,11 @@ use model::options::Ir;
 use model::target::Vendor;
 
 use super::insert::Inserter;
+use super::target_module::TargetModule;
 use super::value::Value;
-use super::{as_written, ir};
+use super::{as_written, ir, parse};
 use crate::backend::llvm::rust::{Crates, Linked, Request, Retargeted};
-
-/// The variable through which gpu-runtime tells a module where to report a panic.
-const PANIC_RECORD: &str = "__gpu_panic_record";
-/// The function that reports a panic, and the one that takes its constant arguments as a struct.
-const REPORT: &str = "__gpu_report";
-const REPORT_SITE: &str = "__gpu_report_site";
-/// The function that reports a stack overflow. Calls of it are added last.
-const REPORT_OVERFLOW: &str = "__gpu_report_overflow";
+use names::{PANIC_RECORD, REPORT, REPORT_OVERFLOW, REPORT_SITE};
 
 /// LLVM multiplies it by 11 for a GPU. So nearly all is inlined, as under nvcc, since a call puts
 /// what its arguments point to into memory.
@@ -59,22 +54,21 @@ fn machine(vendor: Vendor) -> Result<TargetMachine, String> {
 
 pub(super) fn link(context: &Context, crates: &Crates) -> Result<Linked, String> {
     let machine = machine(Vendor::Nvidia)?;
-    let module = context.create_module("rust");
-    ir::retarget(&module, &machine);
-    crates::link(context, &module, crates, &machine)?;
+    let module = TargetModule::new(context, context.create_module("rust"), &machine);
+    crates::link(&module, crates)?;
     if !crates.keeps_debug_info {
         module.strip_debug_info();
     }
-    foreign::remove(context, &module, &machine)?;
-    replace::standard_functions(context, &module, &machine)?;
-    as_written::keep_barriers_single(context, &module);
+    foreign::remove(&module)?;
+    replace::standard_functions(&module)?;
+    as_written::keep_barriers_single(&module);
 
-    let (kernels, instances) = describe::read(context, &module, crates, &machine)?;
-    let mut kept: HashSet<_> = (0..kernels.len()).map(describe::entry_name).collect();
+    let (kernels, instances) = describe::read(&module, crates)?;
+    let mut kept: HashSet<_> = (0..kernels.len()).map(names::entry_name).collect();
     // While those two are exported, the optimiser leaves their parameters as they are.
     kept.extend([PANIC_RECORD, REPORT, REPORT_SITE, REPORT_OVERFLOW].map(str::to_owned));
     ir::make_internal_except(&module, &kept);
-    ir::run_passes(&module, "globaldce", &machine)?;
+    module.run_passes("globaldce")?;
     Ok(Linked { bitcode: bitcode(&module)?, kernels, instances })
 }
 
@@ -82,46 +76,46 @@ pub(super) fn retarget(context: &Context, request: &Request) -> Result<Retargete
     let Request { kernels, vendor, .. } = request;
     let machine = machine(*vendor)?;
     let module =
-        ir::parse(context, &Ir { name: "the crate".into(), bytes: request.bitcode.clone() })?;
+        parse::parse(context, &Ir { name: "the crate".into(), bytes: request.bitcode.clone() })?;
     // Once functions have been inlined, only this copy knows who called whom.
     let as_rustc_wrote_it = module.clone();
-    ir::retarget(&module, &machine);
+    let module = TargetModule::new(context, module, &machine);
 
     if request.fuses_products {
         allow_fused_products(&module);
     }
-    entries::add(context, &module, kernels, *vendor, &machine)?;
-    library::link(context, &module, *vendor, &machine)?;
+    entries::add(&module, kernels, *vendor)?;
+    library::link(&module, *vendor)?;
     if *vendor == Vendor::Amd {
-        move_stack(context, &module);
+        move_stack(&module);
     }
     ir::verify(&module)?;
     // This is the half of the pipeline that simplifies. It shows what a kernel really uses.
     let options = PassBuilderOptions::create();
     // SAFETY: the options are alive.
     unsafe { LLVMPassBuilderOptionsSetInlinerThreshold(options.as_mut_ptr(), INLINE_THRESHOLD) };
-    ir::run_passes_with(&module, "thinlto-pre-link<O3>,globaldce", &machine, options)?;
+    module.run_passes_with("thinlto-pre-link<O3>,globaldce", options)?;
 
-    placeholders::fill(context, &module, kernels);
-    library::link(context, &module, *vendor, &machine)?;
-    ir::run_passes(&module, "globaldce", &machine)?;
-    math::use_vendor_functions(context, &module, *vendor, &machine)?;
-    unsupported::refuse(context, &module, &as_rustc_wrote_it, request)?;
+    placeholders::fill(&module, kernels);
+    library::link(&module, *vendor)?;
+    module.run_passes("globaldce")?;
+    math::use_vendor_functions(&module, *vendor)?;
+    unsupported::refuse(&module, &as_rustc_wrote_it, request)?;
     if *vendor == Vendor::Nvidia {
-        fixed_block::apply(context, &module, kernels, &machine)?;
-        stack::state_needs(context, &module, kernels, &machine)?;
+        fixed_block::apply(&module, kernels)?;
+        stack::state_needs(&module, kernels)?;
     }
     if let Some(reporter) = Value::function(&module, REPORT_OVERFLOW) {
-        reporter.set_linkage(LLVMLinkage::LLVMInternalLinkage);
+        reporter.make_internal();
     }
-    ir::run_passes(&module, "globaldce", &machine)?;
-    entries::finish(context, &module, kernels, *vendor, &machine)?;
+    module.run_passes("globaldce")?;
+    entries::finish(&module, kernels, *vendor)?;
     bitcode(&module)
 }
 
 fn bitcode(module: &Module) -> Result<Vec<u8>, String> {
     ir::verify(module)?;
-    Ok(module.write_bitcode_to_memory().as_slice().to_vec())
+    Ok(ir::bitcode(module))
 }
 
 /// The crate `libm` is left alone, since it relies on how each step rounds.
@@ -136,8 +130,8 @@ fn allow_fused_products(module: &Module) {
 }
 
 /// AMD's stack has an address space of its own.
-fn move_stack<'c>(context: &'c Context, module: &Module<'c>) {
-    let inserter = Inserter::new(context, module);
+fn move_stack(module: &TargetModule) {
+    let inserter = Inserter::new(module);
     // These mark the lifetimes of allocas, and cannot take a cast of one.
     for function in Value::functions_of(module) {
         if function.name().starts_with("llvm.lifetime.") {

@@ -1,14 +1,11 @@
 //! Fills in what depends on the kernel that code runs in, which is known once it has been inlined.
 
-use inkwell::context::Context;
-use inkwell::llvm_sys::LLVMLinkage;
-use inkwell::module::Module;
-
 use super::super::insert::Inserter;
+use super::super::target_module::TargetModule;
 use super::super::value::Value;
 use super::entries::launched;
 use super::graph::Ways;
-use super::{REPORT, REPORT_SITE};
+use super::names::{REPORT, REPORT_SITE};
 use crate::backend::llvm::rust::Kernel;
 
 const KERNEL_NAME: &str = "__gpu_kernel_name";
@@ -17,18 +14,17 @@ const BARRIERS: [&str; 2] = ["__gpu_barrier", "__gpu_checked_barrier"];
 /// It is defined only now, because the optimiser would have answered it for the wrong target.
 const ARCH: &str = "__gpu_arch";
 
-pub(super) fn fill<'c>(context: &'c Context, module: &Module<'c>, kernels: &[Kernel]) {
-    let inserter = Inserter::new(context, module);
-    let calls_of = |name: &str| Value::function(module, name).map_or(Vec::new(), Value::calls);
+pub(super) fn fill(module: &TargetModule, kernels: &[Kernel]) {
+    let inserter = Inserter::new(module);
+    let calls_of = |name: &str| Value::calls_of(module, name);
     let launched = launched(module, kernels);
 
     name_kernels(&inserter, &calls_of(KERNEL_NAME), &launched, kernels);
     gather_constants(&inserter, &calls_of(REPORT));
-    for reporter in
-        [REPORT, REPORT_SITE].into_iter().filter_map(|name| Value::function(module, name))
-    {
-        reporter.set_linkage(LLVMLinkage::LLVMInternalLinkage);
-    }
+    [REPORT, REPORT_SITE]
+        .into_iter()
+        .filter_map(|name| Value::function(module, name))
+        .for_each(Value::make_internal);
     choose_barriers(&inserter, BARRIERS.map(calls_of), &launched);
     for call in calls_of(ARCH) {
         inserter.replace_with_call(call, &format!("{ARCH}.late"), &[]);

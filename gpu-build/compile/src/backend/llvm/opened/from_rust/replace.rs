@@ -4,13 +4,10 @@
 //! or fails the build as anything else does that a GPU cannot run. It never changes a result.
 
 use formats::rust_names;
-use inkwell::context::Context;
-use inkwell::module::Module;
-use inkwell::targets::TargetMachine;
 
-use super::super::ir;
+use super::super::target_module::TargetModule;
 use super::super::value::Value;
-use super::{REPORT, REPORT_OVERFLOW, REPORT_SITE};
+use super::names::REPORTERS;
 
 /// The start and the end of a function's name, and its replacement. It must have the same type too.
 const REPLACEMENTS: &[(&str, &str, &str)] = &[
@@ -48,18 +45,8 @@ const REPLACEMENTS: &[(&str, &str, &str)] = &[
 /// The same for the C library's functions, whose names are exact.
 const FROM_C: [(&str, &str); 3] = [("memcmp", "compare"), ("bcmp", "compare"), ("abort", "abort")];
 
-/// A panic takes one call of these, and no more room in the kernel than that.
-pub(super) const REPORTERS: [&str; 4] =
-    [REPORT, REPORT_SITE, REPORT_OVERFLOW, "__gpu_report_formatted"];
-
-pub(super) fn standard_functions<'c>(
-    context: &'c Context,
-    module: &Module<'c>,
-    machine: &TargetMachine,
-) -> Result<(), String> {
-    let numbers = ir::parse(context, &ir::own_text(include_str!("numbers.ll")))?;
-    ir::retarget(&numbers, machine);
-    ir::link(module, numbers)?;
+pub(super) fn standard_functions(module: &TargetModule) -> Result<(), String> {
+    module.link_text(include_str!("numbers.ll"))?;
 
     for function in Value::functions_of(module) {
         let name = rust_names::demangle(&function.name());
@@ -70,13 +57,13 @@ pub(super) fn standard_functions<'c>(
         }
         // With the way to a panic inlined, its message is a constant and its kernel is known.
         if REPORTERS.contains(&name.as_str()) {
-            function.add_attribute(context, "noinline");
-            function.add_attribute(context, "cold");
+            function.add_attribute(module.context, "noinline");
+            function.add_attribute(module.context, "cold");
             // Merged calls would have their arguments chosen before the branch, on the usual path.
-            function.add_attribute(context, "nomerge");
+            function.add_attribute(module.context, "nomerge");
         } else if function.has_attribute("noreturn") && !function.is_declaration() {
             function.remove_attribute("noinline");
-            function.add_attribute(context, "alwaysinline");
+            function.add_attribute(module.context, "alwaysinline");
         }
     }
     // rustc repeats the attribute at each call.

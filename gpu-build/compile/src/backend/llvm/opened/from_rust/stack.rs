@@ -11,17 +11,14 @@
 use std::collections::{HashMap, HashSet};
 use std::fmt::Write;
 
-use inkwell::context::Context;
-use inkwell::llvm_sys::LLVMLinkage;
-use inkwell::module::Module;
-use inkwell::targets::{TargetData, TargetMachine};
+use inkwell::targets::TargetData;
 
 use super::super::insert::Inserter;
-use super::super::ir;
+use super::super::target_module::TargetModule;
 use super::super::value::Value;
-use super::entries::{launched, link_whole};
+use super::entries::launched;
 use super::graph::Ways;
-use super::replace::REPORTERS;
+use super::names::REPORTERS;
 use crate::backend::llvm::rust::Kernel;
 
 /// The variable's name is this and the kernel's symbol.
@@ -35,24 +32,20 @@ const SPARE_BYTES: u64 = 768;
 /// A check leaves this much: for a call that saves all 255 registers, and to report the overflow.
 const RESERVED_BYTES: u64 = 1024 + 256;
 
-pub(super) fn state_needs<'c>(
-    context: &'c Context,
-    module: &Module<'c>,
-    kernels: &[Kernel],
-    machine: &TargetMachine,
-) -> Result<(), String> {
+pub(super) fn state_needs(module: &TargetModule, kernels: &[Kernel]) -> Result<(), String> {
     let mut pointed_to = Value::functions_of(module);
     pointed_to.retain(|function| {
         !function.is_declaration() && function.users().len() > function.calls().len()
     });
-    let mut walk = Walk { layout: machine.get_target_data(), pointed_to, depths: HashMap::new() };
+    let mut walk =
+        Walk { layout: module.machine.get_target_data(), pointed_to, depths: HashMap::new() };
     let launched = launched(module, kernels);
     let depths = Vec::from_iter(launched.iter().map(|function| walk.depth(*function)));
     let unbounded = Vec::from_iter(launched.iter().map(|function| walk.unbounded_calls(*function)));
     let checked: HashMap<_, _> = unbounded.iter().flatten().copied().collect();
     let to_checks = Ways::to(checked.keys().filter_map(|call| call.parent()));
 
-    let inserter = Inserter::new(context, module);
+    let inserter = Inserter::new(module);
     let mut text =
         if checked.is_empty() { String::new() } else { include_str!("stack.ll").to_owned() };
     for (index, (function, kernel)) in launched.iter().zip(kernels).enumerate() {
@@ -92,13 +85,13 @@ pub(super) fn state_needs<'c>(
             inserter.call_before(call, &format!("{HELPER}check"), &[bytes]);
         }
     }
-    link_whole(context, module, &text, machine)?;
+    module.link_text(&text)?;
     for function in
         Value::functions_of(module).into_iter().filter(|one| one.name().starts_with(HELPER))
     {
-        function.set_linkage(LLVMLinkage::LLVMInternalLinkage);
+        function.make_internal();
     }
-    if checked.is_empty() { Ok(()) } else { ir::run_passes(module, "always-inline", machine) }
+    if checked.is_empty() { Ok(()) } else { module.run_passes("always-inline") }
 }
 
 /// The most stack that a call of a function takes, with one level of recursion.

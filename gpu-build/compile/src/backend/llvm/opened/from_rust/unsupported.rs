@@ -3,15 +3,13 @@
 use std::collections::HashSet;
 
 use formats::rust_names;
-use inkwell::context::Context;
 use inkwell::module::Module;
 
-use super::super::ir;
+use super::super::parse;
+use super::super::target_module::TargetModule;
 use super::super::value::Value;
-use super::entries::kernel_name;
-use super::foreign::HOST_ASSEMBLY;
 use super::graph::Ways;
-use super::library::INLINE_PTX;
+use super::names::{HOST_ASSEMBLY, INLINE_PTX, kernel_name};
 use crate::backend::llvm::rust::Request;
 
 /// What the names in the vendors' libraries start with, and what the driver has.
@@ -108,12 +106,11 @@ impl Need {
 
 /// `module` has been optimised, so what is left in it is really used. `before` has all its functions.
 pub(super) fn refuse(
-    context: &Context,
-    module: &Module,
+    module: &TargetModule,
     before: &Module,
     request: &Request,
 ) -> Result<(), String> {
-    let missing = missing(context, module, request)?;
+    let missing = missing(module, request)?;
     let ways = NEEDS.map(|need| {
         Ways::to(missing.iter().filter(|(_, own)| *own == need).map(|(symbol, _)| *symbol))
     });
@@ -143,13 +140,12 @@ pub(super) fn refuse(
 }
 
 fn missing<'m>(
-    context: &Context,
-    module: &'m Module,
+    module: &'m TargetModule,
     request: &Request,
 ) -> Result<Vec<(Value<'m>, Need)>, String> {
     let mut from_libraries = HashSet::new();
     for library in &request.libraries {
-        let library = ir::parse(context, library)?;
+        let library = parse::parse(module.context, library)?;
         let defined =
             Value::symbols_of(&library).into_iter().filter(|symbol| !symbol.is_declaration());
         from_libraries.extend(defined.map(Value::name));

@@ -1,0 +1,56 @@
+//! Parses IR from text or bitcode.
+
+use std::mem::ManuallyDrop;
+use std::ptr::null_mut;
+
+use inkwell::context::Context;
+use inkwell::llvm_sys::ir_reader;
+use inkwell::memory_buffer::MemoryBuffer;
+use inkwell::module::Module;
+use model::options::Ir;
+
+use super::{ir, sandbox, too_new};
+
+pub(super) fn named(name: &str, bytes: impl Into<Vec<u8>>) -> Ir {
+    Ir { name: name.into(), bytes: bytes.into().into() }
+}
+
+/// LLVM brings all of an older release's IR up to date only when it reads it as bitcode. In text,
+/// release 23 would ignore the older attributes for denormals, and so change what is computed.
+pub(super) fn parse<'c>(context: &'c Context, input: &Ir) -> Result<Module<'c>, String> {
+    too_new::check_bitcode(input)?;
+    if input.bytes.starts_with(b"BC") {
+        return parse_directly(context, input);
+    }
+    // A context that had met the structs before would rename them.
+    let scratch = sandbox::new_context();
+    let module = parse_directly(&scratch, input)?;
+    // Invalid IR cannot be written. Saying what is wrong with it is left to the caller.
+    if module.verify().is_err() {
+        return parse_directly(context, input);
+    }
+    parse_directly(context, &named(&input.name, ir::bitcode(&module)))
+}
+
+fn parse_directly<'c>(context: &'c Context, input: &Ir) -> Result<Module<'c>, String> {
+    let bytes = input.bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&input.bytes);
+    let buffer = ManuallyDrop::new(MemoryBuffer::create_from_memory_range_copy(bytes, &input.name));
+    let mut module = null_mut();
+    let mut message = null_mut();
+    // inkwell's own method calls a function that LLVM has only since release 22.
+    #[expect(deprecated, reason = "its successor is that function")]
+    // SAFETY: LLVM frees the buffer, which is not dropped here. It sets the module if it succeeds
+    // and the message if it fails, and either is then ours to free.
+    unsafe {
+        let status = ir_reader::LLVMParseIRInContext(
+            context.raw(),
+            buffer.as_mut_ptr(),
+            &mut module,
+            &mut message,
+        );
+        if status == 0 {
+            return Ok(Module::new(module));
+        }
+        Err(too_new::explain(&ir::take_message(message), std::slice::from_ref(input)))
+    }
+}
