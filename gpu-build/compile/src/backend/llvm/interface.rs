@@ -11,10 +11,10 @@ use services::cache::{Cache, Key};
 
 use super::rust;
 
-/// The user's IR, and what it is for.
+/// The user's IR and its target.
 #[derive(Clone)]
 pub(crate) struct Program {
-    /// Linked into one.
+    /// The modules, which are linked into one.
     pub modules: Vec<Ir>,
     pub target: Target,
     pub triple: String,
@@ -22,11 +22,11 @@ pub(crate) struct Program {
 
 encode!(struct Program { modules, target, triple });
 
-/// All that generating code depends on.
+/// Every input of code generation.
 #[derive(Clone)]
 pub(crate) struct Request {
     pub program: Program,
-    /// Only what is needed is taken, from the first that defines it.
+    /// Only needed symbols are linked, each from the first library that defines it.
     pub libraries: Vec<Ir>,
     pub features: String,
     pub level: u32,
@@ -41,19 +41,19 @@ encode!(struct Request { program, libraries, features, level, fast, ftz, amd, de
 
 #[derive(Default)]
 pub(crate) struct Generated {
-    /// Linked and optimised.
+    /// The linked and optimised module.
     pub bitcode: Vec<u8>,
     /// PTX, or a relocatable AMD object.
     pub code: Vec<u8>,
-    /// By file extension, such as `linked.ll`.
+    /// Intermediate files by extension, such as `linked.ll`.
     pub intermediates: Vec<(String, Vec<u8>)>,
     pub warnings: Vec<String>,
 }
 
-/// What IR says of itself, with the types that its signatures have.
+/// The kernels, variables and types that were read from IR.
 #[derive(Default)]
 pub(crate) struct Described {
-    /// Its types have provisional keys.
+    /// The keys of the view's types are provisional.
     pub view: View,
     /// The IR as text, if it has debug info.
     pub with_debug_info: Option<String>,
@@ -88,7 +88,7 @@ pub(crate) struct Identity {
 }
 
 impl Identity {
-    /// The start of a key, for a result that this LLVM shapes.
+    /// Starts a cache key for a result that depends on this LLVM.
     pub fn key(&self, stage: &str, cache: &Cache) -> Key {
         Key::new(stage).with(&cache.digest_of(&self.path)).with(&self.version)
     }
@@ -101,18 +101,18 @@ impl fmt::Display for Identity {
     }
 }
 
-/// What to do about an LLVM that is too old for the job.
+/// The advice for an LLVM that is too old.
 pub(crate) const USE_A_NEWER_ONE: &str =
     "install a newer LLVM's shared library, or name one with GPU_BUILD_LLVM";
 
-/// An error is LLVM's message, or ours about the IR.
+/// The jobs that LLVM runs. An error is LLVM's message, or this crate's message about the IR.
 pub(crate) trait Llvm: Sync {
     fn identity(&self) -> &Identity;
-    /// Whose GPUs the IR's triple names; `None` if it has no triple.
+    /// Returns the vendor that the IR's triple names, or `None` if it has no triple.
     fn vendor(&self, input: &Ir) -> Result<Option<Vendor>, String>;
     fn describe(&self, program: &Program) -> Result<Described, String>;
     fn generate(&self, request: &Request) -> Result<Generated, Failure>;
-    /// The PTX of an empty module, whose header shows what LLVM made of the features.
+    /// Compiles an empty module. The PTX header shows how LLVM understood the features.
     fn empty_ptx(&self, features: &str) -> Result<Vec<u8>, String>;
     fn link_rust(&self, crates: rust::Crates) -> Result<rust::Linked, String>;
     fn retarget_rust(&self, request: &rust::Request) -> Result<rust::Retargeted, String>;

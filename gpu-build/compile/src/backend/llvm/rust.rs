@@ -1,7 +1,7 @@
-//! What LLVM is asked for kernels in Rust, which rustc has compiled for the host's own target.
+//! Requests and results for Rust kernels, which rustc has compiled for the host's target.
 //!
-//! Linking gives one module that serves every GPU. Retargeting makes one vendor's IR of that, which
-//! is then compiled as any other IR is.
+//! Linking gives one module for every GPU. Retargeting turns it into one vendor's IR, which is then
+//! compiled like any other IR.
 
 use std::path::PathBuf;
 
@@ -11,13 +11,13 @@ use model::target::Vendor;
 use model::types::{Layout, Location};
 use model::{codec, encode};
 
-/// The prefix of the symbols by which the generated crate names the instances, before their numbers.
+/// The generated crate exports each instance under this prefix and the instance's number.
 pub(crate) const INSTANCE_PREFIX: &str = "__gpu_instance.";
 
 pub(crate) struct Crates {
-    /// What the crate of kernels is called in Rust.
+    /// The Rust name of the kernel crate.
     pub name: String,
-    /// Files of bitcode and rlibs. Each comes before those that it depends on.
+    /// Bitcode files and rlibs. Each comes before its dependencies.
     pub files: Vec<PathBuf>,
     /// The rlib of `core`, and the other rlibs of the standard library.
     pub core: PathBuf,
@@ -39,7 +39,7 @@ pub(crate) struct Kernel {
     pub symbol: String,
     /// The symbol of the user's function.
     pub function: String,
-    /// Its modules and name, without the crate.
+    /// The function's path, without the crate.
     pub path: Vec<String>,
     pub docs: String,
     pub location: Option<Location>,
@@ -79,7 +79,7 @@ pub(crate) enum Passing {
 }
 
 impl Parameter {
-    /// Whether it is a pointer to `c_void`, for which any buffer will do.
+    /// Whether the parameter is a pointer to `c_void`, which accepts any buffer.
     pub fn is_untyped(&self) -> bool {
         matches!(self.passing, Passing::ConstPointer | Passing::MutPointer)
             && self.element == "core::ffi::c_void"
@@ -87,7 +87,7 @@ impl Parameter {
 }
 
 impl Kernel {
-    /// Its generic arguments, as its name shows them.
+    /// Formats the generic arguments as they appear in the kernel's name.
     pub fn arguments(&self) -> Vec<String> {
         let show = |generic: &Generic| match generic.value {
             Some(value) if generic.ty == "bool" => (value != 0).to_string(),
@@ -97,7 +97,7 @@ impl Kernel {
         self.generics.iter().map(show).collect()
     }
 
-    /// Such as `blas::shift<f32, 64>`.
+    /// Formats the kernel's name, such as `blas::shift<f32, 64>`.
     pub fn name(&self) -> String {
         let path = self.path.join("::");
         if self.generics.is_empty() {
@@ -107,7 +107,7 @@ impl Kernel {
         }
     }
 
-    /// The start of a message about it.
+    /// Formats the start of a message about the kernel.
     pub fn label(&self) -> String {
         let name = self.name();
         match &self.location {
@@ -122,9 +122,10 @@ pub(crate) struct Request {
     pub bitcode: Blob,
     pub kernels: Vec<Kernel>,
     pub vendor: Vendor,
-    /// Those of `link_bitcode`, which are linked later, and may define what the crate declares.
+    /// The libraries from `link_bitcode`. They are linked later, and may define what the crate
+    /// declares.
     pub libraries: Vec<Ir>,
-    /// Whether a product and a sum may become one operation.
+    /// Whether a multiplication and an addition may be fused.
     pub fuses_products: bool,
 }
 

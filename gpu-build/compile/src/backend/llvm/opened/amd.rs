@@ -1,4 +1,4 @@
-//! The constants through which the ROCm device libraries learn the target and the options.
+//! Defines the constants from which the ROCm device libraries read the target and the options.
 
 use inkwell::module::{FlagBehavior, Linkage, Module};
 use model::options::Ir;
@@ -7,7 +7,7 @@ use super::target_module::TargetModule;
 use super::{ir, parse};
 use crate::backend::llvm::interface::Request;
 
-/// Sets the module's code object version, and gives a library that defines the constants.
+/// Sets the module's code object version, and returns a library that defines the constants.
 pub(super) fn configure(module: &TargetModule, chip: &str, request: &Request) -> Ir {
     let rocdl = &request.amd;
     let fast = request.fast;
@@ -32,15 +32,15 @@ pub(super) fn configure(module: &TargetModule, chip: &str, request: &Request) ->
     let mut text = String::new();
     for (name, ty, value) in constants {
         let name = format!("__oclc_{name}");
-        set_aside(module, &name);
+        rename_existing(module, &name);
         text += &format!("@{name} = addrspace(4) constant {ty} {value}\n");
     }
     parse::named("the ROCDL options", text)
 }
 
-/// mlir-opt and clang define some of the constants from options of their own. Such a definition is
-/// renamed, so that it does not stand in the way of ours.
-fn set_aside(module: &Module, name: &str) {
+/// Renames the module's own definition of a constant, so that ours is used. mlir-opt and clang
+/// define some from their own options.
+fn rename_existing(module: &Module, name: &str) {
     let mut definitions = module.get_globals().filter(|global| !global.is_declaration());
     if let Some(theirs) = definitions.find(|global| ir::name(*global) == name) {
         theirs.set_name(&format!("{name}.unused"));
@@ -48,8 +48,8 @@ fn set_aside(module: &Module, name: &str) {
     }
 }
 
-/// The major version in decimal, then one hexadecimal digit each for the minor and the stepping:
-/// gfx90a is 9010.
+/// Converts a chip's name to its ISA version: gfx90a is 9010. The name has the major version in
+/// decimal, then one hexadecimal digit each for the minor version and the stepping.
 fn isa_version(chip: &str) -> u32 {
     let number = chip.trim_start_matches("gfx");
     let (major, rest) = number.split_at(number.len().saturating_sub(2));

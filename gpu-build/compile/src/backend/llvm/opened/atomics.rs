@@ -1,8 +1,8 @@
-//! LLVM writes `atomicrmw` for NVIDIA as a relaxed operation of one GPU, whatever its ordering and
-//! scope, and before release 21 it does much the same to `cmpxchg`.
+//! Keeps the ordering and scope of atomics on NVIDIA's GPUs. LLVM emits every `atomicrmw` as
+//! relaxed with device scope, and before release 21 it does much the same to `cmpxchg`.
 //!
-//! So after optimising, each becomes the PTX instruction that it stands for. Where PTX has none, LLVM
-//! makes a loop of it, and fences around that give the ordering.
+//! After optimisation, each atomic is replaced with inline PTX. Where PTX has no such instruction,
+//! LLVM emits a loop, and fences around the loop give the ordering.
 
 use std::collections::HashSet;
 
@@ -14,9 +14,9 @@ use super::ir;
 use super::target_module::TargetModule;
 use super::value::Value;
 
-/// The first whose atomics have an ordering.
+/// The first architecture whose atomics have an ordering.
 const VOLTA: Capability = Capability(70);
-/// The first that has clusters.
+/// The first architecture with clusters.
 const HOPPER: Capability = Capability(90);
 
 #[derive(Clone, Copy, PartialEq)]
@@ -35,7 +35,7 @@ enum Space {
 }
 
 struct Atomic {
-    /// LLVM's word for it, such as `umax` or `cmpxchg`.
+    /// LLVM's name for the operation, such as `umax` or `cmpxchg`.
     operation: String,
     scope: Scope,
     acquires: bool,
@@ -51,7 +51,7 @@ pub(super) fn keep_ordering_and_scope(module: &TargetModule, arch: Arch) -> Resu
         let operands = instruction.operands();
         // No other thread can reach the stack, and PTX has no atomics there.
         let Some(space) = space_of(operands[0]) else { continue };
-        if atomic.is_right_as_it_is(space) {
+        if atomic.needs_no_rewrite(space) {
             continue;
         }
         if let Some(body) = atomic.as_ptx(&operands, space).filter(|_| arch.capability >= VOLTA) {
@@ -78,7 +78,7 @@ pub(super) fn keep_ordering_and_scope(module: &TargetModule, arch: Arch) -> Resu
 }
 
 impl Atomic {
-    /// The text is read because the C API cannot name a scope.
+    /// Parses the instruction's text, because the C API cannot name a scope.
     fn read(instruction: Value, arch: Arch) -> Option<Self> {
         let keyword = match instruction.opcode()? {
             LLVMOpcode::LLVMAtomicRMW => "atomicrmw",
@@ -113,8 +113,8 @@ impl Atomic {
         })
     }
 
-    /// Every thread that can reach a block's shared memory is on one GPU.
-    fn is_right_as_it_is(&self, space: Space) -> bool {
+    /// Whether LLVM's own output is correct. Shared memory never needs more than device scope.
+    fn needs_no_rewrite(&self, space: Space) -> bool {
         !self.acquires && !self.releases && (self.scope == Scope::Device || space == Space::Shared)
     }
 
@@ -129,7 +129,8 @@ impl Atomic {
         format!("() alwaysinline {{\nfence {scope} {ordering}\nret void\n}}")
     }
 
-    /// A function that takes the instruction's operands. `None` if PTX has no such instruction.
+    /// Writes a helper that takes the instruction's operands. Returns `None` if PTX has no such
+    /// instruction.
     fn as_ptx(&self, operands: &[Value], space: Space) -> Option<String> {
         let pointer = operands[0].type_text();
         let ty = operands[1].type_text();
@@ -173,7 +174,7 @@ impl Atomic {
                 _ => format!("%operand = bitcast {ty} %given to {ty}"),
             },
         ];
-        let atom = format!("{}{state_space}.{operation}{bits}", self.start_of_ptx());
+        let atom = format!("{}{state_space}.{operation}{bits}", self.ptx_prefix());
         if self.operation != "cmpxchg" {
             lines.push(format!(
                 "%found = call {ty} asm sideeffect \"{atom} $0, [$1], $2;\", \
@@ -198,8 +199,8 @@ impl Atomic {
         ))
     }
 
-    /// Up to its scope. PTX's memory model gives sequential consistency by a fence before it.
-    fn start_of_ptx(&self) -> String {
+    /// Writes the PTX instruction up to its scope. Sequential consistency needs a fence before it.
+    fn ptx_prefix(&self) -> String {
         let scope = match self.scope {
             Scope::Block => "cta",
             Scope::Cluster => "cluster",
@@ -217,8 +218,8 @@ impl Atomic {
     }
 }
 
-/// LLVM works this out only while it generates code, and not for inline PTX. A generic address would be
-/// slower. `None` for memory that is neither global nor shared.
+/// Infers a pointer's address space, since a generic address is slower and LLVM does not infer it
+/// for inline PTX. Returns `None` for memory that is neither global nor shared.
 fn space_of(pointer: Value) -> Option<Space> {
     let mut spaces = Vec::new();
     let mut seen = HashSet::new();

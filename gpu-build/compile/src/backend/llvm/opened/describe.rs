@@ -1,4 +1,4 @@
-//! The kernels and variables of IR, with the types that IR itself gives them.
+//! Reads the kernels and variables of IR, with their IR types.
 
 use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::context::Context;
@@ -33,7 +33,7 @@ pub(super) fn describe(context: &Context, program: &Program) -> Result<Described
             described.with_debug_info = Some(ir::text(&module));
         }
     }
-    for variable in module.get_globals().filter(is_for_the_host) {
+    for variable in module.get_globals().filter(is_host_writable) {
         if let Some(global) = types.global(variable) {
             described.view.globals.push(global);
         }
@@ -44,7 +44,7 @@ pub(super) fn describe(context: &Context, program: &Program) -> Result<Described
 }
 
 /// Whether the module exports the variable, and the host may write to it.
-fn is_for_the_host(variable: &GlobalValue) -> bool {
+fn is_host_writable(variable: &GlobalValue) -> bool {
     if variable.is_declaration() || variable.get_linkage() != Linkage::External {
         return false;
     }
@@ -54,7 +54,7 @@ fn is_for_the_host(variable: &GlobalValue) -> bool {
     is_data && is_writable
 }
 
-/// The symbol of each template instance. Numbered variables in the source point to them.
+/// Lists the symbols of the template instances. Numbered variables in the source point to them.
 fn instances(module: &Module) -> Vec<Option<String>> {
     let mut symbols = Vec::new();
     for index in 0.. {
@@ -66,7 +66,7 @@ fn instances(module: &Module) -> Vec<Option<String>> {
     symbols
 }
 
-/// The type as IR writes it. LLVM prints a named struct with its body, which is cut off here.
+/// Formats a type as IR writes it, without the body of a named struct.
 fn spelling(ty: BasicTypeEnum) -> String {
     let text = ty.print_to_string().to_string_lossy().into_owned();
     text.split(" = ").next().unwrap_or_default().to_owned()
@@ -139,7 +139,7 @@ impl Types {
         Layout { size, align: align.filter(|align| size.is_multiple_of(*align)).unwrap_or(natural) }
     }
 
-    /// IR's integers have no sign, and are taken as signed.
+    /// Converts a type. IR's integers have no sign, and are treated as signed.
     fn convert(&mut self, ty: BasicTypeEnum, align: Option<u64>) -> Type {
         let layout = self.layout(ty, align);
         let known = match ty {
@@ -159,7 +159,7 @@ impl Types {
         known.unwrap_or_else(|| self.define(Definition::opaque(layout)))
     }
 
-    /// IR has no names for fields, so they are numbered.
+    /// Defines a struct. IR has no field names, so the fields are numbered.
     fn define_struct(&mut self, record: StructType, layout: Layout) -> Type {
         let mut members = Vec::new();
         for (index, field) in (0..).zip(record.get_field_types()) {
@@ -180,7 +180,7 @@ impl Types {
     }
 }
 
-/// `None` for a vector that has no counterpart in Rust.
+/// Converts a vector type, or returns `None` if Rust has no counterpart.
 fn vector(ty: VectorType, layout: Layout) -> Option<Vector> {
     let element = scalar(ty.get_element_type())?;
     let len = ty.get_size();

@@ -1,8 +1,8 @@
 //! LLVM's C functions, each defined here as a call into the library that was opened.
 //!
-//! inkwell and llvm-sys only declare them, so the linker binds their calls to these. The list has
-//! those that this crate's code can reach. A new use of inkwell may need another, which the linker
-//! then reports as undefined. It must be one that the oldest supported LLVM has.
+//! inkwell and llvm-sys only declare them, so the linker binds their calls to these definitions.
+//! The list has the functions that this crate can reach. If new code needs another, the linker
+//! reports it as undefined. Add it only if the oldest supported LLVM has it.
 #![expect(deprecated, reason = "inkwell, and the oldest supported LLVM, need two such functions")]
 
 use std::ffi::{c_char, c_int, c_uint, c_ulonglong, c_void};
@@ -24,7 +24,7 @@ use super::library;
 
 macro_rules! forward {
     ($($module:path { $($name:ident($($argument:ident: $ty:ty),*) $(-> $result:ty)?;)* })*) => {
-        /// What a library must have.
+        /// The functions that a library must have.
         pub(super) const NAMES: &[&str] = &[$($(stringify!($name),)*)*];
 
         $($(
@@ -114,7 +114,6 @@ forward! {
         LLVMGetAttributeCountAtIndex(a: LLVMValueRef, b: LLVMAttributeIndex) -> c_uint;
         LLVMGetAttributesAtIndex(a: LLVMValueRef, b: LLVMAttributeIndex, c: *mut LLVMAttributeRef);
         LLVMGetBasicBlockParent(a: LLVMBasicBlockRef) -> LLVMValueRef;
-        LLVMGetBasicBlocks(a: LLVMValueRef, b: *mut LLVMBasicBlockRef);
         LLVMGetBufferSize(a: LLVMMemoryBufferRef) -> usize;
         LLVMGetBufferStart(a: LLVMMemoryBufferRef) -> *const c_char;
         LLVMGetCalledFunctionType(a: LLVMValueRef) -> LLVMTypeRef;
@@ -179,7 +178,6 @@ forward! {
         LLVMInt8TypeInContext(a: LLVMContextRef) -> LLVMTypeRef;
         LLVMIsAAllocaInst(a: LLVMValueRef) -> LLVMValueRef;
         LLVMIsAArgument(a: LLVMValueRef) -> LLVMValueRef;
-        LLVMIsABasicBlock(a: LLVMValueRef) -> LLVMValueRef;
         LLVMIsACallInst(a: LLVMValueRef) -> LLVMValueRef;
         LLVMIsAConstant(a: LLVMValueRef) -> LLVMValueRef;
         LLVMIsAConstantDataArray(a: LLVMValueRef) -> LLVMValueRef;

@@ -1,4 +1,4 @@
-//! IR to PTX or to an AMD object: link, apply the options, optimise, generate.
+//! Compiles IR to PTX or to an AMD object: link, apply the options, optimise, generate.
 
 use inkwell::OptimizationLevel;
 use inkwell::attributes::{Attribute, AttributeLoc};
@@ -11,7 +11,7 @@ use model::target::{Target, Vendor};
 
 use super::target_module::TargetModule;
 use super::value::Value;
-use super::{amd, as_written, atomics, ir, load, nvidia, parse, too_new};
+use super::{amd, atomics, barriers, ir, load, nvidia, parse, remainders, version_checks};
 use crate::backend::llvm::interface::{Failure, Generated, Request};
 
 pub(super) fn generate(context: &Context, request: &Request) -> Result<Generated, Failure> {
@@ -44,7 +44,7 @@ pub(super) fn generate(context: &Context, request: &Request) -> Result<Generated
     keep("linked.ll", &module);
 
     module.run_passes(&format!("default<O{}>,globaldce", request.level))?;
-    too_new::check_intrinsics(&module, &program.modules)?;
+    version_checks::check_intrinsics(&module, &program.modules)?;
     keep("optimized.ll", &module);
 
     generated.bitcode = ir::bitcode(&module);
@@ -74,13 +74,13 @@ fn link_with_options(module: &TargetModule, request: &Request) -> Result<(), Fai
         _ => {}
     }
     module.link_libraries(&libraries)?;
-    as_written::keep_barriers_single(module);
+    barriers::mark_convergent(module);
     if target.nvidia().is_some() {
         // The libraries may have remainders too, and those need libdevice again.
-        if as_written::use_exact_remainders(module, Vendor::Nvidia)? {
+        if remainders::make_exact(module, Vendor::Nvidia)? {
             module.link_libraries(&libraries)?;
         }
-        nvidia::answer_precision_questions(module, request);
+        nvidia::resolve_nvvm_reflect(module, request);
     }
     check_resolved(module, request)?;
     set_attributes(module, request)?;
@@ -88,7 +88,7 @@ fn link_with_options(module: &TargetModule, request: &Request) -> Result<(), Fai
     Ok(())
 }
 
-/// This runs before linking, on the user's code only, since the libraries have their own switches.
+/// Adds the fast-math flags. Call it before linking, since the libraries have their own switches.
 fn allow_approximations(module: &Module) {
     let flags = llvm_sys::LLVMFastMathAllowReciprocal
         | llvm_sys::LLVMFastMathAllowContract
@@ -112,8 +112,8 @@ fn set_attributes(module: &TargetModule, request: &Request) -> Result<(), String
     Ok(())
 }
 
-/// LLVM 23 has another attribute for this, and ignores the old one if it is added to a function.
-/// So the old one is read as IR, which gives what stands for it in this release.
+/// Returns this release's attributes for `ftz`. LLVM 23 ignores the old attribute on a function,
+/// but upgrades it when it parses IR.
 fn flush_to_zero(context: &Context) -> Result<Vec<Attribute>, String> {
     let text =
         r#"define void @f() "denormal-fp-math-f32"="preserve-sign,preserve-sign" { ret void }"#;

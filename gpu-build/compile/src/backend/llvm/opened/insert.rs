@@ -1,5 +1,5 @@
-//! Puts new instructions into a module. Most are calls of functions that are then defined as text,
-//! which is easier to read than code that builds them.
+//! Inserts instructions into a module. Most are calls of helpers that are written as IR text, which
+//! is easier to read than builder code.
 
 use std::ffi::CString;
 
@@ -60,7 +60,7 @@ impl<'m, 'c> Inserter<'m, 'c> {
         self.call(name, unsafe { core::LLVMVoidTypeInContext(self.context) }, arguments);
     }
 
-    /// As `call_before`, after an instruction that does not end its block.
+    /// Calls a function without arguments, after an instruction that does not end its block.
     pub fn call_after(&self, instruction: Value, name: &str) {
         assert!(instruction.is_instruction(), "only an instruction has a place in a function");
         // SAFETY: it is an instruction, and one follows it.
@@ -68,7 +68,7 @@ impl<'m, 'c> Inserter<'m, 'c> {
         self.call_before(next, name, &[]);
     }
 
-    /// A constant of 64 bits.
+    /// Creates an `i64` constant.
     pub fn integer(&self, value: u64) -> Value<'m> {
         // SAFETY: the context is alive.
         unsafe {
@@ -83,8 +83,8 @@ impl<'m, 'c> Inserter<'m, 'c> {
         instruction.erase();
     }
 
-    /// Allocates again in the address space that the module's data layout now has for the stack.
-    pub fn move_to_own_space(&self, alloca: Value<'m>) {
+    /// Moves an alloca to the address space that the module's data layout has for the stack.
+    pub fn move_to_stack_space(&self, alloca: Value<'m>) {
         if !alloca.is_alloca() {
             return;
         }
@@ -103,7 +103,7 @@ impl<'m, 'c> Inserter<'m, 'c> {
         alloca.erase();
     }
 
-    /// The address of a new constant that has the text and a NUL.
+    /// Creates a constant C string, and returns its address.
     pub fn string(&self, text: &str) -> Value<'m> {
         let context = self.context;
         // SAFETY: LLVM copies so many bytes, and gives a constant.
@@ -117,7 +117,8 @@ impl<'m, 'c> Inserter<'m, 'c> {
         }
     }
 
-    /// The address of a new struct with these fields, if all are constants.
+    /// Creates a constant struct, and returns its address. Returns `None` if a field is not
+    /// constant.
     pub fn constant_struct(&self, fields: &[Value]) -> Option<Value<'m>> {
         let mut raw: Vec<_> = fields.iter().map(|field| field.raw()).collect();
         // SAFETY: they are checked to be constants.
@@ -150,7 +151,8 @@ impl<'m, 'c> Inserter<'m, 'c> {
         }
     }
 
-    /// The generic address of new shared memory. Without a size, it is what the launch gives.
+    /// Creates shared memory, and returns its generic address. Without `bytes`, the launch sets the
+    /// size.
     pub fn shared_memory(&self, name: &str, bytes: Option<u64>, align: u32) -> Value<'m> {
         let name = CString::new(name).unwrap_or_default();
         let context = self.context;
@@ -182,7 +184,7 @@ impl Drop for Inserter<'_, '_> {
     }
 }
 
-/// Functions that are defined as text, each once.
+/// Helper functions as IR text, without duplicates.
 #[derive(Default)]
 pub(super) struct Helpers {
     bodies: Vec<String>,
@@ -190,7 +192,7 @@ pub(super) struct Helpers {
 }
 
 impl Helpers {
-    /// Gives the function's name. `body` is its parameters and its blocks.
+    /// Adds a helper, and returns its name. `body` has its parameters and blocks.
     pub fn define(&mut self, prefix: &str, result: &str, body: String) -> String {
         let known = self.bodies.iter().position(|other| *other == body);
         let name = format!("__gpu_{prefix}.{}", known.unwrap_or(self.bodies.len()));

@@ -28,12 +28,12 @@ pub(super) fn name(value: GlobalValue) -> String {
     value.get_name().to_string_lossy().into_owned()
 }
 
-/// Functions and variables.
+/// Lists the functions and variables.
 pub(super) fn symbols<'c>(module: &Module<'c>) -> Vec<GlobalValue<'c>> {
     module.get_functions().map(FunctionValue::as_global_value).chain(module.get_globals()).collect()
 }
 
-/// What the module uses and does not define.
+/// Lists the symbols that the module uses but does not define, except intrinsics.
 pub(super) fn needs<'c>(module: &Module<'c>) -> Vec<GlobalValue<'c>> {
     let is_needed = |value: &GlobalValue| {
         value.is_declaration()
@@ -88,7 +88,7 @@ pub(super) fn text(module: &Module) -> String {
     module.print_to_string().to_string_lossy().into_owned()
 }
 
-/// The optimiser may inline and then drop an internal definition, so that it is not in the image.
+/// Makes every definition internal except those in `own`, so that the optimiser can drop it.
 pub(super) fn make_internal_except(module: &Module, own: &HashSet<String>) {
     for value in symbols(module) {
         if !value.is_declaration()

@@ -25,12 +25,12 @@ pub(crate) struct Library {
 pub(super) fn open_for_build(env: &Env, required: &[&str]) -> Result<&'static Library> {
     let library = choose(env, required)?;
     env.watch_file(&library.identity.path);
-    // Only one that the program links can have been chosen without passing this check.
+    // A library that the program links itself was chosen without this check.
     if let Err(reason) = library.check(required) {
         let tried = format!("{}: {reason}", library.identity.path.display());
-        let cure =
+        let help =
             "This program links that LLVM itself, and cannot use a second. Link a newer one.";
-        return Err(error::not_found(wanted(), vec![tried], cure));
+        return Err(error::not_found(wanted(), vec![tried], help));
     }
     Ok(library)
 }
@@ -40,15 +40,15 @@ pub(super) fn current() -> Option<&'static Library> {
     CHOSEN.get()
 }
 
-/// A failure is not remembered, so the next call searches again.
+/// Finds and opens the library, once. After a failure, the next call searches again.
 pub(super) fn choose(env: &Env, required: &[&str]) -> Result<&'static Library> {
     static CHOOSING: Mutex<()> = Mutex::new(());
     let _one_at_a_time = lock(&CHOOSING);
     if let Some(library) = CHOSEN.get() {
         return Ok(library);
     }
-    // The program's own calls come to our forwarders too. They must reach the LLVM that its other
-    // calls reach directly, or one library would be handed the other's objects.
+    // The program's own calls also go through our forwarders. They must reach the same LLVM as its
+    // direct calls, or one library would get the other's objects.
     let library = match search::linked_by_program() {
         Some(path) => Library::open(&path).map_err(|reason| error::in_source(&path, reason))?,
         None => first_usable(env, required)?,
@@ -68,7 +68,7 @@ fn first_usable(env: &Env, required: &[&str]) -> Result<Library> {
     for place in candidates.empty_places {
         tried.push(format!("{}: no shared LLVM", place.display()));
     }
-    let cure = match env.var_os("GPU_BUILD_LLVM") {
+    let help = match env.var_os("GPU_BUILD_LLVM") {
         Some(_) => {
             "Point GPU_BUILD_LLVM at LLVM's shared library or its folder, or remove it to search."
         }
@@ -78,7 +78,7 @@ fn first_usable(env: &Env, required: &[&str]) -> Result<Library> {
              If it is in an unusual place, set GPU_BUILD_LLVM to the library's path."
         }
     };
-    Err(error::not_found(wanted(), tried, cure))
+    Err(error::not_found(wanted(), tried, help))
 }
 
 fn wanted() -> String {
@@ -92,7 +92,7 @@ impl Library {
         let handle = unsafe { libloading::Library::new(path) }.map_err(|error| {
             std::error::Error::source(&error).map_or(error.to_string(), ToString::to_string)
         })?;
-        // A release before 16 cannot be asked, and keeps the version 0.
+        // Releases before 16 lack this function, so their version stays 0.
         let mut version = Version::default();
         // SAFETY: that is its type in llvm-c/Core.h, and the pointers are valid.
         unsafe {
@@ -103,7 +103,7 @@ impl Library {
         Ok(Self { identity: Identity { path: path.to_owned(), version }, handle })
     }
 
-    /// Says why a build cannot use it.
+    /// Checks that a build can use the library.
     fn check(&self, required: &[&str]) -> Result<(), String> {
         match self.identity.version.major {
             0 => return Err("it is not LLVM, or is older than LLVM 16".into()),

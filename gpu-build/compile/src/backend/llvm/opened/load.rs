@@ -6,10 +6,10 @@ use inkwell::targets::TargetMachine;
 
 use super::ir::{self, AMDGPU_KERNEL, PTX_KERNEL};
 use super::target_module::TargetModule;
-use super::{nvidia, parse, too_new};
+use super::{nvidia, parse, version_checks};
 use crate::backend::llvm::interface::Program;
 
-/// The program as one verified module for the machine.
+/// Parses, verifies and links the program's modules for the machine.
 pub(super) fn load<'c>(
     context: &'c Context,
     program: &Program,
@@ -19,7 +19,7 @@ pub(super) fn load<'c>(
     let mut whole: Option<TargetModule> = None;
     for input in &program.modules {
         let module = parse::parse(context, input)?;
-        too_new::check_launch_bounds(&module, input)?;
+        version_checks::check_launch_bounds(&module, input)?;
         nvidia::mark_annotated_kernels(&module);
         let module = TargetModule::new(context, module, machine);
         for function in module.get_functions() {
@@ -38,7 +38,7 @@ pub(super) fn load<'c>(
             }
         }
         ir::verify(&module)
-            .map_err(|error| too_new::explain(&error, std::slice::from_ref(input)))?;
+            .map_err(|error| version_checks::explain(&error, std::slice::from_ref(input)))?;
         match &whole {
             Some(whole) => whole.link(module.inner)?,
             None => whole = Some(module),

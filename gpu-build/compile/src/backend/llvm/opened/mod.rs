@@ -1,8 +1,8 @@
-//! The implementation of [`Llvm`], by inkwell on a shared library that is opened at run time.
+//! Implements [`Llvm`] with inkwell, on a shared library that is opened at run time.
 
 mod amd;
-mod as_written;
 mod atomics;
+mod barriers;
 mod describe;
 mod forward;
 mod from_rust;
@@ -13,11 +13,12 @@ mod library;
 mod load;
 mod nvidia;
 mod parse;
+mod remainders;
 mod sandbox;
 mod search;
 mod target_module;
-mod too_new;
 mod value;
+mod version_checks;
 
 use model::options::Ir;
 use model::target::Vendor;

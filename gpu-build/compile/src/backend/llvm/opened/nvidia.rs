@@ -1,5 +1,5 @@
-//! What only NVIDIA's targets need. Most of it makes `fast_math` and `ftz` reach libdevice, which
-//! asks about them through `__nvvm_reflect`.
+//! Steps for NVIDIA's targets only. Most pass `fast_math` and `ftz` to libdevice, which reads them
+//! through `__nvvm_reflect`.
 
 use std::ffi::CStr;
 use std::iter::successors;
@@ -17,16 +17,16 @@ use super::value::Value;
 use super::{ir, parse};
 use crate::backend::llvm::interface::Request;
 
-/// What the driver or LLVM itself supplies.
+/// The functions that the driver or LLVM itself supplies.
 pub(super) const PROVIDED: &[&str] =
     &["vprintf", "malloc", "free", "__assertfail", "__nvvm_reflect", "__nvvm_reflect_ocl"];
 
 /// The functions that nvcc's `--use_fast_math` also replaces.
-const HAVE_FAST_FORMS: [&str; 10] =
+const HAVE_FAST_VERSIONS: [&str; 10] =
     ["sinf", "cosf", "tanf", "sincosf", "expf", "exp10f", "logf", "log2f", "log10f", "powf"];
 
 pub(super) fn use_fast_functions(module: &Module) {
-    for name in HAVE_FAST_FORMS {
+    for name in HAVE_FAST_VERSIONS {
         let Some(exact) = module.get_function(&format!("__nv_{name}")) else { continue };
         // A function with a body is the user's own, and not libdevice's.
         if exact.count_basic_blocks() > 0 {
@@ -41,8 +41,9 @@ pub(super) fn use_fast_functions(module: &Module) {
     }
 }
 
-/// LLVM answers 0 to the questions about precision, which would make every `sqrtf` approximate.
-pub(super) fn answer_precision_questions(module: &Module, request: &Request) {
+/// Replaces libdevice's precision queries with constants. LLVM would answer 0, which makes every
+/// `sqrtf` approximate.
+pub(super) fn resolve_nvvm_reflect(module: &Module, request: &Request) {
     let Some(reflect) = module.get_function("__nvvm_reflect") else { return };
     for call in Value::instructions_of(module).into_iter().map(Value::raw) {
         // SAFETY: it is a live instruction, which is used as a call only once it is known to be
@@ -76,7 +77,8 @@ fn string(pointer: Value) -> Option<String> {
     Some(CStr::from_bytes_until_nul(&bytes).ok()?.to_string_lossy().into_owned())
 }
 
-/// ptxas will not optimise PTX that has debug sections, and the C API cannot change their kind.
+/// Reduces debug info to line directives, since ptxas does not optimise PTX with debug sections.
+/// The C API cannot change the emission kind, so this edits the text.
 pub(super) fn with_line_directives_only<'c>(
     module: &TargetModule<'c>,
 ) -> Result<Module<'c>, String> {
@@ -87,7 +89,7 @@ pub(super) fn with_line_directives_only<'c>(
     parse::parse(module.context, &parse::named("the IR", text))
 }
 
-/// The PTX of a module with nothing in it, for a chip that every PTX version since 6.3 has.
+/// Compiles an empty module, for a chip that every PTX version since 6.3 supports.
 pub(super) fn empty_ptx(context: &Context, features: &str) -> Result<Vec<u8>, String> {
     let machine = ir::machine("nvptx64-nvidia-cuda", "sm_75", features, OptimizationLevel::None)?;
     TargetModule::new(context, context.create_module("empty"), &machine).emit(FileType::Assembly)

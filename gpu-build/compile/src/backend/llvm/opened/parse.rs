@@ -9,23 +9,23 @@ use inkwell::memory_buffer::MemoryBuffer;
 use inkwell::module::Module;
 use model::options::Ir;
 
-use super::{ir, sandbox, too_new};
+use super::{ir, sandbox, version_checks};
 
 pub(super) fn named(name: &str, bytes: impl Into<Vec<u8>>) -> Ir {
     Ir { name: name.into(), bytes: bytes.into().into() }
 }
 
-/// LLVM brings all of an older release's IR up to date only when it reads it as bitcode. In text,
-/// release 23 would ignore the older attributes for denormals, and so change what is computed.
+/// Parses text or bitcode. Text is converted to bitcode first, because LLVM fully upgrades older IR
+/// only from bitcode. In text, LLVM 23 ignores the old denormal attributes, which changes results.
 pub(super) fn parse<'c>(context: &'c Context, input: &Ir) -> Result<Module<'c>, String> {
-    too_new::check_bitcode(input)?;
+    version_checks::check_bitcode(input)?;
     if input.bytes.starts_with(b"BC") {
         return parse_directly(context, input);
     }
-    // A context that had met the structs before would rename them.
+    // Use another context, since parsing the structs twice in one would rename them.
     let scratch = sandbox::new_context();
     let module = parse_directly(&scratch, input)?;
-    // Invalid IR cannot be written. Saying what is wrong with it is left to the caller.
+    // Invalid IR cannot be written as bitcode. The caller reports the error.
     if module.verify().is_err() {
         return parse_directly(context, input);
     }
@@ -51,6 +51,6 @@ fn parse_directly<'c>(context: &'c Context, input: &Ir) -> Result<Module<'c>, St
         if status == 0 {
             return Ok(Module::new(module));
         }
-        Err(too_new::explain(&ir::take_message(message), std::slice::from_ref(input)))
+        Err(version_checks::explain(&ir::take_message(message), std::slice::from_ref(input)))
     }
 }

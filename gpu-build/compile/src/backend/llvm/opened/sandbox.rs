@@ -1,8 +1,8 @@
 //! Runs LLVM so that its errors come back as values.
 //!
-//! By default LLVM ends the process on a diagnostic of error severity, and on a fatal error. The
-//! first are collected here. A fatal error cannot return into LLVM, so each job has a thread of
-//! its own, which reports the error and then sleeps for good.
+//! By default LLVM ends the process on an error diagnostic or a fatal error. Diagnostics are
+//! collected here. The handler of a fatal error must not return, so each job has its own thread,
+//! which reports the error and then sleeps forever.
 
 use std::cell::RefCell;
 use std::ffi::{CStr, c_char, c_void};
@@ -23,7 +23,7 @@ thread_local! {
     static ON_FATAL: RefCell<Option<Reporter>> = const { RefCell::new(None) };
 }
 
-/// The errors that LLVM has reported on this thread since the last call.
+/// Fails if LLVM has reported errors on this thread since the last call.
 pub(super) fn check() -> Result<(), String> {
     let errors = ERRORS.take();
     if errors.is_empty() { Ok(()) } else { Err(errors.join("\n")) }
@@ -34,7 +34,7 @@ pub(super) fn take_warnings() -> Vec<String> {
     WARNINGS.take()
 }
 
-/// A context whose diagnostics are collected, so that they do not end the process.
+/// Creates a context whose diagnostics are collected, so that they do not end the process.
 pub(super) fn new_context() -> Context {
     let context = Context::create();
     // SAFETY: the context is alive, and the handler needs no data.
@@ -64,7 +64,7 @@ pub(super) fn run<T: Send + 'static, E: From<String> + Send + 'static>(
         ON_FATAL.set(Some(Box::new(report)));
         let context = new_context();
         let result = work(&context);
-        // An error that LLVM reported is the cause of any that the work returned, so it wins.
+        // Prefer LLVM's error, since it caused any error that the work returned.
         let result = match check() {
             Ok(()) => result,
             Err(errors) => Err(E::from(errors)),

@@ -1,4 +1,4 @@
-//! Where LLVM's shared library is looked for.
+//! Searches for LLVM's shared library.
 
 use std::cmp::Reverse;
 use std::ffi::{CStr, OsStr};
@@ -8,14 +8,14 @@ use std::path::{Path, PathBuf};
 use services::env::Env;
 use services::toolkit::{newest_first, programs};
 
-/// The files that may be an LLVM, the best first, and the places that have none.
+/// The libraries to try, best first, and the places that had none.
 pub(super) struct Candidates {
     pub files: Vec<PathBuf>,
     pub empty_places: Vec<PathBuf>,
 }
 
-/// The newest release comes first, because LLVM reads what older releases wrote and not what newer
-/// ones did. An installed mlir-opt or clang brings a library of its own release.
+/// Lists the libraries, newest first, because LLVM reads IR from older releases but not from newer
+/// ones. An installed mlir-opt or clang comes with a library of its own release.
 pub(super) fn candidates(env: &Env) -> Candidates {
     let places = match env.var_os("GPU_BUILD_LLVM") {
         Some(chosen) => vec![env.root.join(chosen)],
@@ -59,27 +59,27 @@ fn folders(env: &Env) -> Vec<PathBuf> {
     folders
 }
 
-/// The folder that a tool was installed in: `<prefix>` for `<prefix>/bin/clang`.
+/// Returns a tool's install prefix: `<prefix>` for `<prefix>/bin/clang`.
 fn prefix_of(tool: &Path) -> Option<PathBuf> {
     let real = tool.canonicalize().ok()?;
     Some(real.parent()?.parent()?.to_owned())
 }
 
-/// The place is a library itself, or a folder.
+/// Lists the libraries at `place`, which is a library or a folder.
 fn libraries_at(place: &Path) -> Vec<PathBuf> {
     let pattern = if cfg!(target_os = "macos") { "libLLVM.dylib" } else { "libLLVM.so.*" };
     let files = if place.is_file() { vec![place.to_owned()] } else { newest_first(place, pattern) };
     files.iter().filter_map(|file| file.canonicalize().ok()).collect()
 }
 
-/// The name is used only to order the files, which spares opening them all. The library that is
-/// opened is then asked for its real version.
+/// Reads the major version from a file name, to sort the files without opening them. The real
+/// version is checked when a library is opened.
 fn release_in_name(file: &Path) -> Option<u32> {
     let version = file.file_name()?.to_str()?.strip_prefix("libLLVM.so.")?;
     version.split('.').next()?.parse().ok()
 }
 
-/// The shared LLVM that the program itself links, if it does.
+/// Finds the shared LLVM that the program itself links, if any.
 pub(super) fn linked_by_program() -> Option<PathBuf> {
     // SAFETY: the name ends in a NUL, all zeros are a valid `Dl_info`, and its file name is read
     // only after `dladdr` has set it to a C string.

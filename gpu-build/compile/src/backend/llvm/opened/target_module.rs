@@ -77,13 +77,13 @@ impl<'c> TargetModule<'c> {
         self.link_libraries(&[parse::named(OWN_IR, text)])
     }
 
-    /// Takes from the libraries what the module needs, and makes it internal. An earlier library wins,
-    /// and one may need what is in any other. A library for another vendor's GPUs is passed over.
+    /// Links in the definitions that the module needs, and makes them internal. An earlier library
+    /// wins, and libraries may depend on each other. Libraries for another vendor are skipped.
     pub fn link_libraries(&self, libraries: &[Ir]) -> Result<(), String> {
         let definitions = ir::symbols(self).into_iter().filter(|value| !value.is_declaration());
         let own: HashSet<_> = definitions.map(ir::name).collect();
         let own_vendor = ir::vendor(self)?;
-        // What each library can still give, once it has been read. This spares reading it again.
+        // The symbols that each library still offers, to avoid parsing it again.
         let mut offers: Vec<Option<HashSet<String>>> = vec![None; libraries.len()];
         let mut index = 0;
         while let Some(input) = libraries.get(index) {
@@ -116,7 +116,7 @@ impl<'c> TargetModule<'c> {
     }
 }
 
-/// What a library defines for other modules. One for another vendor's GPUs has nothing to give.
+/// Lists the symbols that a library exports, or none if it is for another vendor.
 fn exports<'c>(library: &Module<'c>, own_vendor: Option<Vendor>) -> Vec<GlobalValue<'c>> {
     if let Ok(Some(other)) = ir::vendor(library)
         && Some(other) != own_vendor

@@ -1,7 +1,7 @@
-//! One handle for any value of IR, with the operations that rewriting a module takes.
+//! One handle for any IR value, with the operations needed to rewrite a module.
 //!
-//! inkwell has a type for each kind of value, and panics on kinds that it does not know. This asks
-//! LLVM what a value is wherever that matters, and gives `None` or nothing for another kind.
+//! inkwell has a type for each kind of value, and panics on unknown kinds. These methods check the
+//! kind first, and return `None` or do nothing for the wrong kind.
 
 use std::ffi::CString;
 use std::marker::PhantomData;
@@ -19,24 +19,24 @@ use inkwell::values::AsValueRef;
 
 use super::ir;
 
-/// As with inkwell's handles, one must not be used after it has been erased or a pass has run.
+/// A handle to a value. Do not use it after the value is erased or a pass has run.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Value<'m>(LLVMValueRef, PhantomData<&'m ()>);
 
-type Test = unsafe extern "C" fn(LLVMValueRef) -> LLVMValueRef;
+type KindCheck = unsafe extern "C" fn(LLVMValueRef) -> LLVMValueRef;
 
-macro_rules! tests {
-    ($($name:ident = $test:ident,)*) => {$(
+macro_rules! kind_checks {
+    ($($name:ident = $check:ident,)*) => {$(
         pub fn $name(self) -> bool {
-            self.passes(core::$test)
+            self.is_a(core::$check)
         }
     )*};
 }
 
-/// What kind of value it is, and what it is made of.
+/// Queries.
 impl<'m> Value<'m> {
     /// # Safety
-    /// It is a live value.
+    /// `raw` is a live value.
     pub unsafe fn new(raw: LLVMValueRef) -> Self {
         Self(raw, PhantomData)
     }
@@ -49,8 +49,8 @@ impl<'m> Value<'m> {
         Self(value.as_value_ref(), PhantomData)
     }
 
-    /// For what LLVM gave, which is null or a live value.
-    fn found(raw: LLVMValueRef) -> Option<Self> {
+    /// Wraps a result from LLVM, which is null or a live value.
+    fn non_null(raw: LLVMValueRef) -> Option<Self> {
         (!raw.is_null()).then_some(Self(raw, PhantomData))
     }
 
@@ -58,7 +58,7 @@ impl<'m> Value<'m> {
         module.get_functions().map(Self::of).collect()
     }
 
-    /// Functions and variables.
+    /// Lists the functions and variables.
     pub fn symbols_of(module: &'m Module) -> Vec<Self> {
         ir::symbols(module).into_iter().map(Self::of).collect()
     }
@@ -76,12 +76,12 @@ impl<'m> Value<'m> {
         Self::function(module, name).map_or(Vec::new(), Self::calls)
     }
 
-    fn passes(self, test: Test) -> bool {
+    fn is_a(self, check: KindCheck) -> bool {
         // SAFETY: these functions take any value.
-        !unsafe { test(self.0) }.is_null()
+        !unsafe { check(self.0) }.is_null()
     }
 
-    tests! {
+    kind_checks! {
         is_alloca = LLVMIsAAllocaInst,
         is_argument = LLVMIsAArgument,
         is_constant = LLVMIsAConstant,
@@ -93,17 +93,17 @@ impl<'m> Value<'m> {
     }
 
     pub fn is_call(self) -> bool {
-        self.passes(core::LLVMIsACallInst) || self.passes(core::LLVMIsAInvokeInst)
+        self.is_a(core::LLVMIsACallInst) || self.is_a(core::LLVMIsAInvokeInst)
     }
 
-    /// That of an instruction or a constant expression.
+    /// Returns the opcode of an instruction or a constant expression.
     pub fn opcode(self) -> Option<LLVMOpcode> {
         // SAFETY: each call is made for its kind of value.
         unsafe {
             if self.is_instruction() {
                 Some(core::LLVMGetInstructionOpcode(self.0))
             } else {
-                self.passes(core::LLVMIsAConstantExpr).then(|| core::LLVMGetConstOpcode(self.0))
+                self.is_a(core::LLVMIsAConstantExpr).then(|| core::LLVMGetConstOpcode(self.0))
             }
         }
     }
@@ -118,7 +118,7 @@ impl<'m> Value<'m> {
         String::from_utf8_lossy(bytes).into_owned()
     }
 
-    /// As IR writes it.
+    /// Formats the value as IR.
     pub fn text(self) -> String {
         // SAFETY: any value can be printed.
         unsafe { ir::take_message(core::LLVMPrintValueToString(self.0)) }
@@ -129,13 +129,13 @@ impl<'m> Value<'m> {
         unsafe { core::LLVMTypeOf(self.0) }
     }
 
-    /// Its type as IR writes it.
+    /// Formats the value's type as IR.
     pub fn type_text(self) -> String {
         // SAFETY: any type can be printed.
         unsafe { ir::take_message(core::LLVMPrintTypeToString(self.ty())) }
     }
 
-    /// `None` unless it is a pointer.
+    /// Returns the address space of a pointer.
     pub fn address_space(self) -> Option<u32> {
         // SAFETY: the second call is made for a pointer.
         unsafe {
@@ -145,31 +145,33 @@ impl<'m> Value<'m> {
     }
 
     pub fn operands(self) -> Vec<Self> {
-        if !self.passes(core::LLVMIsAUser) {
+        if !self.is_a(core::LLVMIsAUser) {
             return Vec::new();
         }
         // SAFETY: it is a user, with so many operands.
         unsafe {
             let indices = 0..core::LLVMGetNumOperands(self.0) as u32;
-            indices.filter_map(|index| Self::found(core::LLVMGetOperand(self.0, index))).collect()
+            indices
+                .filter_map(|index| Self::non_null(core::LLVMGetOperand(self.0, index)))
+                .collect()
         }
     }
 
-    /// The instructions, constants and variables that have it as an operand.
+    /// Lists the instructions, constants and variables that have this value as an operand.
     pub fn users(self) -> Vec<Self> {
         let mut users = Vec::new();
         // SAFETY: each use is one of this value's, and the list does not change meanwhile.
         unsafe {
             let mut next = core::LLVMGetFirstUse(self.0);
             while !next.is_null() {
-                users.extend(Self::found(core::LLVMGetUser(next)));
+                users.extend(Self::non_null(core::LLVMGetUser(next)));
                 next = core::LLVMGetNextUse(next);
             }
         }
         users
     }
 
-    /// The calls of this function.
+    /// Lists the calls of this function.
     pub fn calls(self) -> Vec<Self> {
         let mut users = self.users();
         users.retain(|user| user.callee() == Some(self));
@@ -178,16 +180,16 @@ impl<'m> Value<'m> {
 
     pub fn callee(self) -> Option<Self> {
         // SAFETY: it is a call.
-        Self::found(self.is_call().then(|| unsafe { core::LLVMGetCalledValue(self.0) })?)
+        Self::non_null(self.is_call().then(|| unsafe { core::LLVMGetCalledValue(self.0) })?)
     }
 
-    /// The type of the function that a call takes its callee for.
+    /// Returns the function type that a call uses.
     pub fn called_type(self) -> Option<LLVMTypeRef> {
         // SAFETY: it is a call.
         self.is_call().then(|| unsafe { core::LLVMGetCalledFunctionType(self.0) })
     }
 
-    /// The size of an alloca's type.
+    /// Returns the size of an alloca's type.
     pub fn allocated_bytes(self, layout: &TargetData) -> Option<u64> {
         // SAFETY: it is an alloca, whose type has a size.
         self.is_alloca().then(|| unsafe {
@@ -195,10 +197,10 @@ impl<'m> Value<'m> {
         })
     }
 
-    /// The function that an instruction or an argument is in.
+    /// Returns the function that contains an instruction or an argument.
     pub fn parent(self) -> Option<Self> {
         // SAFETY: each call is made for its kind of value.
-        Self::found(unsafe {
+        Self::non_null(unsafe {
             if self.is_instruction() {
                 core::LLVMGetBasicBlockParent(core::LLVMGetInstructionParent(self.0))
             } else if self.is_argument() {
@@ -209,7 +211,7 @@ impl<'m> Value<'m> {
         })
     }
 
-    /// Those of a function, in order.
+    /// Lists a function's instructions, in order.
     pub fn instructions(self) -> Vec<Self> {
         let mut instructions = Vec::new();
         if !self.is_function() {
@@ -220,7 +222,7 @@ impl<'m> Value<'m> {
             let mut block = core::LLVMGetFirstBasicBlock(self.0);
             while !block.is_null() {
                 let mut next = core::LLVMGetFirstInstruction(block);
-                while let Some(instruction) = Self::found(next) {
+                while let Some(instruction) = Self::non_null(next) {
                     instructions.push(instruction);
                     next = core::LLVMGetNextInstruction(next);
                 }
@@ -230,17 +232,17 @@ impl<'m> Value<'m> {
         instructions
     }
 
-    /// The value of a constant integer of up to 64 bits.
+    /// Returns the value of a constant integer of up to 64 bits.
     pub fn integer(self) -> Option<u64> {
         // SAFETY: it is such a constant.
         unsafe {
-            let fits = self.passes(core::LLVMIsAConstantInt)
+            let fits = self.is_a(core::LLVMIsAConstantInt)
                 && core::LLVMGetIntTypeWidth(self.ty()) <= u64::BITS;
             fits.then(|| core::LLVMConstIntGetZExtValue(self.0))
         }
     }
 
-    /// The bytes of a variable that is a constant string.
+    /// Returns the bytes of a variable that holds a constant string.
     pub fn string(self) -> Option<Vec<u8>> {
         self.is_variable().then(|| self.operands())?.first()?.string_bytes()
     }
@@ -249,8 +251,7 @@ impl<'m> Value<'m> {
     pub fn string_bytes(self) -> Option<Vec<u8>> {
         // SAFETY: it is checked to be a string, whose bytes last as long as the context.
         unsafe {
-            if !self.passes(core::LLVMIsAConstantDataArray)
-                || core::LLVMIsConstantString(self.0) == 0
+            if !self.is_a(core::LLVMIsAConstantDataArray) || core::LLVMIsConstantString(self.0) == 0
             {
                 return None;
             }
@@ -275,7 +276,7 @@ impl<'m> Value<'m> {
         self.is_symbol().then(|| unsafe { core::LLVMGetLinkage(self.0) })
     }
 
-    /// The type of a function itself, or of a variable's content.
+    /// Returns the type of a function, or of a variable's content.
     pub fn content_type(self) -> Option<LLVMTypeRef> {
         // SAFETY: it is a symbol.
         self.is_symbol().then(|| unsafe { core::LLVMGlobalGetValueType(self.0) })
@@ -305,12 +306,12 @@ impl<'m> Value<'m> {
     pub fn has_attribute(self, name: &str) -> bool {
         // SAFETY: it is a function.
         self.is_function()
-            && !unsafe { core::LLVMGetEnumAttributeAtIndex(self.0, FUNCTION, kind_of(name)) }
+            && !unsafe { core::LLVMGetEnumAttributeAtIndex(self.0, FUNCTION, attribute_kind(name)) }
                 .is_null()
     }
 }
 
-/// Changes. Each does nothing to a kind of value that it is not for.
+/// Changes. Each does nothing to the wrong kind of value.
 impl<'m> Value<'m> {
     pub fn set_name(self, name: &str) {
         // SAFETY: LLVM copies the bytes.
@@ -328,11 +329,11 @@ impl<'m> Value<'m> {
         self.set_linkage(LLVMLinkage::LLVMInternalLinkage);
     }
 
-    /// For a function or a call.
+    /// Adds an attribute to a function or a call.
     pub fn add_attribute(self, context: &Context, name: &str) {
         // SAFETY: the attribute is of the value's context, and each call is for its kind of value.
         unsafe {
-            let attribute = core::LLVMCreateEnumAttribute(context.raw(), kind_of(name), 0);
+            let attribute = core::LLVMCreateEnumAttribute(context.raw(), attribute_kind(name), 0);
             if self.is_function() {
                 core::LLVMAddAttributeAtIndex(self.0, FUNCTION, attribute);
             } else if self.is_call() {
@@ -341,7 +342,7 @@ impl<'m> Value<'m> {
         }
     }
 
-    /// For a function. The name is that of an attribute with or without quotes.
+    /// Removes an enum or string attribute from a function.
     pub fn remove_attribute(self, name: &str) {
         if !self.is_function() {
             return;
@@ -349,7 +350,7 @@ impl<'m> Value<'m> {
         let len = name.len() as u32;
         // SAFETY: it is a function.
         unsafe {
-            match kind_of(name) {
+            match attribute_kind(name) {
                 0 => core::LLVMRemoveStringAttributeAtIndex(
                     self.0,
                     FUNCTION,
@@ -361,16 +362,18 @@ impl<'m> Value<'m> {
         }
     }
 
-    /// For a call, and one of LLVM's own attributes.
+    /// Removes an enum attribute from a call.
     pub fn remove_call_attribute(self, name: &str) {
         if self.is_call() {
             // SAFETY: it is a call.
-            unsafe { core::LLVMRemoveCallSiteEnumAttribute(self.0, FUNCTION, kind_of(name)) };
+            unsafe {
+                core::LLVMRemoveCallSiteEnumAttribute(self.0, FUNCTION, attribute_kind(name))
+            };
         }
     }
 
-    /// Gives a function or a call C's convention.
-    pub fn use_plain_convention(self) {
+    /// Sets the C calling convention on a function or a call.
+    pub fn use_c_convention(self) {
         // SAFETY: each call is made for its kind of value.
         unsafe {
             if self.is_function() {
@@ -381,7 +384,7 @@ impl<'m> Value<'m> {
         }
     }
 
-    /// For a function that no longer catches anything.
+    /// Removes the personality of a function that no longer catches anything.
     pub fn remove_personality(self) {
         if self.is_function() {
             // SAFETY: it is a function, and null is none.
@@ -389,7 +392,7 @@ impl<'m> Value<'m> {
         }
     }
 
-    /// Makes this function the one that the other's debug info describes.
+    /// Moves the debug info of `other` to this function.
     pub fn take_debug_info(self, other: Self) {
         if self.is_function() && other.is_function() {
             // SAFETY: both are functions, and null is none.
@@ -409,7 +412,7 @@ impl<'m> Value<'m> {
         }
     }
 
-    /// Does nothing unless the two have the same type.
+    /// Replaces every use of this value, if `with` has the same type.
     pub fn replace_uses(self, with: Self) {
         if self.ty() == with.ty() {
             // SAFETY: the types are the same.
@@ -417,7 +420,7 @@ impl<'m> Value<'m> {
         }
     }
 
-    /// For an instruction that nothing uses.
+    /// Erases an instruction, if nothing uses it.
     pub fn erase(self) {
         if self.is_instruction() && self.users().is_empty() {
             // SAFETY: nothing refers to it.
@@ -425,7 +428,7 @@ impl<'m> Value<'m> {
         }
     }
 
-    /// The function of this name, which is declared with this type if the module has none.
+    /// Returns the function with this name, and declares it first if necessary.
     pub fn declare(module: &'m Module, name: &str, ty: LLVMTypeRef) -> Self {
         Self::function(module, name).unwrap_or_else(|| {
             let name = CString::new(name).unwrap_or_default();
@@ -438,8 +441,8 @@ impl<'m> Value<'m> {
     }
 }
 
-/// Zero for a name that is not one of LLVM's own attributes.
-fn kind_of(name: &str) -> u32 {
+/// Returns the ID of an enum attribute, or zero for any other name.
+fn attribute_kind(name: &str) -> u32 {
     // SAFETY: LLVM reads so many bytes.
     unsafe { core::LLVMGetEnumAttributeKindForName(name.as_ptr().cast(), name.len()) }
 }

@@ -72,7 +72,8 @@ define i32 @__gpu_checked_barrier.alone() alwaysinline convergent {
 
 declare i32 @__ockl_wgred_or_i32(i32) convergent
 
-; Gives 1 if no thread came by a plain barrier. The reduction has no barrier in a block of one wavefront.
+; Returns 1 if no thread arrived at a plain barrier. The reduction has no barrier in a block of one
+; wavefront.
 define internal i32 @vote(i32 %is_plain) alwaysinline convergent {
   call void @__gpu_barrier.alone()
   %any = call i32 @__ockl_wgred_or_i32(i32 %is_plain)

@@ -1,8 +1,8 @@
 //! Links the bitcode of crates, taking from each only what is used.
 //!
-//! rustc's own link-time optimisation would do, but it reads the whole standard library, and takes
-//! longer than all the rest of a rebuild. Here only `core` is linked. What a crate needs from `alloc`
-//! and `std` stays undefined, which is right: it allocates, or calls the operating system.
+//! rustc's link-time optimisation would work, but it reads the whole standard library, which takes
+//! longer than the rest of a rebuild. Here only `core` is linked. Symbols from `alloc` and `std`
+//! stay undefined on purpose: they allocate or call the operating system.
 
 use std::ffi::CStr;
 use std::mem::ManuallyDrop;
@@ -17,12 +17,12 @@ use inkwell::module::Module;
 
 use super::super::target_module::TargetModule;
 use super::super::value::Value;
-use super::super::{ir, parse, sandbox, too_new};
+use super::super::{ir, parse, sandbox, version_checks};
 use crate::backend::llvm::rust::Crates;
 
 /// The sections in which ELF and Mach-O objects carry their bitcode.
 const BITCODE_SECTIONS: [&CStr; 2] = [c".llvmbc", c"__bitcode"];
-/// That of plain bitcode, and that of the wrapper that Apple's targets put around it.
+/// The magic numbers of plain bitcode and of Apple's bitcode wrapper.
 const BITCODE_MAGIC: [&[u8]; 2] = [b"BC\xc0\xde", b"\xde\xc0\x17\x0b"];
 
 pub(super) fn link(module: &TargetModule, crates: &Crates) -> Result<(), String> {
@@ -45,23 +45,21 @@ pub(super) fn link(module: &TargetModule, crates: &Crates) -> Result<(), String>
     // rustc does not instantiate a generic function of `core` again if another of the standard
     // library's crates has that instance.
     loop {
-        let borrowed = instances_of_core(module);
-        let Some(lender) = crates
-            .standard
-            .iter()
-            .find(|path| !borrowed.is_empty() && defines_any(path, &borrowed))
+        let missing = instances_of_core(module);
+        let Some(provider) =
+            crates.standard.iter().find(|path| !missing.is_empty() && defines_any(path, &missing))
         else {
             return Ok(());
         };
-        link_file(lender, Some(&borrowed))?;
+        link_file(provider, Some(&missing))?;
         link_file(&crates.core, None)?;
-        if instances_of_core(module) == borrowed {
+        if instances_of_core(module) == missing {
             return Ok(());
         }
     }
 }
 
-/// The functions in Rust that are still undefined, and that neither allocate nor call the system.
+/// Lists the undefined Rust functions that neither allocate nor call the system.
 fn instances_of_core(module: &Module) -> Vec<String> {
     let is_of_core = |symbol: &String| {
         let name = rust_names::demangle(symbol);
@@ -74,7 +72,7 @@ fn instances_of_core(module: &Module) -> Vec<String> {
     ir::needs(module).into_iter().map(ir::name).filter(is_of_core).collect()
 }
 
-/// An rlib starts with the table of its symbols.
+/// Whether the rlib's symbol table, its first member, has any of the symbols.
 fn defines_any(rlib: &Path, symbols: &[String]) -> bool {
     let bytes = std::fs::read(rlib).unwrap_or_default();
     let table = archive::members(&bytes).ok().and_then(|members| members.first().copied());
@@ -82,7 +80,7 @@ fn defines_any(rlib: &Path, symbols: &[String]) -> bool {
     symbols.iter().any(|symbol| table.contains(symbol))
 }
 
-/// With `only`, the unit gives no other definitions than those.
+/// Sets the linkage of a unit's symbols for linking. With `only`, it exports just those names.
 fn prepare(unit: &Module, is_lazy: bool, only: Option<&[String]>) {
     unit.set_inline_assembly("");
     for symbol in Value::symbols_of(unit) {
@@ -105,8 +103,8 @@ fn prepare(unit: &Module, is_lazy: bool, only: Option<&[String]>) {
     }
 }
 
-/// What the standard library has compiled already is mostly formatting. Inlined and unrolled, that
-/// would take ptxas a minute, and take every register of a kernel that only might panic.
+/// Optimises precompiled standard library code for size. It is mostly formatting: inlined and
+/// unrolled, it would take ptxas a minute and use every register of a kernel that might panic.
 fn keep_small(context: &Context, unit: &Module) {
     for function in Value::functions_of(unit)
         .into_iter()
@@ -118,7 +116,7 @@ fn keep_small(context: &Context, unit: &Module) {
     }
 }
 
-/// The modules in a file of bitcode or an rlib, whose functions are yet to be read.
+/// Opens the modules in a bitcode file or an rlib. Function bodies are read lazily.
 fn read<'c>(context: &'c Context, path: &Path) -> Result<Vec<Module<'c>>, String> {
     let bytes = std::fs::read(path).map_err(|error| error.to_string())?;
     let members = if is_bitcode(&bytes) { vec![&bytes[..]] } else { archive::members(&bytes)? };
@@ -127,7 +125,7 @@ fn read<'c>(context: &'c Context, path: &Path) -> Result<Vec<Module<'c>>, String
         let bitcode = if is_bitcode(member) { Some(member.to_vec()) } else { embedded(member) };
         if let Some(bitcode) = bitcode {
             let input = parse::named("rustc's output", bitcode);
-            too_new::check_bitcode(&input)?;
+            version_checks::check_bitcode(&input)?;
             units.push(open_lazily(context, &input.bytes)?);
         }
     }
@@ -159,7 +157,7 @@ fn open_lazily<'c>(context: &'c Context, bitcode: &[u8]) -> Result<Module<'c>, S
     }
 }
 
-/// `None` for a member that is no object, or that has no bitcode.
+/// Extracts the bitcode from an archive member, if it is an object that has any.
 fn embedded(member: &[u8]) -> Option<Vec<u8>> {
     let buffer = MemoryBuffer::create_from_memory_range_copy(member, "object");
     let mut message = null_mut();

@@ -1,4 +1,4 @@
-//! Finds the kernels, and reads what each one's entry says of it.
+//! Finds the kernels, and reads each one's description from its entry.
 //!
 //! An exported static points to the kernel's function, which registers its entry. The entry calls a
 //! function for each fact, with constant arguments. Those calls are removed once they have been read.
@@ -16,16 +16,16 @@ use super::super::value::Value;
 use super::names::entry_name;
 use crate::backend::llvm::rust::{Crates, Generic, INSTANCE_PREFIX, Kernel, Parameter, Passing};
 
-/// That of the gpu-device whose functions this knows.
+/// The version of gpu-device's protocol that this file reads.
 const PROTOCOL: u64 = 2;
 const REGISTER: &str = "__gpu_register";
-/// What a kernel can have without asking for it at its launch.
+/// The most shared memory that a kernel can have without asking for it at launch.
 const MAX_STATIC_SHARED_BYTES: u64 = 48 << 10;
-/// Wide loads need it, whatever the elements are.
+/// The least alignment of shared memory. Wide loads need it for any element type.
 const SHARED_ALIGN: u64 = 16;
 const MAX_BLOCK_THREADS: u64 = 1024;
 
-/// By gpu-device's numbers for them.
+/// The ways to pass a parameter, indexed by gpu-device's numbers.
 const PASSINGS: [Passing; 6] = [
     Passing::Value,
     Passing::ConstPointer,
@@ -35,7 +35,7 @@ const PASSINGS: [Passing; 6] = [
     Passing::Matrix,
 ];
 
-/// The kernels, and for each instance the index of its kernel. Each entry gets its [`entry_name`].
+/// Returns the kernels, and each instance's kernel index. Renames each entry to its [`entry_name`].
 pub(super) fn read(
     module: &TargetModule,
     crates: &Crates,
@@ -67,7 +67,7 @@ pub(super) fn read(
     Ok((reader.finish(), instances))
 }
 
-/// The function that each static points to, by the static's name.
+/// Maps the name of each static to the function that it points to.
 fn roots<'m>(module: &'m Module) -> BTreeMap<String, Value<'m>> {
     let mut roots = BTreeMap::new();
     for variable in Value::symbols_of(module).into_iter().filter(|symbol| symbol.is_variable()) {
@@ -87,9 +87,9 @@ struct Reader<'m, 'c> {
     dynamic_shared: Vec<(Value<'m>, u64)>,
 }
 
-/// What one entry has said so far.
+/// The part of a kernel's description that has been read so far.
 #[derive(Default)]
-struct Facts {
+struct Description {
     kernel: Kernel,
     generics: BTreeMap<u64, Generic>,
     parameters: BTreeMap<u64, Parameter>,
@@ -97,7 +97,7 @@ struct Facts {
     dynamic_shared_parameters: usize,
 }
 
-/// The arguments of a call, from the next one on.
+/// The remaining arguments of a call.
 struct Arguments<'m>(std::vec::IntoIter<Value<'m>>);
 
 impl Arguments<'_> {
@@ -105,7 +105,7 @@ impl Arguments<'_> {
         self.0.next()?.integer()
     }
 
-    /// A string is an address and a length.
+    /// Reads a string, which is passed as an address and a length.
     fn text(&mut self) -> Option<String> {
         let start = self.0.next()?;
         match self.number()? as usize {
@@ -116,7 +116,7 @@ impl Arguments<'_> {
 }
 
 impl<'m> Reader<'m, '_> {
-    /// Gives the kernel's index, or `None` if the function is not a kernel.
+    /// Reads a kernel and returns its index, or `None` if the function is not a kernel.
     fn add(&mut self, function: Value<'m>) -> Result<Option<usize>, String> {
         let registers =
             |call: &Value| call.callee().is_some_and(|callee| callee.name() == REGISTER);
@@ -135,10 +135,10 @@ impl<'m> Reader<'m, '_> {
             return Ok(Some(known));
         }
 
-        let mut facts = Facts::default();
-        facts.kernel.function = function.name();
+        let mut description = Description::default();
+        description.kernel.function = function.name();
         for call in entry.instructions() {
-            self.take_fact(call, &mut facts).ok_or_else(|| {
+            self.read_call(call, &mut description).ok_or_else(|| {
                 let name = rust_names::demangle(&function.name());
                 format!("the description of the kernel `{name}` cannot be read. {}", mismatch())
             })?;
@@ -146,15 +146,16 @@ impl<'m> Reader<'m, '_> {
         entry.set_name(&entry_name(self.entries.len()));
         entry.set_linkage(LLVMLinkage::LLVMExternalLinkage);
         self.entries.push(entry);
-        self.kernels.push(facts.checked()?);
+        self.kernels.push(description.checked()?);
         Ok(Some(self.kernels.len() - 1))
     }
 
-    /// Removes the instruction if it states a fact. `None` if it does, but not with constants.
-    fn take_fact(&mut self, call: Value<'m>, facts: &mut Facts) -> Option<()> {
+    /// Reads and removes the call if it describes the kernel. Returns `None` if its arguments are
+    /// not constants.
+    fn read_call(&mut self, call: Value<'m>, description: &mut Description) -> Option<()> {
         let Some(callee) = call.callee() else { return Some(()) };
         let mut arguments = Arguments(call.operands().into_iter());
-        let kernel = &mut facts.kernel;
+        let kernel = &mut description.kernel;
         match callee.name().as_str() {
             "__gpu_describe_kernel" => {
                 let path = arguments.text()?;
@@ -173,7 +174,7 @@ impl<'m> Reader<'m, '_> {
                     let low = i128::from(arguments.number()?);
                     generic.value = Some(i128::from(arguments.number()?) << 64 | low);
                 }
-                facts.generics.insert(index, generic);
+                description.generics.insert(index, generic);
             }
             "__gpu_describe_block" => {
                 kernel.block =
@@ -189,12 +190,13 @@ impl<'m> Reader<'m, '_> {
                     element: arguments.text()?,
                     layout: Layout { size: arguments.number()?, align: arguments.number()? },
                 };
-                facts.parameters.insert(index, parameter);
+                description.parameters.insert(index, parameter);
             }
             "__gpu_shared_memory" => {
                 let bytes = arguments.number()?;
                 let align = arguments.number()?.max(SHARED_ALIGN);
-                facts.static_shared_bytes = facts.static_shared_bytes.saturating_add(bytes);
+                description.static_shared_bytes =
+                    description.static_shared_bytes.saturating_add(bytes);
                 call.replace_uses(self.inserter.shared_memory(
                     "shared",
                     Some(bytes.max(1)),
@@ -202,7 +204,7 @@ impl<'m> Reader<'m, '_> {
                 ));
             }
             "__gpu_dynamic_shared_memory" => {
-                facts.dynamic_shared_parameters += 1;
+                description.dynamic_shared_parameters += 1;
                 self.dynamic_shared.push((call, arguments.number()?));
                 return Some(());
             }
@@ -235,7 +237,7 @@ impl<'m> Reader<'m, '_> {
     }
 }
 
-impl Facts {
+impl Description {
     fn checked(self) -> Result<Kernel, String> {
         let mut kernel = self.kernel;
         kernel.generics = self.generics.into_values().collect();

@@ -1,5 +1,5 @@
-//! The functions that the driver launches. Each takes a kernel's real parameters, and gives their
-//! addresses to its entry. So nothing depends on how the host's ABI would pass them.
+//! Defines the functions that the driver launches. Each takes a kernel's real parameters and passes
+//! their addresses to its entry, so nothing depends on the host's ABI.
 
 use formats::rust_names;
 use inkwell::attributes::AttributeLoc;
@@ -9,12 +9,12 @@ use model::target::Vendor;
 use model::types::{Layout, Scalar};
 
 use super::super::target_module::TargetModule;
-use super::super::too_new;
 use super::super::value::Value;
+use super::super::version_checks;
 use super::names::{PANIC_RECORD, entry_name, kernel_name};
 use crate::backend::llvm::rust::{Kernel, Parameter, Passing};
 
-/// The function of each kernel.
+/// Lists the launched function of each kernel.
 pub(super) fn launched<'m>(module: &'m Module, kernels: &[Kernel]) -> Vec<Value<'m>> {
     (0..kernels.len()).filter_map(|index| Value::function(module, &kernel_name(index))).collect()
 }
@@ -27,7 +27,7 @@ pub(super) fn add(module: &TargetModule, kernels: &[Kernel], vendor: Vendor) -> 
     for entry in (0..kernels.len()).filter_map(entry) {
         entry.add_attribute(module.context, "alwaysinline");
     }
-    // Linked from outside, the entries outlive their inlining, and can hand over their debug info.
+    // The entries are still external, so they survive inlining and can hand over their debug info.
     module.run_passes("always-inline")?;
     for index in 0..kernels.len() {
         if let Some(entry) = entry(index)
@@ -43,7 +43,7 @@ pub(super) fn add(module: &TargetModule, kernels: &[Kernel], vendor: Vendor) -> 
 /// One parameter of the launched function.
 enum Slot {
     Scalar(String),
-    /// With its attributes.
+    /// A pointer, with its attributes.
     Pointer(String),
     Bytes(Layout),
 }
@@ -130,8 +130,8 @@ fn define(kernel: &Kernel, index: usize, vendor: Vendor) -> String {
     )
 }
 
-/// Gives the kernels their bounds and their symbols, and everything else a name that has no hash of
-/// the folder that it was compiled in.
+/// Sets the kernels' launch bounds and final symbols. Renames local symbols, whose hashes depend on
+/// the folder of the build.
 pub(super) fn finish(
     module: &TargetModule,
     kernels: &[Kernel],
@@ -178,7 +178,7 @@ fn add_nvidia_bounds(module: &TargetModule, kernels: &[Kernel]) -> Result<(), St
             _ => continue,
         };
         let name = kernel_name(index);
-        if !too_new::has_nvvm_attributes() {
+        if !version_checks::has_nvvm_attributes() {
             declarations += &format!("declare void @{name}()\n");
             for (axis, size) in ["x", "y", "z"].into_iter().zip(sizes) {
                 annotations.push(format!("!{{ptr @{name}, !\"{bound}{axis}\", i32 {size}}}"));

@@ -1,6 +1,6 @@
-//! Tells the optimiser of a kernel's fixed block, which removes the bounds checks of its tiles.
+//! Tells the optimiser a kernel's fixed block size, which removes the bounds checks of its tiles.
 //!
-//! LLVM does that for AMD. For NVIDIA it knows only how many threads the whole block has.
+//! LLVM does this itself for AMD. For NVIDIA it knows only the block's total number of threads.
 
 use super::super::insert::{Helpers, Inserter};
 use super::super::target_module::TargetModule;

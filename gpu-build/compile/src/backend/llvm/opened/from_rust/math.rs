@@ -1,12 +1,12 @@
-//! Sends float math to the vendor's library. The standard library asks LLVM or the C library for it.
+//! Redirects float math from LLVM's intrinsics and the C library to the vendor's library.
 
 use model::target::Vendor;
 
-use super::super::as_written;
+use super::super::remainders;
 use super::super::target_module::TargetModule;
 use super::super::value::Value;
 
-/// By their names in C, for `double`. LLVM has instructions for the rest, such as `sqrt` and `floor`.
+/// The C names of the `double` versions. LLVM has instructions for the rest, such as `sqrt`.
 const FUNCTIONS: &[&str] = &[
     "acos",
     "acosh",
@@ -52,7 +52,7 @@ pub(super) fn use_vendor_functions(module: &TargetModule, vendor: Vendor) -> Res
             function.replace_uses(Value::declare(module, &name, ty));
         }
     }
-    as_written::use_exact_remainders(module, vendor).map(drop)
+    remainders::make_exact(module, vendor).map(drop)
 }
 
 fn in_library(symbol: &str, vendor: Vendor) -> Option<String> {

@@ -1,23 +1,23 @@
 //! Turns what rustc compiled for the host into a GPU's IR.
 //!
-//! Stable Rust has no GPU target with a standard library. But before it is optimised, the host's IR
-//! has little that belongs to the host: only attributes, unwinding, and what a crate asks of the
-//! processor or the system by name. Types keep the host's layout, which is what lets the two share them.
+//! Stable Rust has no GPU target with a standard library. But unoptimised host IR has little that
+//! is specific to the host: attributes, unwinding, and explicit uses of the processor or the
+//! system. Types keep the host's layout, so the host and the GPU can share them.
 //!
-//! The names that start with `__gpu_` are those of gpu-device's `device` module.
+//! Names that start with `__gpu_` come from gpu-device's `device` module.
 
+mod call_graph;
 mod crates;
 mod describe;
+mod device_library;
 mod entries;
 mod fixed_block;
-mod foreign;
-mod graph;
-mod library;
 mod math;
 mod names;
 mod placeholders;
-mod replace;
+mod replacements;
 mod stack;
+mod strip_host;
 mod unsupported;
 
 use std::collections::HashSet;
@@ -35,15 +35,15 @@ use model::target::Vendor;
 use super::insert::Inserter;
 use super::target_module::TargetModule;
 use super::value::Value;
-use super::{as_written, ir, parse};
+use super::{barriers, ir, parse};
 use crate::backend::llvm::rust::{Crates, Linked, Request, Retargeted};
 use names::{PANIC_RECORD, REPORT, REPORT_OVERFLOW, REPORT_SITE};
 
-/// LLVM multiplies it by 11 for a GPU. So nearly all is inlined, as under nvcc, since a call puts
-/// what its arguments point to into memory.
+/// LLVM multiplies this threshold by 11 for a GPU, so nearly everything is inlined, as with nvcc. A
+/// call would force the data behind its pointer arguments into memory.
 const INLINE_THRESHOLD: i32 = 3000;
 
-/// Nothing here depends on the chip, so it is the oldest of each vendor.
+/// Creates a machine for the vendor's oldest chip, since no step here depends on the chip.
 fn machine(vendor: Vendor) -> Result<TargetMachine, String> {
     let (triple, chip) = match vendor {
         Vendor::Nvidia => ("nvptx64-nvidia-cuda", "sm_70"),
@@ -59,13 +59,13 @@ pub(super) fn link(context: &Context, crates: &Crates) -> Result<Linked, String>
     if !crates.keeps_debug_info {
         module.strip_debug_info();
     }
-    foreign::remove(&module)?;
-    replace::standard_functions(&module)?;
-    as_written::keep_barriers_single(&module);
+    strip_host::apply(&module)?;
+    replacements::apply(&module)?;
+    barriers::mark_convergent(&module);
 
     let (kernels, instances) = describe::read(&module, crates)?;
     let mut kept: HashSet<_> = (0..kernels.len()).map(names::entry_name).collect();
-    // While those two are exported, the optimiser leaves their parameters as they are.
+    // While the reporters are exported, the optimiser does not change their parameters.
     kept.extend([PANIC_RECORD, REPORT, REPORT_SITE, REPORT_OVERFLOW].map(str::to_owned));
     ir::make_internal_except(&module, &kept);
     module.run_passes("globaldce")?;
@@ -77,15 +77,15 @@ pub(super) fn retarget(context: &Context, request: &Request) -> Result<Retargete
     let machine = machine(*vendor)?;
     let module =
         parse::parse(context, &Ir { name: "the crate".into(), bytes: request.bitcode.clone() })?;
-    // Once functions have been inlined, only this copy knows who called whom.
-    let as_rustc_wrote_it = module.clone();
+    // Errors need the call graph from before inlining.
+    let original = module.clone();
     let module = TargetModule::new(context, module, &machine);
 
     if request.fuses_products {
         allow_fused_products(&module);
     }
     entries::add(&module, kernels, *vendor)?;
-    library::link(&module, *vendor)?;
+    device_library::link(&module, *vendor)?;
     if *vendor == Vendor::Amd {
         move_stack(&module);
     }
@@ -97,13 +97,13 @@ pub(super) fn retarget(context: &Context, request: &Request) -> Result<Retargete
     module.run_passes_with("thinlto-pre-link<O3>,globaldce", options)?;
 
     placeholders::fill(&module, kernels);
-    library::link(&module, *vendor)?;
+    device_library::link(&module, *vendor)?;
     module.run_passes("globaldce")?;
     math::use_vendor_functions(&module, *vendor)?;
-    unsupported::refuse(&module, &as_rustc_wrote_it, request)?;
+    unsupported::check(&module, &original, request)?;
     if *vendor == Vendor::Nvidia {
         fixed_block::apply(&module, kernels)?;
-        stack::state_needs(&module, kernels)?;
+        stack::reserve(&module, kernels)?;
     }
     if let Some(reporter) = Value::function(&module, REPORT_OVERFLOW) {
         reporter.make_internal();
@@ -118,7 +118,7 @@ fn bitcode(module: &Module) -> Result<Vec<u8>, String> {
     Ok(ir::bitcode(module))
 }
 
-/// The crate `libm` is left alone, since it relies on how each step rounds.
+/// Allows fused multiply-add, except in the crate `libm`, which relies on how each step rounds.
 fn allow_fused_products(module: &Module) {
     for function in Value::functions_of(module) {
         if !formats::rust_names::demangle(&function.name()).starts_with("libm::") {
@@ -129,7 +129,7 @@ fn allow_fused_products(module: &Module) {
     }
 }
 
-/// AMD's stack has an address space of its own.
+/// Moves the allocas to AMD's address space for the stack.
 fn move_stack(module: &TargetModule) {
     let inserter = Inserter::new(module);
     // These mark the lifetimes of allocas, and cannot take a cast of one.
@@ -140,7 +140,7 @@ fn move_stack(module: &TargetModule) {
     }
     for instruction in Value::instructions_of(module) {
         if instruction.is_alloca() && instruction.address_space() == Some(0) {
-            inserter.move_to_own_space(instruction);
+            inserter.move_to_stack_space(instruction);
         }
     }
 }

@@ -8,14 +8,14 @@ pub(super) const REPORT_SITE: &str = "__gpu_report_site";
 /// The function that reports a stack overflow. Calls of it are added last.
 pub(super) const REPORT_OVERFLOW: &str = "__gpu_report_overflow";
 
-/// A panic takes one call of these, and no more room in the kernel than that.
+/// The functions that report a panic. They are never inlined, so a panic costs the kernel one call.
 pub(super) const REPORTERS: [&str; 4] =
     [REPORT, REPORT_SITE, REPORT_OVERFLOW, "__gpu_report_formatted"];
 
-/// The start of the name of a function that stands for the host's inline assembly. None is defined.
+/// The prefix of the undefined functions that stand for the host's inline assembly.
 pub(super) const HOST_ASSEMBLY: &str = "__gpu_host_assembly.";
 
-/// How the name of a function that stands for a `ptx!` starts.
+/// The prefix of the functions that stand for a `ptx!`.
 pub(super) const INLINE_PTX: &str = "__gpu_ptx.";
 
 /// Names the entry that gpu-device generated for a kernel.
@@ -23,7 +23,7 @@ pub(super) fn entry_name(index: usize) -> String {
     format!("__gpu_entry.{index}")
 }
 
-/// What a kernel is called until the end, since its own name may be that of a function of C.
+/// Names a kernel until the last step, since its real name may clash with a C function.
 pub(super) fn kernel_name(index: usize) -> String {
     format!("__gpu_launched.{index}")
 }

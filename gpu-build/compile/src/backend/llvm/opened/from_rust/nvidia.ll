@@ -69,7 +69,7 @@ define i32 @__gpu_checked_barrier.alone() alwaysinline convergent {
   ret i32 1
 }
 
-; Gives 1 if no thread came by a plain barrier.
+; Returns 1 if no thread arrived at a plain barrier.
 define internal i32 @vote(i32 %is_plain) alwaysinline convergent {
   %none = call i32 asm sideeffect
       "{ .reg .pred p; setp.ne.u32 p, $1, 0; barrier.red.or.pred p, 0, p; selp.u32 $0, 0, 1, p; }",

@@ -1,17 +1,17 @@
-//! Fills in what depends on the kernel that code runs in, which is known once it has been inlined.
+//! Replaces the placeholder calls that depend on the calling kernel, which is known after inlining.
 
 use super::super::insert::Inserter;
 use super::super::target_module::TargetModule;
 use super::super::value::Value;
+use super::call_graph::Paths;
 use super::entries::launched;
-use super::graph::Ways;
 use super::names::{REPORT, REPORT_SITE};
 use crate::backend::llvm::rust::Kernel;
 
 const KERNEL_NAME: &str = "__gpu_kernel_name";
 /// gpu-device's two barriers. The vendors' libraries have each as `.voting` and as `.alone`.
 const BARRIERS: [&str; 2] = ["__gpu_barrier", "__gpu_checked_barrier"];
-/// It is defined only now, because the optimiser would have answered it for the wrong target.
+/// This function is defined late, because the optimiser would evaluate it for the wrong target.
 const ARCH: &str = "__gpu_arch";
 
 pub(super) fn fill(module: &TargetModule, kernels: &[Kernel]) {
@@ -31,9 +31,9 @@ pub(super) fn fill(module: &TargetModule, kernels: &[Kernel]) {
     }
 }
 
-/// What leads to those of the calls that are in a function which was not inlined.
-fn ways_to_stray<'m>(calls: &[Value<'m>], launched: &[Value<'m>]) -> Ways<'m> {
-    Ways::to(
+/// Finds the paths to the calls that were not inlined into a kernel.
+fn paths_to_outlined_calls<'m>(calls: &[Value<'m>], launched: &[Value<'m>]) -> Paths<'m> {
+    Paths::to(
         calls
             .iter()
             .filter_map(|call| call.parent())
@@ -41,18 +41,19 @@ fn ways_to_stray<'m>(calls: &[Value<'m>], launched: &[Value<'m>]) -> Ways<'m> {
     )
 }
 
-/// A function that several kernels may call finds the name in shared memory, where each puts its own.
+/// Replaces the calls that ask for the kernel's name. A function that was not inlined reads the
+/// name from shared memory, where its kernel stores it.
 fn name_kernels<'m>(
     inserter: &Inserter<'m, '_>,
     calls: &[Value<'m>],
     launched: &[Value<'m>],
     kernels: &[Kernel],
 ) {
-    let stray = ways_to_stray(calls, launched);
+    let outlined = paths_to_outlined_calls(calls, launched);
     let mut names = Vec::new();
     for (function, kernel) in launched.iter().zip(kernels) {
         let name = inserter.string(&kernel.name());
-        if stray.start_at(*function) {
+        if outlined.exists_from(*function) {
             inserter.call_before(
                 function.instructions()[0],
                 &format!("{KERNEL_NAME}.store"),
@@ -82,17 +83,18 @@ fn gather_constants<'m>(inserter: &Inserter<'m, '_>, reports: &[Value<'m>]) {
     }
 }
 
-/// The threads vote on which barrier they came by. A kernel that has only one of the two need not ask.
+/// Chooses each barrier's form. Threads vote on which kind of barrier they reached, unless the
+/// kernel has only one kind.
 fn choose_barriers<'m>(
     inserter: &Inserter<'m, '_>,
     calls: [Vec<Value<'m>>; 2],
     launched: &[Value<'m>],
 ) {
-    let stray = ways_to_stray(&calls.concat(), launched);
+    let outlined = paths_to_outlined_calls(&calls.concat(), launched);
     let holders =
         calls.each_ref().map(|calls| Vec::from_iter(calls.iter().filter_map(|call| call.parent())));
     let votes = |function: Value<'m>| {
-        stray.start_at(function) || holders.iter().all(|holders| holders.contains(&function))
+        outlined.exists_from(function) || holders.iter().all(|holders| holders.contains(&function))
     };
     for (name, calls) in BARRIERS.into_iter().zip(&calls) {
         for call in calls {

@@ -23,7 +23,7 @@ define void @__gpu_stack.begin(ptr addrspace(1) %variable, ptr %kernel) alwaysin
   ret void
 }
 
-; For a kernel that comes to a checked call only while it reports a panic.
+; Turns the checks off, for a kernel that reaches a checked call only while it reports a panic.
 define void @__gpu_stack.unlimited() alwaysinline {
   store atomic i64 -4611686018427387904, ptr addrspace(3) @stack_floor syncscope("block") monotonic, align 8
   ret void

@@ -16,23 +16,24 @@ use inkwell::targets::TargetData;
 use super::super::insert::Inserter;
 use super::super::target_module::TargetModule;
 use super::super::value::Value;
+use super::call_graph::Paths;
 use super::entries::launched;
-use super::graph::Ways;
 use super::names::REPORTERS;
 use crate::backend::llvm::rust::Kernel;
 
-/// The variable's name is this and the kernel's symbol.
+/// The prefix of the variable's name. The kernel's symbol follows.
 const VARIABLE_PREFIX: &str = "__gpu_stack_";
-/// How the names of the functions in `stack.ll` start.
+/// The prefix of the functions in `stack.ll`.
 const HELPER: &str = "__gpu_stack.";
-/// For the registers that a call saves or spills.
+/// Room for the registers that a call saves or spills.
 const BYTES_PER_CALL: u64 = 96;
-/// For functions that are entered again, as those that format a struct in a struct are.
+/// Room for functions that are re-entered, as when formatting nested structs.
 const SPARE_BYTES: u64 = 768;
-/// A check leaves this much: for a call that saves all 255 registers, and to report the overflow.
+/// Room that a check keeps free, for a call that saves all 255 registers and to report the
+/// overflow.
 const RESERVED_BYTES: u64 = 1024 + 256;
 
-pub(super) fn state_needs(module: &TargetModule, kernels: &[Kernel]) -> Result<(), String> {
+pub(super) fn reserve(module: &TargetModule, kernels: &[Kernel]) -> Result<(), String> {
     let mut pointed_to = Value::functions_of(module);
     pointed_to.retain(|function| {
         !function.is_declaration() && function.users().len() > function.calls().len()
@@ -43,7 +44,7 @@ pub(super) fn state_needs(module: &TargetModule, kernels: &[Kernel]) -> Result<(
     let depths = Vec::from_iter(launched.iter().map(|function| walk.depth(*function)));
     let unbounded = Vec::from_iter(launched.iter().map(|function| walk.unbounded_calls(*function)));
     let checked: HashMap<_, _> = unbounded.iter().flatten().copied().collect();
-    let to_checks = Ways::to(checked.keys().filter_map(|call| call.parent()));
+    let to_checks = Paths::to(checked.keys().filter_map(|call| call.parent()));
 
     let inserter = Inserter::new(module);
     let mut text =
@@ -67,7 +68,7 @@ pub(super) fn state_needs(module: &TargetModule, kernels: &[Kernel]) -> Result<(
                 (beyond_frame + RESERVED_BYTES) | 1
             }
             Some(start) if depths[index].is_hidden => {
-                if to_checks.start_at(*function) {
+                if to_checks.exists_from(*function) {
                     inserter.call_before(start, &format!("{HELPER}unlimited"), &[]);
                 }
                 beyond_frame.next_multiple_of(2)
@@ -98,15 +99,15 @@ pub(super) fn state_needs(module: &TargetModule, kernels: &[Kernel]) -> Result<(
 #[derive(Clone, Copy, Default)]
 struct Depth {
     bytes: u64,
-    /// Whether ptxas cannot see all of it.
+    /// Whether part of the depth is hidden from ptxas.
     is_hidden: bool,
-    /// Whether that is so even if it does not panic.
+    /// Whether part of it is hidden even on paths that do not panic.
     is_unbounded: bool,
 }
 
 struct Walk<'m> {
     layout: TargetData,
-    /// A call through a pointer may reach any of these that has its type.
+    /// The functions whose address is taken. An indirect call may reach any that has its type.
     pointed_to: Vec<Value<'m>>,
     depths: HashMap<Value<'m>, Depth>,
 }
@@ -120,7 +121,7 @@ impl<'m> Walk<'m> {
             .sum()
     }
 
-    /// The functions that an instruction may call, and whether it does so through a pointer.
+    /// Lists the functions that an instruction may call, and says whether the call is indirect.
     fn callees(&self, call: Value<'m>) -> (Vec<Value<'m>>, bool) {
         match call.callee().filter(|one| !one.is_inline_asm() && !one.is_declaration()) {
             None => (Vec::new(), false),
@@ -136,7 +137,7 @@ impl<'m> Walk<'m> {
         if let Some(known) = self.depths.get(&function) {
             return *known;
         }
-        // A function that leads back to itself finds this, which counts its frame a second time.
+        // A recursive call finds this entry, and so counts the frame a second time.
         let frame = self.frame(function);
         self.depths.insert(function, Depth { bytes: frame, is_hidden: true, is_unbounded: true });
         let mut deepest = Depth::default();
@@ -156,7 +157,7 @@ impl<'m> Walk<'m> {
         deepest
     }
 
-    /// The calls below a kernel that need a check, each with the bytes that it may take before the next.
+    /// Lists the calls below a kernel that need a check, with the bytes used until the next check.
     fn unbounded_calls(&mut self, kernel: Value<'m>) -> Vec<(Value<'m>, u64)> {
         let mut found = Vec::new();
         let mut seen = HashSet::from([kernel]);
@@ -190,8 +191,8 @@ impl<'m> Walk<'m> {
     }
 }
 
-/// A reporter writes where the panic is before it formats the message. So should its own stack
-/// overflow, the host still finds a panic.
+/// Whether the function reports a panic. A reporter needs no check: it writes the location before
+/// it formats the message, so the host sees the panic even if the stack then overflows.
 fn is_reporter(function: Value) -> bool {
     REPORTERS.contains(&function.name().as_str())
 }

@@ -1,4 +1,4 @@
-//! Refuses what a GPU cannot run, with the calls that lead there from each kernel.
+//! Reports code that a GPU cannot run, with the calls that lead to it from each kernel.
 
 use std::collections::HashSet;
 
@@ -8,14 +8,14 @@ use inkwell::module::Module;
 use super::super::parse;
 use super::super::target_module::TargetModule;
 use super::super::value::Value;
-use super::graph::Ways;
+use super::call_graph::Paths;
 use super::names::{HOST_ASSEMBLY, INLINE_PTX, kernel_name};
 use crate::backend::llvm::rust::Request;
 
-/// What the names in the vendors' libraries start with, and what the driver has.
+/// The prefixes of the symbols that the vendors' libraries and the driver define.
 const FROM_VENDORS: [&str; 6] =
     ["__nv_", "__nvvm_", "__ocml_", "__ockl_", "__gpu_dynamic_shared", "vprintf"];
-/// More would bury the first.
+/// The most kernels to report, so that the first error stays visible.
 const MAX_REPORTED: usize = 20;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -29,7 +29,7 @@ enum Need {
     Foreign,
 }
 
-/// Where a kernel has several, the earlier are the likelier cause: a thread also allocates.
+/// The needs, with the likeliest cause first. For example, starting a thread also allocates.
 const NEEDS: [Need; 7] = [
     Need::Threads,
     Need::InputOrOutput,
@@ -41,7 +41,7 @@ const NEEDS: [Need; 7] = [
 ];
 
 impl Need {
-    /// That of a symbol which nothing defines.
+    /// Classifies an undefined symbol.
     fn of(symbol: &str) -> Self {
         let name = rust_names::demangle(symbol);
         let name = name.trim_start_matches(['<', '&']);
@@ -69,8 +69,8 @@ impl Need {
         }
     }
 
-    /// What the kernel does, and what to do about it.
-    fn words(self) -> (&'static str, &'static str) {
+    /// Returns the two parts of the error message.
+    fn problem_and_help(self) -> (&'static str, &'static str) {
         match self {
             Self::Threads => (
                 "uses the host's threads, locks or thread-local variables, which a GPU does not have",
@@ -104,34 +104,35 @@ impl Need {
     }
 }
 
-/// `module` has been optimised, so what is left in it is really used. `before` has all its functions.
-pub(super) fn refuse(
+/// Fails if a kernel reaches something unsupported. `module` must be optimised, so that it has no
+/// dead code. `before` is the module from before inlining.
+pub(super) fn check(
     module: &TargetModule,
     before: &Module,
     request: &Request,
 ) -> Result<(), String> {
     let missing = missing(module, request)?;
-    let ways = NEEDS.map(|need| {
-        Ways::to(missing.iter().filter(|(_, own)| *own == need).map(|(symbol, _)| *symbol))
+    let paths = NEEDS.map(|need| {
+        Paths::to(missing.iter().filter(|(_, own)| *own == need).map(|(symbol, _)| *symbol))
     });
     let mut problems = Vec::new();
     for (index, kernel) in request.kernels.iter().enumerate() {
         let Some(launched) = Value::function(module, &kernel_name(index)) else { continue };
-        let Some(at) = ways.iter().position(|ways| ways.start_at(launched)) else { continue };
-        // The way is taken to a symbol that this kernel still reaches, and not through dead code.
-        let reached = missing
-            .iter()
-            .filter(|(symbol, need)| *need == NEEDS[at] && Ways::to([*symbol]).start_at(launched));
+        let Some(at) = paths.iter().position(|paths| paths.exists_from(launched)) else { continue };
+        // Show a path to a symbol that this kernel still reaches, not one through dead code.
+        let reached = missing.iter().filter(|(symbol, need)| {
+            *need == NEEDS[at] && Paths::to([*symbol]).exists_from(launched)
+        });
         let names: HashSet<_> = reached.map(|(symbol, _)| symbol.name()).collect();
         let originals =
             Value::symbols_of(before).into_iter().filter(|symbol| names.contains(&symbol.name()));
         let start = Value::function(before, &kernel.function);
-        let mut way = start.map_or(Vec::new(), |start| Ways::to(originals).from(start));
-        if way.is_empty() {
-            way = ways[at].from(launched).split_off(1);
+        let mut path = start.map_or(Vec::new(), |start| Paths::to(originals).from(start));
+        if path.is_empty() {
+            path = paths[at].from(launched).split_off(1);
         }
-        let (deed, cure) = NEEDS[at].words();
-        problems.push(format!("{} {deed}:\n{}help: {cure}", kernel.label(), chain(&way)));
+        let (problem, help) = NEEDS[at].problem_and_help();
+        problems.push(format!("{} {problem}:\n{}help: {help}", kernel.label(), chain(&path)));
         if problems.len() == MAX_REPORTED {
             break;
         }
@@ -169,10 +170,10 @@ fn missing<'m>(
     Ok(missing)
 }
 
-/// A line for each function. Tables of functions have no names, and are passed over.
-fn chain(way: &[Value]) -> String {
+/// Formats a path with one line per function. Function tables have no names, and are skipped.
+fn chain(path: &[Value]) -> String {
     let mut lines = String::new();
-    for (index, symbol) in way.iter().enumerate() {
+    for (index, symbol) in path.iter().enumerate() {
         let name = match rust_names::demangle(&symbol.name()) {
             name if name.starts_with(HOST_ASSEMBLY) => "`asm!`".to_owned(),
             name if name.starts_with(INLINE_PTX) => "`ptx!`".to_owned(),
@@ -182,7 +183,7 @@ fn chain(way: &[Value]) -> String {
             lines += &format!("    {name}\n");
         } else if symbol.is_function() {
             lines += &format!("    calls {name}\n");
-        } else if index + 1 == way.len() {
+        } else if index + 1 == path.len() {
             lines += &format!("    uses {name}\n");
         }
     }

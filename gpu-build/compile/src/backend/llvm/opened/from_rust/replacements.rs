@@ -1,7 +1,7 @@
-//! Puts gpu-device's functions in place of those that would be slow on a GPU, or would not run.
+//! Replaces functions that would be slow or fail on a GPU with gpu-device's versions.
 //!
-//! They are found by their names, which a release of Rust may change. One that is missed costs speed,
-//! or fails the build as anything else does that a GPU cannot run. It never changes a result.
+//! Functions are matched by name, which a Rust release may change. A missed function costs speed or
+//! fails the build, but never changes a result.
 
 use formats::rust_names;
 
@@ -9,7 +9,7 @@ use super::super::target_module::TargetModule;
 use super::super::value::Value;
 use super::names::REPORTERS;
 
-/// The start and the end of a function's name, and its replacement. It must have the same type too.
+/// The prefix and suffix of a function's name, and its replacement. The types must match too.
 const REPLACEMENTS: &[(&str, &str, &str)] = &[
     ("__rustc::rust_begin_unwind", "", "handler"),
     ("std::process::abort", "::abort", "abort"),
@@ -42,10 +42,10 @@ const REPLACEMENTS: &[(&str, &str, &str)] = &[
     ("libm::math::arch::", "::fma", "fma_f64"),
 ];
 
-/// The same for the C library's functions, whose names are exact.
+/// The replacements for C library functions, by exact name.
 const FROM_C: [(&str, &str); 3] = [("memcmp", "compare"), ("bcmp", "compare"), ("abort", "abort")];
 
-pub(super) fn standard_functions(module: &TargetModule) -> Result<(), String> {
+pub(super) fn apply(module: &TargetModule) -> Result<(), String> {
     module.link_text(include_str!("numbers.ll"))?;
 
     for function in Value::functions_of(module) {
@@ -55,7 +55,7 @@ pub(super) fn standard_functions(module: &TargetModule) -> Result<(), String> {
         if let Some(own) = replacement.filter(|own| own.content_type() == function.content_type()) {
             function.replace_uses(own);
         }
-        // With the way to a panic inlined, its message is a constant and its kernel is known.
+        // Inline the path to a panic, so that its message is constant and its kernel is known.
         if REPORTERS.contains(&name.as_str()) {
             function.add_attribute(module.context, "noinline");
             function.add_attribute(module.context, "cold");

@@ -1,4 +1,4 @@
-//! Keeps LLVM from changing what barriers and remainders mean. `atomics` does the same for those.
+//! Makes floating-point remainders exact.
 
 use inkwell::llvm_sys::LLVMOpcode;
 use model::target::Vendor;
@@ -7,27 +7,9 @@ use super::insert::{Helpers, Inserter};
 use super::target_module::TargetModule;
 use super::value::Value;
 
-/// The optimiser copies a call into both arms of a branch unless the callee is `convergent`, and the
-/// threads then wait at different barriers. Only clang marks the functions that have one inside. So
-/// all are marked here, and LLVM takes the mark off those that do not need it.
-pub(super) fn keep_barriers_single(module: &TargetModule) {
-    for function in Value::functions_of(module) {
-        // A function that is defined only later may be a barrier too.
-        if !function.name().starts_with("llvm.") {
-            function.add_attribute(module.context, "convergent");
-        }
-    }
-    for call in Value::instructions_of(module) {
-        let Some(callee) = call.callee() else { continue };
-        if callee.has_side_effects() || !(callee.is_function() || callee.is_inline_asm()) {
-            call.add_attribute(module.context, "convergent");
-        }
-    }
-}
-
-/// LLVM computes `frem` as `x - trunc(x / y) * y`, which is far off for a large quotient. This calls
-/// the vendor's `fmod` instead, and gives whether there was any.
-pub(super) fn use_exact_remainders(module: &TargetModule, vendor: Vendor) -> Result<bool, String> {
+/// Replaces `frem` with the vendor's `fmod`, and returns whether there was any. LLVM computes it as
+/// `x - trunc(x / y) * y`, which is far off for a large quotient.
+pub(super) fn make_exact(module: &TargetModule, vendor: Vendor) -> Result<bool, String> {
     let inserter = Inserter::new(module);
     let mut helpers = Helpers::default();
     for instruction in Value::instructions_of(module) {
@@ -52,7 +34,7 @@ pub(super) fn use_exact_remainders(module: &TargetModule, vendor: Vendor) -> Res
     module.link_text_as_library(&text).map(|()| true)
 }
 
-/// A remainder is exact, so that of a narrow type can be computed in a wider one.
+/// `fmod` for each float type. A remainder is exact, so a narrow type can use a wider one.
 const SCALAR_REMAINDERS: &str = "
 declare float @FMOD_SINGLE(float, float)
 declare double @FMOD_DOUBLE(double, double)
@@ -80,7 +62,7 @@ define internal bfloat @fmod.bfloat(bfloat %x, bfloat %y) alwaysinline {
 }
 ";
 
-/// The function for a float or a vector of them. `None` for a type that no GPU has.
+/// Writes the helper for a float or a vector of floats. Returns `None` for a type that no GPU has.
 fn remainder(ty: &str) -> Option<String> {
     let vector =
         ty.strip_prefix('<').and_then(|inside| inside.strip_suffix('>')?.split_once(" x "));

@@ -18,7 +18,7 @@ pub(super) fn has_nvvm_attributes() -> bool {
     reader().version.major >= 21
 }
 
-/// LLVM makes no promise about a later release's bitcode, which it could misread without an error.
+/// Rejects bitcode from a later release, which LLVM could misread without an error.
 pub(super) fn check_bitcode(input: &Ir) -> Result<(), String> {
     let reader = reader();
     match ir_producer::of_bitcode(&input.bytes) {
@@ -31,7 +31,7 @@ pub(super) fn check_bitcode(input: &Ir) -> Result<(), String> {
     }
 }
 
-/// Adds to an error what is known of the versions. Text need not say which release wrote it.
+/// Adds the versions of the writer and the reader to an error. Text may not name its writer.
 pub(super) fn explain(error: &str, inputs: &[Ir]) -> String {
     let reader = reader();
     let writer = inputs.iter().find_map(|input| ir_producer::of_text(&input.bytes));
@@ -43,7 +43,7 @@ pub(super) fn explain(error: &str, inputs: &[Ir]) -> String {
     )
 }
 
-/// LLVM takes an intrinsic that it does not know for an ordinary function, and emits a call to it.
+/// Rejects unknown intrinsics, which LLVM would call as ordinary functions.
 pub(super) fn check_intrinsics(module: &Module, inputs: &[Ir]) -> Result<(), String> {
     let unknown: Vec<_> = module
         .get_functions()
@@ -59,8 +59,8 @@ pub(super) fn check_intrinsics(module: &Module, inputs: &[Ir]) -> Result<(), Str
     Err(explain(&format!("unknown intrinsic: `{}`", unknown.join("`, `")), inputs))
 }
 
-/// LLVM 21 made attributes of what had been `!nvvm.annotations`. An older one ignores them without
-/// a word, and the kernel would lose its block or cluster shape.
+/// Rejects launch bounds that this LLVM would silently ignore. The kernel would lose its block or
+/// cluster shape.
 pub(super) fn check_launch_bounds(module: &Module, input: &Ir) -> Result<(), String> {
     const BOUNDS: [&str; 6] = [
         "nvvm.maxntid",

@@ -1,10 +1,11 @@
-//! Who uses whom. A function leads to another if it calls it or has its address, even through a table.
+//! Paths in the call graph. A function leads to another if it calls it or holds its address, even
+//! through a table.
 
 use std::collections::{HashMap, HashSet, VecDeque};
 
 use super::super::value::Value;
 
-/// The functions and variables that have the value in their code or their content.
+/// Lists the functions and variables whose code or content uses the value.
 fn holders(value: Value) -> Vec<Value> {
     let mut holders = Vec::new();
     let mut seen = HashSet::new();
@@ -13,7 +14,7 @@ fn holders(value: Value) -> Vec<Value> {
         match user.parent() {
             Some(function) => holders.push(function),
             None if user.is_symbol() => holders.push(user),
-            // It is a constant, whose own users are looked at.
+            // The user is a constant, so follow its own users.
             None if seen.insert(user) => pending.extend(user.users()),
             None => {}
         }
@@ -21,10 +22,10 @@ fn holders(value: Value) -> Vec<Value> {
     holders
 }
 
-/// Everything that leads to some symbols, each with its next step on a shortest way there.
-pub(super) struct Ways<'m>(HashMap<Value<'m>, Option<Value<'m>>>);
+/// The shortest paths to some symbols. Maps each symbol on a path to the next one.
+pub(super) struct Paths<'m>(HashMap<Value<'m>, Option<Value<'m>>>);
 
-impl<'m> Ways<'m> {
+impl<'m> Paths<'m> {
     pub fn to(symbols: impl IntoIterator<Item = Value<'m>>) -> Self {
         let mut pending = VecDeque::from_iter(symbols);
         let mut steps: HashMap<_, _> = pending.iter().map(|symbol| (*symbol, None)).collect();
@@ -39,13 +40,13 @@ impl<'m> Ways<'m> {
         Self(steps)
     }
 
-    pub fn start_at(&self, symbol: Value<'m>) -> bool {
+    pub fn exists_from(&self, symbol: Value<'m>) -> bool {
         self.0.contains_key(&symbol)
     }
 
-    /// The symbols on the way, both ends included. It is empty if there is no way.
+    /// Lists the symbols on the path, including both ends. The list is empty if there is no path.
     pub fn from(&self, start: Value<'m>) -> Vec<Value<'m>> {
-        let first = self.start_at(start).then_some(start);
+        let first = self.exists_from(start).then_some(start);
         std::iter::successors(first, |symbol| self.0[symbol]).collect()
     }
 }

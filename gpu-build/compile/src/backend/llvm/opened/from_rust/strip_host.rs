@@ -1,4 +1,4 @@
-//! Takes out of the host's IR what belongs to the host.
+//! Removes the host-specific parts of the host's IR.
 
 use inkwell::llvm_sys::LLVMOpcode;
 
@@ -17,20 +17,20 @@ const HOST_ATTRIBUTES: [&str; 7] = [
     "nonlazybind",
 ];
 
-pub(super) fn remove(module: &TargetModule) -> Result<(), String> {
+pub(super) fn apply(module: &TargetModule) -> Result<(), String> {
     // `core` is compiled to unwind, and a kernel never does.
     module.run_passes("function(lower-invoke,unreachableblockelim)")?;
     for function in Value::functions_of(module) {
         HOST_ATTRIBUTES.iter().for_each(|name| function.remove_attribute(name));
         function.remove_personality();
-        function.use_plain_convention();
+        function.use_c_convention();
         function.add_attribute(module.context, "nounwind");
     }
     let inserter = Inserter::new(module);
     for (index, instruction) in Value::instructions_of(module).into_iter().enumerate() {
-        instruction.use_plain_convention();
+        instruction.use_c_convention();
         if let Some(callee) = instruction.callee().filter(|callee| callee.is_inline_asm()) {
-            // `black_box` is assembly with nothing in it, and promises nothing.
+            // `black_box` is empty assembly and only a hint.
             if callee.is_empty_asm() && instruction.users().is_empty() {
                 instruction.erase();
             } else {
@@ -47,8 +47,8 @@ pub(super) fn remove(module: &TargetModule) -> Result<(), String> {
     Ok(())
 }
 
-/// LLVM leaves conversions between floats and 128-bit integers to a library that GPUs lack. This gives
-/// gpu-device's function for one.
+/// Names gpu-device's function for a conversion between a float and a 128-bit integer. LLVM would
+/// call a library that GPUs lack.
 fn wide_conversion(instruction: Value) -> Option<String> {
     let is_signed = match instruction.opcode()? {
         LLVMOpcode::LLVMSIToFP | LLVMOpcode::LLVMFPToSI => true,

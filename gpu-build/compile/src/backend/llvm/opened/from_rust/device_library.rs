@@ -1,5 +1,5 @@
-//! Defines the functions that gpu-device declares: those of a vendor's library, and those whose names
-//! say what they do.
+//! Defines the functions that gpu-device declares. Most come from the vendor's `.ll` file. Atomics
+//! and inline PTX are generated from their names.
 
 use model::target::Vendor;
 use model::text::list;
@@ -10,7 +10,7 @@ use super::names::INLINE_PTX;
 
 const ATOMIC: &str = "__gpu_atomic.";
 
-/// By gpu-device's numbers for them.
+/// The orderings, indexed by gpu-device's numbers.
 const ORDERINGS: [&str; 5] = ["monotonic", "acquire", "release", "acq_rel", "seq_cst"];
 
 pub(super) fn link(module: &TargetModule, vendor: Vendor) -> Result<(), String> {
@@ -29,8 +29,8 @@ pub(super) fn link(module: &TargetModule, vendor: Vendor) -> Result<(), String> 
     module.link_text_as_library(&text)
 }
 
-/// The name has an operation and an integer type. IR has no variable ordering or scope, so the function
-/// has a case for each, of which one is left once it has been inlined.
+/// Defines an atomic from its name, which has an operation and an integer type. Ordering and scope
+/// are constants in IR, so the function has a case for each. Inlining leaves one case.
 fn atomic(name: &str, vendor: Vendor) -> Option<String> {
     let (operation, ty) = name.strip_prefix(ATOMIC)?.split_once('.')?;
     let scopes = match vendor {
@@ -64,8 +64,8 @@ fn atomic(name: &str, vendor: Vendor) -> Option<String> {
     ))
 }
 
-/// Instructions that leave the bits that they found in `%found<case>`. `None` for an ordering that the
-/// operation cannot have, at which gpu-device has panicked.
+/// Writes one case, which leaves the old bits in `%found<case>`. Returns `None` for an invalid
+/// ordering, on which gpu-device has already panicked.
 fn atomic_case(
     operation: &str,
     ty: &str,
@@ -106,8 +106,8 @@ fn atomic_case(
     })
 }
 
-/// The name has a direction and a class for each operand, and then the template in hexadecimal. Inputs
-/// are passed by value, and outputs by address.
+/// Defines inline PTX from its name, which has a direction and a class for each operand, then the
+/// template in hexadecimal. Inputs are passed by value, and outputs by address.
 fn inline_ptx(name: &str) -> Option<String> {
     let (operands, hexadecimal) = name.strip_prefix(INLINE_PTX)?.split_once('.')?;
     let mut parameters = Vec::new();
