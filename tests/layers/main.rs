@@ -163,3 +163,50 @@ fn a_circle_between_folders_is_found() {
     sources.push(Source::new("env/mod.rs", "use super::jobs::Jobs;"));
     assert_eq!(circles(&sources).len(), 3);
 }
+
+/// Lists the imports between the files of a folder that lead into a circle.
+fn file_circles<'a>(sources: &'a [Source], folder: &str) -> BTreeSet<(&'a str, &'a str)> {
+    let mut edges = BTreeSet::new();
+    for from in sources.iter().filter(|file| file.path.starts_with(folder)) {
+        if from.path.ends_with(".rs") {
+            let imported = source::imported_files(from, sources);
+            edges.extend(imported.iter().map(|to| (from.path.as_str(), to.path.as_str())));
+        }
+    }
+    assert!(!edges.is_empty(), "no file in {folder} imports another");
+    loop {
+        let importers: BTreeSet<_> = edges.iter().map(|(from, _)| *from).collect();
+        let count = edges.len();
+        edges.retain(|(_, to)| importers.contains(to));
+        if edges.len() == count {
+            return edges;
+        }
+    }
+}
+
+#[test]
+fn no_files_of_the_llvm_back_end_import_each_other() {
+    let sources = Source::all_in("gpu-build/compile");
+    let circles = file_circles(&sources, "backend/llvm/");
+    assert!(circles.is_empty(), "these imports lead into a circle: {circles:?}");
+}
+
+#[test]
+fn a_circle_between_files_is_found() {
+    let found = |parent, first| {
+        let sources = [
+            Source::new("x/mod.rs", parent),
+            Source::new("x/first.rs", first),
+            Source::new("x/second.rs", "use super::first::First;"),
+        ];
+        file_circles(&sources, "x/").len()
+    };
+    assert_eq!(found("mod first;\nmod second;", "use std::fmt;"), 0);
+    assert_eq!(found("", "use crate::x::{second, Item};"), 2);
+    // A child may use its parent's items, unless the parent's code uses the child.
+    assert_eq!(found("pub(crate) use first::{\n    First,\n};", "use super::Item;"), 0);
+    assert_eq!(found("fn f() { second::run() }", "use super::Item;"), 3);
+    assert_eq!(found("use self::second::Second;", "use super::*;"), 3);
+    // A re-export does not hide a circle.
+    assert_eq!(found("pub use second::Second;", "use super::Second;"), 2);
+}

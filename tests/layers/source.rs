@@ -109,3 +109,57 @@ fn follow(text: &mut &str, mut module: ModulePath, imports: &mut Vec<ModulePath>
         }
     }
 }
+
+/// Lists the other files whose items `source` names, following re-exports to their origin.
+///
+/// A `pub use` is not itself an import. An item of a parent counts like any other.
+pub fn imported_files<'a>(source: &Source, sources: &'a [Source]) -> Vec<&'a Source> {
+    let (_, code) = split_reexports(source);
+    let paths = paths_in(&code, &source.module);
+    let files = paths.iter().filter_map(|path| defining_file(path, sources));
+    files.filter(|file| file.path != source.path).collect()
+}
+
+/// Finds the file that defines the item or module at `path`.
+fn defining_file<'a>(path: &[String], sources: &'a [Source]) -> Option<&'a Source> {
+    let parents = sources.iter().filter(|source| path.starts_with(&source.module));
+    let file = parents.max_by_key(|source| source.module.len())?;
+    let Some(name) = path.get(file.module.len()) else { return Some(file) };
+    let reexports = paths_in(&split_reexports(file).0, &file.module);
+    match reexports.iter().find(|origin| origin.last() == Some(name) && *origin != path) {
+        Some(origin) => defining_file(origin, sources),
+        None => Some(file),
+    }
+}
+
+/// Splits a file's code into its `pub use` statements and the rest.
+fn split_reexports(source: &Source) -> (String, String) {
+    let (mut reexports, mut rest) = (String::new(), String::new());
+    let mut is_reexport = false;
+    // In a test module, `super` is the file itself.
+    for line in source.code.replace("    use super::*;", "").split_inclusive('\n') {
+        is_reexport |= line.starts_with("pub") && line.split(' ').nth(1) == Some("use");
+        if is_reexport { &mut reexports } else { &mut rest }.push_str(line);
+        is_reexport &= !line.contains(';');
+    }
+    (reexports, rest)
+}
+
+/// Lists every path in the code of `module`, as it reads from the crate's root.
+///
+/// A path into another crate looks like an item of `module`.
+fn paths_in(mut code: &str, module: &[String]) -> Vec<ModulePath> {
+    let mut paths = Vec::new();
+    while let Some(start) = code.find(is_in_word) {
+        let mut path = &code[start..];
+        code = path;
+        let word = take_word(&mut code);
+        if word == "crate" && code.starts_with("::") {
+            follow(&mut code, Vec::new(), &mut paths);
+        } else if code.starts_with("::") {
+            follow(&mut path, module.to_vec(), &mut paths);
+            code = path;
+        }
+    }
+    paths
+}
