@@ -3,22 +3,21 @@
 
 use std::path::Path;
 
+use compile::readers::{self, Definitions, FrontEndRun, Lowered, Share};
 use emit::{Generator, LibraryGenerator, Style};
-use formats::compact::{Compact, Places};
+use formats::cpp::compact::Compact;
+use formats::cpp::places::Places;
+use formats::cpp::{declarations, marker};
 use formats::dry_run::DryRun;
-use formats::lowered::Lowered;
-use formats::preprocessed::{Preprocessed, Share};
 use formats::preprocessor::{self, Verbose};
 use formats::{
-    command_line, cubin, declarations, dwarf, fatbin, ir_metadata, mlir, ptx, ptx_join, ptx_prune,
-    rust_layout, rust_names, symbol,
+    command_line, cubin, dwarf, fatbin, ir_metadata, mlir, ptx, rust_layout, rust_names, symbol,
 };
 use model::binary::Binary;
 use model::generic::Hints;
 use model::inputs::Inputs;
 use model::interface::{Interface, Kernel};
 use model::library::Declarations;
-use reflect::lowered::FrontEnd;
 use reflect::view::DebugUnit;
 use reflect::{Files, View, probe};
 
@@ -51,10 +50,11 @@ fn read_ptx(bytes: &[u8]) -> bool {
     }
     formats::is_cut_short(bytes);
     let _ = ptx::header(bytes);
-    ptx_join::join(&[bytes.to_vec().into(), bytes[..bytes.len() / 2].to_vec().into()], &[vec![1]]);
-    formats::ptx_pieces::cut(bytes, 2);
-    formats::ptx_merge::merge(&[&*String::from_utf8_lossy(bytes); 2], &str::to_owned);
-    assert!(ptx_prune::without_unused_constants(bytes.to_vec()).len() <= bytes.len());
+    let parts = [bytes.to_vec().into(), bytes[..bytes.len() / 2].to_vec().into()];
+    let _ = readers::join(&parts, &[vec![1]], false);
+    readers::cut(bytes);
+    ptx::join::with_line_info(&[&*String::from_utf8_lossy(bytes); 2], &str::to_owned);
+    assert!(readers::without_unused_constants(bytes.to_vec()).len() <= bytes.len());
     let Ok(ptx) = ptx::parse(bytes) else { return false };
     generate(reflect::objects::untyped_view(&ptx));
     true
@@ -152,16 +152,17 @@ fn read_commands(bytes: &[u8]) -> bool {
 
 fn read_preprocessed(bytes: &[u8]) -> bool {
     let text = String::from_utf8_lossy(bytes);
-    preprocessor::files_entered(&text);
-    preprocessor::tells_the_time(&text);
+    marker::files_entered(bytes);
+    preprocessor::tells_the_time(bytes);
     preprocessor::possible_header_names(&text);
     declarations::functions_in_namespaces(&text);
-    declarations::kernel_templates(&text);
-    declarations::enums_that_state_a_type(&text);
-    formats::fingerprint::of_files(&text, &|file| file.len() % 2 == 0);
+    for kernel in declarations::kernels(&text) {
+        kernel.template(&text);
+    }
+    readers::declarations(&text, &|file| file.len() % 2 == 0);
     let Some(compact) = Compact::read(&text, &str::to_owned) else { return false };
     compact.places.restore(&text);
-    let Some(source) = Preprocessed::read(&compact.text) else { return false };
+    let Some(source) = Definitions::read(&compact.text) else { return false };
     let count = source.digests().len();
     assert!(source.part(&vec![Share::All; count]).ends_with(&compact.text));
     source.part(&vec![Share::Nothing; count]);
@@ -171,12 +172,13 @@ fn read_preprocessed(bytes: &[u8]) -> bool {
 fn read_lowered(bytes: &[u8]) -> bool {
     let text = &String::from_utf8_lossy(bytes);
     if let Some(lowered) = Lowered::read(text) {
-        lowered.has_common_state();
+        lowered.hazard();
+        lowered.declarations();
     }
     let places = &Places::default();
-    let front_end = FrontEnd { text, places, lowered: text, stub: "", is_char_signed: true };
+    let front_end = FrontEndRun { text, places, lowered: text, stub: "", is_char_signed: true };
     let files = reflect::Files { root: "".as_ref(), inputs: &Default::default(), read: &|_| None };
-    let Some(unit) = reflect::lowered::read(front_end, 0, files) else { return false };
+    let Ok(unit) = readers::read_lowered(front_end, 0, files) else { return false };
     reflect::view::read(&unit, "".as_ref(), 0, files).map(generate).is_ok()
 }
 

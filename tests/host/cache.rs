@@ -25,11 +25,13 @@ fn it_survives_a_clean_and_serves_another_checkout() {
         let settings = [BUILD[0], BUILD[1], compiler];
         let image = first.build(&settings).image("k.fatbin");
         fs::remove_dir_all(first.out_dir()).unwrap();
-        second.env("GPU_BUILD_CACHE_DIR", first.cache()).env("OPT_LEVEL", "0");
+        second.env("GPU_BUILD_CACHE_DIR", first.cache());
         for built in [first.build(&settings), second.build(&settings)] {
             assert_eq!(built.rebuilt(), NOTHING);
             assert_eq!(built.image("k.fatbin"), image);
         }
+        let in_debug = second.env("OPT_LEVEL", "0").build(&settings);
+        assert_eq!(["compile", "assemble"].map(|stage| in_debug.jobs("k", stage)), [0, 0]);
     }
 }
 

@@ -1,4 +1,4 @@
-//! Generated sources and flag lists give the instructions that plain nvcc gives.
+//! Generated sources and flag lists give the instructions that nvcc gives, on both routes.
 //!
 //! `cargo xtask nvcc` runs many more rounds. A failure prints its source and flags.
 
@@ -285,19 +285,29 @@ fn round(rng: &mut Rng) -> bool {
 
     let mut settings: Vec<_> = flags.arguments.iter().map(|word| format!("flag={word}")).collect();
     let modules = ["module=whole", "file=src/k.cu", "module=parts", "file=src/k.cu", "split"];
-    settings.extend(["archs=90", "formats=cubin"].into_iter().chain(modules).map(String::from));
-    let built = project.build(&settings.iter().map(String::as_str).collect::<Vec<_>>());
+    settings.extend(["archs=90", "formats=cubin,ptx"].into_iter().chain(modules).map(String::from));
+    let settings: Vec<_> = settings.iter().map(String::as_str).collect();
+    let plain = project.env("GPU_BUILD_PLAIN", "1").build(&settings[..settings.len() - 3]);
+    assert!(instructions(&plain.image("whole.sm_90.cubin")) == expected, "plain: {case}");
+    let built = project.unset("GPU_BUILD_PLAIN").build(&settings);
     assert!(instructions(&built.image("whole.sm_90.cubin")) == expected, "whole: {case}");
 
-    // The parts declare their strings and tables in another order.
+    // The parts declare their strings, tables and functions in another order. That moves the slots of a
+    // table, and can change the registers of a kernel that makes two calls.
+    let ptx = built.text("parts.sm_90.ptx");
+    let makes_two_calls = |name: &str| {
+        let kernel = ptx.split(".entry ").find(|kernel| kernel.starts_with(&format!("{name}(")));
+        kernel.is_some_and(|kernel| kernel.matches("call.uni").count() > 1)
+    };
     let in_any_order = |code: BTreeMap<String, Vec<u8>>| -> Vec<_> {
-        code.into_iter()
-            .map(|(name, code)| (name, machine_code::without_table_slots(&code)))
-            .collect()
+        let comparable = |(name, code): (String, Vec<u8>)| {
+            ((!makes_two_calls(&name)).then(|| machine_code::without_table_slots(&code)), name)
+        };
+        code.into_iter().map(comparable).collect()
     };
     let in_parts = instructions(&built.image("parts.sm_90.cubin"));
     assert!(in_any_order(in_parts) == in_any_order(expected), "split: {case}");
-    built.section("parts").contains("split into")
+    crate::shortcuts::taken(&built, "parts").contains(&"split")
 }
 
 #[test]

@@ -1,12 +1,11 @@
 //! Where a source could mean two things, a build never picks one in silence.
 
 use std::fs;
-use std::process::Command;
 
 use gpu_build_tests::harness::assert_has;
 
 use crate::downstream::Crate;
-use crate::project::{KERNEL, Project, has_option};
+use crate::project::{Project, has_option};
 
 #[test]
 fn a_family_has_no_kernel_whose_name_says_more_than_its_type() {
@@ -122,15 +121,10 @@ fn a_step_of_nvcc_s_that_is_not_known_is_never_skipped() {
         assert_has(error, &["nvcc also runs `tileiras`"]);
     }
     // This toolkit's nvcc shows one more step in every dry run of an object.
-    let real = crate::project::real_toolkit();
-    let copy = project.root.join("toolkit");
-    assert!(Command::new("cp").arg("-as").arg(real).arg(&copy).status().unwrap().success());
-    fs::remove_file(copy.join("bin/nvcc")).unwrap();
     let more = r#"case " $* " in *" --dryrun -c "*) echo '#$ newtool unit.bc' >&2;; esac"#;
-    project.script("toolkit/bin/nvcc", &format!("{more}\nexec {:?} \"$@\"", real.join("bin/nvcc")));
-    let error =
-        project.env("CUDA_PATH", copy).write("k.cu", KERNEL).error(&["file=k.cu", "archs=90"]);
-    assert_has(error, &["nvcc also runs `newtool`", "library"]);
+    let toolkit = crate::plain::toolkit_with(&project, more);
+    let built = project.env("CUDA_PATH", toolkit).build(&["file=k.cu", "archs=90"]);
+    assert_has(built.section("k"), &["takes the plain route: nvcc runs `newtool`"]);
 }
 
 const TRITON: &str = r#"import triton, triton.language as tl

@@ -6,6 +6,7 @@ use gpu_build_tests::harness::assert_has;
 
 use crate::machine_code::by_symbol;
 use crate::project::{Built, Project, real_release};
+use crate::shortcuts::taken;
 
 /// Its loop is unrolled differently for some targets, and more so with launch bounds.
 const SCAN: &str = "template <int N> __global__ void BOUNDS scan(const float* x, float* y, int n) {\n\
@@ -71,14 +72,14 @@ fn an_edit_to_a_template_compiles_that_template_alone() {
     let project = Project::new();
     project.write("k.cu", templates("", 2)).build(&BUILD);
     let edited = project.write("k.cu", templates("", 3)).build(&BUILD);
-    assert_has(edited.section("k"), &["split into"]);
+    assert!(taken(&edited, "k").contains(&"split"));
     assert_has(edited.warnings(), &["k.cu:3: warning", "unused"]);
     assert_eq!((edited.jobs("k", "compile"), edited.jobs("k", "reflect")), (1, 0));
     assert_code_is_nvcc_s(&project, &edited, "k", "90");
 
     let fresh = Project::new();
     let in_parts = fresh.write("k.cu", templates("", 3)).build(&[&BUILD[..], &["split"]].concat());
-    assert_eq!(in_parts.jobs("k", "compile"), 2);
+    assert_eq!(in_parts.jobs("k", "compile"), 3);
     assert!(in_parts.image("k.sm_90.ptx") == edited.image("k.sm_90.ptx"));
     assert_eq!(in_parts.jobs("k", "link"), 1);
     assert_code_is_nvcc_s(&fresh, &in_parts, "k", "90");

@@ -8,6 +8,7 @@ use fastrand::Rng;
 use gpu_build_tests::harness::assert_has;
 
 use crate::project::{Built, Project, rounds, seeded};
+use crate::shortcuts::{api, taken};
 
 const HEAD: &str = "#include <cstddef>\n#include <cstdint>\n#include <cuda_bf16.h>\n\
     enum Plain { P0, P1 = 7 };\nenum Signed { S0 = -3, S1 };\nenum class Scoped { A, B = 9 };\n\
@@ -43,19 +44,25 @@ const PLAIN: [&str; 26] = [
 ];
 
 /// Each defines `Odd`, which lowered C shows wrongly or not at all.
-const ODD: [&str; 12] = [
+const LOST: [&str; 7] = [
     "enum class Odd : uint8_t { X, Y };",
     "typedef enum : short { X, Y } Odd;",
     "enum Odd { X = 1ull << 40 };",
     "typedef cudaTextureObject_t Odd;",
     "struct Odd { __int128 wide; };",
     "struct Odd { unsigned low : 3, high : 5; };",
-    "struct Odd { union { int i; float f; }; };",
+    "struct Far { int x; }; typedef const Far* Odd;",
+];
+
+/// Each defines `Odd` in a form that lowered C has, but not as the source wrote it.
+const KEPT: [&str; 7] = [
+    "struct Odd { char c; union { int i; struct { short x, y; }; }; };",
     "struct Odd { char a; alignas(8) char b; };",
     "struct B { B() = default; int i = 0; char c; }; struct Odd : B { char d; };",
-    "template <class T> struct W { T v; }; typedef W<size_t> Odd;",
-    "struct Far { int x; }; typedef const Far* Odd;",
+    "template <class T> struct W { T v; }; typedef W<int16_t> Odd;",
     "struct Odd { float (*rows)[4]; };",
+    "template <class T> class In { T v[2]; }; class Mid { In<Small> in; }; class Odd { Mid mid; };",
+    "#include <cuda.h>\nstruct Odd { char c; CUtensorMap map; };",
 ];
 
 fn pick<'a>(rng: &mut Rng, types: &'a [String]) -> &'a str {
@@ -116,34 +123,19 @@ const TEMPLATES: &str = "namespace a::b { struct In { float x; In* next; };\n\
     void launch() { a::b::t<half, Scoped::B, int, float><<<1, 1>>>(nullptr, {}, 1, 2); }\n\
     namespace { __global__ void hidden(volatile int* flag, Empty, long long n) {} }\n";
 
-fn was_compiled_twice(built: &Built) -> bool {
-    built.section("k").contains(" reflect ")
-}
-
-/// Says whether lowered C was enough. A kernel that takes a reference makes debug info necessary.
+/// Says whether lowered C was enough.
 fn compare(source: &str) -> bool {
-    let project = Project::new();
-    let build = |parameter: &str| {
-        project.write(
-            "k.cu",
-            format!(
-                "{HEAD}{source}{TEMPLATES}extern \"C\" __global__ void last({parameter} x) {{}}"
-            ),
-        );
-        project.build(&["archs=90", "module=k", "file=k.cu", "instances=a::b::t<float, Scoped::A>"])
-    };
-    let lines = |built: &Built| -> Vec<String> {
-        let rust = built.rust().replace("int&", "int*");
-        rust.lines().filter(|line| !line.contains("Aligned<")).map(str::to_owned).collect()
-    };
-    let first = build("int*");
-    let ours = lines(&first);
-    let second = build("int&");
-    assert!(was_compiled_twice(&second));
-    let by_debug_info = lines(&second);
+    let mut project = Project::new();
+    project.write("k.cu", format!("{HEAD}{source}{TEMPLATES}"));
+    let settings = ["archs=90", "module=k", "file=k.cu", "instances=a::b::t<float, Scoped::A>"];
+    let first = project.build(&settings);
+    let ours = api(&first);
+    let second = project.env("GPU_BUILD_PLAIN", "lowered-c").build(&settings);
+    let by_debug_info = api(&second);
     assert_eq!(ours.iter().zip(&by_debug_info).find(|(a, b)| a != b), None, "{source}");
     assert_eq!(ours.len(), by_debug_info.len());
-    !was_compiled_twice(&first)
+    assert!(!taken(&second, "k").contains(&"lowered-c"));
+    taken(&first, "k").contains(&"lowered-c")
 }
 
 #[test]
@@ -151,26 +143,41 @@ fn random_structs_are_described_as_debug_info_describes_them() {
     let mut rng = seeded();
     let plain = source(&mut rng, 60, &[]);
     assert!(compare(&plain), "plain structs need no second compile: {plain}");
+    let odd = [LOST, KEPT].concat();
     for round in 1..rounds(1) {
-        let odd = ODD[round % ODD.len()];
-        compare(&format!("{odd}\n{}", source(&mut rng, 3, &["Odd"; 4])));
+        compare(&format!("{}\n{}", odd[round % odd.len()], source(&mut rng, 3, &["Odd"; 4])));
         compare(&source(&mut rng, 20, &[]));
     }
 }
 
 #[test]
+fn forms_that_lowered_c_rewrites_are_described_as_debug_info_describes_them() {
+    let mut source = "__global__ void elsewhere(int);\nvoid call() { elsewhere<<<1, 1>>>(1); }\n\
+        __constant__ __align__(16) int aligned[3];\n#include <cuda.h>\n"
+        .to_owned();
+    for (index, odd) in KEPT.iter().enumerate() {
+        writeln!(
+            source,
+            "namespace n{index} {{\n{odd}\n\
+             extern \"C\" __global__ void k{index}(Odd odd, const Odd& other, int (*rows)[2]) {{}} }}"
+        )
+        .unwrap();
+    }
+    assert!(compare(&source));
+}
+
+#[test]
 fn what_lowered_c_has_lost_comes_from_debug_info() {
     let project = Project::new();
-    for (index, odd) in ODD.iter().enumerate() {
+    for (index, odd) in LOST.iter().enumerate() {
         let kernel = "extern \"C\" __global__ void k(Odd odd) {}";
         project.write(format!("k{index}.cu"), format!("#include <cstdint>\n{odd}\n{kernel}"));
     }
     let built = project.build(&["dir=.", "archs=90"]);
-    for (index, odd) in ODD.iter().enumerate() {
+    for (index, odd) in LOST.iter().enumerate() {
         assert!(built.section(&format!("k{index}")).contains(" reflect "), "{odd}");
     }
-    let rust = built.rust();
-    assert_has(&rust, &["Texture", "wide: i128", "fn high(", "pub union ", "pub struct Far"]);
+    assert_has(built.rust(), &["Texture", "wide: i128", "fn high(", "pub struct Far"]);
 }
 
 #[test]

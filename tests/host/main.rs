@@ -9,6 +9,8 @@ mod cudarc;
 #[cfg(target_os = "linux")]
 mod declarations;
 mod differential;
+#[cfg(target_os = "linux")]
+mod distributed;
 mod docs;
 #[cfg(target_os = "linux")]
 mod doubts;
@@ -34,6 +36,8 @@ mod lowered;
 #[path = "../bench/src/machine_code.rs"]
 mod machine_code;
 mod mlir;
+#[cfg(target_os = "linux")]
+mod plain;
 mod prebuilt;
 mod project;
 mod readers;
@@ -44,6 +48,7 @@ mod script;
 mod selection;
 #[cfg(target_os = "linux")]
 mod shared;
+mod shortcuts;
 mod snapshots;
 mod split;
 #[cfg(unix)]

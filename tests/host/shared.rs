@@ -106,7 +106,7 @@ fn tools() -> PathBuf {
     std::env::var_os("GPU_BUILD_TEST_TOOLS").unwrap().into()
 }
 
-fn free_port() -> String {
+pub fn free_port() -> String {
     TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port().to_string()
 }
 

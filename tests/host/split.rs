@@ -3,6 +3,7 @@
 use gpu_build_tests::harness::assert_has;
 
 use crate::project::Project;
+use crate::shortcuts::taken;
 
 const BUILD: [&str; 4] = ["file=k.cu", "archs=90", "split", "formats=fatbin,ptx"];
 
@@ -32,7 +33,7 @@ fn an_edit_recompiles_only_its_part_and_a_comment_none() {
     };
     assert_eq!(
         [jobs("", 3), jobs("", 4), jobs(&"// Words.\n".repeat(20), 4)],
-        [[2, 0], [1, 0], [0, 0]]
+        [[3, 0], [1, 0], [0, 0]]
     );
 }
 
@@ -51,15 +52,63 @@ fn what_cannot_be_split_safely_is_built_whole() {
     ];
     for start in cases {
         let built = project.write("k.cu", format!("{start}\n{pair}")).build(&BUILD);
-        assert_has(built.section("k"), &["could not be split safely"]);
+        assert_has(built.section("k"), &["did not take split"]);
+        // The first job has no kernels. It shows the hazard before any part is compiled.
+        assert!(built.jobs("k", "compile") <= 2, "{start}");
         assert_eq!(built.launchers()[..4], ["a", "b", "c", "d"]);
     }
     assert_has(
         project.write("k.cu", format!("\n{pair}")).error(&BUILD),
         &["k.cu:2: error", "k.cu:3: error"],
     );
-    project.write("k.cu", include_str!("../kernels/parts.cu"));
-    assert_has(project.build(&BUILD).section("k"), &["split into 2 parts"]);
+    assert!(
+        taken(
+            &Project::new().write("k.cu", include_str!("../kernels/parts.cu")).build(&BUILD),
+            "k"
+        )
+        .contains(&"split")
+    );
+}
+
+/// Enough instances for a split, and what `more` adds before them and in their body.
+fn instances([before, in_body]: [&str; 2], factor: u32) -> String {
+    let mut text = format!(
+        "#include <cassert>\n{before}\n__global__ void edited(float* x) {{ *x *= {factor}; }}\n\
+         template <int N> __global__ void k(float* x, int n) {{ {in_body} x[threadIdx.x] *= N + n; }}\n"
+    );
+    text.extend((0..20).map(|n| format!("template __global__ void k<{n}>(float*, int);\n")));
+    text
+}
+
+#[test]
+fn a_variable_that_no_kernel_reaches_does_not_stop_a_split_and_no_part_is_thrown_away() {
+    let unused = "struct Colours { __host__ __device__ const char* operator()(int i) const {\n\
+        static const char* names[2] = {\"red\", \"blue\"}; return names[i % 2]; } };";
+    let built = Project::new().write("k.cu", instances([unused, ""], 2)).build(&BUILD);
+    assert!(taken(&built, "k").contains(&"split"), "{}", built.report);
+
+    let project = Project::new();
+    let checked = |factor| {
+        project.write("k.cu", instances(["", "assert(n > 0);"], factor));
+        project.build(&["file=k.cu", "archs=90"]).jobs("k", "compile")
+    };
+    assert_eq!([checked(2), checked(3)], [1, 1]);
+}
+
+#[test]
+fn a_debug_build_splits_for_blackwell_too_and_a_release_build_does_not() {
+    if crate::project::real_release() < (12, 8) {
+        return;
+    }
+    for (level, is_split) in [("0", true), ("3", false)] {
+        let mut project = Project::new();
+        project.env("OPT_LEVEL", level);
+        let build = |factor| {
+            project.write("k.cu", instances(["", ""], factor)).build(&["file=k.cu", "archs=120"])
+        };
+        build(2);
+        assert_eq!(taken(&build(3), "k").contains(&"split"), is_split);
+    }
 }
 
 /// What an edit changes. The later kinds leave alone every file that the build has read.

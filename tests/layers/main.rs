@@ -25,7 +25,7 @@ const COMPILE: Layers = Layers {
     package: "gpu-build/compile",
     rows: &[
         &["lang", "library", "package"],
-        &["route"],
+        &["route", "nvcc"],
         &["language"],
         &["backend", "editor"],
         &["unit"],
@@ -105,7 +105,10 @@ fn imports_between_folders(sources: &[Source]) -> BTreeSet<(ModulePath, ModulePa
 
 /// The imports between folders that lead into a circle.
 fn circles(sources: &[Source]) -> BTreeSet<(ModulePath, ModulePath)> {
-    let mut edges = imports_between_folders(sources);
+    leading_into_circles(imports_between_folders(sources))
+}
+
+fn leading_into_circles<T: Clone + Ord>(mut edges: BTreeSet<(T, T)>) -> BTreeSet<(T, T)> {
     loop {
         let importers: BTreeSet<_> = edges.iter().map(|(from, _)| from.clone()).collect();
         let count = edges.len();
@@ -174,14 +177,7 @@ fn file_circles<'a>(sources: &'a [Source], folder: &str) -> BTreeSet<(&'a str, &
         }
     }
     assert!(!edges.is_empty(), "no file in {folder} imports another");
-    loop {
-        let importers: BTreeSet<_> = edges.iter().map(|(from, _)| *from).collect();
-        let count = edges.len();
-        edges.retain(|(_, to)| importers.contains(to));
-        if edges.len() == count {
-            return edges;
-        }
-    }
+    leading_into_circles(edges)
 }
 
 #[test]

@@ -19,7 +19,7 @@ cases! {
     for_len_rounds_up_to_whole_clusters,
     a_stored_bundle_s_grid_counts_clusters,
     a_grid_counts_clusters_from_every_input if cfg!(has_block_size),
-    an_empty_launch_does_not_call_the_driver,
+    an_empty_launch_loads_and_launches_nothing,
 }
 
 /// The grid and the block.
@@ -107,13 +107,13 @@ fn a_grid_counts_clusters_from_every_input() -> Outcome {
     BUILT.iter().try_for_each(|module| check_pairs(machine, module))
 }
 
-fn an_empty_launch_does_not_call_the_driver() -> Outcome {
+fn an_empty_launch_loads_and_launches_nothing() -> Outcome {
     let machine = Machine::with_gpus(&[90]);
     let stream = machine.stream();
     for launch in [Launch::for_len(0), Launch::new(0, 32), Launch::new((4, 4, 0), 32)] {
         // SAFETY: the stand-in runs no kernel.
         machine.calls(|| unsafe { store_7(&stream, launch, Ptr::null()) });
-        assert_eq!(machine.entered(), [""; 0], "{launch:?}");
+        assert_eq!(machine.entered(), ["cuCtxGetCurrent"], "{launch:?}");
     }
     Ok(())
 }

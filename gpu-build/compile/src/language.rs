@@ -10,7 +10,7 @@ use model::target::{Target, Vendor};
 use reflect::{Facts, View};
 use services::env::Env;
 
-use crate::backend::messages::Said;
+use crate::backend::messages::Diagnostics;
 use crate::context::Services;
 use crate::editor::EditorCommand;
 
@@ -47,9 +47,9 @@ pub struct Output {
     pub facts: Vec<(Target, Facts)>,
     /// The files that were read, beyond the sources themselves.
     pub inputs: Inputs,
-    pub said: Said,
-    /// For the report: which compiler ran, and why.
-    pub compiler: Option<String>,
+    pub diagnostics: Diagnostics,
+    /// The report's lines on which compiler ran, and how.
+    pub notes: Vec<String>,
 }
 
 pub enum Objects {

@@ -3,9 +3,9 @@
 //! | Part | Job |
 //! |---|---|
 //! | [`lang`], [`library`], [`package`] | Each language; host code; the images of a module |
-//! | `route` | The steps that several languages share |
+//! | `nvcc`, `route` | All that knows nvcc; the steps that several languages share |
 //! | `language` | The one trait that a language implements |
-//! | `backend`, [`editor`] | One tool each: nvcc, ptxas, nvlink, fatbinary, clang, LLVM and libNVVM; clangd |
+//! | `backend`, [`editor`] | One tool each: ptxas, nvlink, fatbinary, clang, LLVM and libNVVM; clangd |
 //! | `unit`, `context` | What a tool is given: a source, and the services |
 //!
 //! A part imports only from the rows below its own.
@@ -17,11 +17,23 @@ pub mod editor;
 pub mod lang;
 mod language;
 pub mod library;
+mod nvcc;
 pub mod package;
 mod route;
 mod unit;
 
-pub use backend::messages::{Said, component_hint};
+pub use backend::messages::{Diagnostics, component_hint};
 pub use context::Services;
 pub use language::{Language, Objects, Output};
 pub use unit::cost_of;
+
+/// The readers of nvcc's and NVRTC's output, for the fuzzer.
+pub mod readers {
+    pub use crate::lang::cuda::nvrtc::prune::without_unused_constants;
+    pub use crate::nvcc::shortcuts::lowered::syntax::Lowered;
+    pub use crate::nvcc::shortcuts::lowered::{FrontEndRun, read as read_lowered};
+    pub use crate::nvcc::shortcuts::pieces::cut;
+    pub use crate::nvcc::shortcuts::split::join::join;
+    pub use crate::nvcc::shortcuts::split::parts::{Definitions, Share};
+    pub use crate::nvcc::shortcuts::unbuilt::declarations;
+}

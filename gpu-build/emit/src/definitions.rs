@@ -76,7 +76,7 @@ fn definition(
 }
 
 fn documentation(definition: &Definition) -> TokenStream {
-    let cpp_name = docs::code(definition.cpp_name());
+    let cpp_name = docs::code(&docs::shortened(definition.cpp_name()));
     let place = docs::defined_at(&definition.location);
     docs::line(&format!("{cpp_name}{place}."))
 }
@@ -115,7 +115,7 @@ fn tag(name: &Name, definition: &Definition) -> TokenStream {
 }
 
 fn incomplete(name: &Name, definition: &Definition) -> TokenStream {
-    let cpp_name = docs::code(definition.cpp_name());
+    let cpp_name = docs::code(&docs::shortened(definition.cpp_name()));
     let doc = docs::line(&format!("{cpp_name}, which is not defined and can only be pointed to."));
     quote! {
         #doc

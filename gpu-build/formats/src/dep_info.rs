@@ -1,4 +1,4 @@
-//! Reads the `.d` file in which rustc lists what a crate was made from.
+//! Reads the `.d` file in which rustc, or nvcc with `-MP`, lists the files that it read.
 
 use std::path::PathBuf;
 

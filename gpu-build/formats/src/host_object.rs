@@ -32,6 +32,18 @@ pub fn parse(bytes: &[u8]) -> Result<HostObject, String> {
     })
 }
 
+/// Whether the object may define a function for C. One for link-time optimisation does not show that.
+pub fn may_have_c_functions(bytes: &[u8]) -> bool {
+    let functions = File::minimal_parse(bytes).and_then(|file| functions(&file));
+    functions.map_or(true, |names| names.iter().any(|name| is_for_c(name)))
+        || crate::search::contains(bytes, "__gnu_lto_slim")
+}
+
+/// Whether a program could call the function with this symbol through a declaration in C.
+pub fn is_for_c(symbol: &str) -> bool {
+    !symbol.starts_with("_Z") && symbol != "main"
+}
+
 /// A section that is absent is empty.
 fn section<'a>(file: &File<'a>, name: &str) -> Result<&'a [u8], ParseError> {
     match file.section_header_by_name(name)? {

@@ -7,15 +7,12 @@ pub mod appended;
 pub mod archive;
 pub mod braces;
 pub mod command_line;
-pub mod compact;
+pub mod cpp;
 pub mod cubin;
-pub mod declarations;
-#[cfg(feature = "llvm")]
 pub mod dep_info;
 pub mod dry_run;
 pub mod dwarf;
 pub mod fatbin;
-pub mod fingerprint;
 pub mod host_object;
 #[cfg(feature = "llvm")]
 pub mod hsaco;
@@ -24,22 +21,11 @@ pub mod instance;
 pub mod ir_metadata;
 #[cfg(feature = "llvm")]
 pub mod ir_producer;
-mod literal;
-pub mod lowered;
 pub mod mangle;
-mod marker;
 #[cfg(feature = "llvm")]
 pub mod mlir;
-pub mod preprocessed;
 pub mod preprocessor;
 pub mod ptx;
-mod ptx_items;
-pub mod ptx_join;
-mod ptx_lexer;
-pub mod ptx_merge;
-pub mod ptx_part;
-pub mod ptx_pieces;
-pub mod ptx_prune;
 #[cfg(feature = "llvm")]
 pub mod rust_layout;
 #[cfg(feature = "llvm")]

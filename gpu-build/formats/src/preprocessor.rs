@@ -1,5 +1,5 @@
-//! Reads what a run of the preprocessor says of itself: the files that it entered, the folders that
-//! it searched, and whether it looked at the clock.
+//! Reads what a run of the preprocessor says of itself: the folders that it searched, and
+//! whether it looked at the clock.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -10,32 +10,8 @@ use crate::search;
 /// for any lower-case letter, and `?` for any byte.
 const CLOCK_PATTERNS: [&[u8]; 3] = [b"00:00:00", b"00:00:00 0000", b"aa ?0 0000"];
 
-/// Each file whose first line the output has a marker for.
-pub fn files_entered(text: &str) -> BTreeSet<PathBuf> {
-    // A header may be entered many times, and strings are faster to compare than paths.
-    let mut names = BTreeSet::new();
-    for at in search::positions(text, " 1 \"") {
-        let start = text[..at].rfind('\n').map_or(0, |before| before + 1);
-        names.extend(entered_file(&text[start..search::next(text.as_bytes(), at, b'\n')]));
-    }
-    let mut files = BTreeSet::new();
-    for name in &names {
-        // Spellings such as `a/b` and `a//b` are one path, for which the last in order is kept.
-        files.replace(PathBuf::from(crate::unescape(name.as_bytes())));
-    }
-    files
-}
-
-/// The name in `# 1 "file"`, in MSVC's `#line 1 "file"`, or in `L 1 "file"` from NVRTC's listing.
-fn entered_file(line: &str) -> Option<&str> {
-    let (marker, rest) = line.split_once(" 1 \"")?;
-    let (name, _flags) = rest.rsplit_once('"')?;
-    matches!(marker, "#" | "#line" | "L").then_some(name)
-}
-
 /// Whether a string in the text ends as `__TIME__`, `__DATE__` and `__TIMESTAMP__` do.
-pub fn tells_the_time(text: &str) -> bool {
-    let bytes = text.as_bytes();
+pub fn tells_the_time(bytes: &[u8]) -> bool {
     let mut quote = search::next(bytes, 0, b'"');
     while quote < bytes.len() {
         // A string that a macro has quoted again ends in `\"`.
@@ -154,20 +130,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_the_start_of_a_file_enters_it() {
-        let text = "# 1 \"a b.cu\"\n# 1 \"c\\\\d.h\" 1 3\n# 21 \"e.h\"\n#line 1 \"f.h\"\nL 1 \"g.h\" 1\n#pragma x 1 \"h\"";
-        assert_eq!(
-            files_entered(text),
-            ["a b.cu", "c\\d.h", "f.h", "g.h"].map(PathBuf::from).into()
-        );
-    }
-
-    #[test]
     fn each_of_the_clock_s_macros_is_seen_also_when_quoted_again() {
         for text in [r#""07:05:09""#, r#""Dec  6 2026""#, r#""\"Sat Dec 26 07:05:09 2026\"""#] {
-            assert!(tells_the_time(text), "{text}");
+            assert!(tells_the_time(text.as_bytes()), "{text}");
         }
-        assert!(!tells_the_time(r#"f("%H:%M:%S", "2026", "")"#));
+        assert!(!tells_the_time(br#"f("%H:%M:%S", "2026", "")"#));
     }
 
     #[test]

@@ -11,7 +11,7 @@ unsafe extern "C" {
 const COMMON: &[u8] = b" _te%rsanio,.cld\tupm\n()1:f0hb2gy<";
 
 /// The first position of the byte at or after `from`, or else the length.
-pub(crate) fn next(bytes: &[u8], from: usize, byte: u8) -> usize {
+pub fn next(bytes: &[u8], from: usize, byte: u8) -> usize {
     let length = bytes.len();
     if from >= length {
         return length;

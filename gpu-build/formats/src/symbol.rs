@@ -8,6 +8,10 @@ use model::text::is_identifier;
 
 /// How deep the demangler may recurse. This is enough for CUTLASS's template arguments.
 const NESTING: u32 = 512;
+/// A symbol refers back to its earlier parts, so its name can double in length with each level of
+/// template arguments. The demangler is stopped after so many bytes.
+const MAX_NAME_BYTES: usize = 1 << 20;
+const MAX_TYPE_NAME_BYTES: usize = 1 << 14;
 
 /// The qualified name without parameters, as source at global scope would write it: anonymous
 /// namespaces are left out. A name that is not mangled is returned as it is.
@@ -28,7 +32,45 @@ pub fn own_name(symbol: &str) -> String {
     if !symbol.starts_with("_Z") {
         return symbol.to_owned();
     }
-    segments(&name(symbol)).pop().unwrap_or_default()
+    match last_identifier(symbol) {
+        Some(name) => name.to_owned(),
+        None => segments(&type_name(symbol, "")).pop().unwrap_or_default(),
+    }
+}
+
+/// Reads the end of a symbol such as `_ZN1a6ParamsE`, which spares the demangler a scope of thousands
+/// of characters. `None` if it ends in template arguments, or could be read in two ways.
+fn last_identifier(symbol: &str) -> Option<&str> {
+    const MAX_LENGTH: usize = 999;
+    let inner = symbol.strip_prefix("_ZN")?.strip_suffix('E')?;
+    if inner.ends_with('E') || inner.ends_with('_') || !inner.is_ascii() {
+        return None;
+    }
+    let follows_its_length = |length: &usize| {
+        let before = &inner[..inner.len() - length];
+        before.ends_with(|c: char| c.is_ascii_digit()) && before.ends_with(&length.to_string())
+    };
+    let mut lengths = (1..inner.len().min(MAX_LENGTH)).filter(follows_its_length);
+    let (Some(length), None) = (lengths.next(), lengths.next()) else { return None };
+    Some(&inner[inner.len() - length..])
+}
+
+/// The [`name`] of a type, without a `prefix` that it is known to have. One that is too long ends at
+/// the template whose arguments pass the limit, as in `ns::Pair<…>`.
+pub fn type_name(symbol: &str, prefix: &str) -> String {
+    let room = prefix.len() + MAX_TYPE_NAME_BYTES;
+    let Some((text, outcome)) = print(symbol, DemangleOptions::new().no_params(), room) else {
+        return without_file_prefix(symbol).to_owned();
+    };
+    let name = tidy(text.strip_prefix(prefix).unwrap_or(&text));
+    if outcome.is_ok() {
+        return name;
+    }
+    let mut path = segments(&name);
+    let last = path.pop().unwrap_or_default();
+    let Some((template, _)) = last.split_once('<') else { return symbol.to_owned() };
+    path.push(format!("{template}<…>"));
+    path.join("::")
 }
 
 /// The name with parameter types, if the symbol is mangled.
@@ -60,8 +102,25 @@ fn parse(symbol: &str) -> Option<Symbol<&str>> {
 }
 
 fn demangle(symbol: &str, options: DemangleOptions) -> Option<String> {
+    let (text, outcome) = print(symbol, options, MAX_NAME_BYTES)?;
+    outcome.ok().map(|()| tidy(&text))
+}
+
+/// Gives as much of the name as fits in `room` bytes, and an error unless that is all of it.
+fn print(symbol: &str, options: DemangleOptions, room: usize) -> Option<(String, fmt::Result)> {
+    struct Bounded(String, usize);
+
+    impl DemangleWrite for Bounded {
+        fn write_string(&mut self, text: &str) -> fmt::Result {
+            self.0.push_str(text);
+            if self.0.len() > self.1 { Err(fmt::Error) } else { Ok(()) }
+        }
+    }
+
+    let mut text = Bounded(String::new(), room);
     let options = options.no_return_type().recursion_limit(NESTING);
-    Some(tidy(&parse(symbol)?.demangle_with_options(&options).ok()?))
+    let outcome = parse(symbol)?.structured_demangle(&mut text, &options);
+    Some((text.0, outcome))
 }
 
 /// Gives the name and parameter types to a writer, untidied. `None` if the symbol is not mangled.
@@ -136,6 +195,18 @@ mod tests {
             "anon(Z, int*)"
         );
         assert_eq!(name("_Z2tpIfLi3EEvPT_"), "tp<float, 3>");
+        assert_eq!(
+            ["_ZN1a6ParamsE", "_ZN1a5ab2cdE", "_ZN1a1bIiEE"].map(own_name),
+            ["Params", "ab2cd", "b<int>"]
+        );
+        let doubled = (0..30).fold("i".to_owned(), |inner, level| match level {
+            0 => format!("I{inner}iE"),
+            _ => format!(
+                "IS_{inner}S{}_E",
+                char::from_digit(level - 1, 36).unwrap().to_ascii_uppercase()
+            ),
+        });
+        assert_eq!(type_name(&format!("_Z1P{doubled}"), ""), "P<…>");
         assert_eq!(segments("a::B<c::d>::e"), ["a", "B<c::d>", "e"]);
     }
 }

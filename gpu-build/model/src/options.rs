@@ -25,6 +25,10 @@ pub struct CompileOptions {
     pub host_compiler: Option<PathBuf>,
     pub compiler: CompilerChoice,
     pub split: Option<bool>,
+    /// Whether Cargo does not optimise this build. Its code need only mean the same as nvcc's.
+    pub is_debug_build: bool,
+    /// Whether launchers or declarations are generated, and not images and objects alone.
+    pub has_launchers: bool,
     pub fast_compile: bool,
     pub link: Link,
     /// What is left for the C++ compiler.

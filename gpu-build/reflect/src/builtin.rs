@@ -28,7 +28,7 @@ pub(crate) fn is_header(path: &Path) -> bool {
 
 /// The type, where debug info alone shows it. Debug info has no namespaces, so a struct that is
 /// not from one of the toolkit's headers is left to [`recognise_elsewhere`].
-pub(crate) fn recognise(graph: &Graph, node: &Node) -> Option<Type> {
+pub fn recognise(graph: &Graph, node: &Node) -> Option<Type> {
     let name = node.name.as_deref()?;
     match node.tag {
         Tag::BaseType => base(node, name).map(Type::Scalar),
@@ -128,7 +128,7 @@ fn alias(name: &str) -> Option<Scalar> {
     })
 }
 
-pub(crate) fn named_struct(name: &str) -> Option<Type> {
+pub fn named_struct(name: &str) -> Option<Type> {
     let vector =
         |element, len, align| Type::Vector(Vector { name: name.to_owned(), element, len, align });
     Some(match name {

@@ -5,7 +5,7 @@
 //! they all agree. Nothing here starts a process or opens a file: bytes go in, and data comes out.
 #![allow(missing_docs, reason = "it has no users outside gpu-build")]
 
-mod builtin;
+pub mod builtin;
 mod comments;
 pub mod host;
 pub mod identity;
@@ -13,12 +13,11 @@ pub mod identity;
 pub mod ir;
 mod key_text;
 pub mod launchers;
-pub mod lowered;
 mod merge;
 mod mirror;
 pub mod objects;
 pub mod probe;
-mod records;
+pub mod records;
 mod sort;
 mod spelling;
 pub mod view;
@@ -51,7 +50,7 @@ impl Files<'_> {
 
     /// Whether the file is anything but one of the toolkit's own headers. A type from such a file
     /// may be named like one of CUDA's and still be someone else's.
-    fn is_foreign(&self, path: &Path) -> bool {
+    pub fn is_foreign(&self, path: &Path) -> bool {
         self.inputs.own.contains(&self.shorten(path)) || !builtin::is_header(path)
     }
 
@@ -91,7 +90,7 @@ pub type Facts = BTreeMap<String, KernelFacts>;
 #[derive(Debug)]
 pub struct KernelFacts {
     parameters: Vec<Slot>,
-    resources: Resources,
+    pub resources: Resources,
 }
 
 impl KernelFacts {

@@ -46,6 +46,11 @@ fn spell_within(graph: &Graph, ty: Option<Id>, depth: u32) -> String {
             Some(Encoding::Unsigned) => "unsigned __int128".into(),
             _ => node.name.clone().unwrap_or_default(),
         },
+        // Only some releases give an alias template its arguments.
+        Tag::Typedef if node.name.is_some() => {
+            let name = symbol::own_name(node.name.as_deref().unwrap_or_default());
+            name.split('<').next().unwrap_or_default().to_owned()
+        }
         _ => node.name.as_deref().map_or_else(inner, symbol::own_name),
     }
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
 use formats::appended::INSTANCE_PREFIX;
-use formats::compact::Places;
+use formats::cpp::places::Places;
 use formats::dwarf::{self, Graph, Id, Node, Tag};
 use formats::ptx::{self, Declaration, Entry, Ptx};
 use formats::{instance, symbol};
@@ -30,12 +30,17 @@ pub struct DebugUnit {
 }
 
 impl DebugUnit {
-    pub fn new(ptx: Ptx, graph: Graph) -> Self {
+    pub fn new(ptx: Ptx, mut graph: Graph) -> Self {
         let answers = probe::answers(&graph);
+        // From CUDA 13, debug info spells a template's arguments as the source first did, with its typedefs.
+        // The name in a symbol is the same on every release, and whatever else the source has.
+        for (id, answer) in answers.iter().filter(|(_, one)| one.qualified_name.ends_with('>')) {
+            graph.rename(*id, symbol::segments(&answer.qualified_name).pop());
+        }
         Self::with_answers(ptx, graph, answers)
     }
 
-    pub(crate) fn with_answers(ptx: Ptx, graph: Graph, answers: HashMap<Id, Answer>) -> Self {
+    pub fn with_answers(ptx: Ptx, graph: Graph, answers: HashMap<Id, Answer>) -> Self {
         let mut instances = HashMap::new();
         let mut instance_indices = HashMap::new();
         for ptx::Variable { declaration, points_to, .. } in &ptx.variables {
@@ -50,18 +55,12 @@ impl DebugUnit {
         Self { ptx, graph, instances, instance_indices, template_enums: OnceCell::new(), answers }
     }
 
-    /// `compiled_in` is the folder that the compiler ran in, which for a cached result may be another
-    /// checkout's. `places` turns the files and lines of the compiled text into the source's.
-    pub fn parse(
-        text: &[u8],
-        compiled_in: &Path,
-        places: &Places,
-        files: Files,
-    ) -> Result<Self, String> {
+    /// `places` turns the files and lines of the compiled text into the source's.
+    pub fn parse(text: &[u8], places: &Places, files: Files) -> Result<Self, String> {
         let mut ptx = ptx::parse(text)?;
         for path in ptx.files.values_mut() {
             *path = places.source_file(path).to_owned();
-            if let Ok(inside) = Path::new(path).strip_prefix(compiled_in) {
+            if let Ok(inside) = Path::new(path).strip_prefix(files.root) {
                 *path = inside.to_string_lossy().into_owned();
             }
         }
@@ -107,7 +106,8 @@ impl DebugUnit {
     }
 }
 
-pub(crate) fn template_enums(kernels: &[Entry]) -> BTreeSet<String> {
+/// Finds the enums of which these kernels take values as template arguments.
+pub fn template_enums(kernels: &[Entry]) -> BTreeSet<String> {
     let mut names = BTreeSet::new();
     for entry in kernels.iter().filter(|entry| may_have_enum_value(&entry.symbol)) {
         let Some(instance) = instance::read(&entry.symbol) else { continue };

@@ -1,6 +1,7 @@
 //! Reading and writing files, with errors that name them.
 
 use std::hash::{BuildHasher, RandomState};
+use std::io::Read;
 use std::path::Path;
 use std::time::Duration;
 use std::{fs, io};
@@ -27,6 +28,13 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
         ));
     }
     fs::read(path).map_err(error::io("read", path))
+}
+
+/// Reads as much of a file as [`check_encoding`] needs.
+pub fn read_start(path: &Path) -> Result<Vec<u8>> {
+    let mut start = Vec::new();
+    let read = fs::File::open(path).and_then(|file| file.take(4).read_to_end(&mut start));
+    read.map(|_| start).map_err(error::io("read", path))
 }
 
 /// Compilers read UTF-16 as noise, or as a file with no kernels.

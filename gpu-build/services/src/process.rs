@@ -1,9 +1,14 @@
 //! Runs a tool and collects what it said.
 
+use std::cell::Cell;
 use std::path::Path;
 use std::process::{Command, ExitStatus, Stdio};
 
 use model::error::{self, Result};
+
+thread_local! {
+    static WAS_KILLED: Cell<bool> = const { Cell::new(false) };
+}
 
 pub struct Finished {
     pub status: ExitStatus,
@@ -15,7 +20,32 @@ pub fn run(command: &mut Command) -> Result<Finished> {
     let output = command.stdin(Stdio::null()).output();
     let output = output.map_err(error::io("run", Path::new(command.get_program())))?;
     let stderr = String::from_utf8_lossy(&output.stderr).into_owned();
-    Ok(Finished { status: output.status, stdout: output.stdout, stderr })
+    let finished = Finished { status: output.status, stdout: output.stdout, stderr };
+    WAS_KILLED.set(WAS_KILLED.get() || finished.was_killed());
+    Ok(finished)
+}
+
+/// Whether a tool that this thread ran has been killed, since the last call.
+pub(crate) fn take_was_killed() -> bool {
+    WAS_KILLED.replace(false)
+}
+
+/// The most memory that any tool has had, of those that have ended. It is 0 except on Linux.
+pub(crate) fn largest_child_bytes() -> u64 {
+    #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
+    {
+        const RUSAGE_CHILDREN: std::ffi::c_int = -1;
+        // SAFETY: this is its type in sys/resource.h, where `struct rusage` is 18 of these numbers.
+        unsafe extern "C" {
+            safe fn getrusage(who: std::ffi::c_int, usage: &mut [u64; 18]) -> std::ffi::c_int;
+        }
+        let mut usage = [0; 18];
+        getrusage(RUSAGE_CHILDREN, &mut usage);
+        // `ru_maxrss` follows two times, and counts KiB.
+        usage[4] << 10
+    }
+    #[cfg(not(all(target_os = "linux", target_pointer_width = "64")))]
+    0
 }
 
 /// The standard output of a query that succeeded, or why it did not.
@@ -57,7 +87,10 @@ impl Finished {
         if std::os::unix::process::ExitStatusExt::signal(&self.status) == Some(9) {
             return true;
         }
-        self.status.code() == Some(128 + 9) || self.stderr.contains("died due to signal 9")
+        // The words are nvcc's and gcc's.
+        let reports = ["died due to signal 9", "Killed signal terminated program"];
+        self.status.code() == Some(128 + 9)
+            || reports.iter().any(|words| self.stderr.contains(words))
     }
 }
 

@@ -28,6 +28,12 @@ impl Scratch {
         Ok(path)
     }
 
+    /// Makes an empty file for a tool's standard output, which is cheaper than a pipe for megabytes.
+    pub fn create(&self, name: &str) -> Result<fs::File> {
+        let path = self.0.join(name);
+        fs::File::create(&path).map_err(error::io("create", &path))
+    }
+
     /// Gives the copy's name, which is the file's own.
     pub fn copy(&self, file: &Path) -> Result<String> {
         let name = file.file_name().unwrap_or_default().to_string_lossy().into_owned();

@@ -40,7 +40,7 @@ pub(super) fn settings(subject: &Subject) -> BTreeMap<String, JsonValue> {
     let Options {
         includes, defines, flags, ptxas, fatbinary, libnvvm_options, libraries, custom_targets, formats, std,
         opt_level, fast_math, ftz, line_info, device_debug, max_registers, fast_compile, relocatable, lto,
-        select, section, triple, features, libnvvm, rocdl, mlir_pipeline,
+        launchers, select, section, triple, features, libnvvm, rocdl, mlir_pipeline,
         archs: _, spills: _, host_compiler: _, compiler: _, split: _, nvptxcompiler: _, nvfatbin: _,
         keep_intermediates: _, mlir_opt: _, clang: _, rocm: _, max_jobs: _,
     } = &subject.settings.options;
@@ -92,6 +92,7 @@ pub(super) fn settings(subject: &Subject) -> BTreeMap<String, JsonValue> {
     set("max_registers", (*max_registers).into());
     set("fast_compile", (*fast_compile).into());
     set("relocatable", (*relocatable).into());
+    set("launchers", (*launchers).into());
     set("lto", (*lto).into());
     set("select", select.as_ref().map(selection).into());
     set("section", section.as_deref().into());

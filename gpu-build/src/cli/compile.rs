@@ -124,7 +124,7 @@ fn summary(summary: &Summary) -> JsonValue {
         name: summary.name.as_str(),
         objects: summary.objects.clone(),
         bytes: summary.bytes,
-        compiler: summary.compiler.as_deref(),
+        compiler: summary.notes.first().and_then(|note| note.strip_prefix("by ")),
     };
     match summary.kind {
         Kind::Module { kernels } => fields["kernels"] = kernels.into(),

@@ -29,9 +29,9 @@ pub(super) struct Built {
 }
 
 impl Built {
-    /// For one that no compiler ran for. The note says why.
+    /// Makes a library for which no compiler ran. The note says why.
     pub fn without_compiling(archive: Archive, note: String) -> Self {
-        let summary = Summary::of_library(&archive, Some(note), Vec::new());
+        let summary = Summary::of_library(&archive, vec![format!("by {note}")], Vec::new());
         Self { archive, summary, inputs: Inputs::default() }
     }
 
@@ -76,7 +76,7 @@ fn build(plan: &LibraryPlan, purpose: Purpose, services: Services) -> Result<Bui
     };
     compiled.inputs.extend(cache.hidden_inputs());
     env.watch_inputs(&compiled.inputs);
-    for warning in &compiled.said.warnings {
+    for warning in &compiled.diagnostics.warnings {
         env.warn(warning);
     }
     let toolkit = services.toolkit.get()?;
@@ -87,7 +87,8 @@ fn build(plan: &LibraryPlan, purpose: Purpose, services: Services) -> Result<Bui
     archive.targets = plan.targets.built.keys().cloned().collect();
     archive.objects = compiled.objects;
     archive.declarations = reflect::host::join(compiled.declarations);
-    let summary = Summary::of_library(&archive, None, compiled.said.log);
+    let summary =
+        Summary::of_library(&archive, compiled.notes, compiled.diagnostics.log_for_report());
     Ok(Built { archive, summary, inputs: compiled.inputs })
 }
 

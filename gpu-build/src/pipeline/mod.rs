@@ -23,7 +23,7 @@ use compile::{Services, lang};
 use model::error::{self, Error, Result, Verdict, gather};
 use model::inputs::Inputs;
 use model::target::Capability;
-use services::cache::Cache;
+use services::cache::{Cache, Key};
 use services::env::Env;
 use services::files;
 use services::jobs::Runner;
@@ -85,7 +85,13 @@ fn with_services<T>(
         tracer: &Tracer::new(&env, &cache, &runner),
     };
 
+    let key_of_peak = Key::new("peak memory").with(&env.root).with(&name);
+    let earlier_peak = cache.get(&key_of_peak);
+    runner.expect_peak(earlier_peak);
     let result = runner.show_progress_during(env.is_build_script(), || work(goal, services));
+    if let Some(peak) = runner.peak().filter(|peak| Some(*peak) != earlier_peak) {
+        cache.put(&key_of_peak, &peak);
+    }
     if result.is_err() {
         env.forget_system_files();
     }
@@ -142,7 +148,7 @@ impl Pipeline<'_> {
 
         match prebuilt::look_up(build, goal, &request.modules, services)? {
             Stored::Match(bundle) => self.unpack(request, *bundle),
-            Stored::Mismatch(mismatch) => self.in_spite_of(mismatch, self.compile(request)),
+            Stored::Mismatch(mismatch) => self.report_mismatch(mismatch, self.compile(request)),
             Stored::None => self
                 .compile(request)
                 .map_err(|error| prebuilt::with_docs_rs_advice(error, services)),
@@ -154,8 +160,8 @@ impl Pipeline<'_> {
         if is_docs_rs && self.goal == Goal::Use { Purpose::Document } else { Purpose::Link }
     }
 
-    /// For a build that compiled what its bundle should have given.
-    fn in_spite_of(&self, mismatch: Error, result: Result<Outcome>) -> Result<Outcome> {
+    /// Adds the mismatch to the result of a build that compiled what its bundle should have given.
+    fn report_mismatch(&self, mismatch: Error, result: Result<Outcome>) -> Result<Outcome> {
         let Services { env, toolkit, .. } = self.services;
         match result {
             Ok(outcome) => {
@@ -210,7 +216,7 @@ impl Pipeline<'_> {
             self.finish(embedding, libraries, [in_bundle, plan.lowest].into_iter().flatten().min())
         };
         match (taken.mismatch, compile_the_rest()) {
-            (Some(mismatch), result) => self.in_spite_of(mismatch, result),
+            (Some(mismatch), result) => self.report_mismatch(mismatch, result),
             (None, Err(error)) if services.toolkit.if_used().is_none() => {
                 Err(error::all(taken.lack.into_iter().chain([error]).collect()))
             }

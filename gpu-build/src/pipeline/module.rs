@@ -8,6 +8,8 @@ use model::inputs::Inputs;
 use model::interface::{Interface, SpillBytes};
 use model::paths;
 use model::plan::ModulePlan;
+use model::target::Target;
+use reflect::Facts;
 use services::cache::{Cache, Key};
 use services::env::Env;
 use services::files;
@@ -30,8 +32,8 @@ pub(super) fn build(module: &PlannedModule, services: Services) -> Result<Built>
     let env = services.env;
     let plan = &module.plan;
     let output = lang::of(plan.source()).compile(plan, services)?;
-    let Output { objects, views, facts, mut inputs, said, compiler } = output;
-    for warning in &said.warnings {
+    let Output { objects, views, facts, mut inputs, diagnostics, notes } = output;
+    for warning in &diagnostics.warnings {
         env.warn(warning);
     }
     let compiled = match &objects {
@@ -42,11 +44,16 @@ pub(super) fn build(module: &PlannedModule, services: Services) -> Result<Built>
         keep_intermediates(plan, all, services.out_dir)?;
     }
 
-    let mut interface = reflect::merge(plan, &views, &facts)?;
-    add_launchers(&mut interface, services.cache)?;
-    if compiled.is_some() && !views.is_empty() {
-        warn_if_empty(plan, &interface, env);
-        judge_spills(module.spills, plan, &interface, env)?;
+    let mut interface = Interface::default();
+    if plan.options.has_launchers {
+        interface = reflect::merge(plan, &views, &facts)?;
+        add_launchers(&mut interface, services.cache)?;
+        if compiled.is_some() && !views.is_empty() {
+            warn_if_empty(plan, &interface, env);
+        }
+    }
+    if compiled.is_some() {
+        judge_spills(module.spills, &|| spilling(plan, &facts, &interface), env)?;
     }
     let mut package = package::package(plan, &objects, services)?;
     package.custom = custom::compile(module, &mut inputs, services)?;
@@ -69,7 +76,11 @@ pub(super) fn build(module: &PlannedModule, services: Services) -> Result<Built>
         package,
         rust_crate: plan.source().rust_crate.as_ref().and_then(|one| one.required_in_host()),
     };
-    Ok(Built { summary: Summary::of_module(&binary, compiler, said.log), binary, inputs })
+    Ok(Built {
+        summary: Summary::of_module(&binary, notes, diagnostics.log_for_report()),
+        binary,
+        inputs,
+    })
 }
 
 /// They are cached, because a warm build would otherwise spend most of its time on reading symbols.
@@ -106,36 +117,32 @@ fn warn_if_empty(plan: &ModulePlan, interface: &Interface, env: &Env) {
     }
 }
 
-fn judge_spills(policy: Spills, plan: &ModulePlan, interface: &Interface, env: &Env) -> Result<()> {
-    match policy {
-        Spills::Allow => {}
-        Spills::Warn => spilling(plan, interface).iter().for_each(|line| env.warn(line)),
-        Spills::Deny => {
-            let kernels = spilling(plan, interface);
-            if !kernels.is_empty() {
-                return Err(error::spills(kernels));
-            }
-        }
+fn judge_spills(policy: Spills, spilling: &dyn Fn() -> Vec<String>, env: &Env) -> Result<()> {
+    let kernels = if policy == Spills::Allow { Vec::new() } else { spilling() };
+    if policy == Spills::Deny && !kernels.is_empty() {
+        return Err(error::spills(kernels));
     }
+    kernels.iter().for_each(|line| env.warn(line));
     Ok(())
 }
 
-/// A line for each kernel and target that spills registers.
-fn spilling(plan: &ModulePlan, interface: &Interface) -> Vec<String> {
+/// Writes a line for each kernel and target that spills registers.
+fn spilling(plan: &ModulePlan, facts: &[(Target, Facts)], interface: &Interface) -> Vec<String> {
     let mut lines = Vec::new();
-    for kernel in &interface.kernels {
-        let place = match &kernel.signature.location {
-            Some(location) => location.to_string(),
-            None => plan.source().path.display().to_string(),
-        };
-        for (target, resources) in &kernel.resources {
-            let SpillBytes { stores, loads } = resources.spills.unwrap_or_default();
-            if stores > 0 || loads > 0 {
-                lines.push(format!(
-                    "{place}: `{}` spills registers on {target}: {stores} bytes stored, {loads} bytes loaded",
-                    kernel.name
-                ));
+    for (target, kernels) in facts {
+        for (symbol, real) in kernels {
+            let SpillBytes { stores, loads } = real.resources.spills.unwrap_or_default();
+            if stores == 0 && loads == 0 {
+                continue;
             }
+            let kernel = interface.kernels.iter().find(|kernel| kernel.signature.symbol == *symbol);
+            let name =
+                kernel.map_or_else(|| formats::symbol::name(symbol), |kernel| kernel.name.clone());
+            let place = match kernel.and_then(|kernel| kernel.signature.location.as_ref()) {
+                Some(location) => location.to_string(),
+                None => plan.source().path.display().to_string(),
+            };
+            lines.push(format!("{place}: `{name}` spills registers on {target}: {stores} bytes stored, {loads} bytes loaded"));
         }
     }
     lines

@@ -5,7 +5,6 @@ use std::fmt::{self, Display};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use formats::dry_run;
 use model::binary::Binary;
 use model::library::{Archive, Declarations, label};
 use model::target::{Capability, Release, Target};
@@ -65,8 +64,8 @@ pub(crate) struct Summary {
     pub objects: Vec<String>,
     pub targets: Vec<Target>,
     pub bytes: usize,
-    /// Which compiler ran, and why.
-    pub compiler: Option<String>,
+    /// Lines on which compiler ran, and how.
+    pub notes: Vec<String>,
     /// A line for each kernel or function that got no Rust, with the reason.
     pub omissions: Vec<String>,
     /// What its flags asked the tools to say.
@@ -80,7 +79,7 @@ pub(crate) enum Kind {
 }
 
 impl Summary {
-    pub fn of_module(module: &Binary, compiler: Option<String>, log: Vec<String>) -> Self {
+    pub fn of_module(module: &Binary, notes: Vec<String>, log: Vec<String>) -> Self {
         let package = &module.package;
         let mut objects: Vec<_> = package.objects.iter().map(ToString::to_string).collect();
         objects.extend(package.custom.iter().map(|(name, _)| name.clone()));
@@ -90,13 +89,13 @@ impl Summary {
             objects,
             targets: package.objects.iter().map(|object| object.target.clone()).collect(),
             bytes: package.embedded_bytes(),
-            compiler,
+            notes,
             omissions: Vec::new(),
-            log: without_repeated_commands(log),
+            log,
         }
     }
 
-    pub fn of_library(archive: &Archive, compiler: Option<String>, log: Vec<String>) -> Self {
+    pub fn of_library(archive: &Archive, notes: Vec<String>, log: Vec<String>) -> Self {
         let Declarations { omissions, failure, .. } = &archive.declarations;
         let mut lines = Vec::from_iter(failure.iter().map(|why| format!("no declarations: {why}")));
         for (name, reason) in omissions {
@@ -108,22 +107,11 @@ impl Summary {
             objects: archive.targets.iter().map(Target::to_string).collect(),
             targets: archive.targets.clone(),
             bytes: archive.objects.iter().map(|object| object.len()).sum(),
-            compiler,
+            notes,
             omissions: lines,
-            log: without_repeated_commands(log),
+            log,
         }
     }
-}
-
-/// nvcc prints its variables on every run. Figures may repeat, since they are for another kernel.
-fn without_repeated_commands(log: Vec<String>) -> Vec<String> {
-    let mut kept = Vec::new();
-    for line in log {
-        if !(line.starts_with(dry_run::PREFIX) && kept.contains(&line)) {
-            kept.push(line);
-        }
-    }
-    kept
 }
 
 impl Outcome {
@@ -199,17 +187,13 @@ impl Display for Outcome {
         if let Some(Cuda { release, root, .. }) = &self.cuda {
             writeln!(f, "toolkit: CUDA {release} in {}", root.display())?;
         }
-        for Summary { kind, name, objects, bytes, compiler, omissions, log, .. } in &self.summaries
-        {
+        for Summary { kind, name, objects, bytes, notes, omissions, log, .. } in &self.summaries {
             match kind {
                 Kind::Module { kernels } => write!(f, "module {name}: {kernels} kernels")?,
                 Kind::Library { files } => write!(f, "library {name}: {files} files")?,
             }
             writeln!(f, ", {bytes} bytes, [{}]", objects.join(", "))?;
-            if let Some(compiler) = compiler {
-                writeln!(f, "  by {compiler}")?;
-            }
-            for line in omissions {
+            for line in notes.iter().chain(omissions) {
                 writeln!(f, "  {line}")?;
             }
             self.write_steps(name, f)?;

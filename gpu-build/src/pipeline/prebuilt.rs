@@ -140,7 +140,9 @@ fn refusals(bundle: &Bundle, modules: &[ModuleRequest], services: Services) -> V
 
 /// For modules that came from the bundle.
 pub(super) fn summaries(contents: &Contents, build: &Build, services: Services) -> Vec<Summary> {
-    let note = path(build, services).ok().map(|path| format!("the bundle {}", path.display()));
+    let note = Vec::from_iter(
+        path(build, services).map(|path| format!("by the bundle {}", path.display())),
+    );
     contents
         .modules
         .iter()

@@ -33,6 +33,8 @@ pub(super) fn resolve(
         flag_style,
         compiler: given.compiler.unwrap_or_default().planned(),
         split: given.split,
+        is_debug_build: goal == Goal::Use && env.is_unoptimised(),
+        has_launchers: given.launchers.unwrap_or(true),
         fast_compile: given.fast_compile.unwrap_or_else(is_fast_by_default),
         nvptxcompiler: given.nvptxcompiler.unwrap_or(false),
         nvfatbin: given.nvfatbin.unwrap_or(false),

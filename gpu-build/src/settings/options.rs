@@ -104,6 +104,7 @@ options! {
         host_compiler: PathBuf,
         compiler: Compiler,
         split: bool,
+        launchers: bool,
         relocatable: bool,
         lto: bool,
         fast_compile: bool,

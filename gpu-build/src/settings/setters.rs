@@ -17,6 +17,13 @@ macro_rules! for_compilers {
                 self
             }
 
+            /// With `false`, the result is images and objects alone. No launchers, declarations or mirrors
+            /// are generated, and no work is done for them.
+            pub fn launchers(&mut self, enable: bool) -> &mut Self {
+                self.options.launchers = Some(enable);
+                self
+            }
+
             /// Adds a folder of a git repository to search for headers, such as CUTLASS's `include`.
             ///
             /// `commit` must be a full hash. The `git` command fetches it once into the cache, and

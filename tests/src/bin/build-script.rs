@@ -39,6 +39,7 @@ macro_rules! set {
             ("formats", list) => $builder.formats(list.split(',').map(format)),
             ("compiler", "nvcc") => $builder.compiler(Compiler::Nvcc),
             ("compiler", _) => $builder.compiler(Compiler::Nvrtc),
+            ("no_launchers", _) => $builder.launchers(false),
             ("split", _) => $builder.split(true),
             ("fast_compile", _) => $builder.fast_compile(true),
             ("relocatable", _) => $builder.relocatable(true),

@@ -18,7 +18,7 @@ use services::scratch::Scratch;
 use services::toolkit::{installed_folders, programs, variables};
 use services::trace::Trace;
 
-use super::reading::{Run, without_scratch};
+use super::reading::{PreprocessorRun, without_scratch};
 use super::{llvm, messages, wrapper};
 use crate::context::Services;
 use crate::unit::Unit;
@@ -44,7 +44,7 @@ pub(crate) fn to_bitcode(
         services,
         arguments: arguments(plan, target, &hip),
         head: plan.options.macros.directives(),
-        tail: wrapper::tail_of_device_variables(&plan.instances),
+        tail: wrapper::tail_with_holders(&plan.instances, wrapper::Holder::DeviceVariable),
         program,
         hip,
     };
@@ -82,7 +82,7 @@ struct Clang<'a> {
 }
 
 /// A run that succeeded.
-struct Ran {
+struct ClangRun {
     output: Vec<u8>,
     searched: Vec<PathBuf>,
     warnings: Vec<String>,
@@ -97,7 +97,15 @@ impl Clang<'_> {
             let text = without_scratch(&ran.output, scratch);
             let installed = &installed_folders(&[&self.hip]);
             let trace = ran.trace.as_ref();
-            let run = Run { started, text: &text, folders: &ran.searched, installed, trace };
+            let files = formats::cpp::marker::files_entered(&text);
+            let run = PreprocessorRun {
+                started,
+                text: &text,
+                files,
+                folders: &ran.searched,
+                installed,
+                trace,
+            };
             run.record(self.unit, self.services.env)
         })
     }
@@ -111,7 +119,7 @@ impl Clang<'_> {
         Ok((Entry::new(ran.warnings, ran.output), reading))
     }
 
-    fn run(&self, mode: &[&str], scratch: &Scratch) -> Result<Ran> {
+    fn run(&self, mode: &[&str], scratch: &Scratch) -> Result<ClangRun> {
         let mut command = Command::new(&self.program);
         command.arg("-include").arg(scratch.write("head.h", &self.head)?);
         command.args(&self.arguments).args(mode);
@@ -124,7 +132,7 @@ impl Clang<'_> {
             let target = Some(self.target.clone());
             return Err(messages::failure(self.unit, target, "clang", &finished, text));
         }
-        Ok(Ran {
+        Ok(ClangRun {
             output: finished.stdout,
             searched: verbose.folders,
             warnings: messages::warnings(&text),

@@ -16,7 +16,7 @@ use services::jobs::Stage;
 use services::toolkit::programs;
 
 use super::llvm::{self, Failure, Generated, Llvm, Program, Request, USE_A_NEWER_ONE};
-use super::messages::Said;
+use super::messages::Diagnostics;
 use super::product::Product;
 use super::ptxas::{self, Assembly, Origin};
 use super::{lld, nvvm, ptx_version};
@@ -43,7 +43,7 @@ pub(crate) fn generate(
     product.compiled.intermediates = generated.intermediates;
     product.compiled.options = summary(&request);
     for warning in generated.warnings {
-        product.said.warnings.push(format!("{}: {warning}", plan.source().path.display()));
+        product.diagnostics.warnings.push(format!("{}: {warning}", plan.source().path.display()));
     }
     Ok(product)
 }
@@ -151,7 +151,7 @@ impl Generator<'_> {
             self.services,
         )?;
         let compiled = Compiled { hsaco: Some(hsaco), ..Compiled::new(target.clone(), code) };
-        Ok((generated, Product::new(compiled, Said::default())))
+        Ok((generated, Product::new(compiled, Diagnostics::default())))
     }
 
     /// `no_rocm` is the error for IR that turns out to need ROCm's libraries, if they were not found.
@@ -172,7 +172,7 @@ impl Generator<'_> {
             // Should LLVM crash, Cargo shows this.
             eprintln!("LLVM is compiling {} for {target}", unit.source.path.display());
             let job = unit.job(Some(target.clone()), Stage::Compile);
-            Ok(pack(services.runner.run(job, |_| llvm.generate(request).map_err(explain))?))
+            Ok(pack(services.runner.run(job, |_| Ok(llvm.generate(request)))?.map_err(explain)?))
         })?;
         Ok(unpack(entry))
     }

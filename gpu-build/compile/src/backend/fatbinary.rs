@@ -28,9 +28,11 @@ pub(crate) fn options(options: &CompileOptions, toolkit: &Toolkit) -> Vec<String
     if !has("-compress=") && !has("-compress-all") {
         all.push("-compress-all".into());
     }
-    // The default mode changes between releases. This one needs no driver newer than 12.4's.
+    // The default mode changes between releases. These need no driver newer than 12.4's. For a large
+    // module, `size` takes longer than the rest of a build after an edit.
     if toolkit.takes(Tool::Fatbinary, "--compress-mode") && !has("-compress-mode") {
-        all.push("-compress-mode=size".into());
+        let mode = if options.is_debug_build { "speed" } else { "size" };
+        all.push(format!("-compress-mode={mode}"));
     }
     if options.debug == DebugInfo::Full {
         all.push("-g".into());

@@ -11,20 +11,31 @@ use services::toolkit::components::component_for_header;
 
 use crate::unit::Unit;
 
-/// What the tools said about code that they accepted.
+/// The messages of tools that accepted the code.
 #[derive(Clone, Default)]
-pub struct Said {
+pub struct Diagnostics {
     pub warnings: Vec<String>,
     /// The lines that a flag such as `--verbose` asked for. They go into the report.
     pub log: Vec<String>,
 }
 
-model::codec!(struct Said { warnings, log });
+model::codec!(struct Diagnostics { warnings, log });
 
-impl Said {
+impl Diagnostics {
     pub(crate) fn read(messages: &str) -> Self {
         let log = messages.lines().filter(|line| is_log(line)).map(str::to_owned);
         Self { warnings: warnings(&without_log(messages)), log: log.collect() }
+    }
+
+    /// The log without repeated commands. Figures may repeat, since they are for another kernel.
+    pub fn log_for_report(&self) -> Vec<String> {
+        let mut kept = Vec::new();
+        for line in &self.log {
+            if !(line.starts_with(dry_run::PREFIX) && kept.contains(line)) {
+                kept.push(line.clone());
+            }
+        }
+        kept
     }
 
     pub(crate) fn and(mut self, later: Self) -> Self {
@@ -34,7 +45,7 @@ impl Said {
     }
 }
 
-/// A command that nvcc shows, or ptxas's figures. Its notes on performance have a code, such as `(C7510)`.
+/// Whether the line is a command that nvcc shows, or ptxas's figures. Its notes on performance have a code, such as `(C7510)`.
 pub(crate) fn is_log(line: &str) -> bool {
     let is_figures = line.starts_with("ptxas info") && !line.contains(": (C");
     is_figures || line.contains("bytes stack frame") || line.starts_with(dry_run::PREFIX)
@@ -95,11 +106,11 @@ pub(crate) fn failure(
     }
 }
 
-/// What to say of a tool that failed without being able to say why.
+/// Gives the hint for a tool that crashed or was killed.
 pub(crate) fn abnormal_end(tool: &str, finished: &Finished) -> Option<String> {
     if finished.was_killed() {
         return Some(format!(
-            "{tool} was killed, probably for lack of memory. Build with fewer jobs, such as `cargo build -j2`"
+            "{tool} was killed, probably for lack of memory, and also when it ran alone. Give the build more memory, or divide the source"
         ));
     }
     let is_silent = finished.stderr.trim().is_empty()
@@ -109,7 +120,7 @@ pub(crate) fn abnormal_end(tool: &str, finished: &Finished) -> Option<String> {
         .then(|| format!("{tool} crashed or gave no reason ({})", finished.status))
 }
 
-/// For a header that is in a part of the toolkit which is installed separately.
+/// Gives the hint for a missing header that is in a part of the toolkit which is installed separately.
 pub fn component_hint(output: &str) -> Option<String> {
     // gcc and MSVC use the first wording, NVRTC the second and clang the third.
     let is_about_missing_file = |line: &&str| {
@@ -125,7 +136,7 @@ pub fn component_hint(output: &str) -> Option<String> {
     ))
 }
 
-/// For a source that only the `working` ones of its targets can compile. `call` writes the module or
+/// Gives the hint for a source that only the `working` ones of its targets can compile. `call` writes the module or
 /// library as the build script would, with the setter that it is given.
 pub(crate) fn target_hint(
     targets: &Targets,

@@ -1,16 +1,15 @@
 //! The tools that compile, assemble, link and pack. Each file runs one, and caches what it makes.
 
-pub(crate) mod cicc;
 #[cfg(feature = "llvm")]
 pub(crate) mod clang;
 #[cfg(feature = "llvm")]
 pub(crate) mod codegen;
+pub(crate) mod cuda;
 pub(crate) mod fatbinary;
 pub(crate) mod lld;
 #[cfg(feature = "llvm")]
 pub(crate) mod llvm;
 pub(crate) mod messages;
-pub(crate) mod nvcc;
 mod nvfatbin;
 pub(crate) mod nvlink;
 mod nvptxcompiler;

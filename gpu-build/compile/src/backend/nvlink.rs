@@ -13,7 +13,7 @@ use services::jobs::{Cost, Job, Stage};
 use services::scratch::Scratch;
 use services::toolkit::Toolkit;
 
-use super::messages::{self, Said};
+use super::messages::{self, Diagnostics};
 use crate::context::Services;
 use crate::unit::Unit;
 
@@ -46,7 +46,7 @@ pub(crate) struct Linking<'a> {
 }
 
 impl Linking<'_> {
-    pub fn run(&self, services: Services) -> Result<Entry<Said>> {
+    pub fn run(&self, services: Services) -> Result<Entry<Diagnostics>> {
         let toolkit = services.cuda()?;
         let program = toolkit.program("nvlink")?;
         let library = match self.mode {
@@ -111,14 +111,14 @@ impl Linking<'_> {
         command: &mut Command,
         services: Services,
         scratch: &Scratch,
-    ) -> Result<Entry<Said>> {
+    ) -> Result<Entry<Diagnostics>> {
         let finished = services.run_step(command.args(["-o", "linked"]), scratch)?;
         let mut text = with_cpp_names(&finished.stderr);
         for (index, (source, _)) in self.inputs.iter().enumerate() {
             text = text.replace(&self.input_name(index), &source.to_string_lossy());
         }
         if finished.status.success() {
-            return Ok(Entry::new(Said::read(&text), scratch.read_code("linked")?));
+            return Ok(Entry::new(Diagnostics::read(&text), scratch.read_code("linked")?));
         }
         let target = Some(Target::Nvidia(self.arch));
         let failure = messages::failure(self.unit, target, "nvlink", &finished, text);

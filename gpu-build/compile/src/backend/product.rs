@@ -3,23 +3,23 @@
 use model::compiled::Compiled;
 use model::inputs::Inputs;
 
-use super::messages::Said;
+use super::messages::Diagnostics;
 
 pub(crate) struct Product {
     pub compiled: Compiled,
-    pub said: Said,
+    pub diagnostics: Diagnostics,
     /// The headers that were read for it.
     pub inputs: Inputs,
 }
 
 impl Product {
-    pub fn new(compiled: Compiled, said: Said) -> Self {
-        Self { compiled, said, inputs: Inputs::default() }
+    pub fn new(compiled: Compiled, diagnostics: Diagnostics) -> Self {
+        Self { compiled, diagnostics, inputs: Inputs::default() }
     }
 
-    /// Adds what an earlier step said and read.
-    pub fn after(mut self, said: Said, inputs: Inputs) -> Self {
-        self.said = said.and(self.said);
+    /// Adds the messages and the inputs of an earlier step.
+    pub fn after(mut self, diagnostics: Diagnostics, inputs: Inputs) -> Self {
+        self.diagnostics = diagnostics.and(self.diagnostics);
         self.inputs.extend(inputs);
         self
     }

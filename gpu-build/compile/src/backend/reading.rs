@@ -1,5 +1,6 @@
 //! Makes the cache's record of one run of a preprocessor, from what it wrote.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
@@ -25,21 +26,21 @@ pub(crate) fn without_scratch(text: &[u8], scratch: &Scratch) -> Vec<u8> {
     formats::replace(text, &folder, SCRATCH_NAME)
 }
 
-pub(crate) struct Run<'a> {
+pub(crate) struct PreprocessorRun<'a> {
     pub started: SystemTime,
-    /// The output, with its line markers.
     pub text: &'a [u8],
-    /// The folders that it said it searches.
+    /// The files that it read, from its line markers or its dependency file.
+    pub files: BTreeSet<PathBuf>,
+    /// The folders of its search list.
     pub folders: &'a [PathBuf],
     /// The folders of the toolkit, whose headers are not the user's.
     pub installed: &'a [PathBuf],
     pub trace: Option<&'a Trace>,
 }
 
-impl Run<'_> {
+impl PreprocessorRun<'_> {
     pub fn record(&self, unit: Unit, env: &Env) -> Result<Reading> {
-        let text = String::from_utf8_lossy(self.text);
-        let entered = preprocessor::files_entered(&text);
+        let entered = &self.files;
         // A name that is not Unicode cannot be found again.
         let are_all_known = !entered.is_empty()
             && !entered.iter().any(|path| path.to_string_lossy().contains('\u{fffd}'));
@@ -51,15 +52,15 @@ impl Run<'_> {
             && inputs.others.contains(&unit.source.path);
         inputs.own.insert(unit.source.path.clone());
         // A marker may also have a name that `#line` gave, or one such as `<built-in>`.
-        for path in entered.into_iter().filter(|path| path.is_file()) {
-            if is_system(&path, self.installed) && path != unit.source.path {
-                inputs.system.insert(path);
+        for path in entered.iter().filter(|path| path.is_file()) {
+            if is_system(path, self.installed) && *path != unit.source.path {
+                inputs.system.insert(path.clone());
             } else {
-                inputs.own.insert(env.shorten(&path));
+                inputs.own.insert(env.shorten(path));
             }
         }
         for file in &inputs.own {
-            files::check_encoding(file, &files::read(file)?)?;
+            files::check_encoding(file, &files::read_start(file)?)?;
         }
         inputs.own.extend(unit.options.options_files.iter().filter(|path| path.is_file()).cloned());
         let Inputs { own, system, others, .. } = &mut inputs;
@@ -76,7 +77,7 @@ impl Run<'_> {
             inputs,
             text: Digest::of(self.text),
             started: self.started,
-            is_repeatable: are_all_known && !preprocessor::tells_the_time(&text),
+            is_repeatable: are_all_known && !preprocessor::tells_the_time(self.text),
             is_complete,
         })
     }

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use formats::appended::{INSTANCE_PREFIX, kernel_pointer};
-use formats::preprocessed::attribute;
+use formats::cpp::attribute;
 use model::options::Link;
 use model::plan::Instance;
 
@@ -18,6 +18,10 @@ const SAME_NAMES_ON_EVERY_TARGET: [&str; 4] = [
     "THRUST_DISABLE_ABI_NAMESPACE",
     "THRUST_IGNORE_ABI_NAMESPACE_ERROR",
 ];
+
+/// Follows the head in a compile for debug info, which leaves out an unused parameter with this attribute.
+pub(crate) const WITHOUT_GRID_CONSTANT: &str =
+    "#undef __grid_constant__\n#define __grid_constant__\n";
 
 /// What comes before a module's source.
 pub(crate) fn head(unit: Unit) -> String {
@@ -54,10 +58,21 @@ pub(crate) fn tail(instances: &[Instance]) -> String {
     declarations(instances, [DECLARES, GIVES, ENDS])
 }
 
-/// For a compiler that is given the source itself.
-#[cfg(feature = "llvm")]
-pub(crate) fn tail_of_device_variables(instances: &[Instance]) -> String {
-    declarations(instances, ["__device__ void*", "=", ""])
+/// The tail for a compiler that is given the source itself.
+pub(crate) fn tail_with_holders(instances: &[Instance], holder: Holder) -> String {
+    let (declares, gives, ends) = holder.words("__device__");
+    declarations(instances, [&declares, gives, ends])
+}
+
+impl Holder {
+    /// What stands for `DECLARES`, `GIVES` and `ENDS`, where `device` is CUDA's keyword.
+    fn words(self, device: &str) -> (String, &'static str, &'static str) {
+        match self {
+            Self::HostVariable => ("void*".to_owned(), "=", ""),
+            Self::DeviceVariable => (format!("{device} void*"), "=", ""),
+            Self::DeviceFunction => (format!("extern \"C\" {device} void*"), "() { return", " }"),
+        }
+    }
 }
 
 fn declarations(instances: &[Instance], [declares, gives, ends]: [&str; 3]) -> String {
@@ -76,14 +91,9 @@ fn declarations(instances: &[Instance], [declares, gives, ends]: [&str; 3]) -> S
     tail
 }
 
-/// For a preprocessed text that has the [`tail`].
+/// Gives the declarations their form, in a preprocessed text that has the [`tail`].
 pub(crate) fn with_holders(text: &[u8], holder: Holder) -> Vec<u8> {
-    let device = attribute("device");
-    let (declares, gives, ends) = match holder {
-        Holder::HostVariable => ("void*".to_owned(), "=", ""),
-        Holder::DeviceVariable => (format!("{device} void*"), "=", ""),
-        Holder::DeviceFunction => (format!("extern \"C\" {device} void*"), "() { return", " }"),
-    };
+    let (declares, gives, ends) = holder.words(&attribute("device"));
     let text = formats::replace(text, DECLARES, &declares);
     formats::replace(&formats::replace(&text, GIVES, gives), ENDS, ends)
 }

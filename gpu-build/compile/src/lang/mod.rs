@@ -1,6 +1,6 @@
 //! The languages. To add one, write its folder and put it in [`ALL`]; nothing else names a language.
 
-mod cuda;
+pub(crate) mod cuda;
 mod custom;
 mod hip;
 mod image;

@@ -1,6 +1,5 @@
 //! The steps that several languages share.
 
-pub(crate) mod device;
 pub(crate) mod per_target;
 #[cfg(feature = "llvm")]
 pub(crate) mod through_llvm;

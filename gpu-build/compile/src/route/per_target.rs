@@ -9,7 +9,7 @@ use reflect::{Facts, View};
 use services::cache::{Cache, Key};
 use services::jobs::Jobs;
 
-use crate::backend::messages::{self, Said};
+use crate::backend::messages::{self, Diagnostics};
 use crate::backend::product::Product;
 use crate::language::{Objects, Output};
 
@@ -58,8 +58,8 @@ pub(crate) fn successes_and_failure<T>(results: Vec<Result<T>>) -> (Vec<T>, Opti
 pub(crate) struct Gathered {
     pub products: Vec<Product>,
     pub views: Vec<(Target, View)>,
-    /// What was said and read on the way to the views.
-    pub said: Said,
+    /// The compilers' warnings from reflection, and the files that it read.
+    pub diagnostics: Diagnostics,
     pub inputs: Inputs,
 }
 
@@ -67,16 +67,16 @@ impl Gathered {
     pub fn add(&mut self, later: Self) {
         self.products.extend(later.products);
         self.views.extend(later.views);
-        self.said = std::mem::take(&mut self.said).and(later.said);
+        self.diagnostics = std::mem::take(&mut self.diagnostics).and(later.diagnostics);
         self.inputs.extend(later.inputs);
     }
 
     /// Reads from each target's objects what they hold.
     pub fn into_output(self, plan: &ModulePlan, cache: &Cache) -> Result<Output> {
-        let Self { products, views, mut said, mut inputs } = self;
+        let Self { products, views, mut diagnostics, mut inputs } = self;
         let mut objects = Vec::new();
         for product in products {
-            said = said.and(product.said);
+            diagnostics = diagnostics.and(product.diagnostics);
             inputs.extend(product.inputs);
             objects.push(product.compiled);
         }
@@ -86,8 +86,8 @@ impl Gathered {
             views,
             facts,
             inputs,
-            said,
-            compiler: None,
+            diagnostics,
+            notes: Vec::new(),
         })
     }
 }

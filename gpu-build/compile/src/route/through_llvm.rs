@@ -67,7 +67,7 @@ pub(crate) fn compile(
     }
     let products = per_target::compile_each(plan, &built, jobs, &|&(program, lowered, code)| {
         let mut product = codegen::generate(plan, program, code, services)?;
-        product.said.warnings.extend_from_slice(&lowered.warnings);
+        product.diagnostics.warnings.extend_from_slice(&lowered.warnings);
         Ok(product)
     })?;
 
@@ -105,7 +105,7 @@ fn view(
         let target = Some(program.target.clone());
         let mut described =
             services.runner.run(unit.job(target.clone(), Stage::Reflect), |_| {
-                llvm.describe(program).map_err(|message| unit.refusal(target, message))
+                llvm.describe(program).map_err(|message| unit.refusal(target.clone(), message))
             })?;
         reflect::ir::refine(&mut described.view, described.with_debug_info.as_deref(), files);
         Ok(described.view)

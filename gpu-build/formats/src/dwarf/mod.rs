@@ -93,6 +93,10 @@ impl Graph {
         self.nodes.values_mut().for_each(|node| node.line = node.line.map(&renumber));
     }
 
+    pub fn rename(&mut self, id: Id, name: Option<String>) {
+        self.nodes.entry(id).and_modify(|node| node.name = name);
+    }
+
     pub fn insert(&mut self, id: Id, node: Node) {
         self.nodes.insert(id, node);
     }

@@ -1,5 +1,8 @@
 //! Reads the declarations of a PTX file: its kernels, variables and debug sections.
 
+pub mod items;
+pub mod join;
+mod lexer;
 mod parser;
 mod sections;
 
@@ -9,7 +12,7 @@ use model::interface::Bounds;
 use model::target::Arch;
 use model::types::{Layout, Scalar};
 
-use crate::ptx_lexer::{Lexer, Token};
+use lexer::{Lexer, Token};
 pub use parser::parse;
 
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
@@ -74,7 +77,7 @@ pub fn clean(text: &[u8]) -> Result<Vec<u8>, String> {
         text = rest;
     }
     if let Some(position) = text.iter().position(|byte| *byte == 0) {
-        let line = crate::ptx_lexer::line_at(text, position);
+        let line = lexer::line_at(text, position);
         return Err(format!(
             "line {line} holds a NUL byte, where the driver would stop reading. Remove it"
         ));

@@ -3,8 +3,8 @@
 use model::interface::Bounds;
 use model::types::{Layout, Scalar};
 
+use super::lexer::{Lexer, Token};
 use super::{Declaration, Entry, Ptx, Variable, sections};
-use crate::ptx_lexer::{Lexer, Token};
 
 const MAX_ALIGN: u64 = 1 << 16;
 

@@ -5,9 +5,9 @@ mod prototype;
 
 use std::collections::HashMap;
 
-use formats::compact::Places;
+use formats::cpp::places::Places;
 use formats::dwarf::{Graph, Id, Node, Tag};
-use formats::host_object::HostObject;
+use formats::host_object::{HostObject, is_for_c};
 use formats::symbol;
 use model::library::{Declarations, Function};
 use model::text::list;
@@ -22,7 +22,7 @@ use crate::{Files, comments, identity, spelling};
 /// nvcc gives each `__device__` function a host body that only exits, with a variable of this name.
 const IN_DEVICE_FUNCTIONS: &str = "___";
 
-/// The object must have been compiled without nvcc's stubs, which would define the kernels too.
+/// The object's functions must not include nvcc's stubs for the kernels.
 /// `places` turns the files and lines of the compiled text into the source's.
 pub fn read(object: HostObject, places: &Places, files: Files) -> Declarations {
     let HostObject { functions: mut symbols, mut graph, files: mut paths } = object;
@@ -38,7 +38,7 @@ pub fn read(object: HostObject, places: &Places, files: Files) -> Declarations {
     sort_by(&mut symbols, &|a, b| a.cmp(b));
     for name in symbols {
         let node = graph.symbols.get(&name).and_then(|id| graph.get(*id));
-        let is_c = !name.starts_with("_Z") && name != "main";
+        let is_c = is_for_c(&name);
         let Some(node) = node.filter(|node| is_c && !is_device_function(&graph, node)) else {
             continue;
         };

@@ -36,7 +36,7 @@ impl Mirror<'_> {
     }
 
     fn underlying_type(&mut self, id: Id, node: &Node) -> Option<Type> {
-        let probed = self.answer(id).and_then(|answer| answer.underlying);
+        let probed = self.answers.get(&id).and_then(|answer| answer.underlying);
         self.convert(probed.or(node.ty), "", Use::ByValue, MAX_DEPTH / 2)
     }
 }

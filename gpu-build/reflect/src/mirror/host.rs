@@ -33,7 +33,7 @@ impl<'a> Mirror<'a> {
             return None;
         }
         let (id, _) = self.graph.resolve(pointer.ty)?;
-        match self.answer(id)?.qualified_name.as_str() {
+        match self.answers.get(&id)?.qualified_name.as_str() {
             "CUstream_st" => Some(Type::Scalar(Scalar::Stream)),
             "CUevent_st" => Some(Type::Scalar(Scalar::Event)),
             _ => None,

@@ -14,7 +14,7 @@ use model::types::{
 };
 
 use crate::probe::Answer;
-use crate::records::{MAX_DEPTH, MAX_MEMBERS, is_definition};
+use crate::records::{MAX_DEPTH, MAX_MEMBERS, is_definition, is_made_up};
 use crate::{builtin, identity};
 
 pub(crate) struct Mirror<'a> {
@@ -91,28 +91,6 @@ impl<'a> Mirror<'a> {
         self.types
     }
 
-    /// What the probe learnt about a type.
-    ///
-    /// A member's `alignas` makes nvcc describe its type a second time, and the probe may have been
-    /// answered for the other description. Of several, the one with the lowest ID is taken, so that
-    /// the order of the map does not matter.
-    fn answer(&self, id: Id) -> Option<&Answer> {
-        if let Some(answer) = self.answers.get(&id) {
-            return Some(answer);
-        }
-        let node = self.graph.get(id)?;
-        let mut lowest_twin = None;
-        for other_id in self.answers.keys() {
-            if let Some(other) = self.graph.get(*other_id)
-                && describe_the_same_type(node, other)
-                && lowest_twin.is_none_or(|lowest| other_id < lowest)
-            {
-                lowest_twin = Some(other_id);
-            }
-        }
-        self.answers.get(lowest_twin?)
-    }
-
     fn is_empty_struct(&self, ty: &Type) -> bool {
         let Type::Defined(key) = ty else { return false };
         let Some(definition) = self.types.get(key) else { return false };
@@ -161,7 +139,7 @@ impl<'a> Mirror<'a> {
         if let Some(ty) = builtin::recognise(self.graph, node) {
             return Some(ty);
         }
-        let qualified_name = || Some(self.answer(id)?.qualified_name.as_str());
+        let qualified_name = || Some(self.answers.get(&id)?.qualified_name.as_str());
         builtin::recognise_elsewhere(node, qualified_name)
     }
 
@@ -221,12 +199,12 @@ impl<'a> Mirror<'a> {
 
     /// The alignment from the best source that has one: the probe, debug info, or a parameter list.
     fn known_alignment(&self, id: Id, node: &Node) -> Option<u64> {
-        let probed = self.answer(id).and_then(|answer| answer.align);
+        let probed = self.answers.get(&id).and_then(|answer| answer.align);
         probed.or(node.align).or(self.noted_alignments.get(&id).copied())
     }
 
     fn qualified_name(&self, id: Id) -> Option<String> {
-        let name = &self.answer(id)?.qualified_name;
+        let name = &self.answers.get(&id)?.qualified_name;
         // The demangler writes a type without a name in braces, as `{unnamed type#1}`.
         (!name.is_empty() && !name.contains('{')).then(|| name.clone())
     }
@@ -236,23 +214,10 @@ fn is_complete_definition(node: &Node) -> bool {
     is_definition(node) && !node.is_declaration && matches!(node.size, Some(1..=MAX_TYPE_BYTES))
 }
 
-fn describe_the_same_type(a: &Node, b: &Node) -> bool {
-    a.name == b.name && a.file == b.file && a.line == b.line && a.size == b.size
-}
-
 /// The name without its scope. `None` where the compiler made one up, such as `__C1` or `__E2`.
 fn own_name(node: &Node) -> Option<String> {
-    let qualified = symbol::name(node.name.as_ref()?);
-    let name = symbol::segments(&qualified).pop()?;
+    let name = symbol::segments(&symbol::own_name(node.name.as_ref()?)).pop()?;
     if is_made_up(&name) { None } else { Some(name) }
-}
-
-pub(crate) fn is_made_up(name: &str) -> bool {
-    name.starts_with('{') || is_numbered(name, "__C") || is_numbered(name, "__E")
-}
-
-fn is_numbered(name: &str, prefix: &str) -> bool {
-    name.strip_prefix(prefix).is_some_and(|rest| rest.bytes().all(|byte| byte.is_ascii_digit()))
 }
 
 #[cfg(test)]

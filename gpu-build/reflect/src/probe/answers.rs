@@ -8,6 +8,8 @@ use std::collections::HashMap;
 use formats::dwarf::{Graph, Id, Node, Tag};
 use formats::symbol;
 
+use crate::records::is_definition;
+
 /// How the symbol of each such function starts.
 const SYMBOL_START: &str = "_ZN17__gpu_build_probe2ofI";
 /// What its demangled name has before and after the name of `T`.
@@ -16,7 +18,7 @@ const NAME_END: &str = ">::answer";
 
 /// What a probe learnt about a type.
 #[derive(Clone)]
-pub(crate) struct Answer {
+pub struct Answer {
     pub align: Option<u64>,
     /// This is empty if the symbol could not be demangled.
     pub qualified_name: String,
@@ -32,6 +34,29 @@ pub(crate) fn answers(graph: &Graph) -> HashMap<Id, Answer> {
         {
             answers.insert(ty, answer);
         }
+    }
+    with_twins(graph, answers)
+}
+
+/// nvcc often describes a member's type a second time, and the probe is answered for that description.
+/// This gives the answer to the first too.
+fn with_twins(graph: &Graph, mut answers: HashMap<Id, Answer>) -> HashMap<Id, Answer> {
+    let key = |node: &Node| (node.name.clone(), node.file, node.line, node.size);
+    let differences = |a: &Node, b: &Node| -> usize {
+        let members = graph.children(a, Tag::Member).zip(graph.children(b, Tag::Member));
+        members.map(|(a, b)| usize::from(a.name != b.name) + usize::from(a.ty != b.ty)).sum()
+    };
+    let mut answered = HashMap::<_, Vec<_>>::new();
+    for (id, node) in graph.nodes().filter(|(id, _)| answers.contains_key(id)) {
+        answered.entry(key(node)).or_default().push((id, node));
+    }
+    for (id, node) in graph.nodes().filter(|(_, node)| is_definition(node)) {
+        // Two instances of a template can have one name, since that is spelled with typedefs.
+        let twin =
+            answered.get(&key(node)).into_iter().flatten().min_by_key(|(other_id, other)| {
+                (*other_id != id, differences(other, node), *other_id)
+            });
+        answers.extend(twin.map(|(twin, _)| (id, answers[twin].clone())));
     }
     answers
 }
@@ -56,7 +81,7 @@ fn pointee<'a>(graph: &'a Graph, parameter: &Node) -> Option<(Id, &'a Node)> {
 }
 
 fn type_name(symbol: &str) -> Option<String> {
-    let function = symbol::name(symbol);
-    let name = function.strip_prefix(NAME_START)?.strip_suffix(NAME_END)?;
-    Some(name.trim().to_owned())
+    let name = symbol::type_name(symbol, NAME_START);
+    let is_cut_short = name.ends_with("…>");
+    Some(if is_cut_short { &name } else { name.strip_suffix(NAME_END)? }.trim().to_owned())
 }

@@ -12,7 +12,8 @@ use std::collections::HashSet;
 
 use formats::appended::PROBE_FILE;
 
-pub(crate) use answers::{Answer, answers};
+pub use answers::Answer;
+pub(crate) use answers::answers;
 pub use names::Names;
 pub use writer::write;
 
@@ -26,6 +27,7 @@ const FIRST_QUESTION_LINE: usize = 2;
 /// - `known<T>` puts `char` in place of a type that has no size.
 /// - `under<T>` is an enum's underlying type.
 /// - `of<T>::answer` is the function whose debug info holds the answers.
+/// - An explicit instance of `member` instantiates that function.
 const PRELUDE: &str = "namespace __gpu_build_probe { \
     template <class T> struct is { typedef T type; }; \
     template <class T> __host__ __device__ T& ref(); \
@@ -49,7 +51,8 @@ const PRELUDE: &str = "namespace __gpu_build_probe { \
     template <class T> struct known<T, decltype(void(sizeof(T[1])))> : is<T> {}; \
     template <class T, bool = __is_enum(T)> struct under : is<char> {}; \
     template <class T> struct under<T, true> : is<__underlying_type(T)> {}; \
-    template <class T> struct of { static __device__ void answer(T* value, char (*align)[alignof(T)], typename under<T>::type) { ++value; } }; }";
+    template <class T> struct of { static __device__ void answer(T* value, char (*align)[alignof(T)], typename under<T>::type) { ++value; } }; \
+    template <unsigned long long, class T> struct member { static __device__ void* use() { return (void*)&of<T>::answer; } }; }";
 
 /// It has one question on each line, so that a line which the compiler refuses can be dropped.
 #[derive(Clone, Debug, Default)]

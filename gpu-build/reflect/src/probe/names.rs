@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use formats::appended::kernel_pointer;
-use formats::declarations::functions_in_namespaces;
+use formats::cpp::declarations::functions_in_namespaces;
 use formats::symbol;
 
 use crate::view::DebugUnit;

@@ -18,7 +18,7 @@ pub fn write(unit: &DebugUnit, names: &Names, refused: &HashSet<String>) -> Prob
         refused,
         probe: Probe::default(),
         asked: HashSet::new(),
-        aliases: Vec::new(),
+        reached: Vec::new(),
     };
     // Sorting keeps the probe's text independent of the order in which the kernels were compiled.
     let mut symbols = Vec::new();
@@ -31,16 +31,16 @@ pub fn write(unit: &DebugUnit, names: &Names, refused: &HashSet<String>) -> Prob
     }
     for (path, _, variable) in unit.variables() {
         if let Some(id) = writer.unasked(variable.ty) {
-            writer.ask(id, "", &format!("is<decltype(::{})>::type", path.join("::")));
+            writer.ask(id, &format!("is<decltype(::{})>::type", path.join("::")));
         }
     }
     for name in unit.template_enums() {
-        writer.add_question("", &format!("::{name}"));
+        writer.add_question(&format!("::{name}"));
     }
     // Asking about members adds to the list, so the types are visited breadth first.
     let mut next = 0;
-    while let Some((id, alias)) = writer.aliases.get(next).cloned() {
-        writer.ask_about_members(id, &alias, &mut HashSet::new());
+    while let Some((id, ty)) = writer.reached.get(next).cloned() {
+        writer.ask_about_members(id, &ty, &mut HashSet::new());
         next += 1;
     }
     writer.probe
@@ -51,8 +51,8 @@ struct Writer<'a> {
     refused: &'a HashSet<String>,
     probe: Probe,
     asked: HashSet<Id>,
-    /// Each type that has been asked about, in order, with the alias that the probe gives it.
-    aliases: Vec<(Id, String)>,
+    /// Each type that has been asked about, in order, with the C++ that names it.
+    reached: Vec<(Id, String)>,
 }
 
 impl Writer<'_> {
@@ -73,27 +73,29 @@ impl Writer<'_> {
     }
 
     /// Asks about the type that the expression `ty` leads to, unless the compiler has refused that
-    /// question, and says whether it did. `ty` may use the `declarations`.
-    fn ask(&mut self, id: Id, declarations: &str, ty: &str) -> bool {
-        let Some(alias) = self.add_question(declarations, ty) else { return false };
+    /// question, and says whether it did.
+    fn ask(&mut self, id: Id, ty: &str) -> bool {
+        let Some(alias) = self.add_question(ty) else { return false };
         self.asked.insert(id);
-        self.aliases.push((id, alias));
+        self.reached.push((id, alias));
         true
     }
 
     /// Gives the alias that the probe has for the type, or `None` if the question was refused.
-    fn add_question(&mut self, declarations: &str, ty: &str) -> Option<String> {
-        let digest = Digest::of(format!("{declarations}{ty}").as_bytes());
-        let alias = format!("t{digest:.12}");
-        let line = format!(
-            "namespace __gpu_build_probe {{ {declarations} typedef bare<{ty}>::type {alias}; \
-             __device__ auto {alias}_ = &of<known<{alias}>::type>::answer; }}"
+    fn add_question(&mut self, ty: &str) -> Option<String> {
+        let alias = format!("t{:.12}", Digest::of(ty.as_bytes()));
+        let code = format!(
+            "typedef bare<{ty}>::type {alias}; __device__ auto {alias}_ = &of<known<{alias}>::type>::answer;"
         );
-        if self.refused.contains(&line) {
-            return None;
-        }
-        self.probe.lines.push(line);
-        Some(alias)
+        self.add_line(&code).then_some(alias)
+    }
+
+    /// Says whether the line was added, which it is not if the compiler has refused it.
+    fn add_line(&mut self, code: &str) -> bool {
+        let line = format!("namespace __gpu_build_probe {{ {code} }}");
+        let is_new = !self.refused.contains(&line);
+        self.probe.lines.extend(is_new.then_some(line));
+        is_new
     }
 
     fn ask_about_parameters(&mut self, symbol: &str, unit: &DebugUnit, names: &Names) {
@@ -111,15 +113,15 @@ impl Writer<'_> {
     fn ask_through_kernel(&mut self, id: Id, index: usize, kernel_names: &[String]) -> bool {
         for name in kernel_names {
             let ty = format!("arg<{index}, decltype(__gpu_build_probe::pointer({name}))>::type");
-            if self.ask(id, "", &ty) {
+            if self.ask(id, &ty) {
                 return true;
             }
         }
         false
     }
 
-    /// `seen` holds the bases and anonymous members that have been visited under this alias.
-    fn ask_about_members(&mut self, id: Id, alias: &str, seen: &mut HashSet<Id>) {
+    /// `owner` names the record. `seen` holds the bases and anonymous members that have been visited under it.
+    fn ask_about_members(&mut self, id: Id, owner: &str, seen: &mut HashSet<Id>) {
         let graph = self.graph;
         let Some(record) = graph.get(id) else { return };
         if seen.len() >= MAX_MEMBERS || !seen.insert(id) {
@@ -130,23 +132,23 @@ impl Writer<'_> {
                 && !is_base(member)
             {
                 if let Some(ty) = self.unasked(member.ty) {
-                    self.ask_about_member(ty, alias, name);
+                    self.ask_about_member(ty, owner, name);
                 }
             } else if let Some(inner) = member.ty {
                 // The members of a base or an anonymous union are reached as the record's own.
-                self.ask_about_members(inner, alias, seen);
+                self.ask_about_members(inner, owner, seen);
             }
         }
     }
 
-    /// A member that is private or ambiguous must not fail the compile. The second overload gives
-    /// `void` for such a member, and its type's alignment is then inferred instead.
-    fn ask_about_member(&mut self, ty: Id, alias: &str, name: &str) {
-        let finder = format!("{alias}_{}", Digest::of(name.as_bytes()).0 as u32);
-        let declarations = format!(
-            "template <class T> __host__ __device__ is<decltype(ref<T>().{name})> {finder}(int); \
-             template <class T> __host__ __device__ is<void> {finder}(...);"
-        );
-        self.ask(ty, &declarations, &format!("decltype({finder}<{alias}>(0))::type"));
+    /// C++ does not check access in an explicit instantiation, so that reaches a private member too. Its
+    /// type cannot have an alias, and the questions about its own members repeat the expression.
+    fn ask_about_member(&mut self, id: Id, owner: &str, name: &str) {
+        let ty = format!("bare<decltype(ref<{owner}>().{name})>::type");
+        let number = Digest::of(ty.as_bytes()).0 as u64;
+        if self.add_line(&format!("template struct member<{number}ull, known<{ty}>::type>;")) {
+            self.asked.insert(id);
+            self.reached.push((id, ty));
+        }
     }
 }

@@ -181,15 +181,17 @@ impl Cache {
         Ok(entry)
     }
 
-    /// For facts that gpu-build's own code derives from what is in the key.
+    /// For facts that gpu-build's own code derives from what is in the key. Other modules share them,
+    /// so they are stored without this one's hidden inputs.
     pub fn derived<T: Encode + Decode>(
         &self,
         key: Key,
         compute: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
-        let entry =
-            self.pure(self.with_own_code(key), || Ok(Entry::new(compute()?, Vec::new())))?;
-        Ok(entry.facts)
+        let key = self.with_own_code(key);
+        let turn = self.turn(key.digest());
+        let _turn = lock(&turn);
+        self.get(&key).map_or_else(|| compute().inspect(|facts| self.put(&key, facts)), Ok)
     }
 
     /// For a result that also depends on files which are known only once it has been computed.

@@ -2,6 +2,7 @@
 //! and slots are Cargo's jobserver tokens.
 
 mod limits;
+mod memory;
 mod progress;
 mod runner;
 mod threads;

@@ -9,6 +9,7 @@ use model::error::{self, Error, Result};
 use model::target::Target;
 
 use super::limits::{Limits, Permit};
+use super::memory::{Admission, Company, Memory};
 use super::progress::{Progress, Running};
 use super::{Cost, Jobs, Slot};
 use crate::scratch::Scratch;
@@ -22,6 +23,7 @@ pub struct Runner {
     /// It holds the scratch folder of each job.
     scratch: Scratch,
     limits: Limits,
+    memory: Memory,
     progress: Progress,
     steps: Mutex<Vec<Step>>,
 }
@@ -68,6 +70,7 @@ impl fmt::Display for Stage {
 struct Started<'a> {
     scratch: Scratch,
     _running: Running<'a>,
+    _admission: Option<Admission<'a>>,
     _slot: Slot<'a>,
     _permit: Permit<'a>,
     at: Instant,
@@ -92,6 +95,7 @@ impl Runner {
             jobs: Jobs::get()?,
             scratch,
             limits: Limits::default(),
+            memory: Memory::default(),
             progress: Progress::default(),
             steps: Mutex::default(),
         })
@@ -135,22 +139,43 @@ impl Runner {
         self.idle_slots(owner, most - 1).threads()
     }
 
-    /// Waits for a slot, and does the work with a folder that is removed after it.
-    pub fn run<T>(&self, job: Job, work: impl FnOnce(&Scratch) -> Result<T>) -> Result<T> {
-        let started = self.start(&job)?;
-        let result = match work(&started.scratch) {
-            Ok(value) => Ok(value),
-            Err(error) => Err(with_full_disk(error, &started.scratch)),
-        };
-        self.record(job, started);
-        result
+    /// Waits for a slot and for memory, and does the work with a folder that is removed after it.
+    ///
+    /// If a tool is killed, the work is tried again beside fewer compilers, and then alone.
+    pub fn run<T>(&self, job: Job, work: impl Fn(&Scratch) -> Result<T>) -> Result<T> {
+        let mut retries = [Company::AsManyAsFit, Company::None].into_iter();
+        let mut company = Company::AsManyAsFit;
+        loop {
+            let started = self.start(&job, company)?;
+            process::take_was_killed();
+            let result =
+                work(&started.scratch).map_err(|error| with_full_disk(error, &started.scratch));
+            let retry = process::take_was_killed().then(|| retries.next()).flatten();
+            if retry.is_some() {
+                self.memory.note_kill();
+            }
+            self.record(&job, started);
+            let Some(next) = retry else { return result };
+            company = next;
+        }
     }
 
-    fn start(&self, job: &Job) -> Result<Started<'_>> {
+    /// The most memory that a compiler has taken, in this build or in the one that `expect_peak` was told of.
+    pub fn peak(&self) -> Option<u64> {
+        self.memory.peak()
+    }
+
+    pub fn expect_peak(&self, bytes: Option<u64>) {
+        self.memory.expect(bytes);
+    }
+
+    fn start(&self, job: &Job, company: Company) -> Result<Started<'_>> {
         // A job that waits for its own limit must not hold a slot that another could use.
         let permit = self.limits.one(job.owner);
         let slot = self.jobs.slot(job.cost);
         let Job { owner, stage, .. } = job;
+        let is_light = matches!(stage, Stage::Check | Stage::Preprocess | Stage::Package);
+        let admission = (!is_light || company == Company::None).then(|| self.memory.admit(company));
         let description = match &job.target {
             Some(target) => format!("{owner} for {target}: {stage}"),
             None => format!("{owner}: {stage}"),
@@ -159,17 +184,23 @@ impl Runner {
             at: Instant::now(),
             _running: self.progress.start(description),
             scratch: self.scratch()?,
+            _admission: admission,
             _slot: slot,
             _permit: permit,
         })
     }
 
-    fn record(&self, job: Job, started: Started) {
+    fn record(&self, job: &Job, started: Started) {
         let time = started.at.elapsed();
         if time >= LONG_JOB {
             process::return_free_memory();
         }
-        let step = Step { owner: job.owner.to_owned(), target: job.target, stage: job.stage, time };
+        let step = Step {
+            owner: job.owner.to_owned(),
+            target: job.target.clone(),
+            stage: job.stage,
+            time,
+        };
         lock(&self.steps).push(step);
     }
 

@@ -45,7 +45,7 @@ pub fn find(
         let problem = "there is no such compiler. Name a C++ compiler that this toolkit supports";
         let program = locate(&path, env).ok_or_else(|| error::setting(setting, problem))?;
         HostCompiler { program, needs_flag: true, env: Vec::new() }
-    } else if let Some(program) = nvcc_s_own(env, toolkit, cache) {
+    } else if let Some(program) = default_of_nvcc(env, toolkit, cache) {
         HostCompiler { program, needs_flag: false, env: Vec::new() }
     } else {
         cc_s_choice(env)?
@@ -91,7 +91,7 @@ fn locate(path: &Path, env: &Env) -> Option<PathBuf> {
 
 /// What nvcc runs when it is told nothing. Only nvcc knows: a wrapper around it may name a compiler
 /// or extend `PATH`, and its profile extends `PATH` too.
-fn nvcc_s_own(env: &Env, toolkit: &Toolkit, cache: Option<&Cache>) -> Option<PathBuf> {
+fn default_of_nvcc(env: &Env, toolkit: &Toolkit, cache: Option<&Cache>) -> Option<PathBuf> {
     let on_path = env.program(DEFAULT);
     let key = Key::new("host compiler").with(&toolkit.identity).with(&(&toolkit.root, &on_path));
     let known = cache.and_then(|cache| cache.get::<PathBuf>(&key));

@@ -4,7 +4,6 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use model::inputs::Inputs;
-use model::paths::folder_of;
 
 use crate::env::Env;
 
@@ -106,7 +105,12 @@ impl Trace {
     }
 
     fn collect(&self, installed: &[PathBuf], env: &Env, keeps_tools: bool) -> Inputs {
+        // Most records are of a header that some folder lacks. Comparing paths is slow, so this uses text.
         let program_folders = env.program_folders();
+        let program_folders: HashSet<_> = program_folders
+            .iter()
+            .filter_map(|folder| Some(folder.to_str()?.trim_end_matches('/')))
+            .collect();
         let programs: HashSet<_> =
             self.records.iter().filter(|one| one.kind == PROGRAM).map(|one| &one.path).collect();
         let mut inputs = Inputs::default();
@@ -120,11 +124,11 @@ impl Trace {
                 continue;
             }
             // The search for a program depends on `PATH`. The program that it found counts instead.
-            let is_on_path = || program_folders.iter().any(|folder| folder == folder_of(path));
+            let folder = &text[..text.rfind('/').unwrap_or(0)];
             match *kind {
-                ABSENT if is_system => _ = probed.insert(folder_of(path)),
+                ABSENT if is_system => _ = probed.insert(folder),
                 FOUND | LISTED if is_system => {}
-                ABSENT | FOUND if is_on_path() => {}
+                ABSENT | FOUND if program_folders.contains(folder) => {}
                 ABSENT => _ = inputs.absent.insert(env.shorten(path)),
                 LISTED => _ = inputs.searched.insert(env.shorten(path)),
                 PROGRAM | READ | FOUND if path.is_file() => {
@@ -134,7 +138,7 @@ impl Trace {
             }
         }
         for folder in probed {
-            let existing = folder.ancestors().find(|folder| folder.is_dir());
+            let existing = Path::new(folder).ancestors().find(|folder| folder.is_dir());
             inputs.probed.extend(existing.map(Path::to_owned));
         }
         inputs

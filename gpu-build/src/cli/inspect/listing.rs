@@ -4,7 +4,8 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use formats::{cubin, ptx_part};
+use formats::cubin;
+use formats::ptx::items::{Items, Kind};
 use jzon::object;
 use model::binary::Format;
 use model::error::{self, Result};
@@ -72,13 +73,15 @@ fn only_code(modules: &[Module], language: Language) -> Result<&Code, String> {
 
 fn of_ptx(bytes: &[u8], symbol: &str) -> Option<Vec<Line>> {
     let text = String::from_utf8_lossy(bytes);
-    let part = ptx_part::Part::read(text.trim_end_matches('\0'))?;
+    let items = Items::read(text.trim_end_matches('\0').as_bytes())?;
     let place = |line: &str| {
         let mut numbers = line.trim().strip_prefix(".loc")?.split_whitespace();
-        let file = part.file(numbers.next()?.parse().ok()?)?;
+        let number: u64 = numbers.next()?.parse().ok()?;
+        let (_, file) = *items.files.iter().find(|(own, _)| *own == number)?;
         Some(Line::Place(file.to_owned(), numbers.next()?.parse().ok()?))
     };
-    let lines = part.kernel(symbol)?.lines().filter(|line| !line.trim().is_empty());
+    let kernel = items.of_kind(Kind::Kernel).find(|one| one.name == symbol && one.has_body())?;
+    let lines = kernel.text.lines().filter(|line| !line.trim().is_empty());
     Some(lines.map(|line| place(line).unwrap_or_else(|| Line::Code(line.to_owned()))).collect())
 }
 

@@ -9,17 +9,17 @@ use model::digest::Blob;
 use model::error::{self, Result, gather};
 use model::inputs::Inputs;
 use model::options::Link;
-use model::plan::{Dialect, ModulePlan};
+use model::plan::ModulePlan;
 use model::target::{Arch, Code, Target};
 
-use super::frontend::Frontend;
+use super::cached::CachedCompiler;
 use super::views;
-use crate::backend::messages::Said;
-use crate::backend::nvcc::Nvcc;
+use crate::backend::messages::Diagnostics;
 use crate::backend::nvlink::{Linking, Mode};
 use crate::backend::product::Product;
-use crate::backend::ptxas::{self, Assembly, Origin, Wanted};
+use crate::backend::ptxas::{Assembly, Origin, Wanted};
 use crate::context::Services;
+use crate::nvcc::module::ModuleSource;
 use crate::route::per_target::{self, Gathered};
 use crate::unit::Unit;
 
@@ -29,49 +29,56 @@ const DEVICE_RUNTIME: &str = " __cudaCDP";
 /// One file's PTX or IR.
 type Piece<'a> = (Unit<'a>, Blob);
 
-pub(super) fn compile(plan: &ModulePlan, services: Services) -> Result<Gathered> {
+/// Also gives the report's lines on the compiler.
+pub(super) fn compile(plan: &ModulePlan, services: Services) -> Result<(Gathered, Vec<String>)> {
     let jobs = services.runner.jobs;
-    let host = services.host_compiler(plan.options.host_compiler.as_deref())?;
-    let frontends =
-        gather(Unit::each_of_module(plan).into_iter().map(|unit| {
-            Ok(Frontend::nvcc(Nvcc::new(unit, Dialect::Cuda, host.clone(), services)?))
-        }))?;
-    let linker = Linker { plan, frontends: &frontends, services };
+    let units = Unit::each_of_module(plan);
+    let sources = gather(units.iter().map(|unit| ModuleSource::new(*unit, services)))?;
+    let mut compilers = Vec::new();
+    for (unit, source) in units.into_iter().zip(&sources) {
+        compilers.push(CachedCompiler { unit, services, compiler: source.compiler() });
+    }
+    let linker = Linker { plan, compilers: &compilers, services };
     let targets = plan.targets.built_for_nvidia();
-    let describe = || jobs.map(&frontends, &views::describe);
+    let describe = || jobs.map(&compilers, &views::describe);
     let link =
         || per_target::compile_each(plan, &targets, jobs, &|&(arch, code)| linker.link(arch, code));
     let (described, products) = jobs.join(&describe, &link);
+    if products.as_ref().is_err_and(|error| sources[0].is_worth_retrying(error)) {
+        return compile(plan, services);
+    }
 
     let mut gathered = Gathered { products: products?, ..Gathered::default() };
     for of_file in gather(described)? {
         gathered.add(of_file);
     }
     views::sort_by_target(&mut gathered.views);
-    Ok(gathered)
+    let mut notes = vec!["by nvcc, since the device code is linked".to_owned()];
+    notes.extend(sources.iter().flat_map(ModuleSource::report));
+    Ok((gathered, notes))
 }
 
 struct Linker<'a> {
     plan: &'a ModulePlan,
     /// One for each of the module's files.
-    frontends: &'a [Frontend<'a>],
+    compilers: &'a [CachedCompiler<'a>],
     services: Services<'a>,
 }
 
 impl Linker<'_> {
     fn link(&self, arch: Arch, code: Code) -> Result<Product> {
-        let Self { plan, frontends, services } = *self;
-        let built = gather(services.runner.jobs.map(frontends, &|frontend| frontend.build(arch)))?;
+        let Self { plan, compilers, services } = *self;
+        let built = gather(services.runner.jobs.map(compilers, &|cached| cached.build(arch)))?;
         let mut pieces = Vec::new();
-        let mut said = Said::default();
+        let mut diagnostics = Diagnostics::default();
         let mut inputs = Inputs::default();
-        for (frontend, (entry, read)) in frontends.iter().zip(built) {
-            pieces.push((frontend.unit, entry.blob));
-            said = said.and(entry.facts.said);
+        for (cached, (entry, read)) in compilers.iter().zip(built) {
+            pieces.push((cached.unit, entry.blob));
+            diagnostics = diagnostics.and(entry.facts);
             inputs.extend(read);
         }
         // The files all have the same options.
-        let options = ptxas::options(&plan.options, &frontends[0].ptxas_options(arch)?);
+        let options = compilers[0].compiler.ptxas_options(arch)?;
 
         let mut product = if plan.options.link == Link::Optimised {
             self.optimise(&pieces, arch, code, &options)?
@@ -79,7 +86,7 @@ impl Linker<'_> {
             self.link_cubins(&pieces, arch, &options)?
         };
         product.compiled.options = plan.options.summary();
-        Ok(product.after(said, inputs))
+        Ok(product.after(diagnostics, inputs))
     }
 
     fn optimise(
@@ -96,7 +103,9 @@ impl Linker<'_> {
             return self.link_cubins(&[(unit, ptx)], arch, options);
         }
         let assembly = Assembly { unit, arch, ptx: &ptx, origin: Origin::Generated, options };
-        assembly.product(self.plan, code, self.services)
+        assembly.product_by(self.plan, code, &|wanted| {
+            self.compilers[0].compiler.assemble(&assembly, wanted)
+        })
     }
 
     fn link_cubins(&self, pieces: &[Piece], arch: Arch, options: &[String]) -> Result<Product> {
@@ -107,16 +116,16 @@ impl Linker<'_> {
         }
         let assembled = gather(services.runner.jobs.map(pieces, &|(unit, ptx)| {
             let assembly = Assembly { unit: *unit, arch, ptx, origin: Origin::Generated, options };
-            assembly.run(Wanted::Relocatable, services)
+            self.compilers[0].compiler.assemble(&assembly, Wanted::Relocatable)
         }))?;
 
         let mut compiled = Compiled::new(Target::Nvidia(arch), Code::Real);
-        let mut said = Said::default();
+        let mut diagnostics = Diagnostics::default();
         let mut inputs = Vec::new();
         for ((file, _), cubin) in pieces.iter().zip(assembled) {
+            diagnostics = diagnostics.and(cubin.facts.diagnostics_of(*file));
             inputs.push((&*file.source.path, cubin.blob));
             compiled.spills.extend(cubin.facts.spills);
-            said = said.and(cubin.facts.said);
         }
         let has_runtime = pieces.iter().any(|(_, ptx)| needs_runtime(ptx));
         let mode = if has_runtime { Mode::CubinsWithRuntime } else { Mode::Cubins };
@@ -128,7 +137,7 @@ impl Linker<'_> {
         compiled.owns_ptx = false;
         compiled.cubin = Some(linked.blob);
         compiled.cubin_options = options.to_vec();
-        Ok(Product::new(compiled, said.and(linked.facts)))
+        Ok(Product::new(compiled, diagnostics.and(linked.facts)))
     }
 }
 

@@ -1,11 +1,9 @@
 //! CUDA C++. nvcc defines what a source means, so NVRTC runs only when it is asked for. For
 //! AMD's targets, the source is compiled as HIP.
 
-mod frontend;
+mod cached;
 mod linked;
-mod notes;
-mod nvrtc;
-mod preprocessed;
+pub(crate) mod nvrtc;
 mod single;
 mod views;
 
@@ -49,19 +47,17 @@ impl Language for Cuda {
         if has_amd {
             route::require_llvm(services.env)?;
         }
-        let (mut gathered, compiler) = if plan.options.link != Link::None {
-            let note = "nvcc, since the device code is linked".to_owned();
-            (linked::compile(plan, services)?, Some(note))
+        let (mut gathered, notes) = if plan.options.link != Link::None {
+            linked::compile(plan, services)?
         } else if plan.targets.declares(Vendor::Nvidia) {
-            let (gathered, note) = single::compile(plan, services)?;
-            (gathered, Some(note))
+            single::compile(plan, services)?
         } else {
-            (Gathered::default(), None)
+            Default::default()
         };
         if has_amd {
             gathered.add(for_amd(plan, services)?);
         }
-        Ok(Output { compiler, ..gathered.into_output(plan, services.cache)? })
+        Ok(Output { notes, ..gathered.into_output(plan, services.cache)? })
     }
 }
 

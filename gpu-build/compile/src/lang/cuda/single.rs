@@ -1,74 +1,56 @@
 //! A module of one CUDA source, for NVIDIA's targets: which compiler runs, and what it makes.
 
-use std::sync::Mutex;
-
-use model::error::{Result, Verdict};
+use model::error::Result;
 use model::options::CompilerChoice;
-use model::plan::{Dialect, ModulePlan};
-use services::lock;
-use services::toolkit::host::OR_NVRTC;
+use model::plan::ModulePlan;
 
-use super::frontend::Frontend;
+use super::cached::CachedCompiler;
+use super::nvrtc::Nvrtc;
 use super::views;
-use crate::backend::nvcc::Nvcc;
-use crate::backend::ptxas::{self, Assembly, Origin};
+use crate::backend::cuda::CudaCompiler;
+use crate::backend::ptxas::{Assembly, Origin};
 use crate::context::Services;
-use crate::route::device::Split;
+use crate::nvcc::module::ModuleSource;
 use crate::route::per_target::{self, Gathered};
 use crate::unit::Unit;
 
-/// With the report's note on which compiler ran.
-pub(super) fn compile(plan: &ModulePlan, services: Services) -> Result<(Gathered, String)> {
+/// Also gives the report's lines on the compiler that ran.
+pub(super) fn compile(plan: &ModulePlan, services: Services) -> Result<(Gathered, Vec<String>)> {
     let unit = Unit::of_module(plan);
     if plan.options.compiler == CompilerChoice::Nvrtc {
-        let (gathered, _) = build(plan, &Frontend::nvrtc(unit, services)?, services)?;
-        return Ok((gathered, "NVRTC, since it was asked for".into()));
+        let gathered = build(plan, Box::new(Nvrtc::new(unit, services)?), services)?;
+        return Ok((gathered, vec!["by NVRTC, since it was asked for".into()]));
     }
-    let host = services.host_compiler(plan.options.host_compiler.as_deref())?;
-    let nvcc = Nvcc::new(unit, Dialect::Cuda, host, services)?;
-    match build(plan, &Frontend::nvcc(nvcc.clone()), services) {
-        Ok((gathered, split)) => Ok((gathered, note(split))),
-        Err(error) => Err(match error.is_refusal().then(|| nvcc.host_fault()).flatten() {
-            Some(fault) => error.with_hint(format!("{fault}. {OR_NVRTC}")),
-            None => error,
-        }),
+    let source = ModuleSource::new(unit, services)?;
+    match build(plan, source.compiler(), services) {
+        Ok(gathered) => Ok((gathered, [vec!["by nvcc".into()], source.report()].concat())),
+        Err(error) if source.is_worth_retrying(&error) => compile(plan, services),
+        Err(error) => Err(source.explain(error)),
     }
 }
 
-fn note(split: Split) -> String {
-    match split {
-        Split::Whole => "nvcc".into(),
-        Split::Into(parts) => format!("nvcc, split into {parts} parts"),
-        Split::Unsafe => "nvcc, compiled whole: it could not be split safely".into(),
-    }
-}
-
-/// The code and the views are made side by side. The split is that of any target for which it was tried.
-fn build(plan: &ModulePlan, frontend: &Frontend, services: Services) -> Result<(Gathered, Split)> {
+/// Makes the code and the views side by side.
+fn build<'a>(
+    plan: &'a ModulePlan,
+    compiler: Box<dyn CudaCompiler + 'a>,
+    services: Services<'a>,
+) -> Result<Gathered> {
     let jobs = services.runner.jobs;
-    let split = Mutex::new(Split::Whole);
+    let unit = Unit::of_module(plan);
+    let cached = CachedCompiler { unit, services, compiler };
     let compile_code = || {
         per_target::compile_each(plan, &plan.targets.built_for_nvidia(), jobs, &|&(arch, code)| {
-            let (ptx, inputs) = frontend.build(arch)?;
-            if !matches!(ptx.facts.split, Split::Whole) {
-                *lock(&split) = ptx.facts.split;
-            }
-            let options = ptxas::options(&plan.options, &frontend.ptxas_options(arch)?);
-            let assembly = Assembly {
-                unit: frontend.unit,
-                arch,
-                ptx: &ptx.blob,
-                origin: Origin::Generated,
-                options: &options,
-            };
-            let mut product = assembly.product(plan, code, services)?;
+            let (ptx, inputs) = cached.build(arch)?;
+            let options = &cached.compiler.ptxas_options(arch)?;
+            let assembly =
+                Assembly { unit, arch, ptx: &ptx.blob, origin: Origin::Generated, options };
+            let assemble = |wanted| cached.compiler.assemble(&assembly, wanted);
+            let mut product = assembly.product_by(plan, code, &assemble)?;
             product.compiled.options = plan.options.summary();
-            Ok(product.after(ptx.facts.said, inputs))
+            Ok(product.after(ptx.facts, inputs))
         })
     };
-    let (described, products) = jobs.join(&|| views::describe(frontend), &compile_code);
+    let (described, products) = jobs.join(&|| views::describe(&cached), &compile_code);
     // The real compile's errors come first, because they cover all targets and have hints.
-    let products = products?;
-    let split = *lock(&split);
-    Ok((Gathered { products, ..described? }, split))
+    Ok(Gathered { products: products?, ..described? })
 }

@@ -4,20 +4,18 @@
 use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 
-use formats::declarations::{self, KernelTemplate};
+use formats::cpp::declarations::kernels;
+use formats::cpp::marker::file_at;
 use formats::symbol;
-use model::error::{self, Result, Verdict, gather};
-use model::options::Link;
+use model::error::{self, Result, Verdict};
 use model::target::{Arch, Target};
 use model::text::list;
 use reflect::probe::{self, Names, Probe};
 use reflect::view::{self, DebugUnit};
-use reflect::{Files, View, identity, lowered};
+use reflect::{Files, View, identity};
 use services::cache::Entry;
-use services::jobs::Stage;
 
-use super::frontend::Frontend;
-use super::notes::Notes;
+use super::cached::CachedCompiler;
 use crate::backend::wrapper;
 use crate::route::per_target::Gathered;
 
@@ -34,25 +32,27 @@ struct Reflected {
 model::codec!(struct Reflected { views, unused_templates });
 
 /// One view for each declared target that compiles. A target that this build leaves out need not.
-pub(super) fn describe(frontend: &Frontend) -> Result<Gathered> {
-    let unit = frontend.unit;
-    let reflector = Reflector { frontend };
+pub(super) fn describe(cached: &CachedCompiler) -> Result<Gathered> {
+    let unit = cached.unit;
+    if !unit.options.has_launchers {
+        return Ok(Gathered::default());
+    }
+    let reflector = Reflector { cached };
     // The newest that is built comes first, and leads the others.
     let newest_first = unit.targets.declared_for_nvidia().into_iter().rev();
     let (built, left_out): (Vec<_>, Vec<_>) =
         newest_first.partition(|arch| reflector.is_built(*arch));
-    let key = frontend.key("views").with(&built).with(&left_out);
+    let key = cached.key("views").with(&built).with(&left_out);
     let archs = [built, left_out].concat();
-    let compute =
-        || Ok((Entry::new(reflector.all(&archs)?, Vec::new()), frontend.reading(&archs)?));
+    let compute = || Ok((Entry::new(reflector.all(&archs)?, Vec::new()), cached.reading(&archs)?));
     let (entry, inputs) =
-        frontend.services.cache.tracked(key, &|| frontend.reread(&archs), &compute)?;
+        cached.services.cache.tracked(key, &|| cached.reread(&archs), &compute)?;
 
     let Reflected { views, unused_templates } = entry.facts;
     let mut gathered = Gathered { inputs, ..Gathered::default() };
     // A script that names instances knows how to, and may well want only some of the templates.
     if let Some(first) = unused_templates.first().filter(|_| unit.instances.is_empty()) {
-        gathered.said.warnings.push(format!(
+        gathered.diagnostics.warnings.push(format!(
             "{}: no instance is built of the kernel template {}. Ask for one on its module, as in `.instances(\"{first}<…>\")`",
             unit.source.path.display(),
             list(unused_templates.iter().map(|name| format!("`{name}`")))
@@ -73,7 +73,7 @@ pub(super) fn sort_by_target(views: &mut [(Target, View)]) {
 }
 
 struct Reflector<'a> {
-    frontend: &'a Frontend<'a>,
+    cached: &'a CachedCompiler<'a>,
 }
 
 /// What one group of targets gave.
@@ -86,51 +86,17 @@ struct Group {
 
 impl Reflector<'_> {
     fn is_built(&self, arch: Arch) -> bool {
-        self.frontend.unit.targets.builds(arch)
+        self.cached.unit.targets.builds(arch)
     }
 
     /// `archs` starts with those that are built.
     fn all(&self, archs: &[Arch]) -> Result<Reflected> {
-        let groups = self.that_declare_the_same(archs);
-        match self.by_front_end(&groups)? {
-            Some(reflected) => self.summary(reflected),
-            None => self.by_debug_info(&groups),
-        }
-    }
-
-    /// `None` unless it can tell for every group, so that all targets are described in one way.
-    fn by_front_end(&self, groups: &[Vec<Arch>]) -> Result<Option<Vec<Group>>> {
-        let unit = self.frontend.unit;
-        // Linked code renames what has internal linkage, after the front end.
-        let Some(texts) = self.frontend.texts().filter(|_| unit.options.link == Link::None) else {
-            return Ok(None);
+        let groups = self.cached.compiler.groups(archs);
+        let Some(views) = self.cached.compiler.quick_views(&groups)? else {
+            return self.by_debug_info(&groups);
         };
-        let describe = |archs: &&Vec<Arch>| {
-            let view = self.with_files(archs[0], |files| {
-                texts.with_front_end(archs[0], &|front_end| {
-                    let described = lowered::read(front_end, unit.instances.len(), files)?;
-                    view::read(&described, &unit.source.path, unit.instances.len(), files).ok()
-                })
-            });
-            match view {
-                Err(error) if error.is_refusal() && !self.is_built(archs[0]) => Ok(None),
-                view => Ok(view?.map(|view| Group {
-                    archs: archs.to_vec(),
-                    view,
-                    probe: Probe::default(),
-                })),
-            }
-        };
-        let mut accepted =
-            groups.iter().filter(|archs| self.is_built(archs[0]) || texts.said(archs[0]).is_ok());
-        // If the first cannot tell, no time is spent on the others.
-        let Some(leader) = accepted.next().map(|archs| describe(&archs)).transpose()?.flatten()
-        else {
-            return Ok(None);
-        };
-        let followers =
-            self.frontend.services.runner.jobs.map(&Vec::from_iter(accepted), &describe);
-        Ok([Some(leader)].into_iter().chain(gather(followers)?).collect())
+        let group = |(archs, view)| Group { archs, view, probe: Probe::default() };
+        self.summary(views.into_iter().map(group).collect())
     }
 
     fn by_debug_info(&self, groups: &[Vec<Arch>]) -> Result<Reflected> {
@@ -140,7 +106,7 @@ impl Reflector<'_> {
         };
         let hint = leader.as_ref().map(|leader| leader.probe.clone()).unwrap_or_default();
         let followers =
-            self.frontend.services.runner.jobs.map(&groups[1..], &|group| self.group(group, &hint));
+            self.cached.services.runner.jobs.map(&groups[1..], &|group| self.group(group, &hint));
         let mut reflected: Vec<Group> = Vec::new();
         let mut refusal = None;
         for (group, result) in groups.iter().zip([leader].into_iter().chain(followers)) {
@@ -163,31 +129,6 @@ impl Reflector<'_> {
         }
     }
 
-    /// Targets whose preprocessed text is the same declare the same. For one that is not built, the
-    /// toolkit's own headers may differ: CUDA's rules forbid that kernels' signatures and instances depend
-    /// on the target, which users' code often ignores, and the toolkit's does not.
-    fn that_declare_the_same(&self, archs: &[Arch]) -> Vec<Vec<Arch>> {
-        let whole = self.frontend.text_digests(archs, Stage::Preprocess);
-        let Some((texts, whole)) = self.frontend.texts().zip(whole) else {
-            return archs.iter().map(|arch| vec![*arch]).collect();
-        };
-        let is_all_built = archs.iter().all(|arch| self.is_built(*arch));
-        let own = |arch: &Arch| if is_all_built { None } else { texts.digest_of_own_code(*arch) };
-        let own = self.frontend.services.runner.jobs.map(archs, &own);
-        let mut groups: Vec<(usize, Vec<Arch>)> = Vec::new();
-        for (index, arch) in archs.iter().enumerate() {
-            let is_alike = |first: usize| {
-                let has_same_code = own[index].is_some() && own[first] == own[index];
-                whole[first] == whole[index] || (has_same_code && !self.is_built(*arch))
-            };
-            match groups.iter_mut().find(|(first, _)| is_alike(*first)) {
-                Some((_, group)) => group.push(*arch),
-                None => groups.push((index, vec![*arch])),
-            }
-        }
-        groups.into_iter().map(|(_, group)| group).collect()
-    }
-
     /// The first target stands for the group. If it is not built and is refused, the next does.
     fn group(&self, archs: &[Arch], hint: &Probe) -> Result<Group> {
         match self.one(archs[0], hint) {
@@ -201,14 +142,14 @@ impl Reflector<'_> {
 
     /// Compiles with ever larger probes, until the debug info raises no new question.
     fn one(&self, arch: Arch, hint: &Probe) -> Result<(View, Probe)> {
-        let unit = self.frontend.unit;
+        let unit = self.cached.unit;
         let (mut probe, mut described) = match self.compile(arch, hint) {
             Err(error) if error.is_refusal() && !hint.is_empty() => {
                 (Probe::default(), self.compile(arch, &Probe::default())?)
             }
             result => (hint.clone(), result?),
         };
-        let text = self.frontend.text(arch)?;
+        let text = self.cached.compiler.text(arch)?;
         let names = Names::new(&text, wrapper::instance_pointers(unit.instances, &text));
         let mut refused = HashSet::new();
         for _ in 0..MAX_ROUNDS {
@@ -238,28 +179,29 @@ impl Reflector<'_> {
     }
 
     fn compile(&self, arch: Arch, probe: &Probe) -> Result<DebugUnit> {
-        let Entry { facts: Notes { root, places, .. }, blob } =
-            self.frontend.debug(arch, &probe.text())?;
+        let (ptx, places) = self.cached.compiler.debug(arch, &probe.text())?;
         self.with_files(arch, |files| {
-            DebugUnit::parse(&blob, &root, &places, files)
-                .map_err(|problem| error::in_source(&self.frontend.unit.source.path, problem))
+            DebugUnit::parse(&ptx, &places, files)
+                .map_err(|problem| error::in_source(&self.cached.unit.source.path, problem))
         })
     }
 
     /// Gives `work` the files that have been read for this target.
     fn with_files<T>(&self, arch: Arch, work: impl FnOnce(Files) -> Result<T>) -> Result<T> {
-        let inputs = self.frontend.reading(&[arch])?.inputs;
-        let root = &self.frontend.services.env.root;
+        let inputs = self.cached.reading(&[arch])?.inputs;
+        let root = &self.cached.services.env.root;
         work(Files { root, inputs: &inputs, read: &|path| std::fs::read(path).ok() })
     }
 
     fn summary(&self, groups: Vec<Group>) -> Result<Reflected> {
-        let Frontend { unit, services, .. } = self.frontend;
+        let CachedCompiler { unit, services, .. } = self.cached;
         let mut unused_templates = BTreeSet::new();
         let mut parameter_names = Vec::new();
         if let Some(first) = groups.first() {
-            let text = self.frontend.text(first.archs[0])?;
-            for KernelTemplate { file, name, parameters } in declarations::kernel_templates(&text) {
+            let text = self.cached.compiler.text(first.archs[0])?;
+            for kernel in kernels(&text) {
+                let Some((name, parameters)) = kernel.template(&text) else { continue };
+                let file = file_at(&text, kernel.keyword).map(|file| file.path());
                 if file
                     .is_some_and(|file| services.env.shorten(Path::new(&file)) == unit.source.path)
                 {

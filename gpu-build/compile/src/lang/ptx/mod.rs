@@ -9,7 +9,7 @@ use model::plan::{ModulePlan, Source};
 use model::target::{Code, Scope, Target, Vendor};
 use services::env::Env;
 
-use crate::backend::messages::Said;
+use crate::backend::messages::Diagnostics;
 use crate::backend::product::Product;
 use crate::backend::ptxas::{self, Assembly, Origin};
 use crate::context::Services;
@@ -74,7 +74,7 @@ fn embed_text_once(products: &mut Vec<Product>, own: &Target) {
             cubin_options: first.compiled.cubin_options.clone(),
             ..Compiled::new(own.clone(), code)
         };
-        products.insert(0, Product::new(text_alone, Said::default()));
+        products.insert(0, Product::new(text_alone, Diagnostics::default()));
     }
     for Product { compiled, .. } in products.iter_mut() {
         compiled.owns_ptx = compiled.target == *own;

@@ -2,13 +2,13 @@
 
 use std::sync::Mutex;
 
-use formats::ptx_merge;
+use formats::ptx::join;
 use jzon::JsonValue;
 use model::compiled::Compiled;
 use model::digest::Blob;
 use model::error::{Result, gather};
 use model::interface::Bounds;
-use model::options::{CompileOptions, DebugInfo};
+use model::options::DebugInfo;
 use model::target::{Arch, Code, Target};
 use reflect::Facts;
 use services::lock;
@@ -16,7 +16,7 @@ use services::lock;
 use super::kernels::Kernel;
 use super::script::{Answer, Script};
 use crate::backend::lld;
-use crate::backend::messages::Said;
+use crate::backend::messages::Diagnostics;
 use crate::backend::product::Product;
 use crate::backend::ptxas::{self, Assembly, Origin};
 use crate::unit::Unit;
@@ -85,7 +85,7 @@ pub(super) fn compile(
         None => {
             let hsaco = lld::link(Unit::of_module(script.plan), target, &parts, script.services)?;
             let compiled = Compiled { hsaco: Some(hsaco), ..Compiled::new(target.clone(), code) };
-            Ok(Product::new(compiled, Said::default()))
+            Ok(Product::new(compiled, Diagnostics::default()))
         }
     }
 }
@@ -99,23 +99,21 @@ fn assemble(
     mut options: Vec<String>,
 ) -> Result<Product> {
     let Script { plan, services, .. } = *script;
-    // Assembled in pieces, the code might not be what Triton's own run of ptxas gives.
-    let whole = CompileOptions { split: Some(false), ..plan.options.clone() };
-    let unit = Unit { options: &whole, ..Unit::of_module(plan) };
-    let keeps_lines = whole.debug != DebugInfo::None;
+    let unit = Unit::of_module(plan);
+    let keeps_lines = plan.options.debug != DebugInfo::None;
     let shown = |path: &str| match keeps_lines {
         true => path.to_owned(),
         false => path.rsplit(['/', '\\']).next().unwrap_or(path).to_owned(),
     };
     let texts: Option<Vec<_>> = parts.iter().map(|part| str::from_utf8(part).ok()).collect();
-    let Some(ptx) = texts.and_then(|texts| ptx_merge::merge(&texts, &shown)) else {
+    let Some(ptx) = texts.and_then(|texts| join::with_line_info(&texts, &shown)) else {
         return Err(unit.refusal(Some(Target::Nvidia(arch)), "Triton's output is not PTX".into()));
     };
     let suppression = "-suppress-debug-info".to_owned();
     if !keeps_lines && !options.contains(&suppression) {
         options.push(suppression);
     }
-    let options = ptxas::options(&whole, &options);
+    let options = ptxas::options(&plan.options, &options);
     let ptx = Blob::from(ptx.into_bytes());
     Assembly { unit, arch, ptx: &ptx, origin: Origin::Generated, options: &options }
         .product(plan, code, services)

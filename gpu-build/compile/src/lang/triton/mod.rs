@@ -66,7 +66,7 @@ impl Language for Triton {
         let view = kernels.view(output.facts.first().map(|(_, facts)| facts));
         let declared = plan.targets.declared.iter();
         output.views = declared.map(|target| (as_compiled(target), view.clone())).collect();
-        output.compiler = Some(format!("Triton {}", kernels.version));
+        output.notes.push(format!("by Triton {}", kernels.version));
         Ok(output)
     }
 }

@@ -149,7 +149,7 @@ impl<'a> Script<'a> {
             let (finished, trace) = self.services.tracer.run(&mut command, scratch)?;
             if !finished.status.success() {
                 let output = finished.stderr.trim().to_owned();
-                return Err(messages::failure(unit, target, "Python", &finished, output));
+                return Err(messages::failure(unit, target.clone(), "Python", &finished, output));
             }
             let json = self.parse(&String::from_utf8_lossy(&scratch.read("answer.json")?))?;
             if let Some(version) = json["too_old"].as_str() {

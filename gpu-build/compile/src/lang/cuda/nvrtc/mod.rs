@@ -1,15 +1,17 @@
 //! Runs NVRTC for PTX, in this process. It starts in milliseconds and needs no host compiler.
 
 mod program;
+pub(crate) mod prune;
 mod std_headers;
 
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
 use formats::appended::{INSTANCE_PREFIX, PROBE_FILE, kernel_pointer};
-use formats::ptx_prune;
-use model::digest::Digest;
+use formats::cpp::marker::files_entered;
+use formats::cpp::places::Places;
+use model::digest::{Blob, Digest};
 use model::error::{self, Result, Verdict};
 use model::options::DebugInfo;
 use model::target::{Arch, Target};
@@ -20,10 +22,10 @@ use services::toolkit::shared_library::Library;
 use services::toolkit::{NvrtcFiles, variables};
 use services::{files, lock};
 
-use super::notes::Notes;
-use crate::backend::messages::{self, Said};
-use crate::backend::nvcc::code_options;
-use crate::backend::reading::Run;
+use crate::backend::cuda::{CudaCompiler, code_options};
+use crate::backend::messages::{self, Diagnostics};
+use crate::backend::ptxas::{self, Assembly, Log, Wanted};
+use crate::backend::reading::PreprocessorRun;
 use crate::backend::wrapper;
 use crate::context::Services;
 use crate::unit::Unit;
@@ -57,11 +59,11 @@ pub(super) struct Nvrtc<'a> {
     readings: Mutex<Vec<(Arch, Reading)>>,
     /// A file that is written after this may not be the one that some run read.
     started: SystemTime,
-    pub identity: Digest,
+    identity: Digest,
 }
 
 /// One run of NVRTC.
-struct Ran {
+struct NvrtcRun {
     /// `None` if it refused the source.
     compiled: Option<Compiled>,
     log: String,
@@ -110,65 +112,13 @@ impl<'a> Nvrtc<'a> {
         Ok(Self { unit, services, files, folders, options, readings, started, identity })
     }
 
-    pub fn build(&self, arch: Arch) -> Result<Entry<Notes>> {
-        let job = self.unit.job(Some(Target::Nvidia(arch)), Stage::Compile);
-        let ran = self.run(self.real_program(arch), job)?;
-        self.record(arch, &ran)?;
-        let (compiled, notes) = self.conclude(ran, arch)?;
-        Ok(Entry::new(notes, ptx_prune::without_unused_constants(compiled.ptx)))
-    }
-
-    pub fn debug(&self, arch: Arch, probe: &str) -> Result<Entry<Notes>> {
-        let mut program = self.program(arch);
-        program.options.push("-G".into());
-        // Without it, debug info leaves out an unused parameter of more than 128 bytes.
-        program.options.push("-Xcudafe=--no-opt-byval".into());
-        // `-G` defines this macro, and a struct could depend on it.
-        if self.unit.options.debug != DebugInfo::Full {
-            program.options.push("-U__CUDACC_DEBUG__".into());
-        }
-        // A probe's warnings would look like its errors.
-        if !probe.is_empty() {
-            program.options.push("-w".into());
-        }
-        // Debug info leaves out an unused parameter that has this attribute.
-        program.head += "#undef __grid_constant__\n#define __grid_constant__\n";
-        program.text += &format!("\n#line 1 \"{PROBE_FILE}\"\n{probe}");
-
-        let ran = self.run(program, self.unit.debug_job(Target::Nvidia(arch)))?;
-        let (Compiled { mut ptx, symbols }, notes) =
-            self.conclude(ran, arch).map_err(|error| error.with_hint_from(&broken_module_hint))?;
-        // The instances' symbols are read from these variables, which nvcc's text has already.
-        for (index, symbol) in symbols.iter().enumerate() {
-            let variable = format!("\n.global .u64 {INSTANCE_PREFIX}{index} = {symbol};\n");
-            ptx.extend_from_slice(variable.as_bytes());
-        }
-        Ok(Entry::new(notes, ptx_prune::without_unused_constants(ptx)))
-    }
-
-    /// What is read for this target. Unless it has been built, the preprocessor alone runs, and the
-    /// stage is what the report calls that.
-    pub fn reading(&self, arch: Arch, stage: Stage) -> Result<Reading> {
-        if let Some((_, known)) = lock(&self.readings).iter().find(|(own, _)| *own == arch) {
-            return Ok(known.clone());
-        }
-        let job = self.unit.job(Some(Target::Nvidia(arch)), stage);
-        let ran = self.services.runner.run(job, |scratch| {
-            let mut program = self.real_program(arch);
-            let text = scratch.path().join("text");
-            program.options.push("-Xcudafe=--preprocess".into());
-            program.options.push(format!("-Xcudafe=--output={}", text.display()));
-            self.compile(program, scratch)
-        })?;
-        self.record(arch, &ran)
-    }
-
     /// NVRTC runs in this process, where it cannot be traced.
-    fn record(&self, arch: Arch, ran: &Ran) -> Result<Reading> {
+    fn record(&self, arch: Arch, ran: &NvrtcRun) -> Result<Reading> {
         let Self { unit, services, started, .. } = *self;
         let installed = &services.cuda()?.own_folders();
-        let run =
-            Run { started, text: &ran.listing, folders: &self.folders, installed, trace: None };
+        let (text, folders) = (&ran.listing[..], &self.folders[..]);
+        let files = files_entered(text);
+        let run = PreprocessorRun { started, text, files, folders, installed, trace: None };
         let reading = run.record(unit, services.env)?;
         for header in reading.inputs.own.iter().filter(|path| **path != unit.source.path) {
             check_line_ends(header)?;
@@ -207,18 +157,21 @@ impl<'a> Nvrtc<'a> {
         }
     }
 
-    fn run(&self, program: Program, job: Job) -> Result<Ran> {
-        self.services.runner.run(job, |scratch| self.compile(program, scratch))
+    fn run(&self, program: Program, job: Job) -> Result<NvrtcRun> {
+        self.services.runner.run(job, |scratch| self.compile(program.clone(), scratch))
     }
 
-    fn conclude(&self, ran: Ran, arch: Arch) -> Result<(Compiled, Notes)> {
+    fn conclude(&self, ran: NvrtcRun, arch: Arch) -> Result<(Compiled, Diagnostics)> {
         let env = self.services.env;
         let log = messages::tidy(&ran.log, Path::new(HEAD), &env.root);
-        let notes = Notes::new(Said::read(&log), env);
-        Ok((ran.compiled.ok_or_else(|| self.unit.refusal(Some(Target::Nvidia(arch)), log))?, notes))
+        let diagnostics = Diagnostics::read(&log);
+        Ok((
+            ran.compiled.ok_or_else(|| self.unit.refusal(Some(Target::Nvidia(arch)), log))?,
+            diagnostics,
+        ))
     }
 
-    fn compile(&self, mut program: Program, scratch: &Scratch) -> Result<Ran> {
+    fn compile(&self, mut program: Program, scratch: &Scratch) -> Result<NvrtcRun> {
         Library::open(&self.files.builtins)?;
         let nvrtc = Library::open(&self.files.compiler)?;
         // NVRTC's own cache would start the GPU driver.
@@ -229,7 +182,77 @@ impl<'a> Nvrtc<'a> {
         let listing = scratch.path().join("listing");
         program.options.push(format!("-Xcudafe=--list={}", listing.display()));
         let (compiled, log) = program.compile(nvrtc)?;
-        Ok(Ran { compiled, log, listing: scratch.read("listing").unwrap_or_default() })
+        Ok(NvrtcRun { compiled, log, listing: scratch.read("listing").unwrap_or_default() })
+    }
+}
+
+impl CudaCompiler for Nvrtc<'_> {
+    fn identity(&self) -> Digest {
+        self.identity
+    }
+
+    /// NVRTC's preprocessed text is not kept, so this is the source itself.
+    fn text(&self, _: Arch) -> Result<Arc<str>> {
+        Ok(formats::text(&self.unit.source.content).into())
+    }
+
+    fn ptxas_options(&self, _: Arch) -> Result<Vec<String>> {
+        Ok(ptxas::options(self.unit.options, &ptxas::implied_options(self.unit.options)))
+    }
+
+    fn assemble(&self, assembly: &Assembly, wanted: Wanted) -> Result<Entry<Log>> {
+        assembly.run(wanted, self.services)
+    }
+
+    fn build(&self, arch: Arch) -> Result<Entry<Diagnostics>> {
+        let job = self.unit.job(Some(Target::Nvidia(arch)), Stage::Compile);
+        let ran = self.run(self.real_program(arch), job)?;
+        self.record(arch, &ran)?;
+        let (compiled, diagnostics) = self.conclude(ran, arch)?;
+        Ok(Entry::new(diagnostics, prune::without_unused_constants(compiled.ptx)))
+    }
+
+    fn debug(&self, arch: Arch, probe: &str) -> Result<(Blob, Places)> {
+        let mut program = self.program(arch);
+        program.options.push("-G".into());
+        // Without it, debug info leaves out an unused parameter of more than 128 bytes.
+        program.options.push("-Xcudafe=--no-opt-byval".into());
+        // `-G` defines this macro, and a struct could depend on it.
+        if self.unit.options.debug != DebugInfo::Full {
+            program.options.push("-U__CUDACC_DEBUG__".into());
+        }
+        // A probe's warnings would look like its errors.
+        if !probe.is_empty() {
+            program.options.push("-w".into());
+        }
+        program.head += wrapper::WITHOUT_GRID_CONSTANT;
+        program.text += &format!("\n#line 1 \"{PROBE_FILE}\"\n{probe}");
+
+        let ran = self.run(program, self.unit.debug_job(Target::Nvidia(arch)))?;
+        let (Compiled { mut ptx, symbols }, _) =
+            self.conclude(ran, arch).map_err(|error| error.with_hint_from(&broken_module_hint))?;
+        // The instances' symbols are read from these variables, which nvcc's text has already.
+        for (index, symbol) in symbols.iter().enumerate() {
+            let variable = format!("\n.global .u64 {INSTANCE_PREFIX}{index} = {symbol};\n");
+            ptx.extend_from_slice(variable.as_bytes());
+        }
+        Ok((prune::without_unused_constants(ptx).into(), Places::default()))
+    }
+
+    /// Unless the target has been built, the preprocessor alone runs.
+    fn reading(&self, arch: Arch, stage: Stage) -> Result<Reading> {
+        if let Some((_, known)) = lock(&self.readings).iter().find(|(own, _)| *own == arch) {
+            return Ok(known.clone());
+        }
+        let job = self.unit.job(Some(Target::Nvidia(arch)), stage);
+        let ran = self.services.runner.run(job, |scratch| {
+            let mut program = self.real_program(arch);
+            let text = scratch.path().join("text");
+            program.options.push("-Xcudafe=--preprocess".into());
+            program.options.push(format!("-Xcudafe=--output={}", text.display()));
+            self.compile(program, scratch)
+        })?;
+        self.record(arch, &ran)
     }
 }
 

@@ -11,7 +11,7 @@ use super::std_headers;
 /// The name under which a program has its head.
 pub(super) const HEAD: &str = "gpu-build-head.h";
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Program {
     pub text: String,
     pub name: String,

@@ -76,7 +76,7 @@ impl<'a> Compiler<'a> {
         error::layout(&self.source.path, problem)
     }
 
-    pub fn job<T>(&self, stage: Stage, work: impl FnOnce(&Scratch) -> Result<T>) -> Result<T> {
+    pub fn job<T>(&self, stage: Stage, work: impl Fn(&Scratch) -> Result<T>) -> Result<T> {
         self.services.runner.run(Job { owner: self.owner, target: None, stage, cost: COST }, work)
     }
 
@@ -224,11 +224,10 @@ impl<'a> Compiler<'a> {
             Side::Device => ("build", "--features=device"),
             Side::Host => ("check", "--features=host"),
         };
-        let mut command = self.cargo(subcommand, side);
-        command.args([features, "--message-format=json-render-diagnostics"]);
-
         let stage = if side == Side::Device { Stage::Compile } else { Stage::Reflect };
         let (finished, trace) = self.job(stage, |scratch| {
+            let mut command = self.cargo(subcommand, side);
+            command.args([features, "--message-format=json-render-diagnostics"]);
             let _slots = self.services.runner.share_with_cargo(self.owner, &mut command);
             self.services.tracer.run(&mut command, scratch)
         })?;

@@ -108,7 +108,7 @@ fn probe(paths: &[&str], side: Side, compiler: &Compiler, artifacts: &Artifacts)
         );
     }
     compiler.job(Stage::Reflect, |scratch| {
-        let file = scratch.write("probe.rs", source)?;
+        let file = scratch.write("probe.rs", &source)?;
         let mut command =
             compiler.rustc(side, &file, artifacts, &public_paths::externs(compiler.rust_crate));
         command.args([

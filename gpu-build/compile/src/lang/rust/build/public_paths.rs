@@ -53,7 +53,7 @@ pub(super) fn find<'a>(
     let source: String =
         lines.iter().map(|(_, candidate)| format!("use {candidate} as _;\n")).collect();
     let finished = compiler.job(Stage::Reflect, |scratch| {
-        let file = scratch.write(FILE_NAME, source + PRELUDE)?;
+        let file = scratch.write(FILE_NAME, format!("{source}{PRELUDE}"))?;
         let mut command =
             compiler.rustc(Side::Device, &file, artifacts, &externs(compiler.rust_crate));
         process::run(command.args(["--emit=metadata", "--out-dir"]).arg(scratch.path()))
