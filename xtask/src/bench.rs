@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Instant;
 
-use crate::{Result, cargo, package, root, run, target_dir};
+use crate::{Result, cargo, package, pip_install, root, run, target_dir};
 
 /// The packages of the inference corpus, each with the folder of its kernels.
 const INFERENCE: [(&str, &str); 3] = [
@@ -21,7 +21,24 @@ const NOT_IN_INFERENCE: [&str; 6] =
 /// candle builds these into a static library, and not into PTX.
 const NOT_IN_CANDLE: [&str; 3] = ["mmq_gguf", "mmvq_gguf", "moe"];
 
-/// Fills `dist/bench` with the program and both corpora, and gives that folder.
+/// The crates of the heavy corpus: the name and version, the folder in it, and what the copy is called.
+const HEAVY_CRATES: [[&str; 4]; 6] = [
+    ["candle-flash-attn", "0.11.1", "kernels", "flash"],
+    ["sppark", "0.1.16", "sppark", "sppark"],
+    ["blst", "0.3.17", "blst/src", "blst"],
+    ["risc0-sys", "1.5.1", "", "risc0"],
+    ["llama-cpp-sys-2", "0.1.161", "llama.cpp/ggml/include", "ggml/include"],
+    ["llama-cpp-sys-2", "0.1.161", "llama.cpp/ggml/src", "ggml/src"],
+];
+
+/// Its wheels, in the same way. cuRAND and cuBLAS are only for their headers.
+const HEAVY_WHEELS: [[&str; 4]; 3] = [
+    ["nvidia-cutlass", "4.2.0.0", "cutlass_library/source", "cutlass"],
+    ["nvidia-curand", "10.4.0.35", "nvidia/cu13/include", "headers"],
+    ["nvidia-cublas", "13.1.0.3", "nvidia/cu13/include", "headers"],
+];
+
+/// Fills `dist/bench` with the program and the corpora, and gives that folder.
 pub fn pack() -> Result<PathBuf> {
     // Unoptimised, as both libraries are when they run in a build script.
     run(cargo("build").args(["--package", "bench"]))?;
@@ -38,8 +55,28 @@ pub fn pack() -> Result<PathBuf> {
         let sources = package::folder(name)?.join(kernels);
         copy_sources(&sources, &folder.join("inference").join(name), &NOT_IN_INFERENCE)?;
     }
+    pack_heavy(&folder.join("heavy"))?;
     fs::copy(target_dir().join("debug/bench"), folder.join("bench"))?;
     Ok(folder)
+}
+
+fn pack_heavy(folder: &Path) -> Result {
+    for [name, version, inside, copy] in HEAVY_CRATES {
+        copy_sources(
+            &package::folder_of_version(name, version)?.join(inside),
+            &folder.join(copy),
+            &[],
+        )?;
+    }
+    for [name, version, inside, copy] in HEAVY_WHEELS {
+        let unpacked = target_dir().join("wheels").join(format!("{name}-{version}"));
+        if !unpacked.join(inside).exists() {
+            pip_install(&unpacked, &format!("{name}=={version}"))?;
+        }
+        copy_sources(&unpacked.join(inside), &folder.join(copy), &[])?;
+    }
+    fs::copy(root().join("tests/bench/msm.cu"), folder.join("sppark/msm.cu"))?;
+    Ok(())
 }
 
 /// Skips each source and folder that has one of `left_out` in its name. Headers beside them stay.

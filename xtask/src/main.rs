@@ -29,7 +29,7 @@ cargo xtask packages use the packaged crates and the git URL from a crate outsid
 cargo xtask toolkits run the core of the tests on CUDA 12.4, 12.6, 12.8, 12.9, 13.0 and the newest 13.x, or on those named
 cargo xtask oldest   build the README's example and split sources on CUDA 12.4
 cargo xtask nvcc     compare our instructions with plain nvcc's, and our types with debug info's; then how many generated sources (100)
-cargo xtask shared   test and time builds that share a Redis through sccache; with `test`, only test
+cargo xtask shared   test and time builds through sccache, with Redis and two build servers; with `test`, only test
 cargo xtask cross    link two examples for aarch64
 cargo xtask faults   kill 200 builds at random moments, and fill disks of many sizes
 cargo xtask fuzz     run each reader under libFuzzer; then seconds for each (180), then names of readers
@@ -155,6 +155,13 @@ fn conda_install(prefix: &Path, packages: &[&str]) -> Result {
     let mut create = Command::new("micromamba");
     create.args(["create", "--yes", "--quiet", "--channel", "conda-forge", "--prefix"]);
     run(create.arg(prefix).args(packages))
+}
+
+/// Unpacks one wheel, without its dependencies.
+fn pip_install(folder: &Path, requirement: &str) -> Result {
+    let mut pip = Command::new("python3");
+    pip.args(["-m", "pip", "install", "--quiet", "--upgrade", "--no-deps", "--no-compile"]);
+    run(pip.arg("--target").arg(folder).arg(requirement))
 }
 
 fn ensure_toolkit() -> Result {

@@ -1,11 +1,11 @@
-//! Tests and times builds with a shared store: real sccache, on a Redis that only this machine reaches.
+//! Tests and times builds through real sccache, with a Redis and build servers that only this machine reaches.
 
 use std::net::{TcpListener, TcpStream};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
-use crate::{Result, bench, conda_install, ours, run, target_dir};
+use crate::{Result, bench, conda_install, ours, pip_install, run, target_dir};
 
 const LOOPBACK: &str = "127.0.0.1";
 
@@ -50,6 +50,18 @@ fn install() -> Result<PathBuf> {
     Ok(prefix.join("bin"))
 }
 
+/// conda-forge's sccache has no `sccache-dist`, and the project's own wheel has.
+fn install_dist() -> Result<PathBuf> {
+    if !Path::new("/usr/bin/bwrap").exists() {
+        return Err("sccache-dist needs bubblewrap: `apt-get install bubblewrap`".into());
+    }
+    let folder = target_dir().join("sccache-dist");
+    if !folder.join("bin/sccache-dist").exists() {
+        pip_install(&folder, "sccache==0.16.0")?;
+    }
+    Ok(folder.join("bin"))
+}
+
 /// With the argument `test`, it times nothing.
 pub fn shared() -> Result {
     let tools = install()?;
@@ -60,7 +72,8 @@ pub fn shared() -> Result {
 fn test(tools: &Path) -> Result {
     let redis = Redis::start(tools)?;
     let mut test = ours("test");
-    test.args(["--test", "build", "--", "--ignored", "shared::"]);
+    test.args(["--test", "build", "--", "--ignored", "shared::", "distributed::"]);
+    test.env("GPU_BUILD_TEST_DIST", install_dist()?);
     run(test
         .env("GPU_BUILD_TEST_TOOLS", tools)
         .env("GPU_BUILD_TEST_REDIS_PORT", redis.port.to_string()))

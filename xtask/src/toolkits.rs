@@ -24,6 +24,9 @@ const NOT_THE_CORE: [&str; 12] = [
     "snapshots::",
     "tutorial::",
 ];
+/// These are about what a source means, and run on the plain route too.
+const ON_BOTH_ROUTES: [&str; 6] =
+    ["declarations::", "flags::", "layouts::", "linking::", "templates::", "types::"];
 const README_EXAMPLE: &str = "downstream::the_readme_s_example";
 
 /// Goes on after a failure, and names every release that had one.
@@ -41,10 +44,12 @@ pub fn toolkits() -> Result {
             command.env("CUDA_PATH", &toolkit).args(["--no-fail-fast", "--test", "build"]);
             command
         };
-        let skips = NOT_THE_CORE.iter().flat_map(|name| ["--skip", name]);
-        let core = run(test().args(["--test", "gpu", "--"]).args(skips));
+        let skips = || NOT_THE_CORE.iter().flat_map(|name| ["--skip", name]);
+        let core = run(test().args(["--test", "gpu", "--"]).args(skips()));
+        let plain =
+            run(test().arg("--").args(ON_BOTH_ROUTES).args(skips()).env("GPU_BUILD_PLAIN", "1"));
         let example = run(test().arg(README_EXAMPLE));
-        if core.is_err() || example.is_err() {
+        if core.is_err() || plain.is_err() || example.is_err() {
             failed.push(release);
         }
     }

@@ -6,6 +6,8 @@ use crate::measure::{Bench, CANDLE, Work};
 use crate::report::{faster, machine_code, memory, time};
 use crate::{Result, add_comment, edit_kernel};
 
+const DEFAULT_LIST: &str = "75 80 86 89 90 100 120";
+
 pub fn cubins(bench: &Bench) -> Result {
     let work = bench.corpus(CANDLE, 2)?;
     let ours = work.run("cubins")?;
@@ -32,13 +34,37 @@ pub fn edits(bench: &Bench) -> Result {
 /// The same edit, for the targets of the default list.
 pub fn default_list(bench: &Bench) -> Result {
     let mut work = bench.corpus(CANDLE, 2)?;
-    work.archs = "75 80 86 89 90 100 120";
+    work.archs = DEFAULT_LIST;
     let quantized = work.keep_only("quantized.cu")?;
     work.run("portable")?;
     edit_kernel(&quantized, "mul_mat_q4_0(", "if (ncols_x < 0) return;")?;
     let ours = work.run("portable")?;
     let nvcc = work.run("nvcc-fatbins")?;
     faster("one kernel edited in quantized.cu, the default list, 2 cores", ours, "nvcc", nvcc);
+    Ok(())
+}
+
+/// The same edit in a build that Cargo does not optimise, whose code need only mean the same as nvcc's.
+pub fn debug_edits(bench: &Bench) -> Result {
+    for (archs, name) in [("120", "sm_120"), (DEFAULT_LIST, "the default list")] {
+        let mut work = bench.corpus(CANDLE, 16)?;
+        work.archs = archs;
+        let triple = || format!("{}-unknown-linux-gnu", std::env::consts::ARCH);
+        work.variables.extend([
+            ("OPT_LEVEL", "0".into()),
+            ("HOST", triple()),
+            ("TARGET", triple()),
+        ]);
+        let quantized = work.keep_only("quantized.cu")?;
+        let tool = if archs == DEFAULT_LIST { "portable" } else { "fatbins" };
+        work.run(tool)?;
+        edit_kernel(&quantized, "mul_mat_q4_0(", "if (ncols_x < 0) return;")?;
+        let what = format!(
+            "one kernel edited in quantized.cu, a debug build for {name}, {} cores",
+            work.cores
+        );
+        time(&what, work.run(tool)?, "nvcc", work.run("nvcc-fatbins")?);
+    }
     Ok(())
 }
 

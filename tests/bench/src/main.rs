@@ -4,6 +4,7 @@
 
 mod candle;
 mod generated;
+mod heavy;
 mod inference;
 #[expect(dead_code, reason = "the tests use the rest")]
 mod machine_code;
@@ -21,18 +22,20 @@ type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 type Row = fn(&Bench) -> Result;
 
-const ROWS: [(&str, Row); 13] = [
+const ROWS: [(&str, Row); 15] = [
     ("small", generated::small),
     ("scaling", generated::scaling),
     ("cubins", candle::cubins),
     ("edits", candle::edits),
     ("portable", candle::default_list),
+    ("debug", candle::debug_edits),
     ("wide", candle::wide),
     ("fatbins", candle::fatbins),
     ("inference", inference::one_target),
     ("targets", inference::six_targets),
     ("slowest", inference::slowest),
     ("library", inference::library),
+    ("capped", heavy::capped),
     ("rust", rust::edits),
     ("shared", inference::shared),
 ];
@@ -45,10 +48,12 @@ fn main() -> Result {
         return tools::run(tool);
     }
     let bench = Bench::new()?;
-    for (name, row) in ROWS {
-        if args.is_empty() || args.iter().any(|arg| arg == name) {
-            row(&bench)?;
-        }
+    let is_wanted = |name: &str| args.is_empty() || args.iter().any(|arg| arg == name);
+    for (_, row) in ROWS.iter().filter(|(name, _)| is_wanted(name)) {
+        row(&bench)?;
+    }
+    for corpus in heavy::CORPORA.iter().filter(|one| is_wanted(one.name) || is_wanted("heavy")) {
+        corpus.measure(&bench)?;
     }
     Ok(())
 }

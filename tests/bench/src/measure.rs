@@ -9,6 +9,9 @@ use tempfile::TempDir;
 
 use crate::Result;
 
+/// A tool leaves its CPU seconds in this file of its output folder.
+pub const CPU_TIME: &str = "cpu-time";
+
 /// Sources, in a folder of this name beside the executable.
 #[derive(Clone, Copy)]
 pub struct Corpus {
@@ -30,7 +33,7 @@ pub const INFERENCE: Corpus = Corpus {
 #[derive(Clone, Copy, Default)]
 pub struct Cost {
     pub seconds: f64,
-    /// Of all its processes, in the user's code and the system's.
+    /// The user and system time of all its processes.
     pub cpu_seconds: f64,
     pub peak_bytes: u64,
 }
@@ -44,8 +47,8 @@ pub struct Work<'a> {
     bench: &'a Bench,
     folder: TempDir,
     pub cores: usize,
-    flags: &'static str,
-    /// Separated by spaces.
+    /// These two are separated by spaces.
+    pub flags: String,
     pub archs: &'static str,
     pub variables: Vec<(&'static str, String)>,
 }
@@ -72,14 +75,14 @@ impl Bench {
             bench: self,
             folder,
             cores,
-            flags: CANDLE.flags,
+            flags: CANDLE.flags.into(),
             archs: "90",
             variables: Vec::new(),
         })
     }
 
     pub fn corpus(&self, corpus: Corpus, cores: usize) -> Result<Work<'_>> {
-        let work = Work { flags: corpus.flags, ..self.work(cores)? };
+        let work = Work { flags: corpus.flags.into(), ..self.work(cores)? };
         let folder = std::env::current_exe()?.with_file_name(corpus.folder);
         for file in files_below(&folder, &["cu", "cuh", "h", "hpp"]) {
             let copy = work.source("").join(file.strip_prefix(&folder)?);
@@ -152,17 +155,16 @@ impl Work<'_> {
             .env("PATH", std::env::join_paths(path)?);
         command
             .env("CUDA_PATH", &self.bench.toolkit)
-            .env("GPU_BUILD_CACHE_DIR", self.folder.path().join("cache"))
+            .env("GPU_BUILD_CACHE_DIR", self.folder.path().join("cache").join(tool))
             .env_remove("GPU_BUILD_ARCHS");
-        command.env("BENCH_FLAGS", self.flags).env("BENCH_ARCHS", self.archs);
+        command.env("BENCH_FLAGS", &self.flags).env("BENCH_ARCHS", self.archs);
         command.env("GPU_BUILD_WRAPPER", "off").envs(self.variables.iter().cloned());
         Ok(command)
     }
 
     pub fn run(&self, tool: &str) -> Result<Cost> {
-        let log = self.folder.path().join("log");
+        let log = self.folder.path().join(format!("{tool}.log"));
         let mut command = self.command(tool)?;
-        let cpu_before = children_s_cpu_seconds()?;
         let start = Instant::now();
         let mut child = command.stdout(Stdio::null()).stderr(fs::File::create(&log)?).spawn()?;
         let mut peak_bytes = 0;
@@ -180,7 +182,8 @@ impl Work<'_> {
             eprint!("{}", fs::read_to_string(log)?);
         }
         if status.success() {
-            Ok(Cost { seconds, cpu_seconds: children_s_cpu_seconds()? - cpu_before, peak_bytes })
+            let cpu_seconds = fs::read_to_string(self.out_dir(tool).join(CPU_TIME))?.parse()?;
+            Ok(Cost { seconds, cpu_seconds, peak_bytes })
         } else {
             Err(format!("{tool} failed").into())
         }
@@ -200,12 +203,12 @@ impl Work<'_> {
     }
 }
 
-/// Of the processes that have ended, and of theirs.
-fn children_s_cpu_seconds() -> Result<f64> {
+/// The CPU time of this process, and of its descendants that have ended.
+pub fn own_cpu_seconds() -> Result<f64> {
     const TICKS_PER_SECOND: f64 = 100.0;
     let status = fs::read_to_string("/proc/self/stat")?;
-    // The fields `cutime` and `cstime`, counted from the one after the program's name.
-    let fields = status.rsplit(") ").next().unwrap_or_default().split(' ').skip(13).take(2);
+    // The fields from `utime` to `cstime`, counted from the one after the program's name.
+    let fields = status.rsplit(") ").next().unwrap_or_default().split(' ').skip(11).take(4);
     Ok(fields.map(str::parse::<f64>).sum::<std::result::Result<f64, _>>()? / TICKS_PER_SECOND)
 }
 

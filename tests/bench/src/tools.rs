@@ -9,7 +9,7 @@ use gpu_build::{Compiler, Format};
 use gpu_runtime::cudarc::driver::sys;
 
 use crate::Result;
-use crate::measure::files_below;
+use crate::measure::{CPU_TIME, files_below, own_cpu_seconds};
 
 /// What a row asks of every tool.
 struct Task {
@@ -27,16 +27,31 @@ pub fn run(tool: &str) -> Result {
         flags: words("BENCH_FLAGS")?,
         archs: words("BENCH_ARCHS")?,
     };
+    if let Ok(cgroup) = std::env::var("BENCH_JOINS_CGROUP") {
+        std::fs::write(Path::new(&cgroup).join("cgroup.procs"), std::process::id().to_string())?;
+    }
+    build(tool, &task)?;
+    Ok(std::fs::write(task.out_dir.join(CPU_TIME), own_cpu_seconds()?.to_string())?)
+}
+
+fn build(tool: &str, task: &Task) -> Result {
     let archs = task.archs.join(";");
     let machine_code = task.archs.join("-real;") + "-real";
     match tool {
-        "fatbins" => modules(&task, &archs, &[Format::Fatbin], Compiler::Auto),
-        "portable" => modules(&task, "portable", &[Format::Fatbin], Compiler::Auto),
-        "nvrtc" => modules(&task, &archs, &[Format::Fatbin], Compiler::Nvrtc),
-        "cubins" => modules(&task, &archs, &[Format::Cubin], Compiler::Auto),
-        "both" => modules(&task, &machine_code, &[Format::Fatbin, Format::Cubin], Compiler::Auto),
+        "fatbins" => modules(task, &archs, &[Format::Fatbin], Compiler::Auto),
+        "portable" => modules(task, "portable", &[Format::Fatbin], Compiler::Auto),
+        "nvrtc" => modules(task, &archs, &[Format::Fatbin], Compiler::Nvrtc),
+        "cubins" => modules(task, &archs, &[Format::Cubin], Compiler::Auto),
+        "both" => modules(task, &machine_code, &[Format::Fatbin, Format::Cubin], Compiler::Auto),
+        "narrowed" => modules(task, &format!("portable;{archs}"), &[Format::Cubin], Compiler::Auto),
+        "images" => {
+            let mut build = with_flags(task);
+            build.launchers(false).dir("src").archs(archs).formats([Format::Cubin]);
+            eprint!("{}", build.compile()?);
+            Ok(())
+        }
         "library" => {
-            let mut build = with_flags(&task);
+            let mut build = with_flags(task);
             build.archs(machine_code).library("all", |library| library.dir("src"));
             eprint!("{}", build.compile()?);
             Ok(())
@@ -56,11 +71,11 @@ pub fn run(tool: &str) -> Result {
                 .thread_percentage(1.0);
             Ok(builder.build_ptx()?.write(task.out_dir.join("ptx.rs"))?)
         }
-        "nvcc" => nvcc(&task, &["-cubin"]),
-        "nvcc-split" => nvcc(&task, &["-cubin", "-split-compile=0"]),
+        "nvcc" => nvcc(task, &["-cubin"]),
+        "nvcc-split" => nvcc(task, &["-cubin", "-split-compile=0"]),
         // The cubins are among the files that it keeps.
-        "nvcc-fatbins" => nvcc(&task, &["-fatbin", "--keep", "--keep-dir=target/nvcc-fatbins"]),
-        "nvcc-objects" => nvcc(&task, &["-c", "-O3", "-Xcompiler=-fPIC"]),
+        "nvcc-fatbins" => nvcc(task, &["-fatbin", "--keep", "--keep-dir=target/nvcc-fatbins"]),
+        "nvcc-objects" => nvcc(task, &["-c", "-O3", "-Xcompiler=-fPIC"]),
         _ => load(),
     }
 }
