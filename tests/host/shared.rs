@@ -163,8 +163,8 @@ fn a_real_store_serves_a_second_checkout_and_never_harms_it() {
 
     let second = Sccache::new(&port);
     assert!(second.build() == expected);
-    // Those are cicc for the module and for the library, ptxas once, and three steps for host code.
-    assert_eq!((second.count("Cache hits"), second.count("Cache misses")), (6, 0));
+    // Those are cicc for the module and for the library, ptxas for one or each, and three steps for host code.
+    assert!(matches!((second.count("Cache hits"), second.count("Cache misses")), (6 | 7, 0)));
 
     redis(&["CLIENT", "PAUSE", "5000"]);
     assert!(second.build().0 == expected.0, "slow");
