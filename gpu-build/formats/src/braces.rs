@@ -23,10 +23,11 @@ impl<'a> Pattern<'a> {
         while let Some(open) = text.find(['{', '}']) {
             let close = open + closing_brace(&text[open..])?;
             let depth = depth.checked_sub(1).ok_or("its braces are nested too deeply")?;
-            let mut choices = Vec::new();
-            for choice in split_list(&text[open + 1..close]) {
-                choices.push(Self::parse_within(choice, depth)?);
-            }
+            let parse = |choice| Self::parse_within(choice, depth);
+            let choices: Vec<_> = split_list(&text[open + 1..close])
+                .into_iter()
+                .map(parse)
+                .collect::<Result<_, _>>()?;
             if choices.is_empty() {
                 return Err("`{}` has no choices. List them, as in `{float,double}`");
             }
@@ -38,7 +39,8 @@ impl<'a> Pattern<'a> {
         Ok(Self(pieces))
     }
 
-    /// How many texts it stands for, which is known without making them. It stops at `u128::MAX`.
+    /// Counts the texts that it expands to, without making them. The count saturates at
+    /// `u128::MAX`.
     pub fn count(&self) -> u128 {
         let mut product = 1u128;
         for piece in &self.0 {
@@ -50,7 +52,7 @@ impl<'a> Pattern<'a> {
         product
     }
 
-    /// The last braces change fastest.
+    /// Expands the pattern. The last braces change fastest.
     pub fn expand(&self) -> Vec<String> {
         let mut texts = vec![String::new()];
         for piece in &self.0 {
@@ -58,13 +60,8 @@ impl<'a> Pattern<'a> {
                 Piece::Text(text) => vec![(*text).to_owned()],
                 Piece::OneOf(choices) => choices.iter().flat_map(Self::expand).collect(),
             };
-            let mut longer = Vec::new();
-            for text in &texts {
-                for ending in &endings {
-                    longer.push(format!("{text}{ending}"));
-                }
-            }
-            texts = longer;
+            let extend = |text| endings.iter().map(move |ending| format!("{text}{ending}"));
+            texts = texts.iter().flat_map(extend).collect();
         }
         texts
     }

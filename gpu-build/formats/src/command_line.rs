@@ -18,9 +18,7 @@ fn split(text: &str, quotes: &[char], is_separator: fn(char) -> bool) -> Option<
     let mut chars = text.chars().peekable();
     while let Some(current) = chars.next() {
         if open_quote.is_none() && is_separator(current) {
-            if !piece.is_empty() {
-                pieces.push(std::mem::take(&mut piece));
-            }
+            pieces.push(std::mem::take(&mut piece));
             continue;
         }
         piece.push(current);
@@ -32,9 +30,8 @@ fn split(text: &str, quotes: &[char], is_separator: fn(char) -> bool) -> Option<
             open_quote = Some(current);
         }
     }
-    if !piece.is_empty() {
-        pieces.push(piece);
-    }
+    pieces.push(piece);
+    pieces.retain(|piece| !piece.is_empty());
     open_quote.is_none().then_some(pieces)
 }
 
@@ -75,11 +72,8 @@ pub fn list(value: &str) -> Option<Vec<String>> {
 /// The arguments in an options file.
 pub fn in_options_file(text: &str) -> Option<Vec<String>> {
     let text = text.trim_start_matches('\u{feff}');
-    let mut arguments = split(text, &['"'], char::is_whitespace)?;
-    for argument in &mut arguments {
-        *argument = unquoted(&unescaped(argument));
-    }
-    Some(arguments)
+    let words = split(text, &['"'], char::is_whitespace)?;
+    Some(words.iter().map(|word| unquoted(&unescaped(word))).collect())
 }
 
 /// The arguments in a variable such as `NVCC_APPEND_FLAGS`.

@@ -93,7 +93,7 @@ pub fn has_functions(bytes: &[u8]) -> bool {
     file.sections.keys().filter(|name| name.starts_with(".text.")).count() != cubin.kernels.len()
 }
 
-/// How long the cubin at the start says it is, if one is there.
+/// Reads the length of the cubin that the bytes start with, if they start with one.
 pub fn length(bytes: &[u8]) -> Option<usize> {
     if integer::<2>(bytes, E_MACHINE)? != u64::from(elf::abi::EM_CUDA) {
         return None;
@@ -101,7 +101,7 @@ pub fn length(bytes: &[u8]) -> Option<usize> {
     crate::elf_length(bytes)
 }
 
-/// `None` for ELF that is not a cubin.
+/// Returns `None` for ELF that is not a cubin.
 fn read(bytes: &[u8]) -> Result<Option<Cubin>, ParseError> {
     let Some(file) = File::open(bytes)? else { return Ok(None) };
     let target = file.target()?;
@@ -149,24 +149,18 @@ impl<'a> File<'a> {
     /// A missing section reads as an empty one.
     fn section(&self, name: &str) -> Result<&'a [u8], ParseError> {
         let Some(header) = self.sections.get(name) else { return Ok(&[]) };
-        let (content, _compression) = self.elf.section_data(header)?;
-        Ok(content)
+        Ok(self.elf.section_data(header)?.0)
     }
 
     fn target(&self) -> Result<Arch, ParseError> {
         let flags = self.elf.ehdr.e_flags;
-        let number;
-        let mut is_exact;
-        if self.elf.ehdr.abiversion < NEW_ABI {
-            number = flags & 0xff;
-            is_exact = flags & OLD_FLAG_EXACT != 0;
+        let (number, is_exact) = if self.elf.ehdr.abiversion < NEW_ABI {
+            (flags & 0xff, flags & OLD_FLAG_EXACT != 0)
         } else {
-            number = flags >> 8 & 0xff;
-            is_exact = flags & NEW_FLAG_EXACT != 0;
-            for Record { attribute, value } in Records(self.section(".nv.compat")?) {
-                is_exact |= attribute == attribute::IS_EXACT && matches!(value, [1, ..]);
-            }
-        }
+            let has_exact_record = records(self.section(".nv.compat")?)
+                .any(|record| matches!(record, (attribute::IS_EXACT, [1, ..])));
+            (flags >> 8 & 0xff, flags & NEW_FLAG_EXACT != 0 || has_exact_record)
+        };
         let scope = if is_exact { Scope::Exact } else { Scope::Plain };
         Ok(Arch { capability: Capability(number), scope })
     }
@@ -179,12 +173,7 @@ impl<'a> File<'a> {
         target: Arch,
     ) -> Result<Kernel, ParseError> {
         let info = self.section(&format!(".nv.info.{symbol}"))?;
-        let mut parameter_offsets = Vec::new();
-        let mut parameter_sizes = Vec::new();
-        for parameter in &parameters(info) {
-            parameter_offsets.push(parameter.offset);
-            parameter_sizes.push(u64::from(parameter.size));
-        }
+        let (parameter_offsets, parameter_sizes) = parameters(info);
         let usage = Usage {
             registers: needs.registers,
             shared_bytes: self.shared_bytes(symbol, target),
@@ -193,14 +182,8 @@ impl<'a> File<'a> {
         };
         let code = self.sections.get(format!(".text.{symbol}").as_str());
         let code_bytes = code.map_or(0, |header| header.sh_size as u32);
-        Ok(Kernel {
-            symbol: symbol.to_owned(),
-            symbol_index,
-            code_bytes,
-            parameter_sizes,
-            usage,
-            bounds: bounds(info),
-        })
+        let (symbol, bounds) = (symbol.to_owned(), bounds(info));
+        Ok(Kernel { symbol, symbol_index, code_bytes, parameter_sizes, usage, bounds })
     }
 
     fn shared_bytes(&self, symbol: &str, target: Arch) -> u32 {
@@ -211,31 +194,17 @@ impl<'a> File<'a> {
     }
 }
 
-struct Record<'a> {
-    attribute: u8,
-    value: &'a [u8],
-}
-
-/// The records of a section, up to the first that is cut short.
-struct Records<'a>(&'a [u8]);
-
-impl<'a> Iterator for Records<'a> {
-    type Item = Record<'a>;
-
-    fn next(&mut self) -> Option<Record<'a>> {
-        let (head, rest) = self.0.split_at_checked(RECORD_HEAD_BYTES)?;
-        let format = head[0];
-        let attribute = head[1];
-        let value_or_length = &head[2..];
-        if format != FORMAT_WITH_LENGTH {
-            self.0 = rest;
-            return Some(Record { attribute, value: value_or_length });
-        }
-        let length = integer::<2>(value_or_length, 0)? as usize;
-        let (value, rest) = rest.split_at_checked(length)?;
-        self.0 = rest;
-        Some(Record { attribute, value })
-    }
+/// Reads the attribute and the value of each record in a section, up to the first that is cut
+/// short.
+fn records(mut section: &[u8]) -> impl Iterator<Item = (u8, &[u8])> {
+    std::iter::from_fn(move || {
+        let head = section.split_off(..RECORD_HEAD_BYTES)?;
+        let value = match head[0] {
+            FORMAT_WITH_LENGTH => section.split_off(..integer::<2>(head, 2)? as usize)?,
+            _ => &head[2..],
+        };
+        Some((head[1], value))
+    })
 }
 
 /// The first three 32-bit words of a record's value.
@@ -257,9 +226,8 @@ struct Needs {
 /// Reads the file's own `.nv.info`, where a record holds the index of a symbol and then a number.
 fn needs_by_symbol(info: &[u8], symbol_count: usize) -> Vec<Needs> {
     let mut all = vec![Needs::default(); symbol_count];
-    for Record { attribute, value } in Records(info) {
-        let Some(index) = word(value, 0) else { continue };
-        let Some(number) = word(value, 1) else { continue };
+    for (attribute, value) in records(info) {
+        let (Some(index), Some(number)) = (word(value, 0), word(value, 1)) else { continue };
         let Some(needs) = all.get_mut(index as usize) else { continue };
         match attribute {
             attribute::REGISTERS => needs.registers = number,
@@ -270,41 +238,34 @@ fn needs_by_symbol(info: &[u8], symbol_count: usize) -> Vec<Needs> {
     all
 }
 
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Parameter {
-    /// Its place in the kernel's list. This field is first, so that parameters are ordered by it.
-    position: u32,
-    offset: u32,
-    size: u32,
-}
-
-/// The parameters that a kernel's own section describes, in the order of their declaration.
-fn parameters(info: &[u8]) -> Vec<Parameter> {
+/// Reads the parameters' offsets and sizes from a kernel's own section, in the order of
+/// declaration.
+fn parameters(info: &[u8]) -> (Vec<u32>, Vec<u64>) {
     // A heap sorts with far less code to compile than `slice::sort` does.
     let mut parameters = BinaryHeap::new();
-    for Record { attribute, value } in Records(info) {
+    for (attribute, value) in records(info) {
         let Some([_, place, size_and_flags]) = three_words(value) else { continue };
         let size = match attribute {
             attribute::PARAMETER => size_and_flags >> 18,
             attribute::LARGE_PARAMETER => size_and_flags & 0xffff,
             _ => continue,
         };
-        parameters.push(Parameter { position: place & 0xffff, offset: place >> 16, size });
+        let (position, offset) = (place & 0xffff, place >> 16);
+        parameters.push((position, offset, u64::from(size)));
     }
-    parameters.into_sorted_vec()
+    parameters.into_sorted_vec().into_iter().map(|(_, offset, size)| (offset, size)).unzip()
 }
 
 /// The bounds that a kernel's own section declares.
 fn bounds(info: &[u8]) -> Bounds {
     let mut bounds = Bounds::default();
-    for Record { attribute, value } in Records(info) {
+    for (attribute, value) in records(info) {
         bounds.grid_counts_clusters |= attribute == attribute::BLOCKS_ARE_CLUSTERS;
         let Some([x, y, z]) = three_words(value) else { continue };
-        let sizes = [x.max(1), y.max(1), z.max(1)];
+        let sizes @ [x, y, z] = [x.max(1), y.max(1), z.max(1)];
         match attribute {
             attribute::MAX_THREADS => {
-                bounds.max_threads =
-                    Some(sizes[0].saturating_mul(sizes[1]).saturating_mul(sizes[2]));
+                bounds.max_threads = Some(x.saturating_mul(y).saturating_mul(z))
             }
             attribute::REQUIRED_BLOCK => bounds.block = Some(sizes),
             attribute::REQUIRED_CLUSTER => bounds.cluster = Some(sizes),

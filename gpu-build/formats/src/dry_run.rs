@@ -30,12 +30,7 @@ impl<'a> DryRun<'a> {
 
     /// The last value that the variable is given.
     pub fn variable(&self, name: &str) -> Option<&'a str> {
-        for (known, value) in self.variables.iter().rev() {
-            if *known == name {
-                return Some(value);
-            }
-        }
-        None
+        self.variables.iter().rfind(|(known, _)| *known == name).map(|(_, value)| *value)
     }
 
     /// The commands that run the host compiler as a preprocessor.
@@ -49,14 +44,10 @@ impl<'a> DryRun<'a> {
         let command = words(self.command_of("ptxas")?);
         let output_flag = command.iter().rposition(|word| word == "-o")?;
         let input = output_flag.checked_sub(1)?;
-        let mut options = Vec::new();
-        for option in command.get(1..input)? {
-            let names_target = option.starts_with("-arch=") || option == "-m64";
-            if !names_target {
-                options.push(option.clone());
-            }
-        }
-        Some(options)
+        let names_target = |option: &String| option.starts_with("-arch=") || option == "-m64";
+        Some(
+            command.get(1..input)?.iter().filter(|option| !names_target(option)).cloned().collect(),
+        )
     }
 
     /// The first command that runs this one of nvcc's tools.

@@ -69,7 +69,7 @@ pub fn parse(bytes: &[u8]) -> Result<Vec<Entry>, String> {
     entries(bytes).ok_or(DAMAGED.into())
 }
 
-/// How long the fatbin at the start says it is, if one is there.
+/// Reads the length of the fatbin that the bytes start with, if they start with one.
 pub fn length(bytes: &[u8]) -> Option<usize> {
     if !has_magic(bytes) {
         return None;
@@ -91,77 +91,54 @@ fn entries(bytes: &[u8]) -> Option<Vec<Entry>> {
     while !body.is_empty() {
         let header_size = integer::<4>(body, entry_field::HEADER_SIZE)? as usize;
         let (header, rest) = body.split_at_checked(header_size)?;
-        let header = EntryHeader::read(header)?;
-        let (payload, rest) = rest.split_at_checked(header.payload_size)?;
+        let payload_size = integer::<8>(header, entry_field::PAYLOAD_SIZE)?.try_into().ok()?;
+        let unpacked_size = integer::<8>(header, entry_field::UNPACKED_SIZE)?;
+        let flags = integer::<8>(header, entry_field::FLAGS)?;
+        let (payload, rest) = rest.split_at_checked(payload_size)?;
         body = rest;
-        let kind = match header.kind {
+
+        let kind = match integer::<2>(header, entry_field::KIND)? {
             KIND_PTX => Kind::Ptx,
             KIND_CUBIN => Kind::Cubin,
             // Other kinds are input for a link step, which the driver does not load.
             _ => continue,
         };
-        let bytes = if header.compression() == 0 {
+        let compression = flags & (FLAG_LZ4 | FLAG_ZSTD);
+        let bytes = if compression == 0 {
             payload.to_vec()
         } else {
-            room = room.checked_sub(header.unpacked_size)?;
-            unpack(&header, payload)?
+            room = room.checked_sub(unpacked_size)?;
+            // Padding follows the compressed data.
+            let packed = payload.get(..integer::<4>(header, entry_field::PACKED_SIZE)? as usize)?;
+            unpack(packed, compression, unpacked_size)?
         };
-        let name = String::from_utf8_lossy(header.name).into_owned();
-        entries.push(Entry { kind, target: header.target(), name, bytes });
+        let capability = Capability(integer::<4>(header, entry_field::CAPABILITY)? as u32);
+        let target = Arch { capability, scope: scope(flags) };
+        entries.push(Entry { kind, target, name: name(header).unwrap_or_default(), bytes });
     }
     Some(entries)
 }
 
-struct EntryHeader<'a> {
-    kind: u64,
-    payload_size: usize,
-    /// How much of the payload is compressed data. The rest is padding.
-    packed_size: usize,
-    unpacked_size: u64,
-    capability: Capability,
-    flags: u64,
-    name: &'a [u8],
+fn name(header: &[u8]) -> Option<String> {
+    let offset = integer::<4>(header, entry_field::NAME_OFFSET)? as usize;
+    let length = integer::<4>(header, entry_field::NAME_LENGTH)? as usize;
+    Some(String::from_utf8_lossy(header.get(offset..)?.get(..length)?).into_owned())
 }
 
-impl<'a> EntryHeader<'a> {
-    fn read(header: &'a [u8]) -> Option<Self> {
-        let name_offset = integer::<4>(header, entry_field::NAME_OFFSET)? as usize;
-        let name_length = integer::<4>(header, entry_field::NAME_LENGTH)? as usize;
-        let name = header.get(name_offset..).and_then(|rest| rest.get(..name_length));
-        Some(Self {
-            kind: integer::<2>(header, entry_field::KIND)?,
-            payload_size: integer::<8>(header, entry_field::PAYLOAD_SIZE)?.try_into().ok()?,
-            packed_size: integer::<4>(header, entry_field::PACKED_SIZE)? as usize,
-            unpacked_size: integer::<8>(header, entry_field::UNPACKED_SIZE)?,
-            capability: Capability(integer::<4>(header, entry_field::CAPABILITY)? as u32),
-            flags: integer::<8>(header, entry_field::FLAGS)?,
-            name: name.unwrap_or_default(),
-        })
-    }
-
-    /// The flags that name a method of compression.
-    fn compression(&self) -> u64 {
-        self.flags & (FLAG_LZ4 | FLAG_ZSTD)
-    }
-
-    fn target(&self) -> Arch {
-        let scope = if self.flags & FLAG_EXACT != 0 {
-            Scope::Exact
-        } else if self.flags & FLAG_FAMILY != 0 {
-            Scope::Family
-        } else {
-            Scope::Plain
-        };
-        Arch { capability: self.capability, scope }
+fn scope(flags: u64) -> Scope {
+    if flags & FLAG_EXACT != 0 {
+        Scope::Exact
+    } else if flags & FLAG_FAMILY != 0 {
+        Scope::Family
+    } else {
+        Scope::Plain
     }
 }
 
-/// `None` unless the payload unpacks to exactly the size that the header states.
-fn unpack(header: &EntryHeader, payload: &[u8]) -> Option<Vec<u8>> {
-    let packed = payload.get(..header.packed_size)?;
-    let size = header.unpacked_size;
+/// Returns `None` unless the data unpacks to exactly `size` bytes.
+fn unpack(packed: &[u8], compression: u64, size: u64) -> Option<Vec<u8>> {
     let mut bytes = Vec::new();
-    if header.compression() == FLAG_LZ4 && size <= MAX_LZ4_RATIO * packed.len() as u64 {
+    if compression == FLAG_LZ4 && size <= MAX_LZ4_RATIO * packed.len() as u64 {
         bytes.resize(size as usize, 0);
         let written = lz4_flex::block::decompress_into(packed, &mut bytes).ok()?;
         bytes.truncate(written);

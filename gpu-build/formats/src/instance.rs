@@ -6,7 +6,7 @@
 
 use std::fmt;
 
-use cpp_demangle::{DemangleNodeType, DemangleWrite};
+use cpp_demangle::{DemangleNodeType, DemangleOptions, DemangleWrite};
 
 use crate::symbol;
 
@@ -65,7 +65,7 @@ pub fn read(symbol: &str) -> Option<Instance> {
         extended += &format!("T{index}_");
     }
     let mut printed = Printed::default();
-    if symbol::write(&extended, &mut printed)?.is_ok() {
+    if symbol::write(&extended, DemangleOptions::new(), &mut printed)?.is_ok() {
         return None;
     }
 
@@ -82,10 +82,7 @@ pub fn read(symbol: &str) -> Option<Instance> {
             parameters.push(declared);
         }
     }
-    let mut arguments = Vec::new();
-    for text in uses {
-        arguments.push(given(symbol::tidy(text)));
-    }
+    let arguments = uses.map(|text| given(symbol::tidy(text))).collect();
     Some(Instance { path, arguments, parameters })
 }
 
@@ -165,14 +162,11 @@ pub fn split_list(text: &str) -> Vec<&str> {
 }
 
 fn given(text: String) -> Given {
-    let mut items = Vec::new();
-    for item in split_list(&text) {
-        items.push(match integer(item) {
-            Some((ty, value)) => Argument::Integer { ty: ty.to_owned(), value },
-            None => Argument::Named(item.to_owned()),
-        });
-    }
-    Given { text, items }
+    let argument = |item: &str| match integer(item) {
+        Some((ty, value)) => Argument::Integer { ty: ty.to_owned(), value },
+        None => Argument::Named(item.to_owned()),
+    };
+    Given { items: split_list(&text).into_iter().map(argument).collect(), text }
 }
 
 /// The demangler writes `true`, `-3` for an `int`, and `(unsigned int)3` for any other type.

@@ -20,9 +20,7 @@ pub fn parse(text: &str) -> (Graph, BTreeMap<u64, String>) {
     let mut made_up = FIRST_MADE_UP;
     for (&id, record) in &metadata.records {
         if record.kind == "!DIFile" {
-            if let Some(name) = record.string("filename") {
-                files.insert(id.0, name);
-            }
+            files.extend(record.string("filename").map(|name| (id.0, name)));
             continue;
         }
         let Some(mut node) = metadata.node(record) else { continue };
@@ -95,10 +93,8 @@ impl<'a> Metadata<'a> {
 
     /// The types of a function's result and parameters.
     fn function_types(&self, function: &Node) -> &[&'a str] {
-        match function.ty.and_then(|ty| self.records.get(&ty)) {
-            Some(function_type) => self.list(function_type, "types"),
-            None => &[],
-        }
+        let record = function.ty.and_then(|ty| self.records.get(&ty));
+        record.map_or(&[], |record| self.list(record, "types"))
     }
 
     /// `None` for a record that describes no type, function or global variable.
@@ -116,11 +112,8 @@ impl<'a> Metadata<'a> {
         let value = record.field("value").or(record.field("count"));
         node.value = value.and_then(|value| value.parse().ok());
         node.is_declaration = flags.contains("FwdDecl") || flags.contains("StaticMember");
-        for element in self.list(record, "elements") {
-            if let Some(child) = reference(element) {
-                node.children.push(child);
-            }
-        }
+        node.children =
+            self.list(record, "elements").iter().copied().filter_map(reference).collect();
         if flags.contains("BitField") {
             node.bit_size = record.number("size");
             // LLVM does not print an offset of zero.
@@ -142,13 +135,8 @@ pub(crate) struct Record<'a> {
 
 impl<'a> Record<'a> {
     fn read(kind: &'a str, text: &'a str) -> Self {
-        let mut fields = Vec::new();
-        for field in split_list(text) {
-            if let Some(name_and_value) = field.split_once(": ") {
-                fields.push(name_and_value);
-            }
-        }
-        Self { kind, fields }
+        let fields = split_list(text).into_iter().filter_map(|field| field.split_once(": "));
+        Self { kind, fields: fields.collect() }
     }
 
     fn tag(&self) -> Option<Tag> {

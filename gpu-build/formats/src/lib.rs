@@ -43,6 +43,10 @@ pub fn text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).replace("\r\n", "\n").replace('\r', "\n")
 }
 
+pub fn without_byte_order_mark(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes)
+}
+
 /// `str::replace`, for a compiler's output that need not be UTF-8.
 pub fn replace(bytes: &[u8], from: &str, to: &str) -> Vec<u8> {
     let mut replaced = Vec::with_capacity(bytes.len());
@@ -90,11 +94,9 @@ fn elf_length(bytes: &[u8]) -> Option<usize> {
 /// The little-endian integer of `N` bytes at an offset.
 fn integer<const N: usize>(bytes: &[u8], offset: usize) -> Option<u64> {
     let field = bytes.get(offset..)?.get(..N)?;
-    let mut value = 0;
-    for byte in field.iter().rev() {
-        value = value << 8 | u64::from(*byte);
-    }
-    Some(value)
+    let mut padded = [0; 8];
+    padded[..N].copy_from_slice(field);
+    Some(u64::from_le_bytes(padded))
 }
 
 /// Decodes a file name that a compiler quoted. It has C's escapes, with three octal digits for

@@ -69,12 +69,9 @@ pub fn symbol_of<'a>(line: &'a str, name: &str) -> Option<(&'a str, &'a str)> {
 /// one.
 pub fn list_and_rest(text: &str) -> Option<(Vec<&str>, &str)> {
     let items = split_list(text);
-    let mut items_end = 0;
-    if let Some(last) = items.last() {
-        // Each item is a slice of `text`, so its address gives its position.
-        let last_start = last.as_ptr().addr() - text.as_ptr().addr();
-        items_end = last_start + last.len();
-    }
+    // Each item is a slice of `text`, so its address gives its position.
+    let end_of = |item: &&str| item.as_ptr().addr() - text.as_ptr().addr() + item.len();
+    let items_end = items.last().map_or(0, end_of);
     let rest = text[items_end..].trim_start().strip_prefix([')', '}'])?;
     Some((items, rest))
 }
@@ -104,16 +101,9 @@ pub fn functions(text: &str) -> Vec<Function> {
         }
         let Some((name, rest)) = symbol_of(line, "gpu.func") else { continue };
         let Some(arguments) = rest.strip_prefix('(') else { continue };
-        let mut argument_types = Vec::new();
-        for argument in split_list(arguments) {
-            let (_, ty) = name_and_type(argument);
-            argument_types.push(ty.to_owned());
-        }
-        functions.push(Function {
-            module: module.to_owned(),
-            name: name.to_owned(),
-            argument_types,
-        });
+        let types = split_list(arguments).into_iter().map(|one| name_and_type(one).1.to_owned());
+        let argument_types = types.collect();
+        functions.push(Function { module: module.into(), name: name.into(), argument_types });
     }
     functions
 }
@@ -162,20 +152,12 @@ fn indent(line: &str) -> usize {
 
 /// Each `gpu.binary`'s name, and the bitcode of its last object.
 pub fn binaries(text: &str) -> Vec<(String, Vec<u8>)> {
-    let mut binaries = Vec::new();
-    for line in text.lines() {
-        if let Some((name, objects)) = symbol_of(line, "gpu.binary")
-            && let Some(bitcode) = last_bitcode(objects)
-        {
-            binaries.push((name.to_owned(), bitcode));
-        }
-    }
-    binaries
-}
-
-fn last_bitcode(objects: &str) -> Option<Vec<u8>> {
-    let (_, string) = objects.rsplit_once("offload = \"")?;
-    unescape(string.split('"').next()?)
+    let read = |line| {
+        let (name, objects) = symbol_of(line, "gpu.binary")?;
+        let (_, string) = objects.rsplit_once("offload = \"")?;
+        Some((name.to_owned(), unescape(string.split('"').next()?)?))
+    };
+    text.lines().filter_map(read).collect()
 }
 
 /// The text as mlir-opt prints it between quotes.

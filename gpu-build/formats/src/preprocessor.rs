@@ -30,19 +30,12 @@ pub fn tells_the_time(bytes: &[u8]) -> bool {
 
 fn ends_like(text: &[u8], pattern: &[u8]) -> bool {
     let Some(start) = text.len().checked_sub(pattern.len()) else { return false };
-    for index in 0..pattern.len() {
-        let byte = text[start + index];
-        let fits = match pattern[index] {
-            b'0' => byte.is_ascii_digit(),
-            b'a' => byte.is_ascii_lowercase(),
-            b'?' => true,
-            literal => byte == literal,
-        };
-        if !fits {
-            return false;
-        }
-    }
-    true
+    text[start..].iter().zip(pattern).all(|(byte, wanted)| match wanted {
+        b'0' => byte.is_ascii_digit(),
+        b'a' => byte.is_ascii_lowercase(),
+        b'?' => true,
+        literal => byte == literal,
+    })
 }
 
 /// A preprocessor's messages, with what its `-v` added taken apart from them.
@@ -66,9 +59,7 @@ impl Verbose {
             } else if line == "End of search list." {
                 is_in_list = false;
             } else if is_in_list {
-                if let Some(folder) = line.strip_prefix(' ') {
-                    this.folders.push(folder.into());
-                }
+                this.folders.extend(line.strip_prefix(' ').map(PathBuf::from));
             } else if !Self::is_remark(line) {
                 this.messages += line;
                 this.messages.push('\n');
@@ -91,34 +82,17 @@ impl Verbose {
 pub fn possible_header_names(text: &str) -> BTreeSet<&str> {
     let mut names = BTreeSet::new();
     let mut is_continued = false;
-    for line in text.split(['\n', '\r']) {
-        if line.is_empty() {
-            continue;
-        }
+    for line in text.split(['\n', '\r']).filter(|line| !line.is_empty()) {
         let is_directive = is_continued || line.trim_start().starts_with('#');
         is_continued = is_directive && line.ends_with('\\');
         if is_directive {
-            add_header_names(line, &mut names);
+            let quoted = line.split('"').skip(1).step_by(2);
+            let bracketed =
+                line.split('<').skip(1).filter_map(|rest| Some(rest.split_once('>')?.0));
+            names.extend(quoted.chain(bracketed).filter(|name| could_be_file_name(name)));
         }
     }
     names
-}
-
-fn add_header_names<'a>(directive: &'a str, names: &mut BTreeSet<&'a str>) {
-    let mut is_quoted = false;
-    for piece in directive.split('"') {
-        if is_quoted && could_be_file_name(piece) {
-            names.insert(piece);
-        }
-        is_quoted = !is_quoted;
-    }
-    for after_bracket in directive.split('<').skip(1) {
-        if let Some((name, _)) = after_bracket.split_once('>')
-            && could_be_file_name(name)
-        {
-            names.insert(name);
-        }
-    }
 }
 
 fn could_be_file_name(name: &str) -> bool {

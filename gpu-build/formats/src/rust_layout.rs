@@ -171,12 +171,9 @@ fn pointer(tag: &str, name: &str) -> Option<Pointer> {
 
 /// The text of each constant string in the IR.
 pub fn strings(ir: &str) -> BTreeSet<String> {
-    let mut strings = BTreeSet::new();
-    for line in ir.lines().filter(|line| line.starts_with('@')) {
-        let quoted = line.split_once(" c\"").and_then(|(_, rest)| rest.split_once('"'));
-        if let Some(bytes) = quoted.and_then(|(escaped, _)| unescape(escaped)) {
-            strings.insert(String::from_utf8_lossy(&bytes).into_owned());
-        }
-    }
-    strings
+    let read = |line: &str| {
+        let (_, rest) = line.strip_prefix('@')?.split_once(" c\"")?;
+        Some(String::from_utf8_lossy(&unescape(rest.split_once('"')?.0)?).into_owned())
+    };
+    ir.lines().filter_map(read).collect()
 }

@@ -16,13 +16,11 @@ const MAX_TYPE_NAME_BYTES: usize = 1 << 14;
 /// The qualified name without parameters, as source at global scope would write it: anonymous
 /// namespaces are left out. A name that is not mangled is returned as it is.
 pub fn name(symbol: &str) -> String {
-    match demangle(symbol, DemangleOptions::new().no_params()) {
-        Some(name) => name,
-        None => without_file_prefix(symbol).to_owned(),
-    }
+    let name = demangle(symbol, DemangleOptions::new().no_params());
+    name.unwrap_or_else(|| without_file_prefix(symbol).to_owned())
 }
 
-/// What its source calls a kernel, which for one that is named as in C++ is its symbol's [`name`].
+/// Returns a kernel's name in its source. For a C++ kernel, that is its symbol's [`name`].
 pub fn of_kernel(signature: &Signature) -> String {
     signature.declaration.as_ref().map_or_else(|| name(&signature.symbol), Declaration::name)
 }
@@ -118,14 +116,17 @@ fn print(symbol: &str, options: DemangleOptions, room: usize) -> Option<(String,
     }
 
     let mut text = Bounded(String::new(), room);
-    let options = options.no_return_type().recursion_limit(NESTING);
-    let outcome = parse(symbol)?.structured_demangle(&mut text, &options);
+    let outcome = write(symbol, options, &mut text)?;
     Some((text.0, outcome))
 }
 
-/// Gives the name and parameter types to a writer, untidied. `None` if the symbol is not mangled.
-pub(crate) fn write(symbol: &str, writer: &mut impl DemangleWrite) -> Option<fmt::Result> {
-    let options = DemangleOptions::new().no_return_type().recursion_limit(NESTING);
+/// Demangles into a writer, without tidying. Returns `None` if the symbol is not mangled.
+pub(crate) fn write(
+    symbol: &str,
+    options: DemangleOptions,
+    writer: &mut impl DemangleWrite,
+) -> Option<fmt::Result> {
+    let options = options.no_return_type().recursion_limit(NESTING);
     Some(parse(symbol)?.structured_demangle(writer, &options))
 }
 
@@ -149,12 +150,7 @@ pub fn variable_path(symbol: &str) -> Option<Vec<String>> {
         return None;
     }
     let path = segments(&name(symbol));
-    for part in &path {
-        if !is_identifier(part) || part.starts_with("__") {
-            return None;
-        }
-    }
-    Some(path)
+    path.iter().all(|part| is_identifier(part) && !part.starts_with("__")).then_some(path)
 }
 
 /// Splits a name at each `::` outside template arguments: `a::B<c::d>::e` gives `a`, `B<c::d>`

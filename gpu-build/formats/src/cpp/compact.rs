@@ -161,13 +161,10 @@ fn is_in_literal(text: &str, mut start: usize, at: usize) -> bool {
 /// Whether the code uses a builtin that gives its own file, line or column.
 fn asks_for_its_place(text: &str) -> bool {
     const BUILTIN: &str = "__builtin_";
-    for at in search::positions(text, BUILTIN) {
-        let name = &text[at + BUILTIN.len()..];
-        if ["LINE", "FILE", "COLUMN", "source_location"].iter().any(|one| name.starts_with(one)) {
-            return true;
-        }
-    }
-    false
+    const NAMES: [&str; 4] = ["LINE", "FILE", "COLUMN", "source_location"];
+    let is_place =
+        |at: usize| NAMES.iter().any(|name| text[at + BUILTIN.len()..].starts_with(name));
+    search::positions(text, BUILTIN).into_iter().any(is_place)
 }
 
 #[cfg(test)]

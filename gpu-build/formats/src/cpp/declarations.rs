@@ -77,9 +77,7 @@ pub fn functions_in_namespaces(text: &str) -> Vec<(String, &str)> {
             // This is `extern "C" {`.
             "{" if previous.starts_with('"') => scopes.push(Scope::Namespace(Vec::new())),
             "{" => scopes.push(std::mem::replace(&mut next_scope, Scope::Body)),
-            "}" => {
-                scopes.pop();
-            }
+            "}" => _ = scopes.pop(),
             // `using namespace a;` opens nothing.
             ";" => next_scope = Scope::Body,
             "(" => {

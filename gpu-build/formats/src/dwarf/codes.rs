@@ -4,10 +4,11 @@
 macro_rules! codes {
     ($(#[$doc:meta])* $kind:ident { $($variant:ident = $number:literal $name:literal,)* }) => {
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq)]
+        #[derive(Clone, Copy, Debug, Default, PartialEq)]
         pub enum $kind {
             $($variant,)*
-            Other,
+                #[default]
+                Other,
         }
 
         impl $kind {

@@ -62,12 +62,12 @@ struct Attribute {
     constant: Option<i128>,
 }
 
-/// It takes the two sections of PTX, which has its strings inline.
+/// Parses the two debug sections of PTX, which has its strings inline.
 pub fn parse(abbrev: &[u8], info: &[u8]) -> Result<Graph, String> {
     read(info, Sections { abbrev, strings: &[], keeps_all: false })
 }
 
-/// For a host compiler's debug info, which describes one thing in several entries.
+/// Parses a host compiler's debug info, which describes one thing in several entries.
 pub fn parse_whole(abbrev: &[u8], info: &[u8], strings: &[u8]) -> Result<Graph, String> {
     let mut graph = read(info, Sections { abbrev, strings, keeps_all: true })?;
     let mut completing = BTreeSet::new();

@@ -22,9 +22,7 @@ pub fn file_names(section: &[u8]) -> Option<BTreeMap<u64, String>> {
 
     // Folder 0 is the one that the compiler ran in.
     let mut folders = vec![String::new()];
-    while let Some(folder) = next_name(&mut header) {
-        folders.push(folder);
-    }
+    folders.extend(std::iter::from_fn(|| next_name(&mut header)));
     let mut files = BTreeMap::new();
     while let Some(name) = next_name(&mut header) {
         let folder = folders.get(header.unsigned()? as usize)?;

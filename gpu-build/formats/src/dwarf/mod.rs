@@ -15,7 +15,7 @@ pub use file_names::file_names;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Id(pub u64);
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Node {
     pub tag: Tag,
     pub name: Option<String>,
@@ -67,6 +67,11 @@ impl Graph {
         self.nodes.get(&id)
     }
 
+    /// Finds the function or variable that has this symbol.
+    pub fn by_symbol(&self, symbol: &str) -> Option<&Node> {
+        self.get(*self.symbols.get(symbol)?)
+    }
+
     pub fn nodes(&self) -> impl Iterator<Item = (Id, &Node)> {
         self.nodes.iter().map(|(id, node)| (*id, node))
     }
@@ -107,35 +112,15 @@ impl Graph {
 }
 
 impl Node {
+    pub fn is_pointer(&self) -> bool {
+        matches!(self.tag, Tag::PointerType | Tag::ReferenceType | Tag::RvalueReferenceType)
+    }
+
     pub fn is_transparent(&self) -> bool {
         matches!(self.tag, Tag::Typedef | Tag::ConstType | Tag::VolatileType | Tag::RestrictType)
     }
 
     pub fn new(tag: Tag) -> Self {
-        Self {
-            tag,
-            name: None,
-            symbol: None,
-            ty: None,
-            size: None,
-            align: None,
-            encoding: None,
-            file: None,
-            line: None,
-            offset: None,
-            bit_size: None,
-            bit_offset_from_top: None,
-            bit_offset: None,
-            value: None,
-            is_declaration: false,
-            is_artificial: false,
-            is_defaulted: false,
-            is_passed_by_reference: false,
-            has_own_convention: false,
-            is_vector: false,
-            origin: None,
-            parent: None,
-            children: Vec::new(),
-        }
+        Self { tag, ..Self::default() }
     }
 }

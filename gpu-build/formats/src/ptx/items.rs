@@ -133,11 +133,8 @@ impl<'a> Item<'a> {
     /// Its text without the numbers that count the functions and calls before it. They only keep
     /// names apart that are local anyway.
     pub fn without_position(&self) -> String {
-        let mut text = self.text.to_owned();
-        for prefix in ["$L__BB", "__local_depot", "// callseq "] {
-            text = with_zero_after(&text, prefix);
-        }
-        text
+        let prefixes = ["$L__BB", "__local_depot", "// callseq "];
+        prefixes.iter().fold(self.text.to_owned(), |text, prefix| with_zero_after(&text, prefix))
     }
 
     /// Whether the item names the function anywhere but in a call or in that function's own head.

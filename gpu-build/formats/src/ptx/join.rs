@@ -66,12 +66,8 @@ impl Joiner {
                 && name != item.name
                 && !new_names.contains_key(name)
             {
-                let text = self.add_uses(
-                    used,
-                    scope,
-                    new_names,
-                    (depth < MAX_DEPTH).then_some(depth + 1)?,
-                )?;
+                let deeper = (depth < MAX_DEPTH).then_some(depth + 1)?;
+                let text = self.add_uses(used, scope, new_names, deeper)?;
                 new_names.insert(name, self.add_once(used, text));
             }
         }

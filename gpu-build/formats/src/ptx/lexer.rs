@@ -25,13 +25,7 @@ fn is_word(byte: u8) -> bool {
 
 /// The line that holds a position in the text, counted from 1.
 pub(super) fn line_at(text: &[u8], position: usize) -> usize {
-    let mut line = 1;
-    for byte in &text[..position.min(text.len())] {
-        if *byte == b'\n' {
-            line += 1;
-        }
-    }
-    line
+    1 + text.iter().take(position).filter(|byte| **byte == b'\n').count()
 }
 
 impl<'a> Lexer<'a> {

@@ -15,8 +15,6 @@ use model::types::{Layout, Scalar};
 use lexer::{Lexer, Token};
 pub use parser::parse;
 
-const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
-
 #[derive(Debug, Default)]
 pub struct Ptx {
     pub entries: Vec<Entry>,
@@ -63,16 +61,13 @@ pub struct Declaration {
 
 /// Adds the NUL that the driver needs at the end of PTX.
 pub fn terminated(text: &[u8]) -> Vec<u8> {
-    let mut terminated = Vec::with_capacity(text.len() + 1);
-    terminated.extend_from_slice(text);
-    terminated.push(0);
-    terminated
+    [text, &[0]].concat()
 }
 
 /// Turns PTX as people save it into the form that ptxas and the driver take: ASCII, with line feeds
 /// and without any NUL.
 pub fn clean(text: &[u8]) -> Result<Vec<u8>, String> {
-    let mut text = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text);
+    let mut text = crate::without_byte_order_mark(text);
     while let [rest @ .., 0] = text {
         text = rest;
     }

@@ -21,15 +21,9 @@ fn top_level(lexer: &mut Lexer) -> Result<Ptx, Expected> {
     let mut follows_extern = false;
     while let Some(token) = lexer.next() {
         match token {
-            Token::Directive("entry") => {
-                if let Some(entry) = entry(lexer)? {
-                    ptx.entries.push(entry);
-                }
-            }
+            Token::Directive("entry") => ptx.entries.extend(entry(lexer)?),
             Token::Directive("global" | "const") if !follows_extern => {
-                if let Some(variable) = variable(lexer) {
-                    ptx.variables.push(variable);
-                }
+                ptx.variables.extend(variable(lexer))
             }
             Token::Directive("file") => source_file(lexer, &mut ptx),
             Token::Directive("section") => {
@@ -55,11 +49,7 @@ fn top_level(lexer: &mut Lexer) -> Result<Ptx, Expected> {
 
 /// Reads what follows `.file`: a number and a path.
 fn source_file(lexer: &mut Lexer, ptx: &mut Ptx) {
-    let index = number(lexer);
-    let path = lexer.next();
-    if let Ok(index) = index
-        && let Some(Token::Text(path)) = path
-    {
+    if let (Ok(index), Some(Token::Text(path))) = (number(lexer), lexer.next()) {
         ptx.files.insert(index, crate::unescape(path));
     }
 }
@@ -180,14 +170,8 @@ fn scalar(name: &str) -> Option<Scalar> {
 }
 
 fn integer_bytes(bits: &str) -> Option<u8> {
-    match bits {
-        "8" => Some(1),
-        "16" => Some(2),
-        "32" => Some(4),
-        "64" => Some(8),
-        "128" => Some(16),
-        _ => None,
-    }
+    let index = ["8", "16", "32", "64", "128"].iter().position(|known| *known == bits)?;
+    Some(1 << index)
 }
 
 /// The value of a decimal or hexadecimal literal, which may end in `U`.

@@ -62,8 +62,5 @@ fn list_width(word: &str) -> Option<usize> {
 /// The value of a word that is not plain decimal. A symbol becomes zero, since no reader of the
 /// debug info needs an address.
 fn other_value(word: &str) -> u64 {
-    match integer(word) {
-        Some(value) => value,
-        None => word.parse::<i64>().unwrap_or(0) as u64,
-    }
+    integer(word).unwrap_or_else(|| word.parse::<i64>().unwrap_or(0) as u64)
 }
