@@ -267,38 +267,28 @@ impl<T: Decode> Decode for Vec<T> {
 
 impl<T: Encode> Encode for BTreeSet<T> {
     fn encode(&self, out: &mut Vec<u8>) {
-        self.len().encode(out);
-        for item in self {
-            item.encode(out);
-        }
+        Vec::from_iter(self).encode(out);
     }
 }
 
 impl<T: Decode + Ord> Decode for BTreeSet<T> {
     fn decode(input: &mut &[u8]) -> Option<Self> {
         let mut items = Self::new();
-        for _ in 0..usize::decode(input)? {
-            items.insert(T::decode(input)?);
-        }
+        items.extend(Vec::<T>::decode(input)?);
         Some(items)
     }
 }
 
 impl<K: Encode, V: Encode> Encode for BTreeMap<K, V> {
     fn encode(&self, out: &mut Vec<u8>) {
-        self.len().encode(out);
-        for entry in self {
-            entry.encode(out);
-        }
+        Vec::from_iter(self).encode(out);
     }
 }
 
 impl<K: Decode + Ord, V: Decode> Decode for BTreeMap<K, V> {
     fn decode(input: &mut &[u8]) -> Option<Self> {
         let mut entries = Self::new();
-        for _ in 0..usize::decode(input)? {
-            entries.insert(K::decode(input)?, V::decode(input)?);
-        }
+        entries.extend(Vec::<(K, V)>::decode(input)?);
         Some(entries)
     }
 }

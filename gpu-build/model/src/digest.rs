@@ -25,7 +25,7 @@ impl Digest {
         Self(u128::from_le_bytes(std::array::from_fn(|index| hash.as_bytes()[index])))
     }
 
-    /// It may differ between releases, so it must not shape anything but the cache.
+    /// Hashes an encoded value. The result may differ between releases, so use it only for the cache.
     pub fn of_value(value: &dyn Encode) -> Self {
         let mut bytes = Vec::new();
         value.encode(&mut bytes);

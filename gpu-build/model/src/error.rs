@@ -119,12 +119,12 @@ pub fn not_found(what: impl Into<String>, tried: Vec<String>, cure: impl Into<St
     Error::NotFound { what: what.into(), tried, cure: cure.into() }
 }
 
-/// A compiler judged the source, as it would again.
+/// Makes a repeatable compile error, as opposed to a crash.
 pub fn refusal(path: &Path, targets: Vec<String>, output: String) -> Error {
     Error::Compile { path: path.to_owned(), targets, output, hint: None, broke_down: false }
 }
 
-/// A compiler crashed or was killed, so another run might succeed.
+/// Makes the error for a compiler that crashed or was killed. Another run might succeed.
 pub fn breakdown(path: &Path, targets: Vec<String>, output: String, hint: String) -> Error {
     Error::Compile { path: path.to_owned(), targets, output, hint: Some(hint), broke_down: true }
 }
@@ -141,12 +141,12 @@ pub fn spills(kernels: Vec<String>) -> Error {
     Error::Spills { kernels }
 }
 
-/// For `map_err`.
+/// Makes a function for `map_err` that adds the action and the path to an I/O error.
 pub fn io(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Error {
     move |source| Error::Io { action, path: path.to_owned(), source }
 }
 
-/// One or more errors as one, with repeats removed.
+/// Combines one or more errors, without duplicates.
 pub fn all(found: Vec<Error>) -> Error {
     let mut errors = Vec::new();
     for error in found {
@@ -176,7 +176,7 @@ pub fn both<A, B>(first: Result<A>, second: Result<B>) -> Result<(A, B)> {
 
 /// What the stages ask of a compiler's error, and add to it.
 pub trait Verdict {
-    /// Whether a compiler judged the source, and did not just break down.
+    /// Checks whether this is a repeatable compile error, as opposed to a crash.
     fn is_refusal(&self) -> bool;
 
     /// The compiler's own messages, if it is one refusal.

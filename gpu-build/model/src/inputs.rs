@@ -48,9 +48,7 @@ impl Inputs {
     /// The folders of the user's files, where a quoted `#include` looks first.
     pub fn own_folders(&self) -> BTreeSet<PathBuf> {
         let mut folders = BTreeSet::new();
-        for file in &self.own {
-            folders.insert(folder_of(file).to_owned());
-        }
+        folders.extend(self.own.iter().map(|file| folder_of(file).to_owned()));
         folders
     }
 }

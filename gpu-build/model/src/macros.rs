@@ -5,7 +5,7 @@ use std::fmt;
 
 use crate::text::{is_identifier, is_made_of};
 
-/// The last word on each name. `None` is a name that is undefined.
+/// The latest definition of each name. `None` marks a name that was undefined.
 #[derive(Clone, Default)]
 pub struct Macros(BTreeMap<String, Option<Definition>>);
 
@@ -84,11 +84,7 @@ impl Macro<'_> {
 impl fmt::Display for Macro<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "#undef {}", self.name)?;
-        match self.definition {
-            Some(Definition { parameters, value }) => {
-                writeln!(f, "#define {}{parameters} {value}", self.name)
-            }
-            None => Ok(()),
-        }
+        let Some(Definition { parameters, value }) = self.definition else { return Ok(()) };
+        writeln!(f, "#define {}{parameters} {value}", self.name)
     }
 }

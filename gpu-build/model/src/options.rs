@@ -56,20 +56,13 @@ pub struct CompileOptions {
 impl CompileOptions {
     /// The options that shape the code, as nvcc spells them. No path is among them.
     pub fn summary(&self) -> Vec<String> {
-        let mut options = Vec::new();
-        if let Some(std) = &self.std {
-            options.push(format!("-std={std}"));
-        }
-        if let Some(level) = self.opt_level {
-            options.push(format!("-O{level}"));
-        }
-        if self.fast_math {
-            options.push("--use_fast_math".into());
-        }
-        if let Some(ftz) = self.ftz {
-            options.push(format!("--ftz={ftz}"));
-        }
-        options
+        let options = [
+            self.std.as_ref().map(|std| format!("-std={std}")),
+            self.opt_level.map(|level| format!("-O{level}")),
+            self.fast_math.then(|| "--use_fast_math".into()),
+            self.ftz.map(|ftz| format!("--ftz={ftz}")),
+        ];
+        options.into_iter().flatten().collect()
     }
 }
 

@@ -4,14 +4,10 @@ use std::fmt::Display;
 
 /// The items with `, ` between them.
 pub fn list(items: impl IntoIterator<Item = impl Display>) -> String {
-    let mut texts = Vec::new();
-    for item in items {
-        texts.push(item.to_string());
-    }
-    texts.join(", ")
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
 }
 
-/// C++ and Rust have the same rule.
+/// Checks whether the text is an identifier. C++ and Rust have the same rule.
 pub fn is_identifier(text: &str) -> bool {
     let mut chars = text.chars();
     chars.next().is_some_and(|first| first == '_' || unicode_ident::is_xid_start(first))
