@@ -4,7 +4,7 @@
 use std::path::Path;
 
 use compile::readers::{self, Definitions, FrontEndRun, Lowered, Share};
-use emit::{Generator, LibraryGenerator, Style};
+use emit::{Generator, Style};
 use formats::cpp::compact::Compact;
 use formats::cpp::places::Places;
 use formats::cpp::{declarations, marker};
@@ -136,8 +136,7 @@ fn read_host_object(bytes: &[u8]) -> bool {
 }
 
 fn assert_declarations_are_rust(declarations: &Declarations) {
-    let generator = LibraryGenerator::new("k", declarations, &[]).expect("it has no mappings");
-    generator.text().expect("the generated code is Rust");
+    emit::generate_library("k", declarations, &[]).expect("the generated code is Rust");
 }
 
 /// What nvcc shows of its commands and its search, and the user's text that becomes flags.
@@ -215,13 +214,7 @@ fn generate(view: View) {
     for signature in view.kernels {
         let name = symbol::name(&signature.symbol);
         let launcher = Some(symbol::segments(&name));
-        kernels.push(Kernel {
-            name,
-            launcher,
-            signature,
-            targets: Vec::new(),
-            resources: Vec::new(),
-        });
+        kernels.push(Kernel { name, launcher, signature, targets: vec![], resources: vec![] });
     }
     let mut interface =
         Interface { kernels, globals: view.globals, types: view.types, ..Interface::default() };

@@ -23,38 +23,36 @@ impl Accessors<'_> {
         let ty = types.tokens(&bits.ty, IN_TYPES);
         let value = bindings.free("value");
         let mut read = self.read(&ty, types);
-        let write = self.write(&value, &ty, types);
+        let mut write = self.write(&value, &ty, types);
         let name = docs::code(bits.name.as_str());
         let width = bits.width;
         let get_doc = docs::line(&format!("The {width}-bit field {name}."));
         let set_doc = docs::line(&format!("Sets {name} to the low {width} bits of `{value}`."));
-        if !mirror.is_union {
-            return quote! {
-                #get_doc
-                pub fn #get(&self) -> #ty { #read }
-                #set_doc
-                pub fn #set(&mut self, #value: #ty) { #write }
-            };
-        }
-        let safety =
-            docs::lines(&["", "# Safety", "The bytes of the union that hold it are initialised."]);
-        // The read of an enum has an `unsafe` block already.
-        if matches!(bits.ty, Type::Scalar(_)) {
-            read = quote!(unsafe { #read });
+        let (mut safety, mut keyword, mut allow) = (None, None, None);
+        if mirror.is_union {
+            let rule = "The bytes of the union that hold it are initialised.";
+            safety = Some(docs::lines(&["", "# Safety", rule]));
+            keyword = Some(quote!(unsafe));
+            allow = Some(quote!(#[allow(unused_unsafe)]));
+            write = quote!(unsafe { #write });
+            // The read of an enum has an `unsafe` block already.
+            if matches!(bits.ty, Type::Scalar(_)) {
+                read = quote!(unsafe { #read });
+            }
         }
         quote! {
             #get_doc
             #safety
-            pub unsafe fn #get(&self) -> #ty { #read }
+            pub #keyword fn #get(&self) -> #ty { #read }
             #set_doc
             #safety
-            #[allow(unused_unsafe)]
-            pub unsafe fn #set(&mut self, #value: #ty) { unsafe { #write } }
+            #allow
+            pub #keyword fn #set(&mut self, #value: #ty) { #write }
         }
     }
 
     fn read(&self, ty: &TokenStream, types: &Types) -> TokenStream {
-        let Integer { scalar, extends_sign } = Integer::behind(&self.bits.ty, types);
+        let (scalar, extends_sign) = integer_of(&self.bits.ty, types);
         let reader = if extends_sign { quote!(get_signed_bits) } else { quote!(get_bits) };
         let place = self.place();
         let raw = quote!(__rt::__private::#reader(&#place));
@@ -72,7 +70,7 @@ impl Accessors<'_> {
     fn write(&self, value: &Name, ty: &TokenStream, types: &Types) -> TokenStream {
         let mut raw = quote!(#value);
         if !matches!(self.bits.ty, Type::Scalar(_)) {
-            let integer = scalar_tokens(Integer::behind(&self.bits.ty, types).scalar);
+            let integer = scalar_tokens(integer_of(&self.bits.ty, types).0);
             raw = quote!(unsafe { ::core::mem::transmute::<#ty, #integer>(#value) });
         }
         let place = self.place();
@@ -88,24 +86,14 @@ impl Accessors<'_> {
     }
 }
 
-/// The integer that a bit-field's value is converted through.
-struct Integer {
-    scalar: Scalar,
-    extends_sign: bool,
-}
-
-impl Integer {
-    fn behind(ty: &Type, types: &Types) -> Self {
-        if let Type::Scalar(scalar) = *ty {
-            return Self { scalar, extends_sign: scalar.is_signed() };
+/// Returns the integer that a bit-field's value is converted through, and whether its sign is extended.
+fn integer_of(ty: &Type, types: &Types) -> (Scalar, bool) {
+    match (ty, ty.key().map(|key| &types.definitions[&key].shape)) {
+        (Type::Scalar(scalar), _) => (*scalar, scalar.is_signed()),
+        // nvcc extends the sign of an enum's bit-field only if an enumerator is negative.
+        (_, Some(Shape::Enum { underlying, values })) => {
+            (*underlying, values.iter().any(|(_, value)| *value < 0))
         }
-        if let Some(key) = ty.key()
-            && let Shape::Enum { underlying, values } = &types.definitions[&key].shape
-        {
-            // nvcc extends the sign of an enum's bit-field only if an enumerator is negative.
-            let extends_sign = values.iter().any(|(_, value)| *value < 0);
-            return Self { scalar: *underlying, extends_sign };
-        }
-        Self { scalar: Scalar::Uint(16), extends_sign: false }
+        _ => (Scalar::Uint(16), false),
     }
 }

@@ -1,7 +1,6 @@
 //! The header that declares the images which are exported as C symbols.
 
 use std::collections::HashMap;
-use std::fmt::Write;
 
 use model::error::{self, Result};
 
@@ -14,25 +13,22 @@ pub(crate) fn symbol(prefix: &str, file_name: &str) -> String {
 }
 
 pub(crate) fn text<'a>(prefix: &str, file_names: impl Iterator<Item = &'a str>) -> Result<String> {
+    let fail = |problem: &str| Err(error::setting(format!("c_symbols({prefix:?})"), problem));
     if !prefix.is_ascii() || !model::text::is_identifier(prefix) {
-        return Err(error::setting(
-            format!("c_symbols({prefix:?})"),
-            "the prefix must be a C identifier",
-        ));
+        return fail("the prefix must be a C identifier");
     }
     let mut declarations = String::new();
     let mut owners = HashMap::new();
     for file in file_names {
         let bytes = symbol(prefix, file);
         let size = format!("{bytes}_size");
-        let _ = writeln!(
-            declarations,
-            "extern const unsigned char {bytes}[];\nextern const size_t {size};"
-        );
+        declarations += &format!("extern const unsigned char {bytes}[];\n");
+        declarations += &format!("extern const size_t {size};\n");
         for name in [bytes, size] {
             if let Some(other) = owners.insert(name.clone(), file) {
-                let problem = format!("{other} and {file} would both be `{name}` in C. Rename one");
-                return Err(error::setting(format!("c_symbols({prefix:?})"), problem));
+                return fail(&format!(
+                    "{other} and {file} would both be `{name}` in C. Rename one"
+                ));
             }
         }
     }

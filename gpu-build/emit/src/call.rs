@@ -7,12 +7,12 @@ use quote::quote;
 
 use crate::docs;
 use crate::names::{Name, Unique};
-use crate::tokens::commas;
 
+#[derive(Default)]
 pub(crate) struct Call {
     bindings: Unique,
     /// The launcher's own type parameters, and then one for each pointer whose element is not known.
-    type_parameters: Vec<Name>,
+    pub type_parameters: Vec<Name>,
     /// The parameters of the Rust function.
     pub parameters: Vec<TokenStream>,
     /// Statements that take arguments apart before the launch.
@@ -20,36 +20,22 @@ pub(crate) struct Call {
     /// The variable that takes a Rust kernel's buffers apart, once there is one.
     buffers: Option<Name>,
     /// An `Arg` for each of the kernel's parameters.
-    pub values: Vec<TokenStream>,
+    values: Vec<TokenStream>,
 }
 
 impl Call {
     /// `bindings` must have given out the arguments' names, so that no name made up here takes one.
     pub fn new(bindings: Unique, type_parameters: &[Name]) -> Self {
-        Self {
-            bindings,
-            type_parameters: type_parameters.to_vec(),
-            parameters: Vec::new(),
-            preamble: TokenStream::new(),
-            buffers: None,
-            values: Vec::new(),
-        }
+        Self { bindings, type_parameters: type_parameters.to_vec(), ..Self::default() }
     }
 
-    /// `<T, T0>`, or nothing.
-    pub fn generics(&self) -> TokenStream {
-        let names: Vec<_> = self.type_parameters.iter().map(|name| quote!(#name)).collect();
-        let list = commas(&names);
-        if names.is_empty() { list } else { quote!(<#list>) }
-    }
-
-    /// What comes before the launch. `kernel` is an expression for its table.
-    pub fn preamble(&self, kernel: &TokenStream, stream: &Name) -> TokenStream {
+    /// Writes the statements that make the array `args`. `kernel` is an expression for the kernel's table.
+    pub fn statements(&self, kernel: &TokenStream, stream: &Name, args: &Name) -> TokenStream {
         let start = self.buffers.as_ref().map(|buffers| {
             quote!(let #buffers = __rt::__private::Buffers::new(#kernel.name(), #stream);)
         });
-        let rest = &self.preamble;
-        quote!(#start #rest)
+        let Self { preamble, values, .. } = self;
+        quote!(#start #preamble let #args = [#(#values),*];)
     }
 
     /// `element` is the type of a value, or what a pointer points to, if that is known.
@@ -125,9 +111,8 @@ impl Call {
         self.preamble.extend(quote! {
             let (#name, #aligned, #shape) = unsafe { __rt::__private::memref(#name) };
         });
-        self.values.push(quote!(#name));
-        self.values.push(quote!(#aligned));
-        self.values.push(quote!(__rt::Arg::value(&#shape.offset)));
+        let offset = quote!(__rt::Arg::value(&#shape.offset));
+        self.values.extend([quote!(#name), quote!(#aligned), offset]);
         for field in &[quote!(sizes), quote!(strides)] {
             for axis in 0..rank {
                 let axis = docs::number(axis as u64);

@@ -1,28 +1,25 @@
 //! The generated `types` module, which defines the mirrored types and asserts their layouts.
 
-use model::types::{Definition, Layout, Scalar, Shape, TypeKey};
+use model::types::{Layout, Scalar, Shape, TypeKey};
 use proc_macro2::TokenStream;
 use quote::quote;
 
 use crate::layout::Mirrors;
 use crate::names::{Name, Unique};
+use crate::tokens::has_layout;
 use crate::types::{Mapping, Types, scalar_tokens, squeeze};
 use crate::{docs, record, rust_types};
 
 /// The content of the `types` module.
 pub(crate) fn module(types: &Types) -> TokenStream {
     let mut mirrors = Mirrors::new(types);
-    let mut bindings = Unique::for_bindings(&[]);
-    for (_, name) in &types.names.0 {
-        bindings.reserve(name.clone());
-    }
+    let bindings = Unique::for_bindings(types.names.0.values());
     let mut tokens = quote!(
         use super::__rt;
     );
     for (name, keys) in &types.names.by_name() {
-        if let Some(key) = keys.last() {
-            tokens.extend(definition(name, *key, types, &mut mirrors, &bindings));
-        }
+        let item = keys.last().map(|key| definition(name, *key, types, &mut mirrors, &bindings));
+        tokens.extend(item);
     }
     for definition in types.definitions.values() {
         tokens.extend(definition.in_rust().map(|ty| rust_types::checks(definition, ty)));
@@ -43,11 +40,12 @@ fn definition(
     bindings: &Unique,
 ) -> TokenStream {
     let definition = &types.definitions[&key];
+    let cpp_name = docs::code(&docs::shortened(definition.cpp_name()));
     let mut offset_checks = TokenStream::new();
     let item = match &definition.shape {
         Shape::Enum { underlying, values } => enumeration(name, *underlying, values),
-        Shape::Tag => return tag(name, definition),
-        Shape::Incomplete => return incomplete(name, definition),
+        Shape::Tag => return tag(name, &cpp_name),
+        Shape::Incomplete => return incomplete(name, &cpp_name),
         Shape::Rust(_) => return TokenStream::new(),
         Shape::Opaque => opaque(name, definition.layout),
         Shape::Struct(_) | Shape::Union(_) => {
@@ -56,7 +54,8 @@ fn definition(
             record::item(name, &mirror, types, bindings)
         }
     };
-    let doc = documentation(definition);
+    let place = docs::defined_at(&definition.location);
+    let doc = docs::line(&format!("{cpp_name}{place}."));
     let size = docs::number(definition.layout.size);
     let align = docs::number(definition.layout.align);
     quote! {
@@ -73,12 +72,6 @@ fn definition(
             #offset_checks
         };
     }
-}
-
-fn documentation(definition: &Definition) -> TokenStream {
-    let cpp_name = docs::code(&docs::shortened(definition.cpp_name()));
-    let place = docs::defined_at(&definition.location);
-    docs::line(&format!("{cpp_name}{place}."))
 }
 
 /// An enum becomes a newtype, since the device may hold a value that no enumerator has.
@@ -104,8 +97,7 @@ pub(crate) fn enumerators(values: &[(String, i128)]) -> Vec<(Name, i128)> {
     values.iter().map(|(name, value)| (taken.name(name), *value)).collect()
 }
 
-fn tag(name: &Name, definition: &Definition) -> TokenStream {
-    let cpp_name = docs::code(&docs::shortened(definition.cpp_name()));
+fn tag(name: &Name, cpp_name: &str) -> TokenStream {
     let doc = docs::line(&format!("Stands for {cpp_name} in the choice of a kernel."));
     quote! {
         #doc
@@ -114,8 +106,7 @@ fn tag(name: &Name, definition: &Definition) -> TokenStream {
     }
 }
 
-fn incomplete(name: &Name, definition: &Definition) -> TokenStream {
-    let cpp_name = docs::code(&docs::shortened(definition.cpp_name()));
+fn incomplete(name: &Name, cpp_name: &str) -> TokenStream {
     let doc = docs::line(&format!("{cpp_name}, which is not defined and can only be pointed to."));
     quote! {
         #doc
@@ -139,8 +130,7 @@ fn opaque(name: &Name, layout: Layout) -> TokenStream {
 /// Asserts that the user's Rust type has the layout of a C++ type that it stands for.
 fn mapping_check(mapping: &Mapping, layout: Layout) -> TokenStream {
     let rust = mapping.tokens();
-    let size = docs::number(layout.size);
-    let align = docs::number(layout.align);
+    let condition = has_layout(&rust, layout);
     let message = format!(
         "`{}` cannot stand for `{}`, which has {layout} on the device",
         squeeze(&rust.to_string()),
@@ -148,10 +138,7 @@ fn mapping_check(mapping: &Mapping, layout: Layout) -> TokenStream {
     );
     // `assert!` reads its message as a format string.
     let message = message.replace('{', "{{").replace('}', "}}");
-    quote! {
-        const _: () = assert!(
-            ::core::mem::size_of::<#rust>() == #size && ::core::mem::align_of::<#rust>() == #align,
-            #message
-        );
-    }
+    quote!(
+        const _: () = assert!(#condition, #message);
+    )
 }

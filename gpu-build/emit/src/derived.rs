@@ -16,28 +16,19 @@ use crate::scope::{Scope, up};
 use crate::types::Types;
 use crate::{docs, tokens};
 
-/// Where each launcher is, below its module.
-pub(crate) struct Paths {
-    overloads: Vec<Vec<Name>>,
-    generics: Vec<Vec<Name>>,
-}
-
-pub(crate) fn claim(module: &Binary, types: &Types, root: &mut Scope) -> Paths {
+/// Returns the path of each launcher below its module: first the overloads, then the generics.
+pub(crate) fn claim(module: &Binary, types: &Types, root: &mut Scope) -> Vec<Vec<Name>> {
     let launchers = &module.interface.launchers;
     let module_path = names::module_path(&module.path);
     let scope = root.at(&module_path);
-    let mut paths = Paths { overloads: Vec::new(), generics: Vec::new() };
-    for overload in &launchers.overloads {
-        paths.overloads.push(scope.claim_nearest(&overload.path));
-    }
-    for generic in &launchers.generics {
-        paths.generics.push(scope.claim_nearest(&generic.path));
-    }
+    let overloads = launchers.overloads.iter().map(|one| &one.path);
+    let wanted = overloads.chain(launchers.generics.iter().map(|one| &one.path));
+    let paths = wanted.map(|path| scope.claim_nearest(path)).collect();
     types.export(&launchers.types, scope, module_path.len());
     paths
 }
 
-pub(crate) fn fill(module: &Binary, paths: &Paths, types: &Types, root: &mut Scope) {
+pub(crate) fn fill(module: &Binary, paths: &[Vec<Name>], types: &Types, root: &mut Scope) {
     let interface = &module.interface;
     let module_path = names::module_path(&module.path);
     let tables = table_paths(&interface.kernels);
@@ -48,7 +39,8 @@ pub(crate) fn fill(module: &Binary, paths: &Paths, types: &Types, root: &mut Sco
         scope.items.extend(make(name, place, Unique::for_bindings(&scope.type_names)));
     };
 
-    for (overload, path) in interface.launchers.overloads.iter().zip(&paths.overloads) {
+    let (overload_paths, generic_paths) = paths.split_at(interface.launchers.overloads.len());
+    for (overload, path) in interface.launchers.overloads.iter().zip(overload_paths) {
         add(path, &|name, place, bindings| {
             let to_module = up(place.below_module + 1);
             let table = tokens::path(&tables[overload.kernel]);
@@ -58,7 +50,7 @@ pub(crate) fn fill(module: &Binary, paths: &Paths, types: &Types, root: &mut Sco
         });
     }
     let context = Context { interface, types, tables: &tables };
-    for (generic, path) in interface.launchers.generics.iter().zip(&paths.generics) {
+    for (generic, path) in interface.launchers.generics.iter().zip(generic_paths) {
         add(path, &|name, place, bindings| {
             Launcher::new(generic, context, name, place, bindings).tokens()
         });
@@ -84,24 +76,22 @@ pub(crate) fn omissions(module: &Binary, types: &Types) -> Vec<Omission> {
     omissions
 }
 
-/// The part of a module's documentation that lists the kernels without any launcher.
+/// Checks whether the kernel with this index has a launcher of its own, plain or as an overload.
+pub(crate) fn has_own_launcher(Binary { interface, .. }: &Binary, kernel: usize) -> bool {
+    interface.kernels[kernel].launcher.is_some()
+        || interface.launchers.overloads.iter().any(|one| one.kernel == kernel)
+}
+
+/// Writes the part of a module's documentation that lists the kernels without any launcher.
 pub(crate) fn without_launcher(module: &Binary, types: &Types) -> TokenStream {
-    let kernels = &module.interface.kernels;
-    let mut items = Vec::new();
+    let mut items = TokenStream::new();
     for Omission { kernel, reason } in omissions(module, types) {
-        let is_overload =
-            module.interface.launchers.overloads.iter().any(|one| one.kernel == kernel);
-        if kernels[kernel].launcher.is_none() && !is_overload {
-            items.push(format!("{}: {}", docs::code(&kernels[kernel].name), docs::escape(&reason)));
+        if !has_own_launcher(module, kernel) {
+            let name = docs::code(&module.interface.kernels[kernel].name);
+            items.extend(docs::line(&format!("- {name}: {}", docs::escape(&reason))));
         }
     }
-    if items.is_empty() {
-        return TokenStream::new();
-    }
     let note = "These have no launcher of their own. Use `instantiate`, or `MODULE.kernel(name)`:";
-    let mut tokens = docs::lines(&["", note]);
-    for item in items {
-        tokens.extend(docs::line(&format!("- {item}")));
-    }
-    tokens
+    let heading = (!items.is_empty()).then(|| docs::lines(&["", note]));
+    quote!(#heading #items)
 }

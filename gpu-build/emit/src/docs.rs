@@ -20,11 +20,7 @@ pub(crate) fn line(markdown: &str) -> TokenStream {
 }
 
 pub(crate) fn lines(markdown: &[&str]) -> TokenStream {
-    let mut tokens = TokenStream::new();
-    for text in markdown {
-        tokens.extend(line(text));
-    }
-    tokens
+    markdown.iter().map(|text| line(text)).collect()
 }
 
 /// The source's comment, or else the summary. Then come these lines in this language, and where they are from.
@@ -34,17 +30,12 @@ pub(crate) fn of_declaration(
     (language, source): (&str, &[String]),
     location: &Option<Location>,
 ) -> TokenStream {
-    let mut tokens = TokenStream::new();
-    for text in comment {
-        tokens.extend(line(&escape(text)));
-    }
+    let mut tokens: TokenStream = comment.iter().map(|text| line(&escape(text))).collect();
     if comment.is_empty() {
         tokens.extend(line(summary));
     }
     tokens.extend(lines(&["", &format!("```{language}")]));
-    for text in source {
-        tokens.extend(line(&text.replace('`', "'")));
-    }
+    tokens.extend(source.iter().map(|text| line(&text.replace('`', "'"))));
     tokens.extend(line("```"));
     if let Some(location) = location {
         tokens.extend(line(&format!("Defined at {}.", code(&location.to_string()))));
@@ -52,7 +43,7 @@ pub(crate) fn of_declaration(
     tokens
 }
 
-/// CUTLASS's names run to thousands of characters.
+/// Cuts a long name. CUTLASS's run to thousands of characters.
 pub(crate) fn shortened(name: &str) -> String {
     const MAX_LENGTH: usize = 120;
     match name.char_indices().nth(MAX_LENGTH) {
@@ -69,7 +60,7 @@ pub(crate) fn defined_at(location: &Option<Location>) -> String {
     }
 }
 
-/// As a code span.
+/// Writes the text as a Markdown code span.
 pub(crate) fn code(text: &str) -> String {
     format!("`{}`", text.replace('`', "'"))
 }

@@ -21,14 +21,10 @@ fn description(format: Format) -> &'static str {
 
 /// Each file's name and content.
 pub(crate) fn image_files(module: &Binary) -> Vec<(String, &[u8])> {
-    let mut files = Vec::new();
-    for image in &module.package.images {
-        files.push((file_name(module, image), &*image.bytes));
-    }
-    for (target, bytes) in &module.package.custom {
-        files.push((custom_file_name(module, target), &**bytes));
-    }
-    files
+    let images =
+        module.package.images.iter().map(|image| (file_name(module, image), &*image.bytes));
+    let custom = module.package.custom.iter();
+    images.chain(custom.map(|(name, bytes)| (custom_file_name(module, name), &**bytes))).collect()
 }
 
 fn stem(module: &Binary) -> String {
@@ -52,17 +48,20 @@ fn target_name(image: &Image) -> Option<Name> {
     image.target.as_ref().map(|target| Name::new(&target.to_string()))
 }
 
-/// Where the images are, and how C knows them.
+/// The settings of a build that shape the generated code.
 #[derive(Clone, Copy)]
-pub(crate) struct Files<'a> {
-    /// The folder is beside the generated code.
+pub struct Style<'a> {
+    /// The folder of the images, beside the generated file.
     pub folder: &'a str,
+    /// From `c_symbols`.
     pub c_prefix: Option<&'a str>,
+    /// From `map_type`: the C++ name and the Rust type.
+    pub type_mappings: &'a [(String, String)],
 }
 
-impl Files<'_> {
+impl Style<'_> {
     /// A function body that gives the bytes of a file.
-    pub fn bytes(self, file: &str, len: usize, section: Option<&str>) -> TokenStream {
+    pub(crate) fn bytes(self, file: &str, len: usize, section: Option<&str>) -> TokenStream {
         let path = format!("{}/{file}", self.folder);
         let len = docs::number(len as u64);
         let link_section = section.map(|name| quote!(#[unsafe(link_section = #name)]));
@@ -95,28 +94,28 @@ pub(crate) fn call(image: &Image) -> TokenStream {
     }
 }
 
-pub(crate) fn accessors(module: &Binary, files: Files) -> TokenStream {
+pub(crate) fn accessors(module: &Binary, style: Style) -> TokenStream {
     let mut tokens = TokenStream::new();
     for &format in &module.formats {
-        tokens.extend(accessor(module, format, files));
+        tokens.extend(accessor(module, format, style));
         if format != Format::Fatbin {
-            tokens.extend(accessors_by_target(module, format, files));
+            tokens.extend(accessors_by_target(module, format, style));
         }
     }
     tokens
 }
 
-fn image_bytes(module: &Binary, image: &Image, files: Files) -> TokenStream {
-    files.bytes(&file_name(module, image), image.bytes.len(), module.section.as_deref())
+fn image_bytes(module: &Binary, image: &Image, style: Style) -> TokenStream {
+    style.bytes(&file_name(module, image), image.bytes.len(), module.section.as_deref())
 }
 
 /// A function such as `ptx()`, which gives the first image of its format.
-fn accessor(module: &Binary, format: Format, files: Files) -> TokenStream {
+fn accessor(module: &Binary, format: Format, style: Style) -> TokenStream {
     let name = Name::new(format.name());
     let first = module.package.images.iter().find(|image| image.format == format);
     let body = match first {
         None => quote!(&[]),
-        Some(image) if format == Format::Fatbin => image_bytes(module, image, files),
+        Some(image) if format == Format::Fatbin => image_bytes(module, image, style),
         Some(image) => call(image),
     };
     let which =
@@ -132,15 +131,12 @@ fn accessor(module: &Binary, format: Format, files: Files) -> TokenStream {
 }
 
 /// A Rust module such as `ptx`, with a function for each target's image.
-fn accessors_by_target(module: &Binary, format: Format, files: Files) -> TokenStream {
+fn accessors_by_target(module: &Binary, format: Format, style: Style) -> TokenStream {
     let mut arms = TokenStream::new();
     let mut functions = TokenStream::new();
-    for image in &module.package.images {
-        if image.format != format {
-            continue;
-        }
+    for image in module.package.images.iter().filter(|image| image.format == format) {
         let function = target_name(image);
-        let body = image_bytes(module, image, files);
+        let body = image_bytes(module, image, style);
         functions.extend(quote!(pub(super) const fn #function() -> &'static [u8] { #body }));
         if let Some(target) = &image.target {
             let target = target.to_string();

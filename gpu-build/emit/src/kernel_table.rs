@@ -34,22 +34,11 @@ pub(crate) fn table(kernel: &Kernel, place: Place, types: &Types) -> TokenStream
         }
         parameters.push(row);
     }
-    let mut targets = Vec::new();
-    for declared in &kernel.targets {
-        targets.push(target(declared));
-    }
-    let mut resources = Vec::new();
-    for (built, used) in &kernel.resources {
-        resources.push(resources_row(built, used));
-    }
     let parameters = commas(&parameters);
-    let targets = commas(&targets);
-    let resources = commas(&resources);
-    let new = if kernel.signature.syntax() == Some(Syntax::Rust) {
-        quote!(new_in_rust)
-    } else {
-        quote!(new)
-    };
+    let targets = commas(kernel.targets.iter().map(target));
+    let resources = commas(kernel.resources.iter().map(|(built, used)| resources_row(built, used)));
+    let is_rust = kernel.signature.syntax() == Some(Syntax::Rust);
+    let new = if is_rust { quote!(new_in_rust) } else { quote!(new) };
     quote! {
         use super::__rt::{self, Parameter, Resources, Target};
         #[doc = " Its parameters, resources and occupancy."]
@@ -98,28 +87,14 @@ fn resources_row(built: &Target, Resources { bounds, usage, spills }: &Resources
         let bytes = numbers(&[spills.stores, spills.loads]);
         row.extend(quote!(.spills(#bytes)));
     }
-    if let Some(threads) = bounds.max_threads.map(docs::number) {
-        row.extend(quote!(.with_max_threads(#threads)));
-    }
-    if let Some(blocks) = bounds.min_blocks.map(docs::number) {
-        row.extend(quote!(.with_min_blocks(#blocks)));
-    }
-    if let Some(sizes) = &bounds.block {
-        let sizes = numbers(sizes);
-        row.extend(quote!(.with_block([#sizes])));
-    }
-    if let Some(sizes) = &bounds.cluster {
-        let sizes = numbers(sizes);
-        row.extend(quote!(.with_cluster([#sizes])));
-    }
-    if let Some(bytes) = bounds.dynamic_shared_bytes.map(docs::number) {
-        row.extend(quote!(.with_dynamic_shared(#bytes)));
-    }
-    if let Some(bytes) = bounds.scratch_bytes.map(docs::number) {
-        row.extend(quote!(.with_scratch(#bytes)));
-    }
-    if bounds.grid_counts_clusters {
-        row.extend(quote!(.with_grid_of_clusters()));
-    }
+    let number = |value: Option<u32>| value.map(docs::number);
+    let sizes = |value: Option<[u32; 3]>| value.map(|sizes| numbers(&sizes));
+    row.extend(number(bounds.max_threads).map(|threads| quote!(.with_max_threads(#threads))));
+    row.extend(number(bounds.min_blocks).map(|blocks| quote!(.with_min_blocks(#blocks))));
+    row.extend(sizes(bounds.block).map(|sizes| quote!(.with_block([#sizes]))));
+    row.extend(sizes(bounds.cluster).map(|sizes| quote!(.with_cluster([#sizes]))));
+    row.extend(number(bounds.dynamic_shared_bytes).map(|size| quote!(.with_dynamic_shared(#size))));
+    row.extend(number(bounds.scratch_bytes).map(|size| quote!(.with_scratch(#size))));
+    row.extend(bounds.grid_counts_clusters.then(|| quote!(.with_grid_of_clusters())));
     row
 }

@@ -9,7 +9,7 @@ use quote::quote;
 use crate::call::Call;
 use crate::docs;
 use crate::names::{Name, Unique};
-use crate::tokens::commas;
+use crate::tokens::{angle_brackets, commas};
 use crate::types::Types;
 
 const SAFETY: [&str; 5] = [
@@ -70,10 +70,9 @@ pub(crate) fn launcher(
     let launch = bindings.name("launch");
     let args = bindings.free("args");
     let call = call(&kernel.signature, types, place.depth(), bindings);
-    let generics = call.generics();
+    let generics = angle_brackets(&call.type_parameters);
     let parameters = commas(&call.parameters);
-    let values = commas(&call.values);
-    let preamble = call.preamble(&quote!(self::#name::KERNEL), &stream);
+    let statements = call.statements(&quote!(self::#name::KERNEL), &stream, &args);
     let summary = format!("Launches {}.", docs::code(&kernel.name));
     let docs = documentation(&kernel.signature, &summary, &[declaration(&kernel.signature)]);
     let Safety { docs: safety, keyword, adjustment } = Safety::new(kernel.signature.is_safe());
@@ -86,8 +85,7 @@ pub(crate) fn launcher(
             #launch: __rt::Launch,
             #parameters
         ) -> ::core::result::Result<(), __rt::Error> {
-            #preamble
-            let #args = [#values];
+            #statements
             unsafe { self::#name::KERNEL.__launch_exact(#stream, #launch #adjustment, #args) }
         }
         #table_doc
@@ -98,10 +96,8 @@ pub(crate) fn launcher(
 fn call(signature: &Signature, types: &Types, depth: usize, mut bindings: Unique) -> Call {
     let parameters = &signature.parameters;
     let arguments = signature.arguments();
-    let mut names = Vec::new();
-    for argument in &arguments {
-        names.push(bindings.name(&source_name(&parameters[argument.first], argument.first)));
-    }
+    let wanted = arguments.iter().map(|one| source_name(&parameters[one.first], one.first));
+    let names: Vec<_> = wanted.map(|name| bindings.name(&name)).collect();
     let mut call = Call::new(bindings, &[]);
     for (argument, name) in arguments.iter().zip(&names) {
         let ty = &parameters[argument.first].ty;

@@ -141,8 +141,7 @@ impl<'a> Mirrors<'a> {
         let is_packed = traits.can_be_packed && self.packing_explains(members, layout.align);
 
         let mut placer = Placer { is_union, taken, fields: Vec::new(), end: 0, align: 1 };
-        for (index, member) in members.iter().enumerate() {
-            let name = names[index].clone();
+        for (member, name) in members.iter().zip(names) {
             let ty = member.ty.clone();
             match member.place {
                 Place::Bits { start, width } => {
@@ -151,13 +150,9 @@ impl<'a> Mirrors<'a> {
                 Place::Bytes(offset) => {
                     let Layout { size, align } = self.rust_layout(&ty);
                     let align = if is_packed { align.min(layout.align) } else { align };
-                    if offset.is_multiple_of(align) && align <= layout.align {
-                        placer
-                            .add(Field { name, offset, size, content: Content::Member(ty) }, align);
-                    } else {
-                        placer
-                            .add(Field { name, offset, size, content: Content::Unaligned(ty) }, 1);
-                    }
+                    let fits = offset.is_multiple_of(align) && align <= layout.align;
+                    let content = if fits { Content::Member(ty) } else { Content::Unaligned(ty) };
+                    placer.add(Field { name, offset, size, content }, if fits { align } else { 1 });
                 }
             }
         }

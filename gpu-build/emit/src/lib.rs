@@ -35,14 +35,12 @@ use model::binary::Binary;
 use model::digest::{Blob, Digest};
 use model::error::{self, Result, gather};
 use model::generic::Omission;
-use model::interface::Kernel;
-use model::text::GENERATED_HEADER;
-use model::text::is_identifier;
+use model::text::{GENERATED_HEADER, is_identifier};
 use proc_macro2::TokenStream;
 use quote::quote;
 
-use images::Files;
-pub use library::LibraryGenerator;
+pub use images::Style;
+pub use library::generate_library;
 use names::Name;
 use scope::{Claim, Scope};
 pub use text::NotRust;
@@ -57,16 +55,6 @@ pub struct Embedded {
     pub name: Option<String>,
     pub path: PathBuf,
     pub bytes: Blob,
-}
-
-/// What a build asks of the generated code.
-pub struct Style<'a> {
-    /// The folder of the images, beside the generated file.
-    pub folder: &'a str,
-    /// From `c_symbols`.
-    pub c_prefix: Option<&'a str>,
-    /// From `map_type`: the C++ name and the Rust type.
-    pub type_mappings: &'a [(String, String)],
 }
 
 /// Finds clashes between modules' names, which it can do before anything is compiled. Each module
@@ -86,7 +74,7 @@ fn claim_module(path: &[String], source: &str, root: &mut Scope) -> Result<()> {
 pub struct Generator<'a> {
     modules: &'a [Binary],
     embedded: Vec<(Name, &'a Embedded)>,
-    files: Files<'a>,
+    style: Style<'a>,
     types: Types,
 }
 
@@ -94,12 +82,12 @@ pub struct Generator<'a> {
 /// itself, so that an edit redoes one.
 pub struct Tree<'a> {
     modules: Vec<&'a Binary>,
-    /// Of the build's settings and types, as far as they shape this tree.
+    /// The hash of the build's settings and types that shape this tree.
     context: Digest,
 }
 
 impl Tree<'_> {
-    /// Of everything that its text depends on.
+    /// Hashes everything that the tree's text depends on.
     pub fn digest(&self) -> Digest {
         Digest::of_value(&(self.context, &self.modules))
     }
@@ -110,7 +98,7 @@ impl<'a> Generator<'a> {
         Ok(Self {
             modules,
             embedded: gather(embedded.iter().map(|file| Ok((embedded_name(file)?, file))))?,
-            files: Files { folder: style.folder, c_prefix: style.c_prefix },
+            style: *style,
             types: Types::new(modules, style.type_mappings)?,
         })
     }
@@ -122,28 +110,20 @@ impl<'a> Generator<'a> {
 
     /// For each module, a line on each kernel that its template's or family's launcher cannot reach.
     pub fn omissions(&self) -> Vec<Vec<String>> {
-        let mut all = Vec::new();
-        for module in self.modules {
-            let mut lines = Vec::new();
-            for Omission { kernel, reason } in derived::omissions(module, &self.types) {
-                let Kernel { name, launcher, .. } = &module.interface.kernels[kernel];
-                let overloads = &module.interface.launchers.overloads;
-                let has_its_own =
-                    launcher.is_some() || overloads.iter().any(|one| one.kernel == kernel);
-                let kind = if has_its_own { "generic launcher" } else { "launcher" };
-                lines.push(format!("no {kind} for `{name}`: {reason}"));
-            }
-            all.push(lines);
-        }
-        all
+        let lines = |module: &Binary| {
+            let line = |Omission { kernel, reason }| {
+                let has_own = derived::has_own_launcher(module, kernel);
+                let kind = if has_own { "generic launcher" } else { "launcher" };
+                format!("no {kind} for `{}`: {reason}", module.interface.kernels[kernel].name)
+            };
+            derived::omissions(module, &self.types).into_iter().map(line).collect()
+        };
+        self.modules.iter().map(lines).collect()
     }
 
     /// The files that the code includes from its folder, each with its name.
     pub fn images(&self) -> Vec<(String, &'a [u8])> {
-        let mut images = Vec::new();
-        for module in self.modules {
-            images.append(&mut images::image_files(module));
-        }
+        let mut images: Vec<_> = self.modules.iter().flat_map(images::image_files).collect();
         for (name, file) in &self.embedded {
             images.push((format!("{name}.bin"), &file.bytes[..]));
         }
@@ -155,10 +135,10 @@ impl<'a> Generator<'a> {
         c_header::text(prefix, self.images().iter().map(|(name, _)| name.as_str()))
     }
 
-    /// In the order of their names.
+    /// Lists the top-level modules, in the order of their names.
     pub fn trees(&self) -> Vec<Tree<'a>> {
         let context =
-            Digest::of_value(&(self.files.folder, self.files.c_prefix, self.types.naming()));
+            Digest::of_value(&(self.style.folder, self.style.c_prefix, self.types.naming()));
         let mut trees = BTreeMap::new();
         for module in self.modules {
             let name = names::module_path(&module.path).remove(0);
@@ -177,15 +157,13 @@ impl<'a> Generator<'a> {
         for module in modules {
             module::export_types(module, &self.types, &mut root);
         }
-        let mut derived_paths = Vec::new();
-        for module in modules {
-            derived_paths.push(derived::claim(module, &self.types, &mut root));
-        }
+        let derived_paths: Vec<_> =
+            modules.iter().map(|module| derived::claim(module, &self.types, &mut root)).collect();
         for (module, paths) in modules.iter().zip(&derived_paths) {
-            module::fill(module, &self.types, self.files, &mut root);
+            module::fill(module, &self.types, self.style, &mut root);
             derived::fill(module, paths, &self.types, &mut root);
         }
-        Ok(text::format(root.children()))
+        Ok(text::format(root.modules(&scope::allowed_lints())))
     }
 
     /// What the file has before the sources' modules. The errors are as for [`tree`](Self::tree).
@@ -224,7 +202,7 @@ impl<'a> Generator<'a> {
     fn accessor(&self, name: &Name, file: &Embedded) -> TokenStream {
         let file_name = file.path.file_name().unwrap_or_default().to_string_lossy();
         let doc = docs::line(&format!("The bytes of {}.", docs::code(&file_name)));
-        let body = self.files.bytes(&format!("{name}.bin"), file.bytes.len(), None);
+        let body = self.style.bytes(&format!("{name}.bin"), file.bytes.len(), None);
         quote! {
             #doc
             #[allow(dead_code, non_snake_case)]

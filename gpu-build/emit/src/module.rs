@@ -8,7 +8,7 @@ use model::types::Location;
 use proc_macro2::{Literal, TokenStream};
 use quote::quote;
 
-use crate::images::{self, Files};
+use crate::images::{self, Style};
 use crate::launcher::{self, Place};
 use crate::names::{self, Name, Unique};
 use crate::scope::{Claim, Scope, up};
@@ -25,13 +25,11 @@ pub(crate) fn claim(module: &Binary, root: &mut Scope) -> Result<()> {
             Some(location) => format!("`{cpp_name}` ({location})"),
             None => format!("`{cpp_name}` ({})", module.source),
         };
-        if let Err(error) = root.claim(path, Claim::Item, origin) {
-            errors.push(error);
-        }
+        errors.extend(root.claim(path, Claim::Item, origin).err());
     };
     for Kernel { launcher, signature, .. } in &module.interface.kernels {
         let Some(parts) = launcher else { continue };
-        let path = below(&module_path, &names::kernel_path(parts));
+        let path = [&module_path[..], &names::kernel_path(parts)].concat();
         claim_item(&path, formats::symbol::of_kernel(signature), &signature.location);
     }
     for global in &module.interface.globals {
@@ -40,17 +38,9 @@ pub(crate) fn claim(module: &Binary, root: &mut Scope) -> Result<()> {
     error::none_of(errors)
 }
 
-fn below(parent: &[Name], rest: &[Name]) -> Vec<Name> {
-    let mut path = parent.to_vec();
-    path.extend_from_slice(rest);
-    path
-}
-
 fn global_path(module: &[Name], global: &Global) -> Vec<Name> {
-    let mut path = below(module, &[Name::new("globals")]);
-    for part in &global.path {
-        path.push(Name::new(part));
-    }
+    let mut path = [module, &[Name::new("globals")]].concat();
+    path.extend(global.path.iter().map(|part| Name::new(part)));
     path
 }
 
@@ -61,26 +51,26 @@ pub(crate) fn export_types(module: &Binary, types: &Types, root: &mut Scope) {
     types.export(&module.interface.types, root.at(&path), path.len());
 }
 
-pub(crate) fn fill(module: &Binary, types: &Types, files: Files, root: &mut Scope) {
+pub(crate) fn fill(module: &Binary, types: &Types, style: Style, root: &mut Scope) {
     let path = names::module_path(&module.path);
     let scope = root.at(&path);
     scope.docs = docs::line(&format!("The kernels of {}.", docs::code(&module.source)));
     scope.docs.extend(derived::without_launcher(module, types));
-    scope.items.extend(table(module, &path, files));
-    scope.items.extend(images::accessors(module, files));
+    scope.items.extend(table(module, &path, style));
+    scope.items.extend(images::accessors(module, style));
     scope.at(&[Name::new("globals")]).docs =
         docs::line("The module's `__device__` and `__constant__` variables.");
     add_kernels(&module.interface.kernels, types, scope, path.len());
     for variable in &module.interface.globals {
         if let Some((name, parent)) = global_path(&path, variable).split_last() {
-            root.at(parent).items.extend(global(variable, name, parent.len(), path.len(), types));
+            let place = Place { module_depth: path.len(), below_module: parent.len() - path.len() };
+            root.at(parent).items.extend(global(variable, name, place, types));
         }
     }
 }
 
 fn add_kernels(kernels: &[Kernel], types: &Types, module: &mut Scope, module_depth: usize) {
-    for (index, path) in table_paths(kernels).iter().enumerate() {
-        let kernel = &kernels[index];
+    for (kernel, path) in kernels.iter().zip(table_paths(kernels)) {
         let Some((name, namespaces)) = path.split_last() else { continue };
         let place = Place { module_depth, below_module: namespaces.len() };
         let scope = module.at(namespaces);
@@ -110,7 +100,7 @@ pub(crate) fn table_paths(kernels: &[Kernel]) -> Vec<Vec<Name>> {
     paths
 }
 
-fn table(module: &Binary, path: &[Name], files: Files) -> TokenStream {
+fn table(module: &Binary, path: &[Name], style: Style) -> TokenStream {
     let name = names::join(path, "::");
     let toolkit = optional(module.toolkit.map(|release| {
         let major = docs::number(release.major);
@@ -118,16 +108,11 @@ fn table(module: &Binary, path: &[Name], files: Files) -> TokenStream {
         quote!((#major, #minor))
     }));
     let requirement = optional(module.requirement.as_ref().map(|text| quote!(#text)));
-    let images = image_rows(module, files);
+    let images = image_rows(module, style);
     let objects = object_rows(module);
-    let mut kernels = Vec::new();
-    for path in &table_paths(&module.interface.kernels) {
-        if !path.is_empty() {
-            let path = tokens::path(path);
-            kernels.push(quote!(&#path::KERNEL));
-        }
-    }
-    let kernels = commas(&kernels);
+    let tables = table_paths(&module.interface.kernels);
+    let tables = tables.iter().filter(|path| !path.is_empty()).map(|path| tokens::path(path));
+    let kernels = commas(tables.map(|path| quote!(&#path::KERNEL)));
     quote! {
         #[doc = " The module itself: what it embeds, and its kernels by name."]
         pub static MODULE: __rt::Module = unsafe { __rt::Module::new(__rt::__private::ModuleTable {
@@ -148,7 +133,7 @@ fn optional(value: Option<TokenStream>) -> TokenStream {
     }
 }
 
-fn image_rows(module: &Binary, files: Files) -> TokenStream {
+fn image_rows(module: &Binary, style: Style) -> TokenStream {
     let mut rows = Vec::new();
     for image in module.package.loaded_images() {
         rows.push(image_row(images::call(image), &image.objects));
@@ -157,19 +142,14 @@ fn image_rows(module: &Binary, files: Files) -> TokenStream {
     let first_custom = module.package.objects.len();
     for (index, (target, bytes)) in module.package.custom.iter().enumerate() {
         let file = images::custom_file_name(module, target);
-        let body = files.bytes(&file, bytes.len(), module.section.as_deref());
+        let body = style.bytes(&file, bytes.len(), module.section.as_deref());
         rows.push(image_row(quote!({ #body }), &[first_custom + index]));
     }
     commas(&rows)
 }
 
 fn image_row(bytes: TokenStream, objects: &[usize]) -> TokenStream {
-    let mut indices = Vec::new();
-    for index in objects {
-        let index = docs::number(*index as u64);
-        indices.push(quote!(#index));
-    }
-    let indices = commas(&indices);
+    let indices = commas(objects.iter().map(|index| docs::number(*index as u64)));
     quote!(__rt::__private::Image { bytes: #bytes, objects: &[#indices] })
 }
 
@@ -186,10 +166,9 @@ fn object_rows(module: &Binary) -> TokenStream {
         };
         rows.push(quote!(__rt::Object::new(__rt::#target, __rt::Format::#format, #options)));
     }
-    for (target, _) in &module.package.custom {
-        rows.push(
-            quote!(__rt::Object::new(__rt::Target::other(#target), __rt::Format::Custom, "")),
-        );
+    for (name, _) in &module.package.custom {
+        let target = quote!(__rt::Target::other(#name));
+        rows.push(quote!(__rt::Object::new(#target, __rt::Format::Custom, "")));
     }
     commas(&rows)
 }
@@ -204,10 +183,7 @@ pub(crate) fn target(target: &Target) -> TokenStream {
                 TargetScope::Exact => quote!(Target::sm_a(#number)),
             }
         }
-        other => {
-            let name = other.to_string();
-            quote!(Target::other(#name))
-        }
+        Target::Amd(name) => quote!(Target::other(#name)),
     }
 }
 
@@ -216,15 +192,9 @@ pub(crate) fn symbol(text: &str) -> Literal {
     Literal::c_string(&std::ffi::CString::new(text).unwrap_or_default())
 }
 
-fn global(
-    global: &Global,
-    name: &Name,
-    depth: usize,
-    module_depth: usize,
-    types: &Types,
-) -> TokenStream {
-    let ty = types.tokens(&global.ty, depth);
-    let to_module = up(depth - module_depth);
+fn global(global: &Global, name: &Name, place: Place, types: &Types) -> TokenStream {
+    let ty = types.tokens(&global.ty, place.depth());
+    let to_module = up(place.below_module);
     let cpp_name = global.path.join("::");
     let symbol = symbol(&global.symbol);
     let doc = docs::line(&format!(

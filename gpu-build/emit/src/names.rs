@@ -56,12 +56,8 @@ impl Name {
             return Self::avoiding(cpp, PRIMITIVES);
         }
         let spelt = cpp.replace('-', " n").replace('*', " ptr ");
-        let mut words = Vec::new();
-        for word in spelt.split(|c| !unicode_ident::is_xid_continue(c)) {
-            if !word.is_empty() {
-                words.push(word);
-            }
-        }
+        let mut words: Vec<_> = spelt.split(|c| !unicode_ident::is_xid_continue(c)).collect();
+        words.retain(|word| !word.is_empty());
         Self::avoiding(&words.join("_"), PRIMITIVES)
     }
 
@@ -102,11 +98,7 @@ fn path(parts: &[String], reserved_first: &[&str], reserved_below: &[&str]) -> V
 }
 
 pub(crate) fn join(path: &[Name], separator: &str) -> String {
-    let mut parts = Vec::new();
-    for name in path {
-        parts.push(name.as_str());
-    }
-    parts.join(separator)
+    path.iter().map(Name::as_str).collect::<Vec<_>>().join(separator)
 }
 
 /// Hands out names that differ from each other, for parameters and fields.
@@ -116,23 +108,12 @@ pub(crate) struct Unique(HashSet<Name>);
 impl Unique {
     /// For parameters and variables, which cannot shadow a static or a tuple struct. A mirrored enum
     /// is a tuple struct with the user's name, so every binding in generated code comes from here.
-    pub fn for_bindings(in_scope: &[Name]) -> Self {
-        let mut this = Self::default();
-        for name in &["Some", "None", "Ok", "Err", "MODULE"] {
-            this.reserve(Name::new(name));
-        }
-        for name in in_scope {
-            this.reserve(name.clone());
-        }
-        this
+    pub fn for_bindings<'a>(in_scope: impl IntoIterator<Item = &'a Name>) -> Self {
+        let built_in = ["Some", "None", "Ok", "Err", "MODULE"].map(Name::new);
+        Self(in_scope.into_iter().cloned().chain(built_in).collect())
     }
 
-    /// Keeps a name from being handed out.
-    pub fn reserve(&mut self, name: Name) {
-        self.0.insert(name);
-    }
-
-    /// What `name` would give, without taking it.
+    /// Returns the name that [`name`](Self::name) would give, without taking it.
     pub fn free(&self, source: &str) -> Name {
         let base = Name::new(source);
         let mut name = base.clone();
@@ -145,7 +126,7 @@ impl Unique {
         name
     }
 
-    /// A repeat gains `_`, and further ones a number.
+    /// Takes a name. The first repeat gains `_`, and later ones a number too.
     pub fn name(&mut self, source: &str) -> Name {
         let name = self.free(source);
         self.0.insert(name.clone());

@@ -24,38 +24,21 @@ struct Visible<'a> {
 pub(crate) fn item(name: &Name, mirror: &Mirror, types: &Types, bindings: &Unique) -> TokenStream {
     let (members, accessors) = members_and_accessors(mirror, types, bindings);
     // A derive would work on the storage of bit-fields, and would need traits of the user's types.
-    let mut can_derive = !mirror.is_union;
-    for member in &members {
-        can_derive &= member.setter.is_none() && !holds_mapped(member.ty, types);
-    }
-    let mut derives = quote!(Clone, Copy);
-    let mut impls = TokenStream::new();
-    if !can_derive {
-        impls = trait_impls(name, &members, mirror, types, bindings);
-    } else if mirror.traits.can_be_compared {
-        derives.extend(quote!(, Debug, PartialEq));
-    } else {
-        derives.extend(quote!(, Debug));
-    }
+    let is_plain = |member: &Visible| member.setter.is_none() && !holds_mapped(member.ty, types);
+    let can_derive = !mirror.is_union && members.iter().all(is_plain);
+    let debug = can_derive.then(|| quote!(, Debug));
+    let partial_eq = (can_derive && mirror.traits.can_be_compared).then(|| quote!(, PartialEq));
+    let impls = (!can_derive).then(|| trait_impls(name, &members, mirror, types, bindings));
 
-    let mut methods = TokenStream::new();
-    if !mirror.is_union {
-        methods = constructor(mirror, &members, types, bindings.clone());
-    }
-    methods.extend(accessors);
-    if !methods.is_empty() {
-        methods = quote!(impl #name { #methods });
-    }
+    let new = (!mirror.is_union).then(|| constructor(mirror, &members, types, bindings.clone()));
+    let has_methods = new.is_some() || !accessors.is_empty();
+    let methods = has_methods.then(|| quote!(impl #name { #new #accessors }));
 
-    let mut fields = Vec::new();
-    for field in &mirror.fields {
-        fields.push(declaration(field, types));
-    }
-    let fields = commas(&fields);
+    let fields = commas(mirror.fields.iter().map(|field| declaration(field, types)));
     let repr = repr(mirror.repr);
     let keyword = if mirror.is_union { quote!(union) } else { quote!(struct) };
     quote! {
-        #[derive(#derives)]
+        #[derive(Clone, Copy #debug #partial_eq)]
         #[repr(#repr)]
         pub #keyword #name { #fields }
         #methods
@@ -99,17 +82,12 @@ fn members_and_accessors<'a>(
 }
 
 fn repr(repr: Repr) -> TokenStream {
-    match repr {
-        Repr::Natural => quote!(C),
-        Repr::Aligned(bytes) => {
-            let bytes = docs::number(bytes);
-            quote!(C, align(#bytes))
-        }
-        Repr::Packed(bytes) => {
-            let bytes = docs::number(bytes);
-            quote!(C, packed(#bytes))
-        }
-    }
+    let (modifier, bytes) = match repr {
+        Repr::Natural => return quote!(C),
+        Repr::Aligned(bytes) => (quote!(align), docs::number(bytes)),
+        Repr::Packed(bytes) => (quote!(packed), docs::number(bytes)),
+    };
+    quote!(C, #modifier(#bytes))
 }
 
 fn holds_mapped(ty: &Type, types: &Types) -> bool {
@@ -151,22 +129,17 @@ fn constructor(
         parameters.push(quote!(#value: #ty));
         values.push(value);
     }
-    let mut fields = Vec::new();
-    for field in &mirror.fields {
+    let fields = commas(mirror.fields.iter().map(|field| {
         let member = members.iter().position(|member| *member.name == field.name);
-        fields.push(initialiser(field, member.map(|index| &values[index])));
-    }
-    let fields = commas(&fields);
+        initialiser(field, member.map(|index| &values[index]))
+    }));
     let mut body = quote!(Self { #fields });
 
     // Bit-fields start as zeros, and are then given their values through their setters.
     let this = bindings.name("this");
     let mut setter_calls = TokenStream::new();
-    for (index, member) in members.iter().enumerate() {
-        if let Some(set) = &member.setter {
-            let value = &values[index];
-            setter_calls.extend(quote!(#this.#set(#value);));
-        }
+    for (member, value) in members.iter().zip(&values) {
+        setter_calls.extend(member.setter.as_ref().map(|set| quote!(#this.#set(#value);)));
     }
     if !setter_calls.is_empty() {
         body = quote!(let mut #this = #body; #setter_calls #this);

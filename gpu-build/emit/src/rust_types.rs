@@ -4,8 +4,8 @@ use model::types::{Definition, RustType};
 use proc_macro2::TokenStream;
 use quote::quote;
 
-use crate::docs;
 use crate::names::Name;
+use crate::{docs, tokens};
 
 /// More would only slow the host's build.
 const MAX_OFFSET_CHECKS: usize = 256;
@@ -21,9 +21,7 @@ pub(crate) fn checks(definition: &Definition, ty: &RustType) -> TokenStream {
         return TokenStream::new();
     }
     let path = path(ty);
-    let size = docs::number(definition.layout.size);
-    let align = docs::number(definition.layout.align);
-    let mut conditions = quote!(::core::mem::size_of::<#path>() == #size && ::core::mem::align_of::<#path>() == #align);
+    let mut conditions = tokens::has_layout(&path, definition.layout);
     for (field, offset) in ty.public_offsets.iter().take(MAX_OFFSET_CHECKS) {
         let steps = field.split('.').map(|step| match step.parse::<u32>() {
             Ok(position) => docs::number(position).to_string().parse().unwrap_or_default(),

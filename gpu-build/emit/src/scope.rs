@@ -85,28 +85,17 @@ impl Scope {
 
     /// The scope at a path below this one, which is made if it is not there.
     pub fn at(&mut self, path: &[Name]) -> &mut Self {
-        let mut scope = self;
-        for name in path {
-            scope = scope.children.entry(name.clone()).or_default();
-        }
-        scope
+        path.iter().fold(self, |scope, name| scope.children.entry(name.clone()).or_default())
     }
 
     pub fn names(&self) -> impl Iterator<Item = &Name> {
         self.children.keys()
     }
 
-    /// The modules below the top of the generated file.
-    pub fn children(&self) -> TokenStream {
-        self.modules(&allowed_lints())
-    }
-
-    fn modules(&self, attributes: &TokenStream) -> TokenStream {
+    /// Writes the Rust modules below this scope. Only the outermost ones get the attributes.
+    pub fn modules(&self, attributes: &TokenStream) -> TokenStream {
         let mut modules = TokenStream::new();
-        for (name, scope) in &self.children {
-            if scope.claim == Claim::Item {
-                continue;
-            }
+        for (name, scope) in self.children.iter().filter(|(_, scope)| scope.claim != Claim::Item) {
             let mut docs = scope.docs.clone();
             if docs.is_empty() {
                 docs = docs::line(&format!("What is in `{name}`."));
@@ -138,9 +127,5 @@ pub(crate) fn allowed_lints() -> TokenStream {
 
 /// The path from this many modules deep to the top.
 pub(crate) fn up(depth: usize) -> TokenStream {
-    let mut path = TokenStream::new();
-    for _ in 0..depth {
-        path.extend(quote!(super::));
-    }
-    path
+    std::iter::repeat_n(quote!(super::), depth).collect()
 }

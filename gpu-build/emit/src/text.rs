@@ -42,10 +42,8 @@ pub struct NotRust(syn::Error);
 
 impl From<NotRust> for Error {
     fn from(NotRust(cause): NotRust) -> Self {
-        error::setting(
-            "the generated code",
-            format!("it is not Rust ({cause}). This is a bug in gpu-build"),
-        )
+        let problem = format!("it is not Rust ({cause}). This is a bug in gpu-build");
+        error::setting("the generated code", problem)
     }
 }
 
@@ -71,7 +69,8 @@ pub(crate) fn format(tokens: TokenStream) -> Result<String, NotRust> {
                     .extend(lines.clone().take_while(|inner| indent_of(inner) > indent_of(line)));
             }
             let indent = &line[..indent_of(line)];
-            text += &format!("{indent}// SAFETY: {}\n", safety_reason(&subject));
+            let pair = SAFETY.iter().find(|(sign, _)| subject.contains(sign));
+            text += &format!("{indent}// SAFETY: {}\n", pair.map_or("", |(_, reason)| reason));
         }
         text.push_str(line);
         text.push('\n');
@@ -87,13 +86,4 @@ fn needs_safety_comment(code: &str) -> bool {
     let is_binding = ["pub static ", "const ", "let "].iter().any(|word| code.starts_with(word));
     let is_function_type = code.starts_with("unsafe extern \"C\" fn");
     (code.starts_with("unsafe ") && !is_function_type) || (is_binding && code.contains(" unsafe {"))
-}
-
-fn safety_reason(code: &str) -> &'static str {
-    for (sign, reason) in &SAFETY {
-        if code.contains(sign) {
-            return reason;
-        }
-    }
-    ""
 }

@@ -10,13 +10,13 @@ use crate::names::{Name, Unique};
 /// A longer name, as templates have, is cut to the template's own and told apart by its key.
 const MAX_LENGTH: usize = 64;
 
-/// The Rust name of each definition, in the order of their keys.
+/// The Rust name of each definition.
 #[derive(Default)]
-pub(crate) struct TypeNames(pub Vec<(TypeKey, Name)>);
+pub(crate) struct TypeNames(pub BTreeMap<TypeKey, Name>);
 
 impl TypeNames {
     /// A definition gets its own name if no other among these has it, else its qualified name if no
-    /// other has that, else its name with part of its key. They must be in the order of their keys.
+    /// other has that, else its name with part of its key.
     pub fn assign(definitions: &[(TypeKey, &Definition)]) -> Self {
         let mut candidates = Vec::new();
         for (_, definition) in definitions {
@@ -31,35 +31,28 @@ impl TypeNames {
             }
         }
         let is_usable = |name: &Name| !is_shared[name] && name.as_str().len() <= MAX_LENGTH;
-        let mut names = Vec::new();
-        for (index, &(key, definition)) in definitions.iter().enumerate() {
-            let name = match &candidates[index] {
+        let mut names = BTreeMap::new();
+        for (&(key, definition), candidates) in definitions.iter().zip(&candidates) {
+            let name = match candidates {
                 [own, _] if is_usable(own) => own.clone(),
                 [_, qualified] if is_usable(qualified) => qualified.clone(),
                 _ => keyed(key, definition),
             };
-            names.push((key, name));
+            names.insert(key, name);
         }
         Self(names)
     }
 
     /// Adds the names of other definitions. One that is taken or reserved gains a `_`.
     pub fn add(&mut self, others: Self, reserved: &[Name]) {
-        let mut taken = Unique::for_bindings(reserved);
-        for (_, name) in &self.0 {
-            taken.reserve(name.clone());
-        }
-        let mut all = BTreeMap::new();
-        all.extend(self.0.drain(..));
+        let mut taken = Unique::for_bindings(reserved.iter().chain(self.0.values()));
         for (key, name) in others.0 {
-            all.insert(key, taken.name(name.as_str()));
+            self.0.insert(key, taken.name(name.as_str()));
         }
-        self.0.extend(all);
     }
 
     pub fn of(&self, key: TypeKey) -> &Name {
-        let index = self.0.binary_search_by(|(other, _)| other.cmp(&key));
-        &self.0[index.expect("every mirrored type has a name")].1
+        self.0.get(&key).expect("every mirrored type has a name")
     }
 
     /// The keys that have each name. There are several only if names made from keys collide.

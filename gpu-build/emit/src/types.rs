@@ -4,7 +4,6 @@
 use model::binary::Binary;
 use model::digest::Digest;
 use model::error::{self, Result};
-use model::interface::Interface;
 use model::library::Declarations;
 use model::types::{
     Definition, Definitions, Layout, RustType, Scalar, Shape, Type, TypeKey, Vector,
@@ -21,6 +20,7 @@ use crate::{docs, rust_types};
 /// zero deep.
 pub(crate) const IN_TYPES: usize = 0;
 
+#[derive(Default)]
 pub(crate) struct Types {
     pub definitions: Definitions,
     /// The names in the `types` module.
@@ -41,23 +41,13 @@ pub(crate) struct Mapping {
 
 impl Mapping {
     fn parse_all(settings: &[(String, String)]) -> Result<Vec<Self>> {
-        let mut mappings = Vec::new();
-        let mut errors = Vec::new();
-        for (cpp_name, rust) in settings.iter().rev() {
-            if let Err(error) = syn::parse_str::<syn::Type>(rust) {
-                errors.push(error::setting(
-                    format!("map_type({cpp_name:?}, {rust:?})"),
-                    format!("the second argument is not a Rust type ({error})"),
-                ));
-            }
-            mappings.push(Self {
-                cpp_name: squeeze(cpp_name),
-                rust: rust.clone(),
-                layouts: Vec::new(),
-            });
-        }
-        error::none_of(errors)?;
-        Ok(mappings)
+        error::gather(settings.iter().rev().map(|(cpp_name, rust)| {
+            syn::parse_str::<syn::Type>(rust).map_err(|cause| {
+                let problem = format!("the second argument is not a Rust type ({cause})");
+                error::setting(format!("map_type({cpp_name:?}, {rust:?})"), problem)
+            })?;
+            Ok(Self { cpp_name: squeeze(cpp_name), rust: rust.clone(), layouts: Vec::new() })
+        }))
     }
 
     pub fn tokens(&self) -> TokenStream {
@@ -81,17 +71,16 @@ impl Mapping {
 
 impl Types {
     pub fn new(modules: &[Binary], mappings: &[(String, String)]) -> Result<Self> {
-        let mut definitions = Definitions::new();
-        for module in modules {
-            for (key, definition) in &module.interface.types {
-                definitions.entry(*key).or_insert_with(|| definition.clone());
-            }
+        let mut this = Self { mappings: Mapping::parse_all(mappings)?, ..Self::default() };
+        for (key, definition) in modules.iter().flat_map(|module| &module.interface.types) {
+            this.definitions.entry(*key).or_insert_with(|| definition.clone());
         }
-        let mappings = Mapping::parse_all(mappings)?;
-        let mut this =
-            Self { definitions, names: TypeNames::default(), mappings, namesakes: Vec::new() };
-        for module in modules {
-            this.note_uses(&module.interface);
+        // Give each mapping the layouts of the types that it matches.
+        for Binary { interface, .. } in modules {
+            let parameters = interface.kernels.iter().flat_map(|one| &one.signature.parameters);
+            parameters.for_each(|parameter| this.note_use(&parameter.ty));
+            this.note_members(&interface.types);
+            interface.globals.iter().for_each(|global| this.note_use(&global.ty));
         }
         this.names = this.name_mirrored(&this.definitions);
         this.add_template_arguments(modules);
@@ -99,10 +88,8 @@ impl Types {
     }
 
     pub fn for_library(declarations: &Declarations, mappings: &[(String, String)]) -> Result<Self> {
-        let definitions = declarations.types.clone();
-        let mappings = Mapping::parse_all(mappings)?;
-        let mut this =
-            Self { definitions, names: TypeNames::default(), mappings, namesakes: Vec::new() };
+        let mut this = Self { mappings: Mapping::parse_all(mappings)?, ..Self::default() };
+        this.definitions = declarations.types.clone();
         let mut functions = Vec::new();
         for function in &declarations.functions {
             function.prototype.clone().for_each_type(&mut |ty| this.note_use(ty));
@@ -138,19 +125,6 @@ impl Types {
         self.names.add(names, &[]);
     }
 
-    /// Gives each mapping the layouts of the types that it matches in the interface.
-    fn note_uses(&mut self, interface: &Interface) {
-        for kernel in &interface.kernels {
-            for parameter in &kernel.signature.parameters {
-                self.note_use(&parameter.ty);
-            }
-        }
-        self.note_members(&interface.types);
-        for global in &interface.globals {
-            self.note_use(&global.ty);
-        }
-    }
-
     fn note_members(&mut self, definitions: &Definitions) {
         for member in definitions.values().flat_map(Definition::members) {
             self.note_use(&member.ty);
@@ -167,7 +141,7 @@ impl Types {
         }
     }
 
-    /// Names those of the definitions that are not, and are not mapped to, a type of the user's.
+    /// Names the definitions that need a mirror: all but the user's own types and the mapped ones.
     fn name_mirrored(&self, definitions: &Definitions) -> TypeNames {
         let mut mirrored = Vec::new();
         for (key, definition) in definitions {
@@ -178,16 +152,10 @@ impl Types {
         TypeNames::assign(&mirrored)
     }
 
-    /// A digest of what a module's code depends on, beyond its own interface.
+    /// Hashes the type names and mappings, on which a module's code depends beyond its own interface.
     pub fn naming(&self) -> Digest {
-        let mut names = Vec::new();
-        for (key, name) in &self.names.0 {
-            names.push((key, name.as_str()));
-        }
-        let mut mapped = Vec::new();
-        for mapping in &self.mappings {
-            mapped.push((&mapping.cpp_name, &mapping.rust));
-        }
+        let names: Vec<_> = self.names.0.iter().map(|(key, name)| (key, name.as_str())).collect();
+        let mapped: Vec<_> = self.mappings.iter().map(|one| (&one.cpp_name, &one.rust)).collect();
         Digest::of_value(&(names, mapped))
     }
 
@@ -267,28 +235,17 @@ impl Types {
     /// Adds a `pub use` to a module's scope for each of these types of its own. The names are chosen
     /// among them alone, so another module's `Params` does not rename this one's.
     pub fn export(&self, definitions: &Definitions, scope: &mut Scope, depth: usize) {
-        let mut taken = Unique::for_bindings(&scope.type_names);
-        for name in scope.names() {
-            taken.reserve(name.clone());
-        }
-        for name in names::IN_MODULE {
-            taken.reserve(Name::new(name));
-        }
+        let generated: Vec<_> = names::IN_MODULE.iter().map(|name| Name::new(name)).collect();
+        let mut taken =
+            Unique::for_bindings(scope.type_names.iter().chain(scope.names()).chain(&generated));
         for (wanted, keys) in &self.name_mirrored(definitions).by_name() {
             for key in keys {
                 let name = taken.name(wanted.as_str());
-                scope.items.extend(self.use_as(*key, &name, depth));
+                let path = self.tokens(&Type::Defined(*key), depth);
+                let rename = (name != *self.names.of(*key)).then(|| quote!(as #name));
+                scope.items.extend(quote!(pub use #path #rename;));
                 scope.type_names.push(name);
             }
-        }
-    }
-
-    fn use_as(&self, key: TypeKey, name: &Name, depth: usize) -> TokenStream {
-        let path = self.tokens(&Type::Defined(key), depth);
-        if name == self.names.of(key) {
-            quote!(pub use #path;)
-        } else {
-            quote!(pub use #path as #name;)
         }
     }
 }

@@ -1,7 +1,6 @@
 //! The libraries' way: their sources are compiled side by side, and then declared and linked.
 
 use compile::{Services, library};
-use emit::LibraryGenerator;
 use model::error::{Result, gather};
 use model::inputs::Inputs;
 use model::library::Archive;
@@ -105,8 +104,8 @@ pub(super) fn finish(
     let mappings = &build.type_mappings;
     let key = cache.with_own_code(Key::new("library")).with(name).with(declarations).with(mappings);
     let generated = cache.pure(key, || {
-        let generator = LibraryGenerator::new(name, declarations, mappings)?;
-        Ok(Entry::new(generator.unused_mappings(), generator.text()?.into_bytes()))
+        let (text, unused_mappings) = emit::generate_library(name, declarations, mappings)?;
+        Ok(Entry::new(unused_mappings, text.into_bytes()))
     })?;
     // `include_library!` is not told the build's name, so the file's name does not have it.
     let path = out_dir.path.join(format!("{name}.library.rs"));

@@ -26,7 +26,7 @@ impl Launcher<'_> {
             return tokens;
         }
         let all = self.all_types();
-        tokens.extend(self.the_trait());
+        tokens.extend(self.types_trait());
         tokens.extend(self.public_functions(quote!(<#all as self::Types>::)));
         for group in groups {
             tokens.extend(self.implementation(group));
@@ -34,7 +34,7 @@ impl Launcher<'_> {
         tokens
     }
 
-    fn the_trait(&self) -> TokenStream {
+    fn types_trait(&self) -> TokenStream {
         let name = self.name;
         let all = plain(&self.all_types());
         let docs = docs::lines(&[
@@ -44,12 +44,8 @@ impl Launcher<'_> {
             "# Safety",
             "Only generated code implements it.",
         ]);
-        let mut associated = TokenStream::new();
-        for name in &self.associated_types {
-            let doc =
-                docs::line("The type of the argument with this name, or of what it points to.");
-            associated.extend(quote!(#doc type #name: ::core::marker::Copy + 'static;));
-        }
+        let doc = docs::line("The type of the argument with this name, or of what it points to.");
+        let names = &self.associated_types;
         // The attribute reads its texts as format strings, and a name has no braces.
         let message = format!("`{name}` was not built for `{{Self}}`");
         let hidden = match self.values.ty(self.depth()) {
@@ -75,7 +71,7 @@ impl Launcher<'_> {
             #docs
             #[diagnostic::on_unimplemented(message = #message)]
             pub unsafe trait Types: #copy 'static {
-                #associated
+                #(#doc type #names: ::core::marker::Copy + 'static;)*
                 #hidden
             }
         }
@@ -83,8 +79,7 @@ impl Launcher<'_> {
 
     /// `owner` is the start of the path of the hidden items.
     fn public_functions(&self, owner: TokenStream) -> TokenStream {
-        let names = &self.type_parameters;
-        let generics = if names.is_empty() { quote!() } else { quote!(<#(#names),*>) };
+        let generics = tokens::angle_brackets(&self.type_parameters);
         let bounds = where_clause(&self.bounds(&quote!(self::Types)));
         let kernel_doc = docs::line(
             "The kernel that the launcher would choose, for its resources and occupancy.",
@@ -137,22 +132,20 @@ impl Launcher<'_> {
         }
     }
 
-    /// What the public functions are made of, for one set of types.
+    /// Writes the hidden items that the public functions call, for one set of types.
     fn hidden_items(&self, group: &Group) -> TokenStream {
         let depth = self.depth();
         let Some(ty) = self.values.ty(depth) else {
             let kernel = self.kernel(group[0]);
             return quote!(#[inline] fn __choose() -> &'static __rt::Kernel { #kernel });
         };
-        let mut literals = Vec::new();
         let mut arms = TokenStream::new();
         for member in group {
-            literals.push(self.values.literal(member, depth));
             let pattern = self.values.pattern(member, depth);
             let kernel = self.kernel(member);
             arms.extend(quote!(#pattern => Some(#kernel),));
         }
-        let literals = commas(&literals);
+        let literals = commas(group.iter().map(|member| self.values.literal(member, depth)));
         let literals = self.unsafe_if_mapped(quote!(&[#literals]));
         let cast = self.values.has_mapped_enum().then(|| {
             let integers = self.values.with_mapped_enums_as_integers(depth);
@@ -182,7 +175,7 @@ impl Launcher<'_> {
         if member.types.is_empty() {
             return self.name.to_string();
         }
-        let types = commas(&all_choices(&member.types, self.context.types, self.depth()));
+        let types = commas(all_choices(&member.types, self.context.types, self.depth()));
         format!("{}::<{}>", self.name, plain(&types))
     }
 }

@@ -31,26 +31,26 @@ impl Launcher<'_> {
         let mut kernels = self.generic.members.iter().map(|member| self.kernel_of(member));
         let commented = kernels.find(|kernel| !kernel.signature.docs.is_empty());
         let kernel = commented.unwrap_or(self.kernel_of(groups[0][0]));
-        let symbol_name = formats::symbol::of_kernel(&kernel.signature);
+        let signature = &kernel.signature;
+        let symbol_name = formats::symbol::of_kernel(signature);
         let (summary, code) = match &self.generic.kind {
             Kind::Template(parameters) => {
                 let name = symbol_name.split('<').next().unwrap_or_default();
                 let parameters = list(parameters);
-                let code = match kernel.signature.declaration {
-                    Some(_) => vec![launcher::declaration_as(
-                        &format!("{name}<{parameters}>"),
-                        &kernel.signature,
-                    )],
+                let code = match signature.declaration {
+                    Some(_) => {
+                        vec![launcher::declaration_as(&format!("{name}<{parameters}>"), signature)]
+                    }
                     None => vec![format!("template <{parameters}>"), self.declaration(name)],
                 };
                 (format!("Launches an instance of {}.", docs::code(name)), code)
             }
             Kind::Family(pattern) => {
                 let summary = format!("Launches a kernel of the family {}.", docs::code(pattern));
-                (summary, vec![launcher::declaration(&kernel.signature)])
+                (summary, vec![launcher::declaration(signature)])
             }
         };
-        let mut tokens = launcher::documentation(&kernel.signature, &summary, &code);
+        let mut tokens = launcher::documentation(signature, &summary, &code);
         tokens.extend(self.what_was_built(groups));
         tokens.extend(self.safety().docs);
         tokens

@@ -12,12 +12,12 @@ use std::collections::{HashMap, HashSet};
 use model::generic::{Choice, Element, Form, Generic, Member};
 use model::interface::Interface;
 use proc_macro2::TokenStream;
-use quote::quote;
+use quote::{ToTokens, quote};
 
 use crate::call::Call;
 use crate::launcher::{Place, Safety};
 use crate::names::{Name, PRIMITIVES, Unique};
-use crate::tokens::{commas, tuple};
+use crate::tokens::{angle_brackets, commas, tuple};
 use crate::types::Types;
 use values::Values;
 
@@ -60,7 +60,7 @@ impl<'a> Launcher<'a> {
             place,
             type_parameters: type_names(&generic.type_parameters),
             associated_types: type_names(&generic.associated_types),
-            values: Values::new(&generic.value_parameters, context.types),
+            values: Values { parameters: &generic.value_parameters, types: context.types },
             bindings,
         }
     }
@@ -84,9 +84,8 @@ impl<'a> Launcher<'a> {
     }
 
     fn safety(&self) -> Safety {
-        Safety::new(
-            self.generic.members.iter().all(|member| self.kernel_of(member).signature.is_safe()),
-        )
+        let is_safe = |member| self.kernel_of(member).signature.is_safe();
+        Safety::new(self.generic.members.iter().all(is_safe))
     }
 
     fn function(&self) -> TokenStream {
@@ -118,16 +117,16 @@ impl<'a> Launcher<'a> {
             }
         }
 
-        let type_arguments = self.type_arguments();
+        let own = &self.type_parameters;
+        let type_arguments = (!own.is_empty()).then(|| quote!(::<#(#own),*>));
         let (values_parameter, choose) = match self.values.ty(depth) {
             Some(ty) => (quote!(#values: #ty,), quote!(kernel #type_arguments(#values)?)),
             None => (quote!(), quote!(kernel #type_arguments())),
         };
-        let generics = call.generics();
+        let generics = angle_brackets(&call.type_parameters);
         let bounds = where_clause(&bounds);
         let parameters = commas(&call.parameters);
-        let list = commas(&call.values);
-        let preamble = call.preamble(&quote!(#kernel), &stream);
+        let statements = call.statements(&quote!(#kernel), &stream, &args);
         let Safety { keyword, adjustment, .. } = self.safety();
         quote! {
             pub #keyword fn #name #generics(
@@ -137,8 +136,7 @@ impl<'a> Launcher<'a> {
                 #parameters
             ) -> ::core::result::Result<(), __rt::Error> #bounds {
                 let #kernel = self::#name::#choose;
-                #preamble
-                let #args = [#list];
+                #statements
                 unsafe { __rt::Kernel::__launch_exact(#kernel, #stream, #launch #adjustment, #args) }
             }
         }
@@ -148,10 +146,7 @@ impl<'a> Launcher<'a> {
         Some(match element {
             Element::Unknown => return None,
             Element::Fixed(choice) => choice_tokens(choice, self.context.types, self.place.depth()),
-            Element::Parameter(index) => {
-                let name = &self.type_parameters[*index];
-                quote!(#name)
-            }
+            Element::Parameter(index) => self.type_parameters[*index].to_token_stream(),
             Element::Associated(index) => {
                 let all = self.all_types();
                 let name = &self.associated_types[*index];
@@ -168,12 +163,6 @@ impl<'a> Launcher<'a> {
     fn bounds(&self, the_trait: &TokenStream) -> Vec<TokenStream> {
         let all = self.all_types();
         if self.type_parameters.is_empty() { Vec::new() } else { vec![quote!(#all: #the_trait)] }
-    }
-
-    /// `::<T, U>`, or nothing.
-    fn type_arguments(&self) -> TokenStream {
-        let names = &self.type_parameters;
-        if names.is_empty() { quote!() } else { quote!(::<#(#names),*>) }
     }
 }
 
@@ -194,9 +183,7 @@ fn one_or_tuple(mut items: Vec<TokenStream>) -> TokenStream {
 fn choice_tokens(choice: &Choice, types: &Types, depth: usize) -> TokenStream {
     match choice {
         Choice::One(ty) => types.tokens(ty, depth),
-        Choice::Tuple(all) => {
-            tuple(&all.iter().map(|ty| types.tokens(ty, depth)).collect::<Vec<_>>())
-        }
+        Choice::Tuple(all) => tuple(&Vec::from_iter(all.iter().map(|ty| types.tokens(ty, depth)))),
     }
 }
 
@@ -204,13 +191,13 @@ fn all_choices(choices: &[Choice], types: &Types, depth: usize) -> Vec<TokenStre
     choices.iter().map(|choice| choice_tokens(choice, types, depth)).collect()
 }
 
-/// The members by their Rust types, and those that are left over.
+/// Groups the members by their Rust types. Also returns the ambiguous members.
 ///
 /// Several C++ types may be one Rust type through `map_type`, or as the vectors `long2` and
-/// `longlong2` are. The members that nothing else then tells apart are all left over, which may leave
+/// `longlong2` are. The members that nothing else then tells apart are all ambiguous, which may leave
 /// no group.
 pub(crate) fn groups<'a>(generic: &'a Generic, types: &Types) -> (Vec<Group<'a>>, Vec<&'a Member>) {
-    let text = |choices: &[Choice]| commas(&all_choices(choices, types, 1)).to_string();
+    let text = |choices: &[Choice]| commas(all_choices(choices, types, 1)).to_string();
     let mut groups: Vec<Group> = Vec::new();
     let mut by_types = HashMap::new();
     for member in &generic.members {
@@ -220,17 +207,17 @@ pub(crate) fn groups<'a>(generic: &'a Generic, types: &Types) -> (Vec<Group<'a>>
         }
         groups[at].push(member);
     }
-    let mut left_over = Vec::new();
+    let mut ambiguous = Vec::new();
     for group in &mut groups {
         let associated =
             HashSet::<_>::from_iter(group.iter().map(|member| text(&member.associated)));
         let mut counts = HashMap::<_, usize>::new();
         group.iter().for_each(|member| *counts.entry(&member.values).or_default() += 1);
-        left_over.extend(
+        ambiguous.extend(
             group.extract_if(.., |member| associated.len() > 1 || counts[&member.values] > 1),
         );
         group.sort_by(|a, b| values::order(a, b));
     }
     groups.retain(|group| !group.is_empty());
-    (groups, left_over)
+    (groups, ambiguous)
 }

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use model::generic::{Member, ValueParameter};
 use model::types::{Scalar, Shape, Type};
 use proc_macro2::TokenStream;
-use quote::quote;
+use quote::{ToTokens, quote};
 
 use super::one_or_tuple;
 use crate::definitions::enumerators;
@@ -14,21 +14,17 @@ use crate::tokens::commas;
 use crate::types::{Types, scalar_tokens};
 
 pub(super) struct Values<'a> {
-    parameters: &'a [ValueParameter],
-    types: &'a Types,
+    pub parameters: &'a [ValueParameter],
+    pub types: &'a Types,
 }
 
-/// Ascending, and a shorter pack before a longer one.
+/// Orders members by ascending values, with a shorter pack before a longer one.
 pub(super) fn order(a: &Member, b: &Member) -> Ordering {
     let lengths_first = |values| (Vec::len(values), values);
     a.values.iter().map(lengths_first).cmp(b.values.iter().map(lengths_first))
 }
 
 impl<'a> Values<'a> {
-    pub fn new(parameters: &'a [ValueParameter], types: &'a Types) -> Self {
-        Self { parameters, types }
-    }
-
     /// The one value's type, or a tuple of several. `None` if there are no values.
     pub fn ty(&self, depth: usize) -> Option<TokenStream> {
         let mut all = Vec::new();
@@ -46,21 +42,16 @@ impl<'a> Values<'a> {
 
     /// The pattern that they match, once each enum of the user's has become its integer.
     pub fn pattern(&self, member: &Member, depth: usize) -> TokenStream {
-        self.write(member, &|ty, value| {
-            let integer = number(value);
-            if self.types.is_mapped(ty) {
-                quote!(#integer)
-            } else {
-                self.one_literal(ty, value, depth)
-            }
+        self.write(member, &|ty, value| match self.types.is_mapped(ty) {
+            true => number(value).into_token_stream(),
+            false => self.one_literal(ty, value, depth),
         })
     }
 
     fn write(&self, member: &Member, one: &dyn Fn(&Type, i128) -> TokenStream) -> TokenStream {
         let mut all = Vec::new();
         for (parameter, values) in self.parameters.iter().zip(&member.values) {
-            let items: Vec<_> = values.iter().map(|value| one(&parameter.ty, *value)).collect();
-            let items = commas(&items);
+            let items = commas(values.iter().map(|value| one(&parameter.ty, *value)));
             all.push(if parameter.is_pack { quote!(&[#items]) } else { items });
         }
         one_or_tuple(all)
@@ -68,19 +59,14 @@ impl<'a> Values<'a> {
 
     fn one_literal(&self, ty: &Type, value: i128, depth: usize) -> TokenStream {
         let literal = number(value);
-        let Some((underlying, values)) = self.enumeration(ty) else {
-            let truth = value != 0;
-            return if *ty == Type::Scalar(Scalar::Bool) {
-                quote!(#truth)
-            } else {
-                quote!(#literal)
-            };
-        };
-        let name = self.types.tokens(ty, depth);
-        if self.types.is_mapped(ty) {
-            let underlying = scalar_tokens(underlying);
+        if *ty == Type::Scalar(Scalar::Bool) {
+            return (value != 0).into_token_stream();
+        }
+        let Some((_, values)) = self.enumeration(ty) else { return quote!(#literal) };
+        if let Some((name, underlying)) = self.mapped_enum(ty, depth) {
             return quote!(__rt::__private::cast::<#underlying, #name>(#literal));
         }
+        let name = self.types.tokens(ty, depth);
         match enumerators(values).into_iter().find(|(_, known)| *known == value) {
             Some((constant, _)) => quote!(#name::#constant),
             None => quote!(#name(#literal)),
@@ -92,6 +78,12 @@ impl<'a> Values<'a> {
             Shape::Enum { underlying, values } => Some((*underlying, values)),
             _ => None,
         }
+    }
+
+    /// Returns the user's Rust type for an enum from `map_type`, and the enum's integer type.
+    fn mapped_enum(&self, ty: &Type, depth: usize) -> Option<(TokenStream, TokenStream)> {
+        let (underlying, _) = self.enumeration(ty).filter(|_| self.types.is_mapped(ty))?;
+        Some((self.types.tokens(ty, depth), scalar_tokens(underlying)))
     }
 
     pub fn has_mapped_enum(&self) -> bool {
@@ -109,19 +101,14 @@ impl<'a> Values<'a> {
         let mut all = Vec::new();
         for (index, ValueParameter { ty, is_pack, .. }) in self.parameters.iter().enumerate() {
             let value = self.field(index);
-            let Some((underlying, _)) = self.enumeration(ty).filter(|_| self.types.is_mapped(ty))
-            else {
-                all.push(value);
-                continue;
-            };
-            let name = self.types.tokens(ty, depth);
-            let underlying = scalar_tokens(underlying);
-            let types = if *is_pack {
-                quote!(&[#name], &[#underlying])
-            } else {
-                quote!(#name, #underlying)
-            };
-            all.push(quote!(__rt::__private::cast::<#types>(#value)));
+            let types = self.mapped_enum(ty, depth).map(|(name, integer)| match is_pack {
+                true => quote!(&[#name], &[#integer]),
+                false => quote!(#name, #integer),
+            });
+            all.push(match types {
+                Some(types) => quote!(__rt::__private::cast::<#types>(#value)),
+                None => value,
+            });
         }
         one_or_tuple(all)
     }
@@ -135,7 +122,7 @@ impl<'a> Values<'a> {
             let value = self.field(index);
             if parameter.is_pack {
                 singles.push(quote!(#value.len() as i128));
-                let before = commas(&std::mem::take(&mut singles));
+                let before = commas(std::mem::take(&mut singles));
                 let integer = self.integer(&parameter.ty, quote!(item), depth);
                 parts.push(quote!([#before]));
                 parts.push(quote!(#value.iter().map(|&item| #integer)));
@@ -152,13 +139,9 @@ impl<'a> Values<'a> {
     }
 
     fn integer(&self, ty: &Type, value: TokenStream, depth: usize) -> TokenStream {
-        match self.enumeration(ty) {
-            Some((underlying, _)) if self.types.is_mapped(ty) => {
-                let name = self.types.tokens(ty, depth);
-                let underlying = scalar_tokens(underlying);
-                quote!(__rt::__private::cast::<#name, #underlying>(#value) as i128)
-            }
-            Some(_) => quote!(#value.0 as i128),
+        match self.mapped_enum(ty, depth) {
+            Some((name, int)) => quote!(__rt::__private::cast::<#name, #int>(#value) as i128),
+            None if self.enumeration(ty).is_some() => quote!(#value.0 as i128),
             None => quote!(#value as i128),
         }
     }
@@ -169,11 +152,10 @@ impl<'a> Values<'a> {
         for ValueParameter { ty, is_pack, .. } in self.parameters {
             let kind = match self.enumeration(ty) {
                 Some((_, values)) => {
-                    let rows = values.iter().map(|(name, value)| {
+                    let rows = commas(values.iter().map(|(name, value)| {
                         let value = number(*value);
                         quote!((#value, #name))
-                    });
-                    let rows = commas(&rows.collect::<Vec<_>>());
+                    }));
                     quote!(ValueKind::Enum(&[#rows]))
                 }
                 None if *ty == Type::Scalar(Scalar::Bool) => quote!(ValueKind::Bool),
