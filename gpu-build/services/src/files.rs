@@ -2,7 +2,7 @@
 
 use std::hash::{BuildHasher, RandomState};
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fs, io};
 
@@ -16,16 +16,12 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
     let file = path.metadata().map_err(error::io("read", path))?;
     // A pipe or a device might never end.
     if !file.is_file() {
-        return Err(error::in_source(
-            path,
-            "it is not an ordinary file. Name a file, or give a folder to `dir`",
-        ));
+        let problem = "it is not an ordinary file. Name a file, or give a folder to `dir`";
+        return Err(error::in_source(path, problem));
     }
     if file.len() > MAX_FILE_BYTES {
-        return Err(error::in_source(
-            path,
-            "it is larger than 4 GiB, the most that a build reads. Split it, or load it at run time",
-        ));
+        let problem = "it is larger than 4 GiB, the most that a build reads. Split it, or load it at run time";
+        return Err(error::in_source(path, problem));
     }
     fs::read(path).map_err(error::io("read", path))
 }
@@ -45,10 +41,8 @@ pub fn check_encoding(path: &Path, text: &[u8]) -> Result<()> {
     | [0, 1..=0xff, 0, ..]
     | [1..=0xff, 0, 1..=0xff, 0, ..] = text
     {
-        return Err(error::in_source(
-            path,
-            "it is saved as UTF-16, which compilers do not read. Save it as UTF-8",
-        ));
+        let problem = "it is saved as UTF-16, which compilers do not read. Save it as UTF-8";
+        return Err(error::in_source(path, problem));
     }
     Ok(())
 }
@@ -98,12 +92,16 @@ pub fn remove_abandoned(folder: &Path) {
 
 /// What can be read of a folder's entries. A missing folder has none.
 pub fn entries(folder: &Path) -> Vec<fs::DirEntry> {
-    folder
-        .read_dir()
-        .map_or_else(|_| Vec::new(), |entries| entries.filter_map(Result::ok).collect())
+    folder.read_dir().into_iter().flatten().flatten().collect()
 }
 
-/// The digest of the names in a folder.
+/// Lists the paths below a folder that match a glob, in the order of their names.
+pub fn matches(folder: &Path, pattern: &str) -> Vec<PathBuf> {
+    let pattern = format!("{}/{pattern}", glob::Pattern::escape(&folder.to_string_lossy()));
+    glob::glob(&pattern).into_iter().flatten().flatten().collect()
+}
+
+/// Hashes the names in a folder.
 pub fn listing(folder: &Path) -> Digest {
     let mut names = Vec::from_iter(entries(folder).iter().map(fs::DirEntry::file_name));
     names.sort_unstable();

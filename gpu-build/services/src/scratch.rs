@@ -51,10 +51,9 @@ impl Scratch {
     pub fn read_code(&self, name: &str) -> Result<Vec<u8>> {
         let bytes = self.read(name)?;
         if formats::is_cut_short(&bytes) {
-            return Err(error::in_source(
-                &self.0.join(name),
-                "a compiler's output is cut short. Check that the disk has room, and build again",
-            ));
+            let problem =
+                "a compiler's output is cut short. Check that the disk has room, and build again";
+            return Err(error::in_source(&self.0.join(name), problem));
         }
         Ok(bytes)
     }

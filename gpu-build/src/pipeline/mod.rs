@@ -87,9 +87,9 @@ fn with_services<T>(
 
     let key_of_peak = Key::new("peak memory").with(&env.root).with(&name);
     let earlier_peak = cache.get(&key_of_peak);
-    runner.expect_peak(earlier_peak);
+    runner.memory.expect(earlier_peak);
     let result = runner.show_progress_during(env.is_build_script(), || work(goal, services));
-    if let Some(peak) = runner.peak().filter(|peak| Some(*peak) != earlier_peak) {
+    if let Some(peak) = runner.memory.peak().filter(|peak| Some(*peak) != earlier_peak) {
         cache.put(&key_of_peak, &peak);
     }
     if result.is_err() {
@@ -238,7 +238,7 @@ impl Pipeline<'_> {
         let Services { env, runner, toolkit, .. } = self.services;
         let plan = plan::plan(request, &self.languages, env, toolkit)?;
         for (owner, most) in &plan.job_limits {
-            runner.limit(owner.as_deref(), *most);
+            runner.limit(owner.as_deref(), Some(*most));
         }
         for checkout in plan.checkouts() {
             services::git::fetch(checkout, env)?;

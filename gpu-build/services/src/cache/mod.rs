@@ -88,7 +88,7 @@ impl Cache {
         hidden.inputs.extend(inputs);
     }
 
-    /// Those of every result that was made or found so far.
+    /// Returns the hidden inputs of every result that was made or found so far.
     pub fn hidden_inputs(&self) -> Inputs {
         lock(&self.hidden).inputs.clone()
     }
@@ -208,9 +208,11 @@ impl Cache {
         let key = key.digest();
         let turn = self.turn(key);
         let _turn = lock(&turn);
-        let known = self.known_inputs(key);
+        // The inputs of earlier runs, the latest first.
+        let known: Vec<Inputs> = self.store.get(key).map(|entry| entry.facts).unwrap_or_default();
         for inputs in &known {
-            if let Some(entry) = self.follow_shortcut(key, inputs).and_then(|at| self.entry(at)) {
+            let result = self.shortcut_key(key, inputs).and_then(|at| self.store.get(at));
+            if let Some(entry) = result.and_then(|result| self.entry(result.facts)) {
                 return Ok((entry, inputs.clone()));
             }
         }
@@ -233,11 +235,6 @@ impl Cache {
     /// Threads that want the same result take turns, so that the second finds the first one's.
     fn turn(&self, key: Digest) -> Arc<Mutex<()>> {
         lock(&self.in_progress).entry(key).or_default().clone()
-    }
-
-    /// The inputs of earlier runs, the latest first.
-    fn known_inputs(&self, key: Digest) -> Vec<Inputs> {
-        self.store.get(key).map(|entry| entry.facts).unwrap_or_default()
     }
 
     /// Lets the next build find the result without a process.
@@ -265,9 +262,5 @@ impl Cache {
     /// Where the key of the result is, for the present state of these inputs.
     fn shortcut_key(&self, key: Digest, inputs: &Inputs) -> Option<Digest> {
         Some(Key::new("shortcut").with(&[key, self.snapshot.state(inputs)?]).digest())
-    }
-
-    fn follow_shortcut(&self, key: Digest, inputs: &Inputs) -> Option<Digest> {
-        Some(self.store.get(self.shortcut_key(key, inputs)?)?.facts)
     }
 }

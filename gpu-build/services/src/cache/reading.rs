@@ -9,7 +9,7 @@ use model::inputs::Inputs;
 #[derive(Clone)]
 pub struct Reading {
     pub inputs: Inputs,
-    /// Of the text that came out.
+    /// The hash of the preprocessed text.
     pub text: Digest,
     pub started: SystemTime,
     /// Whether the same inputs are known to give the same text. `__TIME__` makes that untrue.
@@ -19,15 +19,13 @@ pub struct Reading {
 }
 
 impl Reading {
-    /// For a result that is made from both.
+    /// Combines two runs, for a result that is made from both.
     pub fn and(mut self, other: Self) -> Self {
         self.inputs.extend(other.inputs);
-        Self {
-            inputs: self.inputs,
-            text: Digest::of_value(&[self.text, other.text]),
-            started: self.started.min(other.started),
-            is_repeatable: self.is_repeatable && other.is_repeatable,
-            is_complete: self.is_complete && other.is_complete,
-        }
+        self.text = Digest::of_value(&[self.text, other.text]);
+        self.started = self.started.min(other.started);
+        self.is_repeatable &= other.is_repeatable;
+        self.is_complete &= other.is_complete;
+        self
     }
 }

@@ -17,6 +17,7 @@ use watch::Watched;
 
 pub use watch::is_passed_over;
 
+#[derive(Default)]
 pub struct Env {
     /// The working folder, which in a build script is the crate's root.
     pub root: PathBuf,
@@ -31,14 +32,8 @@ impl Env {
     pub fn new() -> Result<Self> {
         let root = std::env::current_dir().map_err(error::io("read", Path::new(".")))?;
         // Tests of a crate that has a build script see OUT_DIR too, but not HOST.
-        let cargo_out_dir = raw("HOST").and(raw("OUT_DIR")).map(PathBuf::from);
-        Ok(Self {
-            root,
-            cargo_out_dir,
-            variables: Mutex::default(),
-            watched: Mutex::default(),
-            warnings: Mutex::default(),
-        })
+        let out_dir = Self::unwatched("HOST").and(Self::unwatched("OUT_DIR"));
+        Ok(Self { root, cargo_out_dir: out_dir.map(PathBuf::from), ..Self::default() })
     }
 
     pub fn is_build_script(&self) -> bool {
@@ -47,12 +42,13 @@ impl Env {
 
     /// A variable that Cargo itself sets for build scripts, and so tracks already.
     pub fn from_cargo(name: &str) -> Option<String> {
-        raw(name).map(|value| value.to_string_lossy().into_owned())
+        Self::unwatched(name).map(|value| value.to_string_lossy().into_owned())
     }
 
     /// A variable that changes how a result is made, and never the result. So Cargo need not watch it.
+    #[expect(clippy::disallowed_methods, reason = "this is the door")]
     pub fn unwatched(name: &str) -> Option<OsString> {
-        raw(name)
+        std::env::var_os(name).filter(|value| !value.is_empty())
     }
 
     /// The names of the variables that are set, for choosing which a child inherits.
@@ -83,16 +79,16 @@ impl Env {
     /// An empty variable counts as unset.
     pub fn var_os(&self, name: &str) -> Option<OsString> {
         self.watch_variable(name);
-        raw(name)
+        Self::unwatched(name)
     }
 
-    /// Without the white space around it.
+    /// Reads a variable, without the white space around its value.
     pub fn var(&self, name: &str) -> Option<String> {
         let value = self.var_os(name)?.to_string_lossy().trim().to_owned();
         Some(value).filter(|value| !value.is_empty())
     }
 
-    /// Their values, for a key.
+    /// Reads these variables, for a cache key.
     pub fn values_of(&self, names: &[&str]) -> Vec<Option<OsString>> {
         names.iter().map(|name| self.var_os(name)).collect()
     }
@@ -104,19 +100,17 @@ impl Env {
     /// The folders of `PATH`. Cargo is not told: the variable often differs between an editor and a
     /// terminal, and each would then compile the crate again. The programs that are found are watched.
     pub fn program_folders(&self) -> Vec<PathBuf> {
-        raw("PATH").map_or_else(Vec::new, |list| std::env::split_paths(&list).collect())
+        Self::unwatched("PATH").map_or_else(Vec::new, |list| std::env::split_paths(&list).collect())
     }
 
     /// Every executable of this name on `PATH`, in order.
     pub fn programs(&self, name: &str) -> Vec<PathBuf> {
-        let mut programs = Vec::new();
-        for folder in self.program_folders() {
-            let path = executable(&folder, name);
-            if path.is_file() {
-                programs.push(path);
-            }
-        }
-        programs
+        let folders = self.program_folders();
+        folders
+            .iter()
+            .map(|folder| executable(folder, name))
+            .filter(|path| path.is_file())
+            .collect()
     }
 
     /// The executable that a shell would run for this name.
@@ -142,27 +136,29 @@ impl Env {
     }
 
     pub fn watch_file(&self, path: &Path) {
-        lock(&self.watched).add_file(path);
+        lock(&self.watched).files.insert(path.to_owned());
     }
 
-    /// With all that is below it.
+    /// Watches a folder and all that is below it.
     pub fn watch_folder(&self, path: &Path) {
-        lock(&self.watched).add_folder(path);
+        lock(&self.watched).folders.insert(path.to_owned());
     }
 
-    /// For a path at which a new file would change the build.
+    /// Watches a path at which a new file would change the build.
     pub fn watch_absent(&self, path: &Path) {
-        lock(&self.watched).add_absent(path);
+        lock(&self.watched).absent.insert(path.to_owned());
     }
 
     pub fn watch_inputs(&self, inputs: &Inputs) {
-        lock(&self.watched).add_inputs(inputs);
+        inputs.files().for_each(|file| self.watch_file(file));
+        inputs.searched.iter().for_each(|folder| self.watch_folder(folder));
+        inputs.absent.iter().for_each(|path| self.watch_absent(path));
         inputs.variables.iter().for_each(|name| self.watch_variable(name));
     }
 
     /// Cargo prints a failed script's directives above its error, which hundreds of headers would bury.
     pub fn forget_system_files(&self) {
-        lock(&self.watched).forget_absolute_files();
+        lock(&self.watched).files.retain(|path| path.is_relative());
     }
 
     /// Prints the directives for all that was watched, in a build script.
@@ -213,9 +209,4 @@ impl Env {
 /// The path of a program in a folder, with `.exe` on Windows.
 pub fn executable(folder: &Path, name: &str) -> PathBuf {
     folder.join(format!("{name}{}", std::env::consts::EXE_SUFFIX))
-}
-
-#[expect(clippy::disallowed_methods, reason = "this is the door")]
-fn raw(name: &str) -> Option<OsString> {
-    std::env::var_os(name).filter(|value| !value.is_empty())
 }

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 
-use model::inputs::Inputs;
 use model::paths::{folder_of, shorten};
 use walkdir::{DirEntry, WalkDir};
 
@@ -17,11 +16,11 @@ const MOST_LINKS: usize = 40;
 
 #[derive(Default)]
 pub(super) struct Watched {
-    files: BTreeSet<PathBuf>,
+    pub files: BTreeSet<PathBuf>,
     /// Each is watched with all that is below it.
-    folders: BTreeSet<PathBuf>,
+    pub folders: BTreeSet<PathBuf>,
     /// Paths at which a new file would change the build.
-    absent: BTreeSet<PathBuf>,
+    pub absent: BTreeSet<PathBuf>,
 }
 
 /// The two ways in which Cargo can be made to watch a path.
@@ -34,33 +33,7 @@ struct Chosen {
 }
 
 impl Watched {
-    pub fn add_file(&mut self, path: &Path) {
-        if !self.files.contains(path) {
-            self.files.insert(path.to_owned());
-        }
-    }
-
-    pub fn add_folder(&mut self, path: &Path) {
-        self.folders.insert(path.to_owned());
-    }
-
-    pub fn add_absent(&mut self, path: &Path) {
-        if path != Path::new(NVCC_HEADER) && !self.absent.contains(path) {
-            self.absent.insert(path.to_owned());
-        }
-    }
-
-    pub fn add_inputs(&mut self, inputs: &Inputs) {
-        inputs.files().for_each(|file| self.add_file(file));
-        inputs.searched.iter().for_each(|folder| self.add_folder(folder));
-        inputs.absent.iter().for_each(|path| self.add_absent(path));
-    }
-
-    pub fn forget_absolute_files(&mut self) {
-        self.files.retain(|path| path.is_relative());
-    }
-
-    /// What Cargo is to be told. `out_dir` is where the script writes.
+    /// Lists the paths to give to Cargo. `out_dir` is where the script writes.
     pub fn paths(&self, root: &Path, out_dir: &Path) -> Vec<PathBuf> {
         let out_dir = out_dir.canonicalize().unwrap_or_else(|_| out_dir.to_owned());
         let mut chosen = Chosen { whole: self.files.clone(), shallow: BTreeSet::new() };
@@ -69,8 +42,8 @@ impl Watched {
         }
         // Cargo cannot watch what does not exist, only the folder that would hold it.
         let missing = self.folders.iter().filter(|folder| !folder.exists());
-        let parents: BTreeSet<_> =
-            self.absent.iter().chain(missing).map(|one| folder_of(one)).collect();
+        let absent = self.absent.iter().filter(|path| *path != Path::new(NVCC_HEADER));
+        let parents: BTreeSet<_> = absent.chain(missing).map(|one| folder_of(one)).collect();
         for parent in parents {
             chosen.add_nearest_folder(parent, &out_dir);
         }

@@ -87,7 +87,7 @@ fn fetch_into(checkout: &Checkout, partial: &Path) -> Result<()> {
     let tree = partial.join("tree");
     fs::create_dir_all(&tree).map_err(error::io("create", &tree))?;
     let git = |arguments: &[&str]| {
-        run(&repository, &tree, arguments).map_err(|said| unavailable(checkout, &said))
+        run(&repository, &tree, arguments).map_err(|reason| unavailable(checkout, &reason))
     };
 
     let mut init = vec!["init", "--quiet", "--template="];

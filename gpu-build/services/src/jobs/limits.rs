@@ -37,8 +37,8 @@ fn room(all: &[Limit], owner: &str) -> usize {
 
 impl Limits {
     /// No job of that owner may be running.
-    pub fn add(&self, owner: Option<&str>, most: usize) {
-        lock(&self.all).push(Limit { owner: owner.map(str::to_owned), room: most });
+    pub fn add(&self, owner: Option<&str>, most: Option<usize>) {
+        lock(&self.all).extend(most.map(|room| Limit { owner: owner.map(str::to_owned), room }));
     }
 
     pub fn apply_to(&self, owner: &str) -> bool {

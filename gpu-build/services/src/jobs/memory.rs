@@ -18,15 +18,15 @@ const CGROUPS: [[&str; 4]; 2] = [
     ["/sys/fs/cgroup/memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_"],
 ];
 
-/// Which other compilers may run beside one.
+/// Whether other compilers may run beside one.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Company {
-    AsManyAsFit,
-    None,
+pub(super) enum Sharing {
+    Shared,
+    Alone,
 }
 
 #[derive(Default)]
-pub(super) struct Memory {
+pub struct Memory {
     state: Mutex<State>,
     changed: Condvar,
 }
@@ -47,34 +47,35 @@ struct State {
 /// The right of one compiler to use memory, until it is dropped.
 pub(super) struct Admission<'a> {
     memory: &'a Memory,
-    company: Company,
+    sharing: Sharing,
 }
 
 impl Memory {
     /// Waits until the compiler fits. The first always does.
-    pub fn admit(&self, company: Company) -> Admission<'_> {
+    pub(super) fn admit(&self, sharing: Sharing) -> Admission<'_> {
         let mut state = lock(&self.state);
-        state.alone += u64::from(company == Company::None);
+        state.alone += u64::from(sharing == Sharing::Alone);
         loop {
             let room = free_bytes().unwrap_or(u64::MAX);
             if state.running == 0 {
                 state.room_when_idle = room;
             }
-            let has_its_turn = company == Company::None || state.alone == 0;
-            if has_its_turn
-                && (state.running == 0 || (company != Company::None && state.fits_another(room)))
-            {
+            let can_start = match sharing {
+                Sharing::Alone => state.running == 0,
+                Sharing::Shared => {
+                    state.alone == 0 && (state.running == 0 || state.fits_another(room))
+                }
+            };
+            if can_start {
                 state.running += 1;
-                return Admission { memory: self, company };
+                return Admission { memory: self, sharing };
             }
-            state = self
-                .changed
-                .wait_timeout(state, LOOK_AGAIN)
-                .unwrap_or_else(PoisonError::into_inner)
-                .0;
+            let waited = self.changed.wait_timeout(state, LOOK_AGAIN);
+            state = waited.unwrap_or_else(PoisonError::into_inner).0;
         }
     }
 
+    /// Returns the most memory that a compiler has taken, in this build or in the one given to `expect`.
     pub fn peak(&self) -> Option<u64> {
         lock(&self.state).peak
     }
@@ -84,7 +85,7 @@ impl Memory {
         lock(&self.state).peak = peak;
     }
 
-    pub fn note_kill(&self) {
+    pub(super) fn note_kill(&self) {
         lock(&self.state).after_kill = 2 * process::largest_child_bytes();
     }
 }
@@ -101,7 +102,7 @@ impl Drop for Admission<'_> {
     fn drop(&mut self) {
         let mut state = lock(&self.memory.state);
         state.running -= 1;
-        state.alone -= u64::from(self.company == Company::None);
+        state.alone -= u64::from(self.sharing == Sharing::Alone);
         state.peak = state.peak.max(Some(process::largest_child_bytes()));
         self.memory.changed.notify_all();
     }

@@ -1,5 +1,6 @@
 //! Tells whoever waits for a long build what it is waiting for.
 
+use std::collections::BTreeMap;
 use std::io::Write;
 use std::sync::Mutex;
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -16,15 +17,9 @@ pub(super) struct Progress(Mutex<State>);
 
 #[derive(Default)]
 struct State {
-    /// By the order in which they started.
-    running: Vec<Entry>,
+    /// The description and start time of each job, by the order in which they started.
+    running: BTreeMap<usize, (String, Instant)>,
     started: usize,
-}
-
-struct Entry {
-    number: usize,
-    description: String,
-    started: Instant,
 }
 
 /// A job counts as running until this is dropped.
@@ -38,7 +33,7 @@ impl Progress {
         let mut state = lock(&self.0);
         let number = state.started;
         state.started += 1;
-        state.running.push(Entry { number, description, started: Instant::now() });
+        state.running.insert(number, (description, Instant::now()));
         Running { progress: self, number }
     }
 
@@ -65,10 +60,10 @@ impl Progress {
         })
     }
 
-    /// About the job that has run longest.
+    /// Describes the job that has run longest.
     fn line(&self, waiting: usize) -> Option<String> {
         let state = lock(&self.0);
-        let Entry { description, started, .. } = state.running.first()?;
+        let (description, started) = state.running.values().next()?;
         let seconds = started.elapsed().as_secs();
         let running = state.running.len();
         let done = state.started - running;
@@ -80,7 +75,7 @@ impl Progress {
 
 impl Drop for Running<'_> {
     fn drop(&mut self) {
-        lock(&self.progress.0).running.retain(|entry| entry.number != self.number);
+        lock(&self.progress.0).running.remove(&self.number);
     }
 }
 

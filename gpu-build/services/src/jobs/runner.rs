@@ -9,8 +9,8 @@ use model::error::{self, Error, Result};
 use model::target::Target;
 
 use super::limits::{Limits, Permit};
-use super::memory::{Admission, Company, Memory};
-use super::progress::{Progress, Running};
+use super::memory::{Memory, Sharing};
+use super::progress::Progress;
 use super::{Cost, Jobs, Slot};
 use crate::scratch::Scratch;
 use crate::{lock, process};
@@ -18,12 +18,14 @@ use crate::{lock, process};
 /// Beside such a job, giving memory back costs nothing.
 const LONG_JOB: Duration = Duration::from_millis(500);
 
+type Work<'a> = &'a mut dyn FnMut(&Scratch) -> Result<()>;
+
 pub struct Runner {
     pub jobs: &'static Jobs,
     /// It holds the scratch folder of each job.
     scratch: Scratch,
     limits: Limits,
-    memory: Memory,
+    pub memory: Memory,
     progress: Progress,
     steps: Mutex<Vec<Step>>,
 }
@@ -66,16 +68,6 @@ impl fmt::Display for Stage {
     }
 }
 
-/// A job while it runs. Its fields are dropped in this order, so the slot is given up last.
-struct Started<'a> {
-    scratch: Scratch,
-    _running: Running<'a>,
-    _admission: Option<Admission<'a>>,
-    _slot: Slot<'a>,
-    _permit: Permit<'a>,
-    at: Instant,
-}
-
 /// The right of a running job to use more threads, until it is dropped.
 pub struct IdleSlots<'a> {
     slots: Vec<Slot<'a>>,
@@ -101,9 +93,9 @@ impl Runner {
         })
     }
 
-    /// Lets at most so many compilers run at once for a module or library, or with `None` for the build.
-    pub fn limit(&self, owner: Option<&str>, most: usize) {
-        self.limits.add(owner, most);
+    /// Applies the `max_jobs` of a module or library, if it has one. The owner `None` is the whole build.
+    pub fn limit(&self, owner: Option<&str>, max_jobs: Option<usize>) {
+        self.limits.add(owner, max_jobs);
     }
 
     /// Up to this many more slots for a job of this owner, if they are idle right now.
@@ -143,65 +135,48 @@ impl Runner {
     ///
     /// If a tool is killed, the work is tried again beside fewer compilers, and then alone.
     pub fn run<T>(&self, job: Job, work: impl Fn(&Scratch) -> Result<T>) -> Result<T> {
-        let mut retries = [Company::AsManyAsFit, Company::None].into_iter();
-        let mut company = Company::AsManyAsFit;
+        let mut value = None;
+        self.run_with_retries(&job, &mut |scratch| work(scratch).map(|made| value = Some(made)))?;
+        Ok(value.expect("the work has succeeded"))
+    }
+
+    /// Does the work of [`run`](Self::run). It is not generic, so that it is compiled once.
+    fn run_with_retries(&self, job: &Job, work: Work) -> Result<()> {
+        let Job { owner, target, stage, cost } = job;
+        let is_light = matches!(stage, Stage::Check | Stage::Preprocess | Stage::Package);
+        let description = match target {
+            Some(target) => format!("{owner} for {target}: {stage}"),
+            None => format!("{owner}: {stage}"),
+        };
+        let mut retries = [Sharing::Shared, Sharing::Alone].into_iter();
+        let mut sharing = Sharing::Shared;
         loop {
-            let started = self.start(&job, company)?;
+            // A job that waits for its own limit must not hold a slot that another could use.
+            let _permit = self.limits.one(owner);
+            let _slot = self.jobs.slot(*cost);
+            let _admission =
+                (!is_light || sharing == Sharing::Alone).then(|| self.memory.admit(sharing));
+            let started = Instant::now();
+            let _running = self.progress.start(description.clone());
+            let scratch = self.scratch()?;
+
             process::take_was_killed();
-            let result =
-                work(&started.scratch).map_err(|error| with_full_disk(error, &started.scratch));
+            let result = work(&scratch).map_err(|error| with_full_disk(error, &scratch));
             let retry = process::take_was_killed().then(|| retries.next()).flatten();
             if retry.is_some() {
                 self.memory.note_kill();
             }
-            self.record(&job, started);
+
+            let time = started.elapsed();
+            if time >= LONG_JOB {
+                process::return_free_memory();
+            }
+            let step =
+                Step { owner: owner.to_string(), target: target.clone(), stage: *stage, time };
+            lock(&self.steps).push(step);
             let Some(next) = retry else { return result };
-            company = next;
+            sharing = next;
         }
-    }
-
-    /// The most memory that a compiler has taken, in this build or in the one that `expect_peak` was told of.
-    pub fn peak(&self) -> Option<u64> {
-        self.memory.peak()
-    }
-
-    pub fn expect_peak(&self, bytes: Option<u64>) {
-        self.memory.expect(bytes);
-    }
-
-    fn start(&self, job: &Job, company: Company) -> Result<Started<'_>> {
-        // A job that waits for its own limit must not hold a slot that another could use.
-        let permit = self.limits.one(job.owner);
-        let slot = self.jobs.slot(job.cost);
-        let Job { owner, stage, .. } = job;
-        let is_light = matches!(stage, Stage::Check | Stage::Preprocess | Stage::Package);
-        let admission = (!is_light || company == Company::None).then(|| self.memory.admit(company));
-        let description = match &job.target {
-            Some(target) => format!("{owner} for {target}: {stage}"),
-            None => format!("{owner}: {stage}"),
-        };
-        Ok(Started {
-            at: Instant::now(),
-            _running: self.progress.start(description),
-            scratch: self.scratch()?,
-            _admission: admission,
-            _slot: slot,
-            _permit: permit,
-        })
-    }
-
-    fn record(&self, job: &Job, started: Started) {
-        let time = started.at.elapsed();
-        if time >= LONG_JOB {
-            process::return_free_memory();
-        }
-        let step = Step {
-            owner: job.owner.to_owned(),
-            target: job.target.clone(),
-            stage: job.stage,
-            time,
-        };
-        lock(&self.steps).push(step);
     }
 
     /// A folder for work that is too light to need a slot.
@@ -214,7 +189,7 @@ impl Runner {
         self.progress.show_during(self.jobs, is_build_script, work)
     }
 
-    /// In the order in which they ended.
+    /// Takes the jobs that have run, in the order in which they ended.
     pub fn take_steps(&self) -> Vec<Step> {
         std::mem::take(&mut lock(&self.steps))
     }

@@ -9,20 +9,9 @@ use super::{Cost, Jobs, STACK_BYTES};
 use crate::lock;
 
 impl Jobs {
-    /// `work` for each item. The results are in the items' order.
+    /// Runs `work` for each item. The results are in the items' order.
     pub fn map<T: Sync, R: Send>(&self, items: &[T], work: &(dyn Fn(&T) -> R + Sync)) -> Vec<R> {
-        self.map_at_most(self.workers(), items, work)
-    }
-
-    /// As `map`, with this many items in hand at a time.
-    pub fn map_at_most<T: Sync, R: Send>(
-        &self,
-        workers: usize,
-        items: &[T],
-        work: &(dyn Fn(&T) -> R + Sync),
-    ) -> Vec<R> {
-        let order: Vec<_> = (0..items.len()).collect();
-        map_indices(workers, &order, &|index| work(&items[index]))
+        self.map_longest_first(items, &|_| Cost(0), work)
     }
 
     /// As `map`, starting with the longest, so that none is left to run alone at the end.
@@ -33,7 +22,9 @@ impl Jobs {
         work: &(dyn Fn(&T) -> R + Sync),
     ) -> Vec<R> {
         let order = longest_first(items.len(), &|index| cost(&items[index]));
-        map_indices(self.workers(), &order, &|index| work(&items[index]))
+
+        // There are more workers than slots, so that the queue has jobs to choose from.
+        map_indices(2 * self.width + 2, &order, &|index| work(&items[index]))
     }
 
     /// Runs both at once.
@@ -49,11 +40,6 @@ impl Jobs {
         run_each(tasks.len(), &[0, 1], &|index| tasks[index]());
         (take(first_result), take(second_result))
     }
-
-    /// There are more workers than slots, so that the queue has jobs to choose from.
-    fn workers(&self) -> usize {
-        2 * self.width + 2
-    }
 }
 
 fn longest_first(count: usize, cost: &dyn Fn(usize) -> Cost) -> Vec<usize> {
@@ -68,16 +54,9 @@ fn map_indices<R: Send>(
     order: &[usize],
     work: &(dyn Fn(usize) -> R + Sync),
 ) -> Vec<R> {
-    let mut places = Vec::new();
-    for _ in order {
-        places.push(Mutex::new(None));
-    }
+    let places: Vec<_> = order.iter().map(|_| Mutex::new(None)).collect();
     run_each(workers, order, &|index| *lock(&places[index]) = Some(work(index)));
-    let mut results = Vec::new();
-    for place in places {
-        results.push(take(place));
-    }
-    results
+    places.into_iter().map(take).collect()
 }
 
 fn take<R>(place: Mutex<Option<R>>) -> R {

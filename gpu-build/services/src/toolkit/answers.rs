@@ -49,13 +49,11 @@ impl Answers {
 
 fn words_of_help(program: &Path) -> Option<BTreeSet<String>> {
     let help = process::query(program, &["--help"]).ok()?;
-    let mut words = BTreeSet::new();
-    for line in help.lines().filter(|line| line.starts_with("--")) {
-        words.extend(line.split_whitespace().next().map(str::to_owned));
-    }
+    let lines = help.lines().filter(|line| line.starts_with("--"));
+    let options = lines.filter_map(|line| line.split_whitespace().next());
     // The targets are listed in single quotes.
-    for word in help.split('\'').filter(|word| word.starts_with("sm_")) {
-        words.insert(word.to_owned());
-    }
+    let targets = help.split('\'').filter(|word| word.starts_with("sm_"));
+    let mut words = BTreeSet::new();
+    words.extend(options.chain(targets).map(str::to_owned));
     Some(words)
 }

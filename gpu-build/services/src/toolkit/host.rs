@@ -41,21 +41,21 @@ pub fn find(
     cache: Option<&Cache>,
     explicit: Option<&Path>,
 ) -> Result<HostCompiler> {
-    let found = if let Some((setting, path)) = user_s_choice(explicit, env) {
+    let found = if let Some((setting, path)) = chosen_by_user(explicit, env) {
         let problem = "there is no such compiler. Name a C++ compiler that this toolkit supports";
         let program = locate(&path, env).ok_or_else(|| error::setting(setting, problem))?;
         HostCompiler { program, needs_flag: true, env: Vec::new() }
     } else if let Some(program) = default_of_nvcc(env, toolkit, cache) {
         HostCompiler { program, needs_flag: false, env: Vec::new() }
     } else {
-        cc_s_choice(env)?
+        found_by_cc(env)?
     };
     env.watch_file(&found.program);
     Ok(found)
 }
 
 /// The setting that chose it, for messages, and its value.
-fn user_s_choice(explicit: Option<&Path>, env: &Env) -> Option<(String, PathBuf)> {
+fn chosen_by_user(explicit: Option<&Path>, env: &Env) -> Option<(String, PathBuf)> {
     if let Some(path) = explicit {
         return Some((format!("host_compiler({path:?})"), path.to_owned()));
     }
@@ -63,7 +63,7 @@ fn user_s_choice(explicit: Option<&Path>, env: &Env) -> Option<(String, PathBuf)
     Some((format!("NVCC_CCBIN={}", path.display()), path))
 }
 
-fn cc_s_choice(env: &Env) -> Result<HostCompiler> {
+fn found_by_cc(env: &Env) -> Result<HostCompiler> {
     if let Some(tool) = from_cc(env, &env.host_triple())
         && let Some(program) = locate(tool.path(), env)
     {
@@ -152,12 +152,6 @@ fn from_cc(env: &Env, triple: &str) -> Option<cc::Tool> {
     env.watch_variable(&format!("CXX_{triple}"));
     env.watch_variable(&format!("CXX_{}", triple.replace('-', "_")));
     let mut build = cc::Build::new();
-    build
-        .cpp(true)
-        .host(&env.host_triple())
-        .target(triple)
-        .opt_level(0)
-        .cargo_metadata(false)
-        .cargo_warnings(false);
-    build.try_get_compiler().ok()
+    build.cpp(true).host(&env.host_triple()).target(triple).opt_level(0);
+    build.cargo_metadata(false).cargo_warnings(false).try_get_compiler().ok()
 }

@@ -74,10 +74,8 @@ impl Toolkit {
 
     /// The library of device code that lets kernels launch kernels.
     pub fn device_runtime(&self) -> Result<PathBuf> {
-        self.find_file(
-            if cfg!(windows) { "cudadevrt.lib" } else { "libcudadevrt.a" },
-            RUNTIME_WHEEL,
-        )
+        let name = if cfg!(windows) { "cudadevrt.lib" } else { "libcudadevrt.a" };
+        self.find_file(name, RUNTIME_WHEEL)
     }
 
     /// A library of host code, for the machine that the program will run on.
@@ -115,15 +113,10 @@ fn dll_pattern(stem: &str) -> String {
 
 /// The newest file that matches, in the first of the usual folders that has one.
 fn file_below(roots: [&Path; 2], pattern: &str) -> Option<PathBuf> {
-    for root in roots {
-        for folder in FOLDERS {
-            let matches = newest_first(root, &format!("{folder}/{pattern}"));
-            if let Some(path) = matches.into_iter().find(|path| !is_alternate_build(path)) {
-                return Some(path);
-            }
-        }
-    }
-    None
+    let folders = roots.into_iter().flat_map(|root| FOLDERS.map(|folder| (root, folder)));
+    folders
+        .flat_map(|(root, folder)| newest_first(root, &format!("{folder}/{pattern}")))
+        .find(|path| !is_alternate_build(path))
 }
 
 /// The NVRTC wheel has a second build of its library, such as `nvrtc64_130_0.alt.dll`. That one

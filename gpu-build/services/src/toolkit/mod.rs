@@ -60,7 +60,9 @@ struct Programs {
     is_real: bool,
     ptxas: PathBuf,
     fatbinary: PathBuf,
-    cicc: Option<PathBuf>,
+    has_cicc: bool,
+    /// The files that shape its output. Some may not exist.
+    files: Vec<PathBuf>,
 }
 
 impl Programs {
@@ -84,41 +86,28 @@ impl Programs {
             let found = find(name, &[home.join("bin"), root.join("bin")]);
             found.ok_or(format!("it has nvcc, but no {name}"))
         };
-        Ok(Self {
-            ptxas: required("ptxas")?,
-            fatbinary: required("fatbinary")?,
-            cicc: find("cicc", &[home.join("nvvm/bin"), home.join("bin"), root.join("nvvm/bin")]),
-            home,
-            nvcc,
-            is_real,
-        })
-    }
-
-    fn profile(&self) -> PathBuf {
-        self.nvcc.with_file_name("nvcc.profile")
-    }
-
-    /// The files that shape its output. Some may not exist.
-    fn files(&self) -> Vec<PathBuf> {
-        let mut files =
-            vec![self.nvcc.clone(), self.ptxas.clone(), self.fatbinary.clone(), self.profile()];
-        files.extend(self.cicc.clone());
-        files.push(executable(&self.home.join("bin"), "cudafe++"));
-        files.push(self.home.join("nvvm/libdevice/libdevice.10.bc"));
-        files
+        let ptxas = required("ptxas")?;
+        let fatbinary = required("fatbinary")?;
+        let cicc = find("cicc", &[home.join("nvvm/bin"), home.join("bin"), root.join("nvvm/bin")]);
+        let profile = nvcc.with_file_name("nvcc.profile");
+        let mut files = vec![nvcc.clone(), ptxas.clone(), fatbinary.clone(), profile];
+        files.extend(cicc.clone());
+        files.push(executable(&home.join("bin"), "cudafe++"));
+        files.push(home.join("nvvm/libdevice/libdevice.10.bc"));
+        Ok(Self { home, nvcc, is_real, ptxas, fatbinary, has_cicc: cicc.is_some(), files })
     }
 
     /// Without a cache nothing is looked up, so nothing is hashed.
     fn key(&self, cache: Option<&Cache>) -> Key {
-        let files = self.files();
-        let contents = Vec::from_iter(files.iter().map(|file| cache?.digest_of(file)));
+        let contents = Vec::from_iter(self.files.iter().map(|file| cache?.digest_of(file)));
         Key::new("toolkit").with(&contents)
     }
 
     fn answers(&self, cache: Option<&Cache>) -> Result<Answers, String> {
         let ask = || Answers::ask([&self.nvcc, &self.ptxas, &self.fatbinary]);
         // A wrapper may run another nvcc each time, so it is always asked.
-        let Some(cache) = cache.filter(|_| self.profile().exists()) else { return ask() };
+        let has_profile = self.nvcc.with_file_name("nvcc.profile").exists();
+        let Some(cache) = cache.filter(|_| has_profile) else { return ask() };
         let key = cache.with_own_code(self.key(Some(cache)));
         if let Some(answers) = cache.get(&key) {
             return Ok(answers);
@@ -146,12 +135,12 @@ impl Toolkit {
         if capabilities.is_empty() {
             return Err("`nvcc --list-gpu-code` lists no targets".into());
         }
-        if programs.cicc.is_none() && programs.is_real {
+        if !programs.has_cicc && programs.is_real {
             return Err("it has nvcc, but no nvvm/bin/cicc".into());
         }
         Ok(Self {
             identity: programs.key(cache).with(&answers.banner).digest(),
-            files: programs.files(),
+            files: programs.files,
             is_wrapped: !programs.is_real && !cfg!(windows),
             root: root.to_owned(),
             home: programs.home,
@@ -207,10 +196,6 @@ fn release_in(banner: &str) -> Option<Release> {
 
 /// The folders below these roots that belong to CUDA or ROCm.
 pub fn installed_folders(roots: &[&Path]) -> Vec<PathBuf> {
-    let mut folders = Vec::new();
-    for root in roots {
-        let names = ["bin", "include", "targets", "llvm", "nvvm", "lib", "lib64"];
-        folders.extend(names.map(|name| root.join(name)));
-    }
-    folders
+    let names = ["bin", "include", "targets", "llvm", "nvvm", "lib", "lib64"];
+    roots.iter().flat_map(|root| names.map(|name| root.join(name))).collect()
 }

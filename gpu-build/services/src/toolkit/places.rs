@@ -22,14 +22,11 @@ pub(super) fn first(
 
 /// The matches below a folder, ordered by the numbers in their paths: `cuda-12.10` before `cuda-12.9`.
 pub fn newest_first(folder: &Path, pattern: &str) -> Vec<PathBuf> {
-    let pattern = format!("{}/{pattern}", glob::Pattern::escape(&folder.to_string_lossy()));
-    let Ok(matches) = glob::glob(&pattern) else { return Vec::new() };
-    let mut paths: Vec<_> = matches.filter_map(Result::ok).collect();
-    paths.sort_by_key(|path| Reverse(numbers_in(path)));
+    let mut paths = crate::files::matches(folder, pattern);
+    paths.sort_by_key(|path| {
+        let text = path.to_string_lossy();
+        let parts = text.split(|c: char| !c.is_ascii_digit());
+        Reverse(Vec::<u64>::from_iter(parts.filter_map(|part| part.parse().ok())))
+    });
     paths
-}
-
-fn numbers_in(path: &Path) -> Vec<u64> {
-    let text = path.to_string_lossy();
-    text.split(|c: char| !c.is_ascii_digit()).filter_map(|part| part.parse().ok()).collect()
 }

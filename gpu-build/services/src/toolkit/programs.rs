@@ -119,11 +119,10 @@ pub fn lld(env: &Env) -> Result<PathBuf> {
     Ok(found)
 }
 
-/// The user's choice alone, if there is one.
+/// Lists the folders that may hold ROCm. If the user chose one, it is the only one.
 pub fn rocm_roots(env: &Env, explicit: Option<&Path>) -> Vec<PathBuf> {
-    let chosen =
-        explicit.map(Path::to_owned).or_else(|| env.var_os("ROCM_PATH").map(PathBuf::from));
-    if let Some(root) = chosen {
+    let from_env = || env.var_os("ROCM_PATH").map(PathBuf::from);
+    if let Some(root) = explicit.map(Path::to_owned).or_else(from_env) {
         return vec![root];
     }
     let mut roots = vec![PathBuf::from("/opt/rocm")];

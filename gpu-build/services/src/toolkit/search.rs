@@ -140,10 +140,8 @@ fn search(env: &Env, explicit: Option<&Path>, cache: Option<&Cache>) -> Result<T
 }
 
 fn on_path(env: &Env) -> Vec<PathBuf> {
-    env.programs("nvcc")
-        .iter()
-        .filter_map(|nvcc| Some(nvcc.parent()?.parent()?.to_owned()))
-        .collect()
+    let root = |nvcc: &PathBuf| Some(nvcc.parent()?.parent()?.to_owned());
+    env.programs("nvcc").iter().filter_map(root).collect()
 }
 
 fn in_environments(env: &Env) -> Vec<PathBuf> {

@@ -116,10 +116,8 @@ impl CStrings {
             })
         };
         let strings = items.into_iter().map(convert).collect::<Result<Vec<_>>>()?;
-        Ok(Self {
-            pointers: strings.iter().map(|string| string.as_ptr()).collect(),
-            _strings: strings,
-        })
+        let pointers = strings.iter().map(|string| string.as_ptr()).collect();
+        Ok(Self { pointers, _strings: strings })
     }
 }
 

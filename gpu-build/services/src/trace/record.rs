@@ -65,8 +65,7 @@ impl Trace {
         let text = String::from_utf8_lossy(&log);
         let real_scratch = scratch.canonicalize().unwrap_or_else(|_| scratch.to_owned());
         let scratch = [scratch.to_string_lossy(), real_scratch.to_string_lossy()];
-        let mut ignored = VIRTUAL_FOLDERS.to_vec();
-        ignored.extend(scratch.iter().map(|folder| &**folder));
+        let ignored = [&VIRTUAL_FOLDERS[..], &[&*scratch[0], &*scratch[1]]].concat();
 
         let mut records = Vec::new();
         let mut written = HashSet::new();
