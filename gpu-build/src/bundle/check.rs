@@ -80,10 +80,8 @@ fn kernel(kernel: &Kernel, types: &Definitions) -> Checked {
     let Signature { parameters, passings, divisors, .. } = &kernel.signature;
     for (first, passing) in passings {
         let rank = if let Passing::MemRef { rank } = passing { *rank } else { 0 };
-        require(
-            *first < parameters.len() && rank < parameters.len(),
-            "a memref outside its parameters",
-        )?;
+        let is_inside = *first < parameters.len() && rank < parameters.len();
+        require(is_inside, "a memref outside its parameters")?;
         let is_buffer = matches!(passing, Passing::Slice | Passing::Matrix);
         let is_whole = || {
             matches!(parameters[*first].ty, Type::Pointer { .. })
@@ -109,10 +107,8 @@ fn scalar(scalar: Scalar) -> Checked {
 }
 
 fn layout(Layout { size, align }: Layout) -> Checked {
-    require(
-        size <= MAX_TYPE_BYTES && align <= MAX_TYPE_BYTES && align.is_power_of_two(),
-        "an impossible layout",
-    )
+    let is_possible = size.max(align) <= MAX_TYPE_BYTES && align.is_power_of_two();
+    require(is_possible, "an impossible layout")
 }
 
 /// Validates a type. The recursion is bounded, because the JSON parser limits nesting.

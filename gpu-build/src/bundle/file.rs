@@ -1,28 +1,13 @@
 //! A bundle's bytes: a header with the format version, the body, and a checksum of both.
 
-use model::target::{Code, Target};
-
 use super::check;
-use super::contents::{Bundle, Contents, StoredLibrary};
-use super::recipe::Recipe;
+use super::contents::{Bundle, StoredLibrary};
 use super::wire;
 
 /// The first bytes of a bundle. The NUL stops git from treating it as text and changing line endings.
 pub(crate) const MAGIC: &[u8; 8] = b"GPUBNDL\0";
 /// The newest format version, which is the only one written.
-const VERSION: u32 = 4;
-
-pub(super) fn write(
-    targets: &[(Target, Code)],
-    recipes: &[Recipe],
-    contents: &Contents,
-    libraries: &[StoredLibrary],
-) -> Result<Vec<u8>, String> {
-    let bytes = sealed(VERSION, &wire::write(targets, recipes, contents, libraries));
-    // Read it back, so that an unreadable bundle is never published.
-    read(&bytes)?;
-    Ok(bytes)
-}
+pub(super) const VERSION: u32 = 4;
 
 /// Adds the header and the checksum to a body.
 pub(crate) fn sealed(version: u32, body: &[u8]) -> Vec<u8> {
@@ -69,15 +54,13 @@ fn validate(bundle: Bundle) -> Result<Bundle, String> {
     if !modules.iter().map(|module| &module.path).eq(described) {
         return Err("its modules are not those of its recipes".into());
     }
+    let blame =
+        |kind, name: &str, problem| format!("the {kind} `{}` has {problem}", name.escape_debug());
     for module in modules {
-        check::module(module).map_err(|problem| {
-            format!("the module `{}` has {problem}", module.name().escape_debug())
-        })?;
+        check::module(module).map_err(|problem| blame("module", &module.name(), problem))?;
     }
     for StoredLibrary { archive, .. } in &bundle.libraries {
-        check::library(archive).map_err(|problem| {
-            format!("the library `{}` has {problem}", archive.name.escape_debug())
-        })?;
+        check::library(archive).map_err(|problem| blame("library", &archive.name, problem))?;
     }
     Ok(bundle)
 }

@@ -20,17 +20,12 @@ pub(super) fn names_read(inputs: &Inputs, macros: &Macros, env: &Env) -> BTreeSe
     for file in &inputs.own {
         let bytes = std::fs::read(file).unwrap_or_default();
         let text = format!("{}{}", macros.directives(), String::from_utf8_lossy(&bytes));
-        for name in preprocessor::possible_header_names(&text) {
-            if Path::new(name).is_relative() {
-                names.insert(name.to_owned());
-            }
-        }
+        let mentioned = preprocessor::possible_header_names(&text).into_iter();
+        names.extend(mentioned.filter(|name| Path::new(name).is_relative()).map(str::to_owned));
         names.extend(include_names(file, &searched, env));
     }
     for file in &inputs.system {
-        for name in include_names(file, &searched, env) {
-            names.insert(format!("<{name}>"));
-        }
+        names.extend(include_names(file, &searched, env).iter().map(|name| format!("<{name}>")));
     }
     names
 }
@@ -83,10 +78,7 @@ pub(super) fn find_in_cpath<'a>(
     includes: &[PathBuf],
     env: &Env,
 ) -> Vec<(&'a str, PathBuf)> {
-    let mut folders = Vec::new();
-    for variable in variables::HEADER_FOLDERS {
-        folders.extend(env.path_list(variable));
-    }
+    let mut folders = variables::HEADER_FOLDERS.map(|name| env.path_list(name)).concat();
     folders.retain(|folder| !is_system_folder(folder));
     let mut found = Vec::new();
     for name in names {

@@ -103,8 +103,9 @@ pub(crate) fn save(
     libraries: &[StoredLibrary],
     env: &Env,
 ) -> Result<()> {
-    let bytes = file::write(targets, recipes, contents, libraries)
-        .map_err(|problem| error::in_source(path, problem))?;
+    let bytes = file::sealed(file::VERSION, &wire::write(targets, recipes, contents, libraries));
+    // Read it back, so that an unreadable bundle is never published.
+    file::read(&bytes).map_err(|problem| error::in_source(path, problem))?;
     files::remove_abandoned(folder_of(path));
     files::write(path, &bytes)?;
     env.announce(&format!("exported {} ({} bytes)", path.display(), bytes.len()));

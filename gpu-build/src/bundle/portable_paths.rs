@@ -35,11 +35,9 @@ impl<'a> PortablePaths<'a> {
         let mut packages =
             Vec::from_iter(settings.rust_crate().iter().flat_map(|one| &one.packages));
         packages.sort_by_key(|package| std::cmp::Reverse(package.folder.as_os_str().len()));
-        anchors.extend(
-            packages
-                .iter()
-                .map(|package| (format!("$crate:{}", package.name), package.folder.clone())),
-        );
+        for package in packages {
+            anchors.push((format!("$crate:{}", package.name), package.folder.clone()));
+        }
         anchors.push((ROOT.to_owned(), env.root.clone()));
         for (index, include) in settings.options.includes.iter().enumerate() {
             if let Include::Folder(folder) = include {
@@ -86,11 +84,9 @@ impl<'a> PortablePaths<'a> {
     /// Replaces the output folder and the crate's folder in a setting's text with their names.
     pub fn replace_in(&self, text: &str) -> String {
         let mut text = text.to_owned();
-        for (name, folder) in
-            self.anchors.iter().filter(|(name, _)| [OUTPUT, ROOT].contains(&name.as_str()))
-        {
+        for (name, folder) in &self.anchors {
             // If the crate is at `/`, do not replace every slash.
-            if folder.parent().is_some() {
+            if [OUTPUT, ROOT].contains(&name.as_str()) && folder.parent().is_some() {
                 text = text.replace(&*folder.to_string_lossy(), name);
             }
         }

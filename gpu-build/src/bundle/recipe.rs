@@ -2,7 +2,7 @@
 //!
 //! A recipe does not depend on the machine, the location of the crate, or line endings.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -23,6 +23,7 @@ use crate::settings::Bitcode;
 /// below it may be missing, but must be unchanged if it exists.
 const CPATH: &str = "$CPATH";
 
+#[derive(Default)]
 pub(crate) struct Recipe {
     pub(super) module: Vec<String>,
     /// The value of each setting, by the setter's name.
@@ -96,11 +97,8 @@ impl Recipe {
         Self {
             module: subject.settings.path.clone(),
             settings: settings(subject),
-            files: BTreeMap::new(),
-            folders: BTreeSet::new(),
-            names: BTreeSet::new(),
             surroundings: Surroundings::new(subject, inputs),
-            has_former_name: false,
+            ..Self::default()
         }
     }
 
@@ -130,10 +128,8 @@ impl Recipe {
             subject.env.watch_folder(&folder);
         }
         for path in self.new_headers(subject) {
-            changes.push(format!(
-                "{} is new, and would be included",
-                subject.env.shorten(&path).display()
-            ));
+            let path = subject.env.shorten(&path);
+            changes.push(format!("{} is new, and would be included", path.display()));
         }
         changes
     }
@@ -146,13 +142,11 @@ impl Recipe {
         let show = |value: Option<&JsonValue>| value.map_or("not set".into(), JsonValue::dump);
         let mut changes = Vec::new();
         for setter in self.settings.keys().chain(now.keys()) {
-            let before = self.settings.get(setter);
-            let after = now.get(setter);
+            let (before, after) = (self.settings.get(setter), now.get(setter));
             if before != after {
+                let (before, after) = (show(before), show(after));
                 changes.push(format!(
-                    "`{setter}` of the {kind} `{name}` was {}, and is {}",
-                    show(before),
-                    show(after)
+                    "`{setter}` of the {kind} `{name}` was {before}, and is {after}"
                 ));
             }
         }
@@ -161,10 +155,7 @@ impl Recipe {
 
     pub fn changed_files(&self, subject: &Subject) -> Vec<String> {
         let mut changes = Vec::new();
-        for (name, expected) in &self.files {
-            if name.starts_with(CPATH) {
-                continue;
-            }
+        for (name, expected) in self.files.iter().filter(|(name, _)| !name.starts_with(CPATH)) {
             let path = subject.portable.path(name).unwrap_or(name.into());
             subject.env.watch_file(&path);
             match path.is_file().then(|| subject.content(&path)) {
@@ -192,8 +183,8 @@ impl Recipe {
                 new.insert(path);
             }
         }
-        let mut known = BTreeSet::new();
-        known.extend(recorded.iter().filter_map(|path| path.canonicalize().ok()));
+        let known =
+            HashSet::<_>::from_iter(recorded.iter().filter_map(|path| path.canonicalize().ok()));
         new.retain(|path| path.canonicalize().is_ok_and(|real| !known.contains(&real)));
         new
     }
@@ -209,10 +200,8 @@ impl Recipe {
             let folders =
                 [&self.local_folders(subject)[..], &options.includes, &options.system_includes]
                     .concat();
-            let mut resolved = BTreeSet::new();
-            for file in recorded {
-                resolved.extend(headers::include_names(file, &folders, subject.env));
-            }
+            let names_of = |file: &PathBuf| headers::include_names(file, &folders, subject.env);
+            let resolved = HashSet::<_>::from_iter(recorded.iter().flat_map(names_of));
             names.retain(|name| resolved.contains(name));
         }
         names

@@ -30,14 +30,8 @@ impl<'a> Subject<'a> {
         env: &'a Env,
         out_dir: &'a OutDir,
     ) -> Self {
-        Self {
-            settings,
-            options,
-            build_archs,
-            portable: PortablePaths::new(settings, options, env, out_dir),
-            env,
-            out_dir,
-        }
+        let portable = PortablePaths::new(settings, options, env, out_dir);
+        Self { settings, options, build_archs, portable, env, out_dir }
     }
 
     /// Reads the bytes that a recipe hashes for a file. For a `Cargo.toml` they are a summary, because

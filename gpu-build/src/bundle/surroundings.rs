@@ -39,9 +39,8 @@ impl Surroundings {
     }
 
     pub fn add_listing(&mut self, folder: &Path, subject: &Subject) {
-        self.listings.extend(
-            subject.portable.name(folder).map(|name| (name, files::listing(folder).to_string())),
-        );
+        let name = subject.portable.name(folder);
+        self.listings.extend(name.map(|name| (name, files::listing(folder).to_string())));
     }
 
     pub fn add_outside(&mut self, path: &Path, content: &[u8], subject: &Subject) {

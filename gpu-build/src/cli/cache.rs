@@ -17,27 +17,20 @@ pub(super) enum Command {
 
 pub(super) fn run(command: Command) -> Result<Outcome> {
     let env = Env::new()?;
-    let folder = cache::shared_folder(&env).ok_or_else(|| {
-        error::setting(
-            "GPU_BUILD_CACHE_DIR",
-            "the shared cache is off, or there is no home folder. Set it to a folder",
-        )
-    })?;
+    let Some(folder) = cache::shared_folder(&env) else {
+        let problem = "the shared cache is off, or there is no home folder. Set it to a folder";
+        return Err(error::setting("GPU_BUILD_CACHE_DIR", problem));
+    };
     let entries = Store::new(folder.clone()).entries();
     let count = entries.len();
     let bytes: u64 = entries.iter().map(|entry| entry.bytes).sum();
+    let size = in_mebibytes(bytes);
     let shown = folder.display().to_string();
     if command == Command::Size {
         let cap = cache::max_bytes(&env)?;
-        let text = format!(
-            "{shown}: {count} entries, {} of at most {}",
-            in_mebibytes(bytes),
-            in_mebibytes(cap)
-        );
-        return Ok(Outcome::new(
-            text,
-            object! { path: shown, entries: count, bytes: bytes, max_bytes: cap },
-        ));
+        let text = format!("{shown}: {count} entries, {size} of at most {}", in_mebibytes(cap));
+        let facts = object! { path: shown, entries: count, bytes: bytes, max_bytes: cap };
+        return Ok(Outcome::new(text, facts));
     }
     for entry in entries {
         // A build that is running may have removed it first.
@@ -47,7 +40,7 @@ pub(super) fn run(command: Command) -> Result<Outcome> {
             return Err(error::io("remove", &entry.path)(cause));
         }
     }
-    let text = format!("{shown}: removed {count} entries, {}", in_mebibytes(bytes));
+    let text = format!("{shown}: removed {count} entries, {size}");
     Ok(Outcome::new(text, object! { path: shown, removed_entries: count, removed_bytes: bytes }))
 }
 

@@ -80,23 +80,15 @@ pub(super) fn run(arguments: Arguments) -> Result<Outcome> {
         build.formats(arguments.format.into_iter().map(Form::format));
     }
     for text in &arguments.define {
-        match text.split_once('=') {
-            Some((name, value)) => build.define(name, Some(value)),
-            None => build.define(text.as_str(), None),
-        };
-    }
-    if let Some(list) = arguments.archs {
-        build.archs(list);
+        let (name, value) = text.split_once('=').unzip();
+        build.define(name.unwrap_or(text), value);
     }
     for folder in arguments.include {
         build.include(folder);
     }
-    for flag in arguments.flag {
-        build.flag(flag);
-    }
-    for glob in arguments.exclude {
-        build.exclude(glob);
-    }
+    build.options.archs = arguments.archs;
+    build.options.flags = arguments.flag;
+    build.excludes = arguments.exclude;
     let report = match arguments.export {
         Some(folder) => build.prebuilt(folder).export()?,
         None => build.compile()?,

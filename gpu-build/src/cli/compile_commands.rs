@@ -8,7 +8,7 @@ use model::error::{self, Result};
 use services::files;
 
 use super::Outcome;
-use super::workspace::{self, Workspace};
+use super::workspace::Workspace;
 use crate::pipeline::COMMANDS_EXTENSION;
 
 #[derive(clap::Args)]
@@ -26,7 +26,7 @@ pub(super) fn run(Arguments { folder, output }: Arguments) -> Result<Outcome> {
     let mut by_file = BTreeMap::new();
     // Where several builds have a source, the latest wins.
     for folder in workspace.packages.iter().flat_map(|package| &package.outputs) {
-        for record in workspace::matches(folder, &format!("*.{COMMANDS_EXTENSION}")) {
+        for record in files::matches(folder, &format!("*.{COMMANDS_EXTENSION}")) {
             for entry in read(&record)? {
                 by_file.entry(source_of(&entry)).or_insert(entry);
             }

@@ -45,7 +45,7 @@ pub(super) fn check(toolkit: Option<&Toolkit>, env: &Env) -> Result<String, Stri
             cure(toolkit)
         ));
     }
-    let nvcc = env.programs("nvcc").into_iter().next();
+    let nvcc = env.program("nvcc");
     let answer = nvcc.and_then(|nvcc| Some((process::query(&nvcc, &["--version"]).ok()?, nvcc)));
     let Some((banner, nvcc)) = answer else {
         let mut detail = "no nvcc on PATH answers, so it takes its newest bindings".to_owned();

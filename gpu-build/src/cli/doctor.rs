@@ -45,18 +45,15 @@ pub(super) fn run() -> Result<Outcome> {
         None => toolkit::find(&env, None, None).map_err(|error| ("toolkit", error)),
         Some(error) => Err(("TMPDIR", error)),
     };
-    let toolkit = match found {
+    match &found {
         Ok(toolkit) => {
             let detail = format!("CUDA {} in {}", toolkit.release, toolkit.root.display());
             checks.push(Check { name: "toolkit", status: Status::Ok, detail });
-            checks.extend(compilers(&toolkit, &env));
-            Some(toolkit)
+            checks.extend(compilers(toolkit, &env));
         }
-        Err((name, error)) => {
-            checks.push(Check { name, status: Status::Fault, detail: error.to_string() });
-            None
-        }
-    };
+        Err((name, error)) => checks.push(Check::new(name, Status::Fault, Err(error.to_string()))),
+    }
+    let toolkit = found.ok();
     checks.push(Check::new("cudarc", Status::Warning, cudarc::check(toolkit.as_ref(), &env)));
     checks.push(Check::new("driver", Status::Warning, driver(toolkit.as_ref())));
     checks.push(Check::new("GPUs", Status::Warning, local_gpus(toolkit.as_ref(), &env)));
@@ -204,9 +201,7 @@ fn local_gpus(toolkit: Option<&Toolkit>, env: &Env) -> Result<String, String> {
         );
     }
     if let Some(toolkit) = toolkit {
-        for gpu in &gpus {
-            check_machine_code(toolkit, *gpu)?;
-        }
+        gpus.iter().try_for_each(|gpu| check_machine_code(toolkit, *gpu))?;
     }
     Ok(list(gpus.iter().map(|gpu| format!("sm_{}", gpu.0))))
 }

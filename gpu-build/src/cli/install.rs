@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use model::error::{self, Result};
+use model::error::{self, Error, Result};
 use model::text::list;
 use services::env::Env;
 use services::scratch::Scratch;
@@ -57,7 +57,7 @@ pub(super) fn install(version: &str, components: Vec<String>, env: &Env) -> Resu
     }
     let untouched = |problem: String| fail(format!("{problem}\nNothing was installed or removed"));
     if wanted != present {
-        let offered = offered_components(&requirement, &partial, env)?.map_err(untouched)?;
+        let offered = offered_components(&requirement, &partial, env, &untouched)?;
         if let Some(unknown) = wanted.difference(&present).find(|name| !offered.contains(*name)) {
             let core = BTreeSet::from(CORE.map(str::to_owned));
             let names = list(offered.difference(&core));
@@ -72,8 +72,7 @@ pub(super) fn install(version: &str, components: Vec<String>, env: &Env) -> Resu
     let wanted = Vec::from_iter(wanted);
     eprintln!("Installing CUDA {version} from NVIDIA's wheels into {}", whole.display());
     let requirements = requirements(&wanted, &requirement, major);
-    pip(&Vec::from_iter(requirements.iter().map(String::as_str)), new.path(), env)?
-        .map_err(untouched)?;
+    pip(&Vec::from_iter(requirements.iter().map(String::as_str)), new.path(), env, &untouched)?;
     let downloaded = open(new.path()).map_err(untouched)?;
     make_linkable(&downloaded, env)?;
     files::write(&new.path().join(COMPONENTS_FILE), wanted.join("\n").as_bytes())?;
@@ -131,28 +130,26 @@ fn make_linkable(_: &Toolkit, _: &Env) -> Result<()> {
 }
 
 /// Asks the meta-package alone, which is a few kilobytes. Given a name that it lacks, pip would
-/// download everything else and then only warn. The inner error is pip's refusal.
+/// download everything else and then only warn.
 fn offered_components(
     requirement: &str,
     work: &Path,
     env: &Env,
-) -> Result<Result<BTreeSet<String>, String>> {
+    fail: &dyn Fn(String) -> Error,
+) -> Result<BTreeSet<String>> {
     let scratch = Scratch::new(work)?;
-    let package = format!("cuda-toolkit=={requirement}");
-    if let Err(refusal) = pip(&["--no-deps", &package], scratch.path(), env)? {
-        return Ok(Err(refusal));
-    }
+    pip(&["--no-deps", &format!("cuda-toolkit=={requirement}")], scratch.path(), env, fail)?;
     let mut offered = BTreeSet::from(TOOLS.map(str::to_owned));
     for entry in scratch.path().read_dir().map_err(error::io("read", scratch.path()))?.flatten() {
         let metadata = fs::read_to_string(entry.path().join("METADATA")).unwrap_or_default();
         let extras = metadata.lines().filter_map(|line| line.strip_prefix("Provides-Extra:"));
         offered.extend(extras.map(|name| name.trim().to_owned()));
     }
-    Ok(Ok(offered))
+    Ok(offered)
 }
 
-/// The inner error is pip's refusal.
-fn pip(args: &[&str], target: &Path, env: &Env) -> Result<Result<(), String>> {
+/// Runs `pip install`. `fail` makes the error from pip's message.
+fn pip(args: &[&str], target: &Path, env: &Env, fail: &dyn Fn(String) -> Error) -> Result<()> {
     let mut command = Command::new(python(env)?);
     command.args(["-m", "pip", "install"]);
     command.args(["--only-binary=:all:", "--no-compile", "--disable-pip-version-check"]);
@@ -160,9 +157,9 @@ fn pip(args: &[&str], target: &Path, env: &Env) -> Result<Result<(), String>> {
     command.env("PIP_USER", "0").env("PIP_ROOT_USER_ACTION", "ignore");
     let finished = process::run(&mut command)?;
     if finished.status.success() {
-        return Ok(Ok(()));
+        return Ok(());
     }
-    Ok(Err(format!("pip failed ({}):\n{}", finished.status, finished.stderr.trim())))
+    Err(fail(format!("pip failed ({}):\n{}", finished.status, finished.stderr.trim())))
 }
 
 fn python(env: &Env) -> Result<PathBuf> {

@@ -75,11 +75,8 @@ fn compile_stub(source: &Path, output: &Path, env: &Env) -> Result<(), String> {
     command.args(["-shared", "-fPIC", "-nostdlib", "-Wl,-soname,libcuda.so.1", "-o"]);
     command.arg(output).arg(source);
     let finished = process::run(&mut command).map_err(|error| error.to_string())?;
-    if finished.status.success() {
-        Ok(())
-    } else {
-        Err(format!("{} failed: {}", compiler.display(), finished.stderr.trim()))
-    }
+    let failure = || format!("{} failed: {}", compiler.display(), finished.stderr.trim());
+    finished.status.success().then_some(()).ok_or_else(failure)
 }
 
 /// Every name of the form `cuName` outside the headers' comments. That takes in each version of a
@@ -96,9 +93,7 @@ fn driver_functions(include: &Path) -> BTreeSet<String> {
             let words = line.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
             for word in words.filter(|word| is_function_name(word)) {
                 names.insert(word.to_owned());
-                if let Some((_, suffix)) = suffix {
-                    names.insert(format!("{word}{suffix}"));
-                }
+                names.extend(suffix.map(|(_, suffix)| format!("{word}{suffix}")));
             }
         }
     }

@@ -2,12 +2,11 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::SystemTime;
 
 use jzon::JsonValue;
 use model::error::{self, Result};
 use services::env::Env;
-use services::process;
+use services::{files, process};
 
 /// Below the target folder: with and without `--target`, in Cargo's present layout and in its next.
 const SCRIPT_FOLDERS: [&str; 4] =
@@ -28,12 +27,9 @@ impl Workspace {
     /// The one that this folder is in.
     pub fn around(folder: &Path) -> Result<Self> {
         let mut cargo = Command::new(Env::unwatched("CARGO").unwrap_or("cargo".into()));
-        cargo.current_dir(folder).args([
-            "metadata",
-            "--no-deps",
-            "--offline",
-            "--format-version=1",
-        ]);
+        cargo
+            .args(["metadata", "--no-deps", "--offline", "--format-version=1"])
+            .current_dir(folder);
         folder.metadata().map_err(error::io("read", folder))?;
         let finished = process::run(&mut cargo)?;
         let Ok(metadata) = jzon::parse(&String::from_utf8_lossy(&finished.stdout)) else {
@@ -56,30 +52,17 @@ impl Workspace {
 fn outputs(target: &Path, package: &str) -> Vec<PathBuf> {
     let mut outputs = Vec::new();
     for pattern in SCRIPT_FOLDERS {
-        let mut found = matches(target, &pattern.replace("{}", package));
+        let mut found = files::matches(target, &pattern.replace("{}", package));
         // What follows the name is a hash, and not the rest of another package's name.
         found.retain(|folder| {
             let name = folder.file_name().unwrap_or_default().to_string_lossy();
             name.rsplit_once('-').is_none_or(|(name, _)| name == package)
         });
-        outputs.extend(
-            found
-                .iter()
-                .map(|folder| folder.join("out/gpu-build"))
-                .filter(|folder| folder.is_dir()),
-        );
+        outputs.extend(found.iter().map(|folder| folder.join("out/gpu-build")));
     }
+    outputs.retain(|folder| folder.is_dir());
+    // Each run of a build makes and removes a folder there.
+    let last_run = |output: &Path| output.metadata().ok()?.modified().ok();
     outputs.sort_by_cached_key(|folder| std::cmp::Reverse(last_run(folder)));
     outputs
-}
-
-/// Each run of a build makes and removes a folder there.
-fn last_run(output: &Path) -> Option<SystemTime> {
-    output.metadata().ok()?.modified().ok()
-}
-
-/// The paths below a folder that match a pattern, in the order of their names.
-pub(super) fn matches(folder: &Path, pattern: &str) -> Vec<PathBuf> {
-    let pattern = format!("{}/{pattern}", glob::Pattern::escape(&folder.to_string_lossy()));
-    glob::glob(&pattern).into_iter().flatten().flatten().collect()
 }

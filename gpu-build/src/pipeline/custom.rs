@@ -20,26 +20,18 @@ pub(super) fn compile(
 ) -> Result<Vec<(String, Blob)>> {
     let plan = &module.plan;
     let source = &plan.source().path;
-    let dependencies = Mutex::default();
-    let objects = gather(module.custom_targets.iter().map(|target| {
+    let dependencies = &Mutex::default();
+    let objects = gather(module.settings.options.custom_targets.iter().map(|target| {
         let name = target.name().to_owned();
         let cost = compile::cost_of(plan.source());
         let job = Job { owner: &plan.name, target: None, stage: Stage::Compile, cost };
         let bytes = services.runner.run(job, |scratch| {
-            let job = CustomJob {
-                source,
-                options: &plan.options,
-                scratch: scratch.path(),
-                dependencies: &dependencies,
-            };
-            target
-                .compile(&job)
-                .map_err(|cause| error::refusal(source, vec![name.clone()], cause.to_string()))
+            let (options, scratch) = (&plan.options, scratch.path());
+            let bytes = target.compile(&CustomJob { source, options, scratch, dependencies });
+            bytes.map_err(|cause| error::refusal(source, vec![name.clone()], cause.to_string()))
         })?;
         Ok((name, bytes.into()))
     }))?;
-    for path in lock(&dependencies).iter() {
-        inputs.own.insert(services.env.shorten(path));
-    }
+    inputs.own.extend(lock(dependencies).iter().map(|path| services.env.shorten(path)));
     Ok(objects)
 }

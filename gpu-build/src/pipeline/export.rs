@@ -1,17 +1,14 @@
 //! When a build writes its bundle, and what goes into it.
 
-use std::time::SystemTime;
-
 use compile::Services;
 use model::error::{Result, gather};
-use model::inputs::Inputs;
 use model::language::Ability;
 use model::paths::folder_of;
 use services::env::Env;
 use services::files;
 
-use super::{library, prebuilt};
-use crate::bundle::{self, Bundle, Contents, Recipe, StoredLibrary, Subject};
+use super::{Modules, Pipeline, library, prebuilt};
+use crate::bundle::{self, Bundle, Recipe, StoredLibrary, Subject};
 use crate::plan::Plan;
 use crate::settings::Build;
 
@@ -21,38 +18,34 @@ pub(super) fn is_asked_for(build: &Build, env: &Env) -> bool {
     build.prebuilt.is_some() && env.var("GPU_BUILD_EXPORT").is_some_and(is_this_package)
 }
 
-/// `inputs` has what was read for each module, since the build `started`.
+/// Makes the recipes, and writes the bundle.
 pub(super) fn save(
-    build: &Build,
+    pipeline: &Pipeline,
     plan: &Plan,
-    contents: &Contents,
-    inputs: &[Inputs],
+    Modules { contents, inputs, .. }: &Modules,
     compiled: &[library::Built],
-    started: SystemTime,
-    services: Services,
 ) -> Result<()> {
-    let Services { env, out_dir, .. } = services;
+    let Pipeline { started, services: Services { env, toolkit, .. }, .. } = *pipeline;
     bundle::refuse_variables(env)?;
-    let build_archs = build.options.archs.as_deref();
-    let toolkit = services.toolkit.if_used().map(|toolkit| &*toolkit.root);
+    let toolkit = toolkit.if_used().map(|toolkit| &*toolkit.root);
     let recipes = gather(plan.modules.iter().zip(inputs).map(|(module, inputs)| {
-        let subject =
-            Subject::new(&module.settings, &module.plan.options, build_archs, env, out_dir);
+        let subject = pipeline.subject(&module.settings, &module.plan.options);
         match module.profile.has(Ability::Imports) {
             true => Recipe::of_imports(&subject, inputs, started),
             false => Recipe::of(&subject, inputs.clone(), toolkit, started),
         }
     }))?;
 
-    let mut subjects = Vec::new();
-    for one in &plan.libraries {
-        subjects.push(Subject::new(&one.settings, &one.plan.options, build_archs, env, out_dir));
-    }
+    let subjects: Vec<_> = plan
+        .libraries
+        .iter()
+        .map(|one| pipeline.subject(&one.settings, &one.plan.options))
+        .collect();
     let mut libraries = gather(subjects.iter().zip(compiled).map(|(subject, built)| {
         let recipe = Recipe::of(subject, built.inputs.clone(), toolkit, started)?;
         Ok(StoredLibrary { host: env.target_triple(), recipe, archive: built.archive.clone() })
     }))?;
-    let path = prebuilt::path(build, services)?;
+    let path = prebuilt::path(pipeline)?;
     // Cargo runs the scripts for several `--target`s at once, and each keeps what the others wrote.
     let _turn = files::lock_folder(folder_of(&path));
     if let Ok(earlier) = bundle::open(&path, env) {

@@ -5,9 +5,8 @@ use model::error::Result;
 use model::target::{Capability, Release, Target};
 
 use super::outcome::Cuda;
-use super::prebuilt;
-use crate::plan::{self, Goal};
-use crate::settings::Build;
+use super::{Pipeline, prebuilt};
+use crate::plan;
 
 #[derive(Debug)]
 pub(crate) struct Forecast {
@@ -19,11 +18,11 @@ pub(crate) struct Forecast {
     pub cuda: Option<Cuda>,
 }
 
-pub(super) fn run(build: &Build, goal: Goal, services: Services) -> Result<Forecast> {
-    let Services { env, toolkit, .. } = services;
+pub(super) fn run(pipeline: &Pipeline) -> Result<Forecast> {
+    let Pipeline { build, goal, services: Services { env, toolkit, .. }, .. } = *pipeline;
     // The script's settings may follow from the answer. It has to be the one that the export got, or
     // the bundle would never match.
-    if let Some(bundle) = prebuilt::likely_bundle(build, goal, services)? {
+    if let Some(bundle) = prebuilt::likely_bundle(pipeline)? {
         return Ok(Forecast {
             targets: bundle.targets.iter().map(|(target, _)| target.clone()).collect(),
             lowest: plan::lowest_of(bundle.targets.iter().map(|(target, _)| target)),

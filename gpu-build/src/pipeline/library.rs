@@ -1,4 +1,4 @@
-//! The libraries' way: their sources are compiled side by side, and then declared and linked.
+//! Builds the libraries: their sources are compiled side by side, and then declared and linked.
 
 use compile::{Services, library};
 use model::error::{Result, gather};
@@ -8,9 +8,8 @@ use model::plan::LibraryPlan;
 use services::cache::{Entry, Key};
 use services::files;
 
-use super::Summary;
+use super::{Pipeline, Summary};
 use crate::plan::PlannedLibrary;
-use crate::settings::Build;
 
 /// What is wanted of the libraries.
 #[derive(Clone, Copy, PartialEq)]
@@ -41,11 +40,8 @@ impl Built {
     }
 }
 
-pub(super) fn build_all(
-    planned: &[PlannedLibrary],
-    purpose: Purpose,
-    services: Services,
-) -> Result<Vec<Built>> {
+pub(super) fn build_all(pipeline: &Pipeline, planned: &[PlannedLibrary]) -> Result<Vec<Built>> {
+    let (purpose, services) = (pipeline.purpose(), pipeline.services);
     gather(services.runner.jobs.map(planned, &|PlannedLibrary { plan, .. }| {
         match build(plan, purpose, services) {
             // Documentation never fails for a library, which it does not link.
@@ -93,15 +89,10 @@ fn build(plan: &LibraryPlan, purpose: Purpose, services: Services) -> Result<Bui
 
 /// Writes its declarations, and has Cargo link it. It gives the names of the `map_type`s that it has
 /// no use for.
-pub(super) fn finish(
-    archive: &Archive,
-    purpose: Purpose,
-    build: &Build,
-    services: Services,
-) -> Result<Vec<String>> {
-    let Services { env, cache, out_dir, .. } = services;
+pub(super) fn finish(pipeline: &Pipeline, archive: &Archive) -> Result<Vec<String>> {
+    let Services { env, cache, out_dir, .. } = pipeline.services;
     let Archive { name, declarations, .. } = archive;
-    let mappings = &build.type_mappings;
+    let mappings = &pipeline.build.type_mappings;
     let key = cache.with_own_code(Key::new("library")).with(name).with(declarations).with(mappings);
     let generated = cache.pure(key, || {
         let (text, unused_mappings) = emit::generate_library(name, declarations, mappings)?;
@@ -111,7 +102,7 @@ pub(super) fn finish(
     let path = out_dir.path.join(format!("{name}.library.rs"));
     files::write(&path, &generated.blob)?;
     super::output::name_for_macro("LIBRARY", name, &path, env);
-    if purpose == Purpose::Link && !archive.is_left_out {
+    if pipeline.purpose() == Purpose::Link && !archive.is_left_out {
         library::link(archive, out_dir, env)?;
     }
     Ok(generated.facts)

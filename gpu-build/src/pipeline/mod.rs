@@ -22,6 +22,7 @@ use std::time::SystemTime;
 use compile::{Services, lang};
 use model::error::{self, Error, Result, Verdict, gather};
 use model::inputs::Inputs;
+use model::options::CompileOptions;
 use model::target::Capability;
 use services::cache::{Cache, Key};
 use services::env::Env;
@@ -32,9 +33,9 @@ use services::toolkit::Finder;
 use services::trace::Tracer;
 use services::wrapper::Wrapper;
 
-use crate::bundle::{Bundle, Contents};
+use crate::bundle::{Bundle, Contents, Subject};
 use crate::plan::{self, Goal, Languages, Plan, PlannedModule, Request};
-use crate::settings::Build;
+use crate::settings::{Build, Layered};
 #[cfg(feature = "cli")]
 pub(crate) use editor::COMMANDS_EXTENSION;
 pub(crate) use forecast::Forecast;
@@ -47,11 +48,11 @@ use output::Written;
 use prebuilt::Stored;
 
 pub(crate) fn run(build: &Build, goal: Goal) -> Result<Outcome> {
-    with_services(build, goal, &|goal, services| {
-        let started = SystemTime::now();
-        let outcome = Pipeline { build, goal, started, languages: languages(), services }.run()?;
-        if services.env.is_build_script() {
-            outcome.tell_cargo(services.env);
+    with_pipeline(build, goal, &|pipeline| {
+        let outcome = pipeline.run()?;
+        let env = pipeline.services.env;
+        if env.is_build_script() {
+            outcome.tell_cargo(env);
             eprint!("{outcome}");
         }
         Ok(outcome)
@@ -59,15 +60,11 @@ pub(crate) fn run(build: &Build, goal: Goal) -> Result<Outcome> {
 }
 
 pub(crate) fn forecast(build: &Build) -> Result<Forecast> {
-    with_services(build, Goal::Use, &|goal, services| forecast::run(build, goal, services))
+    with_pipeline(build, Goal::Use, &forecast::run)
 }
 
-/// `work` gets the goal as the environment leaves it. Afterwards Cargo is told what to watch.
-fn with_services<T>(
-    build: &Build,
-    goal: Goal,
-    work: &dyn Fn(Goal, Services) -> Result<T>,
-) -> Result<T> {
+/// Sets up the services, runs `work`, and tells Cargo what to watch. The environment may change the goal.
+fn with_pipeline<T>(build: &Build, goal: Goal, work: &dyn Fn(&Pipeline) -> Result<T>) -> Result<T> {
     let env = Env::new()?;
     let goal = if export::is_asked_for(build, &env) { Goal::Export } else { goal };
     let name = build.name.as_deref().unwrap_or("kernels");
@@ -88,7 +85,14 @@ fn with_services<T>(
     let key_of_peak = Key::new("peak memory").with(&env.root).with(&name);
     let earlier_peak = cache.get(&key_of_peak);
     runner.memory.expect(earlier_peak);
-    let result = runner.show_progress_during(env.is_build_script(), || work(goal, services));
+    let languages = Languages {
+        scanned: lang::scanned_extensions(),
+        profile: |source| lang::of(source).profile(),
+        reach: |source, triple, env| lang::of(source).reach(source, triple, env),
+        open_crate: lang::open_crate,
+    };
+    let pipeline = Pipeline { build, goal, started: SystemTime::now(), languages, services };
+    let result = runner.show_progress_during(env.is_build_script(), || work(&pipeline));
     if let Some(peak) = runner.memory.peak().filter(|peak| Some(*peak) != earlier_peak) {
         cache.put(&key_of_peak, &peak);
     }
@@ -97,20 +101,8 @@ fn with_services<T>(
     }
     env.tell_cargo();
     cache.trim();
-    result.map_err(|error| {
-        error
-            .with_hint_from(&compile::component_hint)
-            .with_output(&|text| env.with_open_places(text))
-    })
-}
-
-fn languages() -> Languages {
-    Languages {
-        scanned: lang::scanned_extensions(),
-        profile: |source| lang::of(source).profile(),
-        reach: |source, triple, env| lang::of(source).reach(source, triple, env),
-        open_crate: lang::open_crate,
-    }
+    let result = result.map_err(|error| error.with_hint_from(&compile::component_hint));
+    result.map_err(|error| error.with_output(&|text| env.with_open_places(text)))
 }
 
 struct Pipeline<'a> {
@@ -129,30 +121,32 @@ struct Modules {
     inputs: Vec<Inputs>,
 }
 
-/// The modules once their files have been written.
-struct Embedding {
-    modules: Modules,
-    written: Written,
-}
-
 impl Pipeline<'_> {
     fn run(&self) -> Result<Outcome> {
-        let Self { build, goal, services, .. } = *self;
-        let Services { env, out_dir, .. } = services;
+        let Self { build, services, .. } = *self;
+        let out_dir = services.out_dir;
         out_dir.remove_listed();
         let c_header_folder = output::c_header_folder(build, out_dir)?;
-        let request =
-            plan::request(build, goal, &self.languages, c_header_folder.as_deref(), env, out_dir)?;
+        let request = plan::request(build, c_header_folder.as_deref(), self.context())?;
         output::check_names(&request.modules)?;
         output::check_sources(&request.modules, out_dir)?;
 
-        match prebuilt::look_up(build, goal, &request.modules, services)? {
+        match prebuilt::look_up(self, &request.modules)? {
             Stored::Match(bundle) => self.unpack(request, *bundle),
             Stored::Mismatch(mismatch) => self.report_mismatch(mismatch, self.compile(request)),
-            Stored::None => self
-                .compile(request)
-                .map_err(|error| prebuilt::with_docs_rs_advice(error, services)),
+            Stored::None => self.compile(request).map_err(|error| self.with_docs_rs_advice(error)),
         }
+    }
+
+    fn context(&self) -> plan::Context<'_> {
+        let Services { env, out_dir, .. } = self.services;
+        plan::Context { goal: self.goal, languages: &self.languages, env, out_dir }
+    }
+
+    /// Prepares a module or library for making a recipe, or for comparing with one.
+    fn subject<'a>(&'a self, settings: &'a Layered, options: &'a CompileOptions) -> Subject<'a> {
+        let Services { env, out_dir, .. } = self.services;
+        Subject::new(settings, options, self.build.options.archs.as_deref(), env, out_dir)
     }
 
     fn purpose(&self) -> Purpose {
@@ -174,6 +168,16 @@ impl Pipeline<'_> {
         }
     }
 
+    /// Adds advice to a failure on docs.rs, which has no toolkit. Its log is all that a crate's author sees.
+    fn with_docs_rs_advice(&self, failure: Error) -> Error {
+        let Services { env, toolkit, .. } = self.services;
+        if env.var("DOCS_RS").is_none() || toolkit.get().is_ok() {
+            return failure;
+        }
+        let problem = "docs.rs has no CUDA toolkit. Call `prebuilt(\"prebuilt\")`, and publish the bundle that `GPU_BUILD_EXPORT=<package> cargo build` writes";
+        error::all(vec![error::setting("DOCS_RS", problem), failure])
+    }
+
     /// Compiles everything.
     fn compile(&self, mut request: Request) -> Result<Outcome> {
         let Self { build, services, .. } = *self;
@@ -181,7 +185,7 @@ impl Pipeline<'_> {
         let plan = self.plan(request)?;
         editor::record(&plan, services)?;
         let embed = || self.embed(self.compile_modules(&plan)?);
-        let link = || self.compile_libraries(&plan);
+        let link = || library::build_all(self, &plan.libraries);
         let (embedding, compiled) = if build.c_prefix.is_some() {
             // Libraries may include the header that declares the images, so that comes first.
             (embed()?, link()?)
@@ -190,8 +194,7 @@ impl Pipeline<'_> {
             error::both(embedding, compiled)?
         };
         if self.goal == Goal::Export {
-            let Modules { contents, inputs, .. } = &embedding.modules;
-            export::save(build, &plan, contents, inputs, &compiled, self.started, services)?;
+            export::save(self, &plan, &embedding.0, &compiled)?;
         }
         libraries.extend(compiled);
         self.finish(embedding, libraries, plan.lowest)
@@ -199,25 +202,24 @@ impl Pipeline<'_> {
 
     /// Takes the modules from the bundle, and those of the libraries that it has.
     fn unpack(&self, mut request: Request, bundle: Bundle) -> Result<Outcome> {
-        let Self { build, services, .. } = *self;
         let Bundle { targets, contents, libraries: stored, .. } = bundle;
         request.modules.clear();
-        let summaries = prebuilt::summaries(&contents, build, services);
+        let summaries = prebuilt::summaries(self, &contents);
         // This writes the header of `c_symbols`, which a library's recipe may name.
         let embedding = self.embed(Modules { contents, summaries, inputs: Vec::new() })?;
 
-        let taken = stored_libraries::take(&mut request, stored, self.purpose(), build, services)?;
+        let taken = stored_libraries::take(self, &mut request, stored)?;
         let mut libraries = taken.libraries;
         libraries.extend(self.undocumented_libraries(&mut request));
         let compile_the_rest = || {
             let plan = self.plan(request)?;
-            libraries.extend(self.compile_libraries(&plan)?);
+            libraries.extend(library::build_all(self, &plan.libraries)?);
             let in_bundle = plan::lowest_of(targets.iter().map(|(target, _)| target));
             self.finish(embedding, libraries, [in_bundle, plan.lowest].into_iter().flatten().min())
         };
         match (taken.mismatch, compile_the_rest()) {
             (Some(mismatch), result) => self.report_mismatch(mismatch, result),
-            (None, Err(error)) if services.toolkit.if_used().is_none() => {
+            (None, Err(error)) if self.services.toolkit.if_used().is_none() => {
                 Err(error::all(taken.lack.into_iter().chain([error]).collect()))
             }
             (None, result) => result,
@@ -236,18 +238,17 @@ impl Pipeline<'_> {
 
     fn plan(&self, request: Request) -> Result<Plan> {
         let Services { env, runner, toolkit, .. } = self.services;
-        let plan = plan::plan(request, &self.languages, env, toolkit)?;
-        for (owner, most) in &plan.job_limits {
-            runner.limit(owner.as_deref(), Some(*most));
+        let plan =
+            plan::plan(request, self.build.options.archs.as_deref(), self.context(), toolkit)?;
+        runner.limit(None, self.build.options.max_jobs);
+        let of_modules = plan.modules.iter().map(|module| &module.settings);
+        for settings in of_modules.chain(plan.libraries.iter().map(|library| &library.settings)) {
+            runner.limit(Some(&settings.path.join("::")), settings.own.options.max_jobs);
         }
         for checkout in plan.checkouts() {
             services::git::fetch(checkout, env)?;
         }
         Ok(plan)
-    }
-
-    fn compile_libraries(&self, plan: &Plan) -> Result<Vec<library::Built>> {
-        library::build_all(&plan.libraries, self.purpose(), self.services)
     }
 
     fn compile_modules(&self, plan: &Plan) -> Result<Modules> {
@@ -259,10 +260,9 @@ impl Pipeline<'_> {
             contents.libdevice = Some(files::read(&path)?.into());
         }
         let cost = |module: &PlannedModule| compile::cost_of(module.plan.source());
-        let built = services
-            .runner
-            .jobs
-            .map_longest_first(&plan.modules, &cost, &|one| module::build(one, services));
+        let jobs = services.runner.jobs;
+        let built =
+            jobs.map_longest_first(&plan.modules, &cost, &|one| module::build(one, services));
 
         let mut summaries = Vec::new();
         let mut inputs = Vec::new();
@@ -274,24 +274,25 @@ impl Pipeline<'_> {
         Ok(Modules { contents, summaries, inputs })
     }
 
-    fn embed(&self, mut modules: Modules) -> Result<Embedding> {
+    /// Writes the modules' files.
+    fn embed(&self, mut modules: Modules) -> Result<(Modules, Written)> {
         let mut written = output::write(&modules.contents, self.build, self.services)?;
         for (summary, omissions) in modules.summaries.iter_mut().zip(written.omissions.drain(..)) {
             summary.omissions = omissions;
         }
-        Ok(Embedding { modules, written })
+        Ok((modules, written))
     }
 
     /// `lowest` is the lowest NVIDIA target of the build's list.
     fn finish(
         &self,
-        embedding: Embedding,
+        (modules, written): (Modules, Written),
         mut libraries: Vec<library::Built>,
         lowest: Option<Capability>,
     ) -> Result<Outcome> {
         let Self { build, services, .. } = *self;
         let Services { env, runner, toolkit, .. } = services;
-        let Embedding { modules: Modules { contents, mut summaries, .. }, written } = embedding;
+        let Modules { contents, mut summaries, .. } = modules;
         let mut release = contents.release();
         let mut unused_mappings = written.unused_mappings.clone();
         let mut present = Vec::new();
@@ -301,7 +302,7 @@ impl Pipeline<'_> {
                 continue;
             };
             let library::Built { archive, summary, .. } = libraries.swap_remove(at);
-            let unused = library::finish(&archive, self.purpose(), build, services)?;
+            let unused = library::finish(self, &archive)?;
             unused_mappings.retain(|name| unused.contains(name));
             release = release.or(archive.toolkit);
             summaries.push(summary);

@@ -1,4 +1,4 @@
-//! One module's way: its language compiles it, and the result is described and packaged.
+//! Builds one module: its language compiles it, and the result is described and packaged.
 
 use compile::{Objects, Output, Services, lang, package};
 use model::binary::Binary;
@@ -52,8 +52,13 @@ pub(super) fn build(module: &PlannedModule, services: Services) -> Result<Built>
             warn_if_empty(plan, &interface, env);
         }
     }
-    if compiled.is_some() {
-        judge_spills(module.spills, &|| spilling(plan, &facts, &interface), env)?;
+    let policy = module.settings.options.spills.unwrap_or_default();
+    if compiled.is_some() && policy != Spills::Allow {
+        let kernels = spilling(plan, &facts, &interface);
+        if policy == Spills::Deny && !kernels.is_empty() {
+            return Err(error::spills(kernels));
+        }
+        kernels.iter().for_each(|line| env.warn(line));
     }
     let mut package = package::package(plan, &objects, services)?;
     package.custom = custom::compile(module, &mut inputs, services)?;
@@ -61,29 +66,23 @@ pub(super) fn build(module: &PlannedModule, services: Services) -> Result<Built>
     env.watch_inputs(&inputs);
 
     let has_nvidia_code = compiled.is_some_and(|all| all.iter().any(|one| one.ptx.is_some()));
+    let toolkit = services.toolkit.if_used().filter(|_| has_nvidia_code);
     let binary = Binary {
         path: plan.path.clone(),
         source: paths::shown(&plan.source().path),
         formats: plan.formats.clone(),
         section: plan.section.clone(),
         requirement: plan.targets.requirement.clone(),
-        toolkit: services
-            .toolkit
-            .if_used()
-            .filter(|_| has_nvidia_code)
-            .map(|toolkit| toolkit.release),
+        toolkit: toolkit.map(|toolkit| toolkit.release),
         interface,
         package,
         rust_crate: plan.source().rust_crate.as_ref().and_then(|one| one.required_in_host()),
     };
-    Ok(Built {
-        summary: Summary::of_module(&binary, notes, diagnostics.log_for_report()),
-        binary,
-        inputs,
-    })
+    let summary = Summary::of_module(&binary, notes, diagnostics.log_for_report());
+    Ok(Built { binary, summary, inputs })
 }
 
-/// They are cached, because a warm build would otherwise spend most of its time on reading symbols.
+/// Derives the generic launchers. They are cached, or a warm build would spend most of its time on symbols.
 pub(super) fn add_launchers(interface: &mut Interface, cache: &Cache) -> Result<()> {
     let Some(hints) = &interface.hints else { return Ok(()) };
     let key = Key::new("launchers").with(&*interface);
@@ -115,15 +114,6 @@ fn warn_if_empty(plan: &ModulePlan, interface: &Interface, env: &Env) {
         };
         env.warn(&format!("{} defines no kernels. {cure}", source.path.display()));
     }
-}
-
-fn judge_spills(policy: Spills, spilling: &dyn Fn() -> Vec<String>, env: &Env) -> Result<()> {
-    let kernels = if policy == Spills::Allow { Vec::new() } else { spilling() };
-    if policy == Spills::Deny && !kernels.is_empty() {
-        return Err(error::spills(kernels));
-    }
-    kernels.iter().for_each(|line| env.warn(line));
-    Ok(())
 }
 
 /// Writes a line for each kernel and target that spills registers.

@@ -118,10 +118,8 @@ impl Outcome {
     /// The targets that anything has code for, in ascending order.
     pub fn targets(&self) -> Vec<String> {
         let mut targets = BTreeSet::new();
-        for summary in &self.summaries {
-            targets.extend(summary.targets.iter().cloned());
-        }
-        targets.iter().map(Target::to_string).collect()
+        targets.extend(self.summaries.iter().flat_map(|one| &one.targets));
+        targets.into_iter().map(Target::to_string).collect()
     }
 
     /// Gives the crate the facts as cfgs, and the one that is a path as a variable.

@@ -28,11 +28,10 @@ pub(crate) struct Written {
 
 /// A clash between modules' names is found before anything is compiled.
 pub(super) fn check_names(modules: &[ModuleRequest]) -> Result<()> {
-    let mut names = Vec::new();
-    for ModuleRequest { settings, .. } in modules {
-        names.push((&settings.path[..], settings.sources[0].path.display().to_string()));
-    }
-    emit::check_names(&names)
+    let names = modules.iter().map(|ModuleRequest { settings, .. }| {
+        (&settings.path[..], settings.sources[0].path.display().to_string())
+    });
+    emit::check_names(&Vec::from_iter(names))
 }
 
 /// An image could replace a source that is among the images.
@@ -77,13 +76,9 @@ pub(super) fn write(contents: &Contents, build: &Build, services: Services) -> R
     let style = Style { folder: &out_dir.name, c_prefix, type_mappings: &build.type_mappings };
     let generator = Generator::new(&contents.modules, &embedded, &style)?;
 
-    let mut c_header = None;
-    if let Some(prefix) = c_prefix {
-        let text = generator.c_header(prefix)?;
-        out_dir.write_until_next_build(
-            c_header.insert(out_dir.own("include").join(format!("{prefix}.h"))),
-            text.as_bytes(),
-        )?;
+    let c_header = c_prefix.map(|prefix| out_dir.own("include").join(format!("{prefix}.h")));
+    if let Some((prefix, path)) = c_prefix.zip(c_header.as_ref()) {
+        out_dir.write_until_next_build(path, generator.c_header(prefix)?.as_bytes())?;
     }
     let rust = generate_rust(&generator, services)?;
     replace_images(out_dir, &generator.images())?;

@@ -7,10 +7,9 @@ use model::error::{self, Error, Result};
 use model::options::CompileOptions;
 use services::env::Env;
 
-use super::{Summary, module};
-use crate::bundle::{self, Bundle, Contents, Subject};
+use super::{Pipeline, Summary, module};
+use crate::bundle::{self, Bundle, Contents};
 use crate::plan::{self, Goal, ModuleRequest};
-use crate::settings::Build;
 
 /// What a build's bundle has for it.
 pub(super) enum Stored {
@@ -22,38 +21,32 @@ pub(super) enum Stored {
     Mismatch(Error),
 }
 
-/// Whether the user asks for a compile in spite of any bundle, as for a driver that is too old for it.
+/// Checks whether the user turned bundles off, for example because the driver is too old for one.
 fn is_switched_off(env: &Env) -> Result<bool> {
     match env.var("GPU_BUILD_PREBUILT").map(|value| value.to_lowercase()).as_deref() {
         None | Some("on" | "1" | "true") => Ok(false),
         Some("off" | "0" | "false") => Ok(true),
-        Some(other) => {
-            Err(error::setting(format!("GPU_BUILD_PREBUILT={other}"), "write `on` or `off`"))
+        Some(text) => {
+            Err(error::setting(format!("GPU_BUILD_PREBUILT={text}"), "write `on` or `off`"))
         }
     }
 }
 
-pub(super) fn path(build: &Build, services: Services) -> Result<PathBuf> {
+pub(super) fn path(Pipeline { build, services, .. }: &Pipeline) -> Result<PathBuf> {
     let Some(folder) = &build.prebuilt else {
-        return Err(error::setting(
-            "export()",
-            "there is no folder to write to. Call `prebuilt(path)` first",
-        ));
+        let problem = "there is no folder to write to. Call `prebuilt(path)` first";
+        return Err(error::setting("export()", problem));
     };
     Ok(services.env.shorten(&folder.join(format!("{}.gpubundle", services.out_dir.name))))
 }
 
-pub(super) fn look_up(
-    build: &Build,
-    goal: Goal,
-    modules: &[ModuleRequest],
-    services: Services,
-) -> Result<Stored> {
+pub(super) fn look_up(pipeline: &Pipeline, modules: &[ModuleRequest]) -> Result<Stored> {
+    let Pipeline { build, goal, services, .. } = *pipeline;
     if goal == Goal::Use && (build.prebuilt.is_none() || is_switched_off(services.env)?) {
         return Ok(Stored::None);
     }
     // An export that has nowhere to go is refused here, before anything is compiled.
-    let path = path(build, services)?;
+    let path = path(pipeline)?;
     if goal == Goal::Export {
         return Ok(Stored::None);
     }
@@ -61,7 +54,7 @@ pub(super) fn look_up(
         Ok(bundle) => bundle,
         Err(unreadable) => return Ok(Stored::Mismatch(unreadable)),
     };
-    let mut changes = changes(&bundle, build, modules, services);
+    let mut changes = changes(pipeline, &bundle, modules);
     // Documentation launches nothing, and does without this check's compile.
     if changes.is_empty() && services.env.var("DOCS_RS").is_none() {
         changes = refusals(&bundle, modules, services);
@@ -80,12 +73,9 @@ pub(super) fn look_up(
     Ok(Stored::Match(bundle.into()))
 }
 
-/// The bundle, if nothing speaks against it that can be known before the sources are.
-pub(super) fn likely_bundle(
-    build: &Build,
-    goal: Goal,
-    services: Services,
-) -> Result<Option<Bundle>> {
+/// Opens the bundle, unless a check that needs no sources already rules it out.
+pub(super) fn likely_bundle(pipeline: &Pipeline) -> Result<Option<Bundle>> {
+    let Pipeline { build, goal, services, .. } = *pipeline;
     let env = services.env;
     if goal == Goal::Export || build.prebuilt.is_none() || is_switched_off(env)? {
         return Ok(None);
@@ -94,33 +84,25 @@ pub(super) fn likely_bundle(
     let is_likely = |bundle: &Bundle| {
         !bundle.targets.is_empty()
             && bundle.was_made_for(archs)
-            && plan::unmet_wish(archs.unwrap_or("portable"), &bundle.targets, env).is_none()
+            && plan::unmet_archs(archs, &bundle.targets, env).is_none()
     };
-    Ok(bundle::open(&path(build, services)?, env).ok().filter(is_likely))
+    Ok(bundle::open(&path(pipeline)?, env).ok().filter(is_likely))
 }
 
 /// Each way in which this build differs from the one that the bundle was made from.
-fn changes(
-    bundle: &Bundle,
-    build: &Build,
-    modules: &[ModuleRequest],
-    services: Services,
-) -> Vec<String> {
-    let Services { env, out_dir, .. } = services;
-    let build_archs = build.options.archs.as_deref();
+fn changes(pipeline: &Pipeline, bundle: &Bundle, modules: &[ModuleRequest]) -> Vec<String> {
+    let Pipeline { build, services: Services { env, .. }, .. } = *pipeline;
     // Options that cannot be used are reported by the compile, if it comes to one.
     let no_options = CompileOptions::default();
-    let mut subjects = Vec::new();
-    for module in modules {
-        let options = module.options.as_ref().unwrap_or(&no_options);
-        subjects.push(Subject::new(&module.settings, options, build_archs, env, out_dir));
-    }
-    let mut changes = bundle.changes(&subjects, env);
+    let subjects = modules.iter().map(|module| {
+        pipeline.subject(&module.settings, module.options.as_ref().unwrap_or(&no_options))
+    });
+    let mut changes = bundle.changes(&Vec::from_iter(subjects), env);
     if build.embed_libdevice && bundle.contents.libdevice.is_none() {
         changes.push("`embed_libdevice` is new".into());
     }
     if !bundle.targets.is_empty() {
-        changes.extend(plan::unmet_wish(build_archs.unwrap_or("portable"), &bundle.targets, env));
+        changes.extend(plan::unmet_archs(build.options.archs.as_deref(), &bundle.targets, env));
     }
     changes
 }
@@ -138,23 +120,9 @@ fn refusals(bundle: &Bundle, modules: &[ModuleRequest], services: Services) -> V
     refusals
 }
 
-/// For modules that came from the bundle.
-pub(super) fn summaries(contents: &Contents, build: &Build, services: Services) -> Vec<Summary> {
-    let note = Vec::from_iter(
-        path(build, services).map(|path| format!("by the bundle {}", path.display())),
-    );
-    contents
-        .modules
-        .iter()
-        .map(|module| Summary::of_module(module, note.clone(), Vec::new()))
-        .collect()
-}
-
-/// docs.rs has no toolkit, and its log is all that a crate's author sees.
-pub(super) fn with_docs_rs_advice(failure: Error, services: Services) -> Error {
-    if services.env.var("DOCS_RS").is_none() || services.toolkit.get().is_ok() {
-        return failure;
-    }
-    let problem = "docs.rs has no CUDA toolkit. Call `prebuilt(\"prebuilt\")`, and publish the bundle that `GPU_BUILD_EXPORT=<package> cargo build` writes";
-    error::all(vec![error::setting("DOCS_RS", problem), failure])
+/// Summarises the modules that came from the bundle.
+pub(super) fn summaries(pipeline: &Pipeline, contents: &Contents) -> Vec<Summary> {
+    let note = path(pipeline).map(|path| format!("by the bundle {}", path.display()));
+    let notes = Vec::from_iter(note);
+    contents.modules.iter().map(|one| Summary::of_module(one, notes.clone(), Vec::new())).collect()
 }

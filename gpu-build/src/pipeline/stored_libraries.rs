@@ -1,35 +1,31 @@
 //! Which of a build's libraries its bundle can give.
 
-use compile::Services;
 use model::error::{Error, Result};
 use model::options::CompileOptions;
 use model::text::list;
 
 use super::library::{Built, Purpose};
-use super::prebuilt;
-use crate::bundle::{self, StoredLibrary, Subject};
+use super::{Pipeline, prebuilt};
+use crate::bundle::{self, StoredLibrary};
 use crate::plan::Request;
-use crate::settings::Build;
 
 pub(super) struct Taken {
     pub libraries: Vec<Built>,
     /// How the others differ from those that the bundle has for this host.
     pub mismatch: Option<Error>,
-    /// That it has some not at all for this host, which matters only where there is no toolkit.
+    /// The error for libraries that the bundle lacks for this host. It matters only where there is no toolkit.
     pub lack: Option<Error>,
 }
 
-/// Removes them from the request.
+/// Takes the libraries that the bundle has, and removes them from the request.
 pub(super) fn take(
+    pipeline: &Pipeline,
     request: &mut Request,
     stored: Vec<StoredLibrary>,
-    purpose: Purpose,
-    build: &Build,
-    services: Services,
 ) -> Result<Taken> {
-    let Services { env, out_dir, .. } = services;
-    let path = prebuilt::path(build, services)?;
-    let host = env.target_triple();
+    let purpose = pipeline.purpose();
+    let path = prebuilt::path(pipeline)?;
+    let host = pipeline.services.env.target_triple();
     let no_options = CompileOptions::default();
     let mut libraries = Vec::new();
     let mut changes = Vec::new();
@@ -46,9 +42,7 @@ pub(super) fn take(
             return true;
         };
         let options = library.options.as_ref().unwrap_or(&no_options);
-        let build_archs = build.options.archs.as_deref();
-        let subject = Subject::new(&library.settings, options, build_archs, env, out_dir);
-        let own_changes = found.recipe.changes(&subject);
+        let own_changes = found.recipe.changes(&pipeline.subject(&library.settings, options));
         if !own_changes.is_empty() {
             changes.extend(own_changes);
             return true;

@@ -11,7 +11,7 @@ use services::toolkit::gpus;
 use super::list::{
     LOWEST_PORTABLE, List, Machine, TargetSet, Use, lacks, warn_if_compiled_at_load,
 };
-use super::{Goal, wish};
+use super::{Goal, env_archs};
 use crate::settings::Select;
 
 #[derive(Clone)]
@@ -57,13 +57,10 @@ impl Demands<'_> {
     /// The lowest NVIDIA target that it accepts.
     fn floor(&self) -> Result<Capability> {
         let Some(text) = self.min_arch else { return Ok(self.reach.floor) };
+        let problem = "give one plain target, such as `80`. For one like `90a`, use `archs`";
         match Arch::parse(&text.trim().to_lowercase()) {
             Some(Arch { capability, scope: Scope::Plain }) => Ok(capability.max(self.reach.floor)),
-            _ => {
-                let problem =
-                    "give one plain target, such as `80`. For one like `90a`, use `archs`";
-                Err(error::setting(format!("min_arch({text:?})"), problem))
-            }
+            _ => Err(error::setting(format!("min_arch({text:?})"), problem)),
         }
     }
 
@@ -78,20 +75,15 @@ impl Demands<'_> {
 }
 
 impl<'a> BuildTargets<'a> {
-    /// For a build in which nothing has targets.
+    /// Makes empty lists, for a build in which nothing has targets.
     pub fn none(machine: Machine<'a>) -> Self {
-        Self {
-            machine,
-            declared: List::default(),
-            effective: List::default(),
-            narrow_to: Vec::new(),
-        }
+        Self { machine, declared: List::default(), effective: List::default(), narrow_to: vec![] }
     }
 
-    /// `archs` is the build script's list.
+    /// Reads the lists. `archs` is the build script's.
     pub fn resolve(archs: Option<&str>, machine: Machine<'a>) -> Result<Self> {
         let Machine { goal, env, .. } = machine;
-        let from_env = wish::from_env(env).filter(|_| goal == Goal::Use);
+        let from_env = env_archs::from_env(env).filter(|_| goal == Goal::Use);
         let usage = if from_env.is_some() { Use::Declared } else { Use::Built };
         let declared = match archs {
             Some(text) => List::read(&format!("archs({text:?})"), text, usage, machine)?,
@@ -108,7 +100,7 @@ impl<'a> BuildTargets<'a> {
         Ok(Self { machine, declared, effective, narrow_to })
     }
 
-    /// As it would be on a machine without GPUs.
+    /// Returns these targets as they would be on a machine without GPUs.
     pub fn unnarrowed(&self) -> Self {
         Self { narrow_to: Vec::new(), ..self.clone() }
     }
@@ -118,7 +110,7 @@ impl<'a> BuildTargets<'a> {
         Ok(self.expand(&self.declared)?.into_iter().collect())
     }
 
-    /// What is built for such a module.
+    /// Lists the targets that are built for a module that demands nothing.
     pub fn built(&self) -> Result<Vec<Target>> {
         Ok(self.narrow(self.expand(&self.effective)?).into_keys().collect())
     }
@@ -149,6 +141,7 @@ impl<'a> BuildTargets<'a> {
         Ok(!built.is_empty())
     }
 
+    /// Chooses the targets that meet a module's or a library's demands.
     pub fn meet(&self, demands: &Demands) -> Result<Targets> {
         let toolkit = self.machine.toolkit;
         let floor = demands.floor()?;
@@ -197,8 +190,10 @@ impl<'a> BuildTargets<'a> {
         }
         let toolkit = self.machine.toolkit.get()?;
         let is_known = |target: &Target| target.nvidia().is_none_or(|arch| toolkit.knows(arch));
-        let only_hope = targets.declared.first().filter(|_| !targets.declared.iter().any(is_known));
-        if let Some(unknown) = targets.built.keys().find(|target| !is_known(target)).or(only_hope) {
+        let last_resort =
+            targets.declared.first().filter(|_| !targets.declared.iter().any(is_known));
+        if let Some(unknown) = targets.built.keys().find(|target| !is_known(target)).or(last_resort)
+        {
             return Err(error::setting(demands.setting(), lacks(toolkit, unknown)));
         }
         targets.declared.retain(is_known);
@@ -217,7 +212,7 @@ impl<'a> BuildTargets<'a> {
         for (target, &code) in required {
             if let Some(arch) = target.nvidia() {
                 of_nvidia.push((arch, code));
-            } else if is_portable || self.effective.position(target).is_some() {
+            } else if is_portable || self.effective.targets.iter().any(|(own, _)| own == target) {
                 kept.insert(target.clone(), code);
             }
         }
@@ -230,9 +225,7 @@ impl<'a> BuildTargets<'a> {
                     of_nvidia.iter().rfind(|(arch, code)| code.has_ptx() && arch.ptx_serves(gpu)),
                 );
             }
-            for (arch, code) in serving {
-                kept.insert(Target::Nvidia(arch), code);
-            }
+            kept.extend(serving.into_iter().map(|(arch, code)| (Target::Nvidia(arch), code)));
         }
         kept
     }

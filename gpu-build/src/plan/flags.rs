@@ -29,13 +29,8 @@ pub(super) enum Origin<'a> {
     File { path: &'a Path, depth: usize },
 }
 
-/// A flag of [`VALUED`], with its value.
-struct Flag {
-    short: &'static str,
-    long: &'static str,
-    kind: Valued,
-    value: String,
-}
+/// A row of [`VALUED`], and the flag's value.
+type Flag = ((&'static str, &'static str, Valued), String);
 
 pub(super) fn apply_variable(options: &mut CompileOptions, name: &str, env: &Env) -> Result<()> {
     let text = env.var(name).unwrap_or_default();
@@ -72,8 +67,8 @@ pub(super) fn expand_files(
     while let Some(word) = words.pop_front() {
         let reader = Reader { word: &word, origin: Origin::Setter, style: FlagStyle::Nvcc, env };
         let is_file = word.starts_with("-optf") || word.starts_with("--options-file");
-        if is_file && let Some(flag) = reader.valued(&mut words)? {
-            for path in reader.paths(&flag.value)? {
+        if is_file && let Some((_, value)) = reader.valued(&mut words)? {
+            for path in reader.paths(&value)? {
                 options.extend(read_options_file(&path)?);
                 files_read.push(path);
             }
@@ -141,7 +136,7 @@ impl Reader<'_> {
                 None if !tail.is_empty() => continue,
                 _ => rest.pop_front().ok_or_else(|| self.fail("it needs a value"))?,
             };
-            return Ok(Some(Flag { short, long, kind, value }));
+            return Ok(Some(((short, long, kind), value)));
         }
         Ok(None)
     }
@@ -170,7 +165,7 @@ impl Reader<'_> {
     }
 
     fn apply_valued(&self, flag: Flag, options: &mut CompileOptions) -> Result<()> {
-        let Flag { short, long, kind, value } = flag;
+        let ((short, long, kind), value) = flag;
         let as_bool = || value.parse().map_err(|_| self.fail("the value is `true` or `false`"));
         match kind {
             Valued::Define => {

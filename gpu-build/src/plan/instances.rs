@@ -12,7 +12,7 @@ use crate::settings::Layered;
 /// At a tenth of a second each, more would take hours for a handful of targets.
 const MAX_INSTANCES: u128 = 10_000;
 
-/// Those of `instantiate`, and then those of `instances` with their braces multiplied out.
+/// Lists the instances from `instantiate`, and then those from `instances` with their braces expanded.
 pub(super) fn instances(settings: &Layered, profile: &Profile) -> Result<Vec<Instance>> {
     let own = &settings.own;
     let problem_with = |expression: &str| {
@@ -52,9 +52,8 @@ pub(super) fn instances(settings: &Layered, profile: &Profile) -> Result<Vec<Ins
     }));
 
     let (mut instances, multiplied) = error::both(named, multiplied)?;
-    for expression in multiplied.into_iter().flatten() {
-        instances.push(Instance { expression, rust_name: None });
-    }
+    let expressions = multiplied.into_iter().flatten();
+    instances.extend(expressions.map(|expression| Instance { expression, rust_name: None }));
     Ok(instances)
 }
 
@@ -67,7 +66,7 @@ fn too_many(count: u128, earlier: u128) -> String {
     )
 }
 
-/// Each pattern once.
+/// Checks the patterns of `family`, and removes duplicates.
 pub(super) fn families(settings: &Layered) -> Result<Vec<String>> {
     let mut patterns = Vec::new();
     for pattern in &settings.own.families {

@@ -15,10 +15,8 @@ const SIGNS: &str = "+-_.";
 
 pub(super) fn resolve(settings: &Layered, env: &Env) -> Result<IrOptions> {
     let options = &settings.options;
-    let libnvvm = match options.libnvvm {
-        Some(true) => Some(split("libnvvm_options", &options.libnvvm_options)?),
-        _ => None,
-    };
+    let libnvvm_options = || split("libnvvm_options", &options.libnvvm_options);
+    let libnvvm = (options.libnvvm == Some(true)).then(libnvvm_options).transpose()?;
     Ok(IrOptions {
         libraries: gather(options.libraries.iter().map(|library| read(library, env)))?,
         features: features(options.features.as_deref().unwrap_or_default())?,
@@ -47,12 +45,10 @@ fn read(library: &Bitcode, env: &Env) -> Result<Ir> {
 }
 
 fn triple(text: &str) -> Result<(Vendor, String)> {
+    let problem = "it must start with `nvptx64-` or `amdgcn-`";
     match Vendor::of_triple(text) {
         Some(vendor) if is_made_of(text, SIGNS) => Ok((vendor, text.to_owned())),
-        _ => Err(error::setting(
-            format!("triple({text:?})"),
-            "it must start with `nvptx64-` or `amdgcn-`",
-        )),
+        _ => Err(error::setting(format!("triple({text:?})"), problem)),
     }
 }
 

@@ -1,7 +1,5 @@
 //! Plans a static library of host code.
 
-use std::path::Path;
-
 use model::error::{self, Result, gather};
 use model::language::{FlagStyle, Reach, Vendors};
 use model::library::label;
@@ -10,11 +8,10 @@ use model::paths;
 use model::plan::{Dialect, LibraryPlan, Linkage, Source};
 use model::target::{Code, Target, Targets};
 use model::text::is_plain_name;
-use services::out_dir::OutDir;
 
 use super::build_targets::{BuildTargets, Demands};
+use super::options;
 use super::sources::Sources;
-use super::{Goal, options};
 use crate::settings::{CudaRuntime, Layered, Library, LibraryOnly, Module, Options, Select};
 
 const DIALECTS: [(&str, Dialect); 5] = [
@@ -43,9 +40,7 @@ pub(crate) struct PlannedLibrary {
 pub(super) fn requests(
     libraries: &[Library],
     base: &Options,
-    goal: Goal,
     sources: &Sources,
-    out_dir: &OutDir,
 ) -> Result<Vec<LibraryRequest>> {
     gather(libraries.iter().enumerate().map(|(index, library)| {
         let name = &library.name;
@@ -71,30 +66,16 @@ pub(super) fn requests(
             own,
             library: Some(library.only),
         };
-        let options =
-            options::resolve(&settings.options, FlagStyle::Nvcc, goal, sources.env, out_dir);
+        let options = options::resolve(&settings.options, FlagStyle::Nvcc, sources.context);
         Ok(LibraryRequest { name: name.clone(), settings, options })
     }))
 }
 
 fn dialect(source: &Source) -> Result<Dialect> {
     let extension = paths::extension(&source.path);
-    match DIALECTS.iter().find(|(known, _)| *known == extension) {
-        Some((_, dialect)) => Ok(*dialect),
-        None => {
-            let problem = "a library's source must end in .cu, .cpp, .cc, .cxx or .c";
-            Err(error::in_source(&source.path, problem))
-        }
-    }
-}
-
-/// The sources of all of them.
-pub(super) fn paths(libraries: &[LibraryRequest]) -> Vec<&Path> {
-    let mut paths = Vec::new();
-    for library in libraries {
-        paths.extend(library.settings.sources.iter().map(|source| &*source.path));
-    }
-    paths
+    let found = DIALECTS.iter().find(|(known, _)| *known == extension);
+    let problem = "a library's source must end in .cu, .cpp, .cc, .cxx or .c";
+    found.map(|(_, dialect)| *dialect).ok_or_else(|| error::in_source(&source.path, problem))
 }
 
 pub(super) fn plan(request: LibraryRequest, build: &BuildTargets) -> Result<PlannedLibrary> {

@@ -43,13 +43,10 @@ pub(super) enum Use {
 
 /// Says that the toolkit cannot build this target, and which ones it can.
 pub(super) fn lacks(toolkit: &Toolkit, target: &dyn Display) -> String {
-    let mut known = Vec::new();
-    for &capability in &toolkit.capabilities {
-        known.extend(
-            [Scope::Plain, Scope::Family, Scope::Exact].map(|scope| Arch { capability, scope }),
-        );
-    }
-    known.retain(|arch| toolkit.knows(*arch));
+    let scopes = [Scope::Plain, Scope::Family, Scope::Exact];
+    let with_scopes = |&capability| scopes.map(|scope| Arch { capability, scope });
+    let known =
+        toolkit.capabilities.iter().flat_map(with_scopes).filter(|arch| toolkit.knows(*arch));
     let root = toolkit.root.display();
     format!("CUDA {} ({root}) cannot build {target}. It has {}", toolkit.release, list(known))
 }
@@ -152,10 +149,6 @@ impl List {
         gpus
     }
 
-    pub fn position(&self, target: &Target) -> Option<usize> {
-        self.targets.iter().position(|(known, _)| known == target)
-    }
-
     /// The list's targets of these vendors, NVIDIA's from `floor` up.
     pub fn expand(
         &self,
@@ -191,10 +184,8 @@ impl List {
             let is_unserved = |gpu| !Arch::plain(capability).cubin_serves(Capability(gpu));
             let next = ladder.get(index + 1);
             let is_before_a_gap = next.is_none_or(|next| (capability.0..next.0).any(is_unserved));
-            self.add(
-                capability,
-                if index == 0 || is_before_a_gap { Code::Both } else { Code::Real },
-            );
+            let has_ptx = index == 0 || is_before_a_gap;
+            self.add(capability, if has_ptx { Code::Both } else { Code::Real });
         }
     }
 }

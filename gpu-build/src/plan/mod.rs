@@ -6,6 +6,7 @@
 
 mod build_targets;
 mod check;
+mod env_archs;
 mod flag_table;
 mod flags;
 mod instances;
@@ -20,16 +21,17 @@ mod scan;
 mod signature;
 mod sources;
 mod target_list;
-mod wish;
 
 use model::error::{self, Result, gather};
 use model::language::Production;
 use model::options::Checkout;
 use model::target::{Capability, Code, Target};
 use services::env::Env;
+use services::out_dir::OutDir;
 use services::toolkit::Finder;
 
 use build_targets::BuildTargets;
+pub(crate) use env_archs::unmet_archs;
 pub(crate) use languages::Languages;
 pub(crate) use library::PlannedLibrary;
 use list::Machine;
@@ -37,13 +39,21 @@ pub(crate) use module::PlannedModule;
 pub(crate) use request::{ModuleRequest, Request, request};
 #[cfg(feature = "__fuzz")]
 pub(crate) use target_list::parse as parse_target_list;
-pub(crate) use wish::unmet_wish;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Goal {
     Use,
     /// The result goes into a bundle, so nothing about this machine may shape it.
     Export,
+}
+
+/// What reading the settings depends on, before any toolkit is needed.
+#[derive(Clone, Copy)]
+pub(crate) struct Context<'a> {
+    pub goal: Goal,
+    pub languages: &'a Languages,
+    pub env: &'a Env,
+    pub out_dir: &'a OutDir,
 }
 
 pub(crate) struct Plan {
@@ -53,37 +63,32 @@ pub(crate) struct Plan {
     pub declared: Vec<(Target, Code)>,
     /// The lowest NVIDIA target of the list in effect, whichever GPUs this machine has.
     pub lowest: Option<Capability>,
-    /// Each `max_jobs`, with the module or library that it is for. `None` is the build.
-    pub job_limits: Vec<(Option<String>, usize)>,
 }
 
 impl Plan {
-    /// Those that have to be there before anything is compiled.
+    /// Lists the git checkouts that must be fetched before anything is compiled.
     pub fn checkouts(&self) -> Vec<&Checkout> {
-        let mut checkouts = Vec::new();
-        for module in &self.modules {
-            checkouts.extend(&module.plan.options.checkouts);
-        }
-        for library in self.libraries.iter().filter(|one| !one.plan.targets.built.is_empty()) {
-            checkouts.extend(&library.plan.options.checkouts);
-        }
-        checkouts
+        let modules = self.modules.iter().map(|module| &module.plan.options);
+        let libraries = self.libraries.iter().filter(|one| !one.plan.targets.built.is_empty());
+        let options = modules.chain(libraries.map(|library| &library.plan.options));
+        options.flat_map(|options| &options.checkouts).collect()
     }
 }
 
+/// Decides what is built. `archs` is the build's target list, as it was written.
 pub(crate) fn plan(
-    request: Request,
-    languages: &Languages,
-    env: &Env,
+    Request { modules, libraries }: Request,
+    archs: Option<&str>,
+    context: Context,
     toolkit: &Finder,
 ) -> Result<Plan> {
-    let Request { modules, libraries, archs, max_jobs, goal } = request;
+    let Context { goal, languages, env, .. } = context;
     let machine = Machine { goal, env, toolkit };
     let needs_targets = !libraries.is_empty()
         || modules.iter().any(|module| module.profile.production == Production::Compiled);
     // Reading a list may need the toolkit, which a build that only embeds files does without.
     let targets = if needs_targets {
-        BuildTargets::resolve(archs.as_deref(), machine)?
+        BuildTargets::resolve(archs, machine)?
     } else {
         BuildTargets::none(machine)
     };
@@ -94,13 +99,7 @@ pub(crate) fn plan(
     let declared = if goal == Goal::Export { targets.declared()? } else { Vec::new() };
     let lowest = lowest_of(&targets.unnarrowed().built()?);
 
-    let mut job_limits = Vec::from_iter(max_jobs.map(|most| (None, most)));
-    let all_settings = modules.iter().map(|module| &module.settings);
-    for settings in all_settings.chain(libraries.iter().map(|library| &library.settings)) {
-        let most = settings.own.options.max_jobs;
-        job_limits.extend(most.map(|most| (Some(settings.path.join("::")), most)));
-    }
-    Ok(Plan { modules, libraries, declared, lowest, job_limits })
+    Ok(Plan { modules, libraries, declared, lowest })
 }
 
 /// The targets that a module without demands is built for, and [`Plan::lowest`].
@@ -117,7 +116,7 @@ pub(crate) fn targets_alone(
     Ok((targets.built()?, lowest_of(&targets.unnarrowed().built()?)))
 }
 
-/// The lowest of NVIDIA's.
+/// Finds the lowest NVIDIA target.
 pub(crate) fn lowest_of<'a>(targets: impl IntoIterator<Item = &'a Target>) -> Option<Capability> {
     targets.into_iter().filter_map(Target::nvidia).map(|arch| arch.capability).min()
 }

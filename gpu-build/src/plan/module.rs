@@ -1,7 +1,6 @@
 //! Plans one module.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
 use model::binary::Format;
 use model::error::{self, Result, gather};
@@ -12,15 +11,13 @@ use model::target::{Targets, Vendor};
 
 use super::build_targets::{BuildTargets, Demands};
 use super::{Languages, ModuleRequest, check, instances, ir_options, options, signature};
-use crate::settings::{CustomTarget, Layered, Spills};
+use crate::settings::Layered;
 
 pub(crate) struct PlannedModule {
     /// What its language is given.
     pub plan: ModulePlan,
     pub profile: &'static Profile,
-    pub spills: Spills,
-    pub custom_targets: Vec<Arc<dyn CustomTarget>>,
-    /// What it was planned from, for the recipe of a bundle.
+    /// The settings that it was planned from.
     pub settings: Layered,
 }
 
@@ -37,14 +34,11 @@ pub(super) fn plan(
         error::both(instances::instances(&settings, profile), instances::families(&settings));
     let ((instances, families), ()) = error::both(asked, fits)?;
     let ir = ir_options::resolve(&settings, env)?;
+    let vendor = ir.triple.as_ref().map(|(vendor, _)| *vendor);
     let targets = match profile.production {
         Production::Compiled => build.meet(&Demands {
             source: &sources[0].path,
-            reach: (languages.reach)(
-                &sources[0],
-                ir.triple.as_ref().map(|(vendor, _)| *vendor),
-                env,
-            )?,
+            reach: (languages.reach)(&sources[0], vendor, env)?,
             archs: own.options.archs.as_deref(),
             min_arch: own.min_arch.as_deref(),
             select: &all.select.clone().unwrap_or_default(),
@@ -73,9 +67,7 @@ pub(super) fn plan(
     if plan.options.link != Link::None {
         check::linkable(&plan, languages)?;
     }
-    let spills = all.spills.unwrap_or_default();
-    let custom_targets = all.custom_targets.clone();
-    Ok(PlannedModule { plan, profile, spills, custom_targets, settings })
+    Ok(PlannedModule { plan, profile, settings })
 }
 
 /// Several sources are always linked. One is linked if its options ask for that and its language can.

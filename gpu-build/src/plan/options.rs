@@ -1,36 +1,33 @@
 //! Checks and types the options of a compile: the setters together with the flags and nvcc's variables.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Component, PathBuf};
 
 use model::error::{self, Result};
 use model::language::FlagStyle;
 use model::options::{Checkout, CompileOptions, DebugInfo, Link};
 use model::target::Targets;
-use services::env::Env;
 use services::git;
-use services::out_dir::OutDir;
 use services::toolkit::Tool;
 
-use super::Goal;
 use super::flags::{self, Origin, standard};
 use super::list::Machine;
 use super::scan::no_such_folder;
+use super::{Context, Goal};
 use crate::settings::{Include, Options, Words};
 
 /// The order is that of nvcc's command line, where a later value replaces an earlier one.
 pub(super) fn resolve(
     given: &Options,
-    flag_style: FlagStyle,
-    goal: Goal,
-    env: &Env,
-    out_dir: &OutDir,
+    style: FlagStyle,
+    context: Context,
 ) -> Result<CompileOptions> {
+    let Context { goal, env, .. } = context;
     let is_fast_by_default = || {
         let value = env.var("GPU_BUILD_FAST_COMPILE").filter(|_| goal == Goal::Use);
         value.is_some_and(|value| !["0", "false", "off"].contains(&value.as_str()))
     };
     let mut options = CompileOptions {
-        flag_style,
+        flag_style: style,
         compiler: given.compiler.unwrap_or_default().planned(),
         split: given.split,
         is_debug_build: goal == Goal::Use && env.is_unoptimised(),
@@ -41,7 +38,7 @@ pub(super) fn resolve(
         ..CompileOptions::default()
     };
     flags::apply_variable(&mut options, "NVCC_PREPEND_FLAGS", env)?;
-    apply_includes(&mut options, &given.includes, env, out_dir)?;
+    apply_includes(&mut options, given, context)?;
     apply_setters(&mut options, given)?;
     flags::apply(&mut options, given.flags.clone(), Origin::Setter, env)?;
     flags::apply_variable(&mut options, "NVCC_APPEND_FLAGS", env)?;
@@ -60,13 +57,9 @@ pub(super) fn resolve(
     Ok(options)
 }
 
-fn apply_includes(
-    options: &mut CompileOptions,
-    includes: &[Include],
-    env: &Env,
-    out_dir: &OutDir,
-) -> Result<()> {
-    for include in includes {
+fn apply_includes(options: &mut CompileOptions, given: &Options, context: Context) -> Result<()> {
+    let Context { env, out_dir, .. } = context;
+    for include in &given.includes {
         match include {
             Include::Folder(folder) => {
                 let folder = env.shorten(folder);
@@ -76,7 +69,15 @@ fn apply_includes(
                 options.includes.push(folder);
             }
             Include::Git { url, commit, folder } => {
-                let checkout = checkout(url, commit, folder, env, out_dir)?;
+                let mut checkout = Checkout {
+                    url: url.clone(),
+                    commit: commit.to_lowercase(),
+                    folder: folder.clone(),
+                    path: PathBuf::new(),
+                };
+                check_checkout(&checkout)?;
+                // It is fetched later, and only if something has to be compiled.
+                checkout.path = git::place(&checkout.commit, env, out_dir);
                 options.includes.push(env.shorten(&checkout.path.join(folder)));
                 options.checkouts.push(checkout);
             }
@@ -85,20 +86,8 @@ fn apply_includes(
     Ok(())
 }
 
-/// It is fetched later, and only if something has to be compiled.
-fn checkout(
-    url: &str,
-    commit: &str,
-    folder: &Path,
-    env: &Env,
-    out_dir: &OutDir,
-) -> Result<Checkout> {
-    let mut checkout = Checkout {
-        url: url.to_owned(),
-        commit: commit.to_lowercase(),
-        folder: folder.to_owned(),
-        path: PathBuf::new(),
-    };
+fn check_checkout(checkout: &Checkout) -> Result<()> {
+    let Checkout { commit, folder, .. } = checkout;
     let is_hash = [40, git::LONG_HASH_DIGITS].contains(&commit.len())
         && commit.bytes().all(|byte| byte.is_ascii_hexdigit());
     if !is_hash {
@@ -110,8 +99,7 @@ fn checkout(
         let problem = "the folder must be inside the repository, as `include` or `.` is";
         return Err(error::setting(checkout.setting(), problem));
     }
-    checkout.path = git::place(&checkout.commit, env, out_dir);
-    Ok(checkout)
+    Ok(())
 }
 
 fn apply_setters(options: &mut CompileOptions, given: &Options) -> Result<()> {
@@ -121,10 +109,8 @@ fn apply_setters(options: &mut CompileOptions, given: &Options) -> Result<()> {
         options.macros.define(head, value).map_err(fail)?;
     }
     if given.max_jobs == Some(0) {
-        return Err(error::setting(
-            "max_jobs(0)",
-            "nothing could then be compiled. Give 1 or more",
-        ));
+        let problem = "nothing could then be compiled. Give 1 or more";
+        return Err(error::setting("max_jobs(0)", problem));
     }
     if let Some(text) = &given.std {
         let fail = |problem| error::setting(format!("std({text:?})"), problem);
@@ -141,9 +127,7 @@ fn apply_setters(options: &mut CompileOptions, given: &Options) -> Result<()> {
         (_, Some(true)) => DebugInfo::Lines,
         _ => DebugInfo::None,
     });
-    if let Some(path) = &given.host_compiler {
-        options.host_compiler = Some(path.clone());
-    }
+    options.host_compiler = given.host_compiler.clone().or(options.host_compiler.take());
     if given.relocatable == Some(true) {
         options.link = options.link.max(Link::Separate);
     }
@@ -165,10 +149,9 @@ pub(super) fn drop_missing_fast_compile(
     }
     let toolkit = machine.toolkit.get()?;
     if !toolkit.takes(Tool::Nvcc, "--Ofast-compile") {
-        let release = toolkit.release;
-        machine
-            .env
-            .warn(&format!("CUDA {release} has no fast compile, so `fast_compile` does nothing"));
+        let warning =
+            format!("CUDA {} has no fast compile, so `fast_compile` does nothing", toolkit.release);
+        machine.env.warn(&warning);
         options.fast_compile = false;
     }
     Ok(())

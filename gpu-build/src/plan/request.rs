@@ -7,26 +7,21 @@ use model::error::{self, Result, gather};
 use model::language::Profile;
 use model::options::CompileOptions;
 use services::env::Env;
-use services::out_dir::OutDir;
 
 use super::library::{self, LibraryRequest};
 use super::sources::{Found, Sources};
-use super::{Goal, Languages, options};
-use crate::settings::{Build, Include, Layered, Module, Options};
+use super::{Context, options};
+use crate::settings::{Build, Include, Layered, Module};
 
 pub(crate) struct Request {
     /// Sorted by path.
     pub modules: Vec<ModuleRequest>,
     pub libraries: Vec<LibraryRequest>,
-    /// The build's target list, as it was written.
-    pub(super) archs: Option<String>,
-    pub(super) max_jobs: Option<usize>,
-    pub(super) goal: Goal,
 }
 
 pub(crate) struct ModuleRequest {
     pub settings: Layered,
-    /// That of its first source.
+    /// The profile of its first source's language.
     pub(super) profile: &'static Profile,
     /// An error here counts only if the module is compiled. With a bundle, for example, an `include`
     /// folder of the toolkit's need not exist.
@@ -36,17 +31,16 @@ pub(crate) struct ModuleRequest {
 /// `c_header_folder` holds the header of `c_symbols`, which libraries may include.
 pub(crate) fn request(
     build: &Build,
-    goal: Goal,
-    languages: &Languages,
     c_header_folder: Option<&Path>,
-    env: &Env,
-    out_dir: &OutDir,
+    context: Context,
 ) -> Result<Request> {
-    let sources = Sources::new(build, languages, env, out_dir)?;
+    let Context { languages, env, .. } = context;
+    let sources = Sources::new(build, context)?;
     let mut base = build.options.clone();
     base.includes.extend(c_header_folder.map(|folder| Include::Folder(folder.to_owned())));
-    let libraries = library::requests(&build.libraries, &base, goal, &sources, out_dir)?;
-    let found = sources.of_modules(build, &library::paths(&libraries))?;
+    let libraries = library::requests(&build.libraries, &base, &sources)?;
+    let in_libraries = libraries.iter().flat_map(|library| &library.settings.sources);
+    let found = sources.of_modules(build, &Vec::from_iter(in_libraries.map(|one| &*one.path)))?;
     if found.is_empty() && libraries.is_empty() && build.embeds.is_empty() && !build.embed_libdevice
     {
         return Err(error::no_sources(None, &[]));
@@ -58,16 +52,15 @@ pub(crate) fn request(
         let rust_crate = found.module.and_then(|module| module.rust_crates.first());
         let mut settings = layer(found, build, &patterns);
         if let Some(path) = rust_crate {
-            settings.sources.push(sources.of_crate(path, &settings.own, goal)?);
+            settings.sources.push(sources.of_crate(path, &settings.own)?);
         }
         settings.sources[0].has_custom_target = !settings.options.custom_targets.is_empty();
         let profile = (languages.profile)(&settings.sources[0]);
-        let options = options::resolve(&settings.options, profile.flags, goal, env, out_dir);
+        let options = options::resolve(&settings.options, profile.flags, context);
         modules.push(ModuleRequest { settings, profile, options });
     }
     modules.sort_by(|a, b| a.settings.path.cmp(&b.settings.path));
-    let Options { archs, max_jobs, .. } = &build.options;
-    Ok(Request { modules, libraries, archs: archs.clone(), max_jobs: *max_jobs, goal })
+    Ok(Request { modules, libraries })
 }
 
 /// `settings` is one call of `modules`, and is named by its pattern.
@@ -87,12 +80,8 @@ fn pattern(settings: &Module, found: &[Found], env: &Env) -> Result<Pattern> {
 fn layer(found: Found, build: &Build, patterns: &[Pattern]) -> Layered {
     let name = found.path.join("::");
     let mut own = Module::new(name.clone());
-    for (pattern, settings) in patterns.iter().zip(&build.patterns) {
-        if pattern.matches(&name) {
-            own = own.under(settings);
-        }
-    }
-    if let Some(settings) = found.module {
+    let matching = patterns.iter().zip(&build.patterns).filter(|(glob, _)| glob.matches(&name));
+    for settings in matching.map(|(_, settings)| settings).chain(found.module) {
         own = own.under(settings);
     }
     let options = build.options.under(&own.options);

@@ -19,12 +19,8 @@ pub(super) struct Scanner<'a> {
     out_dir: &'a Path,
 }
 
-/// A source that was found.
-pub(super) struct Scanned {
-    /// The folders below the scanned one, and then the file's stem.
-    pub module_path: Vec<String>,
-    pub file: PathBuf,
-}
+/// A source that was found: its module's path, and its file.
+type Scanned = (Vec<String>, PathBuf);
 
 impl<'a> Scanner<'a> {
     pub fn new(excludes: &[String], env: &'a Env, out_dir: &'a Path) -> Result<Self> {
@@ -37,13 +33,8 @@ impl<'a> Scanner<'a> {
 
     /// The files with one of these extensions, folder by folder and in the order of their names.
     pub fn scan(&self, folders: &[PathBuf], extensions: &[&str]) -> Result<Vec<Scanned>> {
-        let mut all = Vec::new();
-        for found in
-            gather(folders.iter().map(|dir| self.scan_one(&self.env.shorten(dir), extensions)))?
-        {
-            all.extend(found);
-        }
-        Ok(all)
+        let found = folders.iter().map(|dir| self.scan_one(&self.env.shorten(dir), extensions));
+        Ok(gather(found)?.into_iter().flatten().collect())
     }
 
     fn scan_one(&self, dir: &Path, extensions: &[&str]) -> Result<Vec<Scanned>> {
@@ -60,7 +51,7 @@ impl<'a> Scanner<'a> {
             match entry {
                 Ok(entry) if entry.file_type().is_dir() => count_visit(entry.path(), &mut visits)?,
                 Ok(entry) if is_source(entry.path()) => {
-                    sources.push(scanned(entry.into_path(), dir))
+                    sources.push((module_path(entry.path(), dir), entry.into_path()))
                 }
                 Ok(_) => {}
                 // All that is behind a link to an ancestor has been seen already.
@@ -68,9 +59,8 @@ impl<'a> Scanner<'a> {
                 Err(cause) => {
                     let path = cause.path().unwrap_or(dir).to_owned();
                     // Editors leave dangling links, as lock files.
-                    let is_hidden = path
-                        .file_name()
-                        .is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+                    let name = path.file_name().unwrap_or_default();
+                    let is_hidden = name.as_encoded_bytes().starts_with(b".");
                     if !path.is_symlink() || (is_source(&path) && !is_hidden) {
                         return Err(error::io("read", &path)(cause.into()));
                     }
@@ -91,9 +81,9 @@ impl<'a> Scanner<'a> {
         let in_crate = self.env.shorten(entry.path());
         let spellings = [entry.file_name().as_ref(), below(entry.path(), dir), &in_crate];
         let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
-        self.excludes
-            .iter()
-            .any(|glob| spellings.iter().any(|path| glob.matches_path_with(path, options)))
+        let matches =
+            |glob: &Pattern| spellings.iter().any(|path| glob.matches_path_with(path, options));
+        self.excludes.iter().any(matches)
     }
 }
 
@@ -117,12 +107,10 @@ fn below<'a>(path: &'a Path, dir: &Path) -> &'a Path {
     path.strip_prefix(dir).unwrap_or(path)
 }
 
-fn scanned(file: PathBuf, dir: &Path) -> Scanned {
-    let folders = below(&file, dir).parent().unwrap_or(Path::new(""));
-    let mut module_path: Vec<_> =
-        folders.iter().map(|part| part.to_string_lossy().into_owned()).collect();
-    module_path.push(stem(&file));
-    Scanned { module_path, file }
+/// Names a source's module: the folders below the scanned one, and then the file's stem.
+fn module_path(file: &Path, dir: &Path) -> Vec<String> {
+    let folders = below(file, dir).parent().unwrap_or(Path::new(""));
+    folders.iter().map(|part| part.to_string_lossy().into_owned()).chain([stem(file)]).collect()
 }
 
 fn count_visit(folder: &Path, visits: &mut HashMap<PathBuf, u32>) -> Result<()> {

@@ -20,27 +20,25 @@ pub(super) fn parse(kernel: &str, list: &str) -> Result<StatedSignature> {
             let problem = format!("in `{item}`, the number after `%` must be a power of two");
             return Err(error::setting(setting, problem));
         }
-        let Some(parameter) = parameter(typed) else {
+        let Some(parameter) = parameter(typed, divisor) else {
             let problem = format!(
                 "`{item}` is not `name: type`. A type is `_`, a scalar such as `f32`, `usize` or `bf16`, or `*const` or `*mut` of one or of `c_void`"
             );
             return Err(error::setting(setting, problem));
         };
-        parameters.push(StatedParameter { divisor, ..parameter });
+        parameters.push(parameter);
     }
     Ok(StatedSignature { kernel: kernel.to_owned(), setting, parameters })
 }
 
-fn parameter(item: &str) -> Option<StatedParameter> {
+fn parameter(item: &str, divisor: Option<u32>) -> Option<StatedParameter> {
     let (name, spelling) = match item.split_once(':') {
-        Some((name, spelling)) if is_identifier(name.trim()) => {
-            (Some(name.trim().to_owned()), spelling.trim())
-        }
-        Some(_) => return None,
+        Some((name, _)) if !is_identifier(name.trim()) => return None,
+        Some((name, spelling)) => (Some(name.trim().to_owned()), spelling.trim()),
         None => (None, item),
     };
     let ty = if spelling == "_" { None } else { Some((ty(spelling)?, spelling.to_owned())) };
-    Some(StatedParameter { name, ty, divisor: None })
+    Some(StatedParameter { name, ty, divisor })
 }
 
 fn ty(text: &str) -> Option<Type> {

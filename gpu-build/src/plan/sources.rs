@@ -1,19 +1,17 @@
 //! Reads the sources, and names their modules.
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use model::error::{self, Result, gather};
 use model::language::Production;
 use model::plan::Source;
 use model::rust_crate::CrateRequest;
-use services::env::Env;
 use services::files;
-use services::out_dir::OutDir;
 
 use super::options::split;
 use super::scan::{Scanner, identity, stem};
-use super::{Goal, Languages};
+use super::{Context, Goal};
 use crate::settings::{Bitcode, Build, Input, Library, Module};
 
 /// A module's sources.
@@ -26,21 +24,14 @@ pub(super) struct Found<'a> {
 }
 
 pub(super) struct Sources<'a> {
-    pub env: &'a Env,
+    pub context: Context<'a>,
     scanner: Scanner<'a>,
-    languages: &'a Languages,
-    out_dir: &'a OutDir,
 }
 
 impl<'a> Sources<'a> {
-    pub fn new(
-        build: &Build,
-        languages: &'a Languages,
-        env: &'a Env,
-        out_dir: &'a OutDir,
-    ) -> Result<Self> {
-        let scanner = Scanner::new(&build.excludes, env, &out_dir.path)?;
-        Ok(Self { env, scanner, languages, out_dir })
+    pub fn new(build: &Build, context: Context<'a>) -> Result<Self> {
+        let scanner = Scanner::new(&build.excludes, context.env, &context.out_dir.path)?;
+        Ok(Self { context, scanner })
     }
 
     /// `dir` passes over the files that are named elsewhere, such as those `in_libraries`.
@@ -56,22 +47,17 @@ impl<'a> Sources<'a> {
         });
         let mut found = gather(named.chain(single))?;
 
-        let mut taken = BTreeSet::new();
-        for path in in_libraries.iter().chain(&linked_bitcode(build)) {
-            taken.insert(identity(path));
-        }
-        for module in &found {
-            taken.extend(module.sources.iter().map(|source| identity(&source.path)));
-        }
-        let mut scanned = self.scanner.scan(&build.dirs, &self.languages.scanned)?;
-        scanned.retain(|one| !taken.contains(&identity(&one.file)));
-        found.extend(gather(scanned.into_iter().map(|one| {
-            let source = self.load(&Input::File(one.file), "")?;
-            Ok(Found { path: one.module_path, sources: vec![source], module: None })
+        let named = found.iter().flat_map(|module| &module.sources).map(|source| &*source.path);
+        let named = named.chain(in_libraries.iter().copied()).chain(linked_bitcode(build));
+        let taken = HashSet::<_>::from_iter(named.map(identity));
+        let mut scanned = self.scanner.scan(&build.dirs, &self.context.languages.scanned)?;
+        scanned.retain(|(_, file)| !taken.contains(&identity(file)));
+        found.extend(gather(scanned.into_iter().map(|(path, file)| {
+            Ok(Found { path, sources: vec![self.load(&Input::File(file), "")?], module: None })
         }))?);
 
         // The same file under the same name is one module, however often it was given.
-        let mut seen = BTreeSet::new();
+        let mut seen = HashSet::new();
         found.retain(|found| {
             found.module.is_some()
                 || seen.insert(format!("{:?} {:?}", found.path, found.sources[0].path))
@@ -100,9 +86,8 @@ impl<'a> Sources<'a> {
 
     pub fn of_library(&self, library: &Library, extensions: &[&str]) -> Result<Vec<Source>> {
         let mut inputs = library.inputs.clone();
-        for scanned in self.scanner.scan(&library.dirs, extensions)? {
-            inputs.push(Input::File(scanned.file));
-        }
+        let scanned = self.scanner.scan(&library.dirs, extensions)?;
+        inputs.extend(scanned.into_iter().map(|(_, file)| Input::File(file)));
         let sources = gather(inputs.iter().map(|input| {
             let source = self.load(input, "")?;
             files::check_encoding(&source.path, &source.content)?;
@@ -113,22 +98,20 @@ impl<'a> Sources<'a> {
 
     /// `module` keeps apart texts of the same name in different modules.
     fn load(&self, input: &Input, module: &str) -> Result<Source> {
-        let path = match input {
-            Input::File(path) => self.env.shorten(path),
-            Input::Text { file_name, text } => {
-                self.env.shorten(&self.write(file_name, text, module)?)
-            }
-        };
+        let path = self.context.env.shorten(&match input {
+            Input::File(path) => path.clone(),
+            Input::Text { file_name, text } => self.write(file_name, text, module)?,
+        });
         let source = Source::new(path.clone(), files::read(&path)?.into());
-        self.env.watch_file(&source.path);
-        if (self.languages.profile)(&source).production == Production::Compiled {
+        self.context.env.watch_file(&source.path);
+        if (self.context.languages.profile)(&source).production == Production::Compiled {
             files::check_encoding(&source.path, &source.content)?;
         }
         Ok(source)
     }
 
     /// `settings` are all of its module's, since they may choose its features.
-    pub fn of_crate(&self, path: &Path, settings: &Module, goal: Goal) -> Result<Source> {
+    pub fn of_crate(&self, path: &Path, settings: &Module) -> Result<Source> {
         let mut features = Vec::new();
         for word in split("cargo_features", &settings.cargo_features)? {
             features.extend(word.split(',').filter(|name| !name.is_empty()).map(str::to_owned));
@@ -137,13 +120,13 @@ impl<'a> Sources<'a> {
             path,
             features: (!settings.cargo_features.is_empty()).then_some(features),
             folder: self.folder_for("crates", &settings.name),
-            is_export: goal == Goal::Export,
+            is_export: self.context.goal == Goal::Export,
         };
-        (self.languages.open_crate)(&request, self.env)
+        (self.context.languages.open_crate)(&request, self.context.env)
     }
 
     fn folder_for(&self, kind: &str, module: &str) -> PathBuf {
-        self.out_dir.own(kind).join(module.replace([':', '/', '\\', '.'], "_"))
+        self.context.out_dir.own(kind).join(module.replace([':', '/', '\\', '.'], "_"))
     }
 
     /// Compilers take files, so a text that the script made becomes one.
@@ -153,7 +136,7 @@ impl<'a> Sources<'a> {
             return Err(error::setting(format!("source({file_name:?}, …)"), problem));
         }
         let path = self.folder_for("sources", module).join(file_name);
-        self.out_dir.write_until_next_build(&path, text)?;
+        self.context.out_dir.write_until_next_build(&path, text)?;
         Ok(path)
     }
 }
@@ -161,15 +144,12 @@ impl<'a> Sources<'a> {
 /// A file that `link_bitcode` links into modules is not a module itself.
 fn linked_bitcode(build: &Build) -> Vec<&Path> {
     let of_modules = build.modules.iter().chain(&build.patterns).map(|module| &module.options);
-    let mut paths = Vec::new();
-    for options in of_modules.chain([&build.options]) {
-        paths.extend(options.libraries.iter().filter_map(Bitcode::path));
-    }
-    paths
+    let libraries = of_modules.chain([&build.options]).flat_map(|options| &options.libraries);
+    libraries.filter_map(Bitcode::path).collect()
 }
 
 fn without_repeats(mut sources: Vec<Source>) -> Vec<Source> {
-    let mut seen = BTreeSet::new();
+    let mut seen = HashSet::new();
     sources.retain(|source| seen.insert(identity(&source.path)));
     sources
 }

@@ -18,19 +18,18 @@ pub(crate) fn parse(list: &str) -> Result<Vec<Item>, String> {
     let mut items = Vec::new();
     for word in words.filter(|word| !word.is_empty()) {
         let unknown = || format!("`{word}` is not a target. Write, for example, {EXAMPLES}");
-        items.push(item(word).ok_or_else(unknown)?);
+        items.push(match word {
+            "portable" => Item::Portable,
+            "native" => Item::Native,
+            "all" => Item::All,
+            "all-major" => Item::AllMajor,
+            _ => target(word).ok_or_else(unknown)?,
+        });
     }
     if items.is_empty() { Err("the list is empty".into()) } else { Ok(items) }
 }
 
-fn item(word: &str) -> Option<Item> {
-    match word {
-        "portable" => return Some(Item::Portable),
-        "native" => return Some(Item::Native),
-        "all" => return Some(Item::All),
-        "all-major" => return Some(Item::AllMajor),
-        _ => {}
-    }
+fn target(word: &str) -> Option<Item> {
     if let Some(number) = word.strip_prefix("gfx") {
         let is_processor =
             (3..=4).contains(&number.len()) && number.bytes().all(|b| b.is_ascii_hexdigit());

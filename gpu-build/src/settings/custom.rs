@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use model::options::CompileOptions;
 
@@ -60,7 +60,6 @@ impl CustomJob<'_> {
 
     /// Reruns the build script when this file changes.
     pub fn depends_on(&self, path: impl AsRef<Path>) {
-        let mut dependencies = self.dependencies.lock().unwrap_or_else(PoisonError::into_inner);
-        dependencies.push(path.as_ref().to_owned());
+        services::lock(self.dependencies).push(path.as_ref().to_owned());
     }
 }

@@ -1,7 +1,6 @@
 //! The public builders. Setters only record; [`Build::compile`] validates and works.
 
 mod custom;
-mod ir;
 mod library;
 mod module;
 mod options;
@@ -11,13 +10,12 @@ mod values;
 use std::path::{Path, PathBuf};
 
 pub use custom::{CustomJob, CustomTarget};
-pub(crate) use ir::Bitcode;
 pub(crate) use library::LibraryOnly;
 pub use library::{CudaRuntime, Library};
 pub use module::Module;
 pub(crate) use module::{Input, Layered};
 pub use options::Arguments;
-pub(crate) use options::{Include, Options, Words};
+pub(crate) use options::{Bitcode, Include, Options, Words};
 pub use values::{Compiler, Format, Rocdl, Select, Spills};
 
 /// A set of kernel sources, and how to compile them. Relative paths start at the crate's root.

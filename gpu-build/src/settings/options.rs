@@ -1,9 +1,9 @@
 //! The options that a build and a module share, as they were set.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{Bitcode, Compiler, CustomTarget, Format, Rocdl, Select, Spills};
+use super::{Compiler, CustomTarget, Format, Rocdl, Select, Spills};
 
 /// Options for a tool: a list with one argument in each item, or one string that is split as a
 /// POSIX shell would split it, with nothing expanded.
@@ -54,6 +54,22 @@ arguments! {
 pub(crate) enum Include {
     Folder(PathBuf),
     Git { url: String, commit: String, folder: PathBuf },
+}
+
+/// A library for `link_bitcode`.
+#[derive(Clone, Debug)]
+pub(crate) enum Bitcode {
+    File(PathBuf),
+    Bytes { name: String, bytes: Vec<u8> },
+}
+
+impl Bitcode {
+    pub fn path(&self) -> Option<&Path> {
+        match self {
+            Self::File(path) => Some(path),
+            Self::Bytes { .. } => None,
+        }
+    }
 }
 
 /// Declares `Options`. A module's lists come after the build's, and its values replace the build's.

@@ -32,14 +32,6 @@ struct Identity {
     repeat: usize,
 }
 
-struct Change<'a> {
-    kernel: &'a Identity,
-    figure: &'static str,
-    before: u32,
-    after: u32,
-    is_regression: bool,
-}
-
 /// `tolerance` is in percent.
 pub(super) fn run(earlier: &[Module], present: &[Module], tolerance: u32) -> Result<Outcome> {
     let before = by_identity(earlier);
@@ -51,22 +43,28 @@ pub(super) fn run(earlier: &[Module], present: &[Module], tolerance: u32) -> Res
         let problem = "the two builds have machine code for no kernel and target in common";
         return Err(error::setting("--against", problem));
     }
+    let mut lines = Vec::new();
     let mut changes = Vec::new();
+    let mut regressions = 0;
     for (kernel, old, new) in &common {
         for (figure, read) in FIGURES {
-            if let Some((before, after)) = read(old).zip(read(new)).filter(|(old, new)| old != new)
-            {
-                let is_regression =
-                    u128::from(after) * 100 > u128::from(before) * (100 + u128::from(tolerance));
-                changes.push(Change { kernel, figure, before, after, is_regression });
-            }
+            let changed = read(old).zip(read(new)).filter(|(old, new)| old != new);
+            let Some((before, after)) = changed else { continue };
+            let is_regression =
+                u128::from(after) * 100 > u128::from(before) * (100 + u128::from(tolerance));
+            regressions += usize::from(is_regression);
+            let verdict = if is_regression { "  (worse)" } else { "" };
+            lines.push(format!("{kernel}: {figure} {before} -> {after}{verdict}"));
+            let mut fields = kernel.json();
+            fields["figure"] = figure.into();
+            fields["before"] = before.into();
+            fields["after"] = after.into();
+            fields["is_regression"] = is_regression.into();
+            changes.push(fields);
         }
     }
     let added = Vec::from_iter(after.keys().filter(|identity| !before.contains_key(identity)));
     let removed = Vec::from_iter(before.keys().filter(|identity| !after.contains_key(identity)));
-    let regressions = changes.iter().filter(|change| change.is_regression).count();
-
-    let mut lines = Vec::from_iter(changes.iter().map(ToString::to_string));
     lines.extend(added.iter().map(|identity| format!("{identity}: new")));
     lines.extend(removed.iter().map(|identity| format!("{identity}: gone")));
     lines.push(format!(
@@ -76,7 +74,7 @@ pub(super) fn run(earlier: &[Module], present: &[Module], tolerance: u32) -> Res
     let identities = |all: &[&Identity]| Vec::from_iter(all.iter().map(|identity| identity.json()));
     let facts = object! {
         compared: common.len(),
-        changes: Vec::from_iter(changes.iter().map(Change::json)),
+        changes: changes,
         added: identities(&added),
         removed: identities(&removed),
     };
@@ -88,12 +86,10 @@ fn by_identity(modules: &[Module]) -> BTreeMap<Identity, &Kernel> {
     let mut kernels = BTreeMap::new();
     for module in modules {
         for code in &module.objects {
-            let names = Vec::from_iter(
-                code.kernels.iter().map(|kernel| formats::symbol::name(&kernel.symbol)),
-            );
-            for (kernel, name) in
-                code.kernels.iter().zip(&names).filter(|(kernel, _)| kernel.usage.is_some())
-            {
+            let name_of = |kernel: &Kernel| formats::symbol::name(&kernel.symbol);
+            let names = Vec::from_iter(code.kernels.iter().map(name_of));
+            let named = code.kernels.iter().zip(&names);
+            for (kernel, name) in named.filter(|(kernel, _)| kernel.usage.is_some()) {
                 let is_overloaded = names.iter().filter(|other| *other == name).count() > 1;
                 let with_parameters =
                     formats::symbol::signature(&kernel.symbol).filter(|_| is_overloaded);
@@ -121,31 +117,7 @@ impl Identity {
 
 impl fmt::Display for Identity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "{}::{} on {}",
-            self.module.escape_debug(),
-            self.kernel.escape_debug(),
-            self.target
-        )
-    }
-}
-
-impl Change<'_> {
-    fn json(&self) -> JsonValue {
-        let mut fields = self.kernel.json();
-        fields["figure"] = self.figure.into();
-        fields["before"] = self.before.into();
-        fields["after"] = self.after.into();
-        fields["is_regression"] = self.is_regression.into();
-        fields
-    }
-}
-
-impl fmt::Display for Change<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { kernel, figure, before, after, is_regression } = self;
-        let verdict = if *is_regression { "  (worse)" } else { "" };
-        write!(f, "{kernel}: {figure} {before} -> {after}{verdict}")
+        let Self { module, kernel, target, .. } = self;
+        write!(f, "{}::{} on {target}", module.escape_debug(), kernel.escape_debug())
     }
 }

@@ -17,12 +17,6 @@ use services::{process, toolkit};
 use super::super::Outcome;
 use super::read::{Code, Module};
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Language {
-    Sass,
-    Ptx,
-}
-
 /// One line of a listing.
 enum Line {
     Code(String),
@@ -30,13 +24,14 @@ enum Line {
     Place(String, usize),
 }
 
+/// Lists a kernel as a cubin's machine code or as PTX.
 /// `modules` are those in `file`, with only the kernels and the target that were asked for.
-pub(super) fn run(modules: &[Module], language: Language, file: &Path) -> Result<Outcome> {
-    let code = only_code(modules, language).map_err(|problem| error::in_source(file, problem))?;
+pub(super) fn run(modules: &[Module], format: Format, file: &Path) -> Result<Outcome> {
+    let code = only_code(modules, format).map_err(|problem| error::in_source(file, problem))?;
     let kernel = &code.kernels[0];
-    let lines = match language {
-        Language::Sass => disassemble(&code.bytes, &kernel.symbol, file)?,
-        Language::Ptx => of_ptx(&code.bytes, &kernel.symbol)
+    let lines = match format {
+        Format::Cubin => disassemble(&code.bytes, &kernel.symbol, file)?,
+        _ => of_ptx(&code.bytes, &kernel.symbol)
             .ok_or_else(|| error::in_source(file, "its PTX cannot be read"))?,
     };
     let mut text = format!("// {} for {}\n", kernel.name.escape_debug(), code.object);
@@ -49,7 +44,7 @@ pub(super) fn run(modules: &[Module], language: Language, file: &Path) -> Result
 }
 
 /// The one object that is left, with its one kernel.
-fn only_code(modules: &[Module], language: Language) -> Result<&Code, String> {
+fn only_code(modules: &[Module], format: Format) -> Result<&Code, String> {
     let names = super::names(modules);
     if names.len() != 1 {
         return Err(format!("choose one kernel with `--kernel`:{}", super::lines(&names)));
@@ -57,7 +52,6 @@ fn only_code(modules: &[Module], language: Language) -> Result<&Code, String> {
     let all = Vec::from_iter(
         modules.iter().flat_map(|module| &module.objects).filter(|code| !code.kernels.is_empty()),
     );
-    let format = if language == Language::Sass { Format::Cubin } else { Format::Ptx };
     let fitting = Vec::from_iter(all.iter().filter(|code| code.object.format == format));
     let targets = BTreeSet::from_iter(fitting.iter().map(|code| &code.object.target));
     match fitting.first() {
@@ -65,7 +59,7 @@ fn only_code(modules: &[Module], language: Language) -> Result<&Code, String> {
         Some(_) => Err(format!("choose one target with `--target`: {}", list(targets))),
         None => Err(format!(
             "it has no {} for that, but only {}. To embed both for a target, name it, as in GPU_BUILD_ARCHS=90",
-            if language == Language::Sass { "NVIDIA machine code" } else { "PTX" },
+            if format == Format::Cubin { "NVIDIA machine code" } else { "PTX" },
             list(all.iter().map(|code| &code.object))
         )),
     }
@@ -87,18 +81,11 @@ fn of_ptx(bytes: &[u8], symbol: &str) -> Option<Vec<Line>> {
 
 fn disassemble(bytes: &[u8], symbol: &str, file: &Path) -> Result<Vec<Line>> {
     let kernels = cubin::parse(bytes).map_err(|problem| error::in_source(file, problem))?.kernels;
-    let index = kernels
-        .iter()
-        .find(|kernel| kernel.symbol == symbol)
-        .map_or(0, |kernel| kernel.symbol_index);
+    let kernel = kernels.iter().find(|kernel| kernel.symbol == symbol);
+    let index = kernel.map_or(0, |kernel| kernel.symbol_index).to_string();
     let scratch = Scratch::new(&std::env::temp_dir())?;
     let mut command = Command::new(nvdisasm(&Env::new()?)?);
-    command.args([
-        "--print-code",
-        "--print-line-info",
-        "--cuda-function-index",
-        &index.to_string(),
-    ]);
+    command.args(["--print-code", "--print-line-info", "--cuda-function-index", &index]);
     let finished = process::run(command.arg(scratch.write("code.cubin", bytes)?))?;
     if !finished.status.success() {
         let problem = format!(
@@ -129,13 +116,11 @@ fn nvdisasm(env: &Env) -> Result<PathBuf> {
     let mut managed = toolkit::managed::roots(env)
         .into_iter()
         .map(|root| services::env::executable(&root.join("bin"), NAME));
-    of_toolkit
-        .or_else(|| env.program(NAME))
-        .or_else(|| managed.find(|path| path.is_file()))
-        .ok_or_else(|| {
-            let tried = vec!["the CUDA toolkit, PATH and the managed toolkits".to_owned()];
-            error::not_found(NAME, tried, "Run `gpu-build toolkit install --with nvdisasm`.")
-        })
+    let found = of_toolkit.or_else(|| env.program(NAME));
+    found.or_else(|| managed.find(|path| path.is_file())).ok_or_else(|| {
+        let tried = vec!["the CUDA toolkit, PATH and the managed toolkits".to_owned()];
+        error::not_found(NAME, tried, "Run `gpu-build toolkit install --with nvdisasm`.")
+    })
 }
 
 /// Each place becomes a comment, with the text of that line if the file is here.
@@ -149,9 +134,8 @@ fn with_source(lines: Vec<Line>) -> String {
             Line::Code(code) => text += &format!("{code}\n"),
             Line::Place(file, number) => {
                 // Line 0 is for code that belongs to no line.
-                if number == 0
-                    || last.replace((file.clone(), number)) == Some((file.clone(), number))
-                {
+                let place = (file.clone(), number);
+                if number == 0 || last.replace(place.clone()) == Some(place) {
                     continue;
                 }
                 let read = || services::files::read(file.as_ref()).unwrap_or_default();

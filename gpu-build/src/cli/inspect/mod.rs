@@ -9,12 +9,12 @@ mod table;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use model::binary::Format;
 use model::error::{self, Result};
 use model::target::{Arch, Scope, Target};
 use model::text::list;
 
 use super::Outcome;
-use listing::Language;
 use occupancy::Block;
 use read::{Kernel, Module};
 
@@ -59,8 +59,8 @@ pub(super) fn run(arguments: &Arguments) -> Result<Outcome> {
         return compare::run(&arguments.chosen(earlier)?, &modules, arguments.tolerance);
     }
     if arguments.sass || arguments.ptx {
-        let language = if arguments.sass { Language::Sass } else { Language::Ptx };
-        return listing::run(&modules, language, &arguments.file);
+        let format = if arguments.sass { Format::Cubin } else { Format::Ptx };
+        return listing::run(&modules, format, &arguments.file);
     }
     let block =
         arguments.block.map(|threads| Block { threads, shared_bytes: arguments.shared_memory });
@@ -101,10 +101,9 @@ fn keep_target(modules: &mut Vec<Module>, wanted: &str) -> Result<(), String> {
     }
     modules.retain(|module| !module.objects.is_empty());
     if modules.is_empty() {
-        Err(format!("it has no code for {wanted}, but only for {}", list(known)))
-    } else {
-        Ok(())
+        return Err(format!("it has no code for {wanted}, but only for {}", list(known)));
     }
+    Ok(())
 }
 
 fn keep_kernels(modules: &mut Vec<Module>, wanted: &str) -> Result<(), String> {
@@ -126,10 +125,9 @@ fn keep_kernels(modules: &mut Vec<Module>, wanted: &str) -> Result<(), String> {
     }
     modules.retain(|module| !module.objects.is_empty());
     if modules.is_empty() {
-        Err(format!("it has no kernel `{wanted}`. It has:{}", lines(&known)))
-    } else {
-        Ok(())
+        return Err(format!("it has no kernel `{wanted}`. It has:{}", lines(&known)));
     }
+    Ok(())
 }
 
 /// A name for each kernel that `--kernel` takes for that one alone.
@@ -139,16 +137,11 @@ fn names(modules: &[Module]) -> BTreeSet<String> {
         let prefix = module.name.as_ref().map_or(String::new(), |name| format!("{name}::"));
         for code in &module.objects {
             for kernel in &code.kernels {
-                let is_overloaded = code
-                    .kernels
-                    .iter()
-                    .any(|other| other.name == kernel.name && other.symbol != kernel.symbol);
-                let with_parameters =
-                    formats::symbol::signature(&kernel.symbol).filter(|_| is_overloaded);
-                names.insert(format!(
-                    "{prefix}{}",
-                    with_parameters.as_ref().unwrap_or(&kernel.name)
-                ));
+                let is_overload =
+                    |other: &Kernel| other.name == kernel.name && other.symbol != kernel.symbol;
+                let with_parameters = formats::symbol::signature(&kernel.symbol)
+                    .filter(|_| code.kernels.iter().any(is_overload));
+                names.insert(prefix.clone() + with_parameters.as_ref().unwrap_or(&kernel.name));
             }
         }
     }

@@ -1,7 +1,5 @@
 //! How many blocks of a kernel one multiprocessor holds, worked out without a GPU.
 
-use std::fmt;
-
 use model::target::{Capability, Target};
 
 use super::read::Kernel;
@@ -22,50 +20,32 @@ pub(super) struct Block {
 
 pub(super) struct Occupancy {
     pub blocks: u32,
-    /// Of the warps that a multiprocessor can hold.
+    /// The share of a multiprocessor's warps that those blocks fill.
     pub percent: u32,
-    pub limit: Limit,
+    /// The resource that allows no more blocks. It is `bounds` if the launch bounds refuse the block.
+    pub limit: &'static str,
 }
 
-/// What allows no more blocks.
-#[derive(Clone, Copy)]
-pub(super) enum Limit {
-    /// The kernel's launch bounds refuse the block.
-    Bounds,
-    Threads,
-    Blocks,
-    Registers,
-    SharedMemory,
-}
-
-struct Multiprocessor {
-    threads: u32,
-    blocks: u32,
-    shared_kilobytes: u32,
-}
-
-impl Multiprocessor {
-    fn of(capability: Capability) -> Option<Self> {
-        let (threads, blocks, shared_kilobytes) = match capability.0 {
-            70 | 72 => (2048, 32, 96),
-            75 => (1024, 16, 64),
-            80 => (2048, 32, 164),
-            86 => (1536, 16, 100),
-            87 => (1536, 16, 164),
-            89 | 120 | 121 => (1536, 24, 100),
-            90 | 100 | 103 => (2048, 32, 228),
-            101 | 110 => (1536, 24, 228),
-            _ => return None,
-        };
-        Some(Self { threads, blocks, shared_kilobytes })
-    }
+/// Returns the threads, blocks and kilobytes of shared memory that one multiprocessor holds.
+fn multiprocessor(capability: Capability) -> Option<(u32, u32, u32)> {
+    Some(match capability.0 {
+        70 | 72 => (2048, 32, 96),
+        75 => (1024, 16, 64),
+        80 => (2048, 32, 164),
+        86 => (1536, 16, 100),
+        87 => (1536, 16, 164),
+        89 | 120 | 121 => (1536, 24, 100),
+        90 | 100 | 103 => (2048, 32, 228),
+        101 | 110 => (1536, 24, 228),
+        _ => return None,
+    })
 }
 
 impl Occupancy {
     /// `None` without machine code, and for a GPU whose limits are not known here.
     pub fn of(kernel: &Kernel, target: &Target, block: Block) -> Option<Self> {
         let capability = target.nvidia()?.capability;
-        let gpu = Multiprocessor::of(capability)?;
+        let (max_threads, max_blocks, shared_kilobytes) = multiprocessor(capability)?;
         let usage = kernel.usage.as_ref()?;
         let bounds = &kernel.bounds;
         let warps = block.threads.div_ceil(WARP);
@@ -83,25 +63,13 @@ impl Occupancy {
             (u64::from(usage.shared_bytes) + u64::from(dynamic) + reserved).next_multiple_of(unit);
 
         let limits = [
-            (if is_allowed { u32::MAX } else { 0 }, Limit::Bounds),
-            (gpu.threads / WARP / warps, Limit::Threads),
-            (gpu.blocks, Limit::Blocks),
-            (warps_with_registers / warps, Limit::Registers),
-            ((u64::from(gpu.shared_kilobytes << 10) / shared.max(1)) as u32, Limit::SharedMemory),
+            (if is_allowed { u32::MAX } else { 0 }, "bounds"),
+            (max_threads / WARP / warps, "threads"),
+            (max_blocks, "blocks"),
+            (warps_with_registers / warps, "registers"),
+            ((u64::from(shared_kilobytes << 10) / shared.max(1)) as u32, "shared"),
         ];
         let (blocks, limit) = limits.into_iter().min_by_key(|(blocks, _)| *blocks)?;
-        Some(Self { blocks, percent: 100 * blocks * warps * WARP / gpu.threads, limit })
-    }
-}
-
-impl fmt::Display for Limit {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Bounds => "bounds",
-            Self::Threads => "threads",
-            Self::Blocks => "blocks",
-            Self::Registers => "registers",
-            Self::SharedMemory => "shared",
-        })
+        Some(Self { blocks, percent: 100 * blocks * warps * WARP / max_threads, limit })
     }
 }

@@ -7,10 +7,10 @@ use formats::{cubin, ptx, symbol};
 use model::binary::{Binary, Format, Image, Object};
 use model::error::{self, Result, gather};
 use model::interface::{Bounds, SpillBytes, Usage};
-use model::target::Target;
+use model::target::{Arch, Target};
 use services::files;
 
-use super::super::workspace::{self, Workspace};
+use super::super::workspace::Workspace;
 use crate::bundle;
 
 pub(super) struct Module {
@@ -47,6 +47,13 @@ impl Kernel {
     }
 }
 
+impl Code {
+    fn new(arch: Arch, format: Format, bytes: &[u8], kernels: Vec<Kernel>) -> Self {
+        let object = Object { target: Target::Nvidia(arch), format, options: String::new() };
+        Self { object, bytes: bytes.to_vec(), kernels }
+    }
+}
+
 impl Module {
     pub fn shown_name(&self) -> &str {
         self.name.as_deref().unwrap_or("(unnamed)")
@@ -59,15 +66,13 @@ pub(super) fn read(path: &Path) -> Result<Vec<Module>> {
     }
     let images = images_in(path)?;
     if images.is_empty() {
-        return Err(error::in_source(
-            path,
-            "no build has left a fatbin or a cubin for it. Run `cargo check` first",
-        ));
+        let problem = "no build has left a fatbin or a cubin for it. Run `cargo check` first";
+        return Err(error::in_source(path, problem));
     }
     Ok(gather(images.iter().map(|image| read_file(image)))?.into_iter().flatten().collect())
 }
 
-/// Those of the latest build of each package in the folder, or those that `compile` wrote there.
+/// Lists the images of each package's latest build in the folder, or those that `compile` wrote there.
 fn images_in(folder: &Path) -> Result<Vec<PathBuf>> {
     let mut outputs = vec![folder.join("gpu-build")];
     if folder.join("Cargo.toml").is_file() || !outputs[0].is_dir() {
@@ -80,10 +85,10 @@ fn images_in(folder: &Path) -> Result<Vec<PathBuf>> {
     }
     let mut images = Vec::new();
     for output in outputs {
-        let mut cubins = workspace::matches(&output, "*/*.cubin");
+        let mut cubins = files::matches(&output, "*/*.cubin");
         // A cubin is named after its module and its target.
         cubins.retain(|cubin| !cubin.with_extension("").with_extension("fatbin").exists());
-        images.extend(workspace::matches(&output, "*/*.fatbin").into_iter().chain(cubins));
+        images.extend(files::matches(&output, "*/*.fatbin").into_iter().chain(cubins));
     }
     // The other folders hold intermediate files.
     images.retain(|image| image.parent().is_some_and(|folder| folder.extension().is_none()));
@@ -109,7 +114,10 @@ fn search(bytes: &[u8]) -> Result<Vec<Module>, String> {
         let found = if fatbin::length(rest).is_some() {
             Some(of_fatbin(rest))
         } else {
-            cubin::length(rest).map(|length| of_cubin(rest, length))
+            cubin::length(rest).map(|length| {
+                let code = machine_code(rest.get(..length).unwrap_or(rest))?;
+                Ok(Module { name: None, bytes: length, objects: vec![code] })
+            })
         };
         match found {
             Some(Ok(module)) => {
@@ -186,11 +194,8 @@ fn of_object(module: &Binary, object: &Object, code: Option<&Code>) -> Code {
             ..plain
         });
     }
-    Code {
-        object: object.clone(),
-        bytes: code.map_or(Vec::new(), |code| code.bytes.clone()),
-        kernels,
-    }
+    let bytes = code.map_or(Vec::new(), |code| code.bytes.clone());
+    Code { object: object.clone(), bytes, kernels }
 }
 
 fn of_fatbin(bytes: &[u8]) -> Result<Module, String> {
@@ -207,18 +212,10 @@ fn of_fatbin(bytes: &[u8]) -> Result<Module, String> {
 }
 
 fn of_ptx(bytes: &[u8]) -> Result<Code, String> {
-    let target = Target::Nvidia(ptx::header(bytes)?.target);
+    let arch = ptx::header(bytes)?.target;
     let entries = ptx::parse(bytes)?.entries.into_iter();
-    Ok(Code {
-        object: Object { target, format: Format::Ptx, options: String::new() },
-        bytes: bytes.to_vec(),
-        kernels: entries.map(|entry| Kernel::new(entry.symbol, None, entry.bounds)).collect(),
-    })
-}
-
-fn of_cubin(bytes: &[u8], length: usize) -> Result<Module, String> {
-    let code = machine_code(bytes.get(..length).unwrap_or(bytes))?;
-    Ok(Module { name: None, bytes: length, objects: vec![code] })
+    let kernels = entries.map(|entry| Kernel::new(entry.symbol, None, entry.bounds));
+    Ok(Code::new(arch, Format::Ptx, bytes, kernels.collect()))
 }
 
 fn machine_code(bytes: &[u8]) -> Result<Code, String> {
@@ -227,13 +224,6 @@ fn machine_code(bytes: &[u8]) -> Result<Code, String> {
         code_bytes: Some(kernel.code_bytes),
         ..Kernel::new(kernel.symbol, Some(kernel.usage), kernel.bounds)
     };
-    Ok(Code {
-        object: Object {
-            target: Target::Nvidia(cubin.target),
-            format: Format::Cubin,
-            options: String::new(),
-        },
-        bytes: bytes.to_vec(),
-        kernels: cubin.kernels.into_iter().map(kernel).collect(),
-    })
+    let kernels = cubin.kernels.into_iter().map(kernel).collect();
+    Ok(Code::new(cubin.target, Format::Cubin, bytes, kernels))
 }

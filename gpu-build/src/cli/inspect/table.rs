@@ -74,7 +74,9 @@ fn kernel_json(kernel: &Kernel, code: &Code, block: Option<Block>) -> JsonValue 
     };
     if let Some(block) = block {
         let occupancy = Occupancy::of(kernel, &code.object.target, block);
-        fields["occupancy"] = occupancy.map(|one| object! { blocks: one.blocks, percent: one.percent, limit: one.limit.to_string() }).into();
+        fields["occupancy"] = occupancy
+            .map(|one| object! { blocks: one.blocks, percent: one.percent, limit: one.limit })
+            .into();
     }
     fields
 }

@@ -14,14 +14,18 @@ pub(super) fn from_env(env: &Env) -> Option<(&'static str, String)> {
     VARIABLES.into_iter().find_map(|name| Some((name, env.var(name)?)))
 }
 
-/// Says so if the environment asks for more than a bundle's targets give. `written` is the list
-/// that those came from. It needs no toolkit.
-pub(crate) fn unmet_wish(written: &str, targets: &[(Target, Code)], env: &Env) -> Option<String> {
+/// Describes the difference if the environment asks for more than a bundle's targets give. `archs` is
+/// the list that those came from. It needs no toolkit.
+pub(crate) fn unmet_archs(
+    archs: Option<&str>,
+    built: &[(Target, Code)],
+    env: &Env,
+) -> Option<String> {
     let (variable, text) = from_env(env)?;
     let is_served = |wanted: Arch, wanted_code: Code| {
-        targets.iter().any(|(target, code)| serves(target, *code, wanted, wanted_code))
+        built.iter().any(|(target, code)| serves(target, *code, wanted, wanted_code))
     };
-    let own = target_list::parse(written).unwrap_or_default();
+    let own = target_list::parse(archs.unwrap_or("portable")).unwrap_or_default();
     let is_met = |item: &Item| match item {
         _ if own.contains(item) => true,
         Item::Target(Target::Nvidia(arch), code) => is_served(*arch, *code),
@@ -34,7 +38,7 @@ pub(crate) fn unmet_wish(written: &str, targets: &[(Target, Code)], env: &Env) -
     if target_list::parse(&text).is_ok_and(|items| items.iter().all(is_met)) {
         return None;
     }
-    let names = list(targets.iter().map(|(target, _)| target));
+    let names = list(built.iter().map(|(target, _)| target));
     Some(format!("{variable}={text} asks for more than its targets, {names}"))
 }
 
