@@ -36,9 +36,15 @@ impl<'a> Services<'a> {
         self.toolkit.get()
     }
 
-    /// The one for device code, which is preprocessed for the machine that builds.
+    /// Finds the host compiler for device code, which is preprocessed for the machine that builds.
     pub(crate) fn host_compiler(self, explicit: Option<&Path>) -> Result<HostCompiler> {
         host::find(self.env, self.cuda()?, Some(self.cache), explicit)
+    }
+
+    /// Hashes a tool's file for a cache key, and has Cargo watch it.
+    pub(crate) fn watch_tool(self, path: &Path) -> Option<Digest> {
+        self.env.watch_file(path);
+        self.cache.digest_of(path)
     }
 
     /// Runs a tool whose result is cached by its command and its input. Any other file of the user's

@@ -27,18 +27,16 @@ pub struct EditorCommand {
     pub arguments: Vec<String>,
 }
 
-/// For a module in CUDA C++ or HIP. It is read as device code, so that `__CUDA_ARCH__` is defined.
+/// Makes the commands for CUDA C++ or HIP. It is read as device code, so that `__CUDA_ARCH__` is
+/// defined.
 pub(crate) fn of_module(plan: &ModulePlan, services: Services) -> Result<Vec<EditorCommand>> {
     let mut language = match arch(&plan.targets) {
         Some(arch) => cuda(arch, &plan.options, services)?,
         None => hip(plan, services),
     };
     language.push("--cuda-device-only".into());
-    Ok(plan
-        .sources
-        .iter()
-        .map(|source| command(source, &language, &plan.options, services))
-        .collect())
+    let command = |source| command(source, &language, &plan.options, services);
+    Ok(plan.sources.iter().map(command).collect())
 }
 
 pub fn of_library(plan: &LibraryPlan, services: Services) -> Result<Vec<EditorCommand>> {
@@ -97,10 +95,8 @@ fn hip(plan: &ModulePlan, services: Services) -> Vec<String> {
     let mut arguments = vec!["-xhip".into(), standard(&plan.options), "-nogpulib".into()];
     if let Some(chip) = plan.targets.declared.first().map(ToString::to_string) {
         let lanes = if plan.ir.amd.is_wave64(&chip) { 64 } else { 32 };
-        arguments.extend([
-            format!("--offload-arch={chip}"),
-            format!("-D__AMDGCN_WAVEFRONT_SIZE={lanes}"),
-        ]);
+        arguments.push(format!("--offload-arch={chip}"));
+        arguments.push(format!("-D__AMDGCN_WAVEFRONT_SIZE={lanes}"));
     }
     let roots = programs::rocm_roots(services.env, plan.ir.rocm.as_deref());
     let root = roots.iter().find(|root| root.join("include/hip").is_dir());
@@ -129,11 +125,9 @@ fn command(
 ) -> EditorCommand {
     let absolute = |path: &Path| services.env.root.join(path);
     let mut arguments = vec!["clang".to_owned(), "-fsyntax-only".into()];
-    arguments
-        .extend(options.includes.iter().map(|folder| format!("-I{}", text(&absolute(folder)))));
-    arguments.extend(
-        options.system_includes.iter().map(|folder| format!("-isystem{}", text(&absolute(folder)))),
-    );
+    for (flag, folders) in [("-I", &options.includes), ("-isystem", &options.system_includes)] {
+        arguments.extend(folders.iter().map(|folder| format!("{flag}{}", text(&absolute(folder)))));
+    }
     arguments.extend_from_slice(language);
     arguments.extend(options.macros.iter().map(|one| one.argument()));
     match options.flag_style {
@@ -157,21 +151,18 @@ fn preprocessor_flags(flags: &[String]) -> Vec<String> {
             || value.or_else(|| rest.next().map(String::as_str)).unwrap_or_default().split(',');
         match name {
             "-include" | "--pre-include" => {
-                arguments
-                    .extend(items().flat_map(|header| ["-include", header]).map(str::to_owned));
+                arguments.extend(items().flat_map(|header| ["-include", header]))
             }
             "-Xcompiler" | "--compiler-options" => {
                 let is_kept = |item: &&str| {
                     item.len() > 2 && ["-D", "-U", "-I"].iter().any(|start| item.starts_with(start))
                 };
-                arguments.extend(
-                    items().flat_map(str::split_whitespace).filter(is_kept).map(str::to_owned),
-                );
+                arguments.extend(items().flat_map(str::split_whitespace).filter(is_kept));
             }
             _ => {}
         }
     }
-    arguments
+    arguments.into_iter().map(str::to_owned).collect()
 }
 
 fn text(path: &Path) -> String {

@@ -4,7 +4,7 @@ use model::binary::{Binary, Format};
 use model::compiled::Compiled;
 use model::error::Result;
 use model::inputs::Inputs;
-use model::language::{Profile, Reach};
+use model::language::{FlagStyle, Production, Profile, Reach};
 use model::plan::{ModulePlan, Source};
 use model::target::{Target, Vendor};
 use reflect::{Facts, View};
@@ -13,6 +13,15 @@ use services::env::Env;
 use crate::backend::messages::Diagnostics;
 use crate::context::Services;
 use crate::editor::EditorCommand;
+
+/// The profile that a language starts from: compiled, with nvcc's style of flags.
+pub(crate) const COMPILED: Profile = Profile {
+    scanned: &[],
+    named: &[],
+    production: Production::Compiled,
+    flags: FlagStyle::Nvcc,
+    abilities: &[],
+};
 
 /// A kind of source. Each is one folder in `lang`, and one line of the list there.
 pub trait Language: Sync {

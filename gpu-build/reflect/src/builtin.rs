@@ -26,7 +26,7 @@ pub(crate) fn is_header(path: &Path) -> bool {
     path.file_stem().is_some_and(|stem| HEADERS.iter().any(|header| stem == *header))
 }
 
-/// The type, where debug info alone shows it. Debug info has no namespaces, so a struct that is
+/// Recognises a type from debug info alone. Debug info has no namespaces, so a struct that is
 /// not from one of the toolkit's headers is left to [`recognise_elsewhere`].
 pub fn recognise(graph: &Graph, node: &Node) -> Option<Type> {
     let name = node.name.as_deref()?;
@@ -53,7 +53,7 @@ pub(crate) fn recognise_elsewhere<'a>(
     is_from_cuda.then_some(ty)
 }
 
-/// The type of CUDA's that a struct is named like, if it has the right size too.
+/// Finds the CUDA type that has this struct's name and size.
 fn by_name(node: &Node) -> Option<Type> {
     if !matches!(node.tag, Tag::StructureType | Tag::ClassType) {
         return None;
@@ -90,7 +90,7 @@ fn base(node: &Node, name: &str) -> Option<Scalar> {
     })
 }
 
-/// The type that a symbol names in this way at global scope, where no other type can have the name.
+/// Finds a type by its demangled name at global scope, where no other type can have that name.
 pub(crate) fn by_cpp_name(name: &str) -> Option<Type> {
     let scalar = match name {
         "float" => Scalar::F32,
@@ -163,16 +163,12 @@ fn numbered_vector(name: &str) -> Option<Vector> {
 }
 
 fn vector_element(family: &str) -> Option<Scalar> {
-    let integer = if family.starts_with('u') { Scalar::Uint } else { Scalar::Int };
-    Some(match family {
-        "char" | "uchar" => integer(1),
-        "short" | "ushort" => integer(2),
-        "int" | "uint" => integer(4),
-        // The device's `long` is as wide as the host's.
-        "long" | "ulong" if cfg!(windows) => integer(4),
-        "long" | "ulong" | "longlong" | "ulonglong" => integer(8),
-        "float" => Scalar::F32,
-        "double" => Scalar::F64,
-        _ => return None,
-    })
+    let (sign, kind) = family.strip_prefix('u').map_or(("", family), |kind| ("unsigned ", kind));
+    match kind {
+        "float" if sign.is_empty() => Some(Scalar::F32),
+        "double" if sign.is_empty() => Some(Scalar::F64),
+        "char" | "short" | "int" | "long" => integer_by_cpp_name(&format!("{sign}{kind}")),
+        "longlong" => integer_by_cpp_name(&format!("{sign}long long")),
+        _ => None,
+    }
 }

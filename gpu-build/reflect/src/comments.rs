@@ -22,8 +22,8 @@ const PREFIX_WORDS: [&str; 8] = [
     "void",
 ];
 
-/// The comment above each node that is in one of the user's own files. `paths` has the files by the
-/// numbers that the nodes use.
+/// Finds the comment above each node that is in one of the user's own files. `paths` has the files
+/// by the numbers that the nodes use.
 pub(crate) fn above_each(
     nodes: &[Option<&Node>],
     paths: &BTreeMap<u64, String>,
@@ -37,7 +37,7 @@ pub(crate) fn above_each(
             continue;
         }
         let text = formats::text(&(files.read)(&path).unwrap_or_default());
-        let lines = lines(&text);
+        let lines = Vec::from_iter(text.lines());
         for (node, comment) in nodes.iter().zip(&mut comments) {
             if let Some(line) = node.filter(is_in_file).and_then(|node| node.line) {
                 *comment = above(&lines, line as usize);
@@ -45,15 +45,6 @@ pub(crate) fn above_each(
         }
     }
     comments
-}
-
-/// Splits a file once, for any number of calls of [`above`].
-pub(crate) fn lines(text: &str) -> Vec<&str> {
-    let mut lines = Vec::new();
-    for line in text.lines() {
-        lines.push(line);
-    }
-    lines
 }
 
 /// The text of the comment that ends right above the declaration whose name is on `line`, which
@@ -66,22 +57,14 @@ pub(crate) fn above(lines: &[&str], line: usize) -> Vec<String> {
             _ => break,
         }
     }
-    let mut comment = line_comments_at_end(above);
+    // Both kinds of comment are collected from the last line up.
+    let mut comment =
+        Vec::from_iter(above.iter().rev().map_while(|line| trimmed(line).strip_prefix("//")));
     if comment.is_empty() {
         comment = block_comment_at_end(above);
     }
     comment.reverse();
     without_decoration(&comment)
-}
-
-/// The `//` comments that the lines end with, the last one first.
-fn line_comments_at_end<'a>(lines: &[&'a str]) -> Vec<&'a str> {
-    let mut comment = Vec::new();
-    for line in lines.iter().rev() {
-        let Some(text) = trimmed(line).strip_prefix("//") else { break };
-        comment.push(text);
-    }
-    comment
 }
 
 /// The lines of the `/* */` comment that the lines end with, the last one first.
@@ -126,11 +109,7 @@ fn without_decoration(comment: &[&str]) -> Vec<String> {
         }
         joined.push('\n');
     }
-    let mut lines = Vec::new();
-    for line in joined.trim().lines() {
-        lines.push(line.to_owned());
-    }
-    lines
+    joined.trim().lines().map(str::to_owned).collect()
 }
 
 /// Whether the line is the start of a declaration that goes on below.

@@ -22,9 +22,7 @@ pub(crate) fn add_opaque(layout: Layout, types: &mut Definitions) -> Type {
 /// Copies the definitions whose keys `to` does not have yet.
 pub(crate) fn add_missing(from: &Definitions, to: &mut Definitions) {
     for (key, definition) in from {
-        if !to.contains_key(key) {
-            to.insert(*key, definition.clone());
-        }
+        to.entry(*key).or_insert_with(|| definition.clone());
     }
 }
 
@@ -48,17 +46,13 @@ impl Reachable {
             }
             positions.insert(key, keys.len());
             keys.push(key);
-            for member in definition.members() {
-                stack.extend(member.ty.key());
-            }
+            stack.extend(definition.members().iter().filter_map(|member| member.ty.key()));
         }
         Self { keys, positions }
     }
 
     pub fn from_type(ty: &Type, types: &Definitions) -> Self {
-        let mut roots = Vec::new();
-        roots.extend(ty.key());
-        Self::from_keys(roots, types)
+        Self::from_keys(Vec::from_iter(ty.key()), types)
     }
 }
 
@@ -72,7 +66,7 @@ pub(crate) fn rekey(view: &mut View) {
 /// Calls its argument with each key that is used outside the definitions.
 type ForEachUse<'a> = dyn FnMut(&mut dyn FnMut(&mut TypeKey)) + 'a;
 
-/// As [`rekey`], for any user of definitions.
+/// Does what [`rekey`] does, for any user of definitions.
 pub(crate) fn rekey_types(definitions: &mut Definitions, for_each_use: &mut ForEachUse) {
     let types = std::mem::take(definitions);
     let mut roots = Vec::new();
@@ -80,10 +74,7 @@ pub(crate) fn rekey_types(definitions: &mut Definitions, for_each_use: &mut ForE
     let used = Reachable::from_keys(roots, &types);
 
     // A definition is part of the key of every type that leads to it, so its digest is made once.
-    let mut contents = Vec::new();
-    for key in &used.keys {
-        contents.push(own_content(&types[key]));
-    }
+    let contents = Vec::from_iter(used.keys.iter().map(|key| own_content(&types[key])));
     let mut renames = Renames::new();
     for key in &used.keys {
         renames.insert(*key, content_key(*key, &types, |key| contents[used.positions[&key]]));
@@ -106,10 +97,8 @@ pub fn follow(view: &mut View, leader: &View) {
     if view.types.keys().all(|key| leader.types.contains_key(key)) {
         return;
     }
-    let mut leader_by_plain_key = Renames::new();
-    for key in leader.types.keys() {
-        leader_by_plain_key.insert(plain_key(*key, &leader.types), *key);
-    }
+    let leader_by_plain_key: Renames =
+        leader.types.keys().map(|key| (plain_key(*key, &leader.types), *key)).collect();
     let own = std::mem::take(&mut view.types);
     let mut renames = Renames::new();
     for key in own.keys() {
@@ -152,57 +141,36 @@ fn plain_key(key: TypeKey, types: &Definitions) -> TypeKey {
 /// type is instead written as its position among the reachable definitions.
 fn content_key(key: TypeKey, types: &Definitions, content_of: impl Fn(TypeKey) -> u128) -> TypeKey {
     let reachable = Reachable::from_keys(vec![key], types);
-    let mut nodes = Vec::new();
-    for key in &reachable.keys {
-        let mut links = Vec::new();
-        for member in types[key].members() {
-            if let Some(used) = member.ty.key()
-                && let Some(position) = reachable.positions.get(&used)
-            {
-                links.push(*position);
-            }
-        }
-        nodes.push(key_text::GraphNode { content: content_of(*key), links });
-    }
+    let node = |key: &TypeKey| {
+        let used = types[key].members().iter().filter_map(|member| member.ty.key());
+        let links = used.filter_map(|used| reachable.positions.get(&used).copied()).collect();
+        key_text::GraphNode { content: content_of(*key), links }
+    };
+    let nodes = Vec::from_iter(reachable.keys.iter().map(node));
     TypeKey(Digest::of(key_text::of_graph(&nodes).as_bytes()).0 as u64)
 }
 
-/// A digest of everything about a definition but which other definitions it uses.
+/// Hashes a definition, without the other definitions that it uses.
 fn own_content(definition: &Definition) -> u128 {
     Digest::of(key_text::of_definition(definition).as_bytes()).0
 }
 
 /// Visits the keys in the view's parameters, globals and templates.
 fn for_each_use(view: &mut View, visit: &mut dyn FnMut(&mut TypeKey)) {
-    for kernel in &mut view.kernels {
-        for parameter in &mut kernel.parameters {
-            if let Some(key) = parameter.ty.key_mut() {
-                visit(key);
-            }
-        }
-    }
-    for global in &mut view.globals {
-        if let Some(key) = global.ty.key_mut() {
-            visit(key);
-        }
-    }
-    for key in view.enums.iter_mut().filter_map(Type::key_mut) {
-        visit(key);
-    }
+    let parameters = view.kernels.iter_mut().flat_map(|kernel| &mut kernel.parameters);
+    let globals = view.globals.iter_mut().map(|global| &mut global.ty);
+    let types = parameters.map(|one| &mut one.ty).chain(globals).chain(&mut view.enums);
+    types.filter_map(Type::key_mut).for_each(visit);
 }
 
 fn rename(key: &mut TypeKey, renames: &Renames) {
-    if let Some(new_key) = renames.get(key) {
-        *key = *new_key;
-    }
+    *key = *renames.get(key).unwrap_or(key);
 }
 
 fn with_renamed_members(definition: &Definition, renames: &Renames) -> Definition {
     let mut definition = definition.clone();
-    for member in members_mut(&mut definition) {
-        if let Some(key) = member.ty.key_mut() {
-            rename(key, renames);
-        }
+    for key in members_mut(&mut definition).iter_mut().filter_map(|member| member.ty.key_mut()) {
+        rename(key, renames);
     }
     definition
 }

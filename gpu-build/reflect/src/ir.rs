@@ -59,13 +59,13 @@ fn apply_debug_info(view: &mut View, text: &str, files: Files) {
 
     let mut values = Vec::new();
     for kernel in &mut view.kernels {
-        if let Some(function) = node_of(&graph, &kernel.symbol) {
+        if let Some(function) = graph.by_symbol(&kernel.symbol) {
             kernel.location = locate(function);
             values.append(&mut describe_parameters(kernel, function, &graph));
         }
     }
     for Global { symbol, spelling, ty, .. } in &mut view.globals {
-        if let Some(variable) = node_of(&graph, symbol) {
+        if let Some(variable) = graph.by_symbol(symbol) {
             values.push(Described { spelling, ty, debug_type: variable.ty, is_parameter: false });
         }
     }
@@ -86,18 +86,12 @@ fn apply_debug_info(view: &mut View, text: &str, files: Files) {
             mirror.value(value.debug_type, layout)
         };
         // An ABI may pass a value as another type, such as a pointer to it. The IR's type then stays.
-        if mirror.size_of(&precise) == Some(layout.size) {
+        if precise.layout(mirror.types()).is_some_and(|own| own.size == layout.size) {
             *value.spelling = spelling::spell(&graph, value.debug_type);
             *value.ty = precise;
         }
     }
-    for (key, definition) in mirror.finish() {
-        view.types.insert(key, definition);
-    }
-}
-
-fn node_of<'a>(graph: &'a Graph, symbol: &str) -> Option<&'a Node> {
-    graph.get(*graph.symbols.get(symbol)?)
+    view.types.extend(mirror.finish());
 }
 
 /// Gives the parameters their names from debug info, and pairs each with its debug type. If an ABI
@@ -113,9 +107,7 @@ fn describe_parameters<'a>(
         return values;
     }
     for (Parameter { name, spelling, ty }, node) in kernel.parameters.iter_mut().zip(nodes) {
-        if node.name.is_some() {
-            *name = node.name.clone();
-        }
+        *name = node.name.clone().or(name.take());
         values.push(Described { spelling, ty, debug_type: node.ty, is_parameter: true });
     }
     values
@@ -124,10 +116,7 @@ fn describe_parameters<'a>(
 /// Lowering turns every memref either into a descriptor, which fills several parameters, or into
 /// one bare pointer. The number of parameters shows which.
 fn apply_mlir_types(kernel: &mut Signature, types: &[String]) {
-    let mut count_with_descriptors = 0;
-    for ty in types {
-        count_with_descriptors += width_with_descriptor(ty);
-    }
+    let count_with_descriptors: usize = types.iter().map(|ty| width_with_descriptor(ty)).sum();
     let has_descriptors = count_with_descriptors == kernel.parameters.len();
     if !has_descriptors && types.len() != kernel.parameters.len() {
         return;
@@ -146,10 +135,7 @@ fn apply_mlir_types(kernel: &mut Signature, types: &[String]) {
 }
 
 fn width_with_descriptor(ty: &str) -> usize {
-    match mlir::memref(ty) {
-        Some((rank, _)) => Passing::MemRef { rank }.width(),
-        None => 1,
-    }
+    mlir::memref(ty).map_or(1, |(rank, _)| Passing::MemRef { rank }.width())
 }
 
 /// Refines the parameters that one argument was lowered to, and says how it is passed if they are
@@ -189,13 +175,13 @@ fn pointer_to(element: &str, access: Access) -> Type {
 /// the line of IR or MLIR that launches or defines the kernel.
 fn add_comments(view: &mut View, source: &Path, in_mlir: &[MlirKernel], files: Files) {
     let texts = read_sources(source, files);
-    let mut lines_by_file = HashMap::new();
-    for (file, text) in &texts {
-        lines_by_file.insert(file, comments::lines(text));
-    }
+    let lines_by_file: HashMap<_, _> =
+        texts.iter().map(|(file, text)| (file, Vec::from_iter(text.lines()))).collect();
     let source = paths::shown(source);
     let source_lines = lines_by_file.get(&source).map_or(&[][..], Vec::as_slice);
-    let definitions = definition_lines(source_lines);
+    let numbered = source_lines.iter().zip(1u32..);
+    let definitions: HashMap<_, _> =
+        numbered.filter_map(|(text, line)| Some((defined_symbol(text)?, line))).collect();
     for kernel in &mut view.kernels {
         if kernel.location.is_none() {
             let launch =
@@ -211,32 +197,14 @@ fn add_comments(view: &mut View, source: &Path, in_mlir: &[MlirKernel], files: F
     }
 }
 
-/// The name and the text of the source and of the user's other files. IR starts a comment with `;`,
-/// which becomes the `//` that [`comments`] looks for.
+/// Reads the name and text of the source and of the user's other files. IR starts a comment with
+/// `;`, which becomes the `//` that [`comments`] looks for.
 fn read_sources(source: &Path, files: Files) -> Vec<(String, String)> {
-    let mut texts = Vec::new();
-    let mut add = |path: &Path| {
-        if let Some(bytes) = (files.read)(path) {
-            let text = String::from_utf8_lossy(&bytes).replace("\n;", "\n//");
-            texts.push((paths::shown(path), text));
-        }
+    let read = |path: &Path| {
+        let text = String::from_utf8_lossy(&(files.read)(path)?).replace("\n;", "\n//");
+        Some((paths::shown(path), text))
     };
-    for path in &files.inputs.own {
-        add(path);
-    }
-    add(source);
-    texts
-}
-
-/// The line that defines each function, by its symbol.
-fn definition_lines<'a>(lines: &[&'a str]) -> HashMap<&'a str, u32> {
-    let mut definitions = HashMap::new();
-    for (text, line) in lines.iter().zip(1..) {
-        if let Some(symbol) = defined_symbol(text) {
-            definitions.insert(symbol, line);
-        }
-    }
-    definitions
+    files.inputs.own.iter().map(|path| &**path).chain([source]).filter_map(read).collect()
 }
 
 fn defined_symbol(line: &str) -> Option<&str> {
@@ -248,10 +216,6 @@ fn defined_symbol(line: &str) -> Option<&str> {
 
 /// A launch that has no comment of its own takes the line of the function around it, if that has one.
 fn launch_line(kernel: &MlirKernel, source_lines: &[&str]) -> Option<u32> {
-    for &line in &kernel.launch_lines {
-        if !comments::above(source_lines, line as usize).is_empty() {
-            return Some(line);
-        }
-    }
-    kernel.launch_lines.first().copied()
+    let has_comment = |line: &&u32| !comments::above(source_lines, **line as usize).is_empty();
+    kernel.launch_lines.iter().find(has_comment).or(kernel.launch_lines.first()).copied()
 }

@@ -6,7 +6,7 @@
 use jzon::stringify as quoted;
 use model::types::{Access, Definition, Member, Place, Scalar, Shape, Type};
 
-/// Everything about a definition but which other definitions it uses.
+/// Writes a definition, without the other definitions that it uses.
 pub fn of_definition(definition: &Definition) -> String {
     let name = quoted(definition.name.as_str());
     let size = definition.layout.size;
@@ -23,30 +23,26 @@ pub struct GraphNode {
     pub links: Vec<usize>,
 }
 
-/// The text for a type as a whole, from all the definitions that it leads to.
+/// Writes a type as a whole, from all the definitions that it leads to.
 pub fn of_graph(nodes: &[GraphNode]) -> String {
-    let mut items = Vec::new();
-    for node in nodes {
-        let mut links = Vec::new();
-        for link in &node.links {
-            links.push(link.to_string());
-        }
-        items.push(format!("[{},[{}]]", node.content, links.join(",")));
-    }
-    format!("\"types\"\n[{}]\n", items.join(","))
+    let item =
+        |node: &GraphNode| format!("[{},[{}]]", node.content, join(&node.links, usize::to_string));
+    format!("\"types\"\n[{}]\n", join(nodes, item))
+}
+
+fn join<T>(items: &[T], text: fn(&T) -> String) -> String {
+    Vec::from_iter(items.iter().map(text)).join(",")
 }
 
 fn shape(shape: &Shape) -> String {
     match shape {
-        Shape::Struct(all) => format!(r#"{{"Struct":[{}]}}"#, members(all)),
-        Shape::Union(all) => format!(r#"{{"Union":[{}]}}"#, members(all)),
+        Shape::Struct(all) => format!(r#"{{"Struct":[{}]}}"#, join(all, member)),
+        Shape::Union(all) => format!(r#"{{"Union":[{}]}}"#, join(all, member)),
         Shape::Enum { underlying, values } => {
             let underlying = scalar(*underlying);
-            let mut items = Vec::new();
-            for (name, value) in values {
-                items.push(format!("[{},{value}]", quoted(name.as_str())));
-            }
-            format!(r#"{{"Enum":{{"underlying":{underlying},"values":[{}]}}}}"#, items.join(","))
+            let values =
+                join(values, |(name, value)| format!("[{},{value}]", quoted(name.as_str())));
+            format!(r#"{{"Enum":{{"underlying":{underlying},"values":[{values}]}}}}"#)
         }
         Shape::Opaque => quoted("Opaque"),
         Shape::Tag => quoted("Tag"),
@@ -55,20 +51,16 @@ fn shape(shape: &Shape) -> String {
     }
 }
 
-fn members(members: &[Member]) -> String {
-    let mut items = Vec::new();
-    for member in members {
-        let name = quoted(member.name.as_str());
-        let ty = ty(&member.ty);
-        let place = match member.place {
-            Place::Bytes(offset) => format!(r#"{{"Bytes":{offset}}}"#),
-            Place::Bits { start, width } => {
-                format!(r#"{{"Bits":{{"start":{start},"width":{width}}}}}"#)
-            }
-        };
-        items.push(format!(r#"{{"name":{name},"ty":{ty},"place":{place}}}"#));
-    }
-    items.join(",")
+fn member(member: &Member) -> String {
+    let name = quoted(member.name.as_str());
+    let ty = ty(&member.ty);
+    let place = match member.place {
+        Place::Bytes(offset) => format!(r#"{{"Bytes":{offset}}}"#),
+        Place::Bits { start, width } => {
+            format!(r#"{{"Bits":{{"start":{start},"width":{width}}}}}"#)
+        }
+    };
+    format!(r#"{{"name":{name},"ty":{ty},"place":{place}}}"#)
 }
 
 fn ty(ty: &Type) -> String {

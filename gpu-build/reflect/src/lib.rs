@@ -28,7 +28,7 @@ use std::path::{Path, PathBuf};
 use formats::dwarf::{Graph, Node};
 use model::codec;
 use model::inputs::Inputs;
-use model::interface::{Bounds, Global, Resources, Signature};
+use model::interface::{Global, Resources, Signature};
 use model::types::{Definitions, Location, Type};
 
 pub use merge::merge;
@@ -56,11 +56,8 @@ impl Files<'_> {
 
     /// Tells the graph which of its files, given by number, are foreign.
     fn mark_foreign(&self, paths: &BTreeMap<u64, String>, graph: &mut Graph) {
-        for (number, path) in paths {
-            if self.is_foreign(Path::new(path)) {
-                graph.foreign_files.insert(*number);
-            }
-        }
+        let foreign = paths.iter().filter(|(_, path)| self.is_foreign(Path::new(path)));
+        graph.foreign_files.extend(foreign.map(|(number, _)| number));
     }
 
     /// Where a node is declared. `paths` has the files by the numbers that its graph uses.
@@ -98,17 +95,9 @@ impl KernelFacts {
         self.parameters.len()
     }
 
-    /// For a language whose kernels demand more of a launch than their code shows.
-    pub fn bounds_mut(&mut self) -> &mut Bounds {
-        &mut self.resources.bounds
-    }
-
-    /// For machine code, which gives each parameter's size and not its alignment.
+    /// Makes the facts for machine code, which gives each parameter's size and not its alignment.
     fn sized(sizes: &[u64], resources: Resources) -> Self {
-        let mut parameters = Vec::new();
-        for &size in sizes {
-            parameters.push(Slot { size, align: None });
-        }
+        let parameters = sizes.iter().map(|&size| Slot { size, align: None }).collect();
         Self { parameters, resources }
     }
 }

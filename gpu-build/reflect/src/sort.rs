@@ -19,10 +19,7 @@ pub(crate) fn sort_by<T>(items: &mut [T], compare: &dyn Fn(&T, &T) -> Ordering) 
 
 /// For each index, where its item belongs.
 fn sorted_places(len: usize, compare: &dyn Fn(usize, usize) -> Ordering) -> Vec<usize> {
-    let mut order = Vec::with_capacity(len);
-    for index in 0..len {
-        order.push(index);
-    }
+    let mut order = Vec::from_iter(0..len);
     order.sort_by(|a, b| compare(*a, *b));
     let mut places = vec![0; len];
     for place in 0..len {

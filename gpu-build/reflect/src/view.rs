@@ -71,7 +71,7 @@ impl DebugUnit {
     }
 
     pub fn node(&self, symbol: &str) -> Option<&Node> {
-        self.graph.get(*self.graph.symbols.get(symbol)?)
+        self.graph.by_symbol(symbol)
     }
 
     pub fn file(&self, node: &Node) -> Option<&Path> {
@@ -99,10 +99,7 @@ impl DebugUnit {
 
     /// The debug info of a kernel's parameters. It has none if the kernel is not described.
     fn described_parameters(&self, entry: &Entry) -> Vec<&Node> {
-        match self.node(&entry.symbol) {
-            Some(function) => parameters(&self.graph, function),
-            None => Vec::new(),
-        }
+        self.node(&entry.symbol).map_or(Vec::new(), |function| parameters(&self.graph, function))
     }
 }
 
@@ -132,26 +129,28 @@ fn may_have_enum_value(symbol: &str) -> bool {
 }
 
 pub(crate) fn parameters<'a>(graph: &'a Graph, function: &'a Node) -> Vec<&'a Node> {
-    let mut parameters = Vec::new();
-    for parameter in graph.children(function, Tag::FormalParameter) {
-        parameters.push(parameter);
-    }
-    parameters
+    graph.children(function, Tag::FormalParameter).collect()
 }
 
-/// `instances` is how many the script asks for.
+/// Reads the view. `instances` is how many the script asks for.
 pub fn read(unit: &DebugUnit, source: &Path, instances: usize, files: Files) -> Result<View> {
     let locate = |node: &Node| files.locate(node, &unit.ptx.files);
     let mut mirror = Mirror::new(&unit.graph, unit.answers.clone(), &locate);
     // A type is defined where it is first used, so every kernel's alignments are noted before that.
     for entry in &unit.ptx.entries {
         let described = unit.described_parameters(entry);
-        check_parameter_count(entry, described.len(), source)?;
-        for (index, slot) in entry.parameters.iter().enumerate() {
-            let is_aggregate = slot.len.is_some();
-            if is_aggregate {
-                mirror.note_alignment(described[index].ty, slot.layout.align);
-            }
+        let (count, real) = (described.len(), entry.parameters.len());
+        if count != real {
+            let name = symbol::name(&entry.symbol);
+            let problem = format!(
+                "the debug info of `{name}` has {count} parameters and its code has {real}. Remove \
+                 any flag that turns debug info off"
+            );
+            return Err(error::layout(source, problem));
+        }
+        let pairs = entry.parameters.iter().zip(described);
+        for (aggregate, node) in pairs.filter(|(slot, _)| slot.len.is_some()) {
+            mirror.note_alignment(node.ty, aggregate.layout.align);
         }
     }
 
@@ -167,41 +166,22 @@ pub fn read(unit: &DebugUnit, source: &Path, instances: usize, files: Files) -> 
         kernel.docs = docs;
     }
     view.globals = globals(unit, &mut mirror, files);
-    for name in unit.template_enums() {
-        view.enums.extend(mirror.enum_named(name));
-    }
+    view.enums = unit.template_enums().iter().filter_map(|name| mirror.enum_named(name)).collect();
     view.types = mirror.finish();
-    for index in 0..instances {
-        view.instances.push(unit.instances.get(&index).cloned());
-    }
+    view.instances = (0..instances).map(|index| unit.instances.get(&index).cloned()).collect();
     identity::rekey(&mut view);
     Ok(view)
 }
 
-fn check_parameter_count(entry: &Entry, described: usize, source: &Path) -> Result<()> {
-    let real = entry.parameters.len();
-    if described == real {
-        return Ok(());
-    }
-    let name = symbol::name(&entry.symbol);
-    let problem = format!(
-        "the debug info of `{name}` has {described} parameters and its code has {real}. Remove any \
-         flag that turns debug info off"
-    );
-    Err(error::layout(source, problem))
-}
-
 /// The kernel's parameter count must have been checked.
 fn signature(unit: &DebugUnit, entry: &Entry, mirror: &mut Mirror) -> Signature {
-    let mut parameters = Vec::new();
-    for (index, described) in unit.described_parameters(entry).iter().enumerate() {
-        parameters.push(Parameter {
-            name: described.name.clone(),
-            spelling: spelling::spell(&unit.graph, described.ty),
-            ty: mirror.parameter(described.ty, entry.parameters[index].layout),
-        });
-    }
-    Signature::new(entry.symbol.clone(), parameters)
+    let pairs = unit.described_parameters(entry).into_iter().zip(&entry.parameters);
+    let parameters = pairs.map(|(node, slot)| Parameter {
+        name: node.name.clone(),
+        spelling: spelling::spell(&unit.graph, node.ty),
+        ty: mirror.parameter(node.ty, slot.layout),
+    });
+    Signature::new(entry.symbol.clone(), parameters.collect())
 }
 
 /// The variables that do not come from a system header.

@@ -93,19 +93,12 @@ impl Clang<'_> {
     fn preprocess(&self, stage: Stage) -> Result<Reading> {
         self.services.runner.run(self.unit.job(Some(self.target.clone()), stage), |scratch| {
             let started = SystemTime::now();
-            let ran = self.run(&["-E", "-Xclang", "-v"], scratch)?;
-            let text = without_scratch(&ran.output, scratch);
+            let clang = self.run(&["-E", "-Xclang", "-v"], scratch)?;
+            let text = &without_scratch(&clang.output, scratch);
             let installed = &installed_folders(&[&self.hip]);
-            let trace = ran.trace.as_ref();
-            let files = formats::cpp::marker::files_entered(&text);
-            let run = PreprocessorRun {
-                started,
-                text: &text,
-                files,
-                folders: &ran.searched,
-                installed,
-                trace,
-            };
+            let (folders, trace) = (&clang.searched, clang.trace.as_ref());
+            let files = formats::cpp::marker::files_entered(text);
+            let run = PreprocessorRun { started, text, files, folders, installed, trace };
             run.record(self.unit, self.services.env)
         })
     }
@@ -113,10 +106,10 @@ impl Clang<'_> {
     fn compile(&self) -> Result<(Entry<Vec<String>>, Reading)> {
         let reading = self.preprocess(Stage::Preprocess)?;
         let job = self.unit.job(Some(self.target.clone()), Stage::Compile);
-        let ran =
+        let run =
             self.services.runner.run(job, |scratch| self.run(&["-emit-llvm", "-c"], scratch))?;
-        self.services.add_hidden_inputs(ran.trace.as_ref(), &reading.inputs, reading.started);
-        Ok((Entry::new(ran.warnings, ran.output), reading))
+        self.services.add_hidden_inputs(run.trace.as_ref(), &reading.inputs, reading.started);
+        Ok((Entry::new(run.warnings, run.output), reading))
     }
 
     fn run(&self, mode: &[&str], scratch: &Scratch) -> Result<ClangRun> {
@@ -132,12 +125,8 @@ impl Clang<'_> {
             let target = Some(self.target.clone());
             return Err(messages::failure(self.unit, target, "clang", &finished, text));
         }
-        Ok(ClangRun {
-            output: finished.stdout,
-            searched: verbose.folders,
-            warnings: messages::warnings(&text),
-            trace,
-        })
+        let warnings = messages::warnings(&text);
+        Ok(ClangRun { output: finished.stdout, searched: verbose.folders, warnings, trace })
     }
 }
 
@@ -151,12 +140,8 @@ fn arguments(plan: &ModulePlan, target: &Target, hip: &Path) -> Vec<OsString> {
     words.push(format!("-D__AMDGCN_WAVEFRONT_SIZE={}", if is_wave64 { 64 } else { 32 }));
     words.push("-Wno-macro-redefined".into());
     words.push(if is_wave64 { "-mwavefrontsize64" } else { "-mno-wavefrontsize64" }.into());
-    if let Some(std) = &options.std {
-        words.push(format!("-std={std}"));
-    }
-    if options.fast_math {
-        words.push("-ffast-math".into());
-    }
+    words.extend(options.std.as_ref().map(|std| format!("-std={std}")));
+    words.extend(options.fast_math.then(|| "-ffast-math".into()));
     // A `.cu` file's flags are nvcc's, which clang would refuse.
     if options.flag_style == FlagStyle::Clang {
         words.extend_from_slice(&options.flags);

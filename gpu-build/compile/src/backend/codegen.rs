@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use formats::ptx;
-use model::compiled::Compiled;
 use model::digest::Blob;
 use model::error::{Error, Result, Verdict};
 use model::options::{DebugInfo, Ir};
@@ -16,7 +15,6 @@ use services::jobs::Stage;
 use services::toolkit::programs;
 
 use super::llvm::{self, Failure, Generated, Llvm, Program, Request, USE_A_NEWER_ONE};
-use super::messages::Diagnostics;
 use super::product::Product;
 use super::ptxas::{self, Assembly, Origin};
 use super::{lld, nvvm, ptx_version};
@@ -51,16 +49,12 @@ pub(crate) fn generate(
 /// The options of an object, for the record.
 fn summary(request: &Request) -> Vec<String> {
     let mut options = vec![format!("-O{}", request.level), request.features.clone()];
-    if request.fast {
-        options.push("fast".into());
-    }
-    if request.ftz {
-        options.push("ftz".into());
-    }
+    options.extend(request.fast.then(|| "fast".into()));
+    options.extend(request.ftz.then(|| "ftz".into()));
     options
 }
 
-/// One of the vendor's libraries.
+/// Reads one of the vendor's libraries.
 fn library(path: &Path, env: &Env) -> Result<Ir> {
     env.watch_file(path);
     let name = path.file_name().unwrap_or_default().to_string_lossy().into();
@@ -75,7 +69,7 @@ struct Generator<'a> {
 }
 
 impl Generator<'_> {
-    /// With the user's libraries alone.
+    /// Makes a request that has only the user's libraries.
     fn request(&self, program: &Program) -> Result<Request> {
         let ModulePlan { options, ir, .. } = self.plan;
         let target = &program.target;
@@ -143,15 +137,9 @@ impl Generator<'_> {
             Err(not_found) => no_rocm = Some(not_found),
         }
         let mut generated = self.run_llvm(request, no_rocm)?;
-        let target = &request.program.target;
-        let hsaco = lld::link(
-            self.unit,
-            target,
-            &[std::mem::take(&mut generated.code).into()],
-            self.services,
-        )?;
-        let compiled = Compiled { hsaco: Some(hsaco), ..Compiled::new(target.clone(), code) };
-        Ok((generated, Product::new(compiled, Diagnostics::default())))
+        let objects = [std::mem::take(&mut generated.code).into()];
+        let product = lld::link(self.unit, &request.program.target, code, &objects, self.services)?;
+        Ok((generated, product))
     }
 
     /// `no_rocm` is the error for IR that turns out to need ROCm's libraries, if they were not found.
@@ -206,9 +194,6 @@ fn unpack(entry: Entry<(Lengths, Vec<String>)>) -> Generated {
     let mut take = |length| rest.split_off(..length).unwrap_or_default().to_vec();
     let bitcode = take(lengths.bitcode);
     let code = take(lengths.code);
-    let mut intermediates = Vec::new();
-    for (extension, length) in lengths.intermediates {
-        intermediates.push((extension, take(length)));
-    }
-    Generated { bitcode, code, intermediates, warnings }
+    let files = lengths.intermediates.into_iter().map(|(name, length)| (name, take(length)));
+    Generated { bitcode, code, intermediates: files.collect(), warnings }
 }

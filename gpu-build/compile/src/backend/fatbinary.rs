@@ -19,10 +19,10 @@ use crate::unit::Unit;
 
 /// The user's options after our defaults. Each has one dash, which the tool and the library both take.
 pub(crate) fn options(options: &CompileOptions, toolkit: &Toolkit) -> Vec<String> {
-    let mut own = Vec::new();
-    for option in &options.fatbinary {
-        own.push(option.strip_prefix("--").map_or(option.clone(), |name| format!("-{name}")));
-    }
+    let with_one_dash = |option: &String| {
+        option.strip_prefix("--").map_or(option.clone(), |name| format!("-{name}"))
+    };
+    let own = Vec::from_iter(options.fatbinary.iter().map(with_one_dash));
     let has = |prefix: &str| own.iter().any(|option| option.starts_with(prefix));
     let mut all = vec!["-64".to_owned()];
     if !has("-compress=") && !has("-compress-all") {
@@ -62,8 +62,7 @@ pub(crate) fn pack(
     let mut library = None;
     if unit.options.nvfatbin {
         let path = library.insert(toolkit.find_library("nvfatbin", "nvidia-nvfatbin")?);
-        services.env.watch_file(path);
-        key = key.with(&services.cache.digest_of(path));
+        key = key.with(&services.watch_tool(path));
     }
 
     // Packing a byte takes far less time than assembling it.
@@ -98,9 +97,6 @@ fn run_program(
         let kind = if member.is_ptx { "ptx" } else { "elf" };
         command.arg(format!("--image3=kind={kind},sm={},file={index}.in", member.arch));
     }
-    let finished = services.run_step(&mut command, scratch)?;
-    if !finished.status.success() {
-        return Err(messages::failure(unit, None, "fatbinary", &finished, finished.stderr.clone()));
-    }
+    messages::check(unit, None, "fatbinary", &services.run_step(&mut command, scratch)?)?;
     scratch.read_code("out.fatbin")
 }

@@ -2,24 +2,27 @@
 
 use std::process::Command;
 
+use model::compiled::Compiled;
 use model::digest::Blob;
 use model::error::Result;
-use model::target::Target;
+use model::target::{Code, Target};
 use services::cache::{Entry, Key};
 use services::jobs::Stage;
 use services::process;
 use services::toolkit::programs;
 
-use super::messages;
+use super::messages::{self, Diagnostics};
+use super::product::Product;
 use crate::context::Services;
 use crate::unit::Unit;
 
 pub(crate) fn link(
     unit: Unit,
     target: &Target,
+    code: Code,
     objects: &[Blob],
     services: Services,
-) -> Result<Blob> {
+) -> Result<Product> {
     let lld = programs::lld(services.env)?;
     let job = unit.job(Some(target.clone()), Stage::Assemble);
     let key = Key::new("hsaco").with(&services.cache.digest_of(&lld)).with(&objects);
@@ -32,19 +35,10 @@ pub(crate) fn link(
                 scratch.write(&format!("{index}.o"), &**object)?;
                 command.arg(format!("{index}.o"));
             }
-            let finished = process::run(&mut command)?;
-            if !finished.status.success() {
-                let output = finished.stderr.clone();
-                return Err(messages::failure(
-                    unit,
-                    Some(target.clone()),
-                    "lld",
-                    &finished,
-                    output,
-                ));
-            }
+            messages::check(unit, Some(target), "lld", &process::run(&mut command)?)?;
             Ok(Entry::new((), scratch.read("unit.hsaco")?))
         })
     })?;
-    Ok(entry.blob)
+    let compiled = Compiled { hsaco: Some(entry.blob), ..Compiled::new(target.clone(), code) };
+    Ok(Product::new(compiled, Diagnostics::default()))
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use formats::dry_run;
-use model::error::Error;
+use model::error::{Error, Result};
 use model::target::{Arch, Target, Targets};
 use model::text::list;
 use services::process::Finished;
@@ -55,7 +55,7 @@ pub(crate) fn without_log(messages: &str) -> String {
     messages.lines().filter(|line| !is_log(line)).collect::<Vec<_>>().join("\n")
 }
 
-/// Leaves out what speaks only of the files that we put around the source.
+/// Removes the lines that are only about the files that wrap the user's source.
 pub(crate) fn tidy(output: &str, scratch: &Path, root: &Path) -> String {
     let scratch = scratch.to_string_lossy();
     let root = format!("{}{}", root.display(), std::path::MAIN_SEPARATOR);
@@ -75,7 +75,7 @@ pub(crate) fn tidy(output: &str, scratch: &Path, root: &Path) -> String {
     lines.join("\n").trim().to_owned()
 }
 
-/// One item for each message: a line, and the indented lines that follow it.
+/// Splits the output into messages. Each is a line and the indented lines that follow it.
 pub(crate) fn warnings(messages: &str) -> Vec<String> {
     let mut warnings: Vec<String> = Vec::new();
     for line in messages.lines().filter(|line| !line.trim().is_empty()) {
@@ -104,6 +104,14 @@ pub(crate) fn failure(
         Some(hint) => unit.breakdown(target, messages, hint),
         None => unit.refusal(target, messages),
     }
+}
+
+/// Fails with the tool's own messages, unless it succeeded.
+pub(crate) fn check(unit: Unit, target: Option<&Target>, tool: &str, run: &Finished) -> Result<()> {
+    if run.status.success() {
+        return Ok(());
+    }
+    Err(failure(unit, target.cloned(), tool, run, run.stderr.clone()))
 }
 
 /// Gives the hint for a tool that crashed or was killed.

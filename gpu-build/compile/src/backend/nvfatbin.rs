@@ -56,8 +56,7 @@ pub(super) fn pack(library: Library, contents: &Contents, unit: Unit) -> Result<
         for member in contents.members {
             let strings =
                 CStrings::new([&member.arch.to_string(), contents.name, &contents.for_driver])?;
-            let arch = strings[0];
-            let name = strings[1];
+            let (arch, name) = (strings[0], strings[1]);
             check(if member.is_ptx {
                 let add = library.function::<AddPtx>("nvFatbinAddPTX")?;
                 let text = ptx::terminated(&member.bytes);

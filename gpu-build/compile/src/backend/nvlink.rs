@@ -63,8 +63,7 @@ impl Linking<'_> {
         let mut key = Key::new("linked").with(&toolkit.identity).with(&options);
         key = key.with(&self.arch).with(&self.mode).with(&self.inputs);
         for tool in library.iter().chain([&program]) {
-            services.env.watch_file(tool);
-            key = key.with(&services.cache.digest_of(tool));
+            key = key.with(&services.watch_tool(tool));
         }
         let cost = Cost(self.inputs.iter().map(|(_, bytes)| bytes.len() as u64).sum());
         let job = Job { cost, ..self.unit.job(Some(Target::Nvidia(self.arch)), Stage::Link) };
@@ -74,7 +73,16 @@ impl Linking<'_> {
                 let mut command = Command::new(&program);
                 command.current_dir(scratch.path());
                 command.arg(format!("--arch=sm_{}", self.arch)).args(&options);
-                self.add_inputs(&mut command, library.as_deref(), toolkit, scratch)?;
+                for (index, (_, bytes)) in self.inputs.iter().enumerate() {
+                    scratch.write(&self.input_name(index), &**bytes)?;
+                    command.arg(self.input_name(index));
+                }
+                if self.mode == Mode::IrToPtx {
+                    command.args(["--dlto", "--emit-ptx", "--nvvmpath"]);
+                    command.arg(nvvm_folder(toolkit, scratch)?);
+                } else if let Some(runtime) = &library {
+                    command.arg(scratch.copy(runtime)?);
+                }
                 self.finish(&mut command, services, scratch)
             })
         })
@@ -83,27 +91,6 @@ impl Linking<'_> {
     fn input_name(&self, index: usize) -> String {
         let extension = if self.mode == Mode::IrToPtx { "fatbin" } else { "cubin" };
         format!("input{index}.{extension}")
-    }
-
-    fn add_inputs(
-        &self,
-        command: &mut Command,
-        library: Option<&Path>,
-        toolkit: &Toolkit,
-        scratch: &Scratch,
-    ) -> Result<()> {
-        for (index, (_, bytes)) in self.inputs.iter().enumerate() {
-            scratch.write(&self.input_name(index), &**bytes)?;
-            command.arg(self.input_name(index));
-        }
-        if self.mode == Mode::IrToPtx {
-            command
-                .args(["--dlto", "--emit-ptx", "--nvvmpath"])
-                .arg(nvvm_folder(toolkit, scratch)?);
-        } else if let Some(runtime) = library {
-            command.arg(scratch.copy(runtime)?);
-        }
-        Ok(())
     }
 
     fn finish(

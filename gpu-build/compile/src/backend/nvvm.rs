@@ -25,13 +25,9 @@ pub(super) fn generate(
 ) -> Result<Generated> {
     let toolkit = services.cuda()?;
     let path = toolkit.find_library("nvvm", "nvidia-nvvm")?;
-    services.env.watch_file(&path);
     let options = options(request, own);
-    let key = Key::new("libnvvm")
-        .with(&services.cache.digest_of(&path))
-        .with(&toolkit.identity)
-        .with(request)
-        .with(&options);
+    let key = Key::new("libnvvm").with(&services.watch_tool(&path)).with(&toolkit.identity);
+    let key = key.with(request).with(&options);
     let entry = services.cache.pure(key, || {
         let target = Some(request.program.target.clone());
         let job = unit.job(target.clone(), Stage::Compile);
@@ -81,10 +77,7 @@ fn compile(
     const ADD_AS_NEEDED: &str = "nvvmLazyAddModuleToProgram";
 
     let options = CStrings::new(options)?;
-    let mut inputs = Vec::new();
-    for module in &request.program.modules {
-        inputs.push((ADD_WHOLE, module));
-    }
+    let mut inputs = Vec::from_iter(request.program.modules.iter().map(|ir| (ADD_WHOLE, ir)));
     for library in &request.libraries {
         // It can take only what is needed from bitcode, but not from text.
         let is_bitcode = library.bytes.starts_with(b"BC");
@@ -98,7 +91,7 @@ fn compile(
         let mut status = nvvm.function::<Create>("nvvmCreateProgram")?(&mut program.handle);
         for (add, input) in inputs {
             let add = nvvm.function::<Add>(add)?;
-            let bytes = input.bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&input.bytes);
+            let bytes = formats::without_byte_order_mark(&input.bytes);
             let name = CStrings::new([&input.name])?;
             if status == 0 {
                 status = add(program.handle, bytes.as_ptr(), bytes.len(), name[0]);

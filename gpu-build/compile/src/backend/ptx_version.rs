@@ -17,7 +17,8 @@ type Tenths = u32;
 /// Every LLVM and every toolkit that works has this one.
 const OLDEST: Tenths = 84;
 
-/// As a feature of LLVM's, such as `+ptx84`. Left to itself, LLVM takes the oldest version that
+/// Returns the version as an LLVM feature, such as `+ptx84`.
+/// Left to itself, LLVM takes the oldest version that
 /// has the chip, and then refuses the instructions that came later.
 pub(super) fn feature(unit: Unit, llvm: &dyn Llvm, services: Services) -> Result<String> {
     let toolkit = services.cuda()?;
@@ -34,16 +35,12 @@ pub(super) fn feature(unit: Unit, llvm: &dyn Llvm, services: Services) -> Result
                 return Err(unit.refusal(None, output).with_hint(hint));
             };
             let shared = (OLDEST..=readable).rev().find(|version| writes(llvm, *version));
-            Ok(spell(shared.unwrap_or(readable)))
+            Ok(format!("+ptx{}", shared.unwrap_or(readable)))
         })
     })
 }
 
-fn spell(version: Tenths) -> String {
-    format!("+ptx{version}")
-}
-
-/// From `Unsupported .version 99.9; current version is '8.4'`.
+/// Parses `Unsupported .version 99.9; current version is '8.4'`.
 fn current_version(refusal: &str) -> Option<Tenths> {
     tenths(refusal.split_once("current version is '")?.1.split('\'').next()?)
 }
@@ -54,6 +51,6 @@ fn tenths(version: &str) -> Option<Tenths> {
 
 /// LLVM's C API lists no features. It ignores one that it does not know, which the header shows.
 fn writes(llvm: &dyn Llvm, version: Tenths) -> bool {
-    let written = llvm.empty_ptx(&spell(version)).and_then(|text| ptx::header(&text));
+    let written = llvm.empty_ptx(&format!("+ptx{version}")).and_then(|text| ptx::header(&text));
     written.is_ok_and(|header| tenths(&header.version.to_string()) == Some(version))
 }

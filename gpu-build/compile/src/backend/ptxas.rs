@@ -88,7 +88,7 @@ struct AssemblerRun {
     /// `None` if it failed.
     cubin: Option<Vec<u8>>,
     log: String,
-    /// What to say if it crashed.
+    /// The hint for the error, if it crashed.
     crash: Option<String>,
 }
 
@@ -100,7 +100,7 @@ impl AssemblerRun {
     }
 }
 
-/// What nvcc would give ptxas for these options, for PTX that nvcc did not make.
+/// Lists the options that nvcc would give ptxas, for PTX that nvcc did not make.
 pub(crate) fn implied_options(options: &CompileOptions) -> Vec<String> {
     let debug: &[_] = match options.debug {
         DebugInfo::None if options.fast_compile => &["--Ofast-compile=max"],
@@ -115,13 +115,9 @@ pub(crate) fn implied_options(options: &CompileOptions) -> Vec<String> {
 
 /// The module's own options and then the implied ones, which is nvcc's order.
 pub(crate) fn options(options: &CompileOptions, implied: &[String]) -> Vec<String> {
-    let mut all = Vec::new();
-    if let Some(level) = options.opt_level.filter(|_| options.debug != DebugInfo::Full) {
-        all.push(format!("-O{level}"));
-    }
-    all.extend_from_slice(&options.ptxas);
-    all.extend_from_slice(implied);
-    all
+    let level = options.opt_level.filter(|_| options.debug != DebugInfo::Full);
+    let level = Vec::from_iter(level.map(|level| format!("-O{level}")));
+    [&level[..], &options.ptxas[..], implied].concat()
 }
 
 pub(crate) fn is_verbose(option: &str) -> bool {
@@ -164,14 +160,10 @@ impl Assembly<'_> {
             .with(&self.arguments(wanted))
             .with(&self.wants_figures())
             .with(self.ptx);
-        Ok(match self.unit.options.nvptxcompiler {
-            true => {
-                let archive = nvptxcompiler::archive(toolkit)?;
-                services.env.watch_file(&archive);
-                key.with(&services.cache.digest_of(&archive))
-            }
-            false => key,
-        })
+        if !self.unit.options.nvptxcompiler {
+            return Ok(key);
+        }
+        Ok(key.with(&services.watch_tool(&nvptxcompiler::archive(toolkit)?)))
     }
 
     /// Runs ptxas, or nvPTXCompiler if the script asks for that.
@@ -180,7 +172,7 @@ impl Assembly<'_> {
         let arguments = self.arguments(wanted);
         services.cache.pure(self.key(wanted, services)?, || {
             let library =
-                if in_process { Some(nvptxcompiler::open(self.unit, services)?) } else { None };
+                in_process.then(|| nvptxcompiler::open(self.unit, services)).transpose()?;
             let run = services.runner.run(self.job(), |scratch| match library {
                 Some(library) => {
                     let (cubin, log) = nvptxcompiler::assemble(library, self.ptx, &arguments)?;
@@ -242,15 +234,6 @@ impl Assembly<'_> {
         arguments
     }
 
-    /// What messages call the PTX.
-    fn shown_as(&self) -> String {
-        let source = self.unit.source.path.display();
-        match self.origin {
-            Origin::Written => source.to_string(),
-            Origin::Generated => format!("(PTX of {source})"),
-        }
-    }
-
     fn run_program(
         &self,
         arguments: &[String],
@@ -290,29 +273,22 @@ impl Assembly<'_> {
         Ok(AssemblerRun::new(cubin, &finished, scratch))
     }
 
-    fn conclude(&self, ran: AssemblerRun, services: Services) -> Result<Entry<Log>> {
-        let log = ran.log.replace(INPUT, &self.shown_as());
-        let mut figures = Vec::new();
-        let mut lines = Vec::new();
-        for line in log.lines().filter(|line| !line.is_empty()) {
-            if !messages::is_log(line) {
-                lines.push(line);
-            } else if self.wants_figures() {
-                figures.push(line.to_owned());
-            }
-        }
-        let Some(cubin) = ran.cubin else {
-            return Err(self.failure(&lines, ran.crash, services));
+    fn conclude(&self, run: AssemblerRun, services: Services) -> Result<Entry<Log>> {
+        let source = self.unit.source.path.display();
+        let shown_as = match self.origin {
+            Origin::Written => source.to_string(),
+            Origin::Generated => format!("(PTX of {source})"),
         };
+        let log = run.log.replace(INPUT, &shown_as);
+        let (figures, lines): (Vec<_>, Vec<_>) =
+            log.lines().filter(|line| !line.is_empty()).partition(|line| messages::is_log(line));
+        let cubin = run.cubin.ok_or_else(|| self.failure(&lines, run.crash, services))?;
         // The PTX's line number is left out, since it would make one warning look like one for each target.
-        let mut warnings = Vec::new();
-        for (_, message) in lines.iter().filter_map(|line| line.split_once(" : ")) {
-            warnings.push(message.trim().to_owned());
-        }
-        Ok(Entry::new(
-            Log { spills: spills(&log), diagnostics: Diagnostics { warnings, log: figures } },
-            cubin,
-        ))
+        let warnings =
+            lines.iter().filter_map(|line| Some(line.split_once(" : ")?.1.trim().into()));
+        let figures = figures.into_iter().filter(|_| self.wants_figures()).map(str::to_owned);
+        let diagnostics = Diagnostics { warnings: warnings.collect(), log: figures.collect() };
+        Ok(Entry::new(Log { spills: spills(&log), diagnostics }, cubin))
     }
 
     fn failure(&self, lines: &[&str], crash: Option<String>, services: Services) -> Error {

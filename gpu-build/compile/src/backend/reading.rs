@@ -8,7 +8,6 @@ use formats::preprocessor;
 use model::digest::Digest;
 use model::error::Result;
 use model::inputs::Inputs;
-use model::options::CompileOptions;
 use services::cache::Reading;
 use services::env::Env;
 use services::files;
@@ -66,9 +65,13 @@ impl PreprocessorRun<'_> {
         let Inputs { own, system, others, .. } = &mut inputs;
         others.retain(|path| !own.contains(path) && !system.contains(path));
 
-        for folder in self.search_list(unit.options, env) {
-            inputs.searched.insert(env.shorten(&folder));
+        // MSVC prints no search list, so the folders that it was given count too.
+        let options = unit.options;
+        let mut folders = [self.folders, &options.includes, &options.system_includes].concat();
+        if cfg!(windows) {
+            folders.extend(env.path_list("INCLUDE"));
         }
+        inputs.searched.extend(folders.iter().map(|folder| env.shorten(folder)));
         if !is_complete {
             // Macros can name a header anywhere, so Cargo watches the whole crate.
             inputs.searched.extend(inputs.own_folders().into_iter().chain([".".into()]));
@@ -80,14 +83,5 @@ impl PreprocessorRun<'_> {
             is_repeatable: are_all_known && !preprocessor::tells_the_time(self.text),
             is_complete,
         })
-    }
-
-    /// MSVC prints no list, so the folders that it was given count too.
-    fn search_list(&self, options: &CompileOptions, env: &Env) -> Vec<PathBuf> {
-        let mut folders = [self.folders, &options.includes, &options.system_includes].concat();
-        if cfg!(windows) {
-            folders.extend(env.path_list("INCLUDE"));
-        }
-        folders
     }
 }

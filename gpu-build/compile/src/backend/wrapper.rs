@@ -23,7 +23,7 @@ const SAME_NAMES_ON_EVERY_TARGET: [&str; 4] = [
 pub(crate) const WITHOUT_GRID_CONSTANT: &str =
     "#undef __grid_constant__\n#define __grid_constant__\n";
 
-/// What comes before a module's source.
+/// Writes the text that comes before a module's source.
 pub(crate) fn head(unit: Unit) -> String {
     // Symbols with internal linkage are named after the file's first external definition, which
     // must not depend on the target or on what is appended. Files that are linked each need their own.
@@ -53,12 +53,13 @@ pub(crate) enum Holder {
     DeviceFunction,
 }
 
-/// What comes after it: a declaration for each instance, whose form [`with_holders`] gives.
+/// Writes the text after the source: a declaration for each instance, whose form [`with_holders`]
+/// gives.
 pub(crate) fn tail(instances: &[Instance]) -> String {
     declarations(instances, [DECLARES, GIVES, ENDS])
 }
 
-/// The tail for a compiler that is given the source itself.
+/// Writes the tail for a compiler that is given the source itself.
 pub(crate) fn tail_with_holders(instances: &[Instance], holder: Holder) -> String {
     let (declares, gives, ends) = holder.words("__device__");
     declarations(instances, [&declares, gives, ends])

@@ -16,7 +16,7 @@ pub use rust::open as open_crate;
 
 use crate::language::Language;
 
-/// Those whose sources are files. Messages list extensions in this order.
+/// The languages whose sources are files. Messages list extensions in this order.
 pub const ALL: &[&dyn Language] =
     &[&cuda::Cuda, &ptx::Ptx, &image::Image, &ir::LlvmIr, &mlir::Mlir, &hip::Hip, &triton::Triton];
 
@@ -40,9 +40,5 @@ pub fn of(source: &Source) -> &'static dyn Language {
 
 /// The extensions that `dir` picks up.
 pub fn scanned_extensions() -> Vec<&'static str> {
-    let mut extensions = Vec::new();
-    for language in ALL {
-        extensions.extend_from_slice(language.profile().scanned);
-    }
-    extensions
+    ALL.iter().flat_map(|language| language.profile().scanned).copied().collect()
 }

@@ -38,17 +38,11 @@ fn parts_of(all: &[Compiled]) -> Vec<Part<'_>> {
                     compiled.cubin_options.iter().filter(|one| !compiled.options.contains(one));
                 options.extend(more.cloned());
             }
-            parts.push(Part {
-                object: Object {
-                    target: compiled.target.clone(),
-                    format,
-                    options: options.join(" "),
-                },
-                bytes,
-                in_fatbin: format == Format::Cubin
-                    || (format == Format::Ptx && compiled.code.has_ptx()),
-                ptxas_options: &compiled.cubin_options,
-            });
+            let object =
+                Object { target: compiled.target.clone(), format, options: options.join(" ") };
+            let in_fatbin =
+                format == Format::Cubin || (format == Format::Ptx && compiled.code.has_ptx());
+            parts.push(Part { object, bytes, in_fatbin, ptxas_options: &compiled.cubin_options });
         }
     }
     parts
@@ -69,20 +63,14 @@ fn ready_made(
         return Err(error::in_source(&plan.source().path, problem));
     }
     let bytes = &plan.source().content;
-    let mut objects = Vec::new();
-    for (target, format) in inside {
-        objects.push(Object { target: target.clone(), format: *format, options: String::new() });
-    }
+    let object = |(target, format)| Object { target, format, options: String::new() };
+    let objects = Vec::from_iter(inside.iter().cloned().map(object));
     if own == Format::Cubin {
         let part = |object| Part { object, bytes, in_fatbin: true, ptxas_options: &[] };
         return images(plan, &Vec::from_iter(objects.into_iter().map(part)), services);
     }
-    let image = Image {
-        format: own,
-        target: None,
-        bytes: bytes.clone(),
-        objects: (0..objects.len()).collect(),
-    };
+    let all = (0..objects.len()).collect();
+    let image = Image { format: own, target: None, bytes: bytes.clone(), objects: all };
     Ok(Package { objects, images: vec![image], custom: Vec::new() })
 }
 
@@ -92,15 +80,10 @@ fn images(plan: &ModulePlan, parts: &[Part], services: Services) -> Result<Packa
     if plan.formats.contains(&Format::Fatbin) {
         add_fatbin(&mut package, plan, parts, services)?;
     }
-    for Part { object, bytes, .. } in parts {
-        if !plan.formats.contains(&object.format) {
-            continue;
-        }
-        let bytes = if object.format == Format::Ptx {
-            ptx::terminated(bytes).into()
-        } else {
-            Blob::clone(bytes)
-        };
+    for part in parts.iter().filter(|part| plan.formats.contains(&part.object.format)) {
+        let Part { object, bytes, .. } = part;
+        let is_ptx = object.format == Format::Ptx;
+        let bytes = if is_ptx { ptx::terminated(bytes).into() } else { Blob::clone(bytes) };
         let objects = vec![index_of(object, &mut package)];
         let target = Some(object.target.clone());
         package.images.push(Image { format: object.format, target, bytes, objects });

@@ -20,11 +20,7 @@ pub(crate) fn compile_each<T: Sync>(
     jobs: &Jobs,
     compile: &(dyn Fn(&T) -> Result<Product> + Sync),
 ) -> Result<Vec<Product>> {
-    with_target_hint(plan, jobs.map(targets, compile))
-}
-
-fn with_target_hint(plan: &ModulePlan, results: Vec<Result<Product>>) -> Result<Vec<Product>> {
-    let (products, failure) = successes_and_failure(results);
+    let (products, failure) = successes_and_failure(jobs.map(targets, compile));
     let Some(failure) = failure else { return Ok(products) };
     let working: Vec<_> =
         products.iter().filter_map(|done| done.compiled.target.nvidia()).collect();
@@ -81,14 +77,8 @@ impl Gathered {
             objects.push(product.compiled);
         }
         let facts = gather(objects.iter().map(|compiled| facts(plan, compiled, cache)))?;
-        Ok(Output {
-            objects: Objects::Compiled(objects),
-            views,
-            facts,
-            inputs,
-            diagnostics,
-            notes: Vec::new(),
-        })
+        let objects = Objects::Compiled(objects);
+        Ok(Output { objects, views, facts, inputs, diagnostics, notes: Vec::new() })
     }
 }
 

@@ -3,7 +3,6 @@
 use model::digest::Blob;
 use model::error::Result;
 use model::inputs::Inputs;
-use model::options::Ir;
 use model::plan::ModulePlan;
 use model::target::Target;
 use reflect::ir::MlirKernel;
@@ -31,18 +30,14 @@ pub(crate) struct Lowered {
 /// How a language makes IR for a target.
 pub(crate) type Lower = fn(&ModulePlan, &Target, Services) -> Result<Lowered>;
 
-/// For C++, which both HIP and CUDA are.
+/// Lowers HIP or CUDA C++ with clang.
 pub(crate) fn by_clang(plan: &ModulePlan, target: &Target, services: Services) -> Result<Lowered> {
     let (bitcode, inputs) = clang::to_bitcode(plan, target, services)?;
-    Ok(Lowered {
-        modules: vec![bitcode.blob],
-        inputs,
-        warnings: bitcode.facts,
-        mlir_kernels: Vec::new(),
-    })
+    let warnings = bitcode.facts;
+    Ok(Lowered { modules: vec![bitcode.blob], inputs, warnings, ..Lowered::default() })
 }
 
-/// A view for each of these declared targets, and code for those that are built.
+/// Makes a view for each of these declared targets, and code for those that are built.
 pub(crate) fn compile(
     plan: &ModulePlan,
     targets: &[Target],
@@ -51,7 +46,7 @@ pub(crate) fn compile(
 ) -> Result<Gathered> {
     let jobs = services.runner.jobs;
     let results = jobs.map(targets, &|target| match lower(plan, target, services) {
-        Ok(lowered) => Ok(Some((program(plan, target, &lowered), lowered))),
+        Ok(lowered) => Ok(Some((Program::new(plan, target, &lowered.modules), lowered))),
         // A target that this build leaves out need not compile, nor have its tools installed.
         Err(_) if !plan.targets.built.contains_key(target) => Ok(None),
         Err(error) => Err(error),
@@ -77,17 +72,6 @@ pub(crate) fn compile(
         gathered.inputs.extend(lowered.inputs);
     }
     Ok(gathered)
-}
-
-fn program(plan: &ModulePlan, target: &Target, lowered: &Lowered) -> Program {
-    let name = plan.source().path.display().to_string();
-    let modules =
-        lowered.modules.iter().map(|bytes| Ir { name: name.clone(), bytes: bytes.clone() });
-    Program {
-        modules: modules.collect(),
-        target: target.clone(),
-        triple: plan.ir.triple_for(target).to_owned(),
-    }
 }
 
 fn view(

@@ -11,7 +11,7 @@ use formats::host_object::{HostObject, is_for_c};
 use formats::symbol;
 use model::library::{Declarations, Function};
 use model::text::list;
-use model::types::{Shape, Type, TypeKey};
+use model::types::{Shape, TypeKey};
 
 use crate::mirror::Mirror;
 use crate::probe::Answer;
@@ -27,9 +27,7 @@ const IN_DEVICE_FUNCTIONS: &str = "___";
 pub fn read(object: HostObject, places: &Places, files: Files) -> Declarations {
     let HostObject { functions: mut symbols, mut graph, files: mut paths } = object;
     graph.renumber_lines(|line| places.source_line(line));
-    for path in paths.values_mut() {
-        *path = places.source_file(path).to_owned();
-    }
+    paths.values_mut().for_each(|path| *path = places.source_file(path).to_owned());
     files.mark_foreign(&paths, &mut graph);
     let locate = |node: &Node| files.locate(node, &paths);
     let mut mirror = Mirror::for_host(&graph, answers(&graph), &locate);
@@ -37,7 +35,7 @@ pub fn read(object: HostObject, places: &Places, files: Files) -> Declarations {
     let mut nodes = Vec::new();
     sort_by(&mut symbols, &|a, b| a.cmp(b));
     for name in symbols {
-        let node = graph.symbols.get(&name).and_then(|id| graph.get(*id));
+        let node = graph.by_symbol(&name);
         let is_c = is_for_c(&name);
         let Some(node) = node.filter(|node| is_c && !is_device_function(&graph, node)) else {
             continue;
@@ -98,11 +96,7 @@ fn complete_types(declarations: &mut Declarations) {
 
 fn for_each_key(functions: &mut [Function], visit: &mut dyn FnMut(&mut TypeKey)) {
     for function in functions {
-        function.prototype.for_each_type(&mut |ty: &mut Type| {
-            if let Some(key) = ty.key_mut() {
-                visit(key);
-            }
-        });
+        function.prototype.for_each_type(&mut |ty| ty.key_mut().into_iter().for_each(&mut *visit));
     }
 }
 
@@ -113,15 +107,16 @@ fn is_device_function(graph: &Graph, function: &Node) -> bool {
 
 /// Host compilers state the scope of each type, so no probe is needed for its qualified name.
 fn answers(graph: &Graph) -> HashMap<Id, Answer> {
-    let mut answers = HashMap::new();
-    for (id, node) in graph.nodes().filter(|(_, node)| is_definition(node)) {
-        let qualified_name = qualified_name(graph, node);
-        answers.insert(id, Answer { align: None, qualified_name, underlying: None });
-    }
-    answers
+    let answer = |node| Answer {
+        align: None,
+        qualified_name: qualified_name(graph, node),
+        underlying: None,
+    };
+    let definitions = graph.nodes().filter(|(_, node)| is_definition(node));
+    definitions.map(|(id, node)| (id, answer(node))).collect()
 }
 
-/// It is empty for a type that has no name.
+/// Returns an empty string for a type that has no name.
 fn qualified_name(graph: &Graph, node: &Node) -> String {
     let Some(own) = &node.name else { return String::new() };
     let mut name = symbol::name(own);

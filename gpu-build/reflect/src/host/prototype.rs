@@ -12,13 +12,9 @@ use crate::spelling::spell;
 /// Of pointers to pointers and to functions. Damaged debug info could have no end of them.
 const MAX_DEPTH: usize = 16;
 
-/// The error says why Rust cannot call the function.
-pub(super) fn read(
-    graph: &Graph,
-    function: &Node,
-    mirror: &mut Mirror,
-) -> Result<Prototype, String> {
-    Reader { graph, mirror }.prototype(function, 0)
+/// Reads a function's prototype. The error says why Rust cannot call the function.
+pub(super) fn read(graph: &Graph, node: &Node, mirror: &mut Mirror) -> Result<Prototype, String> {
+    Reader { graph, mirror }.prototype(node, 0)
 }
 
 struct Reader<'a, 'b> {
@@ -43,10 +39,10 @@ impl Reader<'_, '_> {
         Ok(Prototype { parameters, is_variadic, result: self.passed(function.ty, depth)? })
     }
 
-    /// For a parameter or a result.
+    /// Converts the type of a parameter or a result.
     fn passed(&mut self, ty: Option<Id>, depth: usize) -> Result<HostType, String> {
         let Some((_, node)) = self.graph.resolve(ty) else { return Ok(HostType::Void) };
-        if is_pointer(node) {
+        if node.is_pointer() {
             return Ok(self.any(ty, depth));
         }
         let refuse = |why: &str| {
@@ -63,7 +59,7 @@ impl Reader<'_, '_> {
         let Some((id, node)) = graph.resolve(ty).filter(|_| depth < MAX_DEPTH) else {
             return HostType::Void;
         };
-        if is_pointer(node) && self.mirror.handle(node).is_none() {
+        if node.is_pointer() && self.mirror.handle(node).is_none() {
             if let Some((_, function)) = graph.resolve(node.ty)
                 && function.tag == Tag::SubroutineType
                 && let Ok(prototype) = self.prototype(function, depth + 1)
@@ -79,8 +75,4 @@ impl Reader<'_, '_> {
             None => HostType::Void,
         }
     }
-}
-
-fn is_pointer(node: &Node) -> bool {
-    matches!(node.tag, Tag::PointerType | Tag::ReferenceType | Tag::RvalueReferenceType)
 }

@@ -20,15 +20,14 @@ pub(super) struct Column {
 }
 
 impl Column {
-    /// One for each argument of members that are all called in the same way.
+    /// Makes a column for each argument of members that are all called in the same way.
     pub fn all(members: &[&Signature]) -> Vec<Self> {
-        let mut columns = Vec::new();
-        for argument in members[0].arguments() {
-            let index = argument.first;
-            let parameters: Vec<_> = members.iter().map(|one| &one.parameters[index]).collect();
-            columns.push(Self::of(&parameters, argument.passing, index));
-        }
-        columns
+        let column = |argument: &model::interface::Argument| {
+            let parameters =
+                Vec::from_iter(members.iter().map(|one| &one.parameters[argument.first]));
+            Self::of(&parameters, argument.passing, argument.first)
+        };
+        members[0].arguments().iter().map(column).collect()
     }
 
     /// `parameters` has each member's, and `index` is its position among a member's parameters.
@@ -46,14 +45,12 @@ impl Column {
             Passing::Direct if all(|ty| matches!(ty, Type::Pointer { .. })) => Form::Output,
             Passing::Direct => Form::Value,
         };
-        let mut elements = Vec::new();
-        for Parameter { ty, .. } in parameters {
-            elements.push(Choice::One(match (form, ty) {
-                (Form::Value, _) => by_value(ty),
-                (_, Type::Pointer { pointee: Some(pointee), .. }) => by_value(pointee),
-                _ => Type::Empty,
-            }));
-        }
+        let element = |parameter: &&Parameter| match (form, &parameter.ty) {
+            (Form::Value, ty) => by_value(ty),
+            (_, Type::Pointer { pointee: Some(pointee), .. }) => by_value(pointee),
+            _ => Type::Empty,
+        };
+        let elements = Vec::from_iter(parameters.iter().map(element).map(Choice::One));
         let is_known = elements.iter().any(|element| *element != Choice::One(Type::Empty));
         // A specialisation may leave out the names that the template has.
         let name = parameters.iter().find_map(|one| one.name.clone());
@@ -95,20 +92,17 @@ fn element(generic: &mut Generic, column: &Column) -> Element {
     let Some(elements) = &column.elements else { return Element::Unknown };
     let is_each = |of: &dyn Fn(&Member) -> &Choice| generic.members.iter().map(of).eq(elements);
     let varies = column.varies();
-    if varies || column.is_generic {
-        for index in 0..generic.type_parameters.len() {
-            if is_each(&|member| &member.types[index]) {
-                return Element::Parameter(index);
-            }
-        }
+    let parameter =
+        (0..generic.type_parameters.len()).find(|at| is_each(&|member| &member.types[*at]));
+    if let Some(index) = parameter.filter(|_| varies || column.is_generic) {
+        return Element::Parameter(index);
     }
     if !varies {
         return Element::Fixed(elements[0].clone());
     }
-    for index in 0..generic.associated_types.len() {
-        if is_each(&|member| &member.associated[index]) {
-            return Element::Associated(index);
-        }
+    let mut associated = 0..generic.associated_types.len();
+    if let Some(index) = associated.find(|at| is_each(&|member| &member.associated[*at])) {
+        return Element::Associated(index);
     }
 
     let is_associated = follows_from_types(&generic.members, elements);
@@ -129,12 +123,9 @@ fn element(generic: &mut Generic, column: &Column) -> Element {
 /// Whether members with the same types also have the same element.
 fn follows_from_types(members: &[Member], elements: &[Choice]) -> bool {
     let mut seen = HashMap::new();
-    for (member, element) in members.iter().zip(elements) {
-        if *seen.entry(Digest::of_value(&member.types)).or_insert(element) != element {
-            return false;
-        }
-    }
-    true
+    members.iter().zip(elements).all(|(member, element)| {
+        *seen.entry(Digest::of_value(&member.types)).or_insert(element) == element
+    })
 }
 
 /// `scale_table` gives `ScaleTable`.

@@ -35,16 +35,12 @@ pub(super) fn add_all(interface: &Interface, launchers: &mut Launchers) {
     }
 }
 
-/// What the instances of one launcher have in common.
+/// Hashes what the instances of one launcher have in common.
 fn outline(signature: &Signature, declaration: &Declaration) -> Digest {
-    let mut value_types = Vec::new();
-    for (_, argument) in &declaration.generics {
-        value_types.push(if let GenericArgument::Value { ty, .. } = argument {
-            Some(*ty)
-        } else {
-            None
-        });
-    }
+    let value_types = Vec::from_iter(declaration.generics.iter().map(|(_, one)| match one {
+        GenericArgument::Value { ty, .. } => Some(*ty),
+        GenericArgument::Type { .. } => None,
+    }));
     Digest::of_value(&(value_types, (signature.parameters.len(), &signature.passings)))
 }
 
@@ -69,11 +65,8 @@ fn with_parameters(instances: &[Instance]) -> Generic {
         match argument {
             GenericArgument::Type { .. } => generic.type_parameters.push(name),
             GenericArgument::Value { ty, .. } => {
-                generic.value_parameters.push(ValueParameter {
-                    name,
-                    ty: Type::Scalar(*ty),
-                    is_pack: false,
-                });
+                let ty = Type::Scalar(*ty);
+                generic.value_parameters.push(ValueParameter { name, ty, is_pack: false });
             }
         }
     }

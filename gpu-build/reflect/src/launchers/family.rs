@@ -32,10 +32,8 @@ pub(super) fn add_all(
     types: &mut TypeArguments,
     launchers: &mut Launchers,
 ) -> Result<()> {
-    let mut names = Vec::new();
-    for kernel in &interface.kernels {
-        names.push(symbol::of_kernel(&kernel.signature));
-    }
+    let names =
+        Vec::from_iter(interface.kernels.iter().map(|one| symbol::of_kernel(&one.signature)));
     let mut errors = Vec::new();
     for pattern in patterns {
         let mut candidates = candidates(pattern, patterns, &names, interface);
@@ -74,7 +72,8 @@ pub(super) fn add_all(
     error::none_of(errors)
 }
 
-/// The likeliest come first: those whose words name types, and then those with short words.
+/// Lists the kernels that fit the pattern. Those whose words name types come first, then those with
+/// short words.
 fn candidates<'a>(
     pattern: &str,
     all_patterns: &[String],
@@ -153,13 +152,8 @@ fn drop_misfits(
     omissions: &mut Vec<Omission>,
 ) {
     let outline = |signature: &Signature| {
-        let mut outline = Vec::new();
-        for argument in signature.arguments() {
-            let is_pointer =
-                matches!(signature.parameters[argument.first].ty, Type::Pointer { .. });
-            outline.push((argument.passing, is_pointer));
-        }
-        outline
+        let is_pointer = |at: usize| matches!(signature.parameters[at].ty, Type::Pointer { .. });
+        Vec::from_iter(signature.arguments().iter().map(|one| (one.passing, is_pointer(one.first))))
     };
     let first = &interface.kernels[candidates[0].kernel];
     let expected: Vec<(Passing, bool)> = outline(&first.signature);
@@ -209,9 +203,7 @@ fn spells_a_type(word: &str, signature: &Signature) -> bool {
 
 fn columns(candidates: &[Candidate]) -> Vec<Column> {
     let mut columns = Column::all(&Vec::from_iter(candidates.iter().map(|one| one.signature)));
-    for column in &mut columns {
-        column.is_generic = true;
-    }
+    columns.iter_mut().for_each(|column| column.is_generic = true);
     columns
 }
 
@@ -226,11 +218,10 @@ fn launcher(pattern: &str, candidates: &[Candidate], types: &mut TypeArguments) 
         let choices = match best_column(&words, &columns, &generic) {
             Some(elements) => elements.to_vec(),
             // No parameter shows the type, as when all are `void*`. The words then stand for it.
-            None => Vec::from_iter(
-                words
-                    .iter()
-                    .map(|word| named_type(word).unwrap_or_else(|| Choice::One(types.tag(word)))),
-            ),
+            None => {
+                let mut tag = |word| Choice::One(types.tag(word));
+                words.iter().map(|word| named_type(word).unwrap_or_else(|| tag(*word))).collect()
+            }
         };
         for (member, choice) in generic.members.iter_mut().zip(choices) {
             member.types.push(choice);
@@ -267,17 +258,12 @@ fn best_column<'a>(
 fn follows(elements: &[Choice], words: &[&str], named: &[Option<Choice>]) -> bool {
     let mut by_word = HashMap::new();
     let mut named_by_element = HashMap::new();
-    for (index, element) in elements.iter().enumerate() {
-        if *by_word.entry(words[index]).or_insert(element) != element {
-            return false;
-        }
-        if let Some(named) = &named[index]
-            && *named_by_element.entry(Digest::of_value(element)).or_insert(named) != named
-        {
-            return false;
-        }
-    }
-    true
+    elements.iter().enumerate().all(|(index, element)| {
+        *by_word.entry(words[index]).or_insert(element) == element
+            && named[index].as_ref().is_none_or(|named| {
+                *named_by_element.entry(Digest::of_value(element)).or_insert(named) == named
+            })
+    })
 }
 
 /// `im2col_{}_fast` gives `im2col_fast`.

@@ -33,7 +33,7 @@ enum Kernels {
     Instances(Vec<(usize, Instance)>),
 }
 
-/// It fails only for a `family` that has no kernel.
+/// Derives the launchers. It fails only for a `family` that has no kernel.
 pub fn derive(interface: &Interface, hints: &Hints) -> Result<Launchers> {
     let mut launchers = Launchers::default();
     let mut types = TypeArguments::new(&interface.types, &hints.enums);
@@ -51,12 +51,9 @@ pub fn derive(interface: &Interface, hints: &Hints) -> Result<Launchers> {
         };
         match &group.kernels {
             &Kernels::Function(kernel) => {
-                let Some(own) = &interface.kernels[kernel].launcher else {
-                    launchers.overloads.push(Overload { kernel, path });
-                    continue;
-                };
                 // An overload has its own name too when `instantiate` has given it another.
-                if is_overloaded && *own != group.path {
+                let own = interface.kernels[kernel].launcher.as_ref();
+                if own.is_none_or(|own| is_overloaded && *own != group.path) {
                     launchers.overloads.push(Overload { kernel, path });
                 }
             }
@@ -67,11 +64,11 @@ pub fn derive(interface: &Interface, hints: &Hints) -> Result<Launchers> {
     }
     declared::add_all(interface, &mut launchers);
     family::add_all(&hints.families, interface, &mut types, &mut launchers)?;
-    launchers.types = types.into_new();
+    launchers.types = types.new;
     Ok(launchers)
 }
 
-/// Those that are named as in C++, in the order of the interface's kernels.
+/// Groups the kernels that have C++ names, in the interface's order.
 fn groups(interface: &Interface, omissions: &mut Vec<Omission>) -> Vec<Group> {
     let mut groups: Vec<Group> = Vec::new();
     let mut templates = HashMap::new();
@@ -93,10 +90,8 @@ fn groups(interface: &Interface, omissions: &mut Vec<Omission>) -> Vec<Group> {
             continue;
         };
 
-        let mut parameters = Vec::new();
-        for declared in &instance.parameters {
-            parameters.push(declared.text.replace(USE, "T"));
-        }
+        let parameters =
+            Vec::from_iter(instance.parameters.iter().map(|one| one.text.replace(USE, "T")));
         let template = (instance.path.clone(), parameters.clone(), instance.arguments.len());
         let at = *templates.entry(template).or_insert(groups.len());
         match groups.get_mut(at) {

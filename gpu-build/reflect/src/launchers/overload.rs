@@ -22,7 +22,7 @@ const SHORT_NAMES: [(&str, &str); 10] = [
     ("*", " ptr "),
 ];
 
-/// As the symbol has them, which leaves out the typedefs that the source used.
+/// Reads the parameter types from the symbol, which has none of the source's typedefs.
 pub(super) fn parameter_types(signature: &Signature) -> Vec<String> {
     let whole = symbol::signature(&signature.symbol).unwrap_or_default();
     let list = whole.split_once('(').and_then(|(_, rest)| rest.strip_suffix(')'));
@@ -38,13 +38,8 @@ pub(super) fn path(function: &[String], parameters: &[String]) -> Vec<String> {
     for (long, short) in SHORT_NAMES {
         list = list.replace(long, short);
     }
-    let mut words = Vec::new();
-    for word in list.split(|c: char| !c.is_alphanumeric()) {
-        if !word.is_empty() {
-            words.push(word);
-        }
-    }
-    let mut suffix = words.join("_");
+    let words = list.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    let mut suffix = Vec::from_iter(words).join("_");
     if suffix.len() > MAX_LENGTH {
         suffix = format!("{:.8}", Digest::of(list.as_bytes()));
     }

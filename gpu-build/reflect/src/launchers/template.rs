@@ -42,7 +42,9 @@ pub(super) fn add(
         let parameters = &interface.kernels[*kernel].signature.parameters;
         all.push(Built { kernel: *kernel, instance, parameters });
     }
-    let has_expansion = has_expansion(&all);
+    // If every instance gives a trailing pack one item, it is taken for a plain parameter.
+    let has_expansion =
+        all.iter().any(|built| built.parameters.len() != built.instance.parameters.len());
     all.retain(|built| {
         let reason = built.obstacle(has_expansion).map(str::to_owned);
         let is_usable = reason.is_none();
@@ -67,12 +69,6 @@ pub(super) fn add(
         launchers.omissions.push(twin);
     }
     launchers.generics.extend((!generic.members.is_empty()).then_some(generic));
-}
-
-/// Whether the function's parameters end in the expansion of a pack. If every instance gives the pack
-/// one item, nothing tells it from a plain parameter, and it is taken for one.
-fn has_expansion(all: &[Built]) -> bool {
-    all.iter().any(|built| built.parameters.len() != built.instance.parameters.len())
 }
 
 fn parameter_names(instance: &Instance, hints: &Hints) -> Vec<String> {
@@ -144,8 +140,9 @@ impl Built<'_> {
 struct Template<'a, 'b> {
     /// There is at least one.
     all: Vec<Built<'a>>,
-    /// Of the template's parameters.
+    /// The names of the template's parameters.
     names: Vec<String>,
+    /// Whether the function's parameters end in the expansion of a pack.
     has_expansion: bool,
     types: &'a mut TypeArguments<'b>,
 }
@@ -157,16 +154,10 @@ impl Template<'_, '_> {
 
     /// The launcher with its type and value parameters, and as yet no arguments.
     fn with_parameters(&mut self, path: Vec<String>) -> Generic {
-        let mut members = Vec::new();
-        for built in &self.all {
-            members.push(Member::of(built.kernel));
-        }
+        let members = self.all.iter().map(|built| Member::of(built.kernel)).collect();
         let mut generic = Generic::new(path, Kind::Template(Vec::new()), members);
-        let mut head = Vec::new();
-        for index in 0..self.names.len() {
-            head.extend(self.add_parameter(index, &mut generic));
-        }
-        generic.kind = Kind::Template(head);
+        let head = (0..self.names.len()).filter_map(|at| self.add_parameter(at, &mut generic));
+        generic.kind = Kind::Template(head.collect());
         generic
     }
 
@@ -199,13 +190,10 @@ impl Template<'_, '_> {
 
     /// The Rust type for what the instance with this index was given.
     fn choice(&mut self, at: usize, given: &Given, is_pack: bool) -> Choice {
-        let mut items = Vec::new();
-        for item in &given.items {
-            items.push(match item {
-                Argument::Named(name) => self.rust_type(at, name),
-                Argument::Integer { value, .. } => self.types.tag(&format!("Value{value}")),
-            });
-        }
+        let mut items = Vec::from_iter(given.items.iter().map(|item| match item {
+            Argument::Named(name) => self.rust_type(at, name),
+            Argument::Integer { value, .. } => self.types.tag(&format!("Value{value}")),
+        }));
         if is_pack { Choice::Tuple(items) } else { Choice::One(items.remove(0)) }
     }
 
@@ -214,13 +202,8 @@ impl Template<'_, '_> {
     }
 
     fn columns(&mut self) -> Vec<Column> {
-        let mut columns = Vec::new();
-        for index in 0..self.fixed_count() {
-            columns.push(self.column(index));
-        }
-        if self.has_expansion {
-            columns.push(self.expansion());
-        }
+        let mut columns = Vec::from_iter((0..self.fixed_count()).map(|index| self.column(index)));
+        columns.extend(self.has_expansion.then(|| self.expansion()));
         columns
     }
 
@@ -236,18 +219,15 @@ impl Template<'_, '_> {
 
         // A parameter of type `T` takes a value of that type, even if it is a pointer or is empty.
         if plain(declared) == Some(Plain::Value) && column.form != Form::Word {
-            let mut elements = Vec::new();
-            for (at, parameter) in parameters.iter().enumerate() {
-                let instance = self.all[at].instance;
-                elements.push(Choice::One(
-                    match (&parameter.ty, &instance.parameters[index].uses[..]) {
-                        (Type::Empty, [name]) => self.types.named(name),
-                        (ty, _) => by_value(ty),
-                    },
-                ));
-            }
+            let element = |built: &Built| match (
+                &built.parameters[index].ty,
+                &built.instance.parameters[index].uses[..],
+            ) {
+                (Type::Empty, [name]) => self.types.named(name),
+                (ty, _) => by_value(ty),
+            };
+            column.elements = Some(self.all.iter().map(element).map(Choice::One).collect());
             column.form = Form::Value;
-            column.elements = Some(elements);
         }
         column
     }

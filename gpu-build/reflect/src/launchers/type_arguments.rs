@@ -9,11 +9,11 @@ use model::types::{Access, Definition, Definitions, Layout, Shape, Type, TypeKey
 use crate::builtin;
 
 pub(super) struct TypeArguments<'a> {
-    /// Those that parameters and variables lead to.
+    /// The definitions that parameters and variables lead to.
     known: &'a Definitions,
     by_name: HashMap<&'a str, (TypeKey, &'a Definition)>,
-    /// The others that have been asked for.
-    new: Definitions,
+    /// The other definitions that have been asked for.
+    pub new: Definitions,
 }
 
 impl<'a> TypeArguments<'a> {
@@ -67,10 +67,6 @@ impl<'a> TypeArguments<'a> {
         };
         self.new.insert(key, definition);
         Type::Defined(key)
-    }
-
-    pub fn into_new(self) -> Definitions {
-        self.new
     }
 }
 

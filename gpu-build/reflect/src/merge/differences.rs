@@ -41,23 +41,15 @@ impl<'a> Comparison<'a> {
                 "`{name}` has {count} parameters on {first} and {other_count} on {second}. {CURE}"
             ));
         }
-        for (index, parameter) in a.parameters.iter().enumerate() {
-            let other = &b.parameters[index];
-            if parameter.ty != other.ty {
-                let label = parameter.name.clone().unwrap_or(index.to_string());
-                let user = format!("parameter `{label}` of `{name}`");
-                return Some(self.explain(&user, &parameter.spelling, &parameter.ty, &other.ty));
-            }
-        }
-        None
+        let mut pairs = a.parameters.iter().zip(&b.parameters).enumerate();
+        let (index, (a, b)) = pairs.find(|(_, (a, b))| a.ty != b.ty)?;
+        let label = a.name.clone().unwrap_or(index.to_string());
+        Some(self.explain(&format!("parameter `{label}` of `{name}`"), &a.spelling, &a.ty, &b.ty))
     }
 
     pub fn globals(&self, a: &Global, b: &Global) -> Option<String> {
-        if a.ty == b.ty {
-            return None;
-        }
-        let user = format!("the variable `{}`", b.path.join("::"));
-        Some(self.explain(&user, &a.spelling, &a.ty, &b.ty))
+        let user = || format!("the variable `{}`", b.path.join("::"));
+        (a.ty != b.ty).then(|| self.explain(&user(), &a.spelling, &a.ty, &b.ty))
     }
 
     /// Says how two types differ. `user` is the parameter or the variable that has them.
@@ -91,32 +83,22 @@ impl<'a> Comparison<'a> {
     fn culprit(&self, a: &Type, b: &Type) -> Option<(&'a Definition, &'a Definition)> {
         let in_a = Reachable::from_type(a, self.types).keys;
         let in_b = Reachable::from_type(b, self.types).keys;
-        let mut last_with_other_key = None;
-        let mut last_with_other_layout = None;
-        for index in 0..in_a.len().min(in_b.len()) {
-            let a = &self.types[&in_a[index]];
-            let b = &self.types[&in_b[index]];
-            if in_a[index] != in_b[index] && a.name == b.name {
-                last_with_other_key = Some((a, b));
-                if describe_layout(a) != describe_layout(b) {
-                    last_with_other_layout = Some((a, b));
-                }
-            }
-        }
-        last_with_other_layout.or(last_with_other_key)
+        let changed = in_a.iter().zip(&in_b).filter(|(a, b)| a != b);
+        let pairs = changed.map(|(a, b)| (&self.types[a], &self.types[b]));
+        let pairs = Vec::from_iter(pairs.filter(|(a, b)| a.name == b.name));
+        let with_other_layout =
+            pairs.iter().rfind(|(a, b)| describe_layout(a) != describe_layout(b));
+        with_other_layout.or(pairs.last()).copied()
     }
 }
 
-/// Such as `size 8 and alignment 4 (x at byte 0, y at byte 4)`.
+/// Formats a layout, such as `size 8 and alignment 4 (x at byte 0, y at byte 4)`.
 fn describe_layout(definition: &Definition) -> String {
-    let mut members = Vec::new();
-    for member in definition.members() {
-        members.push(match member.place {
-            Place::Bytes(offset) => format!("{} at byte {offset}", member.name),
-            Place::Bits { start, width } => format!("{}:{width} at bit {start}", member.name),
-        });
-    }
-    format!("{} ({})", definition.layout, members.join(", "))
+    let members = definition.members().iter().map(|member| match member.place {
+        Place::Bytes(offset) => format!("{} at byte {offset}", member.name),
+        Place::Bits { start, width } => format!("{}:{width} at bit {start}", member.name),
+    });
+    format!("{} ({})", definition.layout, model::text::list(members))
 }
 
 /// A mangled name changes with the parameter types, so a kernel whose types depend on the target
@@ -127,10 +109,8 @@ pub(super) fn hidden_by_mangling(kernels: &[Kernel], types: &Definitions) -> Vec
     for kernel in kernels {
         let Some(location) = &kernel.signature.location else { continue };
         let place = (&kernel.name, &location.file, location.line);
-        let Some(&earlier) = first_at_place.get(&place) else {
-            first_at_place.insert(place, kernel);
-            continue;
-        };
+        let earlier = *first_at_place.entry(place).or_insert(kernel);
+        // This also skips the first kernel at each place, which has its own targets.
         if earlier.targets.iter().any(|target| kernel.targets.contains(target)) {
             continue;
         }
@@ -150,7 +130,11 @@ pub(super) fn from_code(
     types: &Definitions,
 ) -> Option<String> {
     let name = &kernel.name;
-    let parameters = parameters_with_slots(&kernel.signature, slots);
+    let mut parameters = Vec::from_iter(&kernel.signature.parameters);
+    if parameters.len() != slots.len() {
+        // AMD's code has no slot for an empty struct.
+        parameters.retain(|parameter| parameter.ty != Type::Empty);
+    }
     if parameters.len() != slots.len() {
         return Some(format!(
             "`{name}` has {} parameters, but its code for {target} takes {}",
@@ -174,16 +158,4 @@ pub(super) fn from_code(
         }
     }
     None
-}
-
-/// AMD's code has no slot for an empty struct, so those are left out if the counts differ.
-fn parameters_with_slots<'a>(signature: &'a Signature, slots: &[Slot]) -> Vec<&'a Parameter> {
-    let counts_agree = slots.len() == signature.parameters.len();
-    let mut parameters = Vec::new();
-    for parameter in &signature.parameters {
-        if counts_agree || parameter.ty != Type::Empty {
-            parameters.push(parameter);
-        }
-    }
-    parameters
 }

@@ -85,9 +85,8 @@ impl<'a> Merger<'a> {
         };
         let kernel = &mut self.kernels[index];
         if let Some(comparison) = Comparison::within_vendor(&kernel.targets[0], target, &self.types)
-            && let Some(problem) = comparison.signatures(&kernel.name, &kernel.signature, signature)
         {
-            self.problems.push(problem);
+            self.problems.extend(comparison.signatures(&kernel.name, &kernel.signature, signature));
         }
         if !kernel.targets.contains(target) {
             kernel.targets.push(target.clone());
@@ -101,15 +100,12 @@ impl<'a> Merger<'a> {
             return;
         };
         let known = &mut self.globals[index];
-        if known.first_target == target && known.global.symbol != global.symbol {
-            known.is_ambiguous = true;
-        }
+        known.is_ambiguous |= known.first_target == target && known.global.symbol != global.symbol;
         if !known.is_ambiguous
             && let Some(comparison) =
                 Comparison::within_vendor(known.first_target, target, &self.types)
-            && let Some(problem) = comparison.globals(known.global, global)
         {
-            self.problems.push(problem);
+            self.problems.extend(comparison.globals(known.global, global));
         }
     }
 
@@ -129,10 +125,12 @@ impl<'a> Merger<'a> {
                     continue;
                 }
             };
-            let slots = &real.parameters;
-            if let Some(problem) = differences::from_code(kernel, target, slots, &self.types) {
-                self.problems.push(problem);
-            }
+            self.problems.extend(differences::from_code(
+                kernel,
+                target,
+                &real.parameters,
+                &self.types,
+            ));
             kernel.resources.push((target.clone(), real.resources.clone()));
         }
     }
@@ -142,19 +140,12 @@ impl<'a> Merger<'a> {
         let Self { types, mut kernels, globals: mut known_globals, mut problems, .. } = self;
         sort_by(&mut kernels, &|a, b| a.signature.symbol.cmp(&b.signature.symbol));
         problems.append(&mut differences::hidden_by_mangling(&kernels, &types));
-        let mut errors = Vec::new();
-        for problem in problems {
-            errors.push(error::layout(&plan.source().path, problem));
-        }
-        error::none_of(errors)?;
+        let source = &plan.source().path;
+        error::none_of(problems.into_iter().map(|one| error::layout(source, one)).collect())?;
 
         sort_by(&mut known_globals, &|a, b| a.global.path.cmp(&b.global.path));
-        let mut globals = Vec::new();
-        for known in &known_globals {
-            if !known.is_ambiguous {
-                globals.push(known.global.clone());
-            }
-        }
+        known_globals.retain(|known| !known.is_ambiguous);
+        let globals = known_globals.iter().map(|known| known.global.clone()).collect();
         Ok(Interface { kernels, globals, types, ..Interface::default() })
     }
 }
@@ -179,17 +170,10 @@ fn hints(plan: &ModulePlan, views: &[(Target, View)], types: &Definitions) -> Hi
 fn used_types(interface: &Interface) -> Definitions {
     let mut roots = Vec::new();
     for kernel in &interface.kernels {
-        for parameter in &kernel.signature.parameters {
-            roots.extend(parameter.ty.key());
-        }
+        roots.extend(kernel.signature.parameters.iter().filter_map(|one| one.ty.key()));
         roots.extend(kernel.signature.type_arguments().filter_map(Type::key));
     }
-    for global in &interface.globals {
-        roots.extend(global.ty.key());
-    }
-    let mut used = Definitions::new();
-    for key in &Reachable::from_keys(roots, &interface.types).keys {
-        used.insert(*key, interface.types[key].clone());
-    }
-    used
+    roots.extend(interface.globals.iter().filter_map(|global| global.ty.key()));
+    let used = Reachable::from_keys(roots, &interface.types).keys;
+    used.into_iter().map(|key| (key, interface.types[&key].clone())).collect()
 }

@@ -17,9 +17,12 @@ pub(super) fn name_kernels(
     plan: &ModulePlan,
     views: &[(Target, View)],
 ) -> Result<()> {
-    let is_overloaded = find_overloads(kernels);
-    for (index, kernel) in kernels.iter_mut().enumerate() {
-        if is_overloaded[index] {
+    let mut namesakes = HashMap::<String, usize>::new();
+    for kernel in kernels.iter() {
+        *namesakes.entry(kernel.name.clone()).or_default() += 1;
+    }
+    for kernel in kernels.iter_mut() {
+        if namesakes[&kernel.name] > 1 {
             // The parameter types tell overloads apart.
             if let Some(signature) = symbol::signature(&kernel.signature.symbol) {
                 kernel.name = signature;
@@ -31,38 +34,24 @@ pub(super) fn name_kernels(
     name_instances(kernels, plan, views)
 }
 
-/// For each kernel, whether another has the same name.
-fn find_overloads(kernels: &[Kernel]) -> Vec<bool> {
-    let mut is_overloaded = vec![false; kernels.len()];
-    let mut last_with_name = HashMap::<&str, usize>::new();
-    for (index, kernel) in kernels.iter().enumerate() {
-        if let Some(other) = last_with_name.insert(&kernel.name, index) {
-            is_overloaded[index] = true;
-            is_overloaded[other] = true;
-        }
-    }
-    is_overloaded
-}
-
 fn name_instances(
     kernels: &mut [Kernel],
     plan: &ModulePlan,
     views: &[(Target, View)],
 ) -> Result<()> {
-    let mut by_symbol = HashMap::new();
-    for (index, kernel) in kernels.iter().enumerate() {
-        by_symbol.insert(kernel.signature.symbol.clone(), index);
-    }
+    let by_symbol: HashMap<_, _> =
+        kernels.iter().map(|kernel| kernel.signature.symbol.clone()).zip(0usize..).collect();
     let mut is_named = vec![false; kernels.len()];
     for (index, instance) in plan.instances.iter().enumerate() {
-        let symbols = instance_symbols(index, views);
-        let Some(&found) = symbols.first().and_then(|symbol| by_symbol.get(*symbol)) else {
+        let mut symbols = views.iter().filter_map(|(_, view)| view.instances.get(index)?.as_ref());
+        let first = symbols.next();
+        let Some(&found) = first.and_then(|symbol| by_symbol.get(symbol)) else {
             let source = plan.source().path.display();
             let problem = format!("it is not a `__global__` function defined in {source}");
             return Err(error::setting(instance.setting(), problem));
         };
         let Some(name) = &instance.rust_name else { continue };
-        if symbols.len() > 1 {
+        if symbols.any(|other| Some(other) != first) {
             let problem =
                 "it names a different kernel on different targets. Make a module for each";
             return Err(error::setting(instance.setting(), problem));
@@ -77,17 +66,4 @@ fn name_instances(
         kernel.launcher = Some(vec![name.clone()]);
     }
     Ok(())
-}
-
-/// The different symbols that the instance with this index has on the targets.
-fn instance_symbols(index: usize, views: &[(Target, View)]) -> Vec<&String> {
-    let mut symbols = Vec::new();
-    for (_, view) in views {
-        if let Some(Some(symbol)) = view.instances.get(index)
-            && !symbols.contains(&symbol)
-        {
-            symbols.push(symbol);
-        }
-    }
-    symbols
 }

@@ -11,13 +11,10 @@ pub(super) fn apply_all(
     kernels: &mut [Kernel],
     types: &Definitions,
 ) -> Result<()> {
-    let mut errors = Vec::new();
-    for stated in signatures {
-        if let Err(problem) = apply(stated, kernels, types) {
-            errors.push(error::setting(&stated.setting, problem));
-        }
-    }
-    error::none_of(errors)
+    let results = signatures.iter().map(|stated| {
+        apply(stated, kernels, types).map_err(|problem| error::setting(&stated.setting, problem))
+    });
+    error::none_of(results.filter_map(Result::err).collect())
 }
 
 fn apply(
@@ -41,9 +38,7 @@ fn apply(
         }
         let argument = arguments[index];
         let old = &mut signature.parameters[argument.first];
-        if new.name.is_some() {
-            old.name = new.name.clone();
-        }
+        old.name = new.name.clone().or(old.name.take());
         let Some((ty, spelling)) = &new.ty else { continue };
         let is_memref = matches!(argument.passing, Passing::MemRef { .. });
         if is_memref || !can_stand_for(ty, &old.ty, types) {
@@ -60,14 +55,11 @@ fn apply(
 
 /// The index of the kernel that has this name or symbol.
 fn find_kernel(name: &str, kernels: &[Kernel]) -> Result<usize, String> {
-    let mut known = Vec::new();
-    for (index, kernel) in kernels.iter().enumerate() {
-        if kernel.name == name || kernel.signature.symbol == name {
-            return Ok(index);
-        }
-        known.push(kernel.name.as_str());
-    }
-    Err(format!("there is no such kernel. The module has: {}", known.join(", ")))
+    let index = kernels.iter().position(|one| one.name == name || one.signature.symbol == name);
+    index.ok_or_else(|| {
+        let known = model::text::list(kernels.iter().map(|kernel| &kernel.name));
+        format!("there is no such kernel. The module has: {known}")
+    })
 }
 
 /// A stated type must have the same size, and what is known to be a pointer must stay one.

@@ -12,7 +12,7 @@ impl Mirror<'_> {
         let named = self.answers.iter().filter(|(_, answer)| answer.qualified_name == name);
         let id = named.map(|(id, _)| *id).min()?;
         let is_enum = self.graph.get(id)?.tag == Tag::EnumerationType;
-        if is_enum { self.convert(Some(id), "Unnamed", Use::ByValue, 0) } else { None }
+        if is_enum { self.described(Some(id)) } else { None }
     }
 
     pub(super) fn enumeration(&mut self, id: Id, node: &Node) -> Option<Shape> {

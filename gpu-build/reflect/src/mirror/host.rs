@@ -17,12 +17,12 @@ impl<'a> Mirror<'a> {
         Self { is_for_host: true, ..Self::new(graph, answers, locate) }
     }
 
-    /// `None` for a type that cannot be described.
+    /// Converts a type that is used by value. Returns `None` for a type that cannot be described.
     pub fn described(&mut self, ty: Option<Id>) -> Option<Type> {
         self.convert(ty, "Unnamed", Use::ByValue, 0)
     }
 
-    /// Those that have been described so far.
+    /// Returns the definitions that have been read so far.
     pub fn types(&self) -> &Definitions {
         &self.types
     }
@@ -40,7 +40,7 @@ impl<'a> Mirror<'a> {
         }
     }
 
-    /// For a struct that is only declared, as the handle of a C interface is.
+    /// Defines a struct that is only declared, as the handle of a C interface is.
     pub fn incomplete(&mut self, id: Id, node: &Node) -> Type {
         let definition = Definition {
             name: own_name(node).unwrap_or("Unnamed".into()),

@@ -65,11 +65,6 @@ impl<'a> Mirror<'a> {
         }
     }
 
-    #[cfg(feature = "llvm")]
-    pub fn size_of(&self, ty: &Type) -> Option<u64> {
-        ty.layout(&self.types).map(|layout| layout.size)
-    }
-
     /// As [`value`](Self::value), but an empty struct becomes [`Type::Empty`].
     pub fn parameter(&mut self, ty: Option<Id>, layout: Layout) -> Type {
         let ty = self.value(ty, layout);
@@ -78,10 +73,7 @@ impl<'a> Mirror<'a> {
 
     /// `layout` is what the code shows, and makes the opaque type if no better one is found.
     pub fn value(&mut self, ty: Option<Id>, layout: Layout) -> Type {
-        match self.convert(ty, "Unnamed", Use::ByValue, 0) {
-            Some(ty) => ty,
-            None => identity::add_opaque(layout, &mut self.types),
-        }
+        self.described(ty).unwrap_or_else(|| identity::add_opaque(layout, &mut self.types))
     }
 
     pub fn finish(mut self) -> Definitions {
@@ -105,7 +97,10 @@ impl<'a> Mirror<'a> {
         }
         let id = ty?;
         let node = self.graph.get(id)?;
-        if let Some(ty) = self.builtin(id, node).or_else(|| self.handle(node)) {
+        let qualified_name = || Some(self.answers.get(&id)?.qualified_name.as_str());
+        let known = builtin::recognise(self.graph, node)
+            .or_else(|| builtin::recognise_elsewhere(node, qualified_name));
+        if let Some(ty) = known.or_else(|| self.handle(node)) {
             return Some(ty);
         }
         match node.tag {
@@ -114,7 +109,7 @@ impl<'a> Mirror<'a> {
                 self.convert(node.ty, hint, usage, depth + 1)
             }
             _ if node.is_transparent() => self.convert(node.ty, hint, usage, depth + 1),
-            Tag::PointerType | Tag::ReferenceType | Tag::RvalueReferenceType => {
+            _ if node.is_pointer() => {
                 let pointee = self.convert(node.ty, hint, Use::PointedTo, depth + 1).map(Box::new);
                 let access =
                     if self.graph.is_const(node.ty) { Access::Read } else { Access::Write };
@@ -135,25 +130,14 @@ impl<'a> Mirror<'a> {
         }
     }
 
-    fn builtin(&self, id: Id, node: &Node) -> Option<Type> {
-        if let Some(ty) = builtin::recognise(self.graph, node) {
-            return Some(ty);
-        }
-        let qualified_name = || Some(self.answers.get(&id)?.qualified_name.as_str());
-        builtin::recognise_elsewhere(node, qualified_name)
-    }
-
     /// One node describes all the dimensions of an array, the outermost first.
     fn array_of(&self, element: Type, array: &Node) -> Option<Type> {
         let mut lengths = Vec::new();
         for range in self.graph.children(array, Tag::SubrangeType).take(MAX_DEPTH) {
             lengths.push(u64::try_from(range.value.unwrap_or(0)).ok()?);
         }
-        let mut ty = element;
-        while let Some(len) = lengths.pop() {
-            ty = Type::Array { element: Box::new(ty), len };
-        }
-        Some(ty)
+        let wrap = |element, len| Type::Array { element: Box::new(element), len };
+        Some(lengths.into_iter().rfold(element, wrap))
     }
 
     /// `None` for a type that contains itself, which only damaged debug info can say.

@@ -13,11 +13,14 @@ use crate::{Facts, KernelFacts, Slot};
 pub use ready_made::{ReadyMade, ready_made, recover_grid_units};
 pub use untyped::{ptx_view, untyped_view};
 
-/// What one target's objects say of their kernels.
+/// Reads the facts about the kernels in one target's objects.
 pub fn facts(compiled: &Compiled) -> Result<Facts, String> {
     #[cfg(feature = "llvm")]
     if let Some(hsaco) = &compiled.hsaco {
-        return hsaco_facts(hsaco);
+        let kernels = formats::hsaco::parse(hsaco)?.into_iter();
+        let facts = kernels
+            .map(|one| (one.symbol, KernelFacts::sized(&one.parameter_sizes, one.resources)));
+        return Ok(facts.collect());
     }
     let ptx = ptx::parse(compiled.ptx.as_deref().unwrap_or_default())?;
     let mut facts = ptx_facts(&ptx);
@@ -31,24 +34,14 @@ pub fn facts(compiled: &Compiled) -> Result<Facts, String> {
     Ok(facts)
 }
 
-#[cfg(feature = "llvm")]
-fn hsaco_facts(hsaco: &[u8]) -> Result<Facts, String> {
-    let mut facts = Facts::new();
-    for kernel in formats::hsaco::parse(hsaco)? {
-        facts.insert(kernel.symbol, KernelFacts::sized(&kernel.parameter_sizes, kernel.resources));
-    }
-    Ok(facts)
-}
-
 fn ptx_facts(ptx: &Ptx) -> Facts {
+    let slot = |ptx::Declaration { len, layout, .. }: &_| Slot {
+        size: layout.size,
+        align: len.map(|_| layout.align),
+    };
     let mut facts = Facts::new();
     for entry in &ptx.entries {
-        let mut parameters = Vec::new();
-        for declaration in &entry.parameters {
-            let is_aggregate = declaration.len.is_some();
-            let align = is_aggregate.then_some(declaration.layout.align);
-            parameters.push(Slot { size: declaration.layout.size, align });
-        }
+        let parameters = entry.parameters.iter().map(slot).collect();
         let resources = Resources { bounds: entry.bounds.clone(), ..Resources::default() };
         facts.insert(entry.symbol.clone(), KernelFacts { parameters, resources });
     }

@@ -31,15 +31,11 @@ pub fn ready_made(format: Format, bytes: &[u8]) -> Result<ReadyMade, String> {
     // signatures to the cubins.
     let mut found = ReadyMade::default();
     let mut from_ptx = View::default();
-    for entry in &entries {
-        if entry.kind == Kind::Ptx {
-            found.add_ptx(entry, &mut from_ptx)?;
-        }
+    for entry in entries.iter().filter(|entry| entry.kind == Kind::Ptx) {
+        found.add_ptx(entry, &mut from_ptx)?;
     }
-    for entry in &entries {
-        if entry.kind == Kind::Cubin {
-            found.add_cubin(entry, &from_ptx)?;
-        }
+    for entry in entries.iter().filter(|entry| entry.kind == Kind::Cubin) {
+        found.add_cubin(entry, &from_ptx)?;
     }
     sort_by(&mut found.facts, &|(a, _), (b, _)| a.cmp(b));
     Ok(found)
@@ -59,9 +55,7 @@ impl ReadyMade {
         let target = Target::Nvidia(entry.target);
         let ptx = ptx::parse(&entry.bytes)?;
         let view = untyped_view(&ptx);
-        for signature in &view.kernels {
-            from_ptx.kernels.push(signature.clone());
-        }
+        from_ptx.kernels.extend_from_slice(&view.kernels);
         identity::add_missing(&view.types, &mut from_ptx.types);
         self.objects.push((target.clone(), Format::Ptx));
         self.facts.push((target.clone(), ptx_facts(&ptx)));
@@ -71,8 +65,7 @@ impl ReadyMade {
 
     fn add_cubin(&mut self, entry: &Entry, from_ptx: &View) -> Result<(), String> {
         let target = Target::Nvidia(entry.target);
-        let mut view = View::default();
-        identity::add_missing(&from_ptx.types, &mut view.types);
+        let mut view = View { types: from_ptx.types.clone(), ..View::default() };
         let mut facts = Facts::new();
         for kernel in cubin::parse(&entry.bytes)?.kernels {
             let signature =
@@ -100,13 +93,8 @@ pub fn recover_grid_units(module: &mut Binary) {
     if !module.interface.kernels.iter().any(grid_unit_is_in_doubt) {
         return;
     }
-    let mut facts = Vec::new();
-    for image in module.package.loaded_images() {
-        // An image that cannot be read here is one that the driver refuses too.
-        if let Some(mut found) = image_facts(image) {
-            facts.append(&mut found);
-        }
-    }
+    // An image that cannot be read here is one that the driver refuses too.
+    let facts = Vec::from_iter(module.package.loaded_images().filter_map(image_facts).flatten());
     for kernel in &mut module.interface.kernels {
         for (target, resources) in &mut kernel.resources {
             if let Some(real) = real_bounds(&facts, target, &kernel.signature.symbol) {
@@ -119,12 +107,9 @@ pub fn recover_grid_units(module: &mut Binary) {
 /// `.blocksareclusters` needs a fixed shape for both the block and the cluster. Few kernels have
 /// both, so most modules' images need not be read.
 fn grid_unit_is_in_doubt(kernel: &Kernel) -> bool {
-    for (_, Resources { bounds, .. }) in &kernel.resources {
-        if bounds.block.is_some() && bounds.cluster.is_some() && !bounds.grid_counts_clusters {
-            return true;
-        }
-    }
-    false
+    kernel.resources.iter().any(|(_, Resources { bounds, .. })| {
+        bounds.block.is_some() && bounds.cluster.is_some() && !bounds.grid_counts_clusters
+    })
 }
 
 fn image_facts(image: &Image) -> Option<Vec<(Target, Facts)>> {
@@ -143,12 +128,6 @@ fn real_bounds<'a>(
     symbol: &str,
 ) -> Option<&'a Bounds> {
     let capability = |target: &Target| target.nvidia().map(|arch| arch.capability);
-    for (built, kernels) in facts {
-        if capability(built) == capability(target)
-            && let Some(kernel) = kernels.get(symbol)
-        {
-            return Some(&kernel.resources.bounds);
-        }
-    }
-    None
+    let mut built = facts.iter().filter(|(built, _)| capability(built) == capability(target));
+    built.find_map(|(_, kernels)| Some(&kernels.get(symbol)?.resources.bounds))
 }

@@ -14,14 +14,13 @@ pub fn ptx_view(path: &Path, text: &[u8]) -> Result<View, String> {
     let ptx = ptx::parse(text)?;
     let mut view = untyped_view(&ptx);
     let text = String::from_utf8_lossy(text);
-    let lines = comments::lines(&text);
+    let lines = Vec::from_iter(text.lines());
     // The entries are in the order of the text, so each line break is counted only once.
     let mut line = 1;
     let mut counted = 0;
-    for (index, entry) in ptx.entries.iter().enumerate() {
+    for (entry, kernel) in ptx.entries.iter().zip(&mut view.kernels) {
         line += text[counted..entry.position].matches('\n').count();
         counted = entry.position;
-        let kernel = &mut view.kernels[index];
         kernel.location = Some(Location { file: model::paths::shown(path), line: line as u32 });
         kernel.docs = comments::above(&lines, line);
     }
@@ -32,15 +31,12 @@ pub fn ptx_view(path: &Path, text: &[u8]) -> Result<View, String> {
 pub fn untyped_view(ptx: &Ptx) -> View {
     let mut view = View::default();
     for entry in &ptx.entries {
-        let mut parameters = Vec::new();
-        for declaration in &entry.parameters {
-            parameters.push(Parameter {
-                name: Some(parameter_name(&declaration.name, &entry.symbol).to_owned()),
-                spelling: spelling(declaration),
-                ty: parameter_type(declaration, &mut view.types),
-            });
-        }
-        view.kernels.push(Signature::new(entry.symbol.clone(), parameters));
+        let parameters = entry.parameters.iter().map(|declaration| Parameter {
+            name: Some(parameter_name(&declaration.name, &entry.symbol).to_owned()),
+            spelling: spelling(declaration),
+            ty: parameter_type(declaration, &mut view.types),
+        });
+        view.kernels.push(Signature::new(entry.symbol.clone(), parameters.collect()));
     }
     for ptx::Variable { declaration, .. } in &ptx.variables {
         let Some(path) = symbol::variable_path(&declaration.name) else { continue };

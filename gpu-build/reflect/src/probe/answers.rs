@@ -27,15 +27,9 @@ pub struct Answer {
 
 /// The answers, by the type that each is about.
 pub(crate) fn answers(graph: &Graph) -> HashMap<Id, Answer> {
-    let mut answers = HashMap::new();
-    for (symbol, function) in &graph.symbols {
-        if symbol.starts_with(SYMBOL_START)
-            && let Some((ty, answer)) = read_answer(graph, symbol, *function)
-        {
-            answers.insert(ty, answer);
-        }
-    }
-    with_twins(graph, answers)
+    let functions = graph.symbols.iter().filter(|(symbol, _)| symbol.starts_with(SYMBOL_START));
+    let answers = functions.filter_map(|(symbol, function)| read_answer(graph, symbol, *function));
+    with_twins(graph, answers.collect())
 }
 
 /// nvcc often describes a member's type a second time, and the probe is answered for that description.

@@ -75,10 +75,7 @@ impl Probe {
 
     /// Whether the other probe has every question of this one.
     pub fn asks_nothing_beyond(&self, other: &Self) -> bool {
-        let mut asked = HashSet::new();
-        for line in &other.lines {
-            asked.insert(line);
-        }
+        let asked: HashSet<_> = other.lines.iter().collect();
         self.lines.iter().all(|line| asked.contains(line))
     }
 

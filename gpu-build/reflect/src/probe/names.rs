@@ -26,10 +26,8 @@ impl<'a> Names<'a> {
     /// Expressions that may name the kernel, the likeliest first. The compiler refuses the wrong
     /// ones.
     pub(super) fn likely(&self, symbol: &str, unit: &DebugUnit) -> Vec<String> {
-        let mut names = Vec::new();
-        names.extend(
-            unit.instance_index(symbol).and_then(|index| self.instances.get(index)).cloned(),
-        );
+        let instance = unit.instance_index(symbol).and_then(|index| self.instances.get(index));
+        let mut names = Vec::from_iter(instance.cloned());
         names.push(format!("::{}", symbol::name(symbol)));
         if let Some(signature) = symbol::signature(symbol) {
             names.push(kernel_pointer(&format!("::{signature}")));
@@ -40,17 +38,12 @@ impl<'a> Names<'a> {
     /// More expressions to try for an `extern "C"` kernel, whose namespace no compiler records.
     /// The first call scans the whole text, so this is for when the likely ones have been refused.
     pub(super) fn in_namespaces(&self, symbol: &str) -> Vec<String> {
-        let mut names = Vec::new();
         let is_mangled = symbol::signature(symbol).is_some();
         if is_mangled {
-            return names;
+            return Vec::new();
         }
         let functions = self.in_namespaces.get_or_init(|| functions_in_namespaces(self.text));
-        for (namespace, name) in functions {
-            if *name == symbol {
-                names.push(format!("::{namespace}::{name}"));
-            }
-        }
-        names
+        let namesakes = functions.iter().filter(|(_, name)| *name == symbol);
+        namesakes.map(|(namespace, name)| format!("::{namespace}::{name}")).collect()
     }
 }

@@ -21,10 +21,7 @@ pub fn write(unit: &DebugUnit, names: &Names, refused: &HashSet<String>) -> Prob
         reached: Vec::new(),
     };
     // Sorting keeps the probe's text independent of the order in which the kernels were compiled.
-    let mut symbols = Vec::new();
-    for entry in &unit.ptx.entries {
-        symbols.push(entry.symbol.as_str());
-    }
+    let mut symbols = Vec::from_iter(unit.ptx.entries.iter().map(|entry| entry.symbol.as_str()));
     sort_by(&mut symbols, &|a, b| a.cmp(b));
     for symbol in symbols {
         writer.ask_about_parameters(symbol, unit, names);
@@ -111,13 +108,12 @@ impl Writer<'_> {
     /// Asks about a parameter through the first of its kernel's names that has not been refused,
     /// and says whether there was one.
     fn ask_through_kernel(&mut self, id: Id, index: usize, kernel_names: &[String]) -> bool {
-        for name in kernel_names {
-            let ty = format!("arg<{index}, decltype(__gpu_build_probe::pointer({name}))>::type");
-            if self.ask(id, &ty) {
-                return true;
-            }
-        }
-        false
+        kernel_names.iter().any(|name| {
+            self.ask(
+                id,
+                &format!("arg<{index}, decltype(__gpu_build_probe::pointer({name}))>::type"),
+            )
+        })
     }
 
     /// `owner` names the record. `seen` holds the bases and anonymous members that have been visited under it.

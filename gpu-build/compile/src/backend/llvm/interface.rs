@@ -3,8 +3,10 @@
 use std::fmt;
 use std::path::PathBuf;
 
+use model::digest::Blob;
 use model::encode;
 use model::options::{AmdOptions, DebugInfo, Ir};
+use model::plan::ModulePlan;
 use model::target::{Target, Vendor};
 use reflect::View;
 use services::cache::{Cache, Key};
@@ -21,6 +23,14 @@ pub(crate) struct Program {
 }
 
 encode!(struct Program { modules, target, triple });
+
+impl Program {
+    pub fn new(plan: &ModulePlan, target: &Target, modules: &[Blob]) -> Self {
+        let ir = |bytes| Ir { name: plan.source().path.display().to_string(), bytes };
+        let triple = plan.ir.triple_for(target).to_owned();
+        Self { modules: modules.iter().cloned().map(ir).collect(), target: target.clone(), triple }
+    }
+}
 
 /// Every input of code generation.
 #[derive(Clone)]
@@ -115,5 +125,5 @@ pub(crate) trait Llvm: Sync {
     /// Compiles an empty module. The PTX header shows how LLVM understood the features.
     fn empty_ptx(&self, features: &str) -> Result<Vec<u8>, String>;
     fn link_rust(&self, crates: rust::Crates) -> Result<rust::Linked, String>;
-    fn retarget_rust(&self, request: &rust::Request) -> Result<rust::Retargeted, String>;
+    fn retarget_rust(&self, request: &rust::Request) -> Result<Vec<u8>, String>;
 }

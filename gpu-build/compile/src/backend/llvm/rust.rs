@@ -129,8 +129,6 @@ pub(crate) struct Request {
     pub fuses_products: bool,
 }
 
-pub(crate) type Retargeted = Vec<u8>;
-
 codec!(struct Kernel {
     symbol, function, path, docs, location, is_safe, generics, parameters, block, max_threads,
 });

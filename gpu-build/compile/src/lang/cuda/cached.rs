@@ -18,7 +18,7 @@ pub(super) struct CachedCompiler<'a> {
 }
 
 impl CachedCompiler<'_> {
-    /// Everything that its output depends on, but for the target and the headers.
+    /// Starts a cache key from all that the output depends on, except the target and the headers.
     pub fn key(&self, kind: &str) -> Key {
         let key = self.services.cache.with_own_code(Key::new(kind));
         key.with(&self.compiler.identity()).with(&self.unit.instances)
@@ -27,18 +27,14 @@ impl CachedCompiler<'_> {
     /// Gives the code for a target: PTX, or for a link-time optimised build a fatbin of IR.
     pub fn build(&self, arch: Arch) -> Result<(Entry<Diagnostics>, Inputs)> {
         let compile = || Ok((self.compiler.build(arch)?, self.reading(&[arch])?));
-        self.services.cache.tracked(
-            self.key("code").with(&arch),
-            &|| self.reread(&[arch]),
-            &compile,
-        )
+        let key = self.key("code").with(&arch);
+        self.services.cache.tracked(key, &|| self.reread(&[arch]), &compile)
     }
 
     /// Lists what was read for these targets, each of which has been compiled or refused.
     pub fn reading(&self, archs: &[Arch]) -> Result<Reading> {
-        let all = error::gather(
-            archs.iter().map(|arch| self.compiler.reading(*arch, Stage::Preprocess)),
-        )?;
+        let read = |arch: &Arch| self.compiler.reading(*arch, Stage::Preprocess);
+        let all = error::gather(archs.iter().map(read))?;
         let no_target = || error::in_source(&self.unit.source.path, "it has no target");
         all.into_iter().reduce(Reading::and).ok_or_else(no_target)
     }

@@ -8,7 +8,7 @@ mod single;
 mod views;
 
 use model::error::Result;
-use model::language::{Ability, FlagStyle, Production, Profile, Reach, Vendors};
+use model::language::{Ability, Profile, Reach, Vendors};
 use model::options::Link;
 use model::plan::{ModulePlan, Source};
 use model::target::Vendor;
@@ -16,7 +16,7 @@ use services::env::Env;
 
 use crate::context::Services;
 use crate::editor::{self, EditorCommand};
-use crate::language::{Language, Output};
+use crate::language::{COMPILED, Language, Output};
 use crate::route;
 use crate::route::per_target::Gathered;
 
@@ -27,9 +27,8 @@ impl Language for Cuda {
         &Profile {
             scanned: &["cu"],
             named: &["cuh", "h", "hpp"],
-            production: Production::Compiled,
-            flags: FlagStyle::Nvcc,
             abilities: &[Ability::Templates, Ability::Linking],
+            ..COMPILED
         }
     }
 
@@ -43,7 +42,7 @@ impl Language for Cuda {
 
     fn compile(&self, plan: &ModulePlan, services: Services) -> Result<Output> {
         let has_amd = plan.targets.declares(Vendor::Amd);
-        // This is said before the long compile for NVIDIA's targets, and not after it.
+        // Report a missing LLVM before the long compile for NVIDIA's targets.
         if has_amd {
             route::require_llvm(services.env)?;
         }

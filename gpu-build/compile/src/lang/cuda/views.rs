@@ -31,20 +31,21 @@ struct Reflected {
 
 model::codec!(struct Reflected { views, unused_templates });
 
-/// One view for each declared target that compiles. A target that this build leaves out need not.
+/// Makes a view for each declared target that compiles. A target that this build leaves out need
+/// not.
 pub(super) fn describe(cached: &CachedCompiler) -> Result<Gathered> {
     let unit = cached.unit;
     if !unit.options.has_launchers {
         return Ok(Gathered::default());
     }
-    let reflector = Reflector { cached };
     // The newest that is built comes first, and leads the others.
     let newest_first = unit.targets.declared_for_nvidia().into_iter().rev();
     let (built, left_out): (Vec<_>, Vec<_>) =
-        newest_first.partition(|arch| reflector.is_built(*arch));
+        newest_first.partition(|arch| unit.targets.builds(*arch));
     let key = cached.key("views").with(&built).with(&left_out);
     let archs = [built, left_out].concat();
-    let compute = || Ok((Entry::new(reflector.all(&archs)?, Vec::new()), cached.reading(&archs)?));
+    let compute =
+        || Ok((Entry::new(Reflector { cached }.all(&archs)?, Vec::new()), cached.reading(&archs)?));
     let (entry, inputs) =
         cached.services.cache.tracked(key, &|| cached.reread(&archs), &compute)?;
 
@@ -59,15 +60,13 @@ pub(super) fn describe(cached: &CachedCompiler) -> Result<Gathered> {
         ));
     }
     for (archs, view) in views {
-        for arch in archs {
-            gathered.views.push((Target::Nvidia(arch), view.clone()));
-        }
+        gathered.views.extend(archs.into_iter().map(|arch| (Target::Nvidia(arch), view.clone())));
     }
     sort_by_target(&mut gathered.views);
     Ok(gathered)
 }
 
-/// The views of one target keep their order.
+/// Sorts the views by target. The views of one target keep their order.
 pub(super) fn sort_by_target(views: &mut [(Target, View)]) {
     views.sort_by(|a, b| a.0.cmp(&b.0));
 }
@@ -219,10 +218,9 @@ impl Reflector<'_> {
         unused_templates.retain(|name| !used_templates.contains(name));
         parameter_names.retain(|(name, _)| used_templates.contains(name));
 
-        let mut views = Vec::new();
-        for Group { archs, view, .. } in groups {
-            views.push((archs, View { parameter_names: parameter_names.clone(), ..view }));
-        }
-        Ok(Reflected { views, unused_templates })
+        let views = groups.into_iter().map(|Group { archs, view, .. }| {
+            (archs, View { parameter_names: parameter_names.clone(), ..view })
+        });
+        Ok(Reflected { views: views.collect(), unused_templates })
     }
 }

@@ -1,24 +1,22 @@
 //! A source of no language that is known here. Only its custom targets compile it.
 
 use model::error::Result;
-use model::language::{Ability, FlagStyle, Production, Profile, Reach, Vendors};
+use model::language::{Ability, Production, Profile, Reach, Vendors};
 use model::plan::{ModulePlan, Source};
 use model::target::Vendor;
 use services::env::Env;
 
 use crate::context::Services;
-use crate::language::{Language, Output};
+use crate::language::{COMPILED, Language, Output};
 
 pub(super) struct Custom;
 
 impl Language for Custom {
     fn profile(&self) -> &'static Profile {
         &Profile {
-            scanned: &[],
-            named: &[],
             production: Production::Custom,
-            flags: FlagStyle::Nvcc,
             abilities: &[Ability::StatedSignatures],
+            ..COMPILED
         }
     }
 

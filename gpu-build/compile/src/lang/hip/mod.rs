@@ -1,14 +1,14 @@
 //! HIP, which clang compiles for AMD's GPUs.
 
 use model::error::Result;
-use model::language::{Ability, FlagStyle, Production, Profile, Reach, Vendors};
+use model::language::{Ability, FlagStyle, Profile, Reach, Vendors};
 use model::plan::{ModulePlan, Source};
 use model::target::Vendor;
 use services::env::Env;
 
 use crate::context::Services;
 use crate::editor::{self, EditorCommand};
-use crate::language::{Language, Output};
+use crate::language::{COMPILED, Language, Output};
 use crate::route;
 
 pub(super) struct Hip;
@@ -17,10 +17,9 @@ impl Language for Hip {
     fn profile(&self) -> &'static Profile {
         &Profile {
             scanned: &["hip"],
-            named: &[],
-            production: Production::Compiled,
             flags: FlagStyle::Clang,
             abilities: &[Ability::Templates],
+            ..COMPILED
         }
     }
 

@@ -2,7 +2,7 @@
 
 use model::binary::Format;
 use model::error::{self, Result};
-use model::language::{Ability, FlagStyle, Production, Profile, Reach, Vendors};
+use model::language::{Ability, Production, Profile, Reach, Vendors};
 use model::paths;
 use model::plan::{ModulePlan, Source};
 use model::target::Vendor;
@@ -11,7 +11,7 @@ use services::cache::Key;
 use services::env::Env;
 
 use crate::context::Services;
-use crate::language::{Language, Objects, Output};
+use crate::language::{COMPILED, Language, Objects, Output};
 
 pub(super) struct Image;
 
@@ -19,10 +19,9 @@ impl Language for Image {
     fn profile(&self) -> &'static Profile {
         &Profile {
             scanned: &["cubin", "fatbin"],
-            named: &[],
             production: Production::ReadyMade,
-            flags: FlagStyle::Nvcc,
             abilities: &[Ability::StatedSignatures],
+            ..COMPILED
         }
     }
 

@@ -1,13 +1,13 @@
 //! LLVM IR, as text or bitcode.
 
 use model::error::Result;
-use model::language::{Ability, FlagStyle, Production, Profile, Reach, Vendors};
+use model::language::{Ability, Profile, Reach, Vendors};
 use model::plan::{ModulePlan, Source};
 use model::target::Vendor;
 use services::env::Env;
 
 use crate::context::Services;
-use crate::language::{Language, Output};
+use crate::language::{COMPILED, Language, Output};
 use crate::route;
 
 pub(super) struct LlvmIr;
@@ -16,10 +16,8 @@ impl Language for LlvmIr {
     fn profile(&self) -> &'static Profile {
         &Profile {
             scanned: &["ll", "bc"],
-            named: &[],
-            production: Production::Compiled,
-            flags: FlagStyle::Nvcc,
             abilities: &[Ability::StatedSignatures, Ability::NvidiaBitcode],
+            ..COMPILED
         }
     }
 
@@ -36,7 +34,12 @@ impl Language for LlvmIr {
 
     #[cfg(feature = "llvm")]
     fn compile(&self, plan: &ModulePlan, services: Services) -> Result<Output> {
-        route::through_llvm::compile_all(plan, as_it_is, services)
+        use route::through_llvm::{Lower, Lowered, compile_all};
+
+        let unchanged: Lower = |plan, _, _| {
+            Ok(Lowered { modules: vec![plan.source().content.clone()], ..Lowered::default() })
+        };
+        compile_all(plan, unchanged, services)
     }
 
     #[cfg(not(feature = "llvm"))]
@@ -45,25 +48,11 @@ impl Language for LlvmIr {
     }
 }
 
-#[cfg(feature = "llvm")]
-fn as_it_is(
-    plan: &ModulePlan,
-    _: &model::target::Target,
-    _: Services,
-) -> Result<route::through_llvm::Lowered> {
-    Ok(route::through_llvm::Lowered {
-        modules: vec![plan.source().content.clone()],
-        ..Default::default()
-    })
-}
-
-/// The one that the IR's own triple names.
+/// Reads the vendor from the IR's own triple.
 #[cfg(feature = "llvm")]
 fn vendor_of(source: &Source, env: &Env) -> Result<Option<Vendor>> {
-    let ir = model::options::Ir {
-        name: source.path.display().to_string(),
-        bytes: source.content.clone(),
-    };
+    let name = source.path.display().to_string();
+    let ir = model::options::Ir { name, bytes: source.content.clone() };
     let vendor = crate::backend::llvm::get(env)?.vendor(&ir);
     vendor.map_err(|output| model::error::refusal(&source.path, Vec::new(), output))
 }

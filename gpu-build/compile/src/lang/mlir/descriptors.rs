@@ -23,11 +23,8 @@ fn edit_signature(line: &str) -> Option<String> {
     for argument in arguments {
         let (name, ty) = mlir::name_and_type(argument);
         if ty.starts_with(DESCRIPTOR) {
-            edited.push(argument.replacen(
-                &format!("{name}: {ty}"),
-                &format!("{name}_pointer: !llvm.ptr"),
-                1,
-            ));
+            let pointer = format!("{name}_pointer: !llvm.ptr");
+            edited.push(argument.replacen(&format!("{name}: {ty}"), &pointer, 1));
             casts += &format!(
                 "      {name} = builtin.unrealized_conversion_cast {name}_pointer : !llvm.ptr to {ty}\n"
             );

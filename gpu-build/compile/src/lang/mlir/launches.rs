@@ -33,10 +33,7 @@ pub(super) fn find(written: &str, outlined: &str, file: &str) -> Vec<Launch> {
             if own_kernels.iter().any(|own| own.module == module && own.name == function) {
                 continue;
             }
-            let arguments = match rest.split_once(" args(") {
-                Some((_, list)) => mlir::split_list(list),
-                None => Vec::new(),
-            };
+            let arguments = mlir::split_list(rest.split_once(" args(").unwrap_or_default().1);
             // A function's location is printed after its closing brace.
             let places = [line, host.lines().next_back().unwrap_or_default()];
             launches.push(Launch {
@@ -53,9 +50,7 @@ pub(super) fn find(written: &str, outlined: &str, file: &str) -> Vec<Launch> {
 
 /// What an operation at the top of a module defines, such as a function or a variable.
 fn symbol_defined_by(operation: &str) -> Option<&str> {
-    let first_line = operation.lines().next()?;
-    let (name, _) = mlir::symbol(first_line)?;
-    Some(name)
+    Some(mlir::symbol(operation.lines().next()?)?.0)
 }
 
 fn is_gpu_module(operation: &str) -> bool {
@@ -124,10 +119,8 @@ pub(super) fn apply(outlined: &str, launches: &[Launch], vendor: Vendor) -> Stri
 /// `signature` is what follows the name in the outliner's line.
 fn kernel_header(launch: &Launch, signature: &str, vendor: Vendor) -> Option<String> {
     let (parameters, rest) = mlir::list_and_rest(signature.strip_prefix('(')?)?;
-    let mut ordered = Vec::new();
-    for index in &launch.order {
-        ordered.push(*parameters.get(*index)?);
-    }
+    let ordered = launch.order.iter().map(|index| parameters.get(*index).copied());
+    let ordered: Vec<_> = ordered.collect::<Option<_>>()?;
     let start = format!("    gpu.func @\"{}\"({})", launch.name, ordered.join(", "));
     let Some((buffers, attributes)) = rest.split_once(" kernel attributes {") else {
         return Some(start + rest);
@@ -172,24 +165,15 @@ pub(super) fn arrange_modules(outlined: &str, written: &str, chosen: Option<&str
     file.join()
 }
 
-/// One module with what is in all of them. The outliner copies a variable into each module that
+/// Merges the modules into one. The outliner copies a variable into each module that
 /// uses it, and kernels that share one in the source must share it on the GPU.
 fn joined(modules: &[String]) -> Option<String> {
     let mut whole = Container::split(modules.first()?);
     let mut seen = HashSet::new();
-    let mut operations = Vec::new();
-    for module in modules {
-        for operation in Container::split(module).operations {
-            let is_first = match symbol_defined_by(&operation) {
-                Some(name) => seen.insert(name.to_owned()),
-                None => true,
-            };
-            if is_first {
-                operations.push(operation);
-            }
-        }
-    }
-    whole.operations = operations;
+    whole.operations = modules.iter().flat_map(|one| Container::split(one).operations).collect();
+    whole
+        .operations
+        .retain(|one| symbol_defined_by(one).is_none_or(|name| seen.insert(name.to_owned())));
     Some(whole.join())
 }
 

@@ -28,7 +28,7 @@ const OUTLINE: [&str; 3] = [
     PRINT_LOCATIONS,
 ];
 
-/// It gives the bitcode of each `gpu.module`.
+/// Makes the bitcode of each `gpu.module`.
 pub(super) fn lower(plan: &ModulePlan, target: &Target, services: Services) -> Result<Lowered> {
     let source = &plan.source().content;
     let written = tool::run(plan, None, source, &[PRINT_LOCATIONS], services)?.text;
@@ -64,9 +64,9 @@ fn check_dialects(plan: &ModulePlan, target: &Target, written: &str) -> Result<(
     {
         return Ok(());
     }
-    let is_nvidia_s =
+    let is_for_nvidia =
         |line: &&str| matches!(mlir::operation(line).split_once('.'), Some(("nvgpu" | "nvvm", _)));
-    let Some(line) = written.lines().find(is_nvidia_s) else { return Ok(()) };
+    let Some(line) = written.lines().find(is_for_nvidia) else { return Ok(()) };
     let output =
         format!("{}: `{}` is for NVIDIA's GPUs alone", place(plan, line), mlir::operation(line));
     let refusal = Unit::of_module(plan).refusal(Some(target.clone()), output);

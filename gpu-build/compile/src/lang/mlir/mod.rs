@@ -12,13 +12,13 @@ mod pipeline;
 mod tool;
 
 use model::error::Result;
-use model::language::{Ability, FlagStyle, Production, Profile, Reach, Vendors};
+use model::language::{Ability, Profile, Reach, Vendors};
 use model::plan::{ModulePlan, Source};
 use model::target::Vendor;
 use services::env::Env;
 
 use crate::context::Services;
-use crate::language::{Language, Output};
+use crate::language::{COMPILED, Language, Output};
 use crate::route;
 
 pub(super) struct Mlir;
@@ -27,10 +27,8 @@ impl Language for Mlir {
     fn profile(&self) -> &'static Profile {
         &Profile {
             scanned: &["mlir"],
-            named: &[],
-            production: Production::Compiled,
-            flags: FlagStyle::Nvcc,
             abilities: &[Ability::StatedSignatures, Ability::GpuModules, Ability::NvidiaBitcode],
+            ..COMPILED
         }
     }
 

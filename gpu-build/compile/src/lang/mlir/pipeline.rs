@@ -39,10 +39,7 @@ impl Pipeline {
         // The script is left out where it can be, since a project's own tool may lack its dialect.
         let has_script = options.mlir_pipeline.is_none()
             && written.lines().any(|line| NEED_THE_SCRIPT.contains(&mlir::operation(line)));
-        let mut passes = Vec::new();
-        if has_script {
-            passes.push(RUN_THE_SCRIPT.to_owned());
-        }
+        let mut passes = Vec::from_iter(has_script.then(|| RUN_THE_SCRIPT.to_owned()));
         passes.push(match &options.mlir_pipeline {
             Some(own) => unwrapped(own.trim())
                 .replace("{dialect}", dialect)
@@ -77,10 +74,8 @@ impl Pipeline {
 
 /// The user's passes without a `builtin.module(...)` around them, since the pipeline adds its own.
 fn unwrapped(passes: &str) -> &str {
-    passes
-        .strip_prefix("builtin.module(")
-        .and_then(|inner| inner.strip_suffix(')'))
-        .unwrap_or(passes)
+    let inner = passes.strip_prefix("builtin.module(").and_then(|rest| rest.strip_suffix(')'));
+    inner.unwrap_or(passes)
 }
 
 /// They run on each `gpu.module`, and leave host code as it is.

@@ -39,8 +39,7 @@ pub(super) fn run(
     let program = programs::mlir_opt(services.env, plan.ir.mlir_opt.as_deref(), reader)?;
     let shown_as = unit.source.path.to_string_lossy();
     let run = |scratch: &Scratch| {
-        let text = input.strip_prefix(b"\xef\xbb\xbf").unwrap_or(input);
-        let file = scratch.write("input.mlir", text)?;
+        let file = scratch.write("input.mlir", formats::without_byte_order_mark(input))?;
         let mut command = Command::new(&program);
         hide_toolkits(&mut command, scratch)?;
         command
@@ -52,14 +51,14 @@ pub(super) fn run(
         let file = file.to_string_lossy();
         let lines =
             finished.stderr.split_inclusive('\n').filter(|line| !line.starts_with(HARMLESS));
-        let said = lines.collect::<String>().replace(&*file, &shown_as);
+        let output = lines.collect::<String>().replace(&*file, &shown_as);
         if !finished.status.success() {
-            let failure = messages::failure(unit, target.cloned(), "mlir-opt", &finished, said);
+            let failure = messages::failure(unit, target.cloned(), "mlir-opt", &finished, output);
             return Err(failure.with_hint_from(&pipeline_hint));
         }
         let printed =
             formats::replace(&finished.stdout, &mlir::escape(&file), &mlir::escape(&shown_as));
-        Ok(Entry::new(messages::warnings(&said), printed))
+        Ok(Entry::new(messages::warnings(&output), printed))
     };
     let key =
         services.cache.with_own_code(Key::new("mlir")).with(&services.cache.digest_of(&program));
@@ -69,7 +68,7 @@ pub(super) fn run(
     Ok(Printed { text: String::from_utf8_lossy(&entry.blob).into_owned(), warnings: entry.facts })
 }
 
-/// For operations that were left over when the passes ended.
+/// Gives the hint for operations that were left over when the passes ended.
 fn pipeline_hint(output: &str) -> Option<String> {
     let hint =
         "if the default passes do not lower all its dialects, give others with `mlir_pipeline`";

@@ -4,7 +4,7 @@ use formats::ptx;
 use model::compiled::Compiled;
 use model::digest::Blob;
 use model::error::{self, Result};
-use model::language::{Ability, FlagStyle, Production, Profile, Reach, Vendors};
+use model::language::{Ability, Profile, Reach, Vendors};
 use model::plan::{ModulePlan, Source};
 use model::target::{Code, Scope, Target, Vendor};
 use services::env::Env;
@@ -13,7 +13,7 @@ use crate::backend::messages::Diagnostics;
 use crate::backend::product::Product;
 use crate::backend::ptxas::{self, Assembly, Origin};
 use crate::context::Services;
-use crate::language::{Language, Output};
+use crate::language::{COMPILED, Language, Output};
 use crate::route::per_target::{self, Gathered};
 use crate::unit::Unit;
 
@@ -21,13 +21,7 @@ pub(super) struct Ptx;
 
 impl Language for Ptx {
     fn profile(&self) -> &'static Profile {
-        &Profile {
-            scanned: &["ptx"],
-            named: &[],
-            production: Production::Compiled,
-            flags: FlagStyle::Nvcc,
-            abilities: &[Ability::StatedSignatures],
-        }
+        &Profile { scanned: &["ptx"], abilities: &[Ability::StatedSignatures], ..COMPILED }
     }
 
     /// Its `.target` is the lowest that it can be compiled for. One like `sm_90a` is the only one.

@@ -2,7 +2,6 @@
 
 use model::digest::Blob;
 use model::error::{self, Result};
-use model::options::Ir;
 use model::plan::ModulePlan;
 use model::target::Vendor;
 use services::cache::Entry;
@@ -26,17 +25,8 @@ pub(super) fn compile(plan: &ModulePlan, services: Services) -> Result<Output> {
     let targets = Vec::from_iter(&plan.targets.built);
     let products =
         per_target::compile_each(plan, &targets, services.runner.jobs, &|&(target, code)| {
-            let ir = Ir {
-                name: plan.source().path.display().to_string(),
-                bytes: retarget(&built, target.vendor(), plan, services)?,
-            };
-            let triple = plan.ir.triple_for(target).to_owned();
-            codegen::generate(
-                plan,
-                &Program { modules: vec![ir], target: target.clone(), triple },
-                *code,
-                services,
-            )
+            let bitcode = retarget(&built, target.vendor(), plan, services)?;
+            codegen::generate(plan, &Program::new(plan, target, &[bitcode]), *code, services)
         })?;
     let view = view::of(&built.described, plan)?;
     let views = plan.targets.declared.iter().map(|target| (target.clone(), view.clone())).collect();
@@ -44,7 +34,7 @@ pub(super) fn compile(plan: &ModulePlan, services: Services) -> Result<Output> {
         .into_output(plan, services.cache)
 }
 
-/// The first of a vendor's targets does it, and the others find it in the cache.
+/// Makes one vendor's IR. The vendor's first target does the work, and the others hit the cache.
 fn retarget(built: &Built, vendor: Vendor, plan: &ModulePlan, services: Services) -> Result<Blob> {
     let llvm = llvm::get(services.env)?;
     let unit = Unit::of_module(plan);
@@ -57,10 +47,8 @@ fn retarget(built: &Built, vendor: Vendor, plan: &ModulePlan, services: Services
         libraries: plan.ir.libraries.clone(),
         fuses_products: fmad != Some("false"),
     };
-    let key = services
-        .cache
-        .with_own_code(llvm.identity().key("rust for a vendor", services.cache))
-        .with(&request);
+    let key = llvm.identity().key("rust for a vendor", services.cache);
+    let key = services.cache.with_own_code(key).with(&request);
     let entry = services.cache.pure(key, || {
         services.runner.run(unit.job(None, Stage::Compile), |_| {
             let bitcode =

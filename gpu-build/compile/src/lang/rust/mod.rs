@@ -16,7 +16,7 @@ mod open;
 mod view;
 
 use model::error::Result;
-use model::language::{Ability, FlagStyle, Production, Profile, Reach, Vendors};
+use model::language::{Ability, Profile, Reach, Vendors};
 use model::plan::{ModulePlan, Source};
 use model::target::{Capability, Vendor};
 #[cfg(feature = "llvm")]
@@ -24,7 +24,7 @@ pub use open::open;
 use services::env::Env;
 
 use crate::context::Services;
-use crate::language::{Language, Output};
+use crate::language::{COMPILED, Language, Output};
 use crate::route;
 
 /// Older GPUs have no atomics with an ordering, and run a warp's threads in step.
@@ -35,16 +35,13 @@ pub(super) struct Rust;
 impl Language for Rust {
     fn profile(&self) -> &'static Profile {
         &Profile {
-            scanned: &[],
-            named: &[],
-            production: Production::Compiled,
-            flags: FlagStyle::Nvcc,
             abilities: &[
                 Ability::Templates,
                 Ability::CargoFeatures,
                 Ability::NvidiaBitcode,
                 Ability::Imports,
             ],
+            ..COMPILED
         }
     }
 

@@ -17,13 +17,10 @@ pub(super) fn of(described: &Described, plan: &ModulePlan) -> Result<View> {
             .map_err(|problem| error::in_source(&plan.source().path, problem))
     }))?;
     let symbol = |index: &usize| Some(described.kernels[*index].symbol.clone());
+    let types = described.types.values().map(|one| (key(one), one.clone()));
     Ok(View {
         kernels,
-        types: described
-            .types
-            .values()
-            .map(|definition| (key(definition), definition.clone()))
-            .collect(),
+        types: types.collect(),
         instances: described.instances.iter().map(symbol).collect(),
         ..View::default()
     })
@@ -98,11 +95,8 @@ fn add_parameter(parameter: &rust::Parameter, signature: &mut Signature, describ
     signature.passings.extend(passing.map(|passing| (parameters.len(), passing)));
     parameters.push(Parameter { name: Some(name.clone()), spelling: spelling.clone(), ty });
     for size in sizes {
+        let name = Some(format!("{name}_{size}"));
         let ty = Type::Scalar(Scalar::Usize);
-        parameters.push(Parameter {
-            name: Some(format!("{name}_{size}")),
-            spelling: "usize".into(),
-            ty,
-        });
+        parameters.push(Parameter { name, spelling: "usize".into(), ty });
     }
 }

@@ -4,7 +4,6 @@ use std::sync::Mutex;
 
 use formats::ptx::join;
 use jzon::JsonValue;
-use model::compiled::Compiled;
 use model::digest::Blob;
 use model::error::{Result, gather};
 use model::interface::Bounds;
@@ -16,7 +15,6 @@ use services::lock;
 use super::kernels::Kernel;
 use super::script::{Answer, Script};
 use crate::backend::lld;
-use crate::backend::messages::Diagnostics;
 use crate::backend::product::Product;
 use crate::backend::ptxas::{self, Assembly, Origin};
 use crate::unit::Unit;
@@ -45,7 +43,7 @@ impl Demands {
         for (target, symbol, bounds) in lock(&self.0).drain(..) {
             let facts = all.iter_mut().find(|(own, _)| *own == target);
             if let Some(kernel) = facts.and_then(|(_, facts)| facts.get_mut(&symbol)) {
-                *kernel.bounds_mut() = bounds;
+                kernel.resources.bounds = bounds;
             }
         }
     }
@@ -61,9 +59,8 @@ pub(super) fn compile(
 ) -> Result<Product> {
     let digests = &translated.json["digests"][target.to_string()];
     let digests = Vec::from_iter(digests.members().map(JsonValue::to_string));
-    let batches = Vec::from_iter(
-        kernels.chunks(KERNELS_PER_PROCESS).zip(digests.chunks(KERNELS_PER_PROCESS)),
-    );
+    let batches = kernels.chunks(KERNELS_PER_PROCESS).zip(digests.chunks(KERNELS_PER_PROCESS));
+    let batches = Vec::from_iter(batches);
     let answers = gather(script.services.runner.jobs.map(&batches, &|(batch, digests)| {
         let instances = batch.iter().map(|kernel| kernel.request.clone()).collect();
         script.compile(target, instances, digests, &translated.inputs)
@@ -82,11 +79,7 @@ pub(super) fn compile(
     }
     match target.nvidia() {
         Some(arch) => assemble(script, &parts, arch, code, ptxas_options),
-        None => {
-            let hsaco = lld::link(Unit::of_module(script.plan), target, &parts, script.services)?;
-            let compiled = Compiled { hsaco: Some(hsaco), ..Compiled::new(target.clone(), code) };
-            Ok(Product::new(compiled, Diagnostics::default()))
-        }
+        None => lld::link(Unit::of_module(script.plan), target, code, &parts, script.services),
     }
 }
 

@@ -13,11 +13,11 @@ use model::types::{Location, Scalar, Type};
 use reflect::{Facts, View};
 
 use super::generics::{self, Constant};
-use super::script::Script;
+use super::script::{Script, Task};
 
 pub(super) struct Kernels {
     pub all: Vec<Kernel>,
-    /// Triton's.
+    /// Triton's version.
     pub version: String,
     /// A symbol for each of the plan's instances.
     symbols: Vec<Option<String>>,
@@ -30,13 +30,13 @@ pub(super) struct Kernel {
     pub request: JsonValue,
 }
 
-/// What Python says of one instance.
+/// Python's description of one instance.
 struct Described {
     instance: Instance,
     name: String,
     location: Location,
     docs: Vec<String>,
-    /// The names of those that are left for run time.
+    /// The names of the parameters that are left for run time.
     parameters: Vec<String>,
     constants: Vec<Constant>,
 }
@@ -44,7 +44,7 @@ struct Described {
 pub(super) fn describe(plan: &ModulePlan, script: &Script) -> Result<(Kernels, Inputs)> {
     let instances = instances(plan)?;
     let texts = instances.iter().map(|instance| object! { text: instance.expression.as_str() });
-    let answer = script.describe(texts.collect())?;
+    let answer = script.run(Task::Describe, texts.collect())?;
     let answers = instances.into_iter().zip(answer.json["instances"].members());
     let described =
         Vec::from_iter(answers.map(|(instance, json)| Described::read(instance, json, script)));
@@ -77,7 +77,8 @@ pub(super) fn describe(plan: &ModulePlan, script: &Script) -> Result<(Kernels, I
     Ok((kernels, answer.inputs))
 }
 
-/// The plan's, and one without values for each kernel that has a signature and no instance.
+/// Lists the plan's instances, and adds one without values for each kernel that has a signature and
+/// no instance.
 fn instances(plan: &ModulePlan) -> Result<Vec<Instance>> {
     if plan.signatures.is_empty() {
         let problem = "Python does not say which types its kernels take. State them, as in \
@@ -116,7 +117,7 @@ impl Described {
         }
     }
 
-    /// One for each signature. `all` has the other instances too.
+    /// Makes a kernel for each signature. `all` has the other instances too.
     fn kernels(&self, all: &[Self], plan: &ModulePlan) -> Result<Vec<Kernel>> {
         let refuse = |problem: String| Err(error::setting(self.instance.setting(), problem));
         let stated = Vec::from_iter(plan.signatures.iter().filter(|one| one.kernel == self.name));
@@ -128,10 +129,8 @@ impl Described {
         }
         let siblings = Vec::from_iter(all.iter().filter(|other| other.name == self.name));
         let constants = Vec::from_iter(siblings.iter().map(|one| &one.constants[..]));
-        let values = match generics::values(&self.constants, &constants) {
-            Ok(values) => values,
-            Err(problem) => return refuse(problem),
-        };
+        let values = generics::values(&self.constants, &constants)
+            .map_err(|problem| error::setting(self.instance.setting(), problem))?;
         // One launcher serves all instances, and its values alone must say which it launches.
         let hidden = generics::hidden_difference(&self.constants, &constants, &values);
         if let Some(name) = hidden
@@ -214,15 +213,11 @@ impl Described {
         let text = self.instance.expression.as_str();
         let request =
             object! { text: text, symbol: symbol.as_str(), types: types, divisors: given };
+        let declaration = Declaration { syntax: Syntax::Triton, path, generics, is_safe: false };
         let signature = Signature {
             location: Some(self.location.clone()),
             docs: self.docs.clone(),
-            declaration: Some(Declaration {
-                syntax: Syntax::Triton,
-                path,
-                generics,
-                is_safe: false,
-            }),
+            declaration: Some(declaration),
             divisors,
             ..Signature::new(symbol, parameters)
         };
@@ -275,11 +270,8 @@ impl Kernels {
             for index in signature.parameters.len()..in_code.map_or(0, |one| one.parameter_count())
             {
                 signature.passings.push((index, Passing::Implicit));
-                signature.parameters.push(Parameter {
-                    name: None,
-                    spelling: "scratch".into(),
-                    ty: Type::Word,
-                });
+                let scratch = Parameter { name: None, spelling: "scratch".into(), ty: Type::Word };
+                signature.parameters.push(scratch);
             }
             kernels.push(signature);
         }

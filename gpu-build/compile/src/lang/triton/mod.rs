@@ -12,15 +12,15 @@ mod script;
 use std::collections::BTreeMap;
 
 use model::error::Result;
-use model::language::{Ability, FlagStyle, Production, Profile, Reach, Vendors};
+use model::language::{Ability, Profile, Reach, Vendors};
 use model::plan::{ModulePlan, Source};
 use model::target::{Arch, Capability, Code, Scope, Target, Targets, Vendor};
 use services::env::Env;
 
 use crate::context::Services;
-use crate::language::{Language, Output};
+use crate::language::{COMPILED, Language, Output};
 use crate::route::per_target::{self, Gathered};
-use script::Script;
+use script::{Script, Task};
 
 /// Triton supports no older GPU.
 const OLDEST: Capability = Capability(80);
@@ -32,11 +32,9 @@ pub(super) struct Triton;
 impl Language for Triton {
     fn profile(&self) -> &'static Profile {
         &Profile {
-            scanned: &[],
             named: &["py"],
-            production: Production::Compiled,
-            flags: FlagStyle::Nvcc,
             abilities: &[Ability::Templates, Ability::StatedSignatures, Ability::Imports],
+            ..COMPILED
         }
     }
 
@@ -50,10 +48,9 @@ impl Language for Triton {
         let script = Script::new(plan, services)?;
         let (kernels, mut inputs) = kernels::describe(plan, &script)?;
         let targets = Vec::from_iter(built(&plan.targets));
-        let translated = script.translate(
-            &Vec::from_iter(targets.iter().map(|(target, _)| target)),
-            kernels.all.iter().map(|kernel| kernel.request.clone()).collect(),
-        )?;
+        let task = Task::Translate(&Vec::from_iter(targets.iter().map(|(target, _)| target)));
+        let translated =
+            script.run(task, kernels.all.iter().map(|one| one.request.clone()).collect())?;
         inputs.extend(translated.inputs.clone());
         let demands = code::Demands::default();
         let products =

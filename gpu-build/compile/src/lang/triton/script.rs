@@ -48,9 +48,10 @@ pub(super) struct Script<'a> {
 
 /// What the script is to do with the instances.
 #[derive(Clone, Copy)]
-enum Task<'a> {
+pub(super) enum Task<'a> {
     Describe,
-    /// Runs Triton's front end alone, for each of these targets.
+    /// Runs Triton's front end alone, for each of these targets. The answer has `digests`: for each
+    /// target, the digest of each instance's first IR.
     Translate(&'a [&'a Target]),
     Compile(&'a Target),
 }
@@ -67,17 +68,8 @@ impl<'a> Script<'a> {
         Ok(Self { plan, services, python: python::find(services.env, services.cache)? })
     }
 
-    /// Python can read anything while it imports a file, so this is never cached.
-    pub fn describe(&self, instances: Vec<JsonValue>) -> Result<Answer> {
-        self.run(Task::Describe, instances)
-    }
-
-    /// Nor is this. The answer has `digests`: for each target, that of each instance's first IR.
-    pub fn translate(&self, targets: &[&Target], instances: Vec<JsonValue>) -> Result<Answer> {
-        self.run(Task::Translate(targets), instances)
-    }
-
-    /// The result is cached by `digests`, which [`translate`](Self::translate) gave with these `inputs`.
+    /// Compiles instances. The result is cached by `digests`, which [`Task::Translate`] gave with
+    /// these `inputs`.
     pub fn compile(
         &self,
         target: &Target,
@@ -136,7 +128,8 @@ impl<'a> Script<'a> {
         })
     }
 
-    fn run(&self, task: Task, instances: Vec<JsonValue>) -> Result<Answer> {
+    /// Runs the script without the cache, since Python can read anything while it imports a file.
+    pub fn run(&self, task: Task, instances: Vec<JsonValue>) -> Result<Answer> {
         let (target, stage) = match task {
             Task::Compile(target) => (Some(target.clone()), Stage::Compile),
             _ => (None, Stage::Reflect),
@@ -154,10 +147,8 @@ impl<'a> Script<'a> {
             let json = self.parse(&String::from_utf8_lossy(&scratch.read("answer.json")?))?;
             if let Some(version) = json["too_old"].as_str() {
                 let program = &self.python.program;
-                return Err(python::missing(
-                    vec![format!("{}: it has Triton {version}", program.display())],
-                    program,
-                ));
+                let tried = format!("{}: it has Triton {version}", program.display());
+                return Err(python::missing(vec![tried], program));
             }
             let inputs = self.inputs(&json, trace.filter(|_| target.is_none()));
             // After an error, an edit to any of these may be the cure.

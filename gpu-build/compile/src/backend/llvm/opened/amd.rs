@@ -23,14 +23,10 @@ pub(super) fn configure(module: &TargetModule, chip: &str, request: &Request) ->
         ("unsafe_math_opt", rocdl.unsafe_math || fast),
         ("wavefrontsize64", rocdl.is_wave64(chip)),
     ];
-    let mut constants = Vec::new();
-    for (name, is_on) in switches {
-        constants.push((name, "i8", u32::from(is_on)));
-    }
-    constants.push(("ISA_version", "i32", isa_version(chip)));
-    constants.push(("ABI_version", "i32", rocdl.abi));
+    let switches = switches.map(|(name, is_on)| (name, "i8", u32::from(is_on)));
+    let versions = [("ISA_version", "i32", isa_version(chip)), ("ABI_version", "i32", rocdl.abi)];
     let mut text = String::new();
-    for (name, ty, value) in constants {
+    for (name, ty, value) in switches.into_iter().chain(versions) {
         let name = format!("__oclc_{name}");
         rename_existing(module, &name);
         text += &format!("@{name} = addrspace(4) constant {ty} {value}\n");

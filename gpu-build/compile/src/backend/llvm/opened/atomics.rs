@@ -60,11 +60,8 @@ pub(super) fn keep_ordering_and_scope(module: &TargetModule, arch: Arch) -> Resu
             continue;
         }
         if atomic.releases {
-            inserter.call_before(
-                instruction,
-                &helpers.define("fence", "void", atomic.fence()),
-                &[],
-            );
+            let fence = helpers.define("fence", "void", atomic.fence());
+            inserter.call_before(instruction, &fence, &[]);
         }
         if atomic.acquires {
             inserter.call_after(instruction, &helpers.define("fence", "void", atomic.fence()));

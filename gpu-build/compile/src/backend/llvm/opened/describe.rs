@@ -33,11 +33,8 @@ pub(super) fn describe(context: &Context, program: &Program) -> Result<Described
             described.with_debug_info = Some(ir::text(&module));
         }
     }
-    for variable in module.get_globals().filter(is_host_writable) {
-        if let Some(global) = types.global(variable) {
-            described.view.globals.push(global);
-        }
-    }
+    let variables = module.get_globals().filter(is_host_writable);
+    described.view.globals = variables.filter_map(|variable| types.global(variable)).collect();
     described.view.instances = instances(&module);
     described.view.types = types.definitions;
     Ok(described)
@@ -56,14 +53,9 @@ fn is_host_writable(variable: &GlobalValue) -> bool {
 
 /// Lists the symbols of the template instances. Numbered variables in the source point to them.
 fn instances(module: &Module) -> Vec<Option<String>> {
-    let mut symbols = Vec::new();
-    for index in 0.. {
-        let name = format!("{}{index}", formats::appended::INSTANCE_PREFIX);
-        let Some(variable) = module.get_global(&name) else { break };
-        let pointee = variable.get_initializer();
-        symbols.push(pointee.map(|kernel| kernel.get_name().to_string_lossy().into_owned()));
-    }
-    symbols
+    let prefix = formats::appended::INSTANCE_PREFIX;
+    let variables = (0..).map_while(|index| module.get_global(&format!("{prefix}{index}")));
+    variables.map(|one| Some(one.get_initializer()?.get_name().to_string_lossy().into())).collect()
 }
 
 /// Formats a type as IR writes it, without the body of a named struct.
@@ -79,24 +71,17 @@ struct Types {
 
 impl Types {
     fn signature(&mut self, function: FunctionValue) -> Signature {
-        let mut parameters = Vec::new();
-        for (index, value) in (0..).zip(function.get_param_iter()) {
-            parameters.push(self.parameter(function, index, value));
-        }
-        Signature::new(ir::name(function.as_global_value()), parameters)
+        let values = (0..).zip(function.get_param_iter());
+        let parameters = values.map(|(index, value)| self.parameter(function, index, value));
+        Signature::new(ir::name(function.as_global_value()), parameters.collect())
     }
 
     fn global(&mut self, variable: GlobalValue) -> Option<Global> {
         let symbol = ir::name(variable);
         let ty = BasicTypeEnum::try_from(variable.get_value_type()).ok()?;
         let path = formats::symbol::variable_path(&symbol)?;
-        Some(Global {
-            symbol,
-            path,
-            spelling: spelling(ty),
-            ty: self.convert(ty, None),
-            location: None,
-        })
+        let spelling = spelling(ty);
+        Some(Global { symbol, path, spelling, ty: self.convert(ty, None), location: None })
     }
 
     fn parameter(
@@ -114,10 +99,7 @@ impl Types {
         let by_value: Option<BasicTypeEnum> =
             passing.as_ref().and_then(|attribute| attribute.get_type_value().try_into().ok());
         let declared = by_value.unwrap_or(value.get_type());
-        let align = match by_value {
-            Some(_) => attribute("align").map(Attribute::get_enum_value),
-            None => None,
-        };
+        let align = by_value.and_then(|_| attribute("align")).map(Attribute::get_enum_value);
         let is_never_written = attribute("readonly").is_some() || attribute("readnone").is_some();
         let ty = match self.convert(declared, align) {
             Type::Pointer { pointee, .. } if by_value.is_none() && is_never_written => {

@@ -119,10 +119,7 @@ fn flush_to_zero(context: &Context) -> Result<Vec<Attribute>, String> {
         r#"define void @f() "denormal-fp-math-f32"="preserve-sign,preserve-sign" { ret void }"#;
     let module = parse::parse(context, &parse::named("the option `ftz`", text))?;
     // Attributes belong to the context, so they outlive the module.
-    Ok(module
-        .get_functions()
-        .flat_map(|function| function.attributes(AttributeLoc::Function))
-        .collect())
+    Ok(module.get_functions().flat_map(|one| one.attributes(AttributeLoc::Function)).collect())
 }
 
 fn check_resolved(module: &Module, request: &Request) -> Result<(), Failure> {

@@ -42,14 +42,8 @@ impl<'m, 'c> Inserter<'m, 'c> {
             let ty = core::LLVMFunctionType(result, types.as_mut_ptr(), count, 0);
             let function = Value::declare(self.module, name, ty).raw();
             let arguments = arguments.as_mut_ptr();
-            Value::new(core::LLVMBuildCall2(
-                self.builder,
-                ty,
-                function,
-                arguments,
-                count,
-                c"".as_ptr(),
-            ))
+            let no_name = c"".as_ptr();
+            Value::new(core::LLVMBuildCall2(self.builder, ty, function, arguments, count, no_name))
         }
     }
 
@@ -105,16 +99,9 @@ impl<'m, 'c> Inserter<'m, 'c> {
 
     /// Creates a constant C string, and returns its address.
     pub fn string(&self, text: &str) -> Value<'m> {
-        let context = self.context;
+        let (start, len) = (text.as_ptr().cast(), text.len());
         // SAFETY: LLVM copies so many bytes, and gives a constant.
-        unsafe {
-            self.constant(core::LLVMConstStringInContext2(
-                context,
-                text.as_ptr().cast(),
-                text.len(),
-                0,
-            ))
-        }
+        unsafe { self.constant(core::LLVMConstStringInContext2(self.context, start, len, 0)) }
     }
 
     /// Creates a constant struct, and returns its address. Returns `None` if a field is not
@@ -123,12 +110,8 @@ impl<'m, 'c> Inserter<'m, 'c> {
         let mut raw: Vec<_> = fields.iter().map(|field| field.raw()).collect();
         // SAFETY: they are checked to be constants.
         fields.iter().all(|field| field.is_constant()).then(|| unsafe {
-            self.constant(core::LLVMConstStructInContext(
-                self.context,
-                raw.as_mut_ptr(),
-                raw.len() as u32,
-                0,
-            ))
+            let count = raw.len() as u32;
+            self.constant(core::LLVMConstStructInContext(self.context, raw.as_mut_ptr(), count, 0))
         })
     }
 
@@ -138,12 +121,8 @@ impl<'m, 'c> Inserter<'m, 'c> {
         // SAFETY: the variable has the type of its content.
         unsafe {
             let ty = core::LLVMTypeOf(content);
-            let variable = core::LLVMAddGlobalInAddressSpace(
-                self.module.as_mut_ptr(),
-                ty,
-                c"name".as_ptr(),
-                GENERIC,
-            );
+            let module = self.module.as_mut_ptr();
+            let variable = core::LLVMAddGlobalInAddressSpace(module, ty, c"name".as_ptr(), GENERIC);
             core::LLVMSetInitializer(variable, content);
             core::LLVMSetGlobalConstant(variable, 1);
             core::LLVMSetLinkage(variable, LLVMLinkage::LLVMPrivateLinkage);
@@ -160,12 +139,8 @@ impl<'m, 'c> Inserter<'m, 'c> {
         unsafe {
             let ty = core::LLVMArrayType2(core::LLVMInt8TypeInContext(context), bytes.unwrap_or(0));
             let module = self.module.as_mut_ptr();
-            let variable = core::LLVMAddGlobalInAddressSpace(
-                module,
-                ty,
-                name.as_ptr(),
-                ir::SHARED_MEMORY.into(),
-            );
+            let space = ir::SHARED_MEMORY.into();
+            let variable = core::LLVMAddGlobalInAddressSpace(module, ty, name.as_ptr(), space);
             core::LLVMSetAlignment(variable, align);
             if bytes.is_some() {
                 core::LLVMSetInitializer(variable, core::LLVMGetUndef(ty));

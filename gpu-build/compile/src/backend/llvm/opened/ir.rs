@@ -65,14 +65,8 @@ pub(super) fn machine(
 ) -> Result<TargetMachine, String> {
     let triple = TargetTriple::create(triple);
     let backend = targets::Target::from_triple(&triple).map_err(|error| error.to_string())?;
-    let machine = backend.create_target_machine(
-        &triple,
-        chip,
-        features,
-        level,
-        RelocMode::PIC,
-        CodeModel::Default,
-    );
+    let (reloc, model) = (RelocMode::PIC, CodeModel::Default);
+    let machine = backend.create_target_machine(&triple, chip, features, level, reloc, model);
     machine.ok_or_else(|| format!("LLVM cannot generate code for {chip}"))
 }
 

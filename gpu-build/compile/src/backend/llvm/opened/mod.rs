@@ -64,7 +64,7 @@ impl Llvm for Library {
         sandbox::run(move |context| from_rust::link(context, &crates))
     }
 
-    fn retarget_rust(&self, request: &rust::Request) -> Result<rust::Retargeted, String> {
+    fn retarget_rust(&self, request: &rust::Request) -> Result<Vec<u8>, String> {
         let request = request.clone();
         sandbox::run(move |context| from_rust::retarget(context, &request))
     }

@@ -33,11 +33,8 @@ pub(super) fn use_fast_functions(module: &Module) {
             continue;
         }
         let fast_name = format!("__nv_fast_{name}");
-        let fast = match module.get_function(&fast_name) {
-            Some(declared) => declared,
-            None => module.add_function(&fast_name, exact.get_type(), None),
-        };
-        exact.replace_all_uses_with(fast);
+        let declare = || module.add_function(&fast_name, exact.get_type(), None);
+        exact.replace_all_uses_with(module.get_function(&fast_name).unwrap_or_else(declare));
     }
 }
 
@@ -45,19 +42,16 @@ pub(super) fn use_fast_functions(module: &Module) {
 /// `sqrtf` approximate.
 pub(super) fn resolve_nvvm_reflect(module: &Module, request: &Request) {
     let Some(reflect) = module.get_function("__nvvm_reflect") else { return };
-    for call in Value::instructions_of(module).into_iter().map(Value::raw) {
+    for instruction in Value::instructions_of(module) {
+        let call = instruction.raw();
         // SAFETY: it is a live instruction, which is used as a call only once it is known to be
         // one with an argument and an integer result, and is erased after its last use.
         unsafe {
             let asks = !core::LLVMIsACallInst(call).is_null()
                 && core::LLVMGetCalledValue(call) == reflect.as_value_ref()
                 && core::LLVMGetNumArgOperands(call) == 1
-                && core::LLVMGetTypeKind(core::LLVMTypeOf(call))
-                    == LLVMTypeKind::LLVMIntegerTypeKind;
-            if !asks {
-                continue;
-            }
-            let question = string(Value::new(core::LLVMGetOperand(call, 0)));
+                && core::LLVMGetTypeKind(instruction.ty()) == LLVMTypeKind::LLVMIntegerTypeKind;
+            let question = asks.then(|| string(instruction.operands()[0])).flatten();
             let answer = match question.as_deref() {
                 Some("__CUDA_PREC_SQRT" | "__CUDA_PREC_DIV") => !request.fast,
                 Some("__CUDA_FTZ") if request.ftz => true,

@@ -33,7 +33,7 @@ pub(super) fn parse<'c>(context: &'c Context, input: &Ir) -> Result<Module<'c>, 
 }
 
 fn parse_directly<'c>(context: &'c Context, input: &Ir) -> Result<Module<'c>, String> {
-    let bytes = input.bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&input.bytes);
+    let bytes = formats::without_byte_order_mark(&input.bytes);
     let buffer = ManuallyDrop::new(MemoryBuffer::create_from_memory_range_copy(bytes, &input.name));
     let mut module = null_mut();
     let mut message = null_mut();
@@ -42,13 +42,8 @@ fn parse_directly<'c>(context: &'c Context, input: &Ir) -> Result<Module<'c>, St
     // SAFETY: LLVM frees the buffer, which is not dropped here. It sets the module if it succeeds
     // and the message if it fails, and either is then ours to free.
     unsafe {
-        let status = ir_reader::LLVMParseIRInContext(
-            context.raw(),
-            buffer.as_mut_ptr(),
-            &mut module,
-            &mut message,
-        );
-        if status == 0 {
+        let buffer = buffer.as_mut_ptr();
+        if ir_reader::LLVMParseIRInContext(context.raw(), buffer, &mut module, &mut message) == 0 {
             return Ok(Module::new(module));
         }
         Err(version_checks::explain(&ir::take_message(message), std::slice::from_ref(input)))

@@ -83,10 +83,8 @@ fn remainder(ty: &str) -> Option<String> {
             for lane in 0..len.parse::<u32>().ok()? {
                 lines.push(format!("%x{lane} = extractelement {ty} %x, i32 {lane}"));
                 lines.push(format!("%y{lane} = extractelement {ty} %y, i32 {lane}"));
-                lines.push(format!(
-                    "%one{lane} = {}",
-                    fmod(&format!("%x{lane}"), &format!("%y{lane}"))
-                ));
+                let call = fmod(&format!("%x{lane}"), &format!("%y{lane}"));
+                lines.push(format!("%one{lane} = {call}"));
                 lines.push(format!(
                     "%all{lane} = insertelement {ty} {result}, {element} %one{lane}, i32 {lane}"
                 ));

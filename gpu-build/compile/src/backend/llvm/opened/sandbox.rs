@@ -65,11 +65,7 @@ pub(super) fn run<T: Send + 'static, E: From<String> + Send + 'static>(
         let context = new_context();
         let result = work(&context);
         // Prefer LLVM's error, since it caused any error that the work returned.
-        let result = match check() {
-            Ok(()) => result,
-            Err(errors) => Err(E::from(errors)),
-        };
-        let _ = sender.send(result);
+        let _ = sender.send(check().map_err(E::from).and(result));
     };
     let thread = std::thread::Builder::new().stack_size(services::jobs::STACK_BYTES).spawn(job);
     thread.map_err(|error| format!("could not start a thread for LLVM: {error}"))?;
@@ -95,12 +91,9 @@ extern "C" fn fatal(reason: *const c_char) {
 extern "C" fn diagnostic(info: LLVMDiagnosticInfoRef, _: *mut c_void) {
     // SAFETY: `info` is valid during this call, and the description is ours to free.
     let (severity, message) = unsafe {
-        (
-            core::LLVMGetDiagInfoSeverity(info),
-            ir::take_message(core::LLVMGetDiagInfoDescription(info)),
-        )
+        let message = ir::take_message(core::LLVMGetDiagInfoDescription(info));
+        (core::LLVMGetDiagInfoSeverity(info), message.trim().to_owned())
     };
-    let message = message.trim().to_owned();
     match severity {
         LLVMDiagnosticSeverity::LLVMDSError => ERRORS.with_borrow_mut(|all| all.push(message)),
         LLVMDiagnosticSeverity::LLVMDSWarning => WARNINGS.with_borrow_mut(|all| all.push(message)),

@@ -40,12 +40,9 @@ pub(super) fn candidates(env: &Env) -> Candidates {
 }
 
 fn folders(env: &Env) -> Vec<PathBuf> {
-    let mut prefixes = Vec::new();
-    prefixes.extend(programs::rust_sysroot());
+    let mut prefixes = Vec::from_iter(programs::rust_sysroot());
     for name in ["llvm-config", "mlir-opt", "clang"] {
-        for tool in programs::releases_of(name, env) {
-            prefixes.extend(prefix_of(&tool));
-        }
+        prefixes.extend(programs::releases_of(name, env).iter().filter_map(|tool| prefix_of(tool)));
     }
     prefixes.extend(env.var_os("CONDA_PREFIX").map(PathBuf::from));
     let mut folders: Vec<_> = prefixes.iter().map(|prefix| prefix.join("lib")).collect();

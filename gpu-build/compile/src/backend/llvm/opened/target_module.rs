@@ -124,11 +124,8 @@ fn exports<'c>(library: &Module<'c>, own_vendor: Option<Vendor>) -> Vec<GlobalVa
         return Vec::new();
     }
     let is_exported = |value: &GlobalValue| {
-        let is_local = matches!(
-            value.get_linkage(),
-            Linkage::Internal | Linkage::Private | Linkage::Appending
-        );
-        !value.is_declaration() && !is_local
+        let local = [Linkage::Internal, Linkage::Private, Linkage::Appending];
+        !value.is_declaration() && !local.contains(&value.get_linkage())
     };
     ir::symbols(library).into_iter().filter(is_exported).collect()
 }

@@ -347,16 +347,11 @@ impl<'m> Value<'m> {
         if !self.is_function() {
             return;
         }
-        let len = name.len() as u32;
+        let (start, len) = (name.as_ptr().cast(), name.len() as u32);
         // SAFETY: it is a function.
         unsafe {
             match attribute_kind(name) {
-                0 => core::LLVMRemoveStringAttributeAtIndex(
-                    self.0,
-                    FUNCTION,
-                    name.as_ptr().cast(),
-                    len,
-                ),
+                0 => core::LLVMRemoveStringAttributeAtIndex(self.0, FUNCTION, start, len),
                 kind => core::LLVMRemoveEnumAttributeAtIndex(self.0, FUNCTION, kind),
             }
         }
@@ -433,10 +428,7 @@ impl<'m> Value<'m> {
         Self::function(module, name).unwrap_or_else(|| {
             let name = CString::new(name).unwrap_or_default();
             // SAFETY: the type is a function's, from this module's context.
-            Self(
-                unsafe { core::LLVMAddFunction(module.as_mut_ptr(), name.as_ptr(), ty) },
-                PhantomData,
-            )
+            unsafe { Self::new(core::LLVMAddFunction(module.as_mut_ptr(), name.as_ptr(), ty)) }
         })
     }
 }

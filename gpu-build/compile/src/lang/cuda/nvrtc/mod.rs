@@ -82,9 +82,7 @@ impl<'a> Nvrtc<'a> {
 
         // This is the order in which nvcc's preprocessor would search them.
         let mut folders = own.includes.clone();
-        for name in variables::HEADER_FOLDERS {
-            folders.extend(env.path_list(name));
-        }
+        folders.extend(variables::HEADER_FOLDERS.iter().flat_map(|name| env.path_list(name)));
         folders.extend_from_slice(&own.system_includes);
         folders.extend_from_slice(&files.include_dirs);
 
@@ -92,9 +90,7 @@ impl<'a> Nvrtc<'a> {
         options.extend(own.summary());
         options.extend_from_slice(&own.flags);
         options.retain(|option| !NEEDLESS_FLAGS.contains(&option.as_str()));
-        for folder in &folders {
-            options.push(format!("--include-path={}", folder.display()));
-        }
+        options.extend(folders.iter().map(|one| format!("--include-path={}", one.display())));
         // Debug info has absolute paths.
         let root = (own.debug != DebugInfo::None).then_some(&env.root);
         let identity = Key::new("nvrtc")
@@ -113,10 +109,10 @@ impl<'a> Nvrtc<'a> {
     }
 
     /// NVRTC runs in this process, where it cannot be traced.
-    fn record(&self, arch: Arch, ran: &NvrtcRun) -> Result<Reading> {
+    fn record(&self, arch: Arch, run: &NvrtcRun) -> Result<Reading> {
         let Self { unit, services, started, .. } = *self;
         let installed = &services.cuda()?.own_folders();
-        let (text, folders) = (&ran.listing[..], &self.folders[..]);
+        let (text, folders) = (&run.listing[..], &self.folders[..]);
         let files = files_entered(text);
         let run = PreprocessorRun { started, text, files, folders, installed, trace: None };
         let reading = run.record(unit, services.env)?;
@@ -161,14 +157,12 @@ impl<'a> Nvrtc<'a> {
         self.services.runner.run(job, |scratch| self.compile(program.clone(), scratch))
     }
 
-    fn conclude(&self, ran: NvrtcRun, arch: Arch) -> Result<(Compiled, Diagnostics)> {
-        let env = self.services.env;
-        let log = messages::tidy(&ran.log, Path::new(HEAD), &env.root);
-        let diagnostics = Diagnostics::read(&log);
-        Ok((
-            ran.compiled.ok_or_else(|| self.unit.refusal(Some(Target::Nvidia(arch)), log))?,
-            diagnostics,
-        ))
+    fn conclude(&self, run: NvrtcRun, arch: Arch) -> Result<(Compiled, Diagnostics)> {
+        let log = messages::tidy(&run.log, Path::new(HEAD), &self.services.env.root);
+        match run.compiled {
+            Some(compiled) => Ok((compiled, Diagnostics::read(&log))),
+            None => Err(self.unit.refusal(Some(Target::Nvidia(arch)), log)),
+        }
     }
 
     fn compile(&self, mut program: Program, scratch: &Scratch) -> Result<NvrtcRun> {
@@ -206,9 +200,9 @@ impl CudaCompiler for Nvrtc<'_> {
 
     fn build(&self, arch: Arch) -> Result<Entry<Diagnostics>> {
         let job = self.unit.job(Some(Target::Nvidia(arch)), Stage::Compile);
-        let ran = self.run(self.real_program(arch), job)?;
-        self.record(arch, &ran)?;
-        let (compiled, diagnostics) = self.conclude(ran, arch)?;
+        let run = self.run(self.real_program(arch), job)?;
+        self.record(arch, &run)?;
+        let (compiled, diagnostics) = self.conclude(run, arch)?;
         Ok(Entry::new(diagnostics, prune::without_unused_constants(compiled.ptx)))
     }
 
@@ -228,9 +222,9 @@ impl CudaCompiler for Nvrtc<'_> {
         program.head += wrapper::WITHOUT_GRID_CONSTANT;
         program.text += &format!("\n#line 1 \"{PROBE_FILE}\"\n{probe}");
 
-        let ran = self.run(program, self.unit.debug_job(Target::Nvidia(arch)))?;
+        let run = self.run(program, self.unit.debug_job(Target::Nvidia(arch)))?;
         let (Compiled { mut ptx, symbols }, _) =
-            self.conclude(ran, arch).map_err(|error| error.with_hint_from(&broken_module_hint))?;
+            self.conclude(run, arch).map_err(|error| error.with_hint_from(&broken_module_hint))?;
         // The instances' symbols are read from these variables, which nvcc's text has already.
         for (index, symbol) in symbols.iter().enumerate() {
             let variable = format!("\n.global .u64 {INSTANCE_PREFIX}{index} = {symbol};\n");
@@ -245,14 +239,14 @@ impl CudaCompiler for Nvrtc<'_> {
             return Ok(known.clone());
         }
         let job = self.unit.job(Some(Target::Nvidia(arch)), stage);
-        let ran = self.services.runner.run(job, |scratch| {
+        let run = self.services.runner.run(job, |scratch| {
             let mut program = self.real_program(arch);
             let text = scratch.path().join("text");
             program.options.push("-Xcudafe=--preprocess".into());
             program.options.push(format!("-Xcudafe=--output={}", text.display()));
             self.compile(program, scratch)
         })?;
-        self.record(arch, &ran)
+        self.record(arch, &run)
     }
 }
 

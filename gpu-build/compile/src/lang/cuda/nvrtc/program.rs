@@ -53,9 +53,10 @@ impl Program {
         }
         let text = ptx::terminated(self.text.as_bytes());
         let name = CStrings::new([&self.name])?;
-        let header_names = CStrings::new(std_headers::names().chain([HEAD]))?;
-        let standard = std_headers::names().filter_map(std_headers::text);
-        let headers = CStrings::new(standard.chain([self.head.clone()]))?;
+        let mut headers = std_headers::all();
+        headers.push((HEAD, self.head.clone()));
+        let names = CStrings::new(headers.iter().map(|(name, _)| name))?;
+        let texts = CStrings::new(headers.iter().map(|(_, text)| text))?;
         let options = CStrings::new(&self.options)?;
         let expressions = CStrings::new(&self.expressions)?;
         // SAFETY: the types are those in nvrtc.h, the strings are NUL-terminated and outlive the
@@ -69,14 +70,8 @@ impl Program {
 
             let mut program = nvrtc.owner("nvrtcDestroyProgram")?;
             let count = headers.len() as c_int;
-            create(
-                &mut program.handle,
-                text.as_ptr(),
-                name[0],
-                count,
-                headers.as_ptr(),
-                header_names.as_ptr(),
-            );
+            let handle = &mut program.handle;
+            create(handle, text.as_ptr(), name[0], count, texts.as_ptr(), names.as_ptr());
             for expression in expressions.iter() {
                 add_name(program.handle, *expression);
             }

@@ -31,16 +31,9 @@ fn symbols_mentioned_once(text: &str) -> Vec<usize> {
     for (at, _) in text.match_indices("_ZN") {
         let symbol = symbol_at(text, at);
         mentions.push((at, symbol));
-        let count = counts.get(symbol).unwrap_or(&0) + 1;
-        counts.insert(symbol, count);
+        *counts.entry(symbol).or_default() += 1;
     }
-    let mut positions = Vec::new();
-    for (at, symbol) in mentions {
-        if counts[symbol] == 1 {
-            positions.push(at);
-        }
-    }
-    positions
+    mentions.into_iter().filter(|(_, symbol)| counts[symbol] == 1).map(|(at, _)| at).collect()
 }
 
 fn symbol_at(text: &str, start: usize) -> &str {

@@ -113,11 +113,10 @@ const MATH_FUNCTIONS: &str = "abs acos acosh asin asinh atan atan2 atanh cbrt ce
     fdim floor fma fmax fmin fmod frexp hypot isfinite isinf isnan ldexp lgamma llrint llround log log10 log1p log2 lrint lround \
     modf nearbyint nextafter pow remainder rint round signbit sin sinh sqrt tan tanh tgamma trunc";
 
-/// What they declare for device code is built in.
-const BUILT_IN: [&str; 8] =
-    ["assert.h", "cassert", "stdio.h", "cstdio", "stdlib.h", "cstdlib", "string.h", "cstring"];
+/// NVRTC has built in what these headers declare for device code.
+const BUILT_IN: [&str; 6] = ["stdio.h", "cstdio", "stdlib.h", "cstdlib", "string.h", "cstring"];
 
-const FROM_CCCL: [&str; 10] = [
+const FROM_CCCL: [&str; 9] = [
     "type_traits",
     "limits",
     "utility",
@@ -127,46 +126,30 @@ const FROM_CCCL: [&str; 10] = [
     "climits",
     "functional",
     "concepts",
-    "initializer_list",
 ];
 
-pub(super) fn names() -> impl Iterator<Item = &'static str> {
-    let own = [
-        "stdint.h",
-        "cstdint",
-        "cuda/std/cstdint",
-        "stddef.h",
-        "cstddef",
-        "math.h",
-        "cmath",
-        "float.h",
-        "cfloat",
-        "limits.h",
+/// Lists each header's name and text.
+pub(super) fn all() -> Vec<(&'static str, String)> {
+    let include = |name: &str| format!("#include <{name}>\n");
+    let math: String = MATH_FUNCTIONS.split(' ').map(|name| format!("using ::{name};")).collect();
+    let mut headers = vec![
+        ("stdint.h", stdint()),
+        ("cstdint", include("stdint.h")),
+        ("cuda/std/cstdint", CCCL_STDINT.into()),
+        ("stddef.h", STDDEF.into()),
+        ("cstddef", include("stddef.h")),
+        ("math.h", format!("{MATH_CONSTANTS}namespace std {{ {math} }}\n")),
+        ("cmath", include("math.h")),
+        ("float.h", FLOAT.into()),
+        ("cfloat", include("float.h")),
+        ("limits.h", include("cuda/std/climits")),
+        ("assert.h", ASSERT.into()),
+        ("cassert", ASSERT.into()),
     ];
-    own.into_iter().chain(BUILT_IN).chain(FROM_CCCL)
-}
-
-pub(super) fn text(name: &str) -> Option<String> {
-    Some(match name {
-        "stdint.h" => stdint(),
-        "cstdint" => "#include <stdint.h>\n".into(),
-        "cuda/std/cstdint" => CCCL_STDINT.into(),
-        "stddef.h" => STDDEF.into(),
-        "cstddef" => "#include <stddef.h>\n".into(),
-        "math.h" => format!(
-            "{MATH_CONSTANTS}namespace std {{ {} }}\n",
-            MATH_FUNCTIONS.split(' ').map(|name| format!("using ::{name};")).collect::<String>()
-        ),
-        "cmath" => "#include <math.h>\n".into(),
-        "float.h" => FLOAT.into(),
-        "cfloat" => "#include <float.h>\n".into(),
-        "limits.h" => "#include <cuda/std/climits>\n".into(),
-        "initializer_list" => String::new(),
-        "assert.h" | "cassert" => ASSERT.into(),
-        _ if BUILT_IN.contains(&name) => "#include <stddef.h>\n".into(),
-        _ if FROM_CCCL.contains(&name) => from_cccl(name),
-        _ => return None,
-    })
+    headers.extend(BUILT_IN.map(|name| (name, include("stddef.h"))));
+    headers.extend(FROM_CCCL.map(|name| (name, from_cccl(name))));
+    headers.push(("initializer_list", String::new()));
+    headers
 }
 
 fn stdint() -> String {

@@ -33,7 +33,7 @@ pub(super) struct Compile {
 }
 
 impl Compile {
-    /// What it read, with whole paths.
+    /// Lists what rustc read, with absolute paths.
     pub fn dep_info(&self, package: &Package) -> Result<DepInfo> {
         let text = files::read(&self.dep_info_path())?;
         let mut info = dep_info::parse(&String::from_utf8_lossy(&text));
@@ -45,16 +45,9 @@ impl Compile {
     fn dep_info_path(&self) -> PathBuf {
         let folder = folder_of(&self.output);
         let stem = self.output.file_stem().unwrap_or_default().to_string_lossy();
-        let of_script = || {
-            files::entries(folder)
-                .iter()
-                .map(std::fs::DirEntry::path)
-                .find(|path| extension(path) == "d")
-        };
-        let found = self.is_script.then(of_script).flatten();
-        found.unwrap_or_else(|| {
-            folder.join(format!("{}.d", stem.strip_prefix("lib").unwrap_or(&stem)))
-        })
+        let entries = if self.is_script { files::entries(folder) } else { Vec::new() };
+        let found = entries.iter().map(std::fs::DirEntry::path).find(|path| extension(path) == "d");
+        found.unwrap_or(folder.join(format!("{}.d", stem.strip_prefix("lib").unwrap_or(&stem))))
     }
 }
 
@@ -72,9 +65,8 @@ impl Artifacts {
             if let Some(folder) = message["out_dir"].as_str() {
                 artifacts.scripts.push((package, folder.into()));
             }
-            let outputs = Vec::from_iter(
-                message["filenames"].members().filter_map(|name| name.as_str()).map(Path::new),
-            );
+            let names = message["filenames"].members().filter_map(|name| name.as_str());
+            let outputs = Vec::from_iter(names.map(Path::new));
             let Some(output) =
                 outputs.iter().find(|path| extension(path) == "rlib").or(outputs.first())
             else {
@@ -92,12 +84,8 @@ impl Artifacts {
                 }
             }
             let is_fresh = message["fresh"] == true;
-            artifacts.compiles.push(Compile {
-                package,
-                output: output.to_path_buf(),
-                is_script,
-                is_fresh,
-            });
+            let output = output.to_path_buf();
+            artifacts.compiles.push(Compile { package, output, is_script, is_fresh });
         }
         artifacts
     }
@@ -120,10 +108,8 @@ impl Artifacts {
             if !package.is_local {
                 continue;
             }
-            let mut contents = Vec::new();
-            for file in compile.dep_info(package)?.files {
-                contents.push(std::fs::read(file).ok().map(|bytes| Digest::of(&bytes)));
-            }
+            let digest = |file| std::fs::read(file).ok().map(|bytes| Digest::of(&bytes));
+            let contents = Vec::from_iter(compile.dep_info(package)?.files.into_iter().map(digest));
             let now = Digest::of_value(&contents).to_string();
             let note = compile.output.with_extension("sources");
             if !compile.is_fresh {

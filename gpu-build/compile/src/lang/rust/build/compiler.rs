@@ -176,7 +176,7 @@ impl<'a> Compiler<'a> {
         self.services.out_dir.path.join(format!("cargo-{digest:.8}.d"))
     }
 
-    /// `traces` gets that of each run of Cargo, whether it fails or not.
+    /// Runs Cargo. Each run adds its trace to `traces`, even if it fails.
     pub fn build(&self, side: Side, traces: &mut Vec<Trace>) -> Result<Artifacts> {
         let artifacts = self.run_cargo(side, traces)?;
         if artifacts.discard_stale(self.rust_crate)? {
@@ -266,11 +266,8 @@ impl<'a> Compiler<'a> {
     ) -> Command {
         let mut command = cargo::rustc(&self.rust_crate.working_folder);
         command.arg(file).args(["--crate-type=rlib", "--edition=2024", "--error-format=json"]);
-        command
-            .args(["--target", &self.triple(side)])
-            .args(&artifacts.checks)
-            .args(self.flags(side))
-            .args(self.remappings());
+        command.args(["--target", &self.triple(side)]).args(&artifacts.checks);
+        command.args(self.flags(side)).args(self.remappings());
         command.arg(format!("--remap-path-prefix={}=", model::paths::folder_of(file).display()));
         for folder in &artifacts.folders {
             command.arg("-L").arg(format!("dependency={}", folder.display()));
@@ -294,11 +291,8 @@ impl<'a> Compiler<'a> {
         };
         let Some(core) = rlibs.iter().position(is_core) else {
             let cure = "Install Rust's standard library for this machine.";
-            return Err(error::not_found(
-                "Rust's `core`",
-                vec![folder.display().to_string()],
-                cure,
-            ));
+            let tried = vec![folder.display().to_string()];
+            return Err(error::not_found("Rust's `core`", tried, cure));
         };
         Ok((rlibs.remove(core), rlibs))
     }
@@ -340,7 +334,7 @@ pub(super) fn diagnostics(finished: &Finished, file_name: &str) -> Vec<Diagnosti
     all
 }
 
-/// All that rustc said in such a run, as text.
+/// Renders all the messages of such a run as text.
 pub(super) fn rendered(finished: &Finished) -> String {
     let render = |line: &str| match jzon::parse(line) {
         Ok(message) => message["rendered"].as_str().unwrap_or_default().to_owned(),

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use model::error::{self, Result, gather};
 use model::plan::Instance;
-use model::rust_crate::GPU_DEVICE;
+use model::rust_crate::{GPU_DEVICE, RustCrate};
 use services::process;
 use services::scratch::Scratch;
 
@@ -13,10 +13,10 @@ use super::compiler::{self, Compiler, Side};
 use crate::backend::llvm::rust::INSTANCE_PREFIX;
 
 const FILE_NAME: &str = "instances.rs";
-/// Each has a wrong instance's message, and one mistake may be in thousands.
+/// The most errors to report, since one mistake may be in thousands of instances.
 const MAX_REPORTED: usize = 5;
 
-/// The file of their bitcode, unless there is no instance.
+/// Compiles the instances and returns the bitcode file, or `None` if there are none.
 pub(super) fn compile(
     instances: &[Instance],
     compiler: &Compiler,
@@ -26,13 +26,10 @@ pub(super) fn compile(
     if instances.is_empty() {
         return Ok(None);
     }
-    let packages = &compiler.rust_crate.packages;
     let own = compiler.rust_crate.own();
     let mut externs = vec![(own.crate_name.as_str(), 0)];
     externs.extend(own.dependencies.iter().map(|one| (one.name.as_str(), one.package)));
-    externs.extend(
-        packages.iter().position(|one| one.name == GPU_DEVICE).map(|at| ("__gpu_device", at)),
-    );
+    externs.extend(gpu_device_extern(compiler.rust_crate));
 
     // An instance has three lines, of which the middle one is shown in errors.
     let mut source = String::new();
@@ -67,7 +64,12 @@ pub(super) fn compile(
     Err(compiler.failure("rustc", &finished, compiler::rendered(&finished)))
 }
 
-/// A crate may be named like a keyword.
+/// Returns the name by which generated crates use gpu-device, and its package's index.
+pub(super) fn gpu_device_extern(rust_crate: &RustCrate) -> Option<(&'static str, usize)> {
+    Some(("__gpu_device", rust_crate.packages.iter().position(|one| one.name == GPU_DEVICE)?))
+}
+
+/// Escapes a crate's name, which may be a keyword.
 pub(super) fn identifier(name: &str) -> String {
     format!("r#{name}")
 }

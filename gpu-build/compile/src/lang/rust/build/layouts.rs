@@ -23,7 +23,7 @@ const MAX_BUFFER_ALIGN: u64 = 256;
 /// The kernels that have a type, each with the parameter, unless it is a generic argument.
 type Uses<'a> = Vec<(&'a Kernel, Option<&'a Parameter>)>;
 
-/// By their names in `type_name`.
+/// Describes the kernels' types, by their names in `type_name`.
 pub(super) fn describe(
     kernels: &[Kernel],
     compiler: &Compiler,
@@ -35,21 +35,14 @@ pub(super) fn describe(
     }
     let found = public_paths::find(all.keys().copied(), compiler, artifacts)?;
     let paths = gather(all.iter().map(|(name, uses)| {
-        match rust_names::paths(name)
-            .into_iter()
-            .find(|range| !found.contains_key(&name[range.clone()]))
-        {
-            Some(range) => Err(unnameable(&name[range], uses, compiler)),
+        let mut paths = rust_names::paths(name).into_iter().map(|range| &name[range]);
+        match paths.find(|path| !found.contains_key(path)) {
+            Some(path) => Err(unnameable(path, uses, compiler)),
             None => Ok(rust_names::replace_paths(name, &|path| found[path].clone())),
         }
     }))?;
 
-    let ir = probe(
-        &Vec::from_iter(paths.iter().map(String::as_str)),
-        Side::Device,
-        compiler,
-        artifacts,
-    )?;
+    let ir = probe(&paths, Side::Device, compiler, artifacts)?;
     let names = rust_layout::strings(&ir);
     let layouts = Layouts::read(&ir);
     let definitions =
@@ -99,7 +92,12 @@ fn unnameable(path: &str, uses: &Uses, compiler: &Compiler) -> Error {
 }
 
 /// The IR of a crate with the function `probe_<index>` for each of these types.
-fn probe(paths: &[&str], side: Side, compiler: &Compiler, artifacts: &Artifacts) -> Result<String> {
+fn probe(
+    paths: &[String],
+    side: Side,
+    compiler: &Compiler,
+    artifacts: &Artifacts,
+) -> Result<String> {
     // Without a type of this crate's around it, rustc would take the name from where it has it already.
     let mut source = format!("{}struct Named<T: ?Sized>(T);\n", public_paths::PRELUDE);
     for (index, path) in paths.iter().enumerate() {
@@ -111,14 +109,8 @@ fn probe(paths: &[&str], side: Side, compiler: &Compiler, artifacts: &Artifacts)
         let file = scratch.write("probe.rs", &source)?;
         let mut command =
             compiler.rustc(side, &file, artifacts, &public_paths::externs(compiler.rust_crate));
-        command.args([
-            "-Cdebuginfo=2",
-            "-Copt-level=0",
-            "-Ccodegen-units=1",
-            "--emit=llvm-ir",
-            "--out-dir",
-        ]);
-        let finished = process::run(command.arg(scratch.path()))?;
+        command.args(["-Cdebuginfo=2", "-Copt-level=0", "-Ccodegen-units=1", "--emit=llvm-ir"]);
+        let finished = process::run(command.arg("--out-dir").arg(scratch.path()))?;
         if !finished.status.success() {
             let output = format!(
                 "the host cannot use a type that a kernel takes:\n{}",
@@ -189,24 +181,17 @@ fn definition(name: &str, path: String, layout: Layout, parts: Vec<Part>) -> Def
 
 /// Fails unless each type that is passed has the same parts in the host's program.
 pub(super) fn compare_with_host(definitions: &[&Definition], compiler: &Compiler) -> Result<()> {
-    let mut passed = Vec::new();
-    for definition in definitions {
-        passed.extend(
-            definition.in_rust().filter(|ty| !ty.parts.is_empty()).map(|ty| (&definition.name, ty)),
-        );
-    }
+    let types = definitions.iter().filter_map(|one| Some((&one.name, one.in_rust()?)));
+    let passed = Vec::from_iter(types.filter(|(_, ty)| !ty.parts.is_empty()));
     if passed.is_empty() {
         return Ok(());
     }
-    let paths = Vec::from_iter(passed.iter().map(|(_, ty)| ty.path.as_str()));
+    let paths = Vec::from_iter(passed.iter().map(|(_, ty)| ty.path.clone()));
     let ir = probe(&paths, Side::Host, compiler, &compiler.build(Side::Host, &mut Vec::new())?)?;
     let layouts = Layouts::read(&ir);
     gather(passed.iter().enumerate().map(|(index, (name, ty))| {
-        let in_host = Vec::from_iter(
-            parts(&layouts, index, name, compiler)?
-                .into_iter()
-                .map(|part| (part.path, part.layout)),
-        );
+        let parts = parts(&layouts, index, name, compiler)?;
+        let in_host = Vec::from_iter(parts.into_iter().map(|part| (part.path, part.layout)));
         difference(name, &ty.parts, &in_host)
             .map_or(Ok(()), |problem| Err(compiler.layout_error(problem)))
     }))?;
@@ -220,10 +205,8 @@ fn difference(
     in_host: &[(String, String)],
 ) -> Option<String> {
     let describe = |parts: &[(String, String)], path: &str| {
-        parts
-            .iter()
-            .find(|(own, _)| own == path)
-            .map_or("not there".to_owned(), |(_, layout)| layout.clone())
+        let part = parts.iter().find(|(own, _)| own == path);
+        part.map_or("not there".to_owned(), |(_, layout)| layout.clone())
     };
     if on_gpu == in_host {
         return None;

@@ -7,13 +7,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use formats::rust_names;
 use model::error::Result;
-use model::rust_crate::{GPU_DEVICE, RustCrate};
+use model::rust_crate::RustCrate;
 use services::jobs::Stage;
 use services::process;
 
 use super::artifacts::Artifacts;
 use super::compiler::{self, Compiler, Side};
-use super::instances::identifier;
+use super::instances::{gpu_device_extern, identifier};
 
 const FILE_NAME: &str = "paths.rs";
 /// Each module above a type doubles its candidates. Those past this many are always left out.
@@ -27,8 +27,7 @@ pub(super) const PRELUDE: &str =
 pub(super) fn externs(rust_crate: &RustCrate) -> Vec<(&str, usize)> {
     let mut externs =
         Vec::from_iter(rust_crate.in_host.iter().map(|one| (one.name.as_str(), one.package)));
-    let ours = rust_crate.packages.iter().position(|package| package.name == GPU_DEVICE);
-    externs.extend(ours.map(|index| ("__gpu_device", index)));
+    externs.extend(gpu_device_extern(rust_crate));
     externs
 }
 
@@ -43,9 +42,7 @@ pub(super) fn find<'a>(
     );
     let mut lines = Vec::new();
     for path in paths {
-        lines.extend(
-            candidates(path, compiler.rust_crate).into_iter().map(|candidate| (path, candidate)),
-        );
+        lines.extend(candidates(path, compiler.rust_crate).into_iter().map(|one| (path, one)));
     }
     if lines.is_empty() {
         return Ok(BTreeMap::new());
@@ -79,15 +76,13 @@ fn candidates(path: &str, rust_crate: &RustCrate) -> Vec<String> {
     if rust_names::scalar(path).is_some() {
         return vec![format!("__rt::half::{name}")];
     }
-    let defining = rust_crate
-        .in_host
-        .iter()
-        .filter(|one| rust_crate.packages[one.package].crate_name == *home);
+    let RustCrate { in_host, packages, .. } = rust_crate;
+    let defining = in_host.iter().filter(|one| packages[one.package].crate_name == *home);
     let mut starts = Vec::from_iter(defining.map(|one| identifier(&one.name)));
     if ["core", "alloc", "std"].contains(home) {
         starts.push("std".into());
     } else if starts.is_empty() {
-        for one in &rust_crate.in_host {
+        for one in in_host {
             let exporter = identifier(&one.name);
             starts.extend([format!("{exporter}::{}", identifier(home)), exporter]);
         }

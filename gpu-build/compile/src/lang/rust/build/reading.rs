@@ -60,7 +60,7 @@ pub(super) fn build(compiler: &Compiler) -> Result<(Artifacts, Inputs)> {
     Ok((artifacts, inputs))
 }
 
-/// What rustc, macros and build scripts used of the user's files.
+/// Lists the user's files that rustc, macros and build scripts used.
 fn of_users_code(trace: Trace, compiler: &Compiler) -> Result<Inputs> {
     let env = compiler.services.env;
     let packages = &compiler.rust_crate.packages;
@@ -81,7 +81,7 @@ fn of_users_code(trace: Trace, compiler: &Compiler) -> Result<Inputs> {
     Ok(inputs)
 }
 
-/// What Cargo itself goes by.
+/// Lists the inputs that Cargo itself tracks.
 fn tracked(artifacts: &Artifacts, compiler: &Compiler) -> Result<Inputs> {
     let packages = &compiler.rust_crate.packages;
     let env = compiler.services.env;

@@ -154,7 +154,8 @@ impl Host {
     }
 }
 
-/// Those of every platform, since an entry that does not apply gives at worst a name that is not used.
+/// Lists the entries of every platform, since an entry that does not apply gives at worst a name
+/// that is not used.
 fn all_entries(manifest: &Table) -> Vec<(&String, &Value)> {
     let mut all = Vec::new();
     for kind in ["dependencies", "dev-dependencies"] {

@@ -34,24 +34,19 @@ impl Lock {
         }
         let starts =
             [env.cargo_out_dir.clone(), Some(outer.folder.clone()), Some(env.root.clone())];
-        Self::listing(
-            host.name.as_ref()?,
-            starts.iter().flatten().flat_map(|start| start.ancestors()),
-        )
+        let folders = starts.iter().flatten().flat_map(|start| start.ancestors());
+        Self::listing(host.name.as_ref()?, folders)
     }
 
-    /// The first in these folders that has the package.
+    /// Finds the first lock file in these folders that has the package.
     pub fn listing<'a>(package: &str, folders: impl Iterator<Item = &'a Path>) -> Option<Self> {
         folders.filter_map(Self::read_in).find(|lock| lock.lists(package))
     }
 
     pub fn read_in(folder: &Path) -> Option<Self> {
         let path = folder.join("Cargo.lock");
-        Some(Self {
-            text: std::fs::read_to_string(&path).ok()?,
-            path,
-            workspace: folder.to_owned(),
-        })
+        let text = std::fs::read_to_string(&path).ok()?;
+        Some(Self { path, text, workspace: folder.to_owned() })
     }
 
     pub fn lists(&self, package: &str) -> bool {
@@ -74,16 +69,11 @@ impl Lock {
         mentions.iter().filter_map(|mention| mention.split(' ').nth(1).map(str::to_owned)).collect()
     }
 
-    /// Such as `glam` or `glam 0.30.1`.
+    /// Lists a package's entries for a dependency, such as `glam` or `glam 0.30.1`.
     fn mentions(&self, package: &str, dependency: &str) -> Vec<String> {
-        let mut mentions = Vec::new();
-        for entry in self.entries(package) {
-            let all = texts(entry.get("dependencies"));
-            mentions.extend(
-                all.filter(|one| one.split(' ').next() == Some(dependency)).map(str::to_owned),
-            );
-        }
-        mentions
+        let entries = self.entries(package);
+        let all = entries.iter().flat_map(|entry| texts(entry.get("dependencies")));
+        all.filter(|one| one.split(' ').next() == Some(dependency)).map(str::to_owned).collect()
     }
 
     /// The file can be long, and a build script is not optimised. So only these entries are parsed.

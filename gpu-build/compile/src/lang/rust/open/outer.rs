@@ -23,17 +23,15 @@ impl Outer {
 
     /// Its `--config` arguments, in a form that means the same in any folder.
     pub fn settings(&self, env: &Env) -> Vec<String> {
-        let mut settings = Vec::new();
-        for value in self.cargo.values(&["--config"]) {
+        let setting = |value: &str| {
             let file = self.folder.join(value);
-            if file.is_file() {
-                env.watch_file(&file);
-                settings.push(format!("--config={}", file.display()));
-            } else {
-                settings.push(format!("--config={value}"));
+            if !file.is_file() {
+                return format!("--config={value}");
             }
-        }
-        settings
+            env.watch_file(&file);
+            format!("--config={}", file.display())
+        };
+        self.cargo.values(&["--config"]).into_iter().map(setting).collect()
     }
 
     /// The lock file that `resolver.lockfile-path` names, by Cargo's order of settings.

@@ -25,13 +25,10 @@ pub(super) fn read(metadata: &JsonValue) -> Result<Vec<Package>, String> {
     let mut packages = Vec::new();
     for id in &order {
         let (Some(node), Some(package)) = (nodes.get(id), described.get(id)) else { continue };
-        let mut dependencies = Vec::new();
-        for edge in node["deps"].members() {
-            let index = order.iter().position(|other| *other == text(&edge["pkg"]));
-            dependencies.extend(
-                index.map(|package| Dependency { name: text(&edge["name"]).to_owned(), package }),
-            );
-        }
+        let dependency = |edge: &JsonValue| {
+            let package = order.iter().position(|other| *other == text(&edge["pkg"]))?;
+            Some(Dependency { name: text(&edge["name"]).to_owned(), package })
+        };
         let is_library = |target: &&JsonValue| !OTHER_KINDS.contains(&text(&target["kind"][0]));
         let library = package["targets"].members().find(is_library).unwrap_or(&JsonValue::Null);
         let is_linkable =
@@ -46,7 +43,7 @@ pub(super) fn read(metadata: &JsonValue) -> Result<Vec<Package>, String> {
             crate_name: text(&library["name"]).replace('-', "_"),
             folder: folder_of(Path::new(text(&package["manifest_path"]))).to_owned(),
             is_local: package["source"].is_null(),
-            dependencies,
+            dependencies: node["deps"].members().filter_map(dependency).collect(),
             features: node["features"].members().map(|name| text(name).to_owned()).collect(),
             is_users: packages.is_empty(),
             is_linked: packages.is_empty(),

@@ -88,7 +88,7 @@ impl Wrapper<'_> {
         table.insert("profile".into(), profile::table(&root, workspace, packages).into());
         if let Some(lock) = self.lock {
             env.watch_file(&lock.path);
-            table.extend(overrides(&root, workspace));
+            table.extend([overrides(&root, workspace)]);
         }
         if let Some(folder) = self.host.package_folder(env) {
             patch_with_siblings(&mut table, folder, env);
@@ -118,22 +118,19 @@ fn origin(package: &Package) -> impl Iterator<Item = (String, Value)> {
     keys.chain([("default-features".to_owned(), false.into())])
 }
 
-/// The workspace's `[patch]` and `[replace]`, which count only in a root's manifest.
-fn overrides(root: &Table, workspace: &Path) -> Table {
+/// Copies the workspace's `[replace]` or `[patch]`, which count only in a root's manifest.
+fn overrides(root: &Table, workspace: &Path) -> (String, Value) {
     let moved = |dependencies: Option<&Value>| {
         let all = entries(dependencies)
             .map(|(key, entry)| (key.clone(), manifest::dependency(entry, workspace).into()));
         Value::Table(all.collect())
     };
-    let mut overrides = Table::new();
     if root.contains_key("replace") {
-        overrides.insert("replace".into(), moved(root.get("replace")));
-    } else {
-        let sources =
-            entries(root.get("patch")).map(|(source, all)| (source.clone(), moved(Some(all))));
-        overrides.insert("patch".into(), Value::Table(sources.collect()));
+        return ("replace".into(), moved(root.get("replace")));
     }
-    overrides
+    let sources =
+        entries(root.get("patch")).map(|(source, all)| (source.clone(), moved(Some(all))));
+    ("patch".into(), Value::Table(sources.collect()))
 }
 
 /// `cargo package --workspace` verifies a crate against the others that it has just packaged, through

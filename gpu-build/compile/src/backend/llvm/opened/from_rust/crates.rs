@@ -64,10 +64,8 @@ fn instances_of_core(module: &Module) -> Vec<String> {
     let is_of_core = |symbol: &String| {
         let name = rust_names::demangle(symbol);
         let name = name.trim_start_matches(['<', '&']);
-        rust_names::is_mangled(symbol)
-            && !["alloc::", "std::", "std_detect::", "__rustc::"]
-                .iter()
-                .any(|start| name.starts_with(start))
+        let needs_host = ["alloc::", "std::", "std_detect::", "__rustc::"];
+        rust_names::is_mangled(symbol) && !needs_host.iter().any(|start| name.starts_with(start))
     };
     ir::needs(module).into_iter().map(ir::name).filter(is_of_core).collect()
 }
@@ -106,13 +104,12 @@ fn prepare(unit: &Module, is_lazy: bool, only: Option<&[String]>) {
 /// Optimises precompiled standard library code for size. It is mostly formatting: inlined and
 /// unrolled, it would take ptxas a minute and use every register of a kernel that might panic.
 fn keep_small(context: &Context, unit: &Module) {
-    for function in Value::functions_of(unit)
-        .into_iter()
-        .filter(|one| !one.is_declaration() && !one.has_attribute("alwaysinline"))
-    {
-        ["minsize", "optsize", "noinline"]
-            .iter()
-            .for_each(|name| function.add_attribute(context, name));
+    for function in Value::functions_of(unit) {
+        if !function.is_declaration() && !function.has_attribute("alwaysinline") {
+            for name in ["minsize", "optsize", "noinline"] {
+                function.add_attribute(context, name);
+            }
+        }
     }
 }
 
@@ -144,12 +141,8 @@ fn open_lazily<'c>(context: &'c Context, bitcode: &[u8]) -> Result<Module<'c>, S
     let mut module = null_mut();
     // SAFETY: the module takes over the buffer, which is not dropped here. It is set on success.
     unsafe {
-        if bit_reader::LLVMGetBitcodeModuleInContext2(
-            context.raw(),
-            buffer.as_mut_ptr(),
-            &mut module,
-        ) != 0
-        {
+        let buffer = buffer.as_mut_ptr();
+        if bit_reader::LLVMGetBitcodeModuleInContext2(context.raw(), buffer, &mut module) != 0 {
             sandbox::check()?;
             return Err("its bitcode cannot be read".into());
         }
@@ -159,6 +152,9 @@ fn open_lazily<'c>(context: &'c Context, bitcode: &[u8]) -> Result<Module<'c>, S
 
 /// Extracts the bitcode from an archive member, if it is an object that has any.
 fn embedded(member: &[u8]) -> Option<Vec<u8>> {
+    if !member.starts_with(b"\x7fELF") && !member.starts_with(b"\xcf\xfa\xed\xfe") {
+        return None;
+    }
     let buffer = MemoryBuffer::create_from_memory_range_copy(member, "object");
     let mut message = null_mut();
     let mut found = None;
@@ -169,9 +165,7 @@ fn embedded(member: &[u8]) -> Option<Vec<u8>> {
             core::LLVMDisposeMessage(message);
             return None;
         }
-        let is_object = member.starts_with(b"\x7fELF") || member.starts_with(b"\xcf\xfa\xed\xfe");
-        let sections =
-            if is_object { object::LLVMObjectFileCopySectionIterator(binary) } else { null_mut() };
+        let sections = object::LLVMObjectFileCopySectionIterator(binary);
         while !sections.is_null()
             && object::LLVMObjectFileIsSectionIteratorAtEnd(binary, sections) == 0
         {

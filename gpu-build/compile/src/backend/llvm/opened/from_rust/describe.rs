@@ -47,12 +47,8 @@ pub(super) fn read(
     }
     module.run_passes("always-inline,function(sroa,sccp,instsimplify,simplifycfg)")?;
 
-    let mut reader = Reader {
-        inserter: Inserter::new(module),
-        entries: Vec::new(),
-        kernels: Vec::new(),
-        dynamic_shared: Vec::new(),
-    };
+    let inserter = Inserter::new(module);
+    let mut reader = Reader { inserter, entries: vec![], kernels: vec![], dynamic_shared: vec![] };
     let roots = roots(module);
     let own_prefix = format!("__gpu_kernel.{}::", crates.name);
     for (_, function) in roots.iter().filter(|(name, _)| name.starts_with(&own_prefix)) {
@@ -69,14 +65,9 @@ pub(super) fn read(
 
 /// Maps the name of each static to the function that it points to.
 fn roots<'m>(module: &'m Module) -> BTreeMap<String, Value<'m>> {
-    let mut roots = BTreeMap::new();
-    for variable in Value::symbols_of(module).into_iter().filter(|symbol| symbol.is_variable()) {
-        if let Some(function) = variable.operands().first().filter(|content| content.is_function())
-        {
-            roots.insert(variable.name(), *function);
-        }
-    }
-    roots
+    let variables = Value::symbols_of(module).into_iter().filter(|symbol| symbol.is_variable());
+    let contents = variables.filter_map(|one| Some((one.name(), *one.operands().first()?)));
+    contents.filter(|(_, content)| content.is_function()).collect()
 }
 
 struct Reader<'m, 'c> {
@@ -197,11 +188,8 @@ impl<'m> Reader<'m, '_> {
                 let align = arguments.number()?.max(SHARED_ALIGN);
                 description.static_shared_bytes =
                     description.static_shared_bytes.saturating_add(bytes);
-                call.replace_uses(self.inserter.shared_memory(
-                    "shared",
-                    Some(bytes.max(1)),
-                    align as u32,
-                ));
+                let size = Some(bytes.max(1));
+                call.replace_uses(self.inserter.shared_memory("shared", size, align as u32));
             }
             "__gpu_dynamic_shared_memory" => {
                 description.dynamic_shared_parameters += 1;

@@ -82,12 +82,9 @@ fn define(kernel: &Kernel, index: usize, vendor: Vendor) -> String {
         let (parameter, lines) = match slot {
             Slot::Scalar(ty) => (ty.clone(), spill(ty, &given)),
             Slot::Pointer(attributes) if is_amd => {
-                let cast =
-                    format!("%generic{at} = addrspacecast ptr addrspace(1) {given} to ptr\n");
-                (
-                    format!("ptr addrspace(1) {attributes}"),
-                    cast + &spill("ptr", &format!("%generic{at}")),
-                )
+                let generic = format!("%generic{at}");
+                let cast = format!("{generic} = addrspacecast ptr addrspace(1) {given} to ptr\n");
+                (format!("ptr addrspace(1) {attributes}"), cast + &spill("ptr", &generic))
             }
             Slot::Pointer(attributes) => (format!("ptr {attributes}"), spill("ptr", &given)),
             Slot::Bytes(Layout { size, align }) if is_amd => (
@@ -140,23 +137,15 @@ pub(super) fn finish(
     if vendor == Vendor::Nvidia {
         add_nvidia_bounds(module, kernels)?;
     }
-    let is_local = |symbol: &Value| {
-        matches!(
-            symbol.linkage(),
-            Some(LLVMLinkage::LLVMInternalLinkage | LLVMLinkage::LLVMPrivateLinkage)
-        )
-    };
+    let local = [LLVMLinkage::LLVMInternalLinkage, LLVMLinkage::LLVMPrivateLinkage].map(Some);
+    let is_local = |symbol: &Value| local.contains(&symbol.linkage());
     for (index, symbol) in Value::symbols_of(module).into_iter().filter(is_local).enumerate() {
         let name = symbol.name();
         let is_named = symbol.is_function() || rust_names::is_mangled(&name);
         let name =
             if is_named { rust_names::short(&rust_names::demangle(&name)) } else { "data".into() };
-        let name: String = name
-            .chars()
-            .map(|c| if c.is_ascii_alphanumeric() { c } else { '_' })
-            .take(64)
-            .collect();
-        symbol.set_name(&format!("__{name}_{index}"));
+        let name = name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+        symbol.set_name(&format!("__{name:.64}_{index}"));
     }
     for (index, kernel) in kernels.iter().enumerate() {
         Value::function(module, &kernel_name(index))

@@ -17,13 +17,13 @@ pub(super) fn apply(module: &TargetModule, kernels: &[Kernel]) -> Result<(), Str
         let Some([x, y, z]) = kernel.block else { continue };
         for call in function.instructions() {
             let name = call.callee().map(Value::name).unwrap_or_default();
-            let (register, size) =
-                match name.strip_prefix(REGISTERS).and_then(|rest| rest.split_once('.')) {
-                    Some((register, "x")) => (register, x),
-                    Some((register, "y")) => (register, y),
-                    Some((register, "z")) => (register, z),
-                    _ => continue,
-                };
+            let register = name.strip_prefix(REGISTERS).and_then(|rest| rest.split_once('.'));
+            let (register, size) = match register {
+                Some((register, "x")) => (register, x),
+                Some((register, "y")) => (register, y),
+                Some((register, "z")) => (register, z),
+                _ => continue,
+            };
             let body = match register {
                 "ntid" => format!("ret i32 {size}"),
                 "tid" => format!(

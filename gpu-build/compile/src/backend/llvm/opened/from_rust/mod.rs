@@ -36,7 +36,7 @@ use super::insert::Inserter;
 use super::target_module::TargetModule;
 use super::value::Value;
 use super::{barriers, ir, parse};
-use crate::backend::llvm::rust::{Crates, Linked, Request, Retargeted};
+use crate::backend::llvm::rust::{Crates, Linked, Request};
 use names::{PANIC_RECORD, REPORT, REPORT_OVERFLOW, REPORT_SITE};
 
 /// LLVM multiplies this threshold by 11 for a GPU, so nearly everything is inlined, as with nvcc. A
@@ -72,7 +72,7 @@ pub(super) fn link(context: &Context, crates: &Crates) -> Result<Linked, String>
     Ok(Linked { bitcode: bitcode(&module)?, kernels, instances })
 }
 
-pub(super) fn retarget(context: &Context, request: &Request) -> Result<Retargeted, String> {
+pub(super) fn retarget(context: &Context, request: &Request) -> Result<Vec<u8>, String> {
     let Request { kernels, vendor, .. } = request;
     let machine = machine(*vendor)?;
     let module =

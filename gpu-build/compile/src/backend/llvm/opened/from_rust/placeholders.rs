@@ -21,10 +21,8 @@ pub(super) fn fill(module: &TargetModule, kernels: &[Kernel]) {
 
     name_kernels(&inserter, &calls_of(KERNEL_NAME), &launched, kernels);
     gather_constants(&inserter, &calls_of(REPORT));
-    [REPORT, REPORT_SITE]
-        .into_iter()
-        .filter_map(|name| Value::function(module, name))
-        .for_each(Value::make_internal);
+    let reporters = [REPORT, REPORT_SITE].map(|name| Value::function(module, name));
+    reporters.into_iter().flatten().for_each(Value::make_internal);
     choose_barriers(&inserter, BARRIERS.map(calls_of), &launched);
     for call in calls_of(ARCH) {
         inserter.replace_with_call(call, &format!("{ARCH}.late"), &[]);
@@ -33,12 +31,8 @@ pub(super) fn fill(module: &TargetModule, kernels: &[Kernel]) {
 
 /// Finds the paths to the calls that were not inlined into a kernel.
 fn paths_to_outlined_calls<'m>(calls: &[Value<'m>], launched: &[Value<'m>]) -> Paths<'m> {
-    Paths::to(
-        calls
-            .iter()
-            .filter_map(|call| call.parent())
-            .filter(|function| !launched.contains(function)),
-    )
+    let callers = calls.iter().filter_map(|call| call.parent());
+    Paths::to(callers.filter(|function| !launched.contains(function)))
 }
 
 /// Replaces the calls that ask for the kernel's name. A function that was not inlined reads the
@@ -54,11 +48,8 @@ fn name_kernels<'m>(
     for (function, kernel) in launched.iter().zip(kernels) {
         let name = inserter.string(&kernel.name());
         if outlined.exists_from(*function) {
-            inserter.call_before(
-                function.instructions()[0],
-                &format!("{KERNEL_NAME}.store"),
-                &[name],
-            );
+            let start = function.instructions()[0];
+            inserter.call_before(start, &format!("{KERNEL_NAME}.store"), &[name]);
         }
         names.push(name);
     }

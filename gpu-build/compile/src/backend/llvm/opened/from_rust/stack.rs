@@ -55,11 +55,8 @@ pub(super) fn reserve(module: &TargetModule, kernels: &[Kernel]) -> Result<(), S
         let start = function.instructions().into_iter().find(|one| !one.is_alloca());
         let size = match start {
             Some(start) if !unbounded[index].is_empty() => {
-                inserter.call_before(
-                    start,
-                    &format!("{HELPER}of.{index}"),
-                    &[inserter.string(&kernel.name())],
-                );
+                let name = inserter.string(&kernel.name());
+                inserter.call_before(start, &format!("{HELPER}of.{index}"), &[name]);
                 let _ = writeln!(
                     text,
                     "define void @{HELPER}of.{index}(ptr %kernel) alwaysinline {{\n\
@@ -114,11 +111,7 @@ struct Walk<'m> {
 
 impl<'m> Walk<'m> {
     fn frame(&self, function: Value) -> u64 {
-        function
-            .instructions()
-            .into_iter()
-            .filter_map(|one| one.allocated_bytes(&self.layout))
-            .sum()
+        function.instructions().iter().filter_map(|one| one.allocated_bytes(&self.layout)).sum()
     }
 
     /// Lists the functions that an instruction may call, and says whether the call is indirect.

@@ -1,6 +1,6 @@
 //! Reports code that a GPU cannot run, with the calls that lead to it from each kernel.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use formats::rust_names;
 use inkwell::module::Module;
@@ -18,7 +18,8 @@ const FROM_VENDORS: [&str; 6] =
 /// The most kernels to report, so that the first error stays visible.
 const MAX_REPORTED: usize = 20;
 
-#[derive(Clone, Copy, PartialEq)]
+/// What a GPU lacks, with the likeliest cause first. For example, starting a thread also allocates.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Need {
     Threads,
     InputOrOutput,
@@ -28,17 +29,6 @@ enum Need {
     Nvidia,
     Foreign,
 }
-
-/// The needs, with the likeliest cause first. For example, starting a thread also allocates.
-const NEEDS: [Need; 7] = [
-    Need::Threads,
-    Need::InputOrOutput,
-    Need::OperatingSystem,
-    Need::Allocation,
-    Need::HostProcessor,
-    Need::Nvidia,
-    Need::Foreign,
-];
 
 impl Need {
     /// Classifies an undefined symbol.
@@ -111,27 +101,28 @@ pub(super) fn check(
     before: &Module,
     request: &Request,
 ) -> Result<(), String> {
-    let missing = missing(module, request)?;
-    let paths = NEEDS.map(|need| {
-        Paths::to(missing.iter().filter(|(_, own)| *own == need).map(|(symbol, _)| *symbol))
-    });
+    let mut symbols = BTreeMap::<Need, Vec<Value>>::new();
+    for (symbol, need) in missing(module, request)? {
+        symbols.entry(need).or_default().push(symbol);
+    }
+    let needs =
+        Vec::from_iter(symbols.iter().map(|(need, all)| (need, all, Paths::to(all.clone()))));
     let mut problems = Vec::new();
     for (index, kernel) in request.kernels.iter().enumerate() {
         let Some(launched) = Value::function(module, &kernel_name(index)) else { continue };
-        let Some(at) = paths.iter().position(|paths| paths.exists_from(launched)) else { continue };
+        let first = needs.iter().find(|(_, _, paths)| paths.exists_from(launched));
+        let Some((need, symbols, paths)) = first else { continue };
         // Show a path to a symbol that this kernel still reaches, not one through dead code.
-        let reached = missing.iter().filter(|(symbol, need)| {
-            *need == NEEDS[at] && Paths::to([*symbol]).exists_from(launched)
-        });
-        let names: HashSet<_> = reached.map(|(symbol, _)| symbol.name()).collect();
+        let reached = symbols.iter().filter(|symbol| Paths::to([**symbol]).exists_from(launched));
+        let names: HashSet<_> = reached.map(|symbol| symbol.name()).collect();
         let originals =
             Value::symbols_of(before).into_iter().filter(|symbol| names.contains(&symbol.name()));
         let start = Value::function(before, &kernel.function);
         let mut path = start.map_or(Vec::new(), |start| Paths::to(originals).from(start));
         if path.is_empty() {
-            path = paths[at].from(launched).split_off(1);
+            path = paths.from(launched).split_off(1);
         }
-        let (problem, help) = NEEDS[at].problem_and_help();
+        let (problem, help) = need.problem_and_help();
         problems.push(format!("{} {problem}:\n{}help: {help}", kernel.label(), chain(&path)));
         if problems.len() == MAX_REPORTED {
             break;
