@@ -26,9 +26,11 @@ fn axpy(module: &mut Module, ty: &str) {
 }
 
 pub fn configure(build: &mut Build) -> &mut Build {
+    // An older ptxas refuses what Triton makes of a tensor descriptor on Hopper.
+    let has_descriptors = build.resolve().is_ok_and(|found| found.cuda_version() >= Some((12, 8)));
     build
         .name("triton")
-        .archs("80;90")
+        .archs(if has_descriptors { "80;90" } else { "80" })
         .module("plain", kernels)
         .module("by_type", |m| {
             ["f32", "f16"].iter().for_each(|ty| axpy(m, ty));

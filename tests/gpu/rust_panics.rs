@@ -22,13 +22,12 @@ gpu_tests! {
 }
 
 /// Each with its message.
-const FAULTS: [(Fault, &str); 6] = [
+const FAULTS: [(Fault, &str); 5] = [
     (Fault::Plain, "plain words"),
     (Fault::Formatted(2.25), "thread 40 is over 2.2"),
     (Fault::Division(0), "attempt to divide by zero"),
     (Fault::Unwrap(None), "called `Option::unwrap()` on a `None` value"),
     (Fault::Range(5), "range end index 5 out of range for slice of length 3"),
-    (Fault::Apart, "another thread of the block is at `barrier`"),
 ];
 
 fn refusal_of_an_index_names_the_kernel_and_the_line(_: &Arc<CudaStream>) -> Outcome {
@@ -48,6 +47,11 @@ fn refusal_by_each_kind_of_panic(_: &Arc<CudaStream>) -> Outcome {
             &["`faults::provoke`", "faults.rs", message],
         );
     }
+    let message = "another thread of the block is at `barrier`";
+    assert_has(
+        in_fresh_process("rust diverge", &[])?,
+        &["`faults::diverge`", "faults.rs", message],
+    );
     Ok(())
 }
 
@@ -97,6 +101,11 @@ pub fn scenario(name: &str) -> Outcome {
         let launch = unsafe { Launch::new(1, 2).capturable() };
         as_graph(&stream, || k::language::greet(&stream, launch, &x))?;
         return Ok(synchronize(&stream)?);
+    }
+    if name == "diverge" {
+        k::faults::diverge(&stream, Launch::new(1, 64))?;
+        println!("{}", synchronize(&stream).unwrap_err());
+        return Ok(());
     }
     let mut out = stream.alloc_zeros(1 << 20)?;
     if let Ok(index) = name.parse::<usize>() {

@@ -99,6 +99,8 @@ fn occupancy_is_what_nvidia_s_calculator_gives() {
     project.write("k.cu", HEAVY).write("calculator.cpp", CALCULATOR);
     let mut compile = project.program("g++");
     compile.args(["calculator.cpp", "-o", "calculator", "-I"]).arg(real_toolkit().join("include"));
+    // conda has its headers here.
+    compile.arg("-I").arg(real_toolkit().join("targets/x86_64-linux/include"));
     assert!(compile.status().unwrap().success());
     facts(
         &project,

@@ -171,6 +171,8 @@ impl Project {
     pub fn build(&self, settings: &[&str]) -> Built {
         let (code, built) = self.run(settings);
         assert_eq!(code, Some(0), "{}", built.report);
+        // It changes all the time, so Cargo would run the script on every build.
+        assert!(!built.directives("rerun-if-changed").contains(&"/tmp"));
         built
     }
 

@@ -48,6 +48,10 @@ write(k.matmul, "*fp16 *fp16 *fp16 i32 i32 i32", {"step": 1, "M": 64, "N": 64, "
 #[test]
 #[cfg_attr(not(has_triton), ignore = "needs Triton")]
 fn the_machine_code_is_that_of_triton_s_own_compile() {
+    // It compares Blackwell's code too.
+    if crate::project::real_release() < (12, 8) {
+        return;
+    }
     let project = project();
     let mut python = project.write("reference.py", REFERENCE).program(&python());
     let ptxas = real_toolkit().join("bin/ptxas");

@@ -51,7 +51,8 @@ impl<'a> Services<'a> {
     /// that it reads, such as one that a flag names, becomes an input of the result too.
     pub(crate) fn run_step(self, command: &mut Command, scratch: &Scratch) -> Result<Finished> {
         let started = SystemTime::now();
-        let (finished, trace) = self.tracer.run(command, scratch)?;
+        // nvlink lists the folder for temporary files, which would otherwise count as an input.
+        let (finished, trace) = self.tracer.run(command.env("TMPDIR", scratch.path()), scratch)?;
         self.add_hidden_inputs(trace.as_ref(), &Inputs::default(), started);
         Ok(finished)
     }

@@ -92,7 +92,11 @@ fn options(project: &Project) {
         assert_has(built.text("k.sm_90.ptx"), &[".loc\t", "k/src/lib.rs\""]);
     }
     let everywhere = project.build(&["module=k", "rust_crate=k"]);
-    assert_has(everywhere.objects("k"), &["sm_75", "sm_90", "sm_120"]);
+    assert_has(everywhere.objects("k"), &["sm_75", "sm_90"]);
+    assert_eq!(
+        everywhere.objects("k").contains("sm_120"),
+        crate::project::real_release() >= (12, 8)
+    );
 }
 
 /// The examples' kernels, and those that the GPU tests run.

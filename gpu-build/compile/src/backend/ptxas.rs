@@ -11,7 +11,7 @@ use model::error::{Error, Result, Verdict};
 use model::interface::SpillBytes;
 use model::options::{CompileOptions, DebugInfo};
 use model::plan::ModulePlan;
-use model::target::{Arch, Code, Target};
+use model::target::{Arch, Code, Scope, Target};
 use services::cache::{Entry, Key};
 use services::jobs::{Cost, Job, Stage};
 use services::process::Finished;
@@ -217,8 +217,10 @@ impl Assembly<'_> {
     }
 
     fn arguments(&self, wanted: Wanted) -> Vec<String> {
-        // For a `compute_` target ptxas only checks the PTX. The library has no such mode.
-        let makes_code = wanted != Wanted::CheckOnly || self.unit.options.nvptxcompiler;
+        // For a `compute_` target ptxas only checks the PTX. The library has no such mode, and CUDA 12
+        // has none for a target such as 90a.
+        let can_check = !self.unit.options.nvptxcompiler && self.arch.scope == Scope::Plain;
+        let makes_code = wanted != Wanted::CheckOnly || !can_check;
         let kind = if makes_code { "sm" } else { "compute" };
         let mut arguments = vec![format!("--gpu-name={kind}_{}", self.arch)];
         // Without machine code there are no figures, and CUDA 12.8's ptxas crashes if it is asked.

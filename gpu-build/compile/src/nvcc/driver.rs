@@ -6,6 +6,7 @@ use std::process::Command;
 use std::time::SystemTime;
 
 use formats::command_line::sets_optimiser_level;
+use formats::dry_run::DryRun;
 use formats::preprocessor::Verbose;
 use model::digest::Digest;
 use model::error::{self, Result};
@@ -26,7 +27,6 @@ use crate::backend::messages::{self, Diagnostics};
 use crate::backend::reading::PreprocessorRun;
 use crate::context::Services;
 use crate::unit::Unit;
-use formats::dry_run::DryRun;
 
 /// Without it, debug info leaves out an unused parameter of more than 128 bytes.
 pub(super) const KEEPS_PARAMETERS: &str = "-Xcicc=--no-opt-byval";

@@ -148,7 +148,10 @@ impl CudaCompiler for Plain<'_> {
 
     fn ptxas_options(&self, _: Arch) -> Result<Vec<String>> {
         let options = self.nvcc.unit.options;
-        Ok(ptxas::options(options, &ptxas::implied_options(options)))
+        let mut implied = ptxas::implied_options(options);
+        let asks_for_figures = |flag: &String| matches!(&**flag, "-res-usage" | "--resource-usage");
+        implied.extend(options.flags.iter().any(asks_for_figures).then(|| "--verbose".into()));
+        Ok(ptxas::options(options, &implied))
     }
 
     /// nvcc takes PTX as its input too, and knows which of the flags are for ptxas.

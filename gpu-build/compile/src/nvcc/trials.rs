@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::process::Command;
 
+use formats::dry_run::{self, DryRun};
 use model::error::{self, Error, Result, Verdict, gather};
 use model::macros::Macro;
 use model::plan::Dialect;
@@ -16,7 +17,6 @@ use super::arguments::gencode;
 use super::driver::Nvcc;
 use crate::context::Services;
 use crate::unit::Unit;
-use formats::dry_run::{self, DryRun};
 
 /// Each runs at most once for a target. A module needs no more of them than cicc and ptxas.
 const KNOWN_STEPS: [&str; 4] = ["cudafe++", "cicc", "ptxas", "fatbinary"];

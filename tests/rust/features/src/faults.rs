@@ -16,11 +16,10 @@ pub enum Fault {
     Division(u32),
     Unwrap(Option<u32>),
     Range(usize),
-    Apart,
 }
 
 #[kernel]
-pub fn provoke(fault: Fault, mut out: Disjoint<u32>, mut tile: Shared<u32, 64>) {
+pub fn provoke(fault: Fault, mut out: Disjoint<u32>) {
     let Some((i, out)) = out.mine() else { return };
     match fault {
         Fault::Plain => panic!("plain words"),
@@ -28,9 +27,12 @@ pub fn provoke(fault: Fault, mut out: Disjoint<u32>, mut tile: Shared<u32, 64>) 
         Fault::Division(divisor) => *out /= divisor,
         Fault::Unwrap(value) => *out = value.unwrap(),
         Fault::Range(end) => *out = [1, 2, 3][..end].iter().sum(),
-        Fault::Apart if thread::index_in_block() < 32 => publish(tile.write(1)),
-        Fault::Apart => barrier(),
     }
+}
+
+#[kernel]
+pub fn diverge(mut tile: Shared<u32, 64>) {
+    if thread::index_in_block() < 32 { publish(tile.write(1)) } else { barrier() }
 }
 
 /// A function that is not inlined has to find out which kernel it is in.

@@ -88,13 +88,13 @@ fn generic_kernels_and_the_way_without_ptx() {
 #[test]
 #[should_panic = "thread 40 is over 2.0"]
 fn a_thread_s_panic_is_the_launch_s() {
-    launch!(Launch::new(1, 64), faults::provoke(Fault::Formatted(2.0), &mut [0; 64], _));
+    launch!(Launch::new(1, 64), faults::provoke(Fault::Formatted(2.0), &mut [0; 64]));
 }
 
 #[test]
 #[should_panic = "another thread of the block is at `barrier`"]
 fn a_barrier_does_not_stand_for_publish() {
-    launch!(Launch::new(1, 64), faults::provoke(Fault::Apart, &mut [0; 64], _));
+    launch!(Launch::new(1, 64), faults::diverge(_));
 }
 
 #[test]

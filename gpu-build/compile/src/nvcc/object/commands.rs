@@ -3,12 +3,12 @@
 
 use std::path::{Path, PathBuf};
 
+use formats::dry_run::{self, DryRun};
 use model::target::Arch;
 
 use crate::nvcc::invocation::Invocation;
 use crate::nvcc::shortcuts::steps::{FATBIN_AS_C, MODULE_ID, STUB};
 use crate::unit::Seed;
-use formats::dry_run::{self, DryRun};
 
 /// The names of files in a step's scratch folder.
 pub(super) const HOST_TEXT: &str = "unit.ii";

@@ -2,6 +2,7 @@
 
 use std::process::Command;
 
+use formats::dry_run::DryRun;
 use model::digest::Blob;
 use model::error::Result;
 use model::inputs::Inputs;
@@ -13,7 +14,6 @@ use services::scratch::Scratch;
 use super::arguments::{self, OUTPUT};
 use crate::backend::nvlink;
 use crate::nvcc::driver::{Nvcc, NvccRun};
-use formats::dry_run::DryRun;
 
 pub(crate) fn link(nvcc: &Nvcc, objects: &[Blob]) -> Result<Blob> {
     let Nvcc { unit, services, .. } = *nvcc;

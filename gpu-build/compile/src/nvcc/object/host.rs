@@ -159,7 +159,7 @@ fn key(nvcc: &Nvcc, step: &Invocation) -> Key {
 
 fn command_in(step: &Invocation, scratch: &Scratch) -> Command {
     let mut command = step.command();
-    command.current_dir(scratch.path()).env("TMPDIR", scratch.path());
+    command.current_dir(scratch.path());
     command
 }
 

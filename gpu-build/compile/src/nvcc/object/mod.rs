@@ -11,6 +11,7 @@ mod whole;
 
 use std::sync::{Mutex, OnceLock};
 
+use formats::dry_run::DryRun;
 use formats::host_object::may_have_c_functions;
 use model::error::{self, Error, Result, Verdict};
 use model::inputs::Inputs;
@@ -24,7 +25,6 @@ use services::lock;
 use super::driver::Nvcc;
 use super::shortcuts::{Output, Shortcut, Shortcuts};
 use crate::backend::messages::{self, Diagnostics};
-use formats::dry_run::DryRun;
 use staged::Staged;
 use whole::Whole;
 

@@ -6,6 +6,7 @@
 use std::sync::Arc;
 
 use formats::cpp::marker::files_entered;
+use formats::dry_run::DryRun;
 use model::digest::Blob;
 use model::error::{self, Result, gather};
 use model::library::Declarations;
@@ -25,7 +26,6 @@ use crate::nvcc::compile::Generator;
 use crate::nvcc::driver::Nvcc;
 use crate::nvcc::shortcuts::compact::Text;
 use crate::nvcc::shortcuts::{Shortcut, Shortcuts};
-use formats::dry_run::DryRun;
 
 /// A source that has been preprocessed for the host and for each target.
 pub(super) struct Staged {

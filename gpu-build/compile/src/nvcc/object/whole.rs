@@ -8,6 +8,7 @@ use std::process::Command;
 
 use formats::cpp::marker::files_entered;
 use formats::cpp::places::Places;
+use formats::dry_run::{self, DryRun};
 use formats::{host_object, ptx};
 use model::error::Result;
 use model::library::Declarations;
@@ -27,7 +28,7 @@ use crate::backend::reading::without_scratch;
 use crate::nvcc::arguments::{gencode, path_seed};
 use crate::nvcc::driver::{Nvcc, NvccRun};
 use crate::nvcc::plain;
-use formats::dry_run::{self, DryRun};
+use crate::unit::Seed;
 
 #[derive(Clone)]
 pub(super) struct Whole<'a> {
@@ -47,7 +48,7 @@ pub(super) struct Compiled {
 impl<'a> Whole<'a> {
     pub fn new(nvcc: &'a Nvcc<'a>, targets: Vec<(Arch, Code)>, is_plain: bool) -> Result<Self> {
         let mut options = arguments::options(nvcc)?;
-        if !is_plain {
+        if !is_plain || nvcc.accepts(&path_seed(Seed::STAND_IN)) {
             let seed = nvcc.unit.seed;
             options.push(path_seed(seed));
             options.extend(["-Xcudafe".into(), format!("--orig_src_path_name={seed}")]);

@@ -1,6 +1,7 @@
 //! Shortcut: run the commands that nvcc's dry run shows one by one, so that each is cached on its own.
 //! Every other shortcut builds on this one.
 
+use formats::dry_run::DryRun;
 use formats::ptx;
 use model::codec;
 use model::error::{self, Result};
@@ -12,7 +13,6 @@ use crate::nvcc::arguments::{gencode, path_seed, random_seed};
 use crate::nvcc::driver::Nvcc;
 use crate::nvcc::invocation::Invocation;
 use crate::unit::Seed;
-use formats::dry_run::DryRun;
 
 /// cicc's files, in its working folder. sccache finds the input by this extension.
 pub(crate) const INPUT: &str = "unit.cpp1.ii";
