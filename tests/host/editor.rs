@@ -69,7 +69,7 @@ fn clangd_has_the_build_s_includes_defines_and_target() {
         .write("forced.h", "#define FORCED 2")
         .write("host.cpp", "#include <cuda_runtime.h>\nint n = TILE;");
     let settings = [
-        "archs=80;90",
+        if crate::project::real_release() >= (12, 8) { "archs=80;120" } else { "archs=75;80" },
         "include=headers",
         "define=TILE=4",
         "define=TEXT=\"a b\"",

@@ -72,10 +72,14 @@ fn cuda(arch: Arch, options: &CompileOptions, services: Services) -> Result<Vec<
     }
     let declaration = folder(services).join("launch.h");
     files::write(&declaration, LAUNCH_DECLARATION.as_bytes())?;
+    // clang needs the folder that holds `include`, which under conda is below `targets`.
+    let toolkit = services.cuda()?;
+    let headers = toolkit.include_dirs();
+    let root = headers.first().and_then(|folder| folder.parent()).unwrap_or(&toolkit.root);
     let mut arguments = vec![
         "-xcuda".to_owned(),
         standard(options),
-        format!("--cuda-path={}", text(&services.cuda()?.root)),
+        format!("--cuda-path={}", text(root)),
         format!("--cuda-gpu-arch=sm_{arch}"),
         // It must know this PTX version to offer the instructions of the last five generations.
         "--cuda-feature=+ptx80".into(),
