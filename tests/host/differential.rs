@@ -295,9 +295,11 @@ fn round(rng: &mut Rng) -> bool {
     // The parts declare their strings, tables and functions in another order. That moves the slots of a
     // table, and can change the registers of a kernel that makes two calls.
     let ptx = built.text("parts.sm_90.ptx");
+    // With less optimisation, a function of libdevice's makes calls of its own.
+    let most_calls = if format!("{flags:?}").contains("-Xcicc") { 0 } else { 1 };
     let makes_two_calls = |name: &str| {
         let kernel = ptx.split(".entry ").find(|kernel| kernel.starts_with(&format!("{name}(")));
-        kernel.is_some_and(|kernel| kernel.matches("call.uni").count() > 1)
+        kernel.is_some_and(|kernel| kernel.matches("call.uni").count() > most_calls)
     };
     let in_any_order = |code: BTreeMap<String, Vec<u8>>| -> Vec<_> {
         let comparable = |(name, code): (String, Vec<u8>)| {
@@ -312,7 +314,7 @@ fn round(rng: &mut Rng) -> bool {
 
 #[test]
 fn the_instructions_are_plain_nvcc_s() {
-    let rounds = crate::project::rounds(3);
+    let rounds = crate::project::rounds(2);
     let mut rng = seeded();
     let mut split = 0;
     let mut done = 0;

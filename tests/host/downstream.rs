@@ -194,7 +194,7 @@ fn an_executable_holds_only_the_images_that_it_names() {
     const FATBIN_MAGIC: &[u8] = b"\x50\xed\x55\xba";
     let build = r#"Build::new()
         .file("snapshots/plain.cu")
-        .archs("90")
+        .archs("90-real")
         .formats([Format::Fatbin, Format::Ptx])
         .embed("used", "used.bin")
         .embed("unused", "unused.bin")

@@ -322,8 +322,9 @@ pub fn real_toolkit() -> &'static Path {
 
 /// The major and minor version of the toolkit that the tests use.
 pub fn real_release() -> (u32, u32) {
-    let built = Project::new().build(&["embed_libdevice"]);
-    let (_, rest) = built.report.split_once("toolkit: CUDA ").unwrap();
+    static REPORT: OnceLock<String> = OnceLock::new();
+    let report = REPORT.get_or_init(|| Project::new().build(&["embed_libdevice"]).report);
+    let (_, rest) = report.split_once("toolkit: CUDA ").unwrap();
     let mut numbers = rest.split(['.', ' ']).map(|number| number.parse().unwrap());
     (numbers.next().unwrap(), numbers.next().unwrap())
 }

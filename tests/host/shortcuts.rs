@@ -143,12 +143,15 @@ fn without_launchers_nothing_is_described() {
 #[test]
 fn nested_templates_cost_in_proportion_to_their_distinct_types() {
     let mut source =
-        "template <class A, class B> struct P { A* a; B* b; };\ntypedef int T0;\n".to_owned();
+        "template <class A, class B> struct P { A a; B b; };\ntypedef int T0;\n".to_owned();
     for depth in 1..=20 {
         source += &format!("typedef P<T{0}, T{0}> T{depth};\n", depth - 1);
     }
     let project = Project::new();
-    project.write("k.cu", source + "__global__ void k(T20 x) {}");
+    project.write(
+        "k.cu",
+        source + "__global__ void k(T20* x, int* size) { *size = sizeof *x + (x + 1 == nullptr); }",
+    );
     let rust = project.build(&["file=k.cu", "archs=90"]).rust();
     assert!(rust.len() < 100_000, "{} bytes", rust.len());
     assert_has(rust, &["pub unsafe fn k"]);

@@ -213,6 +213,7 @@ fn after_random_edits_the_result_is_a_clean_build_s() {
     // These appear, and then go again.
     edits.extend([OptionalHeader, ShadowingHeader].repeat(2));
     rng.shuffle(&mut edits);
+    edits.truncate(crate::project::rounds(6));
     let mut incremental = Project::new();
     state.build(&mut incremental);
     for (step, edit) in (100..).zip(edits) {

@@ -210,7 +210,15 @@ fn faults() -> Result {
 fn differential() -> Result {
     let rounds = std::env::args().nth(2).unwrap_or("100".into());
     let mut test = ours("test");
-    test.args(["--test", "build", "--", "differential::", "lowered::random", "--nocapture"]);
+    test.args([
+        "--test",
+        "build",
+        "--",
+        "differential::",
+        "lowered::random",
+        "split::after_random",
+        "--nocapture",
+    ]);
     run(test.env("GPU_BUILD_TEST_ROUNDS", rounds))
 }
 
