@@ -27,7 +27,7 @@ pub(crate) fn is_header(path: &Path) -> bool {
 }
 
 /// Recognises a type from debug info alone. Debug info has no namespaces, so a struct that is
-/// not from one of the toolkit's headers is left to [`recognise_elsewhere`].
+/// not from one of the toolkit's headers is left to `recognise_elsewhere`.
 pub fn recognise(graph: &Graph, node: &Node) -> Option<Type> {
     let name = node.name.as_deref()?;
     match node.tag {
