@@ -14,10 +14,12 @@ use formats::{
     command_line, cubin, dwarf, fatbin, ir_metadata, mlir, ptx, rust_layout, rust_names, symbol,
 };
 use model::binary::Binary;
+use model::contract::Contract;
 use model::generic::Hints;
 use model::inputs::Inputs;
 use model::interface::{Interface, Kernel};
 use model::library::Declarations;
+use model::types::{Access, Type};
 use reflect::view::DebugUnit;
 use reflect::{Files, View, probe};
 
@@ -27,7 +29,7 @@ use crate::{bundle, plan};
 pub type Reader = fn(&[u8]) -> bool;
 
 /// By name.
-pub const READERS: [(&str, Reader); 14] = [
+pub const READERS: [(&str, Reader); 15] = [
     ("ptx", read_ptx),
     ("debug-info", read_debug_info),
     ("commands", read_commands),
@@ -42,6 +44,7 @@ pub const READERS: [(&str, Reader); 14] = [
     ("symbol", read_symbol),
     ("archive", |bytes| formats::archive::members(bytes).is_ok()),
     ("rustc", read_rustc_output),
+    ("contract", read_contract),
 ];
 
 fn read_ptx(bytes: &[u8]) -> bool {
@@ -208,8 +211,29 @@ fn read_rustc_output(bytes: &[u8]) -> bool {
     rust_layout::Layouts::read(&text).of_pointee("probe").is_ok()
 }
 
+/// The contract is for a kernel with two pointers and two integers.
+fn read_contract(bytes: &[u8]) -> bool {
+    const PTX: &[u8] = b".version 7.0\n.target sm_75\n.address_size 64\n\
+        .visible .entry k(.param .u64 x, .param .u64 y, .param .s32 m, .param .u32 n) { ret; }";
+    let Ok(contract) = formats::contract::parse("k", &String::from_utf8_lossy(bytes)) else {
+        return false;
+    };
+    let mut view = reflect::objects::untyped_view(&ptx::parse(PTX).expect("this is PTX"));
+    for (pointer, access) in
+        view.kernels[0].parameters.iter_mut().zip([Access::Read, Access::Write])
+    {
+        pointer.ty = Type::Pointer { pointee: None, access };
+    }
+    generate_with(view, &[contract])
+}
+
 /// Generates a launcher for every kernel of the view.
 fn generate(view: View) {
+    generate_with(view, &[]);
+}
+
+/// Returns whether the contracts fit the kernels.
+fn generate_with(view: View, contracts: &[Contract]) -> bool {
     let mut kernels = Vec::new();
     for signature in view.kernels {
         let name = symbol::name(&signature.symbol);
@@ -220,12 +244,15 @@ fn generate(view: View) {
         Interface { kernels, globals: view.globals, types: view.types, ..Interface::default() };
     let hints = Hints { families: vec!["k_{}".into()], ..Hints::default() };
     interface.launchers = reflect::launchers::derive(&interface, &hints).unwrap_or_default();
+    let Ok(checked) = reflect::contracts::bind(&interface, contracts) else { return false };
+    interface.checked = checked;
     assert_is_rust(&[Binary {
         path: vec!["k".into()],
         source: "k.cu".into(),
         interface,
         ..Binary::default()
     }]);
+    true
 }
 
 /// Names may clash or nest too deeply, but what is generated always parses.

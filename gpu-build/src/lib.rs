@@ -32,8 +32,8 @@ mod settings;
 pub use api::{Report, Resolved};
 pub use model::error::Error;
 pub use settings::{
-    Arguments, Build, Compiler, CudaRuntime, CustomJob, CustomTarget, Format, Library, Module,
-    Rocdl, Select, Spills,
+    Arguments, Build, Compiler, CudaRuntime, CustomJob, CustomTarget, Format, Library,
+    LibraryFiles, Module, Rocdl, Select, Spills,
 };
 
 /// The `gpu-build` command, for its executable alone.

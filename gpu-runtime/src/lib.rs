@@ -32,6 +32,8 @@
 //! and gets an [`Error`] from [`context`].
 
 mod argument;
+#[doc(hidden)]
+pub mod contract;
 mod device;
 mod dim;
 mod driver;
@@ -49,6 +51,7 @@ mod resources;
 mod shape;
 mod stream;
 mod target;
+mod texture;
 mod timer;
 mod tuner;
 pub mod types;
@@ -56,7 +59,8 @@ pub mod types;
 pub use {cudarc, float8, half};
 
 pub use argument::{
-    Arg, AsMemRef, Input, MemRef, Output, Pack, SharedInput, Slice, SliceMut, Word, download,
+    Arg, AsMemRef, BorrowedMemory, Input, MemRef, Output, Pack, SharedInput, Slice, SliceMut, Word,
+    borrow_memory, download,
 };
 pub use dim::Dim;
 pub use driver::{borrow_stream, context, synchronize, upload};
@@ -71,6 +75,7 @@ pub use resources::Resources;
 pub use shape::Launch;
 pub use stream::Stream;
 pub use target::Target;
+pub use texture::{Edge, Sampling, Texel, Texture};
 pub use timer::{Timer, Timing};
 pub use tuner::{Outputs, Trial, Tuner, Tuning};
 
@@ -144,6 +149,7 @@ pub mod __private {
     // Rust 1.89 refuses `use $crate as …`.
     pub use crate as runtime;
     pub use crate::argument::{Buffers, memref};
+    pub use crate::contract;
     pub use crate::module::{Image, KernelTable, ModuleTable, ValueKind, not_built};
     pub use crate::types::bits::{get_bits, get_signed_bits, set_bits};
     pub use cudarc::driver::{DeviceRepr, ValidAsZeroBits};
@@ -174,7 +180,7 @@ pub mod __private {
     #[track_caller]
     pub const fn check_version(generated: u32) {
         assert!(
-            generated == 5,
+            generated == 6,
             "gpu-build and gpu-runtime do not match: run `cargo update gpu-build gpu-runtime`, \
              and generate again any code that was made outside a build script"
         );

@@ -30,6 +30,7 @@ impl fmt::Display for Object {
         match self.format {
             Format::Ptx => f.pad(&target.replacen("sm_", "compute_", 1)),
             Format::Bitcode => f.pad(&format!("{target} bitcode")),
+            Format::OptixIr => f.pad(&format!("{target} OptiX-IR")),
             _ => f.pad(&target),
         }
     }
@@ -47,6 +48,8 @@ pub enum Format {
     Bitcode,
     /// An AMD code object.
     Hsaco,
+    /// OptiX-IR, which only OptiX loads.
+    OptixIr,
     /// The output of a target that another crate added.
     Custom,
 }

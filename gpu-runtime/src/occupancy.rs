@@ -68,7 +68,7 @@ impl Kernel {
         let device = &loaded.limits().device;
         let block_size = shape.threads_per_block();
         let resident_threads = resident.blocks * block_size;
-        let most_threads = device.multiprocessors * device.threads_per_multiprocessor;
+        let most_threads = loaded.multiprocessors(function) * device.threads_per_multiprocessor;
         Ok(Occupancy {
             block_size,
             blocks_per_multiprocessor,

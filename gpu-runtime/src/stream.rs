@@ -9,10 +9,20 @@ use cudarc::driver::CudaStream;
 pub trait Stream: sealed::Sealed {}
 
 pub(crate) mod sealed {
+    use std::sync::Arc;
+
     use cudarc::driver::CudaStream;
 
     pub trait Sealed {
         fn cuda(&self) -> &CudaStream;
+
+        /// The `Arc` that holds the stream, which a buffer needs. `None` if there is only a reference.
+        fn shared(&self) -> Option<&Arc<CudaStream>>;
+
+        /// The same for an `Arc` of this type.
+        fn shared_in(this: &Arc<Self>) -> Option<&Arc<CudaStream>> {
+            Self::shared(this)
+        }
     }
 }
 
@@ -25,6 +35,14 @@ impl sealed::Sealed for CudaStream {
     fn cuda(&self) -> &CudaStream {
         self
     }
+
+    fn shared(&self) -> Option<&Arc<CudaStream>> {
+        None
+    }
+
+    fn shared_in(this: &Arc<Self>) -> Option<&Arc<CudaStream>> {
+        Some(this)
+    }
 }
 
 impl<S: Stream> sealed::Sealed for Arc<S> {
@@ -32,11 +50,19 @@ impl<S: Stream> sealed::Sealed for Arc<S> {
     fn cuda(&self) -> &CudaStream {
         S::cuda(self)
     }
+
+    fn shared(&self) -> Option<&Arc<CudaStream>> {
+        S::shared_in(self)
+    }
 }
 
 impl<S: Stream> sealed::Sealed for &S {
     #[inline]
     fn cuda(&self) -> &CudaStream {
         S::cuda(self)
+    }
+
+    fn shared(&self) -> Option<&Arc<CudaStream>> {
+        S::shared(self)
     }
 }

@@ -1,13 +1,13 @@
 //! Times work on a stream with CUDA events.
 
 use std::fmt;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use cudarc::driver::CudaStream;
 
 use crate::driver::{self, BesideCaptures, CacheFlusher, Interval};
 use crate::error::Error;
+use crate::stream::Stream;
 
 /// Two events take some microseconds, so short work is repeated until a sample lasts this long.
 const SHORTEST_SAMPLE: Duration = Duration::from_micros(500);
@@ -87,10 +87,10 @@ impl Timer {
     /// The closure's own, [`Error::Capturing`], or the fault of a kernel.
     pub fn time<E: From<Error>>(
         &self,
-        stream: &Arc<CudaStream>,
+        stream: &impl Stream,
         mut work: impl FnMut() -> Result<(), E>,
     ) -> Result<Timing, E> {
-        let mut sampler = Sampler::new(stream, self.flushes_l2)?;
+        let mut sampler = Sampler::new(stream.cuda(), self.flushes_l2)?;
         let mut sample = |duration, repeats| {
             sampler.run(duration, &mut |step| match step {
                 Step::Prepare => Ok(()),
@@ -144,14 +144,14 @@ pub(crate) enum Step {
 
 /// Takes samples on one stream.
 pub(crate) struct Sampler<'a> {
-    stream: &'a Arc<CudaStream>,
-    flusher: Option<CacheFlusher>,
+    stream: &'a CudaStream,
+    flusher: Option<CacheFlusher<'a>>,
     intervals: Vec<Interval>,
     _relaxed: BesideCaptures,
 }
 
 impl<'a> Sampler<'a> {
-    pub fn new(stream: &'a Arc<CudaStream>, flushes_l2: bool) -> Result<Self, Error> {
+    pub fn new(stream: &'a CudaStream, flushes_l2: bool) -> Result<Self, Error> {
         if driver::is_capturing(stream) {
             return Err(Error::Capturing);
         }
@@ -175,8 +175,8 @@ impl<'a> Sampler<'a> {
         loop {
             for interval in &self.intervals[..count] {
                 take(Step::Prepare)?;
-                if let Some(flusher) = &mut self.flusher {
-                    flusher.flush(self.stream).map_err(Error::from)?;
+                if let Some(flusher) = &self.flusher {
+                    flusher.flush().map_err(Error::from)?;
                 }
                 interval.start(self.stream)?;
                 take(Step::Work)?;

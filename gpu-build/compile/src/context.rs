@@ -7,6 +7,7 @@ use std::time::SystemTime;
 use model::digest::Digest;
 use model::error::Result;
 use model::inputs::Inputs;
+use model::options::ChosenPath;
 use services::cache::Cache;
 use services::env::Env;
 use services::jobs::Runner;
@@ -37,7 +38,7 @@ impl<'a> Services<'a> {
     }
 
     /// Finds the host compiler for device code, which is preprocessed for the machine that builds.
-    pub(crate) fn host_compiler(self, explicit: Option<&Path>) -> Result<HostCompiler> {
+    pub(crate) fn host_compiler(self, explicit: Option<&ChosenPath>) -> Result<HostCompiler> {
         host::find(self.env, self.cuda()?, Some(self.cache), explicit)
     }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use model::error::Result;
 use model::language::FlagStyle;
 use model::options::{CompileOptions, Link};
-use model::plan::{Dialect, LibraryPlan, ModulePlan, Source};
+use model::plan::{Dialect, LibraryPlan, LibrarySource, ModulePlan, Source};
 use model::target::{Arch, Capability, Scope, Targets};
 use services::files;
 use services::toolkit::programs;
@@ -40,17 +40,17 @@ pub(crate) fn of_module(plan: &ModulePlan, services: Services) -> Result<Vec<Edi
 }
 
 pub fn of_library(plan: &LibraryPlan, services: Services) -> Result<Vec<EditorCommand>> {
-    let Some(arch) = arch(&plan.targets) else { return Ok(Vec::new()) };
     let mut commands = Vec::new();
-    for (source, dialect) in &plan.sources {
+    for LibrarySource { source, dialect, options, targets } in &plan.sources {
+        let Some(arch) = arch(targets) else { continue };
         let language = match dialect {
-            Dialect::Cuda => cuda(arch, &plan.options, services)?,
+            Dialect::Cuda => cuda(arch, options, services)?,
             Dialect::Cpp => {
-                [vec!["-xc++".into(), standard(&plan.options)], toolkit_headers(services)?].concat()
+                [vec!["-xc++".into(), standard(options)], toolkit_headers(services)?].concat()
             }
             Dialect::C => [vec!["-xc".into()], toolkit_headers(services)?].concat(),
         };
-        commands.push(command(source, &language, &plan.options, services));
+        commands.push(command(source, &language, options, services));
     }
     Ok(commands)
 }

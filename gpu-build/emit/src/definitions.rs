@@ -5,22 +5,27 @@ use proc_macro2::TokenStream;
 use quote::quote;
 
 use crate::layout::Mirrors;
+use crate::mapping::{Mapping, squeeze};
 use crate::names::{Name, Unique};
 use crate::tokens::has_layout;
-use crate::types::{Mapping, Types, scalar_tokens, squeeze};
+use crate::types::{Types, scalar_tokens};
 use crate::{docs, record, rust_types};
 
 /// The content of the `types` module.
 pub(crate) fn module(types: &Types) -> TokenStream {
     let mut mirrors = Mirrors::new(types);
-    let bindings = Unique::for_bindings(types.names.0.values());
+    let bindings = Unique::for_bindings(types.names.all());
     let mut tokens = quote!(
         use super::__rt;
     );
-    for (name, keys) in &types.names.by_name() {
-        let item = keys.last().map(|key| definition(name, *key, types, &mut mirrors, &bindings));
-        tokens.extend(item);
+    for (name, key) in types.names.in_order() {
+        tokens.extend(definition(name, key, types, &mut mirrors, &bindings));
     }
+    for (alias, key) in &types.names.aliases {
+        let name = types.names.of(*key);
+        tokens.extend(quote!(pub use self::#name as #alias;));
+    }
+    tokens.extend(types.names.contested.keys().map(|name| types.names.placeholder(name)));
     for definition in types.definitions.values() {
         tokens.extend(definition.in_rust().map(|ty| rust_types::checks(definition, ty)));
     }

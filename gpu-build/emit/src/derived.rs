@@ -4,7 +4,9 @@
 //! one that would clash gains a `_`, and never fails a build.
 
 use model::binary::Binary;
-use model::generic::Omission;
+use model::contract;
+use model::generic::{Omission, SharedName};
+use model::text::list;
 use proc_macro2::TokenStream;
 use quote::quote;
 
@@ -14,7 +16,7 @@ use crate::module::table_paths;
 use crate::names::{self, Name, Unique};
 use crate::scope::{Scope, up};
 use crate::types::Types;
-use crate::{docs, tokens};
+use crate::{checked, docs, tokens};
 
 /// Returns the path of each launcher below its module: first the overloads, then the generics.
 pub(crate) fn claim(module: &Binary, types: &Types, root: &mut Scope) -> Vec<Vec<Name>> {
@@ -44,16 +46,49 @@ pub(crate) fn fill(module: &Binary, paths: &[Vec<Name>], types: &Types, root: &m
         add(path, &|name, place, bindings| {
             let to_module = up(place.below_module + 1);
             let table = tokens::path(&tables[overload.kernel]);
-            let table = quote!(pub use #to_module #table::KERNEL;);
+            let checked = launcher::checked(interface, overload.kernel, place, types);
+            let import = checked.is_some().then(|| {
+                quote!(
+                    use super::__rt;
+                )
+            });
+            let table = quote!(#import pub use #to_module #table::KERNEL; #checked);
             let kernel = &interface.kernels[overload.kernel];
             launcher::launcher(kernel, name, place, table, types, bindings)
         });
     }
     let context = Context { interface, types, tables: &tables };
-    for (generic, path) in interface.launchers.generics.iter().zip(generic_paths) {
+    for (index, (generic, path)) in
+        interface.launchers.generics.iter().zip(generic_paths).enumerate()
+    {
+        let contract = checked::of(contract::Launcher::Generic(index), interface);
         add(path, &|name, place, bindings| {
-            Launcher::new(generic, context, name, place, bindings).tokens()
+            Launcher::new(generic, context, name, place, bindings).tokens(contract)
         });
+    }
+    for shared in &interface.launchers.shared_names {
+        let path = [&module_path[..], &names::kernel_path(&shared.path)].concat();
+        let Some((name, parent)) = path.split_last() else { continue };
+        let scope = root.at(parent);
+        if !scope.names().chain(&scope.type_names).any(|taken| taken == name) {
+            scope.items.extend(placeholder(name, shared));
+        }
+    }
+}
+
+/// Declares a name that overloads share. A call of it does not compile, and rustc's warning says what to write.
+fn placeholder(name: &Name, shared: &SharedName) -> TokenStream {
+    let launchers = list(shared.launchers.iter().map(|launcher| format!("`{launcher}`")));
+    let mut note = format!("this kernel has overloads. Call one of these: {launchers}");
+    if let Some(example) = &shared.example {
+        note += &format!(
+            ". To name one yourself, state it in build.rs, as in `instantiate({example:?}, \"{name}\")`"
+        );
+    }
+    quote! {
+        #[doc(hidden)]
+        #[deprecated(note = #note)]
+        pub fn #name(_: ::core::convert::Infallible) {}
     }
 }
 

@@ -16,6 +16,7 @@ fn description(format: Format) -> &'static str {
         Format::Ptx => "PTX, ending in one NUL,",
         Format::Bitcode => "LLVM bitcode",
         Format::Hsaco => "AMD code object",
+        Format::OptixIr => "OptiX-IR",
     }
 }
 

@@ -1,12 +1,14 @@
 //! The typed function that launches one kernel.
 
+use model::contract::Launcher;
 use model::generic::Form;
-use model::interface::{Kernel, Parameter, Passing, Signature, Syntax};
+use model::interface::{Interface, Kernel, Parameter, Passing, Signature, Syntax};
 use model::types::{Access, Type};
 use proc_macro2::TokenStream;
 use quote::quote;
 
 use crate::call::Call;
+use crate::checked::{self, Argument, Generics};
 use crate::docs;
 use crate::names::{Name, Unique};
 use crate::tokens::{angle_brackets, commas};
@@ -101,22 +103,7 @@ fn call(signature: &Signature, types: &Types, depth: usize, mut bindings: Unique
     let mut call = Call::new(bindings, &[]);
     for (argument, name) in arguments.iter().zip(&names) {
         let ty = &parameters[argument.first].ty;
-        let (form, element) = match (argument.passing, ty) {
-            (Passing::Implicit, _) => (Form::Implicit, None),
-            (passing, Type::Pointer { pointee, access }) => {
-                let form = match (passing, access) {
-                    (Passing::MemRef { rank }, _) => Form::MemRef { rank },
-                    (Passing::Slice, _) => Form::Slice(*access),
-                    (Passing::Matrix, _) => Form::Matrix,
-                    (_, Access::Read) => Form::Input,
-                    (_, Access::Write) => Form::Output,
-                };
-                (form, pointee.as_deref())
-            }
-            (_, Type::Word) => (Form::Word, None),
-            _ => (Form::Value, Some(ty)),
-        };
-        let element = element.map(|ty| types.tokens(ty, depth));
+        let Argument { form, element } = argument_of(ty, argument.passing, types, depth);
         if types.is_empty(ty) {
             call.add_generic_value(name, element);
         } else {
@@ -124,6 +111,41 @@ fn call(signature: &Signature, types: &Types, depth: usize, mut bindings: Unique
         }
     }
     call
+}
+
+fn argument_of(ty: &Type, passing: Passing, types: &Types, depth: usize) -> Argument {
+    let (form, element) = match (passing, ty) {
+        (Passing::Implicit, _) => (Form::Implicit, None),
+        (passing, Type::Pointer { pointee, access }) => {
+            let form = match (passing, access) {
+                (Passing::MemRef { rank }, _) => Form::MemRef { rank },
+                (Passing::Slice, _) => Form::Slice(*access),
+                (Passing::Matrix, _) => Form::Matrix,
+                (_, Access::Read) => Form::Input,
+                (_, Access::Write) => Form::Output,
+            };
+            (form, pointee.as_deref())
+        }
+        (_, Type::Word) => (Form::Word, None),
+        _ => (Form::Value, Some(ty)),
+    };
+    Argument { form, element: element.map(|ty| types.tokens(ty, depth)) }
+}
+
+/// Writes `checked` for the kernel with this index, if it has a contract. `place` is its launcher's.
+pub(crate) fn checked(
+    interface: &Interface,
+    kernel: usize,
+    place: Place,
+    types: &Types,
+) -> Option<TokenStream> {
+    let contract = checked::of(Launcher::Own(kernel), interface)?;
+    let signature = &interface.kernels[kernel].signature;
+    let arguments = signature.arguments().into_iter();
+    let arguments = arguments.map(|one| {
+        argument_of(&signature.parameters[one.first].ty, one.passing, types, place.depth() + 1)
+    });
+    Some(checked::function(contract, &Vec::from_iter(arguments), Generics::default()))
 }
 
 /// The kernel's comment, and then these lines of its language.

@@ -8,6 +8,7 @@
 mod bit_fields;
 mod c_header;
 mod call;
+mod checked;
 mod definitions;
 mod derived;
 mod docs;
@@ -18,6 +19,7 @@ mod kernel_table;
 mod launcher;
 mod layout;
 mod library;
+mod mapping;
 mod module;
 mod names;
 mod record;
@@ -47,7 +49,7 @@ pub use text::NotRust;
 use types::Types;
 
 /// What `gpu_runtime::__private::check_version` is given. Raise both together.
-const GENERATED_CODE_VERSION: u32 = 5;
+const GENERATED_CODE_VERSION: u32 = 6;
 
 /// A file that is embedded as it is.
 pub struct Embedded {

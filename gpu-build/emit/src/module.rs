@@ -2,7 +2,7 @@
 
 use model::binary::{Binary, Format};
 use model::error::{self, Result};
-use model::interface::{Global, Kernel};
+use model::interface::{Global, Interface, Kernel};
 use model::target::{Scope as TargetScope, Target};
 use model::types::Location;
 use proc_macro2::{Literal, TokenStream};
@@ -27,6 +27,11 @@ pub(crate) fn claim(module: &Binary, root: &mut Scope) -> Result<()> {
         };
         errors.extend(root.claim(path, Claim::Item, origin).err());
     };
+    // This accessor's name is not reserved, since a module that lacks it may have a kernel of that name.
+    if module.formats.contains(&Format::OptixIr) {
+        let name = Format::OptixIr.name();
+        claim_item(&[&module_path[..], &[Name::new(name)]].concat(), format!("{name}()"), &None);
+    }
     for Kernel { launcher, signature, .. } in &module.interface.kernels {
         let Some(parts) = launcher else { continue };
         let path = [&module_path[..], &names::kernel_path(parts)].concat();
@@ -60,7 +65,7 @@ pub(crate) fn fill(module: &Binary, types: &Types, style: Style, root: &mut Scop
     scope.items.extend(images::accessors(module, style));
     scope.at(&[Name::new("globals")]).docs =
         docs::line("The module's `__device__` and `__constant__` variables.");
-    add_kernels(&module.interface.kernels, types, scope, path.len());
+    add_kernels(&module.interface, types, scope, path.len());
     for variable in &module.interface.globals {
         if let Some((name, parent)) = global_path(&path, variable).split_last() {
             let place = Place { module_depth: path.len(), below_module: parent.len() - path.len() };
@@ -69,13 +74,15 @@ pub(crate) fn fill(module: &Binary, types: &Types, style: Style, root: &mut Scop
     }
 }
 
-fn add_kernels(kernels: &[Kernel], types: &Types, module: &mut Scope, module_depth: usize) {
-    for (kernel, path) in kernels.iter().zip(table_paths(kernels)) {
+fn add_kernels(interface: &Interface, types: &Types, module: &mut Scope, module_depth: usize) {
+    let kernels = &interface.kernels;
+    for (index, (kernel, path)) in kernels.iter().zip(table_paths(kernels)).enumerate() {
         let Some((name, namespaces)) = path.split_last() else { continue };
         let place = Place { module_depth, below_module: namespaces.len() };
         let scope = module.at(namespaces);
-        let table = kernel_table::table(kernel, place, types);
+        let mut table = kernel_table::table(kernel, place, types);
         if kernel.launcher.is_some() {
+            table.extend(launcher::checked(interface, index, place, types));
             let bindings = Unique::for_bindings(&scope.type_names);
             scope.items.extend(launcher::launcher(kernel, name, place, table, types, bindings));
         } else {
@@ -162,6 +169,7 @@ fn object_rows(module: &Binary) -> TokenStream {
             Format::Ptx => quote!(Ptx),
             Format::Bitcode => quote!(Bitcode),
             Format::Hsaco => quote!(Hsaco),
+            Format::OptixIr => quote!(OptixIr),
             Format::Cubin | Format::Fatbin => quote!(Cubin),
         };
         rows.push(quote!(__rt::Object::new(__rt::#target, __rt::Format::#format, #options)));

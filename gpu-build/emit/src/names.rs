@@ -113,6 +113,10 @@ impl Unique {
         Self(in_scope.into_iter().cloned().chain(built_in).collect())
     }
 
+    pub fn is_free(&self, name: &Name) -> bool {
+        !self.0.contains(name)
+    }
+
     /// Returns the name that [`name`](Self::name) would give, without taking it.
     pub fn free(&self, source: &str) -> Name {
         let base = Name::new(source);

@@ -5,7 +5,7 @@ use proc_macro2::TokenStream;
 
 /// Tokens cannot carry comments. In each pair, the second string is the `SAFETY` comment for an
 /// `unsafe` whose code has the first. The first pair that fits is used.
-const SAFETY: [(&str, &str); 16] = [
+const SAFETY: [(&str, &str); 17] = [
     ("__rt::Module::new(", "the images are whole, and hold these objects."),
     ("__rt::Kernel::new", "the table is the compiler's description of this symbol."),
     ("__rt::Global::new(", "the type mirrors the variable's."),
@@ -14,6 +14,7 @@ const SAFETY: [(&str, &str); 16] = [
         ".__in_order()",
         "the kernel is safe in any launch, and each buffer comes with its true size.",
     ),
+    (".__by_contract()", "the arguments meet the contract, for which the build script vouches."),
     ("::KERNEL", "the caller's promise, and the signature gives each parameter its argument."),
     (
         "Kernel::__launch_exact(",

@@ -1,19 +1,22 @@
 //! The Rust type for each interface type: a primitive, one of the runtime's, a mirrored one, or the
 //! user's own from `map_type`.
 
+use std::collections::BTreeMap;
+
 use model::binary::Binary;
 use model::digest::Digest;
-use model::error::{self, Result};
+use model::error::Result;
 use model::library::Declarations;
 use model::types::{
-    Definition, Definitions, Layout, RustType, Scalar, Shape, Type, TypeKey, Vector,
+    Access, Definition, Definitions, RustType, Scalar, Shape, Type, TypeKey, Vector, add_definition,
 };
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
 
+use crate::mapping::Mapping;
 use crate::names::{self, Name, Unique};
 use crate::scope::{Scope, up};
-use crate::type_names::TypeNames;
+use crate::type_names::{TypeNames, Unnamed};
 use crate::{docs, rust_types};
 
 /// The depth that stands for the `types` module in [`Types::tokens`]. No other generated module is
@@ -25,56 +28,23 @@ pub(crate) struct Types {
     pub definitions: Definitions,
     /// The names in the `types` module.
     pub names: TypeNames,
-    /// The last `map_type` comes first, so that it overrides earlier ones.
     pub mappings: Vec<Mapping>,
-    /// The enums that only share a name with the type that a mapping is for.
-    namesakes: Vec<TypeKey>,
-}
-
-/// A `map_type`, and the layouts of the C++ types that it matched.
-pub(crate) struct Mapping {
-    pub cpp_name: String,
-    /// This is text, since tokens cannot be shared between threads. It has been checked to be a type.
-    rust: String,
-    pub layouts: Vec<Layout>,
-}
-
-impl Mapping {
-    fn parse_all(settings: &[(String, String)]) -> Result<Vec<Self>> {
-        error::gather(settings.iter().rev().map(|(cpp_name, rust)| {
-            syn::parse_str::<syn::Type>(rust).map_err(|cause| {
-                let problem = format!("the second argument is not a Rust type ({cause})");
-                error::setting(format!("map_type({cpp_name:?}, {rust:?})"), problem)
-            })?;
-            Ok(Self { cpp_name: squeeze(cpp_name), rust: rust.clone(), layouts: Vec::new() })
-        }))
-    }
-
-    pub fn tokens(&self) -> TokenStream {
-        self.rust.parse().unwrap_or_default()
-    }
-
-    fn matches(&self, ty: &Type, definitions: &Definitions) -> bool {
-        match ty {
-            Type::Vector(vector) => vector.name == self.cpp_name,
-            Type::Defined(key) => {
-                let definition = &definitions[key];
-                let names = [definition.cpp_name(), &definition.name];
-                let is_mirrored =
-                    !matches!(definition.shape, Shape::Tag | Shape::Incomplete | Shape::Rust(_));
-                is_mirrored && names.map(squeeze).contains(&self.cpp_name)
-            }
-            _ => false,
-        }
-    }
+    /// The name of the first module that uses each definition.
+    modules: BTreeMap<TypeKey, String>,
+    /// Whether they are a library's, whose pointers are the host's.
+    is_for_host: bool,
 }
 
 impl Types {
     pub fn new(modules: &[Binary], mappings: &[(String, String)]) -> Result<Self> {
         let mut this = Self { mappings: Mapping::parse_all(mappings)?, ..Self::default() };
-        for (key, definition) in modules.iter().flat_map(|module| &module.interface.types) {
-            this.definitions.entry(*key).or_insert_with(|| definition.clone());
+        for module in modules {
+            for (key, definition) in &module.interface.types {
+                add_definition(&mut this.definitions, *key, definition);
+                this.modules.entry(*key).or_insert_with(|| module.name());
+            }
         }
+        this.mappings.iter_mut().try_for_each(|mapping| mapping.find(&this.definitions))?;
         // Give each mapping the layouts of the types that it matches.
         for Binary { interface, .. } in modules {
             let parameters = interface.kernels.iter().flat_map(|one| &one.signature.parameters);
@@ -83,13 +53,15 @@ impl Types {
             interface.globals.iter().for_each(|global| this.note_use(&global.ty));
         }
         this.names = this.name_mirrored(&this.definitions);
-        this.add_template_arguments(modules);
+        this.add_template_arguments(modules)?;
         Ok(this)
     }
 
     pub fn for_library(declarations: &Declarations, mappings: &[(String, String)]) -> Result<Self> {
-        let mut this = Self { mappings: Mapping::parse_all(mappings)?, ..Self::default() };
+        let mappings = Mapping::parse_all(mappings)?;
+        let mut this = Self { mappings, is_for_host: true, ..Self::default() };
         this.definitions = declarations.types.clone();
+        this.mappings.iter_mut().try_for_each(|mapping| mapping.find(&this.definitions))?;
         let mut functions = Vec::new();
         for function in &declarations.functions {
             function.prototype.clone().for_each_type(&mut |ty| this.note_use(ty));
@@ -103,7 +75,7 @@ impl Types {
     }
 
     /// The tags and enums that only templates' arguments use are named last, and rename no other type.
-    fn add_template_arguments(&mut self, modules: &[Binary]) {
+    fn add_template_arguments(&mut self, modules: &[Binary]) -> Result<()> {
         let mut added = Definitions::new();
         for (key, definition) in modules.iter().flat_map(|one| &one.interface.launchers.types) {
             if !self.definitions.contains_key(key) {
@@ -111,18 +83,13 @@ impl Types {
                 added.insert(*key, definition.clone());
             }
         }
-        // A mapping that is for a parameter's type is not for another that only a template has.
-        for key in added.keys() {
-            let mapping = self.mapping(&Type::Defined(*key));
-            if mapping.is_some_and(|index| !self.mappings[index].layouts.is_empty()) {
-                self.namesakes.push(*key);
-            }
-        }
+        self.mappings.iter_mut().try_for_each(|mapping| mapping.find(&added))?;
         for key in added.keys() {
             self.note_use(&Type::Defined(*key));
         }
         let names = self.name_mirrored(&added);
         self.names.add(names, &[]);
+        Ok(())
     }
 
     fn note_members(&mut self, definitions: &Definitions) {
@@ -146,7 +113,8 @@ impl Types {
         let mut mirrored = Vec::new();
         for (key, definition) in definitions {
             if !self.is_mapped(&Type::Defined(*key)) && definition.in_rust().is_none() {
-                mirrored.push((*key, definition));
+                let module = self.modules.get(key).map(String::as_str);
+                mirrored.push(Unnamed { key: *key, definition, module });
             }
         }
         TypeNames::assign(&mirrored)
@@ -154,8 +122,9 @@ impl Types {
 
     /// Hashes the type names and mappings, on which a module's code depends beyond its own interface.
     pub fn naming(&self) -> Digest {
-        let names: Vec<_> = self.names.0.iter().map(|(key, name)| (key, name.as_str())).collect();
-        let mapped: Vec<_> = self.mappings.iter().map(|one| (&one.cpp_name, &one.rust)).collect();
+        let names: Vec<_> = self.names.own.iter().map(|(key, name)| (key, name.as_str())).collect();
+        let mapped: Vec<_> =
+            self.mappings.iter().map(|one| (&one.cpp_name, &one.rust, &one.keys)).collect();
         Digest::of_value(&(names, mapped))
     }
 
@@ -167,10 +136,7 @@ impl Types {
 
     /// The index of the mapping that applies to the type.
     fn mapping(&self, ty: &Type) -> Option<usize> {
-        if matches!(ty, Type::Defined(key) if self.namesakes.contains(key)) {
-            return None;
-        }
-        self.mappings.iter().position(|mapping| mapping.matches(ty, &self.definitions))
+        self.mappings.iter().position(|mapping| mapping.matches(ty))
     }
 
     pub fn is_mapped(&self, ty: &Type) -> bool {
@@ -205,9 +171,13 @@ impl Types {
             Type::Scalar(scalar) => scalar_tokens(*scalar),
             Type::Vector(vector) => vector_tokens(vector),
             Type::TensorMap => quote!(__rt::types::TensorMap),
-            Type::Pointer { pointee, .. } => {
+            Type::Pointer { pointee, access } => {
                 let pointee = self.pointee_tokens(pointee.as_deref(), depth);
-                quote!(__rt::Ptr<#pointee>)
+                match (self.is_for_host, access) {
+                    (false, _) => quote!(__rt::Ptr<#pointee>),
+                    (true, Access::Read) => quote!(*const #pointee),
+                    (true, Access::Write) => quote!(*mut #pointee),
+                }
             }
             Type::Array { element, len } => {
                 let element = self.tokens(element, depth);
@@ -238,21 +208,23 @@ impl Types {
         let generated: Vec<_> = names::IN_MODULE.iter().map(|name| Name::new(name)).collect();
         let mut taken =
             Unique::for_bindings(scope.type_names.iter().chain(scope.names()).chain(&generated));
-        for (wanted, keys) in &self.name_mirrored(definitions).by_name() {
-            for key in keys {
-                let name = taken.name(wanted.as_str());
-                let path = self.tokens(&Type::Defined(*key), depth);
-                let rename = (name != *self.names.of(*key)).then(|| quote!(as #name));
-                scope.items.extend(quote!(pub use #path #rename;));
-                scope.type_names.push(name);
-            }
+        let mut names = self.name_mirrored(definitions);
+        let mut others = std::mem::take(&mut names.aliases);
+        let own = Vec::from_iter(
+            names.in_order().into_iter().map(|(name, key)| (taken.name(name.as_str()), key)),
+        );
+        others.retain(|alias, _| taken.is_free(alias));
+        for (name, key) in own.into_iter().chain(others) {
+            let path = self.tokens(&Type::Defined(key), depth);
+            let rename = (name != *self.names.of(key)).then(|| quote!(as #name));
+            scope.items.extend(quote!(pub use #path #rename;));
+            scope.type_names.push(name);
+        }
+        for name in names.contested.keys().filter(|name| taken.is_free(name)) {
+            scope.items.extend(names.placeholder(name));
+            scope.type_names.push(name.clone());
         }
     }
-}
-
-/// A type's name without spaces or a leading `::`, so that two spellings of it compare equal.
-pub(crate) fn squeeze(name: &str) -> String {
-    name.trim_start_matches("::").replace(char::is_whitespace, "")
 }
 
 pub(crate) fn scalar_tokens(scalar: Scalar) -> TokenStream {

@@ -32,11 +32,26 @@ pub fn parse(bytes: &[u8]) -> Result<HostObject, String> {
     })
 }
 
-/// Whether the object may define a function for C. One for link-time optimisation does not show that.
+/// Lists the symbols that [`HostObject::functions`] would. `None` if the object is not ELF.
+pub fn defined_functions(bytes: &[u8]) -> Option<Vec<String>> {
+    File::minimal_parse(bytes).and_then(|file| functions(&file)).ok()
+}
+
+/// Whether the object may define a function for C.
 pub fn may_have_c_functions(bytes: &[u8]) -> bool {
-    let functions = File::minimal_parse(bytes).and_then(|file| functions(&file));
-    functions.map_or(true, |names| names.iter().any(|name| is_for_c(name)))
-        || crate::search::contains(bytes, "__gnu_lto_slim")
+    defined_functions(bytes).is_none_or(|names| names.iter().any(|name| is_for_c(name)))
+}
+
+/// Whether the object has only gcc's or clang's code for link-time optimisation.
+pub fn lacks_machine_code(bytes: &[u8]) -> bool {
+    let has_mark = |file: File| {
+        let (symbols, strings) = file.symbol_table().ok()??;
+        Some(symbols.iter().any(|one| {
+            strings.get(one.st_name as usize).is_ok_and(|name| name == "__gnu_lto_slim")
+        }))
+    };
+    bytes.starts_with(b"BC\xc0\xde")
+        || File::minimal_parse(bytes).ok().and_then(has_mark) == Some(true)
 }
 
 /// Whether a program could call the function with this symbol through a declaration in C.

@@ -19,6 +19,8 @@ const MAX_PARAMETERS: usize = 64;
 /// A made-up parameter that marks the end of the real ones, mangled and as it is printed.
 const END_MANGLED: &str = "u15__gpu_build_end";
 const END: &str = "__gpu_build_end";
+/// With an index and `_`, the name of a class that stands for a template's parameter.
+const MARK: &str = "__gpu_build_parameter_";
 
 pub struct Instance {
     /// The template's namespaces and name.
@@ -50,6 +52,21 @@ pub struct Declared {
     pub text: String,
     /// The text of the argument for each [`USE`].
     pub uses: Vec<String>,
+    /// The index of the template's parameter for each [`USE`], if that is known.
+    pub indices: Vec<Option<usize>>,
+}
+
+impl Declared {
+    /// The type in this instance, without spaces.
+    fn spelled(&self) -> String {
+        let uses = self.uses.iter().map(String::as_str).chain([""]);
+        self.text
+            .split(USE)
+            .zip(uses)
+            .flat_map(|(a, b)| [a, b])
+            .collect::<String>()
+            .replace(' ', "")
+    }
 }
 
 /// `None` if the symbol is not that of a function template's instance.
@@ -57,7 +74,38 @@ pub fn read(symbol: &str) -> Option<Instance> {
     let mut path = symbol::segments(&symbol::name(symbol));
     let last = path.pop()?;
     path.push(last.split_once('<')?.0.to_owned());
+    let (arguments, mut parameters) = print(symbol)?;
+    let is_clear = |used: &String| arguments.iter().filter(|one| one.text == *used).count() == 1;
+    if !parameters.iter().all(|parameter| parameter.uses.iter().all(is_clear)) {
+        mark_uses(symbol, &mut parameters);
+    }
+    Some(Instance { path, arguments, parameters })
+}
 
+/// A use's text does not say which parameter it is where two have one argument, and the demangler may
+/// print a `*` as part of it. So each reference in the symbol is replaced by a class that is named after
+/// its parameter. A replacement is kept if the function's parameters still have the same types.
+fn mark_uses(symbol: &str, parameters: &mut Vec<Declared>) {
+    let mut marked = symbol.to_owned();
+    let references = symbol.rmatch_indices('T').filter_map(|(at, _)| {
+        let (number, _) = symbol[at + 1..].split_once('_')?;
+        let index = if number.is_empty() { 0 } else { usize::from(number.parse::<u8>().ok()?) + 1 };
+        Some((at..at + number.len() + "T_".len(), index))
+    });
+    for (range, index) in references.take(MAX_PARAMETERS) {
+        let class = format!("{MARK}{index}_");
+        let mut attempt = marked.clone();
+        attempt.replace_range(range, &format!("{}{class}", class.len()));
+        if let Some((_, found)) = print(&attempt)
+            && found.iter().map(Declared::spelled).eq(parameters.iter().map(Declared::spelled))
+        {
+            (marked, *parameters) = (attempt, found);
+        }
+    }
+}
+
+/// Gives the template's arguments and the function's parameters.
+fn print(symbol: &str) -> Option<(Vec<Given>, Vec<Declared>)> {
     // The function is given more parameters, whose types are the template's arguments in turn. The
     // demangler prints each, and stops with an error at the first that the template does not have.
     let mut extended = format!("{symbol}{END_MANGLED}T_");
@@ -71,19 +119,34 @@ pub fn read(symbol: &str) -> Option<Instance> {
 
     let (before, _) = printed.text.rsplit_once(END)?;
     let (name, list) = split_at_open_parenthesis(before)?;
-    let mut uses = printed.uses.iter().skip(name.matches(USE).count());
+    let (in_parameters, arguments) = printed.uses.split_at_checked(before.matches(USE).count())?;
+    let arguments = Vec::from_iter(arguments.iter().map(|text| given(symbol::tidy(text))));
+    let mut uses = in_parameters.iter().skip(name.matches(USE).count());
     let mut parameters = Vec::new();
-    for text in split_list(list.trim_end_matches([',', ' '])) {
-        let mut declared = Declared { text: symbol::tidy(text), uses: Vec::new() };
-        for _ in text.matches(USE) {
-            declared.uses.push(symbol::tidy(uses.next()?));
+    for text in
+        split_list(list.trim_end_matches([',', ' '])).into_iter().filter(|text| *text != "void")
+    {
+        let mut declared = Declared { text: String::new(), uses: Vec::new(), indices: Vec::new() };
+        for (position, mut piece) in symbol::tidy(text).split(MARK).enumerate() {
+            if position > 0 {
+                let (index, rest) = piece.split_once('_')?;
+                let index: usize = index.parse().ok()?;
+                declared.text.push(USE);
+                declared.uses.push(arguments.get(index)?.text.clone());
+                declared.indices.push(Some(index));
+                piece = rest;
+            }
+            declared.text += piece;
+            for _ in piece.matches(USE) {
+                let used = symbol::tidy(uses.next()?);
+                let mut equal = (0..arguments.len()).filter(|index| arguments[*index].text == used);
+                declared.indices.push(equal.next().filter(|_| equal.next().is_none()));
+                declared.uses.push(used);
+            }
         }
-        if text != "void" {
-            parameters.push(declared);
-        }
+        parameters.push(declared);
     }
-    let arguments = uses.map(|text| given(symbol::tidy(text))).collect();
-    Some(Instance { path, arguments, parameters })
+    Some((arguments, parameters))
 }
 
 /// The demangler's output, with each template argument that it refers to set aside.
@@ -200,6 +263,15 @@ mod tests {
         assert_eq!(arguments, ["float", "-3"]);
         assert_eq!(parameters, ["T const*", "float const*"]);
         assert!(read("_Z1fPf").is_none() && read("f").is_none());
+    }
+
+    #[test]
+    fn a_use_knows_its_parameter_whatever_the_arguments_are() {
+        assert_eq!(shown("_Z6scopedIN5curve6ScopedEEvPT_PKS2_").1, ["T*", "T const*"]);
+        let instance = read("_Z4CT_kIffEvPT0_PKT_PKS0_").unwrap();
+        let indices =
+            Vec::from_iter(instance.parameters.iter().flat_map(|one| one.indices.clone()));
+        assert_eq!(indices, [Some(1), Some(0), Some(1)]);
     }
 
     #[test]

@@ -7,6 +7,7 @@ pub mod appended;
 pub mod archive;
 pub mod braces;
 pub mod command_line;
+pub mod contract;
 pub mod cpp;
 pub mod cubin;
 pub mod dep_info;

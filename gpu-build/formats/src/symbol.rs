@@ -20,6 +20,14 @@ pub fn name(symbol: &str) -> String {
     name.unwrap_or_else(|| without_file_prefix(symbol).to_owned())
 }
 
+/// The name of a C++ function at global scope that is no template: `_Z3addii` gives `add`.
+pub fn global_name(symbol: &str) -> Option<&str> {
+    let rest = symbol.strip_prefix("_Z")?;
+    let (length, rest) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit())?);
+    let (name, parameters) = rest.split_at_checked(length.parse().ok()?)?;
+    (!parameters.starts_with('I')).then_some(name)
+}
+
 /// Returns a kernel's name in its source. For a C++ kernel, that is its symbol's [`name`].
 pub fn of_kernel(signature: &Signature) -> String {
     signature.declaration.as_ref().map_or_else(|| name(&signature.symbol), Declaration::name)

@@ -53,6 +53,7 @@ pub enum Format {
     Ptx,
     Bitcode,
     Hsaco,
+    OptixIr,
 }
 
 codec!(
@@ -62,6 +63,7 @@ codec!(
         Ptx,
         Bitcode,
         Hsaco,
+        OptixIr,
     }
 );
 
@@ -74,6 +76,7 @@ impl Format {
             Self::Ptx => "ptx",
             Self::Bitcode => "bitcode",
             Self::Hsaco => "hsaco",
+            Self::OptixIr => "optix_ir",
         }
     }
 }
@@ -122,6 +125,7 @@ impl fmt::Display for Object {
         match (self.format, self.target.nvidia()) {
             (Format::Ptx, Some(arch)) => write!(f, "compute_{arch}"),
             (Format::Bitcode, _) => write!(f, "{} bitcode", self.target),
+            (Format::OptixIr, _) => write!(f, "{} OptiX-IR", self.target),
             _ => self.target.fmt(f),
         }
     }

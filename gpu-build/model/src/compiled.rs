@@ -19,6 +19,7 @@ pub struct Compiled {
     pub owns_ptx: bool,
     pub cubin: Option<Blob>,
     pub hsaco: Option<Blob>,
+    pub optix_ir: Option<Blob>,
     /// What the code generator was given, for the record.
     pub options: Vec<String>,
     /// What the assembler was given.
@@ -40,6 +41,7 @@ impl Compiled {
             owns_ptx: true,
             cubin: None,
             hsaco: None,
+            optix_ir: None,
             options: Vec::new(),
             cubin_options: Vec::new(),
             spills: HashMap::new(),
@@ -54,6 +56,7 @@ impl Compiled {
             (Format::Hsaco, self.hsaco.as_ref()),
             (Format::Ptx, self.ptx.as_ref().filter(|_| self.owns_ptx)),
             (Format::Bitcode, self.bitcode.as_ref()),
+            (Format::OptixIr, self.optix_ir.as_ref()),
         ];
         all.into_iter().filter_map(|(format, bytes)| Some((format, bytes?))).collect()
     }

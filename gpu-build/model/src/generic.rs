@@ -39,6 +39,18 @@ pub struct Launchers {
     /// The tags and enums that the generics use, and that no kernel's parameter leads to.
     pub types: Definitions,
     pub omissions: Vec<Omission>,
+    /// The names that overloads share, and that therefore no launcher has.
+    pub shared_names: Vec<SharedName>,
+}
+
+#[derive(Clone)]
+pub struct SharedName {
+    /// Its namespaces and name.
+    pub path: Vec<String>,
+    /// The name of each overload's launcher.
+    pub launchers: Vec<String>,
+    /// One overload as `instantiate` takes it, unless all are templates.
+    pub example: Option<String>,
 }
 
 #[derive(Clone)]
@@ -176,7 +188,8 @@ impl Member {
 }
 
 codec!(struct Hints { enums, parameter_names, families });
-codec!(struct Launchers { overloads, generics, types, omissions });
+codec!(struct Launchers { overloads, generics, types, omissions, shared_names });
+codec!(struct SharedName { path, launchers, example });
 codec!(struct Overload { kernel, path });
 codec!(struct Omission { kernel, reason });
 codec!(struct Generic {

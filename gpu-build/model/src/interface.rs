@@ -4,6 +4,7 @@
 
 use std::fmt;
 
+use crate::contract::Checked;
 use crate::generic::{Hints, Launchers};
 use crate::target::Target;
 use crate::text::list;
@@ -20,6 +21,8 @@ pub struct Interface {
     pub hints: Option<Hints>,
     /// Those beyond the kernels' own.
     pub launchers: Launchers,
+    /// The contracts of its launchers. They come from the script, so no bundle stores them.
+    pub checked: Vec<Checked>,
 }
 
 #[derive(Clone)]
@@ -258,7 +261,7 @@ pub struct SpillBytes {
     pub loads: u32,
 }
 
-encode!(struct Interface { kernels, globals, types, hints, launchers });
+encode!(struct Interface { kernels, globals, types, hints, launchers, checked });
 encode!(struct Kernel { name, launcher, signature, targets, resources });
 codec!(struct Signature { symbol, location, docs, parameters, passings, declaration, divisors });
 codec!(struct Declaration { syntax, path, generics, is_safe });

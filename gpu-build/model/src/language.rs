@@ -50,6 +50,8 @@ pub enum Ability {
     GpuModules,
     /// Several files in a module, and `relocatable`.
     Linking,
+    /// OptiX-IR and Tile kernels, which nvcc makes in place of PTX.
+    NvccPhases,
     /// `cargo_features`.
     CargoFeatures,
     /// `Format::Bitcode` for NVIDIA's targets. AMD's always have it.

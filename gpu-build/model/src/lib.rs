@@ -6,6 +6,7 @@
 pub mod binary;
 pub mod codec;
 pub mod compiled;
+pub mod contract;
 pub mod digest;
 pub mod error;
 pub mod generic;

@@ -18,8 +18,11 @@ pub struct Archive {
     /// Those that its device code was built for.
     pub targets: Vec<Target>,
     pub objects: Vec<Blob>,
-    /// The toolkit's libraries that it needs, by their files' names, in the order of linking.
+    /// The libraries of the toolkit and of the host compiler that come with it, by their files' names,
+    /// in the order of linking.
     pub runtimes: Vec<(String, Blob)>,
+    /// The host compiler's other libraries, such as `stdc++`, which the linker finds by name.
+    pub system_libraries: Vec<String>,
     pub declarations: Declarations,
 }
 

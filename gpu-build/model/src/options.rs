@@ -22,7 +22,7 @@ pub struct CompileOptions {
     pub fast_math: bool,
     pub ftz: Option<bool>,
     pub debug: DebugInfo,
-    pub host_compiler: Option<PathBuf>,
+    pub host_compiler: Option<ChosenPath>,
     pub compiler: CompilerChoice,
     pub split: Option<bool>,
     /// Whether Cargo does not optimise this build. Its code need only mean the same as nvcc's.
@@ -50,7 +50,57 @@ pub struct CompileOptions {
     pub is_verbose: bool,
     /// From `-x cu`: a library's C++ files are CUDA.
     pub is_all_cuda: bool,
+    /// Whether the module is also compiled to OptiX-IR.
+    pub has_optix_ir: bool,
+    pub tile: Tile,
     pub intermediates: Intermediates,
+    pub host_link: HostLink,
+}
+
+/// What nvcc's flags say about CUDA Tile C++.
+#[derive(Clone, Copy, Default)]
+pub struct Tile {
+    pub is_enabled: bool,
+    /// From `--tile-only`, and from `--simt-only`.
+    pub is_only: bool,
+    pub is_left_out: bool,
+}
+
+impl Tile {
+    /// Whether a module is made of the source's Tile kernels.
+    pub fn is_built(self) -> bool {
+        self.is_only || (self.is_enabled && !self.is_left_out)
+    }
+}
+
+/// A path that the user gave.
+#[derive(Clone)]
+pub struct ChosenPath {
+    pub path: PathBuf,
+    /// The setter, flag or variable that gave it, for messages.
+    pub setting: String,
+}
+
+/// What the settings say about linking the program.
+#[derive(Clone, Default)]
+pub struct HostLink {
+    /// The names from `link` and `-l`. One that starts with `:` is a whole file name.
+    pub libraries: Vec<String>,
+    /// From `-L`.
+    pub folders: Vec<PathBuf>,
+    /// From `--cudart`. The inner `None` links no runtime.
+    pub runtime: Option<Option<Linkage>>,
+    /// From `--cudadevrt=none`.
+    pub omits_device_runtime: bool,
+    /// Each flag that a library cannot honour, and the reason. A module links no host code, and
+    /// ignores these as `nvcc -cubin` does.
+    pub refusals: Vec<(String, &'static str)>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Linkage {
+    Static,
+    Shared,
 }
 
 impl CompileOptions {
@@ -67,7 +117,7 @@ impl CompileOptions {
 }
 
 /// The files of a git repository at one commit.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Checkout {
     pub url: String,
     /// Its full hash, in lower case.

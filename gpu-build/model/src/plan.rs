@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use crate::binary::Format;
 use crate::digest::Blob;
-use crate::options::{CompileOptions, IrOptions};
+use crate::options::{CompileOptions, IrOptions, Link, Linkage};
 use crate::rust_crate::RustCrate;
 use crate::target::Targets;
 use crate::types::Type;
@@ -52,6 +52,20 @@ impl ModulePlan {
     pub fn source(&self) -> &Source {
         &self.sources[0]
     }
+
+    /// Whether it embeds machine code, for the targets that ask for that.
+    pub fn embeds_cubins(&self) -> bool {
+        self.formats.contains(&Format::Fatbin) || self.formats.contains(&Format::Cubin)
+    }
+
+    /// Whether nvlink runs. Relocatable PTX or OptiX-IR of one source is left for its loader to link.
+    pub fn is_linked(&self) -> bool {
+        match self.options.link {
+            Link::None => false,
+            Link::Separate => self.sources.len() > 1 || self.embeds_cubins(),
+            Link::Optimised => true,
+        }
+    }
 }
 
 /// A kernel that `instantiate` or `instances` names.
@@ -96,12 +110,20 @@ pub struct LibraryPlan {
     /// As the linker knows it, without `lib`.
     pub name: String,
     /// There is at least one.
-    pub sources: Vec<(Source, Dialect)>,
+    pub sources: Vec<LibrarySource>,
+    /// The library's own, with the folders and the linking that any of its files adds.
     pub options: CompileOptions,
-    /// None is built if the library is optional, and is left out.
+    /// Those of all its files. None is built if the library is optional, and is left out.
     pub targets: Targets,
     /// `None` if something else in the program links the CUDA runtime.
     pub runtime: Option<Linkage>,
+}
+
+pub struct LibrarySource {
+    pub source: Source,
+    pub dialect: Dialect,
+    pub options: CompileOptions,
+    pub targets: Targets,
 }
 
 /// What nvcc reads a source as.
@@ -110,10 +132,4 @@ pub enum Dialect {
     Cuda,
     Cpp,
     C,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Linkage {
-    Static,
-    Shared,
 }

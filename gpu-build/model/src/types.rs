@@ -1,14 +1,21 @@
 //! The types of kernels' parameters and of device variables, with the device's layout.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use crate::codec;
+use crate::text::is_identifier;
 
 /// No device has the memory for a larger type, and sums of such sizes cannot overflow.
 pub const MAX_TYPE_BYTES: u64 = 1 << 48;
 
 pub type Definitions = BTreeMap<TypeKey, Definition>;
+
+/// Adds a definition unless its key is known, and in any case its aliases.
+pub fn add_definition(types: &mut Definitions, key: TypeKey, definition: &Definition) {
+    let known = types.entry(key).or_insert_with(|| definition.clone());
+    known.aliases.extend(definition.aliases.iter().cloned());
+}
 
 /// A place in a source.
 #[derive(Clone, Debug, PartialEq)]
@@ -133,6 +140,8 @@ pub struct Definition {
     /// Without its scope. An unnamed type is named after the member that has it.
     pub name: String,
     pub qualified_name: Option<String>,
+    /// The typedefs by which declarations refer to it. They are no part of its key.
+    pub aliases: BTreeSet<String>,
     pub location: Option<Location>,
     pub layout: Layout,
     pub shape: Shape,
@@ -184,8 +193,33 @@ pub enum Place {
 
 impl Definition {
     pub fn opaque(layout: Layout) -> Self {
-        let name = format!("Opaque{}Align{}", layout.size, layout.align);
-        Self { name, qualified_name: None, location: None, layout, shape: Shape::Opaque }
+        Self::new(format!("Opaque{}Align{}", layout.size, layout.align), layout, Shape::Opaque)
+    }
+
+    /// With no scope, alias or location.
+    pub fn new(name: String, layout: Layout, shape: Shape) -> Self {
+        Self { name, qualified_name: None, aliases: BTreeSet::new(), location: None, layout, shape }
+    }
+
+    /// Its qualified name, without the inline namespaces by which libraries tell their releases apart.
+    pub fn stable_name(&self) -> String {
+        let is_versioned = |scope: &str| {
+            let rest = ["__cxx", "__", "_V_", "CUB_", "THRUST_"]
+                .iter()
+                .find_map(|start| scope.strip_prefix(start));
+            rest.is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
+        };
+        let mut name = String::new();
+        for (index, piece) in self.cpp_name().split_inclusive("::").enumerate() {
+            if index == 0
+                || !piece
+                    .strip_suffix("::")
+                    .is_some_and(|scope| is_identifier(scope) && is_versioned(scope))
+            {
+                name += piece;
+            }
+        }
+        name
     }
 
     pub fn cpp_name(&self) -> &str {
@@ -285,7 +319,7 @@ codec!(
 );
 codec!(struct Vector { name, element, len, align });
 codec!(struct TypeKey(number));
-codec!(struct Definition { name, qualified_name, location, layout, shape });
+codec!(struct Definition { name, qualified_name, aliases, location, layout, shape });
 codec!(enum Shape { Struct(members), Union(members), Enum { underlying, values }, Opaque, Tag, Incomplete, Rust(ty) });
 codec!(struct RustType { path, parts, public_offsets });
 codec!(struct Member { name, ty, place });

@@ -4,7 +4,9 @@
 use std::collections::HashMap;
 
 use model::digest::Digest;
-use model::types::{Definition, Definitions, Layout, Member, Place, Shape, Type, TypeKey};
+use model::types::{
+    Definition, Definitions, Layout, Member, Place, Shape, Type, TypeKey, add_definition,
+};
 
 use crate::{View, key_text};
 
@@ -22,7 +24,7 @@ pub(crate) fn add_opaque(layout: Layout, types: &mut Definitions) -> Type {
 /// Copies the definitions whose keys `to` does not have yet.
 pub(crate) fn add_missing(from: &Definitions, to: &mut Definitions) {
     for (key, definition) in from {
-        to.entry(*key).or_insert_with(|| definition.clone());
+        add_definition(to, *key, definition);
     }
 }
 
@@ -82,10 +84,8 @@ pub(crate) fn rekey_types(definitions: &mut Definitions, for_each_use: &mut ForE
 
     for_each_use(&mut |key| rename(key, &renames));
     for (old_key, definition) in &types {
-        if let Some(new_key) = renames.get(old_key)
-            && !definitions.contains_key(new_key)
-        {
-            definitions.insert(*new_key, with_renamed_members(definition, &renames));
+        if let Some(new_key) = renames.get(old_key) {
+            add_definition(definitions, *new_key, &with_renamed_members(definition, &renames));
         }
     }
 }
@@ -111,7 +111,9 @@ pub fn follow(view: &mut View, leader: &View) {
     for (key, definition) in &own {
         let key = renames.get(key).unwrap_or(key);
         let definition = match leader.types.get(key) {
-            Some(of_leader) => of_leader.clone(),
+            Some(of_leader) => {
+                Definition { aliases: definition.aliases.clone(), ..of_leader.clone() }
+            }
             None => with_renamed_members(definition, &renames),
         };
         view.types.insert(*key, definition);

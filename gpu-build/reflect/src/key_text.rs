@@ -1,14 +1,16 @@
 //! The text whose digest is a type's key.
 //!
-//! A key is part of a generated name wherever two types would otherwise share one, as in
-//! `Params_1a2b3c4d`. So this text never changes, whatever becomes of the model's types. It is JSON.
+//! Bundles store keys, and a generated name has one where nothing else tells two types apart. So this
+//! text does not follow changes to the model's types. It is JSON.
 
 use jzon::stringify as quoted;
 use model::types::{Access, Definition, Member, Place, Scalar, Shape, Type};
 
 /// Writes a definition, without the other definitions that it uses.
 pub fn of_definition(definition: &Definition) -> String {
-    let name = quoted(definition.name.as_str());
+    // Rust's types have their path in their shape.
+    let is_rust = definition.in_rust().is_some();
+    let name = quoted(if is_rust { definition.name.clone() } else { definition.stable_name() });
     let size = definition.layout.size;
     let align = definition.layout.align;
     let shape = shape(&definition.shape);

@@ -7,6 +7,7 @@
 
 pub mod builtin;
 mod comments;
+pub mod contracts;
 pub mod host;
 pub mod identity;
 #[cfg(feature = "llvm")]

@@ -175,7 +175,11 @@ pub fn read(unit: &DebugUnit, source: &Path, instances: usize, files: Files) -> 
 
 /// The kernel's parameter count must have been checked.
 fn signature(unit: &DebugUnit, entry: &Entry, mirror: &mut Mirror) -> Signature {
-    let pairs = unit.described_parameters(entry).into_iter().zip(&entry.parameters);
+    let described = unit.described_parameters(entry);
+    if !symbol::name(&entry.symbol).contains('<') {
+        described.iter().for_each(|node| mirror.note_alias(node.ty));
+    }
+    let pairs = described.into_iter().zip(&entry.parameters);
     let parameters = pairs.map(|(node, slot)| Parameter {
         name: node.name.clone(),
         spelling: spelling::spell(&unit.graph, node.ty),
@@ -192,6 +196,7 @@ fn globals(unit: &DebugUnit, mirror: &mut Mirror, files: Files) -> Vec<Global> {
         if files.inputs.system.contains(&files.shorten(file)) {
             continue;
         }
+        mirror.note_alias(node.ty);
         globals.push(Global {
             symbol: declaration.name.clone(),
             path,

@@ -79,6 +79,16 @@ impl OutDir {
         files::write(path, bytes)
     }
 
+    /// Makes a link in this folder to another folder, which the next build removes.
+    pub fn link_until_next_build(&self, link: &Path, target: &Path) -> Result<()> {
+        self.remove_at_next_build(link)?;
+        #[cfg(unix)]
+        let made = std::os::unix::fs::symlink(target, link);
+        #[cfg(windows)]
+        let made = std::os::windows::fs::symlink_dir(target, link);
+        made.map_err(error::io("create", link))
+    }
+
     /// For a file in this folder that another program is about to write.
     pub fn remove_at_next_build(&self, path: &Path) -> Result<()> {
         let Ok(name) = path.strip_prefix(&self.path) else { return Ok(()) };

@@ -8,7 +8,7 @@ use model::binary::Binary;
 use model::generic::{Hints, is_family_pattern};
 use model::interface::{GenericArgument, Kernel, Passing, Signature};
 use model::library::Archive;
-use model::text::{is_identifier, is_made_of};
+use model::text::{is_identifier, is_library_name};
 use model::types::{
     Definition, Definitions, Layout, MAX_TYPE_BYTES, Place, Scalar, Shape, Type, TypeKey,
 };
@@ -50,10 +50,11 @@ fn hints(Hints { enums, families, .. }: &Hints) -> Checked {
     definitions(enums)
 }
 
-pub(super) fn library(Archive { runtimes, declarations, .. }: &Archive) -> Checked {
-    // A runtime's name becomes a file name and a linker argument.
-    let is_file_name = |name: &str| name.contains("cuda") && is_made_of(name, "_.");
-    require(runtimes.iter().all(|(name, _)| is_file_name(name)), "a runtime with a bad name")?;
+pub(super) fn library(archive: &Archive) -> Checked {
+    let Archive { runtimes, system_libraries, declarations, .. } = archive;
+    // These names become file names and linker arguments.
+    let mut names = runtimes.iter().map(|(name, _)| name).chain(system_libraries);
+    require(names.all(|name| is_library_name(name)), "a runtime with a bad name")?;
     let types = &declarations.types;
     let mut checked = definitions(types);
     for function in &declarations.functions {

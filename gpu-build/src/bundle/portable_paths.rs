@@ -39,7 +39,8 @@ impl<'a> PortablePaths<'a> {
             anchors.push((format!("$crate:{}", package.name), package.folder.clone()));
         }
         anchors.push((ROOT.to_owned(), env.root.clone()));
-        for (index, include) in settings.options.includes.iter().enumerate() {
+        let of_files = settings.file_settings().iter().flat_map(|files| &files.options.includes);
+        for (index, include) in settings.options.includes.iter().chain(of_files).enumerate() {
             if let Include::Folder(folder) = include {
                 anchors.push((format!("$include{index}"), env.root.join(folder)));
             }

@@ -11,7 +11,7 @@ use model::paths;
 use super::portable_paths::PortablePaths;
 use super::subject::Subject;
 use crate::settings::{
-    Bitcode, Format, Include, LibraryOnly, Module, Options, Rocdl, Select, Words,
+    Bitcode, Format, Include, LibraryFiles, LibraryOnly, Module, Options, Rocdl, Select, Words,
 };
 
 /// Hashes a file for a recipe. In text it ignores a byte-order mark and CRLF, which a checkout on
@@ -34,28 +34,12 @@ pub(super) fn settings(subject: &Subject) -> BTreeMap<String, JsonValue> {
     #[rustfmt::skip]
     let Module {
         min_arch, instances, instance_patterns, families, signatures, gpu_module, options: own,
-        name: _, inputs: _, rust_crates: _, cargo_features: _,
+        name: _, inputs: _, rust_crates: _, cargo_features: _, contracts: _,
     } = &subject.settings.own;
-    #[rustfmt::skip]
-    let Options {
-        includes, defines, flags, ptxas, fatbinary, libnvvm_options, libraries, custom_targets, formats, std,
-        opt_level, fast_math, ftz, line_info, device_debug, max_registers, fast_compile, relocatable, lto,
-        launchers, select, section, triple, features, libnvvm, rocdl, mlir_pipeline,
-        archs: _, spills: _, host_compiler: _, compiler: _, split: _, nvptxcompiler: _, nvfatbin: _,
-        keep_intermediates: _, mlir_opt: _, clang: _, rocm: _, max_jobs: _,
-    } = &subject.settings.options;
 
     let name = |path: &Path| JsonValue::from(portable.name(path));
-    let define = |(name, value): &(String, Option<String>)| {
-        array![name.as_str(), value.as_ref().map(|value| portable.replace_in(value))]
-    };
-    let mut all = BTreeMap::new();
-    // A setter that was not called is absent, so that adding one changes no older recipe.
-    let mut set = |setter: &str, value: JsonValue| {
-        if !value.is_null() && value != array![] {
-            all.insert(setter.to_owned(), value);
-        }
-    };
+    let mut all = options(&subject.settings.options, portable);
+    let mut set = |setter: &str, value: JsonValue| record(&mut all, setter, value);
     set("file", list(&subject.settings.sources, &|source| name(&source.path)));
     if let Some(rust_crate) = subject.settings.rust_crate() {
         let default = rust_crate.has_default_features.then_some("default");
@@ -74,6 +58,45 @@ pub(super) fn settings(subject: &Subject) -> BTreeMap<String, JsonValue> {
     set("family", list(families, &|text| text.as_str().into()));
     set("signature", list(signatures, &|(kernel, types)| array![kernel.as_str(), types.as_str()]));
     set("gpu_module", gpu_module.as_deref().into());
+    if let Some(LibraryOnly { runtime, is_optional, links, files }) = &subject.settings.library {
+        set("cuda_runtime", format!("{runtime:?}").into());
+        set("optional", (*is_optional).into());
+        set("link", list(links, &|name| name.as_str().into()));
+        set("files", list(files, &|one| file_options(one, portable)));
+    }
+    all
+}
+
+/// A setter that was not called is absent, so that adding one changes no older recipe.
+fn record(all: &mut BTreeMap<String, JsonValue>, setter: &str, value: JsonValue) {
+    if !value.is_null() && value != array![] {
+        all.insert(setter.to_owned(), value);
+    }
+}
+
+fn file_options(files: &LibraryFiles, portable: &PortablePaths) -> JsonValue {
+    let mut all = options(&files.options, portable);
+    record(&mut all, "archs", files.options.archs.as_deref().into());
+    record(&mut all, "min_arch", files.min_arch.as_deref().into());
+    array![files.glob.as_str(), all]
+}
+
+/// Collects the options that several builders have, apart from `archs`.
+fn options(options: &Options, portable: &PortablePaths) -> BTreeMap<String, JsonValue> {
+    #[rustfmt::skip]
+    let Options {
+        includes, defines, flags, ptxas, fatbinary, libnvvm_options, libraries, custom_targets, formats, std,
+        opt_level, fast_math, ftz, line_info, device_debug, max_registers, fast_compile, relocatable, lto,
+        launchers, select, section, triple, features, libnvvm, rocdl, mlir_pipeline,
+        archs: _, spills: _, host_compiler: _, compiler: _, split: _, nvptxcompiler: _, nvfatbin: _,
+        keep_intermediates: _, mlir_opt: _, clang: _, rocm: _, max_jobs: _,
+    } = options;
+
+    let define = |(name, value): &(String, Option<String>)| {
+        array![name.as_str(), value.as_ref().map(|value| portable.replace_in(value))]
+    };
+    let mut all = BTreeMap::new();
+    let mut set = |setter: &str, value: JsonValue| record(&mut all, setter, value);
     set("include", list(includes, &|one| include(one, portable)));
     set("define", list(defines, &define));
     set("flag", list(flags, &|flag| portable.replace_in(flag).into()));
@@ -101,10 +124,6 @@ pub(super) fn settings(subject: &Subject) -> BTreeMap<String, JsonValue> {
     set("libnvvm", (*libnvvm).into());
     set("rocdl", rocdl.as_ref().map(amd_options).into());
     set("mlir_pipeline", mlir_pipeline.as_deref().into());
-    if let Some(LibraryOnly { runtime, is_optional }) = subject.settings.library {
-        set("cuda_runtime", format!("{runtime:?}").into());
-        set("optional", is_optional.into());
-    }
     all
 }
 

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use jzon::{JsonValue, object};
-use model::error::Result;
+use model::error::{self, Result};
 
 use super::Outcome;
 use crate::pipeline::{Kind, Summary};
@@ -38,6 +38,25 @@ pub(super) struct Arguments {
     /// Leave matching files out of the scanned folders.
     #[arg(long, value_name = "GLOB")]
     exclude: Vec<String>,
+    /// State a kernel's parameters, as in "clip(x: *const f32, n: i32)". This option and the next
+    /// three are for every module, unless the value starts with a module's name and `=`.
+    #[arg(long, value_name = "KERNEL(LIST)")]
+    signature: Vec<String>,
+    /// Build instances of a template or a Triton kernel, as in "clip<{256,1024}>".
+    #[arg(long, value_name = "PATTERN")]
+    instances: Vec<String>,
+    /// Give one launcher to kernels that differ by type, as in "affine_{}".
+    #[arg(long, value_name = "PATTERN")]
+    family: Vec<String>,
+    /// Vouch for a kernel's contract, as in "saxpy(x[n], y[n]; threads = n)". Safe code relies on it.
+    #[arg(long, value_name = "KERNEL(TEXT)")]
+    unsafe_contract: Vec<String>,
+    /// Make the sources one static library of host code with this name, in place of modules.
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["signature", "instances", "family", "unsafe_contract", "format"])]
+    library: Option<String>,
+    /// Have the library link this one, as in "cublas".
+    #[arg(short = 'l', long, value_name = "NAME", requires = "library")]
+    link: Vec<String>,
     /// Also write a prebuilt bundle into this folder.
     #[arg(long, value_name = "FOLDER")]
     export: Option<PathBuf>,
@@ -50,6 +69,7 @@ enum Form {
     Ptx,
     Bitcode,
     Hsaco,
+    OptixIr,
 }
 
 impl Form {
@@ -60,21 +80,17 @@ impl Form {
             Form::Ptx => Format::Ptx,
             Form::Bitcode => Format::Bitcode,
             Form::Hsaco => Format::Hsaco,
+            Form::OptixIr => Format::OptixIr,
         }
     }
 }
 
 pub(super) fn run(arguments: Arguments) -> Result<Outcome> {
     let mut build = Build::new();
-    build.name(arguments.name).out_dir(arguments.out_dir);
-    for path in arguments.sources {
-        if path.is_dir() {
-            build.dir(path);
-        } else if path.ends_with("Cargo.toml") {
-            build.module(folder_name(&path), |module| module.rust_crate(&path));
-        } else {
-            build.file(path);
-        }
+    build.name(&arguments.name).out_dir(&arguments.out_dir);
+    match &arguments.library {
+        Some(name) => add_library(name, &arguments, &mut build),
+        None => add_modules(&arguments, &mut build)?,
     }
     if !arguments.format.is_empty() {
         build.formats(arguments.format.into_iter().map(Form::format));
@@ -93,7 +109,11 @@ pub(super) fn run(arguments: Arguments) -> Result<Outcome> {
         Some(folder) => build.prebuilt(folder).export()?,
         None => build.compile()?,
     };
-    let generated = report.generated_file().display().to_string();
+    let generated = match &arguments.library {
+        Some(name) => report.generated_file().with_file_name(format!("{name}.library.rs")),
+        None => report.generated_file().to_owned(),
+    };
+    let generated = generated.display().to_string();
     let modules: Vec<_> = report.outcome.summaries.iter().map(summary).collect();
     let facts = object! {
         generated_file: generated.as_str(),
@@ -103,6 +123,64 @@ pub(super) fn run(arguments: Arguments) -> Result<Outcome> {
         warnings: report.warnings(),
     };
     Ok(Outcome::new(format!("{report}generated: {generated}"), facts))
+}
+
+fn add_library(name: &str, arguments: &Arguments, build: &mut Build) {
+    build.library(name, |library| {
+        for path in &arguments.sources {
+            if path.is_dir() {
+                library.dir(path)
+            } else {
+                library.file(path)
+            };
+        }
+        arguments.link.iter().fold(library, |library, name| library.link(name))
+    });
+}
+
+fn add_modules(arguments: &Arguments, build: &mut Build) -> Result<()> {
+    for path in &arguments.sources {
+        if path.is_dir() {
+            build.dir(path);
+        } else if path.ends_with("Cargo.toml") {
+            build.module(folder_name(path), |module| module.rust_crate(path));
+        } else {
+            build.file(path);
+        }
+    }
+    for (modules, pattern) in arguments.instances.iter().map(|value| for_modules(value)) {
+        build.modules(modules, |module| module.instances(pattern));
+    }
+    for (modules, pattern) in arguments.family.iter().map(|value| for_modules(value)) {
+        build.modules(modules, |module| module.family(pattern));
+    }
+    for (modules, value) in arguments.signature.iter().map(|value| for_modules(value)) {
+        let (kernel, parameters) = kernel_and_text("--signature", value)?;
+        build.modules(modules, |module| module.signature(kernel, parameters));
+    }
+    for (modules, value) in arguments.unsafe_contract.iter().map(|value| for_modules(value)) {
+        let (kernel, text) = kernel_and_text("--unsafe-contract", value)?;
+        // SAFETY: whoever gives this option vouches for the contract.
+        build.modules(modules, |module| unsafe { module.contract(kernel, text) });
+    }
+    Ok(())
+}
+
+/// Splits `module=value`. A value without such a start is for every module.
+fn for_modules(value: &str) -> (&str, &str) {
+    value
+        .split_once('=')
+        .filter(|(modules, _)| !modules.contains(['<', '(']))
+        .unwrap_or(("*", value))
+}
+
+/// Splits `kernel(text)`.
+fn kernel_and_text<'a>(option: &str, value: &'a str) -> Result<(&'a str, &'a str)> {
+    let parts = value.trim().strip_suffix(')').and_then(|rest| rest.split_once('('));
+    let problem = "write the kernel's name, and then the rest in parentheses";
+    let (kernel, text) =
+        parts.ok_or_else(|| error::setting(format!("{option} {value:?}"), problem))?;
+    Ok((kernel.trim(), text))
 }
 
 fn folder_name(file: &Path) -> String {
@@ -120,7 +198,10 @@ fn summary(summary: &Summary) -> JsonValue {
     };
     match summary.kind {
         Kind::Module { kernels } => fields["kernels"] = kernels.into(),
-        Kind::Library { files } => fields["files"] = files.into(),
+        Kind::Library { files } => {
+            fields["files"] = files.into();
+            fields["rustc_arguments"] = summary.link.clone().into();
+        }
     }
     if !summary.log.is_empty() {
         fields["log"] = summary.log.clone().into();

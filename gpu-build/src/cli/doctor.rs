@@ -12,6 +12,7 @@ use services::toolkit::shared_library::Library;
 use services::toolkit::{self, Toolkit, gpus, host};
 
 use super::{Outcome, cudarc};
+use crate::plan;
 use crate::settings::{Build, Compiler};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -47,9 +48,16 @@ pub(super) fn run() -> Result<Outcome> {
     };
     match &found {
         Ok(toolkit) => {
-            let detail = format!("CUDA {} in {}", toolkit.release, toolkit.root.display());
+            let detail = format!(
+                "CUDA {} in {}\nIt comes from {}",
+                toolkit.release,
+                toolkit.root.display(),
+                toolkit.origin
+            );
             checks.push(Check { name: "toolkit", status: Status::Ok, detail });
             checks.extend(compilers(toolkit, &env));
+            checks.push(Check::new("targets", Status::Fault, targets(&env)));
+            checks.push(Check::new("Triton", Status::Warning, triton()));
         }
         Err((name, error)) => checks.push(Check::new(name, Status::Fault, Err(error.to_string()))),
     }
@@ -83,7 +91,14 @@ fn compilers(toolkit: &Toolkit, env: &Env) -> [Check; 3] {
     const WORKS: &str = "it compiles a kernel";
     let by_nvcc = try_kernel(Compiler::Nvcc);
     let by_nvrtc = try_kernel(Compiler::Nvrtc);
-    let program = host::find(env, toolkit, None, None).map(|host| host.program);
+    let program = plan::host_compiler_from_env(env)
+        .and_then(|chosen| host::find(env, toolkit, None, chosen.as_ref()))
+        .map(|host| host.program);
+    let choice = env.choices().into_iter().find(|choice| choice.subject.contains("host compiler"));
+    let with_origin = |detail: String| match &choice {
+        Some(choice) => format!("{detail}\nIt comes from {}", choice.origin),
+        None => detail,
+    };
 
     let host = match (&by_nvcc, program) {
         (Ok(()), Ok(program)) => Ok(format!("{} works with nvcc", host::describe(&program))),
@@ -105,7 +120,7 @@ fn compilers(toolkit: &Toolkit, env: &Env) -> [Check; 3] {
         .map_err(|error| format!("{error}\nOnly builds that ask for it need it"));
     [
         Check::new("nvcc", Status::Fault, nvcc),
-        Check::new("host compiler", Status::Fault, host),
+        Check::new("host compiler", Status::Fault, host.map(with_origin).map_err(with_origin)),
         Check::new("NVRTC", Status::Warning, nvrtc),
     ]
 }
@@ -138,6 +153,34 @@ fn try_kernel(compiler: Compiler) -> Result<()> {
     let mut build = Build::new();
     build.out_dir(scratch.path()).archs("80").compiler(compiler).source("check.cu", source);
     build.compile().map(drop)
+}
+
+/// Reads the list of a build that names no targets.
+fn targets(env: &Env) -> Result<String, String> {
+    let resolve = || Build::new().out_dir(Scratch::new(&std::env::temp_dir())?.path()).resolve();
+    let targets = list(resolve().map_err(|error| error.to_string())?.targets());
+    Ok(match plan::archs_from_env(None, env) {
+        Some((name, text)) => format!("{targets}\nThey come from {name}={text}"),
+        None => format!("{targets}\nThey are the default, which a build script may replace"),
+    })
+}
+
+fn triton() -> Result<String, String> {
+    const SOURCE: &str = "import triton\nimport triton.language as tl\n\n@triton.jit\ndef k(x):\n    tl.store(x, 1.0)\n";
+    let try_kernel = || {
+        let scratch = Scratch::new(&std::env::temp_dir())?;
+        let mut build = Build::new();
+        build.out_dir(scratch.path()).archs("80");
+        build
+            .module("check", |m| m.source("check.py", SOURCE).signature("k", "x: *mut f32"))
+            .compile()
+    };
+    match try_kernel() {
+        Ok(report) => {
+            Ok(format!("a kernel is compiled {}", report.outcome.summaries[0].notes.join(", ")))
+        }
+        Err(error) => Err(format!("{error}\nOnly builds of Triton files need it")),
+    }
 }
 
 fn driver(toolkit: Option<&Toolkit>) -> Result<String, String> {

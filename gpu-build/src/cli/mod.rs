@@ -42,7 +42,7 @@ enum Command {
     /// Check the toolkit, host compiler, driver and GPUs, and say how to mend each fault.
     Doctor,
     /// Compile kernels and generate their launchers, without Cargo.
-    Compile(compile::Arguments),
+    Compile(Box<compile::Arguments>),
     /// Write the compile_commands.json from which editors learn how a workspace's kernels are compiled.
     CompileCommands(compile_commands::Arguments),
     /// List the kernels of a crate, executable, bundle or image; show one's code; or compare two builds.
@@ -74,7 +74,7 @@ fn run(command: Command) -> Result<Outcome> {
     match command {
         Command::Toolkit(command) => toolkit::run(command),
         Command::Doctor => doctor::run(),
-        Command::Compile(arguments) => compile::run(arguments),
+        Command::Compile(arguments) => compile::run(*arguments),
         Command::CompileCommands(arguments) => compile_commands::run(arguments),
         Command::Inspect(arguments) => inspect::run(&arguments),
         Command::Cache(command) => cache::run(command),

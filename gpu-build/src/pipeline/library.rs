@@ -4,6 +4,7 @@ use compile::{Services, library};
 use model::error::{Result, gather};
 use model::inputs::Inputs;
 use model::library::Archive;
+use model::options::HostLink;
 use model::plan::LibraryPlan;
 use services::cache::{Entry, Key};
 use services::files;
@@ -24,13 +25,15 @@ pub(super) struct Built {
     pub summary: Summary,
     /// All that was read for it.
     pub inputs: Inputs,
+    /// What its settings link besides. A bundle does not store it.
+    pub host_link: HostLink,
 }
 
 impl Built {
     /// Makes a library for which no compiler ran. The note says why.
     pub fn without_compiling(archive: Archive, note: String) -> Self {
         let summary = Summary::of_library(&archive, vec![format!("by {note}")], Vec::new());
-        Self { archive, summary, inputs: Inputs::default() }
+        Self { archive, summary, inputs: Inputs::default(), host_link: HostLink::default() }
     }
 
     /// For documentation that has to do without the library's functions.
@@ -76,7 +79,9 @@ fn build(plan: &LibraryPlan, purpose: Purpose, services: Services) -> Result<Bui
     }
     let toolkit = services.toolkit.get()?;
     if purpose == Purpose::Link {
-        archive.runtimes = library::runtimes(plan, toolkit, env)?;
+        archive.runtimes = library::cuda_runtimes(plan, toolkit, env)?;
+        archive.runtimes.extend(compiled.runtimes.files);
+        archive.system_libraries = compiled.runtimes.names;
     }
     archive.toolkit = Some(toolkit.release);
     archive.targets = plan.targets.built.keys().cloned().collect();
@@ -84,12 +89,16 @@ fn build(plan: &LibraryPlan, purpose: Purpose, services: Services) -> Result<Bui
     archive.declarations = reflect::host::join(compiled.declarations);
     let summary =
         Summary::of_library(&archive, compiled.notes, compiled.diagnostics.log_for_report());
-    Ok(Built { archive, summary, inputs: compiled.inputs })
+    Ok(Built {
+        archive,
+        summary,
+        inputs: compiled.inputs,
+        host_link: plan.options.host_link.clone(),
+    })
 }
 
-/// Writes its declarations, and has Cargo link it. It gives the names of the `map_type`s that it has
-/// no use for.
-pub(super) fn finish(pipeline: &Pipeline, archive: &Archive) -> Result<Vec<String>> {
+/// Writes its declarations. It gives the names of the `map_type`s that it has no use for.
+pub(super) fn declare(pipeline: &Pipeline, archive: &Archive) -> Result<Vec<String>> {
     let Services { env, cache, out_dir, .. } = pipeline.services;
     let Archive { name, declarations, .. } = archive;
     let mappings = &pipeline.build.type_mappings;
@@ -102,8 +111,13 @@ pub(super) fn finish(pipeline: &Pipeline, archive: &Archive) -> Result<Vec<Strin
     let path = out_dir.path.join(format!("{name}.library.rs"));
     files::write(&path, &generated.blob)?;
     super::output::name_for_macro("LIBRARY", name, &path, env);
-    if pipeline.purpose() == Purpose::Link && !archive.is_left_out {
-        library::link(archive, out_dir, env)?;
-    }
     Ok(generated.facts)
+}
+
+/// Has Cargo link it, and gives rustc's arguments for that.
+pub(super) fn link(pipeline: &Pipeline, archive: &Archive, more: &HostLink) -> Result<Vec<String>> {
+    if pipeline.purpose() == Purpose::Document || archive.is_left_out {
+        return Ok(Vec::new());
+    }
+    library::link(archive, more, pipeline.services)
 }

@@ -102,7 +102,16 @@ fn with_pipeline<T>(build: &Build, goal: Goal, work: &dyn Fn(&Pipeline) -> Resul
     env.tell_cargo();
     cache.trim();
     let result = result.map_err(|error| error.with_hint_from(&compile::component_hint));
-    result.map_err(|error| error.with_output(&|text| env.with_open_places(text)))
+    result
+        .map_err(|error| error.with_output(&|text| with_choices(env.with_open_places(text), &env)))
+}
+
+/// Adds what variables chose to a compiler's messages, since nothing else would show it.
+fn with_choices(mut output: String, env: &Env) -> String {
+    for choice in env.choices().iter().filter(|choice| choice.is_from_variable()) {
+        output = format!("{}\nnote: {choice}", output.trim_end());
+    }
+    output
 }
 
 struct Pipeline<'a> {
@@ -301,8 +310,9 @@ impl Pipeline<'_> {
             let Some(at) = libraries.iter().position(|one| one.archive.name == wanted.name) else {
                 continue;
             };
-            let library::Built { archive, summary, .. } = libraries.swap_remove(at);
-            let unused = library::finish(self, &archive)?;
+            let library::Built { archive, mut summary, host_link, .. } = libraries.swap_remove(at);
+            let unused = library::declare(self, &archive)?;
+            summary.link = library::link(self, &archive, &host_link)?;
             unused_mappings.retain(|name| unused.contains(name));
             release = release.or(archive.toolkit);
             summaries.push(summary);
@@ -321,6 +331,7 @@ impl Pipeline<'_> {
             lowest,
             libraries: present,
             summaries,
+            choices: env.choices(),
             warnings: env.warnings(),
             steps: runner.take_steps(),
         })

@@ -52,6 +52,7 @@ pub(super) fn build(module: &PlannedModule, services: Services) -> Result<Built>
             warn_if_empty(plan, &interface, env);
         }
     }
+    interface.checked = reflect::contracts::bind(&interface, &module.contracts)?;
     let policy = module.settings.options.spills.unwrap_or_default();
     if compiled.is_some() && policy != Spills::Allow {
         let kernels = spilling(plan, &facts, &interface);

@@ -8,7 +8,7 @@ use std::time::Duration;
 use model::binary::Binary;
 use model::library::{Archive, Declarations, label};
 use model::target::{Capability, Release, Target};
-use services::env::Env;
+use services::env::{Choice, Env};
 use services::jobs::{Stage, Step};
 use services::toolkit::Toolkit;
 
@@ -30,6 +30,7 @@ pub(crate) struct Outcome {
     pub libraries: Vec<String>,
     /// The modules, and then the libraries.
     pub summaries: Vec<Summary>,
+    pub choices: Vec<Choice>,
     pub warnings: Vec<String>,
     pub steps: Vec<Step>,
 }
@@ -70,6 +71,8 @@ pub(crate) struct Summary {
     pub omissions: Vec<String>,
     /// What its flags asked the tools to say.
     pub log: Vec<String>,
+    /// rustc's arguments for linking a library.
+    pub link: Vec<String>,
 }
 
 #[derive(Debug)]
@@ -92,6 +95,7 @@ impl Summary {
             notes,
             omissions: Vec::new(),
             log,
+            link: Vec::new(),
         }
     }
 
@@ -110,6 +114,7 @@ impl Summary {
             notes,
             omissions: lines,
             log,
+            link: Vec::new(),
         }
     }
 }
@@ -185,7 +190,10 @@ impl Display for Outcome {
         if let Some(Cuda { release, root, .. }) = &self.cuda {
             writeln!(f, "toolkit: CUDA {release} in {}", root.display())?;
         }
-        for Summary { kind, name, objects, bytes, notes, omissions, log, .. } in &self.summaries {
+        self.choices.iter().try_for_each(|choice| writeln!(f, "{choice}"))?;
+        for Summary { kind, name, objects, bytes, notes, omissions, log, link, .. } in
+            &self.summaries
+        {
             match kind {
                 Kind::Module { kernels } => write!(f, "module {name}: {kernels} kernels")?,
                 Kind::Library { files } => write!(f, "library {name}: {files} files")?,
@@ -193,6 +201,9 @@ impl Display for Outcome {
             writeln!(f, ", {bytes} bytes, [{}]", objects.join(", "))?;
             for line in notes.iter().chain(omissions) {
                 writeln!(f, "  {line}")?;
+            }
+            if !link.is_empty() {
+                writeln!(f, "  rustc links it with {}", link.join(" "))?;
             }
             self.write_steps(name, f)?;
             for line in log {

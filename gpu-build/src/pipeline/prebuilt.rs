@@ -67,6 +67,8 @@ pub(super) fn look_up(pipeline: &Pipeline, modules: &[ModuleRequest]) -> Result<
     for one in &mut contents.modules {
         module::add_launchers(&mut one.interface, services.cache)?;
         let request = modules.iter().find(|request| request.settings.path == one.path);
+        let contracts = request.map_or(&[][..], |request| &request.contracts);
+        one.interface.checked = reflect::contracts::bind(&one.interface, contracts)?;
         one.rust_crate =
             request.and_then(|request| request.settings.rust_crate()?.required_in_host());
     }

@@ -48,7 +48,8 @@ pub(super) fn take(
             return true;
         }
         let note = format!("the bundle {}", path.display());
-        libraries.push(Built::without_compiling(found.archive.clone(), note));
+        let built = Built::without_compiling(found.archive.clone(), note);
+        libraries.push(Built { host_link: options.host_link.clone(), ..built });
         false
     });
     let error =

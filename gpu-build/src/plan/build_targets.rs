@@ -23,9 +23,12 @@ pub(super) struct BuildTargets<'a> {
     effective: List,
     /// The local GPUs, where they narrow `portable`.
     narrow_to: Vec<Capability>,
+    /// Whether the list in effect is only a default, which leaves a module's own list whole.
+    is_default: bool,
 }
 
 /// What a module or a library asks of its targets.
+#[derive(Clone, Copy)]
 pub(super) struct Demands<'a> {
     /// Its first source, for messages.
     pub source: &'a Path,
@@ -77,13 +80,14 @@ impl Demands<'_> {
 impl<'a> BuildTargets<'a> {
     /// Makes empty lists, for a build in which nothing has targets.
     pub fn none(machine: Machine<'a>) -> Self {
-        Self { machine, declared: List::default(), effective: List::default(), narrow_to: vec![] }
+        let (declared, effective) = Default::default();
+        Self { machine, declared, effective, narrow_to: Vec::new(), is_default: false }
     }
 
     /// Reads the lists. `archs` is the build script's.
     pub fn resolve(archs: Option<&str>, machine: Machine<'a>) -> Result<Self> {
         let Machine { goal, env, .. } = machine;
-        let from_env = env_archs::from_env(env).filter(|_| goal == Goal::Use);
+        let from_env = env_archs::from_env(archs, env).filter(|_| goal == Goal::Use);
         let usage = if from_env.is_some() { Use::Declared } else { Use::Built };
         let declared = match archs {
             Some(text) => List::read(&format!("archs({text:?})"), text, usage, machine)?,
@@ -97,7 +101,15 @@ impl<'a> BuildTargets<'a> {
         let is_unnamed = from_env.is_none() && archs.is_none();
         let narrows = is_unnamed && goal == Goal::Use && env.is_unoptimised() && !env.is_cross();
         let narrow_to = if narrows { gpus::local(env) } else { Vec::new() };
-        Ok(Self { machine, declared, effective, narrow_to })
+        let is_default = from_env.as_ref().is_some_and(|(name, _)| *name == env_archs::DEFAULT);
+        let origin = match (from_env, archs) {
+            (Some((name, text)), _) => format!("{name}={text}"),
+            (None, Some(text)) => format!("archs({text:?})"),
+            _ if narrow_to.is_empty() => "the default, `portable`".to_owned(),
+            _ => "this machine's GPUs, since the build is not optimised".to_owned(),
+        };
+        env.note_choice("the target list".into(), &origin);
+        Ok(Self { machine, declared, effective, narrow_to, is_default })
     }
 
     /// Returns these targets as they would be on a machine without GPUs.
@@ -204,7 +216,7 @@ impl<'a> BuildTargets<'a> {
     fn filter(&self, required: &TargetSet) -> TargetSet {
         let is_portable = self.effective.portable;
         let gpus = if is_portable { self.narrow_to.clone() } else { self.effective.gpus() };
-        if is_portable && gpus.is_empty() {
+        if self.is_default || (is_portable && gpus.is_empty()) {
             return required.clone();
         }
         let mut kept = TargetSet::new();

@@ -32,6 +32,24 @@ pub(super) fn linkable(plan: &ModulePlan, languages: &Languages) -> Result<()> {
     Ok(())
 }
 
+/// Refuses OptiX-IR and Tile kernels where nvcc does not make them of one source.
+pub(super) fn phases(plan: &ModulePlan) -> Result<()> {
+    let options = &plan.options;
+    let what = match (options.has_optix_ir, options.tile.is_built()) {
+        (_, true) => "a module of Tile kernels",
+        (true, _) => "OptiX-IR",
+        _ => return Ok(()),
+    };
+    let problem = if options.compiler == CompilerChoice::Nvrtc {
+        "needs nvcc. Remove `compiler(Compiler::Nvrtc)`"
+    } else if plan.is_linked() {
+        "is made of one source, and is not linked. Give it a module of its own, with no fatbin or cubin if it is relocatable"
+    } else {
+        return Ok(());
+    };
+    Err(error::setting(format!("module({:?})", plan.name), format!("{what} {problem}")))
+}
+
 /// Refuses the settings that are malformed, or mean nothing for the module's language.
 pub(super) fn fits_language(
     settings: &Layered,

@@ -7,11 +7,14 @@ use services::toolkit::gpus;
 
 use super::target_list::{self, Item};
 
-const VARIABLES: [&str; 3] = ["GPU_BUILD_ARCHS", "CUDAARCHS", "CUDA_COMPUTE_CAP"];
+const OVERRIDES: [&str; 2] = ["GPU_BUILD_ARCHS", "CUDA_COMPUTE_CAP"];
+/// As in CMake, it applies only where nothing else names targets. conda sets it for every user.
+pub(super) const DEFAULT: &str = "CUDAARCHS";
 
-/// The variable that replaces the build's list, and its value.
-pub(super) fn from_env(env: &Env) -> Option<(&'static str, String)> {
-    VARIABLES.into_iter().find_map(|name| Some((name, env.var(name)?)))
+/// The variable that replaces the build's list, and its value. `archs` is the script's list.
+pub(crate) fn from_env(archs: Option<&str>, env: &Env) -> Option<(&'static str, String)> {
+    let mut names = OVERRIDES.into_iter().chain(archs.is_none().then_some(DEFAULT));
+    names.find_map(|name| Some((name, env.var(name)?)))
 }
 
 /// Describes the difference if the environment asks for more than a bundle's targets give. `archs` is
@@ -21,7 +24,7 @@ pub(crate) fn unmet_archs(
     built: &[(Target, Code)],
     env: &Env,
 ) -> Option<String> {
-    let (variable, text) = from_env(env)?;
+    let (variable, text) = from_env(archs, env)?;
     let is_served = |wanted: Arch, wanted_code: Code| {
         built.iter().any(|(target, code)| serves(target, *code, wanted, wanted_code))
     };

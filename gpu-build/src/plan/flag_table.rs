@@ -23,6 +23,13 @@ pub(super) enum Valued {
     Output,
     Optimiser,
     Cicc,
+    Library,
+    LibraryFolder,
+    Runtime,
+    DeviceRuntime,
+    /// It is for the host's linker, which rustc runs.
+    Linker,
+    Archiver,
     /// Both the compiler and ptxas need it.
     Shared,
     /// Its value is for another tool, and must not be read as a flag.
@@ -30,7 +37,7 @@ pub(super) enum Valued {
 }
 
 /// Each has its short name, its long name and its kind.
-pub(super) const VALUED: [(&str, &str, Valued); 30] = [
+pub(super) const VALUED: [(&str, &str, Valued); 36] = [
     ("-D", "--define-macro", Valued::Define),
     ("-U", "--undefine-macro", Valued::Undefine),
     ("-I", "--include-path", Valued::Include),
@@ -59,6 +66,62 @@ pub(super) const VALUED: [(&str, &str, Valued); 30] = [
     ("-Xcompiler", "--compiler-options", Valued::Forwarded),
     ("-Xcudafe", "--cudafe-options", Valued::Forwarded),
     ("-Xcicc", "--cicc-options", Valued::Cicc),
-    ("-Xlinker", "--linker-options", Valued::Forwarded),
-    ("-Xarchive", "--archive-options", Valued::Forwarded),
+    ("-l", "--library", Valued::Library),
+    ("-L", "--library-path", Valued::LibraryFolder),
+    ("-cudart", "--cudart", Valued::Runtime),
+    ("-cudadevrt", "--cudadevrt", Valued::DeviceRuntime),
+    ("-Xlinker", "--linker-options", Valued::Linker),
+    ("-hls", "--host-linker-script", Valued::Linker),
+    ("-Xarchive", "--archive-options", Valued::Archiver),
+    ("-arbin", "--archiver-binary", Valued::Archiver),
+];
+
+/// nvcc's options that start as `-lname` does.
+pub(super) const NOT_LIBRARIES: [&str; 7] =
+    ["-lineinfo", "-lto", "-ltoir", "-link", "-lib", "-ldir", "-libdevice-directory"];
+
+/// The options that choose what nvcc makes.
+pub(super) const PHASES: [&str; 30] = [
+    "-c",
+    "--compile",
+    "-ptx",
+    "--ptx",
+    "-cubin",
+    "--cubin",
+    "-fatbin",
+    "--fatbin",
+    "-ltoir",
+    "--ltoir",
+    "-cuda",
+    "--cuda",
+    "-E",
+    "--preprocess",
+    "-M",
+    "--generate-dependencies",
+    "-MM",
+    "--generate-nonsystem-dependencies",
+    "-dlink",
+    "--device-link",
+    "-run",
+    "--run",
+    "-dryrun",
+    "--dryrun",
+    "-tilebc",
+    "--tilebc",
+    "-tilecubin",
+    "--tilecubin",
+    "-tilefatbin",
+    "--tilefatbin",
+];
+
+/// The options that ask for another kind of library than a static one with linked device code.
+pub(super) const OTHER_LINKS: [&str; 8] = [
+    "-shared",
+    "--shared",
+    "-r",
+    "--relocatable-link",
+    "-nodlink",
+    "--no-device-link",
+    "-aug-hls",
+    "--augment-host-linker-script",
 ];

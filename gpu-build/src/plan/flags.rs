@@ -10,11 +10,12 @@ use formats::command_line::{self, sets_optimiser_level};
 use model::error::{self, Error, Result};
 use model::language::FlagStyle;
 use model::macros;
-use model::options::{CompileOptions, DebugInfo, Link};
+use model::options::{ChosenPath, CompileOptions, DebugInfo, Link};
 use services::env::Env;
 use services::files;
 
-use super::flag_table::{VALUED, Valued};
+use super::flag_table::{NOT_LIBRARIES, OTHER_LINKS, PHASES, VALUED, Valued};
+use super::link_flags;
 
 /// Options files that go deeper than this include each other.
 const MAX_NESTING: usize = 16;
@@ -102,14 +103,18 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn fail(&self, problem: &str) -> Error {
+    /// The flag and where it was written, for messages.
+    fn setting(&self) -> String {
         let word = self.word;
-        let setting = match self.origin {
+        match self.origin {
             Origin::Setter => format!("flag({word:?})"),
             Origin::Variable(name) => format!("`{word}` in {name}"),
             Origin::File { path, .. } => format!("`{word}` in {}", path.display()),
-        };
-        error::setting(setting, problem)
+        }
+    }
+
+    fn fail(&self, problem: &str) -> Error {
+        error::setting(self.setting(), problem)
     }
 
     /// A HIP source's flags are clang's, which has no lists and no escapes.
@@ -123,7 +128,13 @@ impl Reader<'_> {
             let tail = self.word.strip_prefix(long).or_else(|| self.word.strip_prefix(short));
             let Some(tail) = tail else { continue };
             let is_joined = match kind {
-                Valued::Define | Valued::Undefine | Valued::Include => !self.word.starts_with(long),
+                Valued::Define | Valued::Undefine | Valued::Include | Valued::LibraryFolder => {
+                    !self.word.starts_with(long)
+                }
+                Valued::Library => {
+                    let name = self.word.split(['=', ' ']).next().unwrap_or_default();
+                    !self.word.starts_with(long) && !NOT_LIBRARIES.contains(&name)
+                }
                 Valued::SystemInclude => self.is_for_clang(),
                 Valued::Threads => tail.bytes().all(|byte| byte.is_ascii_digit()),
                 _ => false,
@@ -155,11 +166,22 @@ impl Reader<'_> {
                 options.intermediates.are_kept = true;
             }
             "-no-compress" | "--no-compress" => options.fatbinary.push("--compress=false".into()),
-            "-c" | "-ptx" | "--ptx" | "-cubin" | "--cubin" | "-fatbin" | "--fatbin" | "-E"
-            | "--preprocess" | "-dryrun" | "--dryrun" => {
+            "-optix-ir" | "--optix-ir" => options.has_optix_ir = true,
+            "-tile-only" | "--tile-only" => options.tile.is_only = true,
+            word if PHASES.contains(&word) => {
                 return Err(self.fail("choose what is built with `formats`"));
             }
-            word => options.flags.push(word.to_owned()),
+            word if OTHER_LINKS.contains(&word) => {
+                options.host_link.refusals.push((self.setting(), link_flags::ALWAYS_STATIC));
+            }
+            word => {
+                if link_flags::is_for_linker(word) {
+                    options.host_link.refusals.push((self.setting(), link_flags::FOR_LINKER));
+                }
+                options.tile.is_enabled |= matches!(word, "-enable-tile" | "--enable-tile");
+                options.tile.is_left_out |= matches!(word, "-simt-only" | "--simt-only");
+                options.flags.push(word.to_owned());
+            }
         }
         Ok(())
     }
@@ -191,7 +213,28 @@ impl Reader<'_> {
             }
             Valued::Ftz => options.ftz = Some(as_bool()?),
             Valued::HostCompiler if value.is_empty() => {}
-            Valued::HostCompiler => options.host_compiler = Some(value.into()),
+            Valued::HostCompiler => {
+                options.host_compiler =
+                    Some(ChosenPath { path: value.into(), setting: self.setting() });
+            }
+            Valued::Library => {
+                for name in self.items(&value)? {
+                    link_flags::add_library(&mut options.host_link, &name)
+                        .map_err(|problem| self.fail(problem))?;
+                }
+            }
+            Valued::LibraryFolder => options.host_link.folders.extend(self.paths(&value)?),
+            Valued::Runtime => {
+                let runtime = link_flags::runtime(&value).map_err(|problem| self.fail(problem))?;
+                options.host_link.runtime = Some(runtime);
+            }
+            Valued::DeviceRuntime => options.host_link.omits_device_runtime = value == "none",
+            Valued::Linker => {
+                options.host_link.refusals.push((self.setting(), link_flags::FOR_LINKER))
+            }
+            Valued::Archiver => {
+                options.host_link.refusals.push((self.setting(), link_flags::FOR_ARCHIVER))
+            }
             Valued::Relocatable if as_bool()? => options.link = options.link.max(Link::Separate),
             Valued::Relocatable => options.link = Link::None,
             Valued::Language if value == "cu" => options.is_all_cuda = true,
@@ -219,6 +262,9 @@ impl Reader<'_> {
                 let forwarded = self.tool_options(&value)?;
                 let response_files = forwarded.iter().filter_map(|word| word.strip_prefix('@'));
                 options.options_files.extend(response_files.map(PathBuf::from));
+                if forwarded.iter().any(|word| link_flags::is_for_linker(word)) {
+                    options.host_link.refusals.push((self.setting(), link_flags::FOR_LINKER));
+                }
                 options.flags.extend([short.to_owned(), value]);
             }
         }

@@ -48,7 +48,11 @@ pub(super) fn lacks(toolkit: &Toolkit, target: &dyn Display) -> String {
     let known =
         toolkit.capabilities.iter().flat_map(with_scopes).filter(|arch| toolkit.knows(*arch));
     let root = toolkit.root.display();
-    format!("CUDA {} ({root}) cannot build {target}. It has {}", toolkit.release, list(known))
+    let Toolkit { release, origin, .. } = toolkit;
+    format!(
+        "CUDA {release} ({root}) cannot build {target}. It has {}. It comes from {origin}",
+        list(known)
+    )
 }
 
 pub(super) fn warn_if_compiled_at_load(arch: Arch, gpu: Capability, env: &Env) {

@@ -13,6 +13,7 @@ mod instances;
 mod ir_options;
 mod languages;
 mod library;
+mod link_flags;
 mod list;
 mod module;
 mod options;
@@ -31,11 +32,15 @@ use services::out_dir::OutDir;
 use services::toolkit::Finder;
 
 use build_targets::BuildTargets;
+#[cfg(feature = "cli")]
+pub(crate) use env_archs::from_env as archs_from_env;
 pub(crate) use env_archs::unmet_archs;
 pub(crate) use languages::Languages;
 pub(crate) use library::PlannedLibrary;
 use list::Machine;
 pub(crate) use module::PlannedModule;
+#[cfg(feature = "cli")]
+pub(crate) use options::host_compiler_from_env;
 pub(crate) use request::{ModuleRequest, Request, request};
 #[cfg(feature = "__fuzz")]
 pub(crate) use target_list::parse as parse_target_list;

@@ -3,15 +3,19 @@
 use std::collections::BTreeSet;
 
 use model::binary::Format;
+use model::contract::Contract;
 use model::error::{self, Result, gather};
-use model::language::{Ability, Production, Profile};
+use model::language::{Ability, Production, Profile, Reach};
 use model::options::{CompileOptions, DebugInfo, IrOptions, Link};
 use model::plan::ModulePlan;
-use model::target::{Targets, Vendor};
+use model::target::{Capability, Targets, Vendor};
 
 use super::build_targets::{BuildTargets, Demands};
 use super::{Languages, ModuleRequest, check, instances, ir_options, options, signature};
 use crate::settings::Layered;
+
+/// CUDA Tile has no code for an older GPU.
+const OLDEST_FOR_TILE: Capability = Capability(80);
 
 pub(crate) struct PlannedModule {
     /// What its language is given.
@@ -19,6 +23,7 @@ pub(crate) struct PlannedModule {
     pub profile: &'static Profile,
     /// The settings that it was planned from.
     pub settings: Layered,
+    pub contracts: Vec<Contract>,
 }
 
 pub(super) fn plan(
@@ -26,7 +31,7 @@ pub(super) fn plan(
     languages: &Languages,
     build: &BuildTargets,
 ) -> Result<PlannedModule> {
-    let ModuleRequest { settings, profile, options } = request;
+    let ModuleRequest { settings, profile, options, contracts } = request;
     let Layered { path, sources, own, options: all, .. } = &settings;
     let env = build.machine.env;
     let fits = check::fits_language(&settings, profile, languages);
@@ -35,25 +40,33 @@ pub(super) fn plan(
     let ((instances, families), ()) = error::both(asked, fits)?;
     let ir = ir_options::resolve(&settings, env)?;
     let vendor = ir.triple.as_ref().map(|(vendor, _)| *vendor);
+    let mut options = options?;
+    // A build's flags reach its modules in other languages too.
+    if !profile.has(Ability::NvccPhases) {
+        (options.has_optix_ir, options.tile) = Default::default();
+    }
+    let floor = if options.tile.is_built() { OLDEST_FOR_TILE } else { Capability(0) };
+    let with_floor = |reach: Reach| Reach { floor: reach.floor.max(floor), ..reach };
     let targets = match profile.production {
         Production::Compiled => build.meet(&Demands {
             source: &sources[0].path,
-            reach: (languages.reach)(&sources[0], vendor, env)?,
+            reach: with_floor((languages.reach)(&sources[0], vendor, env)?),
             archs: own.options.archs.as_deref(),
             min_arch: own.min_arch.as_deref(),
             select: &all.select.clone().unwrap_or_default(),
         })?,
         Production::ReadyMade | Production::Custom => Targets::default(),
     };
-    let mut options = options?;
     options::drop_missing_fast_compile(&mut options, &targets, build.machine)?;
     options.link = link(&settings, profile, &options);
+    let formats = formats(&settings, profile, &options, &ir, &targets)?;
+    options.has_optix_ir = formats.contains(&Format::OptixIr);
 
     let plan = ModulePlan {
         path: path.clone(),
         name: path.join("::"),
         sources: sources.clone(),
-        formats: formats(&settings, profile, &ir, &targets)?,
+        formats,
         section: all.section.clone(),
         instances,
         families,
@@ -67,7 +80,8 @@ pub(super) fn plan(
     if plan.options.link != Link::None {
         check::linkable(&plan, languages)?;
     }
-    Ok(PlannedModule { plan, profile, settings })
+    check::phases(&plan)?;
+    Ok(PlannedModule { plan, profile, settings, contracts })
 }
 
 /// Several sources are always linked. One is linked if its options ask for that and its language can.
@@ -85,6 +99,7 @@ fn link(settings: &Layered, profile: &Profile, options: &CompileOptions) -> Link
 fn formats(
     settings: &Layered,
     profile: &Profile,
+    options: &CompileOptions,
     ir: &IrOptions,
     targets: &Targets,
 ) -> Result<BTreeSet<Format>> {
@@ -95,6 +110,7 @@ fn formats(
     let mut formats = BTreeSet::new();
     let mut choose = |possible: &[Format], default: Format| {
         let mut chosen: Vec<_> = asked.iter().map(|format| format.planned()).collect();
+        chosen.extend(options.has_optix_ir.then_some(Format::OptixIr));
         chosen.retain(|format| possible.contains(format));
         if chosen.is_empty() {
             chosen.push(default);
@@ -102,7 +118,11 @@ fn formats(
         formats.extend(chosen);
     };
     if targets.declares(Vendor::Nvidia) || profile.production == Production::ReadyMade {
-        let mut possible = vec![Format::Fatbin, Format::Cubin, Format::Ptx];
+        let mut possible = vec![Format::Fatbin, Format::Cubin];
+        if !options.tile.is_built() {
+            possible.push(Format::Ptx);
+            possible.extend(profile.has(Ability::NvccPhases).then_some(Format::OptixIr));
+        }
         // libNVVM gives no bitcode back.
         if profile.has(Ability::NvidiaBitcode) && ir.libnvvm.is_none() {
             possible.push(Format::Bitcode);

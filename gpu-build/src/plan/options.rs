@@ -4,8 +4,9 @@ use std::path::{Component, PathBuf};
 
 use model::error::{self, Result};
 use model::language::FlagStyle;
-use model::options::{Checkout, CompileOptions, DebugInfo, Link};
+use model::options::{Checkout, ChosenPath, CompileOptions, DebugInfo, Link};
 use model::target::Targets;
+use services::env::Env;
 use services::git;
 use services::toolkit::Tool;
 
@@ -37,12 +38,15 @@ pub(super) fn resolve(
         nvfatbin: given.nvfatbin.unwrap_or(false),
         ..CompileOptions::default()
     };
-    flags::apply_variable(&mut options, "NVCC_PREPEND_FLAGS", env)?;
+    apply_first_variables(&mut options, env)?;
     apply_includes(&mut options, given, context)?;
     apply_setters(&mut options, given)?;
     flags::apply(&mut options, given.flags.clone(), Origin::Setter, env)?;
     flags::apply_variable(&mut options, "NVCC_APPEND_FLAGS", env)?;
 
+    if options.tile.is_only && !options.tile.is_enabled {
+        options.flags.push("--enable-tile".into());
+    }
     options.ptxas.extend(split("ptxas_options", &given.ptxas)?);
     options.fatbinary.extend(split("fatbinary_options", &given.fatbinary)?);
     for words in [&mut options.ptxas, &mut options.fatbinary, &mut options.nvlink] {
@@ -55,6 +59,26 @@ pub(super) fn resolve(
         env.watch_folder(folder);
     }
     Ok(options)
+}
+
+/// Applies the variables that the script's own settings override.
+fn apply_first_variables(options: &mut CompileOptions, env: &Env) -> Result<()> {
+    flags::apply_variable(options, "NVCC_PREPEND_FLAGS", env)?;
+    // CMake puts this one on nvcc's command line, which comes after the variable above.
+    if let Some(path) = env.var_os("CUDAHOSTCXX").map(PathBuf::from) {
+        let setting = format!("CUDAHOSTCXX={}", path.display());
+        options.host_compiler = Some(ChosenPath { path, setting });
+    }
+    Ok(())
+}
+
+/// The host compiler that these variables give a build which names none.
+#[cfg(feature = "cli")]
+pub(crate) fn host_compiler_from_env(env: &Env) -> Result<Option<ChosenPath>> {
+    let mut options = CompileOptions::default();
+    apply_first_variables(&mut options, env)?;
+    flags::apply_variable(&mut options, "NVCC_APPEND_FLAGS", env)?;
+    Ok(options.host_compiler)
 }
 
 fn apply_includes(options: &mut CompileOptions, given: &Options, context: Context) -> Result<()> {
@@ -127,7 +151,10 @@ fn apply_setters(options: &mut CompileOptions, given: &Options) -> Result<()> {
         (_, Some(true)) => DebugInfo::Lines,
         _ => DebugInfo::None,
     });
-    options.host_compiler = given.host_compiler.clone().or(options.host_compiler.take());
+    if let Some(path) = &given.host_compiler {
+        let setting = format!("host_compiler({path:?})");
+        options.host_compiler = Some(ChosenPath { path: path.clone(), setting });
+    }
     if given.relocatable == Some(true) {
         options.link = options.link.max(Link::Separate);
     }

@@ -2,7 +2,9 @@
 
 use std::path::Path;
 
+use formats::contract;
 use glob::Pattern;
+use model::contract::Contract;
 use model::error::{self, Result, gather};
 use model::language::Profile;
 use model::options::CompileOptions;
@@ -26,6 +28,7 @@ pub(crate) struct ModuleRequest {
     /// An error here counts only if the module is compiled. With a bundle, for example, an `include`
     /// folder of the toolkit's need not exist.
     pub options: Result<CompileOptions>,
+    pub contracts: Vec<Contract>,
 }
 
 /// `c_header_folder` holds the header of `c_symbols`, which libraries may include.
@@ -57,7 +60,9 @@ pub(crate) fn request(
         settings.sources[0].has_custom_target = !settings.options.custom_targets.is_empty();
         let profile = (languages.profile)(&settings.sources[0]);
         let options = options::resolve(&settings.options, profile.flags, context);
-        modules.push(ModuleRequest { settings, profile, options });
+        let contracts =
+            settings.own.contracts.iter().map(|(kernel, text)| contract::parse(kernel, text));
+        modules.push(ModuleRequest { contracts: gather(contracts)?, settings, profile, options });
     }
     modules.sort_by(|a, b| a.settings.path.cmp(&b.settings.path));
     Ok(Request { modules, libraries })

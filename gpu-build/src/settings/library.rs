@@ -19,11 +19,21 @@ pub struct Library {
     pub(crate) options: Options,
 }
 
+/// Options for some of a library's files; see [`Library::files`].
+#[derive(Clone, Debug)]
+pub struct LibraryFiles {
+    pub(crate) glob: String,
+    pub(crate) min_arch: Option<String>,
+    pub(crate) options: Options,
+}
+
 /// The settings that a library has and a module does not.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct LibraryOnly {
     pub runtime: CudaRuntime,
     pub is_optional: bool,
+    pub links: Vec<String>,
+    pub files: Vec<LibraryFiles>,
 }
 
 /// How a [`Library`] gets the CUDA runtime, `cudart`.
@@ -69,6 +79,34 @@ impl Library {
         self
     }
 
+    /// Gives options to the library's files that match a glob, on top of the library's own. The glob is
+    /// compared with the end of each path, so `"gemm.cu"` and `"hopper/*.cu"` both work.
+    ///
+    /// ```no_run
+    /// gpu_build::Build::new()
+    ///     .library("ops", |l| l.dir("cuda").files("hopper/*.cu", |f| f.archs("90a").fast_math(true)))
+    ///     .compile()?;
+    /// # Ok::<(), gpu_build::Error>(())
+    /// ```
+    pub fn files(
+        &mut self,
+        glob: impl Into<String>,
+        configure: impl FnOnce(&mut LibraryFiles) -> &mut LibraryFiles,
+    ) -> &mut Self {
+        let mut files =
+            LibraryFiles { glob: glob.into(), min_arch: None, options: Options::default() };
+        configure(&mut files);
+        self.only.files.push(files);
+        self
+    }
+
+    /// Links a library that this one calls, such as `"cublas"` or `"cuda"`, as `-l` does. It is looked for
+    /// in the folders of `-L`, in the toolkit and its stubs, and then wherever the linker looks.
+    pub fn link(&mut self, name: impl Into<String>) -> &mut Self {
+        self.only.links.push(name.into());
+        self
+    }
+
     /// Sets how the CUDA runtime is linked.
     pub fn cuda_runtime(&mut self, runtime: CudaRuntime) -> &mut Self {
         self.only.runtime = runtime;
@@ -81,6 +119,14 @@ impl Library {
     /// Without this, it is built for its lowest target in any case, so that its functions link.
     pub fn optional(&mut self, optional: bool) -> &mut Self {
         self.only.is_optional = optional;
+        self
+    }
+}
+
+impl LibraryFiles {
+    /// Builds their device code only for the build's targets from this one up, such as `"80"`.
+    pub fn min_arch(&mut self, arch: impl Into<String>) -> &mut Self {
+        self.min_arch = Some(arch.into());
         self
     }
 }

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 pub use custom::{CustomJob, CustomTarget};
 pub(crate) use library::LibraryOnly;
-pub use library::{CudaRuntime, Library};
+pub use library::{CudaRuntime, Library, LibraryFiles};
 pub use module::Module;
 pub(crate) use module::{Input, Layered};
 pub use options::Arguments;

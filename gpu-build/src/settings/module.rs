@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use model::plan::{Instance, Source};
 use model::rust_crate::RustCrate;
 
-use super::{Arguments, LibraryOnly, Options, Words};
+use super::{Arguments, LibraryFiles, LibraryOnly, Options, Words};
 
 /// One source, or several that are linked, with options of its own; see [`Build::module`](crate::Build::module).
 ///
@@ -23,6 +23,7 @@ pub struct Module {
     pub(crate) instance_patterns: Vec<String>,
     pub(crate) families: Vec<String>,
     pub(crate) signatures: Vec<(String, String)>,
+    pub(crate) contracts: Vec<(String, String)>,
     pub(crate) gpu_module: Option<String>,
     pub(crate) options: Options,
 }
@@ -48,6 +49,11 @@ pub(crate) struct Layered {
 }
 
 impl Layered {
+    /// The calls of a library's `files`.
+    pub(crate) fn file_settings(&self) -> &[LibraryFiles] {
+        self.library.as_ref().map_or(&[], |library| &library.files)
+    }
+
     pub(crate) fn rust_crate(&self) -> Option<&RustCrate> {
         self.sources[0].rust_crate.as_deref()
     }
@@ -65,6 +71,7 @@ impl Module {
             instance_patterns: Vec::new(),
             families: Vec::new(),
             signatures: Vec::new(),
+            contracts: Vec::new(),
             gpu_module: None,
             options: Options::default(),
         }
@@ -84,6 +91,7 @@ impl Module {
         self.instance_patterns.extend_from_slice(&top.instance_patterns);
         self.families.extend_from_slice(&top.families);
         self.signatures.extend_from_slice(&top.signatures);
+        self.contracts.extend_from_slice(&top.contracts);
         self
     }
 
@@ -101,6 +109,34 @@ impl Module {
         parameters: impl Into<String>,
     ) -> &mut Self {
         self.signatures.push((kernel.into(), parameters.into()));
+        self
+    }
+
+    /// States the extents of a kernel's buffers and the whole of its launch. That gives it the launcher
+    /// `kernel::checked`, which checks them, and needs no `unsafe` and no `Launch`.
+    ///
+    /// `kernel` is a launcher's name, also that of a template or a family. `docs/contracts.md` has all
+    /// that the text can say.
+    ///
+    /// ```no_run
+    /// gpu_build::Build::new()
+    ///     // SAFETY: thread `i` uses only `x[i]` and `y[i]`, and only if `i < n`.
+    ///     .module("blas", |m| unsafe { m.file("blas.cu").contract("saxpy", "x[n], y[n]; threads = n") })
+    ///     .compile()?;
+    /// # Ok::<(), gpu_build::Error>(())
+    /// ```
+    ///
+    /// # Safety
+    ///
+    /// Safe code relies on this. With any arguments that meet the contract, and whatever its buffers and
+    /// the module's variables hold, the kernel stays within the extents and has no data race. It writes only
+    /// through pointers that are not `const`, and only values that are valid for their Rust types.
+    pub unsafe fn contract(
+        &mut self,
+        kernel: impl Into<String>,
+        text: impl Into<String>,
+    ) -> &mut Self {
+        self.contracts.push((kernel.into(), text.into()));
         self
     }
 

@@ -4,8 +4,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::{
-    Arguments, Bitcode, Build, Compiler, CustomTarget, Format, Include, Library, Module, Rocdl,
-    Select, Spills,
+    Arguments, Bitcode, Build, Compiler, CustomTarget, Format, Include, Library, LibraryFiles,
+    Module, Rocdl, Select, Spills,
 };
 
 macro_rules! for_compilers {
@@ -37,13 +37,6 @@ macro_rules! for_compilers {
             ) -> &mut Self {
                 let folder = folder.as_ref().to_owned();
                 self.options.includes.push(Include::Git { url: url.into(), commit: commit.into(), folder });
-                self
-            }
-
-            /// Lets at most so many of its compilers run at once, for sources that take much memory.
-            /// Cargo's own limit holds too, and so does the build's for a module or a library.
-            pub fn max_jobs(&mut self, count: usize) -> &mut Self {
-                self.options.max_jobs = Some(count);
                 self
             }
 
@@ -132,8 +125,24 @@ macro_rules! for_compilers {
                 self.options.fast_compile = Some(enable);
                 self
             }
+        }
+    )*};
+}
 
-            /// Sets the C++ compiler that nvcc preprocesses with, in place of `NVCC_CCBIN`.
+for_compilers!(Build, Module, Library, LibraryFiles);
+
+macro_rules! for_all_files {
+    ($($builder:ty),*) => {$(
+        /// What all of its files have in common.
+        impl $builder {
+            /// Lets at most so many of its compilers run at once, for sources that take much memory.
+            /// Cargo's own limit holds too, and so does the build's for a module or a library.
+            pub fn max_jobs(&mut self, count: usize) -> &mut Self {
+                self.options.max_jobs = Some(count);
+                self
+            }
+
+            /// Sets the C++ compiler that nvcc uses, in place of `CUDAHOSTCXX` or `NVCC_CCBIN`.
             pub fn host_compiler(&mut self, path: impl AsRef<Path>) -> &mut Self {
                 self.options.host_compiler = Some(path.as_ref().to_owned());
                 self
@@ -149,7 +158,7 @@ macro_rules! for_compilers {
     )*};
 }
 
-for_compilers!(Build, Module, Library);
+for_all_files!(Build, Module, Library);
 
 macro_rules! for_images {
     ($($builder:ty),*) => {$(

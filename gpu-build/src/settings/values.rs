@@ -19,6 +19,8 @@ pub enum Format {
     Bitcode,
     /// A code object for each AMD target. The default for those.
     Hsaco,
+    /// OptiX-IR for each target, as `nvcc --optix-ir` makes it. Only OptiX can load it.
+    OptixIr,
 }
 
 impl Format {
@@ -29,6 +31,7 @@ impl Format {
             Self::Ptx => binary::Format::Ptx,
             Self::Bitcode => binary::Format::Bitcode,
             Self::Hsaco => binary::Format::Hsaco,
+            Self::OptixIr => binary::Format::OptixIr,
         }
     }
 }

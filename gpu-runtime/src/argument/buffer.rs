@@ -7,6 +7,7 @@ use cudarc::driver::{
     UnifiedViewMut,
 };
 
+use super::borrowed::BorrowedMemory;
 use super::order::{Order, Pending};
 use super::shared_input::SharedInput;
 
@@ -34,6 +35,7 @@ impl Memory {
             || is::<B, CudaView<T>>()
             || is::<B, CudaViewMut<T>>()
             || is::<B, SharedInput<T>>()
+            || is::<B, BorrowedMemory<T>>()
         {
             Self::Device
         } else if is::<B, UnifiedSlice<T>>()
@@ -76,13 +78,16 @@ fn view_of<'a, T: 'a, B>(buffer: &'a B) -> Option<CudaView<'a, T>> {
             .or_else(|| Some(downcast::<B, CudaView<'a, T>>(buffer)?.slice(..)))
             .or_else(|| Some(downcast::<B, CudaViewMut<'a, T>>(buffer)?.as_view()))
             .or_else(|| Some(downcast::<B, SharedInput<'a, T>>(buffer)?.view()))
+            .or_else(|| Some(downcast::<B, BorrowedMemory<T>>(buffer)?.as_view()))
     }
 }
 
 /// Whether it is a part of an allocation in device memory, whose own length it does not tell.
 #[inline(always)]
 pub(super) fn is_view<T, B>() -> bool {
-    Memory::of::<T, B>() == Memory::Device && !is::<B, CudaSlice<T>>()
+    Memory::of::<T, B>() == Memory::Device
+        && !is::<B, CudaSlice<T>>()
+        && !is::<B, BorrowedMemory<T>>()
 }
 
 /// As `device_ptr`, but for device memory the guard has the write event, and the stream waits for both.

@@ -1,7 +1,5 @@
 //! Copies out of a buffer, which are ordered against its other users as a launch is.
 
-use std::sync::Arc;
-
 use cudarc::driver::{CudaSlice, CudaStream, DevicePtr, DevicePtrMut};
 
 use super::buffer::with_write_event;
@@ -26,13 +24,13 @@ pub fn download<T: Copy>(stream: &impl Stream, buffer: &impl Slice<T>) -> Result
 
 /// A new buffer with the values of another.
 pub(crate) fn duplicate<T: Copy>(
-    stream: &Arc<CudaStream>,
+    stream: &impl Stream,
     buffer: &impl Slice<T>,
 ) -> Result<CudaSlice<T>, Error> {
     // SAFETY: the copy fills it.
-    let mut copy = unsafe { driver::allocate(stream, buffer.len()) }?;
-    overwrite(stream, buffer, &mut copy)?;
-    driver::wait_for(stream)?;
+    let mut copy = unsafe { driver::allocate(&driver::owner_of_buffers(stream), buffer.len()) }?;
+    overwrite(stream.cuda(), buffer, &mut copy)?;
+    driver::wait_for(stream.cuda())?;
     Ok(copy)
 }
 
@@ -51,7 +49,7 @@ pub(crate) fn overwrite<T: Copy>(
 
 /// Makes the stream wait for the buffer's last writer, even if that was on a stream which is gone.
 /// `caller` is the name that an error gives.
-fn address_when_written<T>(
+pub(crate) fn address_when_written<T>(
     caller: &'static str,
     stream: &CudaStream,
     buffer: &impl DevicePtr<T>,

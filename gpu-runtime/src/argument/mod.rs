@@ -1,6 +1,7 @@
 //! The arguments of a launch, and how its stream is ordered against their other users.
 
 mod arg;
+mod borrowed;
 mod buffer;
 mod capture;
 mod copy;
@@ -13,8 +14,9 @@ mod slice;
 
 pub use arg::Arg;
 pub(crate) use arg::Bound;
+pub use borrowed::{BorrowedMemory, borrow_memory};
 pub use copy::download;
-pub(crate) use copy::{duplicate, overwrite};
+pub(crate) use copy::{address_when_written, duplicate, overwrite};
 pub use memref::{AsMemRef, MemRef, memref};
 pub(crate) use order::{Order, Pending};
 pub use pack::Pack;

@@ -1,29 +1,31 @@
-//! The buffers that a kernel in Rust takes with their length.
+//! The buffers that a safe launcher takes with their length.
 //!
 //! A safe launcher relies on what they say of themselves. So they are cudarc's own types, and not
 //! all that implement its traits, which anyone can do without `unsafe`.
 
 use cudarc::driver::{
-    CudaSlice, CudaStream, CudaView, CudaViewMut, DevicePtr, DevicePtrMut, UnifiedSlice,
-    UnifiedView, UnifiedViewMut,
+    CudaSlice, CudaStream, CudaView, CudaViewMut, DevicePtr, DevicePtrMut, DriverError,
+    UnifiedSlice, UnifiedView, UnifiedViewMut,
 };
 
 use super::arg::Arg;
-use super::buffer::is_view;
+use super::borrowed::BorrowedMemory;
+use super::buffer::{Memory, is_view};
 use super::order::event_of;
 use super::shared_input::SharedInput;
 use crate::driver;
 use crate::error::Error;
 use crate::stream::Stream;
 
-/// A cudarc buffer or view of `T`, in device or unified memory, for a kernel's `&[T]`.
+/// A cudarc buffer or view of `T`, in device or unified memory, or a [`BorrowedMemory`]. It is the argument for a
+/// kernel's `&[T]`, and for a `const T*` with a contract.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be passed as a slice of `{T}`",
     note = "pass `&buffer` or `&view`, with elements of type `{T}` in the GPU's memory"
 )]
 pub trait Slice<T>: DevicePtr<T> + sealed::Sealed {}
 
-/// One that a kernel may write, for a `Disjoint` or a slice of atomics.
+/// One that a kernel may write, for a `Disjoint`, a slice of atomics, or a `T*` with a contract.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be passed as a buffer of `{T}` that the kernel writes",
     note = "pass `&mut buffer` or `&mut view`, with elements of type `{T}` in the GPU's memory"
@@ -50,7 +52,7 @@ macro_rules! slices {
 
 slices! {
     shared: CudaView<'_, T>, UnifiedView<'_, T>, SharedInput<'_, T>;
-    exclusive: CudaSlice<T>, CudaViewMut<'_, T>, UnifiedSlice<T>, UnifiedViewMut<'_, T>
+    exclusive: BorrowedMemory<T>, CudaSlice<T>, CudaViewMut<'_, T>, UnifiedSlice<T>, UnifiedViewMut<'_, T>
 }
 
 /// Takes the buffers of one launch apart into addresses and sizes.
@@ -104,7 +106,11 @@ impl<'s, S: Stream> Buffers<'s, S> {
 
     /// cudarc orders streams only within one context value, so another's buffer could be in use.
     #[inline]
-    fn len_of<T: 'static, B: DevicePtr<T>>(&self, name: &str, buffer: &B) -> Result<usize, Error> {
+    pub(crate) fn len_of<T: 'static, B: DevicePtr<T>>(
+        &self,
+        name: &str,
+        buffer: &B,
+    ) -> Result<usize, Error> {
         if !std::sync::Arc::ptr_eq(buffer.stream().context(), self.stream.cuda().context()) {
             return Err(self.refuse(format_args!(
                 "`{name}` belongs to another `CudaContext` value than the stream. Make both from \
@@ -115,6 +121,12 @@ impl<'s, S: Stream> Buffers<'s, S> {
             return Err(self.refuse(format_args!("`{name}` {TOO_LONG}")));
         }
         Ok(buffer.len())
+    }
+
+    /// Finds a buffer's address, and neither waits for nor records its events.
+    #[inline]
+    pub(crate) fn address_of<T, B: DevicePtr<T>>(&self, buffer: &B) -> Result<u64, Error> {
+        address_of(buffer, self.stream.cuda()).map_err(Error::about(self.kernel))
     }
 
     #[cold]
@@ -140,12 +152,20 @@ pub(super) fn has_its_length<T, B: DevicePtr<T>>(buffer: &B, stream: &CudaStream
     if bytes == 0 || !is_view::<T, B>() {
         return true;
     }
-    let address = driver::without_waiting(stream, buffer.stream(), |deaf| {
-        let (address, guard) = buffer.device_ptr(deaf);
+    // What a capture allocates has no memory until its graph runs.
+    address_of(buffer, stream).is_ok_and(|address| driver::is_allocated(address, bytes))
+        || driver::is_capturing(stream)
+}
+
+#[inline]
+fn address_of<T, B: DevicePtr<T>>(buffer: &B, stream: &CudaStream) -> Result<u64, DriverError> {
+    let ask = |stream: &CudaStream| {
+        let (address, guard) = buffer.device_ptr(stream);
         let _ = event_of(guard);
         address
-    });
-    // What a capture allocates has no memory until its graph runs.
-    address.is_ok_and(|address| driver::is_allocated(address, bytes))
-        || driver::is_capturing(stream)
+    };
+    match Memory::of::<T, B>().is_quiet(buffer.stream()) {
+        true => Ok(ask(buffer.stream())),
+        false => driver::without_waiting(stream, buffer.stream(), ask),
+    }
 }

@@ -11,6 +11,7 @@ use cudarc::driver::sys::{
 };
 
 use super::status;
+use super::texture::{ArrayDescription, CUarray, Copy3d, ResourceDescription, TextureDescription};
 
 pub(super) type CUlibrary = *mut c_void;
 pub(super) type CUkernel = *mut c_void;
@@ -97,6 +98,9 @@ macro_rules! api {
 }
 
 api! {
+    fn cuArray3DCreate_v2(array: *mut CUarray, description: *const ArrayDescription);
+    fn cuArrayDestroy(array: CUarray);
+    fn cuCtxGetDevResource(context: CUcontext, resource: *mut [u32; 36], kind: u32);
     fn cuCtxGetId(context: CUcontext, id: *mut u64);
     fn cuEventElapsedTime(milliseconds: *mut f32, start: CUevent, end: CUevent);
     fn cuFuncLoad(function: CUfunction);
@@ -149,6 +153,7 @@ api! {
         library_values: *mut *mut c_void,
         library_option_count: u32,
     );
+    fn cuMemcpy3DAsync_v2(copy: *const Copy3d, stream: CUstream);
     fn cuMemHostGetDevicePointer_v2(address: *mut CUdeviceptr, memory: *mut c_void, flags: u32);
     fn cuMemHostRegister_v2(memory: *mut c_void, bytes: usize, flags: u32);
     fn cuOccupancyMaxActiveBlocksPerMultiprocessor(
@@ -183,5 +188,12 @@ api! {
         dependencies: *mut *const c_void,
         dependency_count: *mut usize,
     );
+    fn cuTexObjectCreate(
+        object: *mut u64,
+        resource: *const ResourceDescription,
+        texture: *const TextureDescription,
+        view: *const c_void,
+    );
+    fn cuTexObjectDestroy(object: u64);
     fn cuThreadExchangeStreamCaptureMode(mode: *mut u32);
 }

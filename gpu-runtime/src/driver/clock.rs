@@ -1,11 +1,11 @@
 //! Events that tell the time on a stream, and emptying the L2 cache.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use cudarc::driver::sys::{CUdevice_attribute, CUevent_flags};
-use cudarc::driver::{CudaEvent, CudaSlice, CudaStream, DriverError};
+use cudarc::driver::{CudaEvent, CudaStream, DriverError, result};
 
+use super::memory::StreamMemory;
 use super::{answer, require};
 use crate::error::Error;
 
@@ -42,17 +42,25 @@ impl Interval {
 }
 
 /// A buffer that pushes all else out of the L2 cache when it is written.
-pub(crate) struct CacheFlusher(CudaSlice<u8>);
+pub(crate) struct CacheFlusher<'a> {
+    memory: StreamMemory<'a>,
+    bytes: usize,
+}
 
-impl CacheFlusher {
-    pub fn new(stream: &Arc<CudaStream>) -> Result<Self, DriverError> {
-        let bytes =
-            stream.context().attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)?;
+impl<'a> CacheFlusher<'a> {
+    pub fn new(stream: &'a CudaStream) -> Result<Self, DriverError> {
+        let context = stream.context();
+        context.bind_to_thread()?;
         // The cache does not always evict its oldest line.
-        Ok(Self(stream.alloc_zeros(2 * bytes as usize)?))
+        let bytes =
+            2 * context.attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)? as usize;
+        Ok(Self { memory: StreamMemory::new(stream, bytes)?, bytes })
     }
 
-    pub fn flush(&mut self, stream: &Arc<CudaStream>) -> Result<(), DriverError> {
-        stream.memset_zeros(&mut self.0)
+    pub fn flush(&self) -> Result<(), DriverError> {
+        let StreamMemory { address, stream, .. } = self.memory;
+        stream.context().bind_to_thread()?;
+        // SAFETY: the memory has so many bytes, and is this stream's.
+        unsafe { result::memset_d8_async(address, 0, self.bytes, stream.cu_stream()) }
     }
 }

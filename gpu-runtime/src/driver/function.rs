@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use std::ptr::null_mut;
 
 use cudarc::driver::sys::{CUfunction, CUstream};
-use cudarc::driver::{CudaContext, CudaStream, DriverError};
+use cudarc::driver::{CudaContext, CudaStream, DriverError, result};
 
 use super::answer;
 use super::api::{Api, LaunchAttribute, LaunchConfig};
@@ -91,6 +91,18 @@ impl Function<'_> {
         let config = config(shape, stream.cu_stream(), &attributes);
         // SAFETY: the caller's promise, and the attributes outlive the call.
         unsafe { self.api.cuLaunchKernelEx(&config, self.handle, arguments, null_mut()) }
+    }
+
+    /// How many multiprocessors its context has. A green context has only some of the device's.
+    pub fn multiprocessors(self) -> Option<u32> {
+        /// `CU_DEV_RESOURCE_TYPE_SM`, and where a `CUdevResource` has the count.
+        const KIND: u32 = 1;
+        const COUNT: usize = 24;
+        let context = result::ctx::get_current().ok()??;
+        let mut resource = [0; 36];
+        // SAFETY: the array has that struct's size, and the context is alive.
+        unsafe { self.api.cuCtxGetDevResource(context, &mut resource, KIND) }.ok()?;
+        Some(resource[COUNT]).filter(|count| *count > 0)
     }
 
     /// How many blocks of such a launch one multiprocessor holds.

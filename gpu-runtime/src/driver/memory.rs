@@ -66,25 +66,40 @@ pub(crate) fn is_allocated(address: u64, bytes: usize) -> bool {
     room >= Some(bytes as u64)
 }
 
-/// Memory that is allocated and freed in a stream's order, which a capture can record too.
+/// Memory that is allocated and freed in a stream's order, which a capture can record too. On a GPU without
+/// memory pools it is allocated at once, and freeing it waits for the stream.
 pub(crate) struct StreamMemory<'a> {
     pub address: u64,
-    stream: &'a CudaStream,
+    pub(super) stream: &'a CudaStream,
+    is_from_pool: bool,
 }
 
 impl<'a> StreamMemory<'a> {
     /// The stream's context must be current.
     pub fn new(stream: &'a CudaStream, bytes: usize) -> Result<Self, DriverError> {
+        let pools = sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED;
+        let is_from_pool = stream.context().attribute(pools)? != 0;
         // SAFETY: the stream is alive.
-        let address = unsafe { result::malloc_async(stream.cu_stream(), bytes) }?;
-        Ok(Self { address, stream })
+        let address = unsafe {
+            if is_from_pool {
+                result::malloc_async(stream.cu_stream(), bytes)
+            } else {
+                result::malloc_sync(bytes)
+            }
+        }?;
+        Ok(Self { address, stream, is_from_pool })
     }
 }
 
 impl Drop for StreamMemory<'_> {
     fn drop(&mut self) {
-        // SAFETY: `new` allocated it on this stream.
-        let freed = unsafe { result::free_async(self.address, self.stream.cu_stream()) };
+        // SAFETY: `new` allocated it for this stream, whose work comes first either way.
+        let freed = unsafe {
+            match self.is_from_pool {
+                true => result::free_async(self.address, self.stream.cu_stream()),
+                false => wait_for(self.stream).and_then(|()| result::free_sync(self.address)),
+            }
+        };
         self.stream.context().record_err(freed);
     }
 }

@@ -20,6 +20,7 @@ mod readers;
 mod rust;
 mod status;
 mod stream;
+mod texture;
 mod transfer;
 
 use cudarc::driver::DriverError;
@@ -41,7 +42,8 @@ pub(crate) use open::{CudaVersion, require};
 pub(crate) use readers::Readers;
 pub use stream::borrow_stream;
 pub(crate) use stream::{BesideCaptures, StreamIdentity, capture_id, is_capturing, is_default};
-pub(crate) use transfer::{allocate, copy_on_device, read_all};
+pub(crate) use texture::{ArrayDescription, TextureArray, TextureDescription};
+pub(crate) use transfer::{allocate, copy_on_device, owner_of_buffers, read_all, wrap_memory};
 pub use transfer::{synchronize, upload};
 
 /// Calls a driver function that answers through a pointer, and gives its answer.

@@ -1,8 +1,11 @@
 //! Copies of any `Copy` type, and waiting for a stream.
 
+use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
-use cudarc::driver::{CudaSlice, CudaStream, DeviceRepr, DriverError, result};
+use cudarc::driver::{
+    CudaSlice, CudaStream, DevicePtrMut, DeviceRepr, DriverError, SyncOnDrop, result,
+};
 
 use super::memory::wait_for;
 use crate::error::Error;
@@ -28,10 +31,11 @@ unsafe impl<T: Copy> DeviceRepr for Bytes<T> {}
 ///
 /// # Errors
 /// [`Error::Capturing`], or the driver's.
-pub fn upload<T: Copy>(stream: &Arc<CudaStream>, values: &[T]) -> Result<CudaSlice<T>, Error> {
-    if super::is_capturing(stream) {
+pub fn upload<T: Copy>(stream: &impl Stream, values: &[T]) -> Result<CudaSlice<T>, Error> {
+    if super::is_capturing(stream.cuda()) {
         return Err(Error::Capturing);
     }
+    let stream = &owner_of_buffers(stream);
     let failed = Error::on_device(stream.context().ordinal());
     // SAFETY: `Bytes<T>` has the layout of `T`.
     let wrapped =
@@ -41,6 +45,47 @@ pub fn upload<T: Copy>(stream: &Arc<CudaStream>, values: &[T]) -> Result<CudaSli
     wait_for(stream).map_err(failed)?;
     // SAFETY: the allocation holds so many valid values, and nothing else owns it.
     Ok(unsafe { stream.upgrade_device_ptr(buffer.leak(), values.len()) })
+}
+
+/// The stream to allocate on. A buffer holds its stream, so for one that is only a reference this is its context's
+/// default stream.
+pub(crate) fn owner_of_buffers(stream: &impl Stream) -> Arc<CudaStream> {
+    stream.shared().cloned().unwrap_or_else(|| stream.cuda().context().default_stream())
+}
+
+/// Makes a buffer of memory that is ready after the stream's present work.
+///
+/// # Safety
+/// The address has so many valid values. The result is leaked and never dropped, and the stream outlives it.
+pub(crate) unsafe fn wrap_memory<T>(
+    stream: &CudaStream,
+    address: u64,
+    len: usize,
+) -> Result<ManuallyDrop<CudaSlice<T>>, Error> {
+    let context = stream.context();
+    let failed = Error::on_device(context.ordinal());
+    context.bind_to_thread().map_err(failed)?;
+    if context.is_event_tracking() {
+        // cudarc panics if it cannot make the buffer's events, as after a kernel's fault.
+        context.new_event(None).map_err(failed)?;
+    }
+    // SAFETY: the caller's promise.
+    let mut buffer = ManuallyDrop::new(unsafe {
+        context.wrap_borrowed_stream(stream.cu_stream()).upgrade_device_ptr(address, len)
+    });
+    if !super::is_capturing(stream) {
+        // cudarc's own guard would record nothing while its context value has one stream.
+        let event = super::without_waiting(stream, stream, |deaf| {
+            match &mut buffer.device_ptr_mut(deaf).1 {
+                SyncOnDrop::Record(target) => target.take().map(|(event, _)| event),
+                SyncOnDrop::Sync(_) => None,
+            }
+        });
+        event
+            .and_then(|event| event.map_or(Ok(()), |event| super::record_event(event, stream)))
+            .map_err(failed)?;
+    }
+    Ok(buffer)
 }
 
 /// The values at an address, once the stream's work has ended. Its context must be current.
@@ -66,6 +111,8 @@ pub(crate) unsafe fn read_all<T: Copy>(
     Ok(values)
 }
 
+/// Allocates on `stream`, and waits, so that any stream can use the memory.
+///
 /// # Safety
 /// The values are written before they are read.
 pub(crate) unsafe fn allocate<T: Copy>(
@@ -73,7 +120,8 @@ pub(crate) unsafe fn allocate<T: Copy>(
     len: usize,
 ) -> Result<CudaSlice<T>, DriverError> {
     // SAFETY: the allocation has room for so many values, and the rest is the caller's promise.
-    unsafe { Ok(stream.upgrade_device_ptr(stream.alloc::<Bytes<T>>(len)?.leak(), len)) }
+    let buffer = unsafe { stream.upgrade_device_ptr(stream.alloc::<Bytes<T>>(len)?.leak(), len) };
+    wait_for(stream).map(|()| buffer)
 }
 
 /// # Safety

@@ -97,6 +97,7 @@ unsafe fn launch_ordered<const N: usize>(
 #[cold]
 fn captured(kernel: &Kernel) -> Error {
     let reason = "the stream is being captured, and the graph could outlive the buffers. To promise \
-                  that it does not, give the launch `unsafe { launch.capturable() }`";
+                  that it does not, give the launch `unsafe { launch.capturable() }`. In place of `checked`, call \
+                  the kernel's unsafe launcher";
     Error::invalid_launch(kernel.name(), reason.into())
 }

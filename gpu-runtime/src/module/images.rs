@@ -1,6 +1,6 @@
 //! Picks a module's image for a device, gives it to the driver once, and explains refusals.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{LazyLock, Mutex, PoisonError};
 
 use cudarc::driver::DriverError;
 use cudarc::driver::sys::CUresult;
@@ -31,11 +31,21 @@ pub(super) struct Selected {
     pub object: &'static Object,
 }
 
+/// The variable, if one is set, that makes the driver pass over machine code. A kernel's PTX may be for another
+/// target, and need other shared memory or blocks.
+fn forces_ptx() -> Option<&'static str> {
+    static VARIABLE: LazyLock<Option<&str>> = LazyLock::new(|| {
+        let is_set = |name: &&str| std::env::var(name).is_ok_and(|value| value.trim() == "1");
+        ["CUDA_FORCE_PTX_JIT", "CUDA_FORCE_JIT"].into_iter().find(is_set)
+    });
+    *VARIABLE
+}
+
 fn serves(object: &Object, device: Capability) -> bool {
     match object.format {
-        Format::Cubin => object.target.cubin_serves(device),
+        Format::Cubin => object.target.cubin_serves(device) && forces_ptx().is_none(),
         Format::Ptx => object.target.ptx_serves(device),
-        Format::Bitcode | Format::Hsaco | Format::Custom => false,
+        Format::Bitcode | Format::Hsaco | Format::OptixIr | Format::Custom => false,
     }
 }
 
@@ -127,12 +137,15 @@ impl Module {
             objects => format!("it holds {}", list(objects)),
         };
         let number = device.capability.number();
-        let cure = match self.table.requirement {
-            Some(needs) => format!(
+        let cure = match (forces_ptx(), self.table.requirement) {
+            (Some(variable), _) => format!(
+                "With {variable}, the driver runs only PTX. Unset it, or rebuild with PTX for this GPU"
+            ),
+            (_, Some(needs)) => format!(
                 "The module needs {needs}: run it on such a GPU, and keep that GPU in the \
                  build's list (`archs` or GPU_BUILD_ARCHS)"
             ),
-            None => format!(
+            _ => format!(
                 "Rebuild with {number} in the target list, for example GPU_BUILD_ARCHS={number}"
             ),
         };

@@ -107,6 +107,11 @@ impl<'a> Loaded<'a> {
         &self.on_device.limits
     }
 
+    /// How many multiprocessors the function's context has.
+    pub fn multiprocessors(self, function: Function<'_>) -> u32 {
+        function.multiprocessors().unwrap_or(self.limits().device.multiprocessors)
+    }
+
     /// Makes the context current, and gives the kernel's function in it.
     #[inline(always)]
     pub fn function(self, context: &CudaContext) -> Result<Function<'_>, Error> {
@@ -171,7 +176,7 @@ impl<'a> Loaded<'a> {
         match self.limits().cluster_of(shape) {
             None => {
                 let each = function.blocks_per_multiprocessor(shape).map_err(about_kernel)?;
-                let blocks = each * self.limits().device.multiprocessors;
+                let blocks = each * self.multiprocessors(function);
                 Ok(Resident { blocks, clusters: None })
             }
             // A cluster must fit in one group of multiprocessors, so some of them may stay idle.

@@ -129,6 +129,27 @@ impl Launch {
         self
     }
 
+    /// What a `checked` launcher makes of it.
+    #[doc(hidden)]
+    #[inline]
+    pub fn __by_contract(self) -> Self {
+        self.__in_order()
+    }
+
+    /// No kernel has more threads along one axis with this launch, whatever block and cluster it fixes.
+    #[inline(always)]
+    pub(crate) fn most_threads_on_an_axis(&self) -> u64 {
+        /// The largest block in the largest cluster.
+        const MOST_IN_A_CLUSTER: u64 = 1024 * 16;
+        match self.extent {
+            Extent::Len(len) => len.unwrap_or(0).saturating_add(MOST_IN_A_CLUSTER),
+            Extent::Grid { grid, .. } | Extent::GridAlone(grid) => {
+                let [x, y, z] = grid.0;
+                u64::from(x.max(y).max(z)) * MOST_IN_A_CLUSTER
+            }
+        }
+    }
+
     #[inline]
     pub(crate) fn is_empty(&self) -> bool {
         match self.extent {

@@ -154,6 +154,16 @@ impl Limits {
         }
     }
 
+    /// How many threads a launch has along its longest axis.
+    pub fn most_threads_on_an_axis(&self, shape: Shape) -> u64 {
+        let unit =
+            self.required_cluster.filter(|_| self.grid_counts_clusters).unwrap_or(Dim::from(1));
+        let threads = |axis: usize| {
+            [shape.grid, unit, shape.block].iter().map(|size| u64::from(size.0[axis])).product()
+        };
+        (0..3).map(threads).max().unwrap_or(0)
+    }
+
     #[inline]
     pub fn within(
         &self,

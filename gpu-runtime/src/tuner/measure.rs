@@ -3,15 +3,15 @@
 use std::cell::Cell;
 use std::fmt::Debug;
 use std::fs::File;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use cudarc::driver::CudaStream;
 use cudarc::driver::sys::CUresult;
 
 use super::file::Store;
 use super::{Outputs, Trial};
 use crate::error::Error;
+use crate::stream::Stream;
 use crate::timer::{Sampler, Step, Timing};
 
 const WARM_UP: Duration = Duration::from_millis(50);
@@ -55,17 +55,17 @@ impl Drop for Turn {
 /// The index of the best candidate, and a trial for each.
 pub(super) fn all<C: Copy + Debug, O: Outputs>(
     tuner: &'static str,
-    stream: &Arc<CudaStream>,
+    stream: &impl Stream,
     flushes_l2: bool,
     candidates: &[C],
     outputs: &O,
     run: impl Fn(C, &mut O::Copies) -> Result<(), Error>,
 ) -> Result<(usize, Vec<Trial<C>>), Error> {
-    let mut sampler = Sampler::new(stream, flushes_l2)?;
+    let mut sampler = Sampler::new(stream.cuda(), flushes_l2)?;
     let mut copies = outputs.__copy(stream)?;
     let mut sample = |candidate: C, duration| {
         sampler.run(duration, &mut |step| match step {
-            Step::Prepare => outputs.__restore(&mut copies, stream),
+            Step::Prepare => outputs.__restore(&mut copies, stream.cuda()),
             Step::Work => run(candidate, &mut copies),
         })
     };

@@ -7,13 +7,14 @@ mod outputs;
 use std::collections::BTreeMap;
 use std::fmt::Debug;
 use std::path::PathBuf;
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::{PoisonError, RwLock};
 
 use cudarc::driver::CudaStream;
 
 use crate::driver;
 use crate::error::Error;
 use crate::module::Module;
+use crate::stream::Stream;
 use crate::timer::Timing;
 use file::{Question, Store};
 use measure::Turn;
@@ -99,20 +100,20 @@ impl<K: Copy + Ord + Debug, C: Copy + PartialEq + Debug> Tuner<K, C> {
     /// [`Error::NoCandidate`] if every candidate is refused. Any other error of `run` ends the measuring.
     pub fn choose<O: Outputs>(
         &self,
-        stream: &Arc<CudaStream>,
+        stream: &impl Stream,
         key: K,
         candidates: &[C],
         outputs: O,
         run: impl Fn(C, &mut O::Copies) -> Result<(), Error>,
     ) -> Result<C, Error> {
-        let place = (stream.context().ordinal(), key);
+        let place = (stream.cuda().context().ordinal(), key);
         if let Some(best) = self.remembered(place, candidates) {
             return Ok(best);
         }
         let Some(&first) = candidates.first() else {
             return Err(Error::NoCandidate { tuner: self.name, refusals: Vec::new() });
         };
-        let store = self.store(stream, key, candidates)?;
+        let store = self.store(stream.cuda(), key, candidates)?;
         let stored = || {
             let best = *candidates.get(store.as_ref()?.look_up()?)?;
             Some(self.remember(place, Tuning { best, trials: Vec::new(), unsaved: None }))
@@ -120,7 +121,7 @@ impl<K: Copy + Ord + Debug, C: Copy + PartialEq + Debug> Tuner<K, C> {
         if let Some(best) = stored() {
             return Ok(best);
         }
-        if driver::is_capturing(stream) {
+        if driver::is_capturing(stream.cuda()) {
             return Ok(first);
         }
 
@@ -137,9 +138,9 @@ impl<K: Copy + Ord + Debug, C: Copy + PartialEq + Debug> Tuner<K, C> {
     }
 
     /// How the choice for this key on the stream's device came about, if there is one.
-    pub fn tuning(&self, stream: &Arc<CudaStream>, key: K) -> Option<Tuning<C>> {
+    pub fn tuning(&self, stream: &impl Stream, key: K) -> Option<Tuning<C>> {
         let known = self.known.read().unwrap_or_else(PoisonError::into_inner);
-        known.get(&(stream.context().ordinal(), key)).cloned()
+        known.get(&(stream.cuda().context().ordinal(), key)).cloned()
     }
 
     #[inline]

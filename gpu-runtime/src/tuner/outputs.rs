@@ -1,13 +1,12 @@
 //! The buffers that candidates write, of which a tuner makes copies.
 
-use std::sync::Arc;
-
 use cudarc::driver::{
     CudaSlice, CudaStream, CudaView, CudaViewMut, UnifiedSlice, UnifiedView, UnifiedViewMut,
 };
 
-use crate::argument;
+use crate::argument::{self, BorrowedMemory};
 use crate::error::Error;
+use crate::stream::Stream;
 
 /// The buffers that a [`Tuner`](crate::Tuner)'s candidates write: a shared borrow of a cudarc buffer or view,
 /// or a tuple of up to four of those.
@@ -16,7 +15,7 @@ pub trait Outputs: sealed::Sealed {
     type Copies;
 
     #[doc(hidden)]
-    fn __copy(&self, stream: &Arc<CudaStream>) -> Result<Self::Copies, Error>;
+    fn __copy(&self, stream: &impl Stream) -> Result<Self::Copies, Error>;
 
     #[doc(hidden)]
     fn __restore(&self, copies: &mut Self::Copies, stream: &CudaStream) -> Result<(), Error>;
@@ -33,7 +32,7 @@ macro_rules! buffers {
         impl<T: Copy> Outputs for &$buffer {
             type Copies = CudaSlice<T>;
 
-            fn __copy(&self, stream: &Arc<CudaStream>) -> Result<CudaSlice<T>, Error> {
+            fn __copy(&self, stream: &impl Stream) -> Result<CudaSlice<T>, Error> {
                 argument::duplicate(stream, *self)
             }
 
@@ -44,7 +43,7 @@ macro_rules! buffers {
     )*};
 }
 
-buffers!(CudaSlice<T>, CudaView<'_, T>, CudaViewMut<'_, T>);
+buffers!(BorrowedMemory<T>, CudaSlice<T>, CudaView<'_, T>, CudaViewMut<'_, T>);
 buffers!(UnifiedSlice<T>, UnifiedView<'_, T>, UnifiedViewMut<'_, T>);
 
 macro_rules! tuples {
@@ -55,7 +54,7 @@ macro_rules! tuples {
         impl<$($item: Outputs),*> Outputs for ($($item,)*) {
             type Copies = ($($item::Copies,)*);
 
-            fn __copy(&self, stream: &Arc<CudaStream>) -> Result<Self::Copies, Error> {
+            fn __copy(&self, stream: &impl Stream) -> Result<Self::Copies, Error> {
                 Ok(($(self.$index.__copy(stream)?,)*))
             }
 

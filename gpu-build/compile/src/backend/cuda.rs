@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use formats::cpp::places::Places;
 use model::digest::{Blob, Digest};
-use model::error::Result;
+use model::error::{self, Result};
 use model::options::{CompileOptions, DebugInfo};
 use model::target::Arch;
 use reflect::View;
@@ -16,6 +16,14 @@ use super::ptxas::{Assembly, Log, Wanted};
 
 /// A view for each group of targets.
 pub(crate) type GroupViews = Vec<(Vec<Arch>, View)>;
+
+/// What nvcc makes in place of PTX.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Phase {
+    OptixIr,
+    /// The machine code of the Tile kernels.
+    TileCubin,
+}
 
 /// A compiler with one source of a module.
 pub(crate) trait CudaCompiler: Sync {
@@ -30,6 +38,11 @@ pub(crate) trait CudaCompiler: Sync {
 
     /// Compiles to PTX, or for link-time optimisation to a fatbin of IR.
     fn build(&self, arch: Arch) -> Result<Entry<Diagnostics>>;
+
+    /// Compiles to something other than PTX. Planning asks only nvcc's plain route for that.
+    fn build_other(&self, arch: Arch, _phase: Phase) -> Result<Entry<Diagnostics>> {
+        Err(error::setting(format!("sm_{arch}"), "this compiler makes only PTX"))
+    }
 
     /// Gives all the options with which its PTX is assembled.
     fn ptxas_options(&self, arch: Arch) -> Result<Vec<String>>;

@@ -6,12 +6,13 @@ use std::process::Command;
 use formats::{dry_run, symbol};
 use model::digest::Blob;
 use model::error::{Result, Verdict};
-use model::options::DebugInfo;
+use model::options::{CompileOptions, DebugInfo, HostLink};
+use model::paths;
 use model::target::{Arch, Target};
 use services::cache::{Entry, Key};
 use services::jobs::{Cost, Job, Stage};
 use services::scratch::Scratch;
-use services::toolkit::Toolkit;
+use services::toolkit::{Toolkit, library_in};
 
 use super::messages::{self, Diagnostics};
 use crate::context::Services;
@@ -60,9 +61,12 @@ impl Linking<'_> {
             options.push("--debug".into());
         }
 
+        let mut archives = named_archives(self.unit.options, services)?;
+        archives.retain(|_| self.mode != Mode::IrToPtx);
+
         let mut key = Key::new("linked").with(&toolkit.identity).with(&options);
         key = key.with(&self.arch).with(&self.mode).with(&self.inputs);
-        for tool in library.iter().chain([&program]) {
+        for tool in library.iter().chain([&program]).chain(&archives) {
             key = key.with(&services.watch_tool(tool));
         }
         let cost = Cost(self.inputs.iter().map(|(_, bytes)| bytes.len() as u64).sum());
@@ -76,6 +80,9 @@ impl Linking<'_> {
                 for (index, (_, bytes)) in self.inputs.iter().enumerate() {
                     scratch.write(&self.input_name(index), &**bytes)?;
                     command.arg(self.input_name(index));
+                }
+                for archive in &archives {
+                    command.arg(scratch.copy(archive)?);
                 }
                 if self.mode == Mode::IrToPtx {
                     command.args(["--dlto", "--emit-ptx", "--nvvmpath"]);
@@ -114,6 +121,18 @@ impl Linking<'_> {
             output.contains("Undefined reference").then(|| hint.into())
         }))
     }
+}
+
+/// Finds the archives among the libraries that `-l` names, since those may hold device code.
+pub(crate) fn named_archives(options: &CompileOptions, services: Services) -> Result<Vec<PathBuf>> {
+    let HostLink { libraries, folders, .. } = &options.host_link;
+    let toolkit = services.cuda()?;
+    let find = |name: &String| {
+        let in_folders = folders.iter().find_map(|folder| library_in(folder, name, services.env));
+        in_folders.or_else(|| toolkit.library_to_link(name, services.env))
+    };
+    let files = libraries.iter().filter(|name| *name != "cudadevrt").filter_map(find);
+    Ok(files.filter(|file| ["a", "lib"].contains(&&*paths::extension(file))).collect())
 }
 
 fn libnvvm(toolkit: &Toolkit) -> Result<PathBuf> {

@@ -36,7 +36,7 @@ pub(super) fn open(unit: Unit, services: Services) -> Result<Library> {
     let shared = services.out_dir.path.join(format!("nvptxcompiler-{}.so", key.digest()));
     if !shared.exists() {
         let entry = services.cache.pure(key, || {
-            let compiler = services.host_compiler(unit.options.host_compiler.as_deref())?.program;
+            let compiler = services.host_compiler(unit.options.host_compiler.as_ref())?.program;
             let job = unit.job(None, Stage::Assemble);
             let bytes = services.runner.run(job, |scratch| link(&archive, &compiler, scratch))?;
             Ok(Entry::new((), bytes))

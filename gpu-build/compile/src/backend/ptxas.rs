@@ -4,12 +4,11 @@ use std::collections::HashMap;
 use std::process::Command;
 
 use formats::{cubin, ptx};
-use model::binary::Format;
 use model::compiled::Compiled;
 use model::digest::{Blob, Digest};
 use model::error::{Error, Result, Verdict};
 use model::interface::SpillBytes;
-use model::options::{CompileOptions, DebugInfo};
+use model::options::{CompileOptions, DebugInfo, Link};
 use model::plan::ModulePlan;
 use model::target::{Arch, Code, Scope, Target};
 use services::cache::{Entry, Key};
@@ -137,11 +136,27 @@ impl Assembly<'_> {
         code: Code,
         assemble: &dyn Fn(Wanted) -> Result<Entry<Log>>,
     ) -> Result<Product> {
-        let embeds_cubins =
-            plan.formats.contains(&Format::Fatbin) || plan.formats.contains(&Format::Cubin);
-        let wants_cubin = code.has_cubin() && embeds_cubins;
-        let wanted = if wants_cubin { Wanted::Cubin } else { Wanted::CheckOnly };
-        let assembled = assemble(wanted)?;
+        let wants_cubin = code.has_cubin() && plan.embeds_cubins();
+        let wanted = match (wants_cubin, self.unit.options.link) {
+            (true, _) => Wanted::Cubin,
+            (false, Link::None) => Wanted::CheckOnly,
+            (false, _) => Wanted::Relocatable,
+        };
+        // OptiX's functions are known only to its own compiler, so ptxas refuses a call of one.
+        let assembled = match assemble(wanted) {
+            Err(error) if error.refusal_output().is_some_and(|text| text.contains("'_optix_")) => {
+                if plan.embeds_cubins() {
+                    return Err(error.with_hint(
+                        "only OptiX can load an OptiX program. Give its module `formats([Format::Ptx])` or `formats([Format::OptixIr])`",
+                    ));
+                }
+                Entry::new(
+                    Log { spills: Vec::new(), diagnostics: Diagnostics::default() },
+                    Vec::new(),
+                )
+            }
+            assembled => assembled?,
+        };
         let diagnostics = assembled.facts.diagnostics_of(self.unit);
         let compiled = Compiled {
             ptx: Some(self.ptx.clone()),

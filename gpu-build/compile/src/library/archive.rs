@@ -1,40 +1,51 @@
 //! A library's objects become an archive, which is linked into the crate with what it needs.
 
-use model::digest::Blob;
-use model::error::{self, Result, gather};
-use model::library::Archive;
-use model::options::Link;
-use model::plan::{LibraryPlan, Linkage};
-use services::env::Env;
-use services::files;
-use services::out_dir::OutDir;
-use services::toolkit::Toolkit;
+use std::path::{Path, PathBuf};
 
-/// The toolkit's libraries that this one needs, by their files' names.
-pub fn runtimes(plan: &LibraryPlan, toolkit: &Toolkit, env: &Env) -> Result<Vec<(String, Blob)>> {
-    let is_for_windows = env.target_triple().contains("windows");
-    let archive =
-        |name| if is_for_windows { format!("{name}.lib") } else { format!("lib{name}.a") };
-    let mut names = Vec::new();
-    if plan.options.link != Link::None {
-        names.push(archive("cudadevrt"));
+use model::error::{self, Result};
+use model::library::Archive;
+use model::options::HostLink;
+use services::toolkit::components::component_for_library;
+use services::toolkit::library_in;
+
+use super::runtimes::found_by_linker;
+use crate::context::Services;
+
+/// Writes the archive into the output folder, and tells Cargo to link it. It needs no toolkit. `more` is
+/// what the settings link besides. The result is rustc's arguments, for a build without Cargo.
+pub fn link(library: &Archive, more: &HostLink, services: Services) -> Result<Vec<String>> {
+    let folder = &services.out_dir.own("libraries");
+    write_archive(library, folder, services)?;
+    let mut linker = Linker { services, arguments: Vec::new(), owner: &library.name };
+    linker.search(folder);
+    // The linker takes a function from the first archive that has it, so one crate could call
+    // another's. With every object linked, two that define one name are an error.
+    linker.link(&format!("static:+whole-archive={}", library.name));
+
+    for folder in &more.folders {
+        linker.search_and_load(&services.env.root.join(folder))?;
     }
-    names.extend(plan.runtime.map(|linkage| match linkage {
-        Linkage::Static => archive("cudart_static"),
-        Linkage::Shared if is_for_windows => archive("cudart"),
-        Linkage::Shared => format!("libcudart.so.{}", toolkit.release.major),
-    }));
-    gather(names.iter().map(|name| {
-        let path = toolkit.target_library(name, env)?;
-        env.watch_file(&path);
-        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        Ok((name, files::read(&path)?.into()))
-    }))
+    for name in &more.libraries {
+        linker.link_named(name, more)?;
+    }
+    // They are copied beside the archive. Their own folder may hold others, such as conda's, which
+    // the linker must not find first.
+    for (file, bytes) in &library.runtimes {
+        services.out_dir.write_until_next_build(&folder.join(file), bytes)?;
+        linker.link(&spelling(file, "static"));
+        if file == "libcudart_static.a" {
+            ["dl", "rt", "pthread"].into_iter().for_each(|name| linker.link(name));
+        }
+    }
+    // MSVC's objects name their own runtimes.
+    if !services.env.target_triple().ends_with("msvc") {
+        library.system_libraries.iter().for_each(|name| linker.link(name));
+    }
+    Ok(linker.arguments)
 }
 
-/// Writes the archive into the output folder, and tells Cargo to link it. It needs no toolkit.
-pub fn link(library: &Archive, out_dir: &OutDir, env: &Env) -> Result<()> {
-    let folder = &out_dir.own("libraries");
+fn write_archive(library: &Archive, folder: &Path, services: Services) -> Result<()> {
+    let Services { env, out_dir, .. } = services;
     let name = &library.name;
     let mut paths = Vec::new();
     for (index, bytes) in library.objects.iter().enumerate() {
@@ -42,40 +53,108 @@ pub fn link(library: &Archive, out_dir: &OutDir, env: &Env) -> Result<()> {
         out_dir.write_until_next_build(&path, bytes)?;
         paths.push(path);
     }
-
     let mut build = cc::Build::new();
     build.cpp(true).out_dir(folder).host(&env.host_triple()).target(&env.target_triple());
     build.opt_level(0).debug(false).cargo_metadata(env.is_build_script());
-    // The linker takes a function from the first archive that has it, so one crate could call
-    // another's. With every object linked, two that define one name are an error.
-    build.link_lib_modifier("+whole-archive");
-    let failure = |cause: cc::Error| {
+    let archive = build.try_create_archive(name, &paths).map_err(|cause| {
         error::setting(format!("library({name:?})"), format!("it could not be archived: {cause}"))
-    };
-    let archive = build.try_create_archive(name, &paths).map_err(failure)?;
-    out_dir.remove_at_next_build(&archive)?;
-    cc::try_emit_link_directives(&build, &archive).map_err(failure)?;
-
-    // They are copied beside the archive. The toolkit's own folder may hold others, such as conda's
-    // libstdc++, which the linker must not find first.
-    for (file, bytes) in &library.runtimes {
-        out_dir.write_until_next_build(&folder.join(file), bytes)?;
-        for name in link_names(file) {
-            env.directive("rustc-link-lib", &name);
-        }
-    }
-    Ok(())
+    })?;
+    out_dir.remove_at_next_build(&archive)
 }
 
-/// How Cargo names one of the toolkit's libraries, and then what that one needs.
-fn link_names(file: &str) -> Vec<String> {
-    let unix_archive = file.strip_prefix("lib").and_then(|rest| rest.strip_suffix(".a"));
-    match (unix_archive, file.strip_suffix(".lib")) {
-        (Some("cudart_static"), _) => {
-            ["static=cudart_static", "dl", "rt", "pthread"].map(str::to_owned).into()
+/// Gives Cargo the instructions for one library, and keeps them as rustc's arguments.
+struct Linker<'a> {
+    services: Services<'a>,
+    owner: &'a str,
+    arguments: Vec<String>,
+}
+
+impl Linker<'_> {
+    fn link(&mut self, spelling: &str) {
+        self.services.env.directive("rustc-link-lib", spelling);
+        self.arguments.push(format!("-l{spelling}"));
+    }
+
+    fn search(&mut self, folder: &Path) {
+        let spelling = format!("native={}", folder.display());
+        self.services.env.directive("rustc-link-search", &spelling);
+        self.arguments.push(format!("-L{spelling}"));
+    }
+
+    /// As `search`, and the program also finds the folder's libraries under `cargo run` and `cargo test`.
+    /// Cargo sees to that for folders in its own, so this one is named by a link there. Stubs must never
+    /// be loaded.
+    fn search_and_load(&mut self, folder: &Path) -> Result<()> {
+        let Services { env, out_dir, .. } = self.services;
+        if folder.ends_with("stubs") || !env.is_build_script() || cfg!(not(unix)) {
+            self.search(folder);
+            return Ok(());
         }
-        (_, Some("cudart")) => vec!["dylib=cudart".into()],
-        (Some(name), _) | (_, Some(name)) => vec![format!("static={name}")],
-        _ => vec![format!("dylib:+verbatim={file}")],
+        let name = format!("{}-folder-{}", self.owner, self.arguments.len());
+        let link = out_dir.own("libraries").join(name);
+        out_dir.link_until_next_build(&link, folder)?;
+        self.search(&link);
+        Ok(())
+    }
+
+    /// Links what `link` or `-l` names.
+    fn link_named(&mut self, name: &str, settings: &HostLink) -> Result<()> {
+        let Services { env, toolkit, .. } = self.services;
+        let in_folders = settings.folders.iter().find_map(|folder| library_in(folder, name, env));
+        if let Some(file) = in_folders {
+            self.link_file(&file);
+            return Ok(());
+        }
+        let of_system = found_by_linker(&format!("lib{name}.so"));
+        match toolkit.get().ok().and_then(|toolkit| toolkit.library_to_link(name, env)) {
+            Some(file) if file.canonicalize().ok() != of_system => {
+                self.search_and_load(&real_folder(&file))?;
+                self.link_file(&file);
+            }
+            found => {
+                let is_missing = found.is_none() && of_system.is_none();
+                if let Some(component) = component_for_library(name).filter(|_| is_missing) {
+                    env.warn(&format!(
+                        "the library `{}` links {name}, which the toolkit does not have. For a managed \
+                         toolkit, run `gpu-build toolkit install --with {component}`",
+                        self.owner
+                    ));
+                }
+                self.link(
+                    &name
+                        .strip_prefix(':')
+                        .map_or(name.into(), |file| spelling(file, "static:-bundle")),
+                );
+            }
+        }
+        Ok(())
+    }
+
+    /// Some of NVIDIA's archives have hundreds of megabytes, so none is copied into the crate's own.
+    fn link_file(&mut self, file: &Path) {
+        self.services.env.watch_file(file);
+        let name = file.file_name().unwrap_or_default().to_string_lossy();
+        self.link(&spelling(&name, "static:-bundle"));
+    }
+}
+
+/// The folder that a library is really in. conda's `lib` has links to NVIDIA's, among much else.
+fn real_folder(file: &Path) -> PathBuf {
+    let real = file
+        .canonicalize()
+        .ok()
+        .map(|real| real.with_file_name(file.file_name().unwrap_or_default()));
+    model::paths::folder_of(real.as_deref().filter(|real| real.is_file()).unwrap_or(file))
+        .to_owned()
+}
+
+/// How rustc names a library's file. `archive` is the kind that an archive gets.
+fn spelling(file: &str, archive: &str) -> String {
+    let between = |end| file.strip_prefix("lib")?.strip_suffix(end);
+    match (between(".a"), between(".so"), file.strip_suffix(".lib")) {
+        (Some(name), ..) => format!("{archive}={name}"),
+        (.., Some(name @ ("cudart_static" | "cudadevrt"))) => format!("{archive}={name}"),
+        (_, Some(name), _) | (.., Some(name)) => format!("dylib={name}"),
+        _ => format!("dylib:+verbatim={file}"),
     }
 }

@@ -33,7 +33,7 @@ pub(crate) struct ModuleSource<'a> {
 
 impl<'a> ModuleSource<'a> {
     pub fn new(unit: Unit<'a>, services: Services<'a>) -> Result<Self> {
-        let host = services.host_compiler(unit.options.host_compiler.as_deref())?;
+        let host = services.host_compiler(unit.options.host_compiler.as_ref())?;
         let nvcc = Nvcc::new(unit, Dialect::Cuda, host, services)?;
         Ok(Self { shortcuts: Shortcuts::decide(&nvcc, Output::Module)?, nvcc })
     }

@@ -8,6 +8,7 @@ use std::process::Command;
 use std::sync::Arc;
 
 use formats::appended::PROBE_FILE;
+use formats::cpp::declarations;
 use formats::cpp::places::Places;
 use formats::dep_info;
 use model::digest::{Blob, Digest};
@@ -23,13 +24,16 @@ use super::arguments::{forward, gencode, path_seed};
 use super::driver::{KEEPS_PARAMETERS, NO_INPUT, Nvcc};
 use super::per_arch::PerArch;
 use super::preprocess;
-use crate::backend::cuda::{CudaCompiler, code_options};
+use crate::backend::cuda::{CudaCompiler, Phase, code_options};
 use crate::backend::messages::Diagnostics;
 use crate::backend::ptxas::{self, Assembly, Log, Wanted};
 use crate::backend::wrapper::{self, Holder};
 use crate::unit::Seed;
 
 const DEPENDENCIES: &str = "unit.d";
+/// From sm_90 on, nvcc has ptxas check any PTX that it makes, which refuses an OptiX program. With this option
+/// ptxas ends at once. It gets the real code later anyway.
+const NO_CHECK: &str = "-Xptxas=--version";
 
 /// Has nvcc write its dependency file. `-MP` gives each header a line of its own.
 pub(super) fn ask_for_dependencies(command: &mut Command, scratch: &Scratch) {
@@ -98,6 +102,32 @@ impl<'a> Plain<'a> {
         self.preprocessed.get_or_make(unit, arch, &|| nvcc.services.runner.run(job.clone(), work))
     }
 
+    /// Makes the real code. `phase` is nvcc's option for its form, and `kind` is as for [`gencode`].
+    fn build_as(&self, phase: &str, kind: &str, arch: Arch) -> Result<Entry<Diagnostics>> {
+        let unit = self.nvcc.unit;
+        let tail = wrapper::tail_with_holders(unit.instances, Holder::HostVariable);
+        self.compile(unit.job(Some(Target::Nvidia(arch)), Stage::Compile), arch, &|scratch| {
+            let mut command = self.command([&wrapper::head(unit), &tail], scratch)?;
+            command.args(self.nvcc.build_options()).args([phase, &gencode(arch, kind), NO_CHECK]);
+            Ok(command)
+        })
+    }
+
+    /// Tile kernels leave no debug info. So this command compiles the preprocessed source with each as an
+    /// ordinary kernel that has no body. The result is checked against the real code.
+    fn with_ordinary_kernels(
+        &self,
+        source: Command,
+        arch: Arch,
+        scratch: &Scratch,
+    ) -> Result<Command> {
+        let (text, _) = preprocess::run(self.nvcc, source, arch, scratch)?;
+        let text = declarations::tile_kernels_as_ordinary(&String::from_utf8_lossy(&text));
+        let mut command = self.nvcc.command(scratch)?;
+        command.arg(path_seed(self.nvcc.unit.seed)).arg(scratch.write("unit.cup", text)?);
+        Ok(command)
+    }
+
     /// Runs a command that compiles the source, and gives its one output.
     fn compile(
         &self,
@@ -113,7 +143,11 @@ impl<'a> Plain<'a> {
                 nvcc.run_traced(command.arg("-o").arg(scratch.path().join("unit.out")), scratch)?;
             let diagnostics = nvcc.check(&run, Some(arch))?;
             nvcc.add_hidden_inputs(&run, &known);
-            Ok(Entry::new(diagnostics, scratch.read_code("unit.out")?))
+            // OptiX-IR has no known end to check.
+            let is_ir = command.get_args().any(|argument| argument == "--optix-ir");
+            let output =
+                if is_ir { scratch.read("unit.out") } else { scratch.read_code("unit.out") };
+            Ok(Entry::new(diagnostics, output?))
         })
     }
 }
@@ -132,18 +166,17 @@ impl CudaCompiler for Plain<'_> {
     }
 
     fn build(&self, arch: Arch) -> Result<Entry<Diagnostics>> {
-        let nvcc = self.nvcc;
-        let unit = nvcc.unit;
-        let output = match unit.options.link {
-            Link::Optimised => ["-fatbin".into(), gencode(arch, "lto")],
-            Link::None | Link::Separate => ["-ptx".into(), gencode(arch, "compute")],
-        };
-        let tail = wrapper::tail_with_holders(unit.instances, Holder::HostVariable);
-        self.compile(unit.job(Some(Target::Nvidia(arch)), Stage::Compile), arch, &|scratch| {
-            let mut command = self.command([&wrapper::head(unit), &tail], scratch)?;
-            command.args(nvcc.build_options()).args(&output);
-            Ok(command)
-        })
+        match self.nvcc.unit.options.link {
+            Link::Optimised => self.build_as("-fatbin", "lto", arch),
+            Link::None | Link::Separate => self.build_as("-ptx", "compute", arch),
+        }
+    }
+
+    fn build_other(&self, arch: Arch, phase: Phase) -> Result<Entry<Diagnostics>> {
+        match phase {
+            Phase::OptixIr => self.build_as("--optix-ir", "compute", arch),
+            Phase::TileCubin => self.build_as("--tilecubin", "sm", arch),
+        }
     }
 
     fn ptxas_options(&self, _: Arch) -> Result<Vec<String>> {
@@ -185,7 +218,8 @@ impl CudaCompiler for Plain<'_> {
         let head = wrapper::head(unit) + wrapper::WITHOUT_GRID_CONSTANT;
         let tail = wrapper::tail_with_holders(unit.instances, Holder::DeviceVariable);
         let tail = format!("{tail}#line 1 \"{PROBE_FILE}\"\n{probe}");
-        let mut options = vec!["-ptx".into(), gencode(arch, "compute"), "-G".into()];
+        let mut options =
+            vec!["-ptx".into(), gencode(arch, "compute"), "-G".into(), NO_CHECK.into()];
         options.extend(nvcc.accepts(KEEPS_PARAMETERS).then(|| KEEPS_PARAMETERS.into()));
         // A probe's warnings would look like its errors.
         options.extend((!probe.is_empty()).then(|| "-w".into()));
@@ -194,6 +228,9 @@ impl CudaCompiler for Plain<'_> {
             .extend((unit.options.debug != DebugInfo::Full).then(|| "-U__CUDACC_DEBUG__".into()));
         let compiled = self.compile(unit.debug_job(Target::Nvidia(arch)), arch, &|scratch| {
             let mut command = self.command([&head, &tail], scratch)?;
+            if unit.options.tile.is_built() {
+                command = self.with_ordinary_kernels(command, arch, scratch)?;
+            }
             nvcc.drop_optimiser_level(command.args(&options));
             Ok(command)
         })?;

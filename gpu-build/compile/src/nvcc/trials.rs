@@ -89,7 +89,7 @@ impl<'a> Nvcc<'a> {
             && refuses("fit host with options", &|scratch| self.command(scratch));
         is_unfit.then(|| {
             format!(
-                "the host compiler {} or its C library does not work with CUDA {}. Install g++, or set NVCC_CCBIN to a C++ compiler that does, such as an older g++",
+                "the host compiler {} or its C library does not work with CUDA {}. Install g++, or name a C++ compiler that does in CUDAHOSTCXX, such as an older g++",
                 host::describe(&self.host.program),
                 self.toolkit.release
             )
@@ -123,7 +123,7 @@ impl<'a> Nvcc<'a> {
             }
             let problem = format!(
                 "with these flags nvcc also runs `{}`, whose code a module would lack. Remove the flag that \
-                 adds it, such as `--enable-tile`, or make the source part of a `library`",
+                 adds it, or make the source part of a `library`",
                 with_flags[0]
             );
             Err(error::in_source(&self.unit.source.path, problem))

@@ -9,12 +9,14 @@ mod values;
 
 use std::collections::{HashMap, HashSet};
 
+use model::contract::Checked;
 use model::generic::{Choice, Element, Form, Generic, Member};
 use model::interface::Interface;
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 
 use crate::call::Call;
+use crate::checked::{self, Argument, Generics};
 use crate::launcher::{Place, Safety};
 use crate::names::{Name, PRIMITIVES, Unique};
 use crate::tokens::{angle_brackets, commas, tuple};
@@ -65,7 +67,7 @@ impl<'a> Launcher<'a> {
         }
     }
 
-    pub fn tokens(&self) -> TokenStream {
+    pub fn tokens(&self, contract: Option<&Checked>) -> TokenStream {
         let name = self.name;
         let (groups, _) = groups(self.generic, self.context.types);
         if groups.is_empty() {
@@ -75,12 +77,31 @@ impl<'a> Launcher<'a> {
         let function = self.function();
         let module_doc = crate::docs::line(&format!("The kernels that `{name}` chooses among."));
         let module = self.module(&groups);
+        let checked = contract.map(|contract| self.checked(contract));
         quote! {
             #docs
             #function
             #module_doc
-            pub mod #name { #module }
+            pub mod #name { #module #checked }
         }
+    }
+
+    /// Writes the safe launcher that goes into the Rust module beside this one.
+    fn checked(&self, contract: &Checked) -> TokenStream {
+        let depth = self.place.depth() + 1;
+        let the_trait = quote!(self::Types);
+        let arguments = self.generic.arguments.iter();
+        let arguments = arguments.map(|one| Argument {
+            form: one.form,
+            element: self.element(&one.element, &the_trait, depth),
+        });
+        let value_names = self.generic.value_parameters.iter().map(|one| one.name.as_str());
+        let generics = Generics {
+            type_parameters: &self.type_parameters,
+            bounds: self.bounds(&the_trait),
+            values: self.values.ty(depth).map(|ty| (ty, value_names.collect())),
+        };
+        checked::function(contract, &Vec::from_iter(arguments), generics)
     }
 
     fn safety(&self) -> Safety {
@@ -104,7 +125,7 @@ impl<'a> Launcher<'a> {
         let mut call = Call::new(bindings, &self.type_parameters);
         let mut bounds = self.bounds(&the_trait);
         for (argument, name) in arguments.iter().zip(&names) {
-            let element = self.element(&argument.element, &the_trait);
+            let element = self.element(&argument.element, &the_trait, depth);
             let is_fixed = matches!(argument.element, Element::Fixed(_));
             let is_empty = matches!(&argument.element, Element::Fixed(Choice::One(ty)) if self.context.types.is_empty(ty));
             match argument.form {
@@ -142,10 +163,15 @@ impl<'a> Launcher<'a> {
         }
     }
 
-    fn element(&self, element: &Element, the_trait: &TokenStream) -> Option<TokenStream> {
+    fn element(
+        &self,
+        element: &Element,
+        the_trait: &TokenStream,
+        depth: usize,
+    ) -> Option<TokenStream> {
         Some(match element {
             Element::Unknown => return None,
-            Element::Fixed(choice) => choice_tokens(choice, self.context.types, self.place.depth()),
+            Element::Fixed(choice) => choice_tokens(choice, self.context.types, depth),
             Element::Parameter(index) => self.type_parameters[*index].to_token_stream(),
             Element::Associated(index) => {
                 let all = self.all_types();

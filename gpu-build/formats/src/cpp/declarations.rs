@@ -1,12 +1,17 @@
-//! Finds declarations in CUDA C++: where its kernels are, the namespaces around an `extern "C"` kernel,
-//! and the names of templates and their parameters. The compiler's output leaves these out.
+//! Finds declarations in CUDA C++: where its kernels and its C functions are, the namespaces around an
+//! `extern "C"` kernel, and the names of templates and their parameters. The compiler's output leaves these out.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use model::text::is_identifier;
 
+use super::marker::{self, File};
 use super::{Tokens, attribute, statement_start};
 use crate::search::positions;
+
+/// What `__tile_global__` stands for.
+const TILE_GLOBAL: &str = "tile_global";
 
 /// Where the declaration or definition of a kernel is in a text.
 pub struct Kernel {
@@ -20,6 +25,8 @@ pub struct Kernel {
 /// Finds the kernels of preprocessed text, or of a source as it was written.
 pub fn kernels(text: &str) -> Vec<Kernel> {
     let mut keywords = positions(text, &attribute("global"));
+    keywords.extend(positions(text, &attribute(TILE_GLOBAL)));
+    keywords.sort_unstable();
     if keywords.is_empty() {
         keywords = positions(text, "__global__");
     }
@@ -34,6 +41,26 @@ pub fn kernels(text: &str) -> Vec<Kernel> {
         }
     }
     kernels
+}
+
+/// Makes each Tile kernel of a preprocessed text a `__global__` one with an empty body. All lines keep their
+/// numbers.
+pub fn tile_kernels_as_ordinary(text: &str) -> String {
+    let (tile, ordinary) = (attribute(TILE_GLOBAL), attribute("global"));
+    let mut changed = String::new();
+    let mut copied = 0;
+    for Kernel { keyword, body, .. } in kernels(text).into_iter().filter(|one| one.is_tile(text)) {
+        changed +=
+            &[&text[copied..keyword], &ordinary, &text[keyword + tile.len()..body.start]].concat();
+        if !body.is_empty() {
+            let lines = text[body.clone()]
+                .split('\n')
+                .map(|line| if line.starts_with("# ") { line } else { "" });
+            changed += &format!("{{{}}}", Vec::from_iter(lines).join("\n"));
+        }
+        copied = body.end;
+    }
+    changed + &text[copied..]
 }
 
 /// The first pair of braces outside parentheses, or an empty range at a `;` that comes first.
@@ -53,6 +80,45 @@ fn body_after(text: &str, at: usize) -> Option<Range<usize>> {
             return Some(start..tokens.at);
         }
     }
+}
+
+/// The names that are declared as functions with C linkage, each with its position. Only the linkage
+/// specifications in files that `is_wanted` accepts are read. Other words before a parenthesis are taken
+/// for functions too.
+pub fn c_functions<'a>(text: &'a str, is_wanted: &dyn Fn(File) -> bool) -> HashMap<&'a str, usize> {
+    const LINKAGE: &str = "\"C\"";
+    let mut found = HashMap::new();
+    let markers = marker::markers(text);
+    for at in positions(text, LINKAGE) {
+        let before = markers.partition_point(|(line, _)| line.start < at).checked_sub(1);
+        if !text[..at].trim_end().ends_with("extern")
+            || !before.is_some_and(|index| is_wanted(markers[index].1.file))
+        {
+            continue;
+        }
+        let mut tokens = Tokens::new(text, at + LINKAGE.len());
+        let is_block = tokens.eat(&["{"]);
+        let mut depth = 0usize;
+        let mut previous = ("", at);
+        while let Some(token) = tokens.next() {
+            match token {
+                "(" | "{" => {
+                    if depth == 0 && token == "(" {
+                        found.entry(previous.0).or_insert(previous.1);
+                    }
+                    depth += 1;
+                }
+                ")" | "}" if depth > 0 => depth -= 1,
+                "}" => break,
+                _ => {}
+            }
+            if depth == 0 && !is_block && matches!(token, ";" | "}") {
+                break;
+            }
+            previous = (token, tokens.at - token.len());
+        }
+    }
+    found
 }
 
 /// What a brace opens.
@@ -114,6 +180,10 @@ fn current_namespace(scopes: &[Scope]) -> Option<String> {
 }
 
 impl Kernel {
+    pub fn is_tile(&self, text: &str) -> bool {
+        text[self.keyword..].starts_with(&attribute(TILE_GLOBAL))
+    }
+
     /// Its name and those of its template parameters, if it is a template. A parameter's may be empty.
     pub fn template<'a>(&self, text: &'a str) -> Option<(&'a str, Vec<&'a str>)> {
         let parameters = template_parameters(&text[self.start..self.keyword])?;

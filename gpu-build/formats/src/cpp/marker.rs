@@ -75,15 +75,22 @@ pub fn markers(text: &str) -> Vec<(Range<usize>, Marker<'_>)> {
 }
 
 /// The file that a position is in, by the last marker before it.
-pub fn file_at(text: &str, mut at: usize) -> Option<File<'_>> {
+pub fn file_at(text: &str, at: usize) -> Option<File<'_>> {
+    Some(place_at(text, at)?.0)
+}
+
+/// The file and the line that a position is in.
+pub fn place_at(text: &str, mut at: usize) -> Option<(File<'_>, u64)> {
     let bytes = text.as_bytes();
+    let mut line_ends = 0u64;
     while at > 0 {
         at -= 1;
+        line_ends += (bytes[at] == b'\n') as u64;
         if bytes[at] == b'#'
             && (at == 0 || bytes[at - 1] == b'\n')
             && let Some(marker) = Marker::read(&text[at..search::next(bytes, at, b'\n')])
         {
-            return Some(marker.file);
+            return Some((marker.file, marker.line + line_ends.saturating_sub(1)));
         }
     }
     None

@@ -8,14 +8,13 @@ use std::collections::HashMap;
 use formats::cpp::places::Places;
 use formats::dwarf::{Graph, Id, Node, Tag};
 use formats::host_object::{HostObject, is_for_c};
-use formats::symbol;
 use model::library::{Declarations, Function};
 use model::text::list;
 use model::types::{Shape, TypeKey};
 
 use crate::mirror::Mirror;
 use crate::probe::Answer;
-use crate::records::{MAX_DEPTH, is_definition};
+use crate::records::{is_definition, scoped_name};
 use crate::sort::sort_by;
 use crate::{Files, comments, identity, spelling};
 
@@ -107,26 +106,10 @@ fn is_device_function(graph: &Graph, function: &Node) -> bool {
 
 /// Host compilers state the scope of each type, so no probe is needed for its qualified name.
 fn answers(graph: &Graph) -> HashMap<Id, Answer> {
-    let answer = |node| Answer {
-        align: None,
-        qualified_name: qualified_name(graph, node),
-        underlying: None,
-    };
+    let answer =
+        |node| Answer { align: None, qualified_name: scoped_name(graph, node), underlying: None };
     let definitions = graph.nodes().filter(|(_, node)| is_definition(node));
     definitions.map(|(id, node)| (id, answer(node))).collect()
-}
-
-/// Returns an empty string for a type that has no name.
-fn qualified_name(graph: &Graph, node: &Node) -> String {
-    let Some(own) = &node.name else { return String::new() };
-    let mut name = symbol::name(own);
-    let scopes = std::iter::successors(Some(node), |inner| graph.get(inner.parent?));
-    for scope in scopes.skip(1).take(MAX_DEPTH).filter(|scope| scope.tag != Tag::CompileUnit) {
-        if let Some(outer) = &scope.name {
-            name = format!("{outer}::{name}");
-        }
-    }
-    name
 }
 
 fn spelling(graph: &Graph, name: &str, function: &Node) -> String {

@@ -42,6 +42,7 @@ impl Reader<'_, '_> {
     /// Converts the type of a parameter or a result.
     fn passed(&mut self, ty: Option<Id>, depth: usize) -> Result<HostType, String> {
         let Some((_, node)) = self.graph.resolve(ty) else { return Ok(HostType::Void) };
+        self.mirror.note_alias(ty);
         if node.is_pointer() {
             return Ok(self.any(ty, depth));
         }

@@ -17,6 +17,8 @@ pub(super) struct Column {
     pub elements: Option<Vec<Choice>>,
     /// Whether it stands for a type parameter even if there is only one type to see that by.
     pub is_generic: bool,
+    /// The name of the type parameter that it is declared with, if that is known.
+    pub parameter: Option<String>,
 }
 
 impl Column {
@@ -60,6 +62,7 @@ impl Column {
             form,
             elements: is_known.then_some(elements),
             is_generic: false,
+            parameter: None,
         }
     }
 
@@ -92,8 +95,11 @@ fn element(generic: &mut Generic, column: &Column) -> Element {
     let Some(elements) = &column.elements else { return Element::Unknown };
     let is_each = |of: &dyn Fn(&Member) -> &Choice| generic.members.iter().map(of).eq(elements);
     let varies = column.varies();
-    let parameter =
-        (0..generic.type_parameters.len()).find(|at| is_each(&|member| &member.types[*at]));
+    // Two type parameters may be equal in every member, so the declared one is tried first.
+    let declared =
+        generic.type_parameters.iter().position(|name| Some(name) == column.parameter.as_ref());
+    let mut candidates = declared.into_iter().chain(0..generic.type_parameters.len());
+    let parameter = candidates.find(|at| is_each(&|member| &member.types[*at]));
     if let Some(index) = parameter.filter(|_| varies || column.is_generic) {
         return Element::Parameter(index);
     }

@@ -77,7 +77,9 @@ fn columns(instances: &[Instance], type_parameters: &[String]) -> Vec<Column> {
     let mut columns = Column::all(&Vec::from_iter(instances.iter().map(|one| one.signature)));
     for column in &mut columns {
         let mut words = column.spelling.split(|c: char| !c.is_alphanumeric() && c != '_');
-        column.is_generic = words.any(|word| type_parameters.iter().any(|name| name == word));
+        column.parameter =
+            words.find_map(|word| type_parameters.iter().find(|name| *name == word)).cloned();
+        column.is_generic = column.parameter.is_some();
     }
     columns
 }

@@ -13,8 +13,8 @@ use std::collections::HashMap;
 use formats::instance::{self, Instance, USE};
 use formats::symbol;
 use model::error::Result;
-use model::generic::{Hints, Launchers, Omission, Overload};
-use model::interface::Interface;
+use model::generic::{Form, Hints, Launchers, Omission, Overload, SharedName};
+use model::interface::{Interface, Parameter, Passing};
 
 use type_arguments::TypeArguments;
 
@@ -33,6 +33,11 @@ enum Kernels {
     Instances(Vec<(usize, Instance)>),
 }
 
+/// How a kernel's own launcher passes a parameter.
+pub(crate) fn form_of(parameter: &Parameter, passing: Passing) -> Form {
+    columns::Column::of(&[parameter], passing, 0).form
+}
+
 /// Derives the launchers. It fails only for a `family` that has no kernel.
 pub fn derive(interface: &Interface, hints: &Hints) -> Result<Launchers> {
     let mut launchers = Launchers::default();
@@ -49,6 +54,9 @@ pub fn derive(interface: &Interface, hints: &Hints) -> Result<Launchers> {
             true => overload::path(&group.path, &group.parameters),
             false => group.path.clone(),
         };
+        if is_overloaded {
+            add_to_shared_name(group, &path, &mut launchers.shared_names);
+        }
         match &group.kernels {
             &Kernels::Function(kernel) => {
                 // An overload has its own name too when `instantiate` has given it another.
@@ -66,6 +74,22 @@ pub fn derive(interface: &Interface, hints: &Hints) -> Result<Launchers> {
     family::add_all(&hints.families, interface, &mut types, &mut launchers)?;
     launchers.types = types.new;
     Ok(launchers)
+}
+
+/// Notes that an overload has a launcher with this path in place of its own name.
+fn add_to_shared_name(group: &Group, launcher: &[String], all: &mut Vec<SharedName>) {
+    let at = all.iter().position(|shared| shared.path == group.path).unwrap_or(all.len());
+    if at == all.len() {
+        all.push(SharedName { path: group.path.clone(), launchers: Vec::new(), example: None });
+    }
+    all[at].launchers.extend(launcher.last().cloned());
+    if let Kernels::Function(_) = group.kernels {
+        all[at].example.get_or_insert(format!(
+            "{}({})",
+            group.path.join("::"),
+            group.parameters.join(", ")
+        ));
+    }
 }
 
 /// Groups the kernels that have C++ names, in the interface's order.

@@ -6,7 +6,7 @@ use model::digest::Digest;
 use model::interface::Signature;
 
 /// A longer name is cut to the function's own and a digest.
-const MAX_LENGTH: usize = 80;
+const MAX_LENGTH: usize = 120;
 
 /// Each type becomes one word, or `f(long, long)` and `f(long long)` would have the same name.
 const SHORT_NAMES: [(&str, &str); 10] = [

@@ -216,6 +216,7 @@ impl Template<'_, '_> {
         }
         column.spelling = self.spelling(index);
         column.is_generic = plain(declared).is_some();
+        column.parameter = self.name_of_use(index, 0).map(str::to_owned);
 
         // A parameter of type `T` takes a value of that type, even if it is a pointer or is empty.
         if plain(declared) == Some(Plain::Value) && column.form != Form::Word {
@@ -262,6 +263,7 @@ impl Template<'_, '_> {
             form: Form::Pack { most },
             elements: Some(tuples),
             is_generic: true,
+            parameter: self.name_of_use(start, 0).map(str::to_owned),
         }
     }
 
@@ -270,15 +272,22 @@ impl Template<'_, '_> {
         let mut pieces = self.all[0].instance.parameters[index].text.split(USE);
         let mut spelling = pieces.next().unwrap_or_default().to_owned();
         for (position, piece) in pieces.enumerate() {
-            let is_used = |argument: &usize| {
-                self.all.iter().all(|Built { instance, .. }| {
-                    let used = instance.parameters[index].uses.get(position);
-                    used == Some(&instance.arguments[*argument].text)
-                })
-            };
-            spelling += (0..self.names.len()).find(is_used).map_or("…", |at| &self.names[at]);
+            spelling += self.name_of_use(index, position).unwrap_or("…");
             spelling += piece;
         }
         spelling
+    }
+
+    /// The name of the template's parameter that a function's parameter uses in this position.
+    fn name_of_use(&self, index: usize, position: usize) -> Option<&str> {
+        let mut declared = self.all.iter().map(|built| &built.instance.parameters[index]);
+        let known = declared.find_map(|one| *one.indices.get(position)?);
+        let is_used = |argument: &usize| {
+            self.all.iter().all(|Built { instance, .. }| {
+                instance.parameters[index].uses.get(position)
+                    == Some(&instance.arguments[*argument].text)
+            })
+        };
+        Some(&self.names[known.or_else(|| (0..self.names.len()).find(is_used))?])
     }
 }

@@ -58,12 +58,10 @@ impl<'a> TypeArguments<'a> {
     /// A Rust type without content, which only stands for this name.
     pub fn tag(&mut self, name: &str) -> Type {
         let key = TypeKey(Digest::of_value(&("tag", name)).0 as u64);
+        let own_name = symbol::segments(name).pop().unwrap_or_default();
         let definition = Definition {
-            name: symbol::segments(name).pop().unwrap_or_default(),
             qualified_name: Some(name.to_owned()),
-            location: None,
-            layout: Layout { size: 0, align: 1 },
-            shape: Shape::Tag,
+            ..Definition::new(own_name, Layout { size: 0, align: 1 }, Shape::Tag)
         };
         self.new.insert(key, definition);
         Type::Defined(key)

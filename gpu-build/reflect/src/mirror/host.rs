@@ -42,12 +42,10 @@ impl<'a> Mirror<'a> {
 
     /// Defines a struct that is only declared, as the handle of a C interface is.
     pub fn incomplete(&mut self, id: Id, node: &Node) -> Type {
+        let name = own_name(node).unwrap_or("Unnamed".into());
         let definition = Definition {
-            name: own_name(node).unwrap_or("Unnamed".into()),
             qualified_name: self.qualified_name(id),
-            location: None,
-            layout: Layout { size: 0, align: 1 },
-            shape: Shape::Incomplete,
+            ..Definition::new(name, Layout { size: 0, align: 1 }, Shape::Incomplete)
         };
         self.types.insert(TypeKey(id.0), definition);
         Type::Defined(TypeKey(id.0))

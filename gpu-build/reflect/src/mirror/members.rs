@@ -48,6 +48,9 @@ impl<'a> Mirror<'a> {
             }
             let name = member_name(node, member_type, &mut unnamed_count);
             let ty = self.convert(node.ty, &format!("{owner}_{name}"), Use::ByValue, depth + 1)?;
+            if !owner.contains('<') {
+                self.note_alias(node.ty);
+            }
             let place = place(node, member_type)?;
             if !self.is_empty_struct(&ty) {
                 members.push(Member { name, ty, place });

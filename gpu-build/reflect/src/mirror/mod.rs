@@ -14,7 +14,7 @@ use model::types::{
 };
 
 use crate::probe::Answer;
-use crate::records::{MAX_DEPTH, MAX_MEMBERS, is_definition, is_made_up};
+use crate::records::{MAX_DEPTH, MAX_MEMBERS, is_definition, is_made_up, scoped_name};
 use crate::{builtin, identity};
 
 pub(crate) struct Mirror<'a> {
@@ -30,6 +30,8 @@ pub(crate) struct Mirror<'a> {
     pending: Vec<(Id, String)>,
     /// The types whose members are being read.
     open: HashSet<Id>,
+    /// The typedefs that declarations use, each with the type that it leads to.
+    aliases: Vec<(Id, String)>,
     /// Whether the types are those of host functions.
     is_for_host: bool,
 }
@@ -54,6 +56,7 @@ impl<'a> Mirror<'a> {
             types: Definitions::new(),
             pending: Vec::new(),
             open: HashSet::new(),
+            aliases: Vec::new(),
             is_for_host: false,
         }
     }
@@ -80,7 +83,33 @@ impl<'a> Mirror<'a> {
         while let Some((id, hint)) = self.pending.pop() {
             self.define(id, &hint, 0);
         }
+        for (id, alias) in self.aliases {
+            let definition = self.types.get_mut(&TypeKey(id.0));
+            definition.filter(|one| one.cpp_name() != alias).map(|one| one.aliases.insert(alias));
+        }
         self.types
+    }
+
+    /// Notes the typedef by which a declaration names a struct, a union or an enum, if it uses one. It
+    /// must be no template's declaration, whose arguments a compiler may spell with any typedef.
+    pub fn note_alias(&mut self, ty: Option<Id>) {
+        let graph = self.graph;
+        let inwards =
+            std::iter::successors(ty.and_then(|id| graph.get(id)), |node| graph.get(node.ty?));
+        let mut wrappers = inwards.take(MAX_DEPTH).take_while(|node| !is_definition(node));
+        let Some(typedef) = wrappers.find(|node| node.tag == Tag::Typedef) else { return };
+        let alias = self.typedef_name(typedef).filter(|name| !name.contains('<'));
+        self.aliases.extend(graph.resolve(typedef.ty).map(|(id, _)| id).zip(alias));
+    }
+
+    /// Only a host compiler records a typedef's scope.
+    fn typedef_name(&self, typedef: &Node) -> Option<String> {
+        let name = typedef.name.as_ref()?;
+        Some(if self.is_for_host {
+            scoped_name(self.graph, typedef)
+        } else {
+            symbol::own_name(name)
+        })
     }
 
     fn is_empty_struct(&self, ty: &Type) -> bool {
@@ -105,8 +134,8 @@ impl<'a> Mirror<'a> {
         }
         match node.tag {
             Tag::Typedef => {
-                let hint = node.name.as_deref().unwrap_or(hint);
-                self.convert(node.ty, hint, usage, depth + 1)
+                let name = self.typedef_name(node);
+                self.convert(node.ty, name.as_deref().unwrap_or(hint), usage, depth + 1)
             }
             _ if node.is_transparent() => self.convert(node.ty, hint, usage, depth + 1),
             _ if node.is_pointer() => {
@@ -150,9 +179,12 @@ impl<'a> Mirror<'a> {
         if !self.open.insert(id) {
             return None;
         }
-        let name = own_name(node).unwrap_or_else(|| hint.to_owned());
+        let own_name = own_name(node);
+        let by_hint = (own_name.is_none() && hint.contains("::")).then(|| hint.to_owned());
+        let qualified_name = self.qualified_name(id).or(by_hint);
+        let name = own_name.or_else(|| symbol::segments(hint).pop()).unwrap_or_default();
         let size = node.size.unwrap_or(0);
-        let shape = match self.shape(id, node, &name, depth) {
+        let shape = match self.shape(id, node, qualified_name.as_ref().unwrap_or(&name), depth) {
             Some(shape) if placement::fits(&shape, size, &self.types) => shape,
             _ => Shape::Opaque,
         };
@@ -161,11 +193,9 @@ impl<'a> Mirror<'a> {
             _ => placement::infer_alignment(&shape, size, &self.types),
         };
         let definition = Definition {
-            name,
-            qualified_name: self.qualified_name(id),
+            qualified_name,
             location: (self.locate)(node),
-            layout: Layout { size, align },
-            shape,
+            ..Definition::new(name, Layout { size, align }, shape)
         };
         self.types.insert(key, definition);
         self.open.remove(&id);

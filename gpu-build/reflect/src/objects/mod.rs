@@ -7,7 +7,7 @@ mod untyped;
 use formats::cubin;
 use formats::ptx::{self, Ptx};
 use model::compiled::Compiled;
-use model::interface::Resources;
+use model::interface::{Bounds, Resources};
 
 use crate::{Facts, KernelFacts, Slot};
 pub use ready_made::{ReadyMade, ready_made, recover_grid_units};
@@ -22,6 +22,9 @@ pub fn facts(compiled: &Compiled) -> Result<Facts, String> {
             .map(|one| (one.symbol, KernelFacts::sized(&one.parameter_sizes, one.resources)));
         return Ok(facts.collect());
     }
+    if let (None, Some(cubin)) = (&compiled.ptx, &compiled.cubin) {
+        return tile_facts(cubin);
+    }
     let ptx = ptx::parse(compiled.ptx.as_deref().unwrap_or_default())?;
     let mut facts = ptx_facts(&ptx);
     let Some(cubin) = &compiled.cubin else { return Ok(facts) };
@@ -32,6 +35,16 @@ pub fn facts(compiled: &Compiled) -> Result<Facts, String> {
         }
     }
     Ok(facts)
+}
+
+/// A Tile kernel is launched with one thread in a block, and the driver starts as many as its code needs.
+fn tile_facts(cubin: &[u8]) -> Result<Facts, String> {
+    let facts = |kernel: cubin::Kernel| {
+        let bounds = Bounds { block: Some([1, 1, 1]), ..Bounds::default() };
+        let resources = Resources { bounds, usage: Some(kernel.usage), spills: None };
+        (kernel.symbol, KernelFacts::sized(&kernel.parameter_sizes, resources))
+    };
+    Ok(cubin::parse(cubin)?.kernels.into_iter().map(facts).collect())
 }
 
 fn ptx_facts(ptx: &Ptx) -> Facts {

@@ -1,5 +1,6 @@
 //! The one door to the environment and to Cargo. What is read here, Cargo is told to watch.
 
+mod choices;
 mod places;
 mod watch;
 
@@ -15,6 +16,7 @@ use model::paths;
 use crate::lock;
 use watch::Watched;
 
+pub use choices::Choice;
 pub use watch::is_passed_over;
 
 #[derive(Default)]
@@ -26,6 +28,7 @@ pub struct Env {
     variables: Mutex<BTreeSet<String>>,
     watched: Mutex<Watched>,
     warnings: Mutex<Vec<String>>,
+    choices: Mutex<Vec<Choice>>,
 }
 
 impl Env {

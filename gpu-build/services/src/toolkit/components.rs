@@ -33,6 +33,11 @@ pub fn component_for_header(header: &str) -> Option<&'static str> {
     HEADERS.iter().find(|(_, starts)| starts_with_any(starts)).map(|(component, _)| *component)
 }
 
+/// The component that brings a library, which is named as for `-l`.
+pub fn component_for_library(name: &str) -> Option<&'static str> {
+    component_for_header(&format!("{}.h", name.trim_end_matches("_static")))
+}
+
 #[cfg(test)]
 mod tests {
     use super::component_for_header;

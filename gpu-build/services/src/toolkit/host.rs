@@ -6,6 +6,7 @@ use std::process::Command;
 
 use formats::dry_run::{self, DryRun};
 use model::error::{self, Result};
+use model::options::ChosenPath;
 
 use super::Toolkit;
 use crate::cache::{Cache, Key};
@@ -39,28 +40,28 @@ pub fn find(
     env: &Env,
     toolkit: &Toolkit,
     cache: Option<&Cache>,
-    explicit: Option<&Path>,
+    explicit: Option<&ChosenPath>,
 ) -> Result<HostCompiler> {
-    let found = if let Some((setting, path)) = chosen_by_user(explicit, env) {
+    let (found, origin) = if let Some(ChosenPath { path, setting }) = chosen_by_user(explicit, env)
+    {
         let problem = "there is no such compiler. Name a C++ compiler that this toolkit supports";
-        let program = locate(&path, env).ok_or_else(|| error::setting(setting, problem))?;
-        HostCompiler { program, needs_flag: true, env: Vec::new() }
+        let program = locate(&path, env).ok_or_else(|| error::setting(&setting, problem))?;
+        (HostCompiler { program, needs_flag: true, env: Vec::new() }, setting)
     } else if let Some(program) = default_of_nvcc(env, toolkit, cache) {
-        HostCompiler { program, needs_flag: false, env: Vec::new() }
+        (HostCompiler { program, needs_flag: false, env: Vec::new() }, "nvcc's own choice".into())
     } else {
-        found_by_cc(env)?
+        (found_by_cc(env)?, "the `cc` crate's search, since nvcc's own choice does not run".into())
     };
     env.watch_file(&found.program);
+    env.note_choice(format!("the host compiler {}", found.program.display()), &origin);
     Ok(found)
 }
 
-/// The setting that chose it, for messages, and its value.
-fn chosen_by_user(explicit: Option<&Path>, env: &Env) -> Option<(String, PathBuf)> {
-    if let Some(path) = explicit {
-        return Some((format!("host_compiler({path:?})"), path.to_owned()));
-    }
-    let path = PathBuf::from(env.var_os("NVCC_CCBIN")?);
-    Some((format!("NVCC_CCBIN={}", path.display()), path))
+fn chosen_by_user(explicit: Option<&ChosenPath>, env: &Env) -> Option<ChosenPath> {
+    explicit.cloned().or_else(|| {
+        let path = PathBuf::from(env.var_os("NVCC_CCBIN")?);
+        Some(ChosenPath { setting: format!("NVCC_CCBIN={}", path.display()), path })
+    })
 }
 
 fn found_by_cc(env: &Env) -> Result<HostCompiler> {
@@ -70,7 +71,7 @@ fn found_by_cc(env: &Env) -> Result<HostCompiler> {
         return Ok(HostCompiler { program, needs_flag: true, env: variables(&tool) });
     }
     let tried = vec![
-        "NVCC_CCBIN: not set".into(),
+        "CUDAHOSTCXX, NVCC_CCBIN: not set".into(),
         format!("nvcc's own choice, {DEFAULT}: it does not run"),
         "CXX and the platform's default: none".into(),
     ];
@@ -118,16 +119,18 @@ pub fn for_target(
     env: &Env,
     toolkit: &Toolkit,
     cache: &Cache,
-    explicit: Option<&Path>,
+    explicit: Option<&ChosenPath>,
 ) -> Result<HostCompiler> {
-    let find = |explicit: Option<&Path>| find(env, toolkit, Some(cache), explicit);
+    let find = |explicit: Option<&ChosenPath>| find(env, toolkit, Some(cache), explicit);
     if !env.is_cross() || explicit.is_some() {
         return find(explicit);
     }
     let triple = env.target_triple();
     let tool = from_cc(env, &triple);
     let found = tool.as_ref().and_then(|tool| {
-        Some(HostCompiler { env: variables(tool), ..find(Some(tool.path())).ok()? })
+        let setting = format!("the `cc` crate's search for {triple}");
+        let chosen = ChosenPath { path: tool.path().to_owned(), setting };
+        Some(HostCompiler { env: variables(tool), ..find(Some(&chosen)).ok()? })
     });
     found.ok_or_else(|| {
         let tried = Vec::from_iter(tool.map(|tool| tool.path().display().to_string()));

@@ -97,13 +97,49 @@ impl Toolkit {
         first(&format!("{name} for {cpu}"), places, Path::is_file, cure)
     }
 
+    /// Finds what `-l` would link, for the machine that the program will run on. A stub serves only if
+    /// the toolkit lacks the library itself, as it does the driver's.
+    pub fn library_to_link(&self, name: &str, env: &Env) -> Option<PathBuf> {
+        let runtime = if cfg!(windows) { "cudadevrt.lib" } else { "libcudadevrt.a" };
+        let main =
+            model::paths::folder_of(&self.target_library(runtime, env).ok()?.canonicalize().ok()?)
+                .to_owned();
+        let mut folders = vec![main.clone()];
+        if !env.is_cross() {
+            folders.push(self.home.join("nvvm/lib64"));
+            // The HPC SDK keeps cuBLAS and its like in a folder beside the toolkit's.
+            let math = self.home.parent().and_then(|cuda| {
+                Some(cuda.with_file_name("math_libs").join(self.home.file_name()?))
+            });
+            folders.extend(math.map(|math| math.join("lib64")));
+        }
+        folders.push(main.join("stubs"));
+        folders.iter().find_map(|folder| {
+            // NVIDIA's wheels have only the names with a version.
+            let versioned = || newest_first(folder, &format!("lib{name}.so.*")).pop();
+            library_in(folder, name, env).or_else(versioned)
+        })
+    }
+
     pub fn find_file(&self, pattern: &str, wheel: &str) -> Result<PathBuf> {
         file_below([&self.home, &self.root], pattern).ok_or_else(|| {
-let tried = format!("{}: {}", self.root.display(), FOLDERS.join(", "));
-let cure = format!("Add that part of the toolkit (the wheel `{wheel}`), or remove the setting that asks for it.");
-error::not_found(pattern, vec![tried], cure)
-})
+            let tried = format!("{}: {}", self.root.display(), FOLDERS.join(", "));
+            let cure = format!(
+                "Add that part of the toolkit (the wheel `{wheel}`), or remove the setting that asks for it."
+            );
+            error::not_found(pattern, vec![tried], cure)
+        })
     }
+}
+
+/// Finds the file in a folder that a linker would take for `-l<name>`.
+pub fn library_in(folder: &Path, name: &str, env: &Env) -> Option<PathBuf> {
+    let files = match name.strip_prefix(':') {
+        Some(file) => vec![file.to_owned()],
+        None if env.target_triple().ends_with("msvc") => vec![format!("{name}.lib")],
+        None => vec![format!("lib{name}.so"), format!("lib{name}.a")],
+    };
+    files.iter().map(|file| folder.join(file)).find(|path| path.is_file())
 }
 
 /// A DLL has its release in its name, as in `nvrtc64_130_0.dll`.

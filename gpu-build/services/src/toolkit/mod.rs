@@ -5,6 +5,7 @@ pub mod components;
 pub mod gpus;
 pub mod host;
 mod identity;
+mod layout;
 mod libraries;
 pub mod managed;
 mod places;
@@ -20,23 +21,27 @@ use model::digest::Digest;
 use model::error::Result;
 use model::target::{Arch, Capability, Release, Scope};
 
-use crate::cache::{Cache, Key};
+use crate::cache::Cache;
 use crate::env::executable;
 use answers::Answers;
+use layout::Layout;
 use places::first;
 
 pub use answers::Tool;
 pub use identity::Identity;
-pub use libraries::{NvrtcFiles, is_alternate_build};
+pub use libraries::{NvrtcFiles, is_alternate_build, library_in};
 pub use places::newest_first;
 pub use search::{Finder, bad_temp_dir, find};
 
 pub struct Toolkit {
-    /// The folder that holds `bin/nvcc`.
+    /// The folder that holds `bin/nvcc`, with the headers and libraries.
     pub root: PathBuf,
     /// The folder that nvcc calls its own, which differs where `bin/nvcc` is a wrapper.
     pub home: PathBuf,
+    /// The program that is run, which may be a wrapper.
     pub nvcc: PathBuf,
+    /// The setter, the variable or the place by which it was found.
+    pub origin: String,
     pub ptxas: PathBuf,
     pub fatbinary: PathBuf,
     pub release: Release,
@@ -52,79 +57,20 @@ pub struct Toolkit {
     nvrtc: OnceLock<NvrtcFiles>,
 }
 
-/// Where an install's programs are.
-struct Programs {
-    home: PathBuf,
-    nvcc: PathBuf,
-    /// Whether that is NVIDIA's program, and not a script around it.
-    is_real: bool,
-    ptxas: PathBuf,
-    fatbinary: PathBuf,
-    has_cicc: bool,
-    /// The files that shape its output. Some may not exist.
-    files: Vec<PathBuf>,
-}
-
-impl Programs {
-    fn locate(root: &Path) -> Result<Self, String> {
-        let nvcc = executable(&root.join("bin"), "nvcc");
-        let real_nvcc = nvcc.canonicalize().map_err(|_| "no bin/nvcc".to_owned())?;
-        // A link to nvcc cannot find its profile, so the real file is run.
-        let is_real = real_nvcc.with_file_name("nvcc.profile").exists() && !cfg!(windows);
-        let nvcc = if is_real { real_nvcc } else { nvcc };
-        // Debian's nvcc is a script around the one in this folder.
-        let debian = root.join("lib/nvidia-cuda-toolkit");
-        let home = if !is_real && debian.is_dir() {
-            debian
-        } else {
-            nvcc.ancestors().nth(2).unwrap_or(root).to_owned()
-        };
-        let find = |name: &str, folders: &[PathBuf]| {
-            folders.iter().map(|folder| executable(folder, name)).find(|path| path.is_file())
-        };
-        let required = |name: &str| {
-            let found = find(name, &[home.join("bin"), root.join("bin")]);
-            found.ok_or(format!("it has nvcc, but no {name}"))
-        };
-        let ptxas = required("ptxas")?;
-        let fatbinary = required("fatbinary")?;
-        let cicc = find("cicc", &[home.join("nvvm/bin"), home.join("bin"), root.join("nvvm/bin")]);
-        let profile = nvcc.with_file_name("nvcc.profile");
-        let mut files = vec![nvcc.clone(), ptxas.clone(), fatbinary.clone(), profile];
-        files.extend(cicc.clone());
-        files.push(executable(&home.join("bin"), "cudafe++"));
-        files.push(home.join("nvvm/libdevice/libdevice.10.bc"));
-        Ok(Self { home, nvcc, is_real, ptxas, fatbinary, has_cicc: cicc.is_some(), files })
-    }
-
-    /// Without a cache nothing is looked up, so nothing is hashed.
-    fn key(&self, cache: Option<&Cache>) -> Key {
-        let contents = Vec::from_iter(self.files.iter().map(|file| cache?.digest_of(file)));
-        Key::new("toolkit").with(&contents)
-    }
-
-    fn answers(&self, cache: Option<&Cache>) -> Result<Answers, String> {
-        let ask = || Answers::ask([&self.nvcc, &self.ptxas, &self.fatbinary]);
-        // A wrapper may run another nvcc each time, so it is always asked.
-        let has_profile = self.nvcc.with_file_name("nvcc.profile").exists();
-        let Some(cache) = cache.filter(|_| has_profile) else { return ask() };
-        let key = cache.with_own_code(self.key(Some(cache)));
-        if let Some(answers) = cache.get(&key) {
-            return Ok(answers);
-        }
-        let answers = ask()?;
-        if answers.are_whole() {
-            cache.put(&key, &answers);
-        }
-        Ok(answers)
-    }
-}
-
 impl Toolkit {
     /// Checks that the install is whole and new enough, or says why it is not. With a cache, a
     /// toolkit that has been opened before starts no process.
     pub fn open(root: &Path, cache: Option<&Cache>) -> Result<Self, String> {
-        let programs = Programs::locate(root)?;
+        let nvcc = executable(&root.join("bin"), "nvcc");
+        if !nvcc.is_file() {
+            return Err("no bin/nvcc".into());
+        }
+        Self::of_program(&nvcc, cache)
+    }
+
+    /// As [`open`](Self::open), for the toolkit that this nvcc runs. It may be a link or a wrapper.
+    pub fn of_program(nvcc: &Path, cache: Option<&Cache>) -> Result<Self, String> {
+        let programs = Layout::of(nvcc)?;
         let answers = programs.answers(cache)?;
         let release = release_in(&answers.banner).ok_or("`nvcc --version` names no release")?;
         if release < Release::OLDEST {
@@ -142,7 +88,8 @@ impl Toolkit {
             identity: programs.key(cache).with(&answers.banner).digest(),
             files: programs.files,
             is_wrapped: !programs.is_real && !cfg!(windows),
-            root: root.to_owned(),
+            origin: String::new(),
+            root: programs.root,
             home: programs.home,
             nvcc: programs.nvcc,
             ptxas: programs.ptxas,

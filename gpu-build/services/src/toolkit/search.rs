@@ -13,21 +13,19 @@ use crate::cache::{Cache, Key};
 use crate::env::{Env, executable};
 use crate::{lock, process};
 
-const VARIABLES: [&str; 5] =
+/// These name nvcc, as for CMake and for `cc`.
+const PROGRAM_VARIABLES: [&str; 2] = ["CUDACXX", "NVCC"];
+const FOLDER_VARIABLES: [&str; 5] =
     ["CUDA_PATH", "CUDA_HOME", "CUDA_ROOT", "CUDA_TOOLKIT_ROOT_DIR", "CUDAToolkit_ROOT"];
 
-const CURE: &str = "Install one from NVIDIA's wheels, without root (it needs Python with pip):\n  \
-    cargo install gpu-build --features cli && gpu-build toolkit install\n\
-    or set CUDA_PATH to the folder that holds bin/nvcc.";
-
-/// A named way to list candidate folders. The first toolkit that they give is used.
+/// A named way to list programs that may be nvcc. The first toolkit that they give is used.
 type Place = (&'static str, fn(&Env) -> Vec<PathBuf>);
 
 const PLACES: [Place; 4] = [
-    ("nvcc on PATH", on_path),
-    ("conda and Python environments", in_environments),
-    ("system folders", in_system_folders),
-    ("managed toolkits", managed::roots),
+    ("nvcc on PATH", |env| env.programs("nvcc")),
+    ("conda and Python environments", |env| programs_in(in_environments(env))),
+    ("system folders", |env| programs_in(in_system_folders(env))),
+    ("managed toolkits", |env| programs_in(managed::roots(env))),
 ];
 
 /// Searches for the toolkit when it is first asked, so that a build which only embeds files or uses a
@@ -69,10 +67,8 @@ impl<'a> Finder<'a> {
 pub fn find(env: &Env, explicit: Option<&Path>, cache: Option<&Cache>) -> Result<Toolkit> {
     let mut toolkit =
         search(env, explicit, cache).map_err(|error| bad_temp_dir().unwrap_or(error))?;
-    // The last goes through any link by which the toolkit was found, such as `/usr/local/cuda`.
-    for file in toolkit.files.iter().chain([&executable(&toolkit.root.join("bin"), "nvcc")]) {
-        env.watch_file(file);
-    }
+    toolkit.files.iter().for_each(|file| env.watch_file(file));
+    env.note_choice(format!("the toolkit {}", toolkit.root.display()), &toolkit.origin);
     let wrapper =
         cache.filter(|_| toolkit.is_wrapped).map(|cache| ask_wrapper(&toolkit, env, cache));
     toolkit.identity = Key::new("toolkit")
@@ -103,45 +99,107 @@ pub fn bad_temp_dir() -> Option<Error> {
 }
 
 fn search(env: &Env, explicit: Option<&Path>, cache: Option<&Cache>) -> Result<Toolkit> {
-    let chosen = match explicit {
-        Some(root) => Some((format!("toolkit({root:?})"), root.to_owned())),
-        None => VARIABLES.into_iter().find_map(|name| {
-            let root = PathBuf::from(env.var_os(name)?);
-            Some((format!("{name}={}", root.display()), root))
-        }),
+    let Some((setting, program)) = chosen_by_user(env, explicit) else {
+        return search_places(env, cache);
     };
-    if let Some((setting, root)) = chosen {
-        return Toolkit::open(&env.root.join(root), cache).map_err(|reason| {
-            let cure = "Point it at a CUDA toolkit's folder, the one that holds bin/nvcc, or remove it to search";
-            error::setting(setting, format!("{reason}. {cure}"))
-        });
+    let opened = program.and_then(|nvcc| open(&nvcc, setting.clone(), env, cache));
+    opened.map_err(|reason| {
+        let names_program = PROGRAM_VARIABLES.iter().any(|name| setting.starts_with(name));
+        let wanted = match names_program {
+            true => "nvcc or a wrapper around it",
+            false => "a CUDA toolkit's folder, the one that holds bin/nvcc",
+        };
+        let mut problem = format!("{reason}. Point it at {wanted}, or remove it to search");
+        if let Ok(Toolkit { release, root, .. }) = search_places(env, cache) {
+            problem += &format!(". A search finds CUDA {release} in {}", root.display());
+        }
+        error::setting(setting, problem)
+    })
+}
+
+/// The setting that chooses a toolkit, if there is one, and its nvcc or why it has none.
+fn chosen_by_user(env: &Env, explicit: Option<&Path>) -> Option<(String, Result<PathBuf, String>)> {
+    let in_folder = |root: &Path| {
+        let nvcc = executable(&env.root.join(root).join("bin"), "nvcc");
+        if nvcc.is_file() { Ok(nvcc) } else { Err("no bin/nvcc".to_owned()) }
+    };
+    if let Some(root) = explicit {
+        return Some((format!("toolkit({root:?})"), in_folder(root)));
     }
+    let mut names = PROGRAM_VARIABLES.into_iter().chain(FOLDER_VARIABLES);
+    let (name, value) = names.find_map(|name| Some((name, PathBuf::from(env.var_os(name)?))))?;
+    let is_program = PROGRAM_VARIABLES.contains(&name);
+    let nvcc = if is_program { program_named(&value, env) } else { in_folder(&value) };
+    Some((format!("{name}={}", value.display()), nvcc))
+}
+
+/// Finds the program that a path or a name on `PATH` stands for.
+fn program_named(value: &Path, env: &Env) -> Result<PathBuf, String> {
+    let text = value.to_string_lossy();
+    let found = if value.components().count() == 1 {
+        env.watch_variable("PATH");
+        env.program(text.trim_end_matches(".exe"))
+    } else {
+        Some(env.root.join(value)).filter(|path| path.is_file())
+    };
+    found.ok_or_else(|| match text.contains(' ') {
+        true => "there is no such program. Options go in NVCC_PREPEND_FLAGS, and sccache in GPU_BUILD_WRAPPER".into(),
+        false => "there is no such program".into(),
+    })
+}
+
+fn open(nvcc: &Path, origin: String, env: &Env, cache: Option<&Cache>) -> Result<Toolkit, String> {
+    let toolkit = Toolkit::of_program(nvcc, cache)?;
+    // This path goes through any link by which the toolkit was found, such as `/usr/local/cuda`.
+    env.watch_file(nvcc);
+    Ok(Toolkit { origin, ..toolkit })
+}
+
+fn search_places(env: &Env, cache: Option<&Cache>) -> Result<Toolkit> {
     let places = PLACES.map(|(place, candidates)| (place, candidates(env)));
     // Where the machine has exactly one toolkit, no change to `PATH` that is likely chooses another.
-    let roots = places.iter().flat_map(|(_, roots)| roots);
-    let programs =
-        roots.filter_map(|root| executable(&root.join("bin"), "nvcc").canonicalize().ok());
-    if BTreeSet::from_iter(programs).len() != 1 {
+    let programs = places.iter().flat_map(|(_, programs)| programs);
+    if BTreeSet::from_iter(programs.filter_map(|nvcc| nvcc.canonicalize().ok())).len() != 1 {
         env.watch_variable("PATH");
     }
-    let mut tried = vec![format!("{}: not set", VARIABLES.join(", "))];
-    for (place, roots) in places {
-        if roots.is_empty() {
+    let variables = [&PROGRAM_VARIABLES[..], &FOLDER_VARIABLES].concat();
+    let mut tried = vec![format!("{}: not set", variables.join(", "))];
+    let mut passed_over = String::new();
+    for (place, programs) in places {
+        if programs.is_empty() {
             tried.push(format!("{place}: none"));
         }
-        for root in roots {
-            match Toolkit::open(&root, cache) {
+        for nvcc in programs {
+            let shown = nvcc.display();
+            let reason = match open(&nvcc, format!("{place} ({shown}){passed_over}"), env, cache) {
                 Ok(toolkit) => return Ok(toolkit),
-                Err(reason) => tried.push(format!("{place}: {}: {reason}", root.display())),
+                Err(reason) => reason,
+            };
+            tried.push(format!("{place}: {shown}: {reason}"));
+            if nvcc.is_file() && !passed_over.contains(&shown.to_string()) {
+                passed_over += &format!("; {shown} was passed over: {reason}");
             }
         }
     }
-    Err(error::not_found("a CUDA toolkit", tried, CURE))
+    Err(error::not_found("a CUDA toolkit", tried, cure()))
 }
 
-fn on_path(env: &Env) -> Vec<PathBuf> {
-    let root = |nvcc: &PathBuf| Some(nvcc.parent()?.parent()?.to_owned());
-    env.programs("nvcc").iter().filter_map(root).collect()
+/// Says how to get a toolkit. The command is installed from where this crate is, unless that is a registry.
+fn cure() -> String {
+    let this_crate = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let package = match this_crate.parent().filter(|_| this_crate.ends_with("services")) {
+        Some(folder) => format!("--path {folder:?}"),
+        None => "gpu-build".to_owned(),
+    };
+    format!(
+        "Install one from NVIDIA's wheels, without root (it needs Python with pip):\n  \
+         cargo install {package} --features cli && gpu-build toolkit install\n\
+         or set CUDA_PATH to the folder that holds bin/nvcc."
+    )
+}
+
+fn programs_in(roots: Vec<PathBuf>) -> Vec<PathBuf> {
+    roots.iter().map(|root| executable(&root.join("bin"), "nvcc")).collect()
 }
 
 fn in_environments(env: &Env) -> Vec<PathBuf> {

@@ -34,6 +34,7 @@ stored_struct!(Archive {
     "targets": targets,
     "objects": objects,
     "runtimes": runtimes,
+    "system_libraries": system_libraries = vec!["stdc++".to_owned()],
     "declarations": declarations,
 });
 

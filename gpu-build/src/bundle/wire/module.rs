@@ -41,6 +41,7 @@ stored_struct!(Interface {
     "types": types;
     hints = None,
     launchers = Launchers::default(),
+    checked = Vec::new(),
 });
 
 stored_struct!(Kernel {
@@ -85,6 +86,7 @@ stored_struct!(Image { "format": format, "target": target, "bytes": bytes, "obje
 
 stored_enum!(Format, "a format" {
     "Fatbin": Fatbin, "Cubin": Cubin, "Ptx": Ptx, "Bitcode": Bitcode, "Hsaco": Hsaco,
+    "OptixIr": OptixIr,
 });
 
 stored_enum!(Target, "a target" { "Nvidia": Nvidia(arch), "Amd": Amd(name) });

@@ -50,6 +50,7 @@ impl Stored for Definitions {
 stored_struct!(Definition {
     "name": name,
     "qualified_name": qualified_name,
+    "aliases": aliases = Default::default(),
     "location": location,
     "layout": layout,
     "shape": shape,

@@ -157,7 +157,7 @@ fn of_binary(module: &Binary) -> Result<Module, String> {
             Format::Fatbin => of_fatbin(bytes)?.objects,
             Format::Cubin => vec![machine_code(bytes)?],
             Format::Ptx => vec![of_ptx(bytes)?],
-            Format::Bitcode | Format::Hsaco => Vec::new(),
+            Format::Bitcode | Format::Hsaco | Format::OptixIr => Vec::new(),
         };
         in_images.extend(codes.into_iter().map(|code| (objects, code)));
     }

@@ -6,7 +6,7 @@ use model::target::Arch;
 use services::cache::{Entry, Key, Reading};
 use services::jobs::Stage;
 
-use crate::backend::cuda::CudaCompiler;
+use crate::backend::cuda::{CudaCompiler, Phase};
 use crate::backend::messages::Diagnostics;
 use crate::context::Services;
 use crate::unit::Unit;
@@ -28,6 +28,12 @@ impl CachedCompiler<'_> {
     pub fn build(&self, arch: Arch) -> Result<(Entry<Diagnostics>, Inputs)> {
         let compile = || Ok((self.compiler.build(arch)?, self.reading(&[arch])?));
         let key = self.key("code").with(&arch);
+        self.services.cache.tracked(key, &|| self.reread(&[arch]), &compile)
+    }
+
+    pub fn build_other(&self, arch: Arch, phase: Phase) -> Result<(Entry<Diagnostics>, Inputs)> {
+        let compile = || Ok((self.compiler.build_other(arch, phase)?, self.reading(&[arch])?));
+        let key = self.key(&format!("{phase:?}")).with(&arch);
         self.services.cache.tracked(key, &|| self.reread(&[arch]), &compile)
     }
 

@@ -5,11 +5,11 @@ mod cached;
 mod linked;
 pub(crate) mod nvrtc;
 mod single;
+mod tile;
 mod views;
 
 use model::error::Result;
 use model::language::{Ability, Profile, Reach, Vendors};
-use model::options::Link;
 use model::plan::{ModulePlan, Source};
 use model::target::Vendor;
 use services::env::Env;
@@ -27,7 +27,7 @@ impl Language for Cuda {
         &Profile {
             scanned: &["cu"],
             named: &["cuh", "h", "hpp"],
-            abilities: &[Ability::Templates, Ability::Linking],
+            abilities: &[Ability::Templates, Ability::Linking, Ability::NvccPhases],
             ..COMPILED
         }
     }
@@ -46,7 +46,7 @@ impl Language for Cuda {
         if has_amd {
             route::require_llvm(services.env)?;
         }
-        let (mut gathered, notes) = if plan.options.link != Link::None {
+        let (mut gathered, notes) = if plan.is_linked() {
             linked::compile(plan, services)?
         } else if plan.targets.declares(Vendor::Nvidia) {
             single::compile(plan, services)?

@@ -6,8 +6,8 @@ use model::plan::ModulePlan;
 
 use super::cached::CachedCompiler;
 use super::nvrtc::Nvrtc;
-use super::views;
-use crate::backend::cuda::CudaCompiler;
+use super::{tile, views};
+use crate::backend::cuda::{CudaCompiler, Phase};
 use crate::backend::ptxas::{Assembly, Origin};
 use crate::context::Services;
 use crate::nvcc::module::ModuleSource;
@@ -38,6 +38,9 @@ fn build<'a>(
     let jobs = services.runner.jobs;
     let unit = Unit::of_module(plan);
     let cached = CachedCompiler { unit, services, compiler };
+    if plan.options.tile.is_built() {
+        return tile::build(plan, &cached);
+    }
     let compile_code = || {
         per_target::compile_each(plan, &plan.targets.built_for_nvidia(), jobs, &|&(arch, code)| {
             let (ptx, inputs) = cached.build(arch)?;
@@ -47,6 +50,11 @@ fn build<'a>(
             let assemble = |wanted| cached.compiler.assemble(&assembly, wanted);
             let mut product = assembly.product_by(plan, code, &assemble)?;
             product.compiled.options = plan.options.summary();
+            if plan.options.has_optix_ir {
+                let (ir, inputs) = cached.build_other(arch, Phase::OptixIr)?;
+                product.compiled.optix_ir = Some(ir.blob);
+                product = product.after(ir.facts, inputs);
+            }
             Ok(product.after(ptx.facts, inputs))
         })
     };

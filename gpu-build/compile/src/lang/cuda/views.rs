@@ -201,9 +201,9 @@ impl Reflector<'_> {
             for kernel in kernels(&text) {
                 let Some((name, parameters)) = kernel.template(&text) else { continue };
                 let file = file_at(&text, kernel.keyword).map(|file| file.path());
-                if file
-                    .is_some_and(|file| services.env.shorten(Path::new(&file)) == unit.source.path)
-                {
+                let is_own = file
+                    .is_some_and(|file| services.env.shorten(Path::new(&file)) == unit.source.path);
+                if is_own && kernel.is_tile(&text) == unit.options.tile.is_built() {
                     unused_templates.insert(name.to_owned());
                 }
                 let parameters: Vec<_> = parameters.into_iter().map(str::to_owned).collect();

@@ -51,7 +51,7 @@ impl Demands {
 
 pub(super) fn compile(
     script: &Script,
-    kernels: &[Kernel],
+    kernels: &[&Kernel],
     target: &Target,
     code: Code,
     translated: &Answer,

@@ -8,6 +8,7 @@ use model::error::{self, Result, gather};
 use model::inputs::Inputs;
 use model::interface::{Declaration, GenericArgument, Parameter, Passing, Signature, Syntax};
 use model::plan::{Instance, ModulePlan, StatedSignature};
+use model::target::Target;
 use model::text::list;
 use model::types::{Location, Scalar, Type};
 use reflect::{Facts, View};
@@ -19,8 +20,8 @@ pub(super) struct Kernels {
     pub all: Vec<Kernel>,
     /// Triton's version.
     pub version: String,
-    /// A symbol for each of the plan's instances.
-    symbols: Vec<Option<String>>,
+    /// The symbols that each of the plan's instances stands for.
+    symbols: Vec<Vec<String>>,
 }
 
 pub(super) struct Kernel {
@@ -28,11 +29,22 @@ pub(super) struct Kernel {
     pub signature: Signature,
     /// What the script needs to compile it.
     pub request: JsonValue,
+    /// The names of the targets that have it. A file may choose its configs by the GPU.
+    pub targets: Vec<String>,
+}
+
+impl Kernel {
+    pub fn is_for(&self, target: &Target) -> bool {
+        self.targets.contains(&target.to_string())
+    }
 }
 
 /// Python's description of one instance.
 struct Described {
     instance: Instance,
+    /// The index of that among the module's.
+    index: usize,
+    targets: Vec<String>,
     name: String,
     location: Location,
     docs: Vec<String>,
@@ -41,25 +53,35 @@ struct Described {
     constants: Vec<Constant>,
 }
 
-pub(super) fn describe(plan: &ModulePlan, script: &Script) -> Result<(Kernels, Inputs)> {
+/// `targets` are the declared ones, as Triton compiles them.
+pub(super) fn describe(
+    plan: &ModulePlan,
+    script: &Script,
+    targets: &[&Target],
+) -> Result<(Kernels, Inputs)> {
     let instances = instances(plan)?;
-    let texts = instances.iter().map(|instance| object! { text: instance.expression.as_str() });
-    let answer = script.run(Task::Describe, texts.collect())?;
-    let answers = instances.into_iter().zip(answer.json["instances"].members());
-    let described =
-        Vec::from_iter(answers.map(|(instance, json)| Described::read(instance, json, script)));
+    let answer =
+        script.run(Task::Describe(targets), instances.iter().map(request_for).collect())?;
+    let mut described = Vec::new();
+    for (index, (instance, all)) in
+        instances.iter().zip(answer.json["described"].members()).enumerate()
+    {
+        described.extend(all.members().map(|json| Described::read(instance, index, json, script)));
+    }
 
     let version = answer.json["version"].to_string();
-    let mut kernels = Kernels { all: Vec::new(), version, symbols: Vec::new() };
-    let mut symbols = HashSet::new();
+    let mut kernels =
+        Kernels { all: Vec::new(), version, symbols: vec![Vec::new(); instances.len()] };
+    let mut by_symbol = HashMap::<_, usize>::new();
     let mut by_name = HashMap::new();
     for one in &described {
-        let made = one.kernels(&described, plan)?;
-        kernels.symbols.push(made.first().map(|kernel| kernel.signature.symbol.clone()));
-        for kernel in made {
-            if !symbols.insert(kernel.signature.symbol.clone()) {
+        for kernel in one.kernels(&described, plan)? {
+            kernels.symbols[one.index].push(kernel.signature.symbol.clone());
+            if let Some(&known) = by_symbol.get(&kernel.signature.symbol) {
+                kernels.all[known].targets.extend(kernel.targets);
                 continue;
             }
+            by_symbol.insert(kernel.signature.symbol.clone(), kernels.all.len());
             let name = formats::symbol::of_kernel(&kernel.signature);
             if let Some(other) = by_name.insert(name, &one.instance)
                 && (other.rust_name.is_none() || one.instance.rust_name.is_none())
@@ -75,6 +97,11 @@ pub(super) fn describe(plan: &ModulePlan, script: &Script) -> Result<(Kernels, I
         }
     }
     Ok((kernels, answer.inputs))
+}
+
+/// An instance that has a name of its own is one kernel, and does not stand for several configs.
+fn request_for(instance: &Instance) -> JsonValue {
+    object! { text: instance.expression.as_str(), may_expand: instance.rust_name.is_none() }
 }
 
 /// Lists the plan's instances, and adds one without values for each kernel that has a signature and
@@ -97,7 +124,7 @@ fn instances(plan: &ModulePlan) -> Result<Vec<Instance>> {
 }
 
 impl Described {
-    fn read(instance: Instance, json: &JsonValue, script: &Script) -> Self {
+    fn read(instance: &Instance, index: usize, json: &JsonValue, script: &Script) -> Self {
         let file = script.services.env.shorten(json["file"].to_string().as_ref());
         let constant = |json: &JsonValue| Constant {
             name: json["name"].to_string(),
@@ -105,7 +132,9 @@ impl Described {
             is_constexpr: json["is_constexpr"] == true,
         };
         Self {
-            instance,
+            instance: instance.clone(),
+            index,
+            targets: json["targets"].members().map(JsonValue::to_string).collect(),
             name: json["name"].to_string(),
             location: Location {
                 file: model::paths::shown(&file),
@@ -210,9 +239,12 @@ impl Described {
             Vec::from_iter(type_names.chain(self.constants.iter().map(Constant::in_symbol)));
         let path = vec![self.name.clone()];
         let symbol = mangle::kernel_symbol(&path, &arguments);
-        let text = self.instance.expression.as_str();
-        let request =
-            object! { text: text, symbol: symbol.as_str(), types: types, divisors: given };
+        let mut request = request_for(&self.instance);
+        request["constants"] =
+            Vec::from_iter(self.constants.iter().map(|one| one.text.as_str())).into();
+        request["symbol"] = symbol.as_str().into();
+        request["types"] = types.into();
+        request["divisors"] = given.into();
         let declaration = Declaration { syntax: Syntax::Triton, path, generics, is_safe: false };
         let signature = Signature {
             location: Some(self.location.clone()),
@@ -221,7 +253,7 @@ impl Described {
             divisors,
             ..Signature::new(symbol, parameters)
         };
-        Ok(Kernel { signature, request })
+        Ok(Kernel { signature, request, targets: self.targets.clone() })
     }
 }
 
@@ -262,19 +294,28 @@ fn in_triton(ty: &Type) -> Option<String> {
 impl Kernels {
     /// How many scratch parameters follow a kernel's own depends on Triton's release, so some target's
     /// code is asked. No launcher shows them.
-    pub fn view(&self, facts: Option<&Facts>) -> View {
+    pub fn view(&self, target: &Target, facts: Option<&Facts>) -> View {
+        let count_scratch = |Kernel { signature, .. }: &Kernel| {
+            facts?.get(&signature.symbol)?.parameter_count().checked_sub(signature.parameters.len())
+        };
+        let scratch_count = self.all.iter().find_map(count_scratch).unwrap_or(0);
         let mut kernels = Vec::new();
-        for Kernel { signature, .. } in &self.all {
+        for Kernel { signature, .. } in self.all.iter().filter(|kernel| kernel.is_for(target)) {
             let mut signature = signature.clone();
-            let in_code = facts.and_then(|facts| facts.get(&signature.symbol));
-            for index in signature.parameters.len()..in_code.map_or(0, |one| one.parameter_count())
-            {
+            for index in (signature.parameters.len()..).take(scratch_count) {
                 signature.passings.push((index, Passing::Implicit));
                 let scratch = Parameter { name: None, spelling: "scratch".into(), ty: Type::Word };
                 signature.parameters.push(scratch);
             }
             kernels.push(signature);
         }
-        View { kernels, instances: self.symbols.clone(), ..View::default() }
+        let present = HashSet::<_>::from_iter(kernels.iter().map(|kernel| &kernel.symbol));
+        let first_present =
+            |all: &Vec<String>| all.iter().find(|symbol| present.contains(symbol)).cloned();
+        View {
+            instances: self.symbols.iter().map(first_present).collect(),
+            kernels,
+            ..View::default()
+        }
     }
 }

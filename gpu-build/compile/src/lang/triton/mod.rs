@@ -9,7 +9,7 @@ mod kernels;
 mod python;
 mod script;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use model::error::Result;
 use model::language::{Ability, Profile, Reach, Vendors};
@@ -20,6 +20,7 @@ use services::env::Env;
 use crate::context::Services;
 use crate::language::{COMPILED, Language, Output};
 use crate::route::per_target::{self, Gathered};
+use kernels::Kernel;
 use script::{Script, Task};
 
 /// Triton supports no older GPU.
@@ -46,24 +47,31 @@ impl Language for Triton {
 
     fn compile(&self, plan: &ModulePlan, services: Services) -> Result<Output> {
         let script = Script::new(plan, services)?;
-        let (kernels, mut inputs) = kernels::describe(plan, &script)?;
+        let declared = BTreeSet::from_iter(plan.targets.declared.iter().map(as_compiled));
+        let (kernels, mut inputs) = kernels::describe(plan, &script, &Vec::from_iter(&declared))?;
         let targets = Vec::from_iter(built(&plan.targets));
         let task = Task::Translate(&Vec::from_iter(targets.iter().map(|(target, _)| target)));
-        let translated =
-            script.run(task, kernels.all.iter().map(|one| one.request.clone()).collect())?;
+        let with_targets = |kernel: &Kernel| {
+            let mut request = kernel.request.clone();
+            request["targets"] = kernel.targets.clone().into();
+            request
+        };
+        let translated = script.run(task, kernels.all.iter().map(with_targets).collect())?;
         inputs.extend(translated.inputs.clone());
         let demands = code::Demands::default();
         let products =
             per_target::compile_each(plan, &targets, services.runner.jobs, &|(target, code)| {
-                code::compile(&script, &kernels.all, target, *code, &translated, &demands)
+                let own = Vec::from_iter(kernels.all.iter().filter(|kernel| kernel.is_for(target)));
+                code::compile(&script, &own, target, *code, &translated, &demands)
             })?;
         let gathered = Gathered { products, inputs, ..Gathered::default() };
         let mut output = gathered.into_output(plan, services.cache)?;
         demands.add_to(&mut output.facts);
-        let view = kernels.view(output.facts.first().map(|(_, facts)| facts));
-        let declared = plan.targets.declared.iter();
-        output.views = declared.map(|target| (as_compiled(target), view.clone())).collect();
+        let facts = output.facts.first().map(|(_, facts)| facts);
+        output.views =
+            declared.iter().map(|target| (target.clone(), kernels.view(target, facts))).collect();
         output.notes.push(format!("by Triton {}", kernels.version));
+        output.notes.push(format!("with {}", script.python.program.display()));
         Ok(output)
     }
 }

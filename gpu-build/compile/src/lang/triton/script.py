@@ -1,17 +1,17 @@
 """Has Triton describe, translate or compile the instances that `request.json`, beside this file, lists.
 
-An instance is the `text` that the build script gave, such as `clip<256, num_warps=8>`. To be translated or
-compiled, it also has a `symbol`, and the `types` and `divisors` of its run-time parameters.
+An instance is the `text` that the build script gave, such as `clip<256, num_warps=8>`, and `may_expand` says whether it
+may stand for each of the kernel's configs. To be translated or compiled, it also has the `constants` that choose among
+those, a `symbol`, and the `types` and `divisors` of its run-time parameters. Its `targets` may leave some out.
 
-`answer.json` gets an entry for each in `instances`, or else an `error`, and the files and variables that were
-read. `code` gets each instance's PTX or AMD object, one after another. Translating runs Triton's front end
-alone, and gives `digests`: for each target, that of each instance's first IR and options.
+`answer.json` gets the result, or else an `error`, and the files and variables that were read. Describing gives
+`described`: for each instance, what it stands for on which targets. Translating runs Triton's front end alone, and gives
+`digests`: for each target, that of each instance's first IR and options. Compiling gives an entry for each in
+`instances`, and `code` gets each instance's PTX or AMD object, one after another.
 """
 
-import hashlib
 import importlib
 import importlib.util
-import inspect
 import json
 import os
 import re
@@ -19,17 +19,17 @@ import subprocess
 import sys
 import traceback
 import warnings
+from importlib.machinery import SourceFileLoader
 from pathlib import Path
 
+from gpu_build_instance import Instance, Mistake, instances, place_of, unwrap
+from gpu_build_machine import Machine, gpu_target
 from gpu_build_reads import HERE, Reads, is_own
+from gpu_build_unknown import Unanswered
 
-# The compiler's options that an instance may name beside the kernel's parameters.
-OPTIONS = ("num_warps", "num_stages")
 TENSOR_MEMORY_COLUMNS = 512
-
-
-class Mistake(Exception):
-    """A fault in an instance, which says all there is to say."""
+# The GPUs that have more, by compute capability.
+MORE_TENSOR_MEMORY = {107: 576}
 
 
 def load(source: Path, folders: list) -> object:
@@ -37,135 +37,40 @@ def load(source: Path, folders: list) -> object:
     root = source.parent
     while (root / "__init__.py").exists():
         root = root.parent
-    sys.path[:1] = [str(root), *map(os.path.abspath, folders)]
+    searched = [str(root), *map(os.path.abspath, folders)]
+    sys.path[:] = [*searched, *(folder for folder in sys.path if folder not in (*searched, str(HERE)))]
     # Python takes a compiled file for current if its source has the same size and second.
     sys.pycache_prefix = str(HERE)
-    if root != source.parent:
+    if root != source.parent and source.suffix == ".py":
         parts = source.relative_to(root).with_suffix("").parts
         return importlib.import_module(".".join(part for part in parts if part != "__init__"))
     name = source.stem if source.stem.isidentifier() and source.stem not in sys.modules else "kernels_"
-    spec = importlib.util.spec_from_file_location(name, source)
+    spec = importlib.util.spec_from_file_location(name, source, loader=SourceFileLoader(name, str(source)))
     sys.modules[name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(sys.modules[name])
     return sys.modules[name]
 
 
-def unwrap(function: object) -> object:
-    """The `jit` function inside `autotune` and `heuristics`, or None."""
-    from triton.runtime import JITFunction, KernelInterface
+class Importer:
+    """Imports the file for one target after another. It runs again only if it has asked about the GPU."""
 
-    while isinstance(function, KernelInterface) and not isinstance(function, JITFunction):
-        function = function.fn
-    return function if isinstance(function, JITFunction) else None
+    def __init__(self, request: dict) -> None:
+        self.request = request
+        self.machine = Machine()
+        self.before = set(sys.modules)
+        self.module = None
+        self.depends_on_target = True
 
-
-def place_of(function: object) -> tuple:
-    """The file of a `jit` function, and the line of its `def`."""
-    lines, first = inspect.getsourcelines(function.fn)
-    decorators = next(index for index, line in enumerate(lines) if re.match(r"\s*def\s", line))
-    return inspect.getsourcefile(function.fn), first + decorators
-
-
-class Instance:
-    def __init__(self, text: str, module: object) -> None:
-        name, _, rest = text.partition("<")
-        self.name = name.strip()
-        self.function = unwrap(getattr(module, self.name, None))
-        if self.function is None:
-            known = ", ".join(name for name, value in vars(module).items() if unwrap(value)) or "none"
-            raise Mistake(f"there is no `triton.jit` function `{self.name}`. The file has: {known}")
-        try:
-            scope = {"true": True, "false": False, **vars(module), "_call": lambda *some, **named: (some, named)}
-            values, named = eval(f"_call({rest.rstrip().removesuffix('>')})", scope)
-        except Exception as cause:
-            raise Mistake(f"its arguments are not Python's: {cause}") from None
-        self.constants = self.bind(values, named)
-
-    def bind(self, values: tuple, named: dict) -> dict:
-        """The constexpr parameters in their order, and then whatever else is named."""
-        constexprs = [one for one in self.function.params if one.is_constexpr]
-        names = ", ".join(one.name for one in constexprs)
-        if len(values) > len(constexprs):
-            raise Mistake(f"it has {len(values)} values, and the constexpr parameters are ({names})")
-        given = dict(zip((one.name for one in constexprs), values))
-        for name, value in named.items():
-            if name in given or name not in (*self.function.arg_names, *OPTIONS):
-                raise Mistake(f"`{name}` is given twice, or is no parameter and none of {', '.join(OPTIONS)}")
-            given[name] = value
-        for one in constexprs:
-            if one.name not in given and not one.has_default:
-                raise Mistake(f"`{one.name}` has no value. Give `instances` one for each of ({names})")
-            given.setdefault(one.name, one.default)
-        order = [*(one.name for one in constexprs), *self.function.arg_names, *OPTIONS]
-        return {name: getattr(given[name], "value", given[name]) for name in order if name in given}
-
-    def parameters(self) -> list:
-        return [name for name in self.function.arg_names if name not in self.constants]
-
-    def describe(self) -> dict:
-        constexprs = {one.name for one in self.function.params if one.is_constexpr}
-        file, line = place_of(self.function)
-        return {
-            "name": self.name,
-            "file": file,
-            "line": line,
-            "docs": inspect.cleandoc(self.function.fn.__doc__ or ""),
-            "parameters": self.parameters(),
-            "constants": [
-                {"name": name, "text": str(getattr(unwrap(value), "__name__", value)), "is_constexpr": name in constexprs}
-                for name, value in self.constants.items()
-            ],
-        }
-
-    def source(self, wanted: dict) -> object:
-        names = self.function.arg_names
-        types = dict(zip(self.parameters(), wanted["types"]))
-        for parameter in self.function.params:
-            # Triton's JIT gives a parameter the type of its annotation, whatever it is passed.
-            annotated = parameter.annotation_type.replace("*k", "*")
-            stated = types.get(parameter.name, annotated)
-            if annotated and stated != annotated:
-                raise Mistake(f"`{parameter.name}` is annotated as {annotated}, and its `signature` says {stated}")
-        signature = {name: types.get(name, "constexpr") for name in names}
-        constants = {name: value for name, value in self.constants.items() if name in names}
-        hints = {
-            (names.index(name),): [["tt.divisibility", divisor]]
-            for name, divisor in zip(self.parameters(), wanted["divisors"])
-            if divisor
-        }
-        self.function._repr = lambda _: wanted["symbol"]
-        if getattr(self.function, "is_gluon", bool)():
-            from triton.experimental.gluon._runtime import GluonASTSource
-
-            return GluonASTSource(self.function, signature, constants, hints)
-        from triton.compiler import ASTSource
-
-        return ASTSource(self.function, signature, constants, hints)
-
-    def options(self, shared: dict) -> dict:
-        """As Triton's JIT would choose them."""
-        from triton import knobs
-
-        own = {name: self.constants[name] for name in OPTIONS if name in self.constants}
-        return {**shared, **own, "debug": bool(self.function.debug or knobs.runtime.debug)}
-
-    def digest(self, wanted: dict, target: object, shared: dict) -> str:
-        """Of all that Triton's later stages are given."""
-        from triton._C.libtriton import get_cache_invalidating_env_vars, ir
-        from triton.compiler import make_backend
-
-        backend = make_backend(target)
-        options = backend.parse_options(self.options(shared))
-        context = ir.context()
-        ir.load_dialects(context)
-        backend.load_dialects(context)
-        given = [options, backend.get_codegen_implementation(options), backend.get_module_map(), context]
-        source = self.source(wanted)
-        # Before Triton 3.5, it takes no target.
-        has_target = "target" in inspect.signature(source.make_ir).parameters
-        module = source.make_ir(*([target] if has_target else []), *given)
-        text = f"{module}{options.hash()}{sorted(get_cache_invalidating_env_vars().items())}"
-        return hashlib.sha256(text.encode()).hexdigest()
+    def module_for(self, target: str) -> object:
+        self.machine.name = target
+        if self.depends_on_target:
+            for name in set(sys.modules) - self.before:
+                if is_own(str(vars(sys.modules[name]).get("__file__"))):
+                    del sys.modules[name]
+            self.machine.was_asked = False
+            self.module = load(Path(os.path.abspath(self.request["source"])), self.request["folders"])
+            self.depends_on_target = self.machine.was_asked
+        return self.module
 
 
 class Nvidia:
@@ -173,14 +78,13 @@ class Nvidia:
 
     def __init__(self, name: str) -> None:
         import triton
-        from triton.backends.compiler import GPUTarget
         from triton.backends.nvidia import compiler
 
         if release(triton.__version__) < [3, 5]:
             # It refuses CUDA 13, which takes the PTX of the release that Triton comes with.
             ptx_version = compiler.ptx_get_version
             compiler.ptx_get_version = lambda cuda: ptx_version("12.8" if release(cuda) >= [13] else cuda)
-        self.target = GPUTarget("cuda", int(name.removeprefix("sm_").rstrip("af")), 32)
+        self.target = gpu_target(name)
         self.ptxas_options: list = []
         self.run = subprocess.run
         subprocess.run = self.run_unless_ptxas
@@ -203,9 +107,8 @@ class Amd:
 
     def __init__(self, name: str) -> None:
         from triton.backends.amd import compiler
-        from triton.backends.compiler import GPUTarget
 
-        self.target = GPUTarget("hip", name, 64 if len(name) < len("gfx1000") else 32)
+        self.target = gpu_target(name)
         assemble = getattr(compiler, "assemble_amdgcn", None) or compiler.amd.assemble_amdgcn
         compiler.HIPBackend.make_hsaco = staticmethod(lambda text, _, options: assemble(text, options.arch, ""))
 
@@ -219,8 +122,9 @@ def compile_one(instance: Instance, wanted: dict, vendor: object, options: dict,
     digest = instance.digest(wanted, vendor.target, options)
     compiled = triton.compile(instance.source(wanted), vendor.target, instance.options(options))
     facts = compiled.metadata
-    if (getattr(facts, "tmem_size", 0) or 0) > TENSOR_MEMORY_COLUMNS:
-        raise Mistake(f"it needs {facts.tmem_size} columns of tensor memory, of {TENSOR_MEMORY_COLUMNS}. Use smaller tiles")
+    columns = MORE_TENSOR_MEMORY.get(vendor.target.arch, TENSOR_MEMORY_COLUMNS)
+    if (getattr(facts, "tmem_size", 0) or 0) > columns:
+        raise Mistake(f"it needs {facts.tmem_size} columns of tensor memory, of {columns}. Use smaller tiles")
     return {
         "digest": digest,
         "bytes": code.write(vendor.code(compiled)),
@@ -265,31 +169,49 @@ def explain(error: BaseException, instance: object) -> str:
         notes = [located(*place[:3], "note: called from here") for place in reversed(callers)]
         return "\n".join([located(*place, f"error: {message}"), *notes])
     message = "error: " + "".join(traceback.format_exception_only(type(error), error)).strip()
+    if isinstance(error, Unanswered):
+        message = f"error: {error}"
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if is_own(frame.filename)]
     if frames:
         return located(frames[-1].filename, frames[-1].lineno, 1, message)
     return located(*place_of(instance.function), 1, message) if instance else message
 
 
+def add_descriptions(found: list, target: str, known: list) -> None:
+    for description in (instance.describe() for instance in found):
+        same = [one for one in known if one["constants"] == description["constants"]]
+        if not same:
+            known.append({**description, "targets": []})
+        (same or known)[-1]["targets"].append(target)
+
+
 def answer_for(request: dict, code: object) -> dict:
-    answer: dict = {"instances": [], "digests": {}}
+    answer: dict = {"described": [[] for _ in request["instances"]], "instances": [], "digests": {}}
+    importer = Importer(request)
+    options = {} if request["fuses_products"] is None else {"enable_fp_fusion": request["fuses_products"]}
     wanted = instance = name = None
     try:
-        module = load(Path(os.path.abspath(request["source"])), request["folders"])
-        options = {} if request["fuses_products"] is None else {"enable_fp_fusion": request["fuses_products"]}
-        for name in request["targets"] or [None]:
-            vendor = name and (Nvidia if name.startswith("sm_") else Amd)(name)
-            for wanted in request["instances"]:
-                instance = Instance(wanted["text"], module)
+        for name in request["targets"]:
+            wanted = instance = None
+            module = importer.module_for(name)
+            vendor = request["task"] != "describe" and (Nvidia if name.startswith("sm_") else Amd)(name)
+            for wanted, known in zip(request["instances"], answer["described"]):
+                if name not in wanted.get("targets", [name]):
+                    continue
+                found = instances(wanted, module)
                 if request["task"] == "describe":
-                    answer["instances"].append(instance.describe())
-                elif request["task"] == "translate":
+                    add_descriptions(found, name, known)
+                    continue
+                instance = next((one for one in found if one.texts() == wanted["constants"]), None)
+                if instance is None:
+                    raise Mistake("its constants change from one import of the file to the next")
+                if request["task"] == "translate":
                     answer["digests"].setdefault(name, []).append(instance.digest(wanted, vendor.target, options))
                 else:
                     answer["instances"].append(compile_one(instance, wanted, vendor, options, code))
     except Mistake as mistake:
         return {"error": f"`{wanted['text']}`: {mistake}", "target": name}
-    except (Exception, SystemExit) as error:
+    except (Exception, SystemExit, Unanswered) as error:
         note = f"\nnote: in the instance `{wanted['text']}`" if wanted else ""
         return {"error": explain(error, instance) + note, "target": name}
     return answer

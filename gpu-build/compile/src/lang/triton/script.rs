@@ -23,9 +23,12 @@ use crate::context::Services;
 use crate::unit::Unit;
 
 /// The script comes first. The names are ones that no user's module has.
-const MODULES: [(&str, &str); 2] = [
+const MODULES: [(&str, &str); 5] = [
     ("gpu_build_script.py", include_str!("script.py")),
+    ("gpu_build_instance.py", include_str!("gpu_build_instance.py")),
+    ("gpu_build_machine.py", include_str!("gpu_build_machine.py")),
     ("gpu_build_reads.py", include_str!("gpu_build_reads.py")),
+    ("gpu_build_unknown.py", include_str!("gpu_build_unknown.py")),
 ];
 /// Triton's compiled library reads variables with these prefixes, and cannot say which.
 const VARIABLE_PREFIXES: [&str; 6] = ["TRITON_", "MLIR_", "LLVM_", "DISABLE_", "NVPTX_", "AMDGCN_"];
@@ -43,13 +46,14 @@ const COST: Cost = Cost(64 << 14);
 pub(super) struct Script<'a> {
     pub plan: &'a ModulePlan,
     pub services: Services<'a>,
-    python: Python,
+    pub python: Python,
 }
 
 /// What the script is to do with the instances.
 #[derive(Clone, Copy)]
 pub(super) enum Task<'a> {
-    Describe,
+    /// Says what the instances are on each of these targets.
+    Describe(&'a [&'a Target]),
     /// Runs Triton's front end alone, for each of these targets. The answer has `digests`: for each
     /// target, the digest of each instance's first IR.
     Translate(&'a [&'a Target]),
@@ -96,7 +100,7 @@ impl<'a> Script<'a> {
         let text = |path: &Path| JsonValue::from(&*services.env.shorten(path).to_string_lossy());
         let fmad = plan.options.shared_with_ptxas.iter().rfind(|flag| flag.starts_with("--fmad="));
         let name = match task {
-            Task::Describe => "describe",
+            Task::Describe(_) => "describe",
             Task::Translate(_) => "translate",
             Task::Compile(_) => "compile",
         };
@@ -156,6 +160,7 @@ impl<'a> Script<'a> {
             if let Some(message) = json["error"].as_str() {
                 let is_failing = |one: &&Target| json["target"] == one.to_string();
                 let target = task.targets().into_iter().find(is_failing).cloned();
+                let target = target.filter(|_| !matches!(task, Task::Describe(_)));
                 let output = format!("{message}\n{}", finished.stderr);
                 return Err(unit.refusal(target, output.trim().to_owned()));
             }
@@ -220,8 +225,7 @@ impl<'a> Script<'a> {
 impl<'a> Task<'a> {
     fn targets(self) -> Vec<&'a Target> {
         match self {
-            Self::Describe => Vec::new(),
-            Self::Translate(targets) => targets.to_vec(),
+            Self::Describe(targets) | Self::Translate(targets) => targets.to_vec(),
             Self::Compile(target) => vec![target],
         }
     }

@@ -51,6 +51,7 @@ pub(super) fn options(nvcc: &Nvcc) -> Result<Vec<String>> {
         arguments.extend(["-Xcicc".into(), format!("-O{level}"), format!("-Xptxas=-O{level}")]);
     }
     arguments.extend(code_options(options));
+    arguments.extend(options.tile.is_only.then(|| "--tile-only".into()));
     arguments.push(format!("-Xcompiler={}", option_to_link_with_rust(nvcc.services.env)));
 
     let mut for_fatbinary = fatbinary::options(options, nvcc.services.cuda()?);

@@ -24,7 +24,9 @@ pub(crate) fn link(nvcc: &Nvcc, objects: &[Blob]) -> Result<Blob> {
     let runtime = toolkit.device_runtime()?;
     let nvlink = toolkit.program("nvlink")?;
     services.env.watch_file(&nvlink);
+    let archives = nvlink::named_archives(unit.options, services)?;
     let key = Key::new("device link")
+        .with(&Vec::from_iter(archives.iter().map(|archive| services.watch_tool(archive))))
         .with(&services.cache.digest_of(&runtime))
         .with(&services.cache.digest_of(&nvlink))
         .with(&nvcc.identity)
@@ -43,6 +45,9 @@ pub(crate) fn link(nvcc: &Nvcc, objects: &[Blob]) -> Result<Blob> {
             let name = format!("input{index}.o");
             scratch.write(&name, &**object)?;
             command.arg(name);
+        }
+        for archive in &archives {
+            command.arg(scratch.copy(archive)?);
         }
         arguments::write_into(scratch, &mut command);
         let ran = if is_optimised && cfg!(unix) {

@@ -6,13 +6,15 @@ mod commands;
 mod declarations;
 pub(crate) mod device_link;
 mod host;
+pub(crate) mod host_link;
+mod overloads;
 mod staged;
 mod whole;
 
 use std::sync::{Mutex, OnceLock};
 
 use formats::dry_run::DryRun;
-use formats::host_object::may_have_c_functions;
+use formats::host_object::{self, may_have_c_functions};
 use model::error::{self, Error, Result, Verdict};
 use model::inputs::Inputs;
 use model::library::Declarations;
@@ -23,10 +25,20 @@ use services::jobs::Stage;
 use services::lock;
 
 use super::driver::Nvcc;
+use super::shortcuts::compact::Text;
 use super::shortcuts::{Output, Shortcut, Shortcuts};
 use crate::backend::messages::{self, Diagnostics};
+use overloads::Overload;
 use staged::Staged;
 use whole::Whole;
+
+/// What is known of an object file besides its bytes.
+pub(crate) struct Facts {
+    pub diagnostics: Diagnostics,
+    pub overloads: Vec<Overload>,
+}
+
+model::codec!(struct Facts { diagnostics, overloads });
 
 /// One source of a library.
 pub(crate) struct Object<'a> {
@@ -55,21 +67,37 @@ impl<'a> Object<'a> {
     }
 
     /// Gives the object file, and the files that were read. `library` is for messages.
-    pub fn build(&self, library: &str) -> Result<(Entry<Diagnostics>, Inputs)> {
+    pub fn build(&self, library: &str) -> Result<(Entry<Facts>, Inputs)> {
         let compile = || {
             if let Some(staged) = self.staged(Stage::Preprocess) {
                 match staged.object(self.nvcc, &self.shortcuts) {
                     // Whole nvcc may succeed, and its errors are clearer.
                     Err(error) if error.is_refusal() => {}
-                    object => return Ok((object?, staged.reading.clone())),
+                    object => {
+                        return Ok((
+                            self.check(object?, &staged.host_text)?,
+                            staged.reading.clone(),
+                        ));
+                    }
                 }
             }
             let compiled = self.whole.compile().map_err(|error| self.explain(error, library))?;
             *lock(&self.described) =
                 compiled.declarations.map(|all| (all, compiled.reading.clone()));
-            Ok((compiled.object, compiled.reading))
+            Ok((self.check(compiled.object, &compiled.host_text)?, compiled.reading))
         };
         self.nvcc.services.cache.tracked(self.key("object"), &|| self.reread(), &compile)
+    }
+
+    /// Looks at an object that has just been compiled from this text.
+    fn check(&self, object: Entry<Diagnostics>, host_text: &Text) -> Result<Entry<Facts>> {
+        if host_object::lacks_machine_code(&object.blob) {
+            let problem = "with `-flto` the host compiler leaves no machine code, and rustc's linker cannot \
+                           make it. Remove that flag";
+            return Err(error::in_source(&self.nvcc.unit.source.path, problem));
+        }
+        let overloads = overloads::find(self.nvcc, &object.blob, host_text);
+        Ok(Entry { facts: Facts { diagnostics: object.facts, overloads }, blob: object.blob })
     }
 
     /// Gives the C functions that it defines, and the files that were read. Its `object`, if there is

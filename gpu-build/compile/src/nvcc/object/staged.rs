@@ -30,7 +30,7 @@ use crate::nvcc::shortcuts::{Shortcut, Shortcuts};
 /// A source that has been preprocessed for the host and for each target.
 pub(super) struct Staged {
     commands: Commands,
-    host_text: Text,
+    pub host_text: Text,
     device_texts: Vec<(Arch, Arc<Text>)>,
     diagnostics: Diagnostics,
     pub reading: Reading,

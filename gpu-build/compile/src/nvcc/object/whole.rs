@@ -28,6 +28,7 @@ use crate::backend::reading::without_scratch;
 use crate::nvcc::arguments::{gencode, path_seed};
 use crate::nvcc::driver::{Nvcc, NvccRun};
 use crate::nvcc::plain;
+use crate::nvcc::shortcuts::compact::Text;
 use crate::unit::Seed;
 
 #[derive(Clone)]
@@ -41,6 +42,8 @@ pub(super) struct Whole<'a> {
 pub(super) struct Compiled {
     pub object: Entry<Diagnostics>,
     pub reading: Reading,
+    /// What the host compiler was given. It is empty if nvcc kept no such file.
+    pub host_text: Text,
     /// They are here if the files that nvcc kept made them cheap.
     pub declarations: Option<Declarations>,
 }
@@ -88,7 +91,7 @@ impl<'a> Whole<'a> {
 
     pub fn compile(&self) -> Result<Compiled> {
         let Nvcc { unit, services, .. } = *self.nvcc;
-        let preprocessed = self.preprocess_unless_cuda()?;
+        let (preprocessed, text) = self.preprocess_unless_cuda(Stage::Preprocess)?.unzip();
         services.runner.run(unit.job(None, Stage::Compile), |scratch| {
             // nvcc can use one thread for each target. It then sends each one's output to a file in the
             // scratch folder, whose path it does not quote for the shell.
@@ -108,7 +111,11 @@ impl<'a> Whole<'a> {
             // After a failure here, `describe` tries the plain way.
             let declarations =
                 (is_cheap && is_needed).then(|| self.describe_kept(&reading, scratch)).flatten();
-            Ok(Compiled { object, reading, declarations })
+            let is_for_host = |path: &PathBuf| path.to_string_lossy().ends_with(".cpp4.ii");
+            let kept =
+                || files::read(&kept_files(scratch, "ii").into_iter().find(is_for_host)?).ok();
+            let host_text = Text::exact(&text.clone().or_else(kept).unwrap_or_default());
+            Ok(Compiled { object, reading, host_text, declarations })
         })
     }
 
@@ -133,7 +140,7 @@ impl<'a> Whole<'a> {
     /// Finds the C functions by another run of nvcc, with debug info.
     pub fn describe(&self) -> Result<(Declarations, Reading)> {
         let Nvcc { unit, services, .. } = *self.nvcc;
-        let preprocessed = self.preprocess_unless_cuda()?;
+        let (preprocessed, _) = self.preprocess_unless_cuda(Stage::Preprocess)?.unzip();
         services.runner.run(unit.job(None, Stage::Reflect), |scratch| {
             let compile = |flags: &str| {
                 let mut command = self.command(scratch)?;
@@ -193,24 +200,27 @@ impl<'a> Whole<'a> {
     }
 
     /// nvcc gives plain C++ to the host compiler in one step, which keeps no preprocessed text.
-    fn preprocess_unless_cuda(&self) -> Result<Option<Reading>> {
-        if self.is_cuda() { Ok(None) } else { self.preprocess(Stage::Preprocess) }
+    fn preprocess_unless_cuda(&self, stage: Stage) -> Result<Option<(Reading, Vec<u8>)>> {
+        let nvcc = self.nvcc;
+        if self.is_cuda() {
+            return Ok(None);
+        }
+        nvcc.services.runner.run(nvcc.unit.job(None, stage), |scratch| {
+            let run = nvcc.run_traced(self.command(scratch)?.arg("-E"), scratch)?;
+            nvcc.check(&run, None)?;
+            let text = without_scratch(&run.finished.stdout, scratch);
+            Ok(Some((nvcc.reading(&run, &text, files_entered(&text))?, text)))
+        })
     }
 
     /// Lists what a compile would read now. `None` for CUDA on the plain route: `nvcc -E` has no host
     /// pass, so only the commands of the dry run can tell.
     pub fn preprocess(&self, stage: Stage) -> Result<Option<Reading>> {
         let nvcc = self.nvcc;
-        if self.is_cuda() && self.is_plain {
-            return Ok(None);
+        if !self.is_cuda() || self.is_plain {
+            return Ok(self.preprocess_unless_cuda(stage)?.map(|(reading, _)| reading));
         }
         nvcc.services.runner.run(nvcc.unit.job(None, stage), |scratch| {
-            if !self.is_cuda() {
-                let run = nvcc.run_traced(self.command(scratch)?.arg("-E"), scratch)?;
-                nvcc.check(&run, None)?;
-                let text = without_scratch(&run.finished.stdout, scratch);
-                return nvcc.reading(&run, &text, files_entered(&text)).map(Some);
-            }
             let dry_run = self.dry_run(scratch)?;
             let steps = DryRun::read(&dry_run);
             let commands: Vec<_> = steps.preprocessors().map(str::to_owned).collect();

@@ -12,6 +12,7 @@ use services::lock;
 
 use super::steps;
 use crate::nvcc::driver::Nvcc;
+use crate::unit::Unit;
 
 /// The newest release on which each shortcut has been compared with the plain route.
 const NEWEST_TESTED: Release = Release { major: 13, minor: 5 };
@@ -156,7 +157,10 @@ fn reason_for_plain_route(
     output: Output,
     is_asked_for: bool,
 ) -> Result<Option<String>> {
-    let targets = nvcc.unit.targets;
+    let Unit { options, targets, .. } = nvcc.unit;
+    if output == Output::Module && (options.has_optix_ir || options.tile.is_built()) {
+        return Ok(Some("only whole nvcc makes OptiX-IR and Tile kernels".into()));
+    }
     let mut archs = Vec::from_iter(targets.built_for_nvidia().into_iter().map(|(arch, _)| arch));
     if archs.is_empty() {
         archs.extend(targets.declared_for_nvidia().pop());

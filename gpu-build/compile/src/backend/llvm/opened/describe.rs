@@ -152,7 +152,7 @@ impl Types {
         let name = record.get_name().map_or("Struct".into(), |name| name.to_string_lossy());
         let name = name.trim_start_matches("struct.").trim_start_matches("class.").to_owned();
         let shape = Shape::Struct(members);
-        self.define(Definition { name, qualified_name: None, location: None, layout, shape })
+        self.define(Definition::new(name, layout, shape))
     }
 
     fn define(&mut self, definition: Definition) -> Type {

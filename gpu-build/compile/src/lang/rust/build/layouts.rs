@@ -173,6 +173,7 @@ fn definition(name: &str, path: String, layout: Layout, parts: Vec<Part>) -> Def
     Definition {
         name: rust_names::short(name),
         qualified_name: Some(name.to_owned()),
+        aliases: Default::default(),
         location: None,
         layout,
         shape: Shape::Rust(ty),

@@ -148,7 +148,8 @@ fn locate(path: &Path, host: &Host, lock: Option<&Lock>, env: &Env) -> Result<De
     let Some(package) = manifest::package_name(&table) else {
         return Err(refuse(path, "it is a workspace. Give the folder of one of its crates"));
     };
-    if Some(package) == host.name.as_deref() {
+    // The command may be run in the kernels' own folder.
+    if Some(package) == host.name.as_deref() && env.is_build_script() {
         let problem = "it is this crate, whose build would start itself again. Move the kernels \
                        into a crate of their own";
         return Err(refuse(path, problem));
