@@ -1,6 +1,7 @@
 //! Builds the kernels that the GPU tests launch.
 
 mod clusters;
+mod contracts;
 mod generic;
 mod random;
 mod routes;
@@ -30,6 +31,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
                 .define("OFFSET", "2")
                 .instantiate("total<float, 3>", "total_3")
         })
+        // SAFETY: as the README says.
+        .modules("blas", |m| unsafe { m.contract("saxpy", "x[n], y[n]; threads = n") })
         .module("generic", generic::configure)
         .module("in_pieces", |m| {
             m.file("kernels/pieces.cu").split(true).instances("{mirror,mirror_alone}<{2,3,4}>")
@@ -64,6 +67,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         .compile()?;
 
     routes::build()?;
+    contracts::build()?;
 
     println!("cargo::rerun-if-env-changed=GPU_BUILD_TEST_SEED");
     let seed = std::env::var("GPU_BUILD_TEST_SEED").map_or(Ok(1), |seed| seed.parse())?;
@@ -106,7 +110,9 @@ fn version_1_bundle() -> Result<(), Box<dyn std::error::Error>> {
         .module("all", |m| {
             m.file("bundle-v1/kernels/all.cu")
                 .formats([Format::Fatbin, Format::Ptx, Format::Cubin])
-                .instantiate("store<7>", "store_7")
+                .instantiate("store<7>", "store_7");
+            // SAFETY: one thread writes one element.
+            unsafe { m.contract("store_7", "out[1]; grid = 1; block = 1") }
         })
         .compile()?;
     Ok(())

@@ -25,6 +25,27 @@ fn axpy(module: &mut Module, ty: &str) {
     );
 }
 
+/// A file as Triton's tutorials write them. Its configs give the tiles.
+fn autotuned(module: &mut Module) -> &mut Module {
+    let pointers = "a: *const f16 % 16, b: *const f16 % 16, c: *mut f16 % 16";
+    let sizes = "M: i32, N: i32 % 16, K: i32 % 16, am: i32 % 16, bk: i32 % 16, cm: i32 % 16";
+    let contract = "a[M * K], b[K * N], c[M * N]; am == K, bk == N, cm == N;
+        WHOLE == 0 || K % TK == 0; grid = cdiv(M, TM) * cdiv(N, TN)";
+    module.file("crates/matmul.py").signature("product", format!("{pointers}, {sizes}"));
+    module.instances("product<WHOLE={True,False}, ACT='', ak=1, bn=1, cn=1>");
+    // SAFETY: each block writes its own tile, and every index is wrapped or masked.
+    unsafe { module.contract("product", contract) }
+}
+
+fn gluon(module: &mut Module) -> &mut Module {
+    module
+        .file("crates/gluon.py")
+        .signature("copy", "*const f32, *mut f32, i32")
+        .instances("copy<128>");
+    // SAFETY: each block has its own elements, which are masked at `n`.
+    unsafe { module.contract("copy", "x[n], y[n]; grid = cdiv(n, BLOCK)") }
+}
+
 pub fn configure(build: &mut Build) -> &mut Build {
     // An older ptxas refuses what Triton makes of a tensor descriptor on Hopper.
     let has_descriptors = build.resolve().is_ok_and(|found| found.cuda_version() >= Some((12, 8)));
@@ -32,9 +53,11 @@ pub fn configure(build: &mut Build) -> &mut Build {
         .name("triton")
         .archs(if has_descriptors { "80;90" } else { "80" })
         .module("plain", kernels)
+        .module("autotuned", autotuned)
+        .module("gluon", gluon)
         .module("by_type", |m| {
             ["f32", "f16"].iter().for_each(|ty| axpy(m, ty));
-            m.file("triton/kernels.py").instances("axpy<'nothing', bias=None>")
+            m.file("triton/kernels.py").instances("axpy<'nothing', 128, bias=None>")
         })
         .module("by_name", |m| {
             axpy(m, "f32");

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use gpu_build_tests::gpu_tests;
 use gpu_build_tests::harness::Outcome;
-use gpu_build_tests::kernels::generic::{self, Rounding, ops};
+use gpu_build_tests::kernels::generic::{self, ops, ops_Rounding as Rounding};
 use gpu_runtime::Launch;
 use gpu_runtime::cudarc::driver::{CudaStream, DeviceRepr, ValidAsZeroBits};
 use gpu_runtime::half::{bf16, f16};

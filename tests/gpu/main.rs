@@ -2,7 +2,9 @@
 
 mod arguments;
 mod clusters;
+mod contracts;
 mod examples;
+mod foreign;
 mod generic;
 mod launches;
 mod loading;
@@ -17,6 +19,8 @@ mod rust;
 mod rust_panics;
 mod scenarios;
 mod streams;
+#[cfg(has_tile)]
+mod tile;
 #[cfg(has_triton)]
 mod triton;
 mod tuning;
@@ -64,6 +68,8 @@ fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
         arguments::trials(),
         names::trials(),
         generic::trials(),
+        contracts::trials(),
+        foreign::trials(),
         launches::trials(),
         clusters::trials(),
         streams::trials(),
@@ -82,6 +88,10 @@ fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
         triton::trials(),
         #[cfg(not(has_triton))]
         harness::not_built("triton"),
+        #[cfg(has_tile)]
+        tile::trials(),
+        #[cfg(not(has_tile))]
+        harness::not_built("tile"),
         tuning::trials(),
         examples::trials(),
     ]))

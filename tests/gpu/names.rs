@@ -20,8 +20,8 @@ gpu_tests!(
 fn namespaces_linkage_and_keywords(stream: &Arc<CudaStream>) -> Outcome {
     let mut x = stream.alloc_zeros::<i32>(8)?;
     let one = one_thread();
-    let wide = stream.clone_htod(&[scopes::Wide { lanes: [5.0; 8] }])?;
-    assert_eq!(align_of::<scopes::Wide>(), 32);
+    let wide = stream.clone_htod(&[scopes::linkage_Wide { lanes: [5.0; 8] }])?;
+    assert_eq!(align_of::<scopes::linkage_Wide>(), 32);
     // SAFETY: each kernel writes the first element of the slice that it is given.
     unsafe {
         scopes::left::pick(stream, one, &mut x)?;

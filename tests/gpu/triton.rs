@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use gpu_build_tests::gpu_tests;
 use gpu_build_tests::harness::{Outcome, assert_has};
-use gpu_build_tests::triton::{by_name, by_type, plain};
+use gpu_build_tests::triton::{autotuned, by_name, by_type, gluon, plain};
 use gpu_runtime::cudarc::driver::CudaStream;
 use gpu_runtime::half::f16;
-use gpu_runtime::{Arg, Error, Launch, Limit};
+use gpu_runtime::{Arg, Error, Launch, Limit, Tuner};
 
 use crate::as_graph;
 
@@ -16,6 +16,8 @@ gpu_tests! {
     types_and_constants: AtLeast(8),
     softmax: AtLeast(8),
     a_product_of_halves: AtLeast(8),
+    the_autotuner_s_configs_go_to_the_tuner: AtLeast(8),
+    a_kernel_in_gluon: AtLeast(8),
     scratch_memory_even_in_a_graph: AtLeast(8),
 }
 
@@ -137,6 +139,45 @@ fn a_product_of_halves(stream: &Stream) -> Outcome {
     // The sums are exact in `f32`.
     let element = |at: usize| (0..K).map(|i| left[at / N * K + i] * right[i * N + at % N]).sum();
     assert_eq!(stream.clone_dtoh(&c)?, halves(&Vec::from_iter((0..M * N).map(element))));
+    Ok(())
+}
+
+fn the_autotuner_s_configs_go_to_the_tuner(stream: &Stream) -> Outcome {
+    const M: usize = 200;
+    const N: usize = 272;
+    let halves = |values: &[f32]| Vec::from_iter(values.iter().copied().map(f16::from_f32));
+    let tuner = Tuner::new("product", &[]);
+    // Only the first is a multiple of every tile's depth.
+    for (depth, fitting) in [(320, 4), (336, 2)] {
+        let (left, right) = (values(M * depth), values(depth * N));
+        let (a, b) = (stream.clone_htod(&halves(&left))?, stream.clone_htod(&halves(&right))?);
+        let [m, n, k] = [M, N, depth].map(|side| side as i32);
+        let run = |config, c: &mut _| {
+            autotuned::product::checked(stream, config, &a, &b, c, m, n, k, k, n, n)
+        };
+        let element =
+            |at: usize| (0..depth).map(|i| left[at / N * depth + i] * right[i * N + at % N]).sum();
+        let expected = halves(&Vec::from_iter((0..M * N).map(element)));
+
+        let configs = autotuned::product::values();
+        let best = tuner.choose(stream, depth, configs, &stream.alloc_zeros::<f16>(M * N)?, run)?;
+        let mut right_ones = Vec::new();
+        for &config in configs {
+            let mut c = stream.alloc_zeros(M * N)?;
+            if run(config, &mut c).is_ok() {
+                assert_eq!(stream.clone_dtoh(&c)?, expected, "{config:?}");
+                right_ones.push(config);
+            }
+        }
+        assert!(right_ones.len() == fitting && right_ones.contains(&best), "{right_ones:?}");
+    }
+    Ok(())
+}
+
+fn a_kernel_in_gluon(stream: &Stream) -> Outcome {
+    let mut y = stream.alloc_zeros(1001)?;
+    gluon::copy::checked(stream, 128, &stream.clone_htod(&values(1001))?, &mut y, 1001)?;
+    assert_eq!(stream.clone_dtoh(&y)?, values(1001));
     Ok(())
 }
 

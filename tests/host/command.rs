@@ -94,7 +94,7 @@ fn the_cache_is_measured_and_cleared() {
 /// What `doctor` found: each check's status and detail, by its name.
 #[cfg(unix)]
 #[track_caller]
-fn doctor(project: &Project, expected_code: i32) -> std::collections::HashMap<String, String> {
+pub fn doctor(project: &Project, expected_code: i32) -> std::collections::HashMap<String, String> {
     let checks = facts(project, "doctor", expected_code);
     let text = |value: &Value| value.as_str().unwrap().to_owned();
     let mut by_name = std::collections::HashMap::new();
@@ -263,4 +263,15 @@ fn installing_again_makes_a_toolkit_s_libraries_linkable() {
     let mut main = project.program(project.root.join("main").to_str().unwrap());
     let status = main.env("LD_LIBRARY_PATH", format!("driver:{root}/lib")).status().unwrap();
     assert_eq!(status.code(), Some(100 + 34));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn compile_builds_a_library_and_says_how_to_link_it() {
+    let project = Project::with_cases(&["links.cu"]);
+    let compiled = facts(&project, "compile links.cu -o out --archs 90 --library ops -l cuda", 0);
+    let declarations = std::fs::read_to_string(compiled["generated_file"].as_str().unwrap());
+    assert_has(declarations.unwrap(), &["pub fn driver_version() -> i32"]);
+    assert_has(&compiled["modules"][0]["rustc_arguments"], &["=ops", "=cuda"]);
+    assert!(project.root.join("out/gpu-build/kernels.libraries/libops.a").is_file());
 }

@@ -56,7 +56,7 @@ fn only_what_rust_can_call_is_declared_and_the_rest_has_its_reason() {
     {
         assert!(!rust.contains(name) && !built.report.contains(name), "{name}");
     }
-    assert_has(rust, &["/// Sums up a shape.", "pub fn describe(\n", "shape: Shape,"]);
+    assert_has(rust, &["/// Sums up a shape.", "pub fn describe(\n", "shape: geometry_Shape,"]);
     let reasons = [
         "`by_copy`: it passes `Counted` by value, which has its own way to be copied",
         "`by_padding`: it passes `Gapped` by value, whose layout Rust would put in other registers",
@@ -72,7 +72,7 @@ fn documentation_has_the_declarations_without_compiling_device_code() {
     let mut project = Project::new();
     let settings = [&BUILD[..1], &BUILD[2..]].concat();
     let built = with_sources(project.env("DOCS_RS", "1")).build(&settings);
-    assert!(!built.report.contains("compile") && built.directives("rustc-link-lib").is_empty());
+    assert!(!built.report.contains(" compile ") && built.directives("rustc-link-lib").is_empty());
     let for_docs = declared(&project);
     project.unset("DOCS_RS").build(&settings);
     assert_eq!(for_docs, declared(&project));

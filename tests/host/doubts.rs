@@ -5,7 +5,7 @@ use std::fs;
 use gpu_build_tests::harness::assert_has;
 
 use crate::downstream::Crate;
-use crate::project::{Project, has_option};
+use crate::project::Project;
 
 #[test]
 fn a_family_has_no_kernel_whose_name_says_more_than_its_type() {
@@ -116,10 +116,6 @@ fn two_crates_never_call_each_other_s_c_function() {
 #[test]
 fn a_step_of_nvcc_s_that_is_not_known_is_never_skipped() {
     let mut project = Project::simple();
-    if has_option("nvcc", "--enable-tile") {
-        let error = project.error(&["file=k.cu", "archs=90", "flag=--enable-tile", "std=c++20"]);
-        assert_has(error, &["nvcc also runs `tileiras`"]);
-    }
     // This toolkit's nvcc shows one more step in every dry run of an object.
     let more = r#"case " $* " in *" --dryrun -c "*) echo '#$ newtool unit.bc' >&2;; esac"#;
     let toolkit = crate::plain::toolkit_with(&project, more);

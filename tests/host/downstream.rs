@@ -70,7 +70,7 @@ impl Crate {
     }
 
     /// Writes each snippet of a page whose first line is a comment that names a file.
-    fn write_snippets(&self, page: &str) {
+    pub fn write_snippets(&self, page: &str) {
         for snippet in page.split("```").skip(1).step_by(2) {
             let (_, code) = snippet.split_once('\n').unwrap();
             if let Some(path) = code.lines().next().and_then(|line| line.strip_prefix("// ")) {

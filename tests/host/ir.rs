@@ -72,8 +72,8 @@ fn fast_and_ftz_reach_libdevice_through_both_generators() {
 #[cfg_attr(not(has_llvm), ignore = "needs LLVM")]
 fn the_ptx_version_is_one_that_an_older_ptxas_reads() {
     let project = Project::with_routes();
-    let refusal =
-        "case \"$1\" in future.ptx) echo \"current version is '8.4'\" >&2; exit 255;; esac";
+    // A dry run would show where the real toolkit's libraries are.
+    let refusal = "case \"$1\" in future.ptx) echo \"current version is '8.4'\" >&2; exit 255;; --dryrun) exit;; esac";
     let old = crate::toolkits::wrapped(&project, "old", refusal);
     std::os::unix::fs::symlink(crate::project::real_toolkit().join("nvvm"), old.join("nvvm"))
         .unwrap();

@@ -97,12 +97,12 @@ fn a_library_links_into_a_program_and_follows_every_pass_s_headers() {
         libraries,
         [
             "static:+whole-archive=host",
-            "stdc++",
             "static=cudadevrt",
             "static=cudart_static",
             "dl",
             "rt",
-            "pthread"
+            "pthread",
+            "stdc++"
         ]
     );
     project.write("main.c", "#include <stdio.h>\nvoid launch(int*); const char* text(void); int main(int n) { if (n > 1) launch(0); puts(text()); }");

@@ -2,8 +2,11 @@
 
 mod amd;
 mod cache;
+#[cfg(unix)]
+mod choices;
 mod command;
 mod compilers;
+mod contracts;
 #[cfg(unix)]
 mod cudarc;
 #[cfg(target_os = "linux")]
@@ -23,6 +26,8 @@ mod flags;
 mod generated;
 #[cfg(unix)]
 mod git;
+#[cfg(target_os = "linux")]
+mod host_link;
 mod inputs;
 mod inspect;
 mod ir;
@@ -36,6 +41,8 @@ mod lowered;
 #[path = "../bench/src/machine_code.rs"]
 mod machine_code;
 mod mlir;
+mod names;
+mod optix;
 #[cfg(target_os = "linux")]
 mod plain;
 mod prebuilt;
@@ -55,11 +62,13 @@ mod split;
 mod stale;
 mod targets;
 mod templates;
+mod tile;
 #[cfg(unix)]
 mod toolkits;
 #[cfg(target_os = "linux")]
 mod traced;
 mod triton;
+mod triton_files;
 mod tutorial;
 mod types;
 mod users_files;

@@ -49,6 +49,14 @@ impl Project {
         project
     }
 
+    /// With copies of these files of `tests/crates`.
+    pub fn with_cases(names: &[&str]) -> Self {
+        let project = Self::new();
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("crates");
+        names.iter().for_each(|name| _ = project.write(name, fs::read(folder.join(name)).unwrap()));
+        project
+    }
+
     /// With one kernel, in `k.cu`.
     pub fn simple() -> Self {
         let project = Self::new();
@@ -190,6 +198,11 @@ impl Built {
         fs::read_to_string(self.out_dir.join("kernels.rs")).unwrap()
     }
 
+    /// What `include_library!` gives for this library.
+    pub fn declarations(&self, library: &str) -> String {
+        fs::read_to_string(self.out_dir.join(format!("{library}.library.rs"))).unwrap()
+    }
+
     pub fn image(&self, name: &str) -> Vec<u8> {
         fs::read(self.image_path(name)).unwrap()
     }
@@ -276,15 +289,31 @@ impl Built {
     #[cfg(target_os = "linux")]
     #[track_caller]
     pub fn link_program(&self, project: &Project, main: &str) -> String {
-        let folder = self.directives("rustc-link-search")[0].trim_start_matches("native=");
-        let libraries = self.directives("rustc-link-lib").into_iter();
-        let libraries = libraries.map(|name| format!("-l{}", name.rsplit('=').next().unwrap()));
+        let folders = self.directives("rustc-link-search").into_iter();
+        let folders = Vec::from_iter(folders.map(|folder| folder.trim_start_matches("native=")));
+        let libraries = self.directives("rustc-link-lib").into_iter().map(|library| {
+            let (kind, name) = library.split_once('=').unwrap_or(("", library));
+            match kind {
+                _ if kind.contains("+verbatim") => format!("-l:{name}"),
+                _ if kind.starts_with("static") => format!("-l:lib{name}.a"),
+                _ => format!("-l{name}"),
+            }
+        });
         let program = project.out_dir().with_file_name("program");
         let mut cc = Command::new("cc");
-        cc.current_dir(&project.root).args([main, "-L", folder]).args(libraries);
+        cc.current_dir(&project.root).arg(main);
+        cc.args(folders.iter().map(|folder| format!("-L{folder}"))).args(libraries);
         assert!(cc.arg("-o").arg(&program).status().unwrap().success());
-        let output = Command::new(program).output().unwrap();
-        assert!(output.status.success());
+        // Cargo gives a program only the folders that are inside its target folder.
+        let own = folders.iter().filter(|folder| Path::new(folder).starts_with(&project.root));
+        let search_path = std::env::join_paths(own.copied().chain(["driver"])).unwrap();
+        let mut program = Command::new(program);
+        let output = program
+            .current_dir(&project.root)
+            .env("LD_LIBRARY_PATH", search_path)
+            .output()
+            .unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         String::from_utf8(output.stdout).unwrap()
     }
 

@@ -37,6 +37,9 @@ const COMMANDS: &[u8] = b"#$ PATH=/a\n\
     End of search list.\n\
     #$ ptxas -arch=sm_90 -m64 -O1,-v \"k.ptx\" -o \"k.cubin\"\n";
 
+const CONTRACT: &str = "r: usize; x[(m - 1) * n + r]? % 16, y = null; n % 8 == 0 && (m < 3 || -n != 1);\n\
+    grid = (cdiv(m, 2), max(n, 1)); block = 64; cluster = 2; shared = 9 * sizeof(x); cooperative; index = u64";
+
 /// A bundle as its reader takes it: the manifest, a NUL, and the images. The header and the
 /// checksum are left out, since damage would otherwise never get past them.
 fn bundle_input(bundle: &[u8]) -> Vec<u8> {
@@ -96,6 +99,8 @@ fn seeds() -> Vec<(&'static str, Vec<u8>)> {
         ("debug-info", debug_info_input(&built.image("debug.sm_90.ptx"))),
         ("debug-info", debug_info_input(&built.image("values.sm_90.ptx"))),
         ("commands", COMMANDS.to_vec()),
+        ("contract", b"x[n], y[n]; threads = n".to_vec()),
+        ("contract", CONTRACT.into()),
         (
             "targets",
             b"80;90a-real,100f 120-virtual;SM_86;compute_89;9.0+PTX;gfx90a;all-major".to_vec(),

@@ -52,6 +52,8 @@ fn plain() {
             "module=plain",
             "file=plain.cu",
             "instantiate=tiled_16=tiled<16>",
+            "contract=saxpy=x[n] % 16, y[n]; n % 4 == 0; threads = n",
+            "contract=tiled=rows: u32; out[rows * N]?; grid = rows; block = N",
         ],
     );
 }

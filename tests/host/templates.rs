@@ -56,24 +56,25 @@ fn an_overload_keeps_its_name_when_another_is_added() {
 
 #[test]
 fn a_new_name_gives_way_to_every_name_that_a_source_or_the_script_has() {
-    let source = "namespace a { struct Params { int n; }; struct tiled { int n; }; }
+    let source = "namespace a { struct Params { int n; }; }
         namespace b { struct Params {}; template <int N> __global__ void inner() {} }
         namespace c { template <int N> __global__ void inner() {} }
-        extern \"C\" __global__ void scale_f32(float*, a::Params, a::tiled) {}
+        extern \"C\" __global__ void scale_f32(float*, a::Params) {}
         extern \"C\" __global__ void scale() {}
-        template <int N> __global__ void tiled() {}
+        template <int N> __global__ void a_Params() {}
         template <int N> __global__ void ptx() {}
         template <class T> __global__ void tagged() {}";
     let settings = [
         "instantiate=tagged=tagged<b::Params>",
         "instantiate=c=c::inner<1>",
-        "instances={tiled,ptx,b::inner}<1>",
+        "instances={a_Params,ptx,b::inner}<1>",
         "family=scale_{}",
     ];
     let built = build(source, &settings);
     let mut launchers = built.launchers();
     launchers.sort();
     let expected = [
+        "a_Params_",
         "c",
         "inner",
         "inner",
@@ -83,13 +84,12 @@ fn a_new_name_gives_way_to_every_name_that_a_source_or_the_script_has() {
         "scale_f32",
         "tagged",
         "tagged_",
-        "tiled_",
     ];
     assert_eq!(launchers, expected);
     let rust = built.rust();
     assert_has(
         &rust,
-        &["pub mod b {", "pub mod c_ {", "pub struct Params {", "pub struct Params_;"],
+        &["pub mod b {", "pub mod c_ {", "pub struct a_Params {", "pub struct b_Params;"],
     );
     assert_eq!(built.parameters("tagged("), "");
 }
@@ -176,7 +176,7 @@ fn a_mapping_for_a_parameter_s_enum_leaves_a_template_s_namesake_alone() {
         "instances=b::k<b::Off>",
     ]);
     assert_eq!(built.parameters("plain"), "mode: i8");
-    assert_eq!(built.parameters("k"), "values: types::Mode");
+    assert_eq!(built.parameters("k"), "values: types::b_Mode");
 }
 
 #[test]

@@ -8,7 +8,9 @@ use gpu_build_tests::harness::assert_has;
 
 use crate::project::{KERNEL, Project, real_toolkit};
 
-const VARIABLES: [&str; 7] = [
+const VARIABLES: [&str; 9] = [
+    "CUDACXX",
+    "NVCC",
     "CUDA_PATH",
     "CUDA_HOME",
     "CUDA_ROOT",
@@ -19,7 +21,7 @@ const VARIABLES: [&str; 7] = [
 ];
 
 /// A project in whose environment nothing points at a toolkit.
-fn bare() -> Project {
+pub fn bare() -> Project {
     let mut project = Project::simple();
     let home = project.root.join("home");
     for name in VARIABLES {
@@ -140,7 +142,7 @@ fn a_missing_toolkit_lists_the_places_and_then_a_real_one_builds() {
         let places = [
             "CUDA_PATH",
             "nvcc on PATH: none",
-            "/usr/local/cuda: no bin/nvcc",
+            "/usr/local/cuda/bin/nvcc: there is no such program",
             "managed toolkits: none",
         ];
         assert_has(project.error(&BUILD), &[&places[..], &["gpu-build toolkit install"]].concat());

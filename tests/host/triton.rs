@@ -195,7 +195,7 @@ fn a_wrong_signature_or_instance_is_explained() {
             &[CLIP[2], "instances=clip<1, 2>"],
             "it has 2 values, and the constexpr parameters are (BLOCK)",
         ),
-        (&[CLIP[2], "instances=clip<4, warps=2>"], "`warps` is given twice, or is no parameter"),
+        (&[CLIP[2], "instances=clip<4, warps=2>"], "`warps` is no parameter"),
         (&[CLIP[2], CLIP[3], "instances=clip<4, num_warps=2>"], "other instances must too"),
         (&[CLIP[2], CLIP[3], "instances=softmax<4>"], "`softmax` has no `signature`"),
         (&["signature=clip=i32", CLIP[3]], "`clip` at k.py:8 takes (x, y, n)"),

@@ -22,13 +22,16 @@ fn the_user_s_types_with_cuda_s_names_are_mirrored() {
         let built = project.build(&[BUILD[0], BUILD[1], compiler]);
         assert_eq!(
             built.parameters("mine"),
-            "q: impl Input<types::float4>, p: impl Output<types::uint4>, h: types::__half, n: f64"
+            "q: impl Input<types::math_float4>, p: impl Output<types::own_uint4>, h: types::own___half, n: f64"
         );
         assert_has(
             built.parameters("cudas"),
             &["Input<types::Float4>, p: impl Output<types::UInt4>, h: half::f16"],
         );
-        assert_has(built.rust(), &["At byte 0.\n        pub w: f32", "size_of::<uint4>() == 1"]);
+        assert_has(
+            built.rust(),
+            &["At byte 0.\n        pub w: f32", "size_of::<own_uint4>() == 1"],
+        );
     }
 }
 
@@ -56,8 +59,8 @@ fn macros_hide_no_type_from_the_launcher() {
     );
     let built =
         project.build(&["archs=90", "module=m", "file=k.cu", "instantiate=chosen=t<CHOSEN>"]);
-    assert_eq!(built.parameters("k"), "p: impl Input<types::P>");
-    assert_has(built.rust(), &["align_of::<P>() == 32", "align_of::<Q>() == 16"]);
+    assert_eq!(built.parameters("k"), "p: impl Input<types::outer_inner_P>");
+    assert_has(built.rust(), &["align_of::<outer_inner_P>() == 32", "align_of::<Q>() == 16"]);
 }
 
 #[test]

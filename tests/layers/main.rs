@@ -37,7 +37,7 @@ const GPU_RUNTIME: Layers = Layers {
     package: "gpu-runtime",
     rows: &[
         &["tuner"],
-        &["launch", "occupancy", "global", "timer"],
+        &["launch", "contract", "occupancy", "global", "texture", "timer"],
         &["module", "argument"],
         &["driver"],
         &["shape"],

@@ -29,7 +29,7 @@ unsafe extern "C" fn triple(x: i32) -> i32 {
 
 fn main() {
     let stream: CUstream = std::ptr::without_provenance_mut(8);
-    let shape = ffi::Shape::new(ffi::Kind::Line, Float2::from([1.0, 20.0]), [0.0, 300.0], stream);
+    let shape = ffi::geometry_Shape::new(ffi::geometry_Kind::Line, Float2::from([1.0, 20.0]), [0.0, 300.0], stream);
     let mut counter = ffi::Counter::new(4);
     // SAFETY: each pointer is valid or may be null, and `sum` gets as many terms as it is told.
     unsafe {

@@ -18,6 +18,17 @@ pub mod ready {
     gpu_runtime::include_kernels!("ready");
 }
 
+/// Kernels with contracts.
+pub mod checked {
+    gpu_runtime::include_kernels!("checked");
+}
+
+/// A kernel in CUDA Tile C++, if the toolkit can build one.
+#[cfg(has_tile)]
+pub mod tile {
+    gpu_runtime::include_kernels!("tile");
+}
+
 /// What is in `tests/bundle-v1`.
 pub mod v1 {
     gpu_runtime::include_kernels!("v1");
@@ -68,6 +79,7 @@ macro_rules! pages {
 
 pages! {
     building: "docs/building.md",
+    contracts: "docs/contracts.md",
     launchers: "docs/launchers.md",
     launching: "docs/launching.md",
     libraries: "docs/libraries.md",

@@ -3,7 +3,7 @@
 use driver_stand_in::KernelFacts;
 use gpu_build_tests::allocations;
 use gpu_build_tests::harness::{Outcome, assert_has};
-use gpu_build_tests::kernels::generic::{self, Rounding, ops};
+use gpu_build_tests::kernels::generic::{self, ops, ops_Rounding as Rounding};
 use gpu_runtime::half::f16;
 use gpu_runtime::{Error, Launch, Ptr};
 

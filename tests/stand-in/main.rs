@@ -8,6 +8,7 @@ mod attributes;
 mod buffers;
 mod capture;
 mod contexts;
+mod contracts;
 mod driver_faults;
 mod generic;
 mod globals;
@@ -27,6 +28,7 @@ mod shapes;
 #[cfg(has_triton)]
 mod triton;
 mod tuning;
+mod unusual_gpus;
 mod warm;
 
 use std::process::ExitCode;
@@ -50,6 +52,8 @@ fn main() -> ExitCode {
         globals::cases(),
         refusals::cases(),
         driver_faults::cases(),
+        contracts::cases(),
+        unusual_gpus::cases(),
         warm::cases(),
         #[cfg(has_rust)]
         rust::cases(),

@@ -13,6 +13,7 @@ use crate::warm::allocations_when_warm;
 cases! {
     the_block_the_shared_memory_and_the_scratch_pointers_are_filled_in,
     scratch_memory_lasts_for_one_launch,
+    without_memory_pools_scratch_is_freed_after_a_wait,
     a_hint_is_checked_by_name_too,
     a_grid_alone_needs_a_fixed_block,
 }
@@ -43,6 +44,7 @@ fn the_block_the_shared_memory_and_the_scratch_pointers_are_filled_in() -> Outco
 fn scratch_memory_lasts_for_one_launch() -> Outcome {
     let kernel = &plain::double::KERNEL;
     let machine = machine_for(kernel);
+    machine.state().has_memory_pools = true;
     let stream = machine.stream();
     // SAFETY: the stand-in runs no kernel.
     let launch = || unsafe { plain::double(&stream, Launch::grid(10), Ptr::null(), 160) };
@@ -58,6 +60,19 @@ fn scratch_memory_lasts_for_one_launch() -> Outcome {
     };
     assert_eq!((*size, freed), (10 * 128, address));
     assert_eq!(made.arguments[2], address.to_ne_bytes());
+    Ok(())
+}
+
+fn without_memory_pools_scratch_is_freed_after_a_wait() -> Outcome {
+    let machine = machine_for(&plain::double::KERNEL);
+    let stream = machine.stream();
+    // SAFETY: the stand-in runs no kernel.
+    machine.launched(|| unsafe { plain::double(&stream, Launch::grid(10), Ptr::null(), 160) });
+    let mut entered = machine.entered();
+    entered.retain(|name| {
+        ["cuMem", "cuLaunch", "cuStreamSync"].iter().any(|start| name.starts_with(start))
+    });
+    assert_eq!(entered, ["cuMemAlloc_v2", "cuLaunchKernel", "cuStreamSynchronize", "cuMemFree_v2"]);
     Ok(())
 }
 

@@ -11,7 +11,9 @@ fn main() -> Result<(), Error> {
             m.file("kernels.cu")
                 .instances("scale<{float,double}, Mode::On>")
                 .instances("{convert<float,double>, convert<double,float>, print<>, print<int,int>}")
-                .family("fill_{}")
+                .family("fill_{}");
+            // SAFETY: the kernel does nothing.
+            unsafe { m.contract("saxpy", "x[n], y[n]; threads = n") }
         })
         .library("ops", |l| l.file("host.cu"))
         .library("later", |l| l.file("host.cu").min_arch("100").optional(true))

@@ -71,6 +71,8 @@ pub struct State {
     pub gpus: Vec<Gpu>,
     /// Whether cudarc allocates and frees in a stream's order, as it does on most real GPUs.
     pub has_memory_pools: bool,
+    /// The multiprocessors of every context, if those are green ones.
+    pub green_multiprocessors: Option<u32>,
     /// `CU_LIMIT_STACK_SIZE`, in every context.
     pub stack_limit: usize,
     /// Kernels by symbol. Any other symbol is a kernel with the default facts.

@@ -85,6 +85,7 @@ fn format(name: &str) -> Format {
         "cubin" => Format::Cubin,
         "bitcode" => Format::Bitcode,
         "hsaco" => Format::Hsaco,
+        "optix-ir" => Format::OptixIr,
         _ => Format::Fatbin,
     }
 }
@@ -96,6 +97,8 @@ fn configure<'a>(module: &'a mut Module, settings: &[(&str, &str)]) -> &'a mut M
         "instances" => module.instances(value),
         "family" => module.family(value),
         "signature" => module.signature(pair(value).0, pair(value).1),
+        // SAFETY: nothing launches the kernels of this script.
+        "contract" => unsafe { module.contract(pair(value).0, pair(value).1) },
         "rust_crate" => module.rust_crate(value),
         "cargo_features" => module.cargo_features(value),
         "gpu_module" => module.gpu_module(value),
@@ -112,6 +115,10 @@ fn configure_library<'a>(library: &'a mut Library, settings: &[(&str, &str)]) ->
         ("optional", _) => library.optional(true),
         ("max_jobs", count) => library.max_jobs(count.parse().unwrap()),
         ("git_include", text) => git_include!(library, text),
+        ("flag", flag) => library.flag(flag),
+        ("link", name) => library.link(name),
+        ("define_in", text) => library.files(pair(text).0, |files| files.define(pair(text).1, "1")),
+        ("archs_in", text) => library.files(pair(text).0, |files| files.archs(pair(text).1)),
         ("relocatable", _) => library.relocatable(true),
         ("runtime", "shared") => library.cuda_runtime(CudaRuntime::Shared),
         ("runtime", _) => library.cuda_runtime(CudaRuntime::None),

@@ -59,6 +59,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     compare("one stream", &[context.default_stream()])?;
     #[cfg(has_rust)]
     safe::compare()?;
+    safe::compare_checked()?;
     let two_streams = [context.new_stream()?, context.new_stream()?];
     compare("two streams (the raw call does not order them)", &two_streams)
 }
@@ -170,19 +171,47 @@ fn print_rows(title: &str, rows: &[Row; WAYS]) {
     }
 }
 
-#[cfg(has_rust)]
 mod safe {
+    use std::sync::Arc;
     use std::time::Instant;
 
     use gpu_build_tests::allocations;
-    use gpu_build_tests::rust::features::slow::copy;
-    use gpu_runtime::cudarc::driver::CudaContext;
-    use gpu_runtime::{Launch, Ptr};
+    use gpu_build_tests::kernels::blas::saxpy;
+    use gpu_runtime::cudarc::driver::{
+        CudaContext, CudaSlice, CudaStream, DeviceRepr, ValidAsZeroBits,
+    };
+    use gpu_runtime::{Error, Kernel, Ptr};
 
     use super::{BATCH, ROUNDS, Row, Way, launch_raw};
 
-    /// A safe launcher on the default stream, with cudarc's events and without.
-    pub fn compare() -> Result<(), Box<dyn std::error::Error>> {
+    type Outcome = Result<(), Box<dyn std::error::Error>>;
+
+    #[cfg(has_rust)]
+    pub fn compare() -> Outcome {
+        use gpu_build_tests::rust::features::slow::copy;
+        let values = |x, y| [0, x, 32, y, 32];
+        beside_raw("safe launcher", &copy::KERNEL, values, |stream, x, y| {
+            copy(stream, gpu_runtime::Launch::for_len(32), 0, x, y)
+        })
+    }
+
+    pub fn compare_checked() -> Outcome {
+        beside_raw(
+            "checked launcher",
+            &saxpy::KERNEL,
+            |x, y| [0, x, y, 32],
+            |stream, x, y| saxpy::checked(stream, 0.0, x, y, std::hint::black_box(32)),
+        )
+    }
+
+    /// Times a launcher on the default stream, with cudarc's events and without. `values` gives the
+    /// raw launch's arguments for the addresses of two buffers.
+    fn beside_raw<T: DeviceRepr + ValidAsZeroBits + 'static, const N: usize>(
+        name: &'static str,
+        kernel: &'static Kernel,
+        values: fn(u64, u64) -> [u64; N],
+        launch: impl Fn(&Arc<CudaStream>, &CudaSlice<T>, &mut CudaSlice<T>) -> Result<(), Error>,
+    ) -> Outcome {
         for has_events in [true, false] {
             let context = CudaContext::new(0)?;
             if !has_events {
@@ -190,11 +219,11 @@ mod safe {
                 unsafe { context.disable_event_tracking() };
             }
             let stream = context.default_stream();
-            let (x, mut y) = (stream.alloc_zeros::<u32>(32)?, stream.alloc_zeros::<u32>(32)?);
-            let function = copy::KERNEL.function(&context)?;
-            let mut values = [0, Ptr::of(&x).address(), 32, Ptr::of(&y).address(), 32];
+            let (x, mut y) = (stream.alloc_zeros(32)?, stream.alloc_zeros(32)?);
+            let function = kernel.function(&context)?;
+            let mut values = values(Ptr::of(&x).address(), Ptr::of(&y).address());
             let mut slots = values.each_mut().map(|value| std::ptr::from_mut(value).cast());
-            let mut rows = [Row::new(Way::Raw, "raw"), Row::new(Way::Typed, "safe launcher")];
+            let mut rows = [Row::new(Way::Raw, "raw"), Row::new(Way::Typed, name)];
             for round in 0..2 * ROUNDS {
                 let row = &mut rows[round % 2];
                 context.synchronize()?;
@@ -203,7 +232,7 @@ mod safe {
                     match row.way {
                         // SAFETY: the slots have what the launcher passes.
                         Way::Raw => unsafe { launch_raw(function, &stream, &mut slots) }?,
-                        _ => copy(&stream, Launch::for_len(32), 0, &x, &mut y)?,
+                        _ => launch(&stream, &x, &mut y)?,
                     }
                 }
                 row.times.push(start.elapsed() / BATCH);

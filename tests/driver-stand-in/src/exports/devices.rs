@@ -120,6 +120,14 @@ export! {
         id.write(context.id);
     }
 
+    fn cuCtxGetDevResource(state, _context: Handle, resource: &mut [u32; 36], kind: u32) {
+        const MULTIPROCESSORS: u32 = 1;
+        const COUNT_OFFSET: usize = 96;
+        require(kind == MULTIPROCESSORS, status::INVALID_VALUE)?;
+        resource[0] = kind;
+        resource[COUNT_OFFSET / 4] = state.green_multiprocessors.unwrap_or(Gpu::MULTIPROCESSORS);
+    }
+
     fn cuCtxGetLimit(state, value: Out<usize>, limit: u32) {
         require(limit == STACK_SIZE, status::INVALID_VALUE)?;
         value.write(state.stack_limit);
