@@ -25,6 +25,8 @@ cargo xtask bundle   pack the GPU tests and examples into dist/, for a machine w
 
 cargo xtask candle   build examples/candle, which takes many minutes, and run it if there is a GPU
 cargo xtask mistral  the same for examples/mistral, and count its kernels that have launchers
+cargo xtask ports    the same for examples/ports: risc0-sys and a part of tfhe-cuda-backend
+cargo xtask candle-op  the same for examples/candle-op, with a toolkit that has cuBLAS and cuRAND
 cargo xtask packages use the packaged crates and the git URL from a crate outside the checkout
 cargo xtask toolkits run the core of the tests on CUDA 12.4, 12.6, 12.8, 12.9, 13.0 and the newest 13.x, or on those named
 cargo xtask oldest   build the README's example and split sources on CUDA 12.4
@@ -42,6 +44,9 @@ const THIRD_PARTY: &str = "third-party-tests";
 const THIRD_PARTY_ARCHS: &str = "90";
 const CANDLE: &str = "candle";
 const MISTRAL: &str = "mistral";
+const PORTS: &str = "ports";
+/// It is outside the workspace.
+const CANDLE_OP: &str = "--manifest-path=examples/candle-op/Cargo.toml";
 
 fn main() -> ExitCode {
     let args: Vec<_> = std::env::args().skip(1).collect();
@@ -58,6 +63,10 @@ fn main() -> ExitCode {
             || run(theirs(if has_gpu() { "run" } else { "build" }, CANDLE).arg("--release"))
         }
         ["mistral"] => mistral,
+        ["ports"] => {
+            || run(theirs(if has_gpu() { "run" } else { "build" }, PORTS).arg("--release"))
+        }
+        ["candle-op"] => candle_op,
         ["packages"] => packages::packages,
         ["toolkits", ..] => toolkits::toolkits,
         ["oldest"] => toolkits::oldest,
@@ -105,15 +114,9 @@ fn has_gpu() -> bool {
 /// A Cargo command for all packages but those that compile others' kernels.
 fn ours(subcommand: &str) -> Command {
     let mut command = cargo(subcommand);
-    command.args([
-        "--workspace",
-        "--exclude",
-        THIRD_PARTY,
-        "--exclude",
-        CANDLE,
-        "--exclude",
-        MISTRAL,
-    ]);
+    command.arg("--workspace");
+    command
+        .args([THIRD_PARTY, CANDLE, MISTRAL, PORTS].map(|package| format!("--exclude={package}")));
     command
 }
 
@@ -199,6 +202,29 @@ fn mistral() -> Result {
     run(&mut with_corpus(if has_gpu() { "run" } else { "build" }))
 }
 
+/// candle's own build runs the nvcc on `PATH`, and its programs link cuBLAS and cuRAND.
+fn candle_op() -> Result {
+    let mut install = the_command(&["toolkit", "install", "--with", "cublas,curand"]);
+    let folder = String::from_utf8(install.stderr(Stdio::inherit()).output()?.stdout)?;
+    let toolkit = Path::new(folder.trim());
+    let with_toolkit = |subcommand| -> Result<Command> {
+        let mut command = cargo(subcommand);
+        command.args([CANDLE_OP, "--target-dir"]).arg(target_dir().join("candle-op"));
+        for (variable, folder) in [("PATH", "bin"), ("LD_LIBRARY_PATH", "lib")] {
+            let earlier = std::env::var_os(variable).unwrap_or_default();
+            let folders = [toolkit.join(folder)].into_iter().chain(std::env::split_paths(&earlier));
+            command.env(variable, std::env::join_paths(folders)?);
+        }
+        command.env("CUDA_PATH", toolkit);
+        if !has_gpu() && std::env::var_os("CUDA_COMPUTE_CAP").is_none() {
+            command.env("CUDA_COMPUTE_CAP", THIRD_PARTY_ARCHS);
+        }
+        Ok(command)
+    };
+    run(with_toolkit("clippy")?.args(["--", "-D", "warnings"]))?;
+    run(&mut with_toolkit(if has_gpu() { "run" } else { "build" })?)
+}
+
 fn faults() -> Result {
     let disks = (1..=24).map(|step| step * 4).chain((1..=24).map(|step| step * 160));
     let disks: Vec<_> = disks.map(|kilobytes| kilobytes.to_string()).collect();
@@ -224,12 +250,14 @@ fn differential() -> Result {
 
 fn lint() -> Result {
     run(cargo("fmt").args(["--all", "--check"]))?;
+    run(cargo("fmt").args([CANDLE_OP, "--all", "--check"]))?;
     let deny_warnings = ["--all-targets", "--", "-D", "warnings"];
     run(ours("clippy").arg("--all-features").args(deny_warnings))?;
     // As on docs.rs, the examples' static libraries are only declared, since nothing is linked. The
     // one feature of `mistral` only adds generated code, which `cargo xtask mistral` checks.
     let mut others = for_mistral("clippy");
     others.args(["--package", THIRD_PARTY, "--package", CANDLE, "--features=candle/cutile"]);
+    others.args(["--package", PORTS]);
     run(others.env("DOCS_RS", "1").args(deny_warnings))?;
     for mut doc in [ours("doc"), theirs("doc", THIRD_PARTY)] {
         run(doc.args(["--no-deps", "--all-features"]).env("RUSTDOCFLAGS", "-D warnings"))?;

@@ -1,6 +1,6 @@
 //! Prints what the build embedded, then runs the kernel if there is a GPU.
 
-use gpu_runtime::{Error, Launch};
+use gpu_runtime::Error;
 
 mod kernels {
     gpu_runtime::include_kernels!();
@@ -22,8 +22,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let y: Vec<f32> = (0..n).map(|i| (i % 7) as f32).collect();
     let x_gpu = stream.clone_htod(&x)?;
     let mut y_gpu = stream.clone_htod(&y)?;
-    // SAFETY: both buffers hold `n` elements.
-    unsafe { kernels::blas::saxpy(&stream, Launch::for_len(n), 2.0, &x_gpu, &mut y_gpu, n)? };
+    kernels::blas::saxpy::checked(&stream, 2.0, &x_gpu, &mut y_gpu, n)?;
 
     let expected: Vec<f32> = x.iter().zip(&y).map(|(x, y)| 2.0 * x + y).collect();
     assert!(stream.clone_dtoh(&y_gpu)? == expected);
