@@ -63,9 +63,7 @@ fn main() -> ExitCode {
             || run(theirs(if has_gpu() { "run" } else { "build" }, CANDLE).arg("--release"))
         }
         ["mistral"] => mistral,
-        ["ports"] => {
-            || run(theirs(if has_gpu() { "run" } else { "build" }, PORTS).arg("--release"))
-        }
+        ["ports"] => ports,
         ["candle-op"] => candle_op,
         ["packages"] => packages::packages,
         ["toolkits", ..] => toolkits::toolkits,
@@ -200,6 +198,11 @@ fn mistral() -> Result {
     run(with_corpus("clippy").args(["--all-targets", "--", "-D", "warnings"]))?;
     run(with_corpus("doc").args(["--no-deps", "--lib"]).env("RUSTDOCFLAGS", "-D warnings"))?;
     run(&mut with_corpus(if has_gpu() { "run" } else { "build" }))
+}
+
+fn ports() -> Result {
+    run(theirs("test", PORTS).arg("--release"))?;
+    run(theirs(if has_gpu() { "run" } else { "build" }, PORTS).arg("--release"))
 }
 
 /// candle's own build runs the nvcc on `PATH`, and its programs link cuBLAS and cuRAND.

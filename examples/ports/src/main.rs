@@ -110,3 +110,16 @@ fn main() -> Result {
     with_risc0(&stream)?;
     with_tfhe(&stream)
 }
+
+#[test]
+fn no_generated_name_ends_in_a_hash() {
+    let declarations = concat!(
+        include_str!(concat!(env!("OUT_DIR"), "/gpu-build/risc0.library.rs")),
+        include_str!(concat!(env!("OUT_DIR"), "/gpu-build/tfhe.library.rs")),
+    );
+    assert!(declarations.matches("pub fn ").count() > 50);
+    for name in declarations.split(|c: char| !c.is_alphanumeric() && c != '_') {
+        let ending = name.rsplit_once('_').map_or("", |(_, ending)| ending);
+        assert!(ending.len() < 8 || !ending.chars().all(|c| c.is_ascii_hexdigit()), "{name}");
+    }
+}
