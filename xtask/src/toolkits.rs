@@ -89,8 +89,14 @@ fn install(release: &str) -> Result<PathBuf> {
     let prefix = folder.join(format!("cuda-{release}"));
     if !prefix.join("bin/nvcc").exists() {
         let version = format!("cuda-version={release}");
-        let mut packages =
-            vec![&*version, "cuda-nvcc-impl", "cuda-cudart-static", "cuda-nvrtc", "libnvfatbin"];
+        let mut packages = vec![
+            &*version,
+            "cuda-nvcc-impl",
+            "cuda-cudart-static",
+            "cuda-driver-dev",
+            "cuda-nvrtc",
+            "libnvfatbin",
+        ];
         // Earlier releases have this library in the package of nvcc.
         if release == "12.9" {
             packages.push("libnvptxcompiler-dev");
