@@ -5,30 +5,62 @@ use std::fmt;
 use crate::dim::Dim;
 use crate::target::Capability;
 
-#[derive(Debug)]
-pub(crate) struct Device {
+#[derive(Clone, Debug)]
+pub struct Device {
     pub ordinal: usize,
     pub name: String,
-    pub capability: Capability,
+    pub chip: Chip,
     pub max_grid: Dim,
     pub max_block: Dim,
-    /// Static plus dynamic shared memory of one block, with the opt-in.
+    /// Static plus dynamic shared memory of one block, with any opt-in.
     pub max_shared_memory: u32,
     pub multiprocessors: u32,
     pub threads_per_multiprocessor: u32,
+    /// Whether it has clusters, and programmatic dependent launch with them.
+    pub has_clusters: bool,
 }
 
-impl Device {
-    /// Clusters and programmatic dependent launch both came with Hopper.
-    pub fn is_hopper_or_later(&self) -> bool {
-        self.capability.major >= 9
+/// What decides which code a GPU runs.
+#[derive(Clone, Debug)]
+pub enum Chip {
+    Capability(Capability),
+    /// A processor and its features, such as `gfx90a:sramecc+:xnack-`.
+    Processor(String),
+}
+
+impl Chip {
+    pub fn capability(&self) -> Option<Capability> {
+        match self {
+            Self::Capability(capability) => Some(*capability),
+            Self::Processor(_) => None,
+        }
+    }
+
+    #[cfg(feature = "hip")]
+    pub fn processor(&self) -> Option<&str> {
+        match self {
+            Self::Capability(_) => None,
+            Self::Processor(name) => Some(name),
+        }
+    }
+
+    /// How a target list names it.
+    pub fn target(&self) -> String {
+        match self {
+            Self::Capability(capability) => capability.number().to_string(),
+            Self::Processor(name) => name.split(':').next().unwrap_or_default().to_owned(),
+        }
     }
 }
 
 impl fmt::Display for Device {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Capability { major, minor } = self.capability;
-        let Self { ordinal, name, .. } = self;
-        write!(f, "GPU {ordinal} ({name}, compute capability {major}.{minor})")
+        write!(f, "GPU {} ({}, ", self.ordinal, self.name)?;
+        match &self.chip {
+            Chip::Capability(Capability { major, minor }) => {
+                write!(f, "compute capability {major}.{minor})")
+            }
+            Chip::Processor(name) => write!(f, "{name})"),
+        }
     }
 }

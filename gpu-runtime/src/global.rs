@@ -5,15 +5,12 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 
-use cudarc::driver::sys::CUresult;
-use cudarc::driver::{CudaContext, DriverError};
-
+use crate::backend::{Backend, about};
 use crate::device::Device;
-use crate::driver;
 use crate::error::Error;
 use crate::module::Module;
 use crate::pointer::Ptr;
-use crate::stream::Stream;
+use crate::stream::{Context, Stream};
 
 /// A variable in a module's device code, found under `globals::` in the generated module.
 ///
@@ -27,11 +24,7 @@ pub struct Global<T> {
 }
 
 impl<T: Copy> Global<T> {
-    /// # Safety
-    /// `T` has the layout of the variable with that symbol, and every value that the variable can
-    /// hold is a valid `T`: [`read`](Self::read) makes one from its bytes.
-    #[doc(hidden)]
-    pub const unsafe fn new(
+    pub(crate) const fn new(
         module: &'static Module,
         name: &'static str,
         symbol: &'static CStr,
@@ -44,29 +37,30 @@ impl<T: Copy> Global<T> {
     /// # Errors
     /// [`Error::NoImage`], or [`Error::Unavailable`] if the code for this device lacks it or
     /// has a smaller variable of that name.
-    pub fn address(&self, context: &CudaContext) -> Result<Ptr<T>, Error> {
-        driver::make_current(context)?;
-        let device = driver::describe_device(context)?;
-        let library = self.module.library(&device)?;
-        let variable =
-            library.variable(self.symbol).map_err(|error| self.explain(error, &device))?;
+    pub fn address<C: Context>(&self, context: &C) -> Result<Ptr<T>, Error> {
+        C::Backend::make_current(context.own_context())?;
+        let device = C::Backend::describe(context.own_context())?;
+        let library = self.module.library::<C::Backend>(&device)?;
+        let variable = C::Backend::variable(library, self.symbol);
+        let (address, size) =
+            variable.map_err(|fault| self.explain::<C::Backend>(fault, &device))?;
         // A larger variable is no fault: a struct may end in an array of open length.
-        if variable.size < size_of::<T>() {
-            return Err(self.too_small(variable.size, &device));
+        if size < size_of::<T>() {
+            return Err(self.too_small(size, &device));
         }
-        Ok(Ptr::from_address(variable.address))
+        Ok(Ptr::from_address(address))
     }
 
     /// Sets it after the work already on the stream, and before the work that follows.
     ///
     /// # Errors
     /// Those of [`address`](Self::address), or the driver's.
-    pub fn write(&self, stream: &impl Stream, value: &T) -> Result<(), Error> {
-        let stream = stream.cuda();
-        let address = self.address(stream.context())?.address();
+    pub fn write<S: Stream>(&self, stream: &S, value: &T) -> Result<(), Error> {
+        let address = self.address(stream)?.address();
         // SAFETY: `address` has checked that the variable has room for a `T`, and has left the
         // stream's context current.
-        unsafe { driver::copy_to_device(stream, value, address) }.map_err(Error::about(self.name))
+        unsafe { S::Backend::write(stream.own_stream(), address, value) }
+            .map_err(about::<S::Backend>(self.name))
     }
 
     /// Its value once the work already on the stream has finished.
@@ -91,16 +85,16 @@ impl<T: Copy> Global<T> {
         Ok(unsafe { value.assume_init() })
     }
 
-    fn copy_to(&self, stream: &impl Stream, value: &mut MaybeUninit<T>) -> Result<(), Error> {
-        let stream = stream.cuda();
-        let address = self.address(stream.context())?.address();
+    fn copy_to<S: Stream>(&self, stream: &S, value: &mut MaybeUninit<T>) -> Result<(), Error> {
+        let address = self.address(stream)?.address();
         // SAFETY: as in `write`.
-        unsafe { driver::copy_from_device(stream, address, value) }.map_err(Error::about(self.name))
+        unsafe { S::Backend::read(stream.own_stream(), address, value) }
+            .map_err(about::<S::Backend>(self.name))
     }
 
-    fn explain(&self, error: DriverError, device: &Device) -> Error {
-        if error.0 != CUresult::CUDA_ERROR_NOT_FOUND {
-            return self.module.explain(self.name, error, device);
+    fn explain<B: Backend>(&self, fault: B::Fault, device: &Device) -> Error {
+        if !B::is_not_found(fault) {
+            return self.module.explain::<B>(self.name, fault, device);
         }
         let reason = format!(
             "is not in the code that module `{}` has for {device}. Either its source leaves it \

@@ -1,7 +1,8 @@
 //! Loads and launches the GPU kernels that `gpu-build` compiled into your crate.
 //!
 //! `include_kernels!` brings in one Rust module for each kernel source, with one typed launcher
-//! for each kernel. Streams and buffers are [`cudarc`]'s own.
+//! for each kernel. Streams and buffers are [`cudarc`]'s own, or with the feature `hip` those of
+//! that module.
 //!
 //! ```no_run
 //! mod kernels {
@@ -31,16 +32,21 @@
 //! Nothing touches the driver until it is needed, so a program starts on a machine without CUDA
 //! and gets an [`Error`] from [`context`].
 
-mod argument;
 #[doc(hidden)]
-pub mod contract;
+#[path = "private/mod.rs"]
+pub mod __private;
+mod argument;
+mod backend;
+mod buffer;
+#[allow(missing_docs, reason = "only generated code uses it")]
+mod contract;
+mod cuda;
 mod device;
 mod dim;
-mod driver;
 mod error;
-#[doc(hidden)]
-pub mod features;
 mod global;
+#[cfg(feature = "hip")]
+pub mod hip;
 mod launch;
 mod module;
 mod object;
@@ -51,19 +57,18 @@ mod resources;
 mod shape;
 mod stream;
 mod target;
-mod texture;
 mod timer;
+mod transfer;
 mod tuner;
 pub mod types;
 
 pub use {cudarc, float8, half};
 
-pub use argument::{
-    Arg, AsMemRef, BorrowedMemory, Input, MemRef, Output, Pack, SharedInput, Slice, SliceMut, Word,
-    borrow_memory, download,
-};
+pub use argument::{Arg, AsMemRef, Input, MemRef, Output, Pack, Word};
+pub use buffer::{Slice, SliceMut};
+pub use cuda::{BorrowedMemory, Edge, Sampling, SharedInput, Texel, Texture};
+pub use cuda::{borrow_memory, borrow_stream, context};
 pub use dim::Dim;
-pub use driver::{borrow_stream, context, synchronize, upload};
 pub use error::{Error, Limit};
 pub use global::Global;
 pub use module::{Kernel, Module};
@@ -73,10 +78,10 @@ pub use parameter::Parameter;
 pub use pointer::Ptr;
 pub use resources::Resources;
 pub use shape::Launch;
-pub use stream::Stream;
-pub use target::Target;
-pub use texture::{Edge, Sampling, Texel, Texture};
+pub use stream::{Buffer, Context, Stream};
+pub use target::{Target, Vendor};
 pub use timer::{Timer, Timing};
+pub use transfer::{download, synchronize, upload};
 pub use tuner::{Outputs, Trial, Tuner, Tuning};
 
 /// Includes the code that `gpu_build::Build::compile` generated. Give it a module of its own.
@@ -141,48 +146,4 @@ macro_rules! include_library {
         use $crate::__private::for_libraries::*;
         ::core::include!($path);
     };
-}
-
-/// What only generated code uses. Raise the number in `check_version` with any change to it.
-#[doc(hidden)]
-pub mod __private {
-    // Rust 1.89 refuses `use $crate as …`.
-    pub use crate as runtime;
-    pub use crate::argument::{Buffers, memref};
-    pub use crate::contract;
-    pub use crate::module::{Image, KernelTable, ModuleTable, ValueKind, not_built};
-    pub use crate::types::bits::{get_bits, get_signed_bits, set_bits};
-    pub use cudarc::driver::{DeviceRepr, ValidAsZeroBits};
-
-    pub mod for_libraries {
-        pub use crate as __rt;
-    }
-
-    /// Bytes aligned for the driver and for any element type that a file may hold.
-    #[repr(C, align(64))]
-    pub struct Aligned<const N: usize>(pub [u8; N]);
-
-    /// Bytes in a section where fatbins follow one another with no gap, as `cuobjdump` reads them.
-    #[repr(C, align(8))]
-    pub struct Adjacent<const N: usize>(pub [u8; N]);
-
-    /// Turns an integer into the enum that `map_type` names for it, or back.
-    ///
-    /// # Safety
-    /// The two have the same size, and the bytes are a valid `To`.
-    pub const unsafe fn cast<From: Copy, To>(value: From) -> To {
-        // SAFETY: the caller's promise.
-        unsafe { std::mem::transmute_copy(&value) }
-    }
-
-    /// Fails constant evaluation unless the code was generated for this version of the crate.
-    // The attribute makes the error point at the generated code alone, and not into `core` too.
-    #[track_caller]
-    pub const fn check_version(generated: u32) {
-        assert!(
-            generated == 6,
-            "gpu-build and gpu-runtime do not match: run `cargo update gpu-build gpu-runtime`, \
-             and generate again any code that was made outside a build script"
-        );
-    }
 }

@@ -16,13 +16,6 @@ pub struct Object {
     pub options: &'static str,
 }
 
-impl Object {
-    #[doc(hidden)]
-    pub const fn new(target: Target, format: Format, options: &'static str) -> Self {
-        Self { target, format, options }
-    }
-}
-
 /// Displays as in a target list: `sm_90` for machine code, `compute_90` for PTX.
 impl fmt::Display for Object {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

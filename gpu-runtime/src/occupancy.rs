@@ -1,11 +1,11 @@
 //! How much of a device a kernel can fill.
 
-use cudarc::driver::CudaContext;
-
+use crate::backend::{Backend, about};
 use crate::dim::Dim;
 use crate::error::Error;
 use crate::module::Kernel;
 use crate::shape::Launch;
+use crate::stream::Context;
 
 /// How many blocks of one size a device runs at once.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -31,39 +31,50 @@ impl Kernel {
     ///
     /// # Errors
     /// Those of a launch with the same block.
-    pub fn occupancy(
+    pub fn occupancy<C: Context>(
         &self,
-        context: &CudaContext,
+        context: &C,
         block: impl Into<Dim>,
         shared_memory: u32,
     ) -> Result<Occupancy, Error> {
-        let one_cluster = self.on(context)?.limits().required_cluster.unwrap_or(Dim::from(1));
-        self.occupancy_of(context, Launch::new(one_cluster, block).shared_memory(shared_memory))
+        let one_cluster = self
+            .on::<C::Backend>(context.own_context())?
+            .limits()
+            .required_cluster
+            .unwrap_or(Dim::from(1));
+        self.occupancy_of::<C::Backend>(
+            context.own_context(),
+            Launch::new(one_cluster, block).shared_memory(shared_memory),
+        )
     }
 
     /// As [`occupancy`](Self::occupancy), for launches that ask for this [`Launch::cluster`].
     ///
     /// # Errors
     /// Those of a launch with the same block and cluster.
-    pub fn cluster_occupancy(
+    pub fn cluster_occupancy<C: Context>(
         &self,
-        context: &CudaContext,
+        context: &C,
         block: impl Into<Dim>,
         cluster: impl Into<Dim>,
         shared_memory: u32,
     ) -> Result<Occupancy, Error> {
         let cluster = cluster.into();
         let launch = Launch::new(cluster, block).cluster(cluster).shared_memory(shared_memory);
-        self.occupancy_of(context, launch)
+        self.occupancy_of::<C::Backend>(context.own_context(), launch)
     }
 
-    fn occupancy_of(&self, context: &CudaContext, launch: Launch) -> Result<Occupancy, Error> {
-        let loaded = self.on(context)?;
+    fn occupancy_of<B: Backend>(
+        &self,
+        context: &B::Context,
+        launch: Launch,
+    ) -> Result<Occupancy, Error> {
+        let loaded = self.on::<B>(context)?;
         let function = loaded.function(context)?;
         let shape = loaded.admit(function, &launch)?;
         let resident = loaded.resident(function, shape)?;
         let blocks_per_multiprocessor =
-            function.blocks_per_multiprocessor(shape).map_err(Error::about(self.name()))?;
+            B::blocks_per_multiprocessor(function, shape).map_err(about::<B>(self.name()))?;
 
         let device = &loaded.limits().device;
         let block_size = shape.threads_per_block();
@@ -82,20 +93,22 @@ impl Kernel {
     ///
     /// # Errors
     /// Those of a launch with that much dynamic shared memory.
-    pub fn best_occupancy(
+    pub fn best_occupancy<C: Context>(
         &self,
-        context: &CudaContext,
+        context: &C,
         shared_memory: u32,
     ) -> Result<Occupancy, Error> {
-        let loaded = self.on(context)?;
+        let loaded = self.on::<C::Backend>(context.own_context())?;
         if let Some(block) = loaded.limits().required_block {
             return self.occupancy(context, block, shared_memory);
         }
-        let function = loaded.function(context)?;
+        let function = loaded.function(context.own_context())?;
         let shared_memory = loaded.limits().shared_memory_for(shared_memory)?;
         // Without the opt-in, the driver would find that no block has room for so much.
         loaded.allow_shared_memory(shared_memory)?;
-        let block = function.best_block_size(shared_memory).map_err(Error::about(self.name()))?;
+        let block =
+            C::Backend::best_block_size(function, shared_memory)
+                .map_err(about::<C::Backend>(self.name()))?;
         self.occupancy(context, block, shared_memory)
     }
 }

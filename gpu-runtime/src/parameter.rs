@@ -15,7 +15,7 @@ pub struct Parameter {
 }
 
 #[derive(Clone, Copy)]
-enum Kind {
+pub(crate) enum Kind {
     Value(Type),
     Opaque(Type),
     Input(Type),
@@ -82,47 +82,15 @@ impl fmt::Display for Given {
     }
 }
 
-#[doc(hidden)]
 impl Parameter {
-    const fn new(name: &'static str, source_type: &'static str, kind: Kind) -> Self {
+    pub(crate) const fn new(name: &'static str, source_type: &'static str, kind: Kind) -> Self {
         Self { name, source_type, kind, divisor: 1 }
     }
 
-    pub const fn value<T: 'static>(name: &'static str, source_type: &'static str) -> Self {
-        Self::new(name, source_type, Kind::Value(Type::of::<T>()))
+    pub(crate) const fn multiple_of(self, divisor: u32) -> Self {
+        Self { divisor, ..self }
     }
 
-    pub const fn opaque<T: 'static>(name: &'static str, source_type: &'static str) -> Self {
-        Self::new(name, source_type, Kind::Opaque(Type::of::<T>()))
-    }
-
-    pub const fn input<T: 'static>(name: &'static str, source_type: &'static str) -> Self {
-        Self::new(name, source_type, Kind::Input(Type::of::<T>()))
-    }
-
-    pub const fn output<T: 'static>(name: &'static str, source_type: &'static str) -> Self {
-        Self::new(name, source_type, Kind::Output(Type::of::<T>()))
-    }
-
-    pub const fn word(name: &'static str, source_type: &'static str) -> Self {
-        Self::new(name, source_type, Kind::Word)
-    }
-
-    pub const fn empty(name: &'static str, source_type: &'static str) -> Self {
-        Self::new(name, source_type, Kind::Empty)
-    }
-
-    pub const fn scratch() -> Self {
-        Self::new("scratch", "void*", Kind::Scratch)
-    }
-
-    pub const fn multiple_of(mut self, divisor: u32) -> Self {
-        self.divisor = divisor;
-        self
-    }
-}
-
-impl Parameter {
     /// Its name in the source, or `arg0`, `arg1`… if it has none.
     pub fn name(&self) -> &'static str {
         self.name

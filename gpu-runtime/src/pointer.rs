@@ -4,7 +4,7 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
 
-use cudarc::driver::{DevicePtr, DeviceRepr, ValidAsZeroBits};
+use cudarc::driver::{DeviceRepr, ValidAsZeroBits};
 
 /// A typed raw device pointer: for null, in-place use, memory from another allocator, and
 /// pointers inside structs.
@@ -26,13 +26,6 @@ impl<T> Ptr<T> {
     /// A pointer to a device address, such as a `CUdeviceptr`.
     pub const fn from_address(address: u64) -> Self {
         Self { address, element: PhantomData }
-    }
-
-    /// A pointer to the first element of a cudarc buffer or view. Take it before a graph capture
-    /// begins: asking cudarc for an address touches the buffer's events.
-    pub fn of(buffer: &impl DevicePtr<T>) -> Self {
-        let (address, _guard) = buffer.device_ptr(buffer.stream());
-        Self::from_address(address)
     }
 
     /// The device address.

@@ -2,6 +2,27 @@
 
 use std::fmt;
 
+/// Who makes a GPU.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Vendor {
+    /// Its GPUs are reached through CUDA.
+    Nvidia,
+    /// Its GPUs are reached through HIP.
+    Amd,
+}
+
+impl Vendor {
+    pub(crate) const COUNT: usize = 2;
+
+    pub(crate) fn driver(self) -> &'static str {
+        match self {
+            Self::Nvidia => "CUDA",
+            Self::Amd => "HIP",
+        }
+    }
+}
+
 /// What an object was compiled for. It displays as `sm_90a` or `gfx942`.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Target(Kind);
@@ -21,7 +42,7 @@ pub(crate) enum Scope {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(crate) struct Capability {
+pub struct Capability {
     pub major: u32,
     pub minor: u32,
 }
@@ -43,26 +64,24 @@ impl Capability {
     }
 }
 
-#[doc(hidden)]
 impl Target {
-    pub const fn sm(number: u32) -> Self {
-        Self(Kind::Nvidia(Capability::from_number(number), Scope::Plain))
+    pub(crate) const fn nvidia(number: u32, scope: Scope) -> Self {
+        Self(Kind::Nvidia(Capability::from_number(number), scope))
     }
 
-    pub const fn sm_f(number: u32) -> Self {
-        Self(Kind::Nvidia(Capability::from_number(number), Scope::Family))
-    }
-
-    pub const fn sm_a(number: u32) -> Self {
-        Self(Kind::Nvidia(Capability::from_number(number), Scope::Exact))
-    }
-
-    pub const fn other(name: &'static str) -> Self {
+    pub(crate) const fn named(name: &'static str) -> Self {
         Self(Kind::Other(name))
     }
-}
 
-impl Target {
+    /// The name of an AMD or a custom target.
+    #[cfg(feature = "hip")]
+    pub(crate) fn name(self) -> Option<&'static str> {
+        match self.0 {
+            Kind::Nvidia(..) => None,
+            Kind::Other(name) => Some(name),
+        }
+    }
+
     /// Whether PTX for this target can be compiled for the device.
     pub(crate) fn ptx_serves(self, device: Capability) -> bool {
         match self.0 {
@@ -126,25 +145,28 @@ mod tests {
 
     #[test]
     fn plain_cubins_serve_their_generation_and_plain_ptx_serves_all_later_ones() {
-        assert_eq!(served(|d| Target::sm(80).cubin_serves(d)), [80, 86, 89]);
-        assert_eq!(served(|d| Target::sm(86).cubin_serves(d)), [86, 89]);
-        assert_eq!(served(|d| Target::sm(103).ptx_serves(d)), [103, 110, 120]);
+        assert_eq!(served(|d| Target::nvidia(80, Scope::Plain).cubin_serves(d)), [80, 86, 89]);
+        assert_eq!(served(|d| Target::nvidia(86, Scope::Plain).cubin_serves(d)), [86, 89]);
+        assert_eq!(served(|d| Target::nvidia(103, Scope::Plain).ptx_serves(d)), [103, 110, 120]);
     }
 
     #[test]
     fn a_tegra_gpu_shares_ptx_and_no_machine_code() {
-        assert_eq!(served(|d| Target::sm(87).cubin_serves(d)), [87]);
-        assert_eq!(served(|d| Target::sm(100).cubin_serves(d)), [100, 103]);
-        assert_eq!(served(|d| Target::sm(101).cubin_serves(d)), [101]);
-        assert_eq!(served(|d| Target::sm(100).ptx_serves(d)), [100, 101, 103, 110, 120]);
-        assert_eq!(served(|d| Target::sm_f(101).ptx_serves(d)), [101, 110]);
+        assert_eq!(served(|d| Target::nvidia(87, Scope::Plain).cubin_serves(d)), [87]);
+        assert_eq!(served(|d| Target::nvidia(100, Scope::Plain).cubin_serves(d)), [100, 103]);
+        assert_eq!(served(|d| Target::nvidia(101, Scope::Plain).cubin_serves(d)), [101]);
+        assert_eq!(
+            served(|d| Target::nvidia(100, Scope::Plain).ptx_serves(d)),
+            [100, 101, 103, 110, 120]
+        );
+        assert_eq!(served(|d| Target::nvidia(101, Scope::Family).ptx_serves(d)), [101, 110]);
     }
 
     #[test]
     fn exact_and_family_targets_never_serve_a_later_generation() {
-        assert_eq!(served(|d| Target::sm_a(90).ptx_serves(d)), [90]);
-        assert_eq!(served(|d| Target::sm_a(100).cubin_serves(d)), [100]);
-        assert_eq!(served(|d| Target::sm_f(100).ptx_serves(d)), [100, 103]);
-        assert_eq!(served(|d| Target::other("gfx90a").ptx_serves(d)), [0; 0]);
+        assert_eq!(served(|d| Target::nvidia(90, Scope::Exact).ptx_serves(d)), [90]);
+        assert_eq!(served(|d| Target::nvidia(100, Scope::Exact).cubin_serves(d)), [100]);
+        assert_eq!(served(|d| Target::nvidia(100, Scope::Family).ptx_serves(d)), [100, 103]);
+        assert_eq!(served(|d| Target::named("gfx90a").ptx_serves(d)), [0; 0]);
     }
 }

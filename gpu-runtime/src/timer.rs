@@ -1,11 +1,9 @@
-//! Times work on a stream with CUDA events.
+//! Times work on a stream with the driver's events.
 
 use std::fmt;
 use std::time::{Duration, Instant};
 
-use cudarc::driver::CudaStream;
-
-use crate::driver::{self, BesideCaptures, CacheFlusher, Interval};
+use crate::backend::Backend;
 use crate::error::Error;
 use crate::stream::Stream;
 
@@ -90,7 +88,7 @@ impl Timer {
         stream: &impl Stream,
         mut work: impl FnMut() -> Result<(), E>,
     ) -> Result<Timing, E> {
-        let mut sampler = Sampler::new(stream.cuda(), self.flushes_l2)?;
+        let mut sampler = sampler(stream, self.flushes_l2)?;
         let mut sample = |duration, repeats| {
             sampler.run(duration, &mut |step| match step {
                 Step::Prepare => Ok(()),
@@ -143,24 +141,45 @@ pub(crate) enum Step {
 }
 
 /// Takes samples on one stream.
-pub(crate) struct Sampler<'a> {
-    stream: &'a CudaStream,
-    flusher: Option<CacheFlusher<'a>>,
-    intervals: Vec<Interval>,
-    _relaxed: BesideCaptures,
+pub(crate) struct Sampler<'a, B: Backend> {
+    stream: &'a B::Stream,
+    /// Memory that pushes all else out of the L2 cache when it is written, with its address and its size.
+    flusher: Option<((B::Scratch<'a>, u64), usize)>,
+    intervals: Vec<B::Interval>,
+    _relaxed: B::BesideCaptures,
 }
 
-impl<'a> Sampler<'a> {
-    pub fn new(stream: &'a CudaStream, flushes_l2: bool) -> Result<Self, Error> {
-        if driver::is_capturing(stream) {
+pub(crate) fn sampler<S: Stream>(
+    stream: &S,
+    flushes_l2: bool,
+) -> Result<Sampler<'_, S::Backend>, Error> {
+    Sampler::new(stream.own_stream(), flushes_l2)
+}
+
+impl<'a, B: Backend> Sampler<'a, B> {
+    fn new(stream: &'a B::Stream, flushes_l2: bool) -> Result<Self, Error> {
+        if B::is_capturing(stream) {
             return Err(Error::Capturing);
         }
+        let flusher = || -> Result<_, Error> {
+            B::make_current(B::context_of(stream))?;
+            // The cache does not always evict its oldest line.
+            let bytes = 2 * B::cache_bytes(B::context_of(stream))?;
+            Ok((B::scratch(stream, bytes).map_err(|fault| B::error(fault, None))?, bytes))
+        };
         Ok(Self {
-            _relaxed: BesideCaptures::new()?,
-            flusher: flushes_l2.then(|| CacheFlusher::new(stream)).transpose()?,
-            intervals: (0..MOST_QUEUED).map(|_| Interval::new(stream)).collect::<Result<_, _>>()?,
+            _relaxed: B::beside_captures()?,
+            flusher: flushes_l2.then(flusher).transpose()?,
+            intervals: (0..MOST_QUEUED).map(|_| B::interval(stream)).collect::<Result<_, _>>()?,
             stream,
         })
+    }
+
+    fn flush(&self) -> Result<(), Error> {
+        let Some(((_, address), bytes)) = self.flusher else { return Ok(()) };
+        B::make_current(B::context_of(self.stream))?;
+        // SAFETY: the memory has so many bytes, and is this stream's.
+        unsafe { B::clear(self.stream, address, bytes) }.map_err(|fault| B::error(fault, None))
     }
 
     /// Takes at least one sample, and more until so much time has passed.
@@ -175,15 +194,13 @@ impl<'a> Sampler<'a> {
         loop {
             for interval in &self.intervals[..count] {
                 take(Step::Prepare)?;
-                if let Some(flusher) = &self.flusher {
-                    flusher.flush().map_err(Error::from)?;
-                }
-                interval.start(self.stream)?;
+                self.flush()?;
+                B::start(interval, self.stream)?;
                 take(Step::Work)?;
-                interval.end(self.stream)?;
+                B::end(interval, self.stream)?;
             }
             for interval in &self.intervals[..count] {
-                samples.push(interval.length()?);
+                samples.push(B::length(interval)?);
             }
             let spent = started.elapsed();
             if spent >= duration {

@@ -1,19 +1,21 @@
-//! The kernels in `tests/rust`.
+//! The kernels in `tests/rust`. `tests/amd` builds them too.
 
 use gpu_build::{Build, Module};
 
-fn features(module: &mut Module) -> &mut Module {
+pub fn features(module: &mut Module) -> &mut Module {
     module
-        .rust_crate("rust/features")
         .instances("generic::shift<{f32,f16,i64},{32,64},{true,false}>")
         .instances("generic::map<{generic::Square,Negate},{-1,2}>")
         .instantiate("generic::shift<bf16, 8, true>", "shift_bf16")
         .family("generic::fill_{}")
 }
 
-pub fn configure(build: &mut Build) -> &mut Build {
+pub fn random(module: &mut Module) -> &mut Module {
     let types: Vec<_> = (0..24).map(|index| format!("T{index}")).collect();
-    build.name("rust").archs("90").module("features", features).module("random", |m| {
-        m.rust_crate("rust/random").instances(format!("echo<{{{}}}>", types.join(",")))
-    })
+    module.instances(format!("echo<{{{}}}>", types.join(",")))
+}
+
+pub fn configure(build: &mut Build) -> &mut Build {
+    build.name("rust").archs("90").module("features", |m| features(m.rust_crate("rust/features")));
+    build.module("random", |m| random(m.rust_crate("rust/random")))
 }

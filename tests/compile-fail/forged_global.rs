@@ -2,5 +2,5 @@
 include!("../prelude.rs");
 
 fn case() {
-    gpu_runtime::Global::<&u8>::new(&kernels::MODULE, "table", c"table");
+    gpu_runtime::__private::global::<&u8>(&kernels::MODULE, "table", c"table");
 }

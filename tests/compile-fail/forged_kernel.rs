@@ -2,5 +2,5 @@
 include!("../prelude.rs");
 
 fn case(table: gpu_runtime::__private::KernelTable) {
-    gpu_runtime::Kernel::new(table);
+    gpu_runtime::__private::kernel(table);
 }

@@ -2,5 +2,5 @@
 include!("../prelude.rs");
 
 fn case(table: gpu_runtime::__private::ModuleTable) {
-    gpu_runtime::Module::new(table);
+    gpu_runtime::__private::module(table);
 }

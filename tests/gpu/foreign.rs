@@ -122,7 +122,7 @@ fn textures_are_sampled_as_asked(stream: &Stream) -> Outcome {
 
 fn a_volume_of_integers(stream: &Stream) -> Outcome {
     let texels = upload(stream, &Vec::from_iter((0..2 * 3 * 4).map(|i| [i, 100 + i])))?;
-    let texture = Texture::new::<[u32; 2], 3>(stream, &texels, [2, 3, 4], Sampling::new())?;
+    let texture = Texture::new::<[u32; 2], _, 3>(stream, &texels, [2, 3, 4], Sampling::new())?;
     let mut found = upload(stream, &[UInt2::default()])?;
     // SAFETY: one thread writes one element, and the texture outlives the download.
     unsafe {

@@ -6,7 +6,7 @@ use gpu_build_tests::harness::{Outcome, assert_has};
 use gpu_build_tests::kernels::{basic, inputs, math, only, state};
 use gpu_build_tests::{gpu_tests, ready};
 use gpu_runtime::cudarc::driver::CudaStream;
-use gpu_runtime::{Arg, Error, Global, Launch, Module};
+use gpu_runtime::{Arg, Error, Launch, Module};
 
 use crate::one_thread;
 use crate::scenarios::in_fresh_process;
@@ -185,7 +185,8 @@ fn refusal_of_a_module_with_no_image(stream: &Arc<CudaStream>) -> Outcome {
 
 fn a_variable_smaller_than_its_type_is_refused(stream: &Arc<CudaStream>) -> Outcome {
     // SAFETY: any bytes are valid for the type. That it is too large is what is tested.
-    let too_large = unsafe { Global::<[u32; 2]>::new(&state::MODULE, "calls", c"calls") };
+    let too_large =
+        unsafe { gpu_runtime::__private::global::<[u32; 2]>(&state::MODULE, "calls", c"calls") };
     let expected = ["`calls` has 4 bytes", "its Rust type has 8"];
     assert_has(too_large.read(stream).unwrap_err(), &expected);
     assert_has(too_large.write(stream, &[1, 2]).unwrap_err(), &expected);
@@ -196,31 +197,32 @@ fn a_variable_smaller_than_its_type_is_refused(stream: &Arc<CudaStream>) -> Outc
 /// No toolkit here makes such PTX, so the tables are written out as a later toolkit's would be.
 fn refusal_of_ptx_newer_than_the_driver(stream: &Arc<CudaStream>) -> Outcome {
     use gpu_runtime::__private::{Image, KernelTable, ModuleTable};
-    use gpu_runtime::{Format, Kernel, Object, Resources, Target};
-    const TARGET: Target = Target::sm(75);
+    use gpu_runtime::__private::{Resources, Target};
+    use gpu_runtime::{Format, Kernel};
+    const TARGET: gpu_runtime::Target = Target::sm(75);
     const PTX: &[u8] =
         b".version 9.9\n.target sm_75\n.address_size 64\n.visible .entry k() { ret; }\n\0";
     // SAFETY: the PTX is whole, and ends in a NUL.
     static MODULE: Module = unsafe {
-        Module::new(ModuleTable {
+        gpu_runtime::__private::module(ModuleTable {
             name: "future",
             toolkit: Some((19, 9)),
             requirement: None,
             images: &[Image { bytes: PTX, objects: &[0] }],
-            objects: &[Object::new(TARGET, Format::Ptx, "")],
+            objects: &[gpu_runtime::__private::object(TARGET, Format::Ptx, "")],
             kernels: &[&KERNEL],
         })
     };
     // SAFETY: `k` has no parameters.
     static KERNEL: Kernel = unsafe {
-        Kernel::new(KernelTable {
+        gpu_runtime::__private::kernel(KernelTable {
             module: &MODULE,
             name: "k",
             symbol: c"k",
             demangled: "",
             parameters: &[],
             targets: &[TARGET],
-            resources: &[Resources::new(TARGET)],
+            resources: &[Resources::new(TARGET).0],
         })
     };
     assert_has(

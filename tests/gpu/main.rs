@@ -16,6 +16,8 @@ mod routes;
 #[cfg(has_rust)]
 mod rust;
 #[cfg(has_rust)]
+mod rust_nvidia;
+#[cfg(has_rust)]
 mod rust_panics;
 mod scenarios;
 mod streams;
@@ -31,6 +33,16 @@ use std::sync::Arc;
 use gpu_build_tests::harness::{self, Outcome};
 use gpu_runtime::cudarc::driver::{CudaStream, sys};
 use gpu_runtime::{Error, Launch};
+
+/// The names that differ between the vendors, for the files that `tests/amd` includes too.
+#[cfg(has_rust)]
+mod vendor {
+    pub use gpu_build_tests::gpu_tests;
+    pub use gpu_build_tests::harness::{Outcome, assert_has};
+    pub use gpu_build_tests::rust::{features, random};
+
+    pub type Stream = std::sync::Arc<super::CudaStream>;
+}
 
 #[global_allocator]
 static ALLOCATOR: gpu_build_tests::allocations::Counting = gpu_build_tests::allocations::Counting;
@@ -78,6 +90,8 @@ fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
         routes::trials(),
         #[cfg(has_rust)]
         rust::trials(),
+        #[cfg(has_rust)]
+        rust_nvidia::trials(),
         #[cfg(has_rust)]
         rust_panics::trials(),
         #[cfg(has_rust)]

@@ -1,24 +1,19 @@
-//! Kernels in Rust give what the CPU computes. Only one launch here needs `unsafe`.
-
-use std::sync::Arc;
+//! Kernels in Rust give what the CPU computes, on either vendor's GPU: `tests/amd` includes this file too.
 
 use feature_kernels::generic::Square;
 use feature_kernels::{Negate, language, numbers, together};
-use gpu_build_tests::gpu_tests;
-use gpu_build_tests::harness::{Outcome, assert_has};
-use gpu_build_tests::rust::{features as k, random};
-use gpu_runtime::cudarc::driver::{CudaContext, CudaStream};
 use gpu_runtime::half::{bf16, f16};
 use gpu_runtime::{Arg, Error, Launch, download, upload};
 use random_kernels::{Sample, digest};
 
 use crate::one_thread;
+use crate::vendor::{Outcome, Stream, assert_has, features as k, gpu_tests, random};
 
 gpu_tests! {
     each_element_has_one_owner_in_any_launch,
     rows_belong_to_warps_and_blocks,
     wide_loads_at_any_alignment,
-    empty_buffers_and_unified_memory,
+    empty_buffers,
     raw_pointers_and_launches_by_name,
     shared_memory,
     shuffles_and_votes,
@@ -26,14 +21,11 @@ gpu_tests! {
     a_kernel_may_import_a_function_of_its_own_name,
     atomics,
     arithmetic,
-    inline_ptx,
     the_language,
     generic_kernels,
     random_types_echo,
     a_wrong_buffer_or_block_is_an_error,
 }
-
-type Stream = Arc<CudaStream>;
 
 fn each_element_has_one_owner_in_any_launch(stream: &Stream) -> Outcome {
     let all = Vec::from_iter(1..=37 * 29);
@@ -94,18 +86,12 @@ fn wide_loads_at_any_alignment(stream: &Stream) -> Outcome {
     Ok(())
 }
 
-fn empty_buffers_and_unified_memory(stream: &Stream) -> Outcome {
+fn empty_buffers(stream: &Stream) -> Outcome {
     let mut out = upload(stream, &[(9, 9)])?;
     let units = upload(stream, &[(); 5])?;
     k::buffers::lengths(stream, one_thread(), (), &upload(stream, &[])?, &units, &mut out)?;
     assert_eq!(download(stream, &out)?, [(0, 5)]);
     assert_eq!(download(stream, &units)?.len(), 5);
-
-    // SAFETY: it is filled before it is read.
-    let mut unified = unsafe { stream.context().alloc_unified::<usize>(3, true) }?;
-    unified.as_mut_slice()?.fill(10);
-    k::buffers::all(stream, one_thread(), &mut unified)?;
-    assert_eq!(unified.as_slice()?, [11, 12, 13]);
     Ok(())
 }
 
@@ -206,13 +192,6 @@ fn arithmetic(stream: &Stream) -> Outcome {
     Ok(())
 }
 
-fn inline_ptx(stream: &Stream) -> Outcome {
-    let mut values = upload(stream, &[[1, 0, 0], [0x8000_0003, 0, 0]])?;
-    k::numbers::by_ptx(stream, Launch::for_len(2), &mut values)?;
-    assert_eq!(download(stream, &values)?, [[1 << 31, 2, 0], [0xc000_0001, 6, 1]]);
-    Ok(())
-}
-
 fn the_language(stream: &Stream) -> Outcome {
     let mut out = upload(stream, &[language::Results::default(); 40])?;
     k::language::everything(stream, Launch::new(1, 32), &mut out)?;
@@ -302,11 +281,6 @@ fn a_wrong_buffer_or_block_is_an_error(stream: &Stream) -> Outcome {
         let refused = k::buffers::all_of_matrix(stream, one_thread(), (&mut out, columns));
         assert_has(refused.unwrap_err(), &["`out` has 10 elements, which are not whole rows of"]);
     }
-    let other = CudaContext::new(0)?.default_stream();
-    assert_has(
-        k::buffers::all(&other, one_thread(), &mut out).unwrap_err(),
-        &["`out` belongs to another"],
-    );
     let refused = k::together::scan(stream, Launch::new(1, 32), &mut stream.alloc_zeros(64)?);
     assert_has(refused.unwrap_err(), &["together::scan", "64"]);
     Ok(())

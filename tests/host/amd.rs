@@ -2,6 +2,7 @@
 
 use gpu_build_tests::harness::assert_has;
 
+use crate::command::{facts, run};
 use crate::project::{Built, Project, llvm_tool};
 
 const CHIPS: [&str; 3] = ["gfx90a", "gfx942", "gfx1100"];
@@ -158,4 +159,81 @@ fn a_struct_named_like_a_vector_type_is_the_user_s_own() {
     let built = project.build(&["file=k.hip", "archs=gfx90a"]);
     assert_eq!(built.parameters("k"), "own: impl Input<types::float4>, shape: types::Dim3");
     assert_has(built.rust(), &["At byte 0.\n        pub w: f32"]);
+}
+
+const PLAIN: &str =
+    "#include <hip/hip_runtime.h>\nextern \"C\" __global__ void k(float* x) { *x *= 3; }";
+
+/// Lists a CPU and a gfx90a as Linux's driver does.
+fn with_a_gpu() -> Project {
+    let mut project = Project::new();
+    project.write("topology/nodes/0/properties", "simd_count 0\ngfx_target_version 0\n");
+    project.write("topology/nodes/1/properties", "simd_count 440\ngfx_target_version 90010\n");
+    let topology = project.root.join("topology");
+    project
+        .env("HSA_MODEL_TOPOLOGY", topology)
+        .stand_in("nvidia-smi", "exit 9")
+        .write("k.hip", PLAIN);
+    project
+}
+
+#[test]
+#[cfg_attr(not(all(has_hip, has_llvm_tools)), ignore = "needs clang and HIP's headers")]
+fn targets_may_have_features_or_be_generic() {
+    let project = Project::new();
+    let built = project
+        .write("k.hip", PLAIN)
+        .build(&["file=k.hip", "archs=gfx90a:xnack-:sramecc+;GFX11-generic"]);
+    assert_eq!(built.objects("k"), "gfx11-generic, gfx90a:sramecc+:xnack-");
+    let header = |image| llvm_tool("llvm-readelf", &["--file-header"], &built.image_path(image));
+    assert_has(header("k.gfx90a_sramecc_on_xnack_off.hsaco"), &["gfx90a, xnack-, sramecc+"]);
+    assert_has(header("k.gfx11_generic.hsaco"), &["gfx11-generic"]);
+    assert_has(project.error(&["file=k.hip", "archs=gfx90a:xnack"]), &["`gfx90a:xnack-`"]);
+    assert_has(project.error(&["file=k.hip", "archs=gfx13-generic"]), &["gfx12-generic"]);
+}
+
+#[test]
+#[cfg_attr(not(all(unix, has_hip)), ignore = "needs clang and HIP's headers")]
+fn native_finds_an_amd_gpu_with_no_cuda_toolkit() {
+    let mut project = with_a_gpu();
+    let settings = ["file=k.hip", "archs=native"];
+    assert_eq!(project.without_toolkit().build(&settings).objects("k"), "gfx90a");
+    assert_eq!(
+        project.env("HSA_OVERRIDE_GFX_VERSION", "11.0.0").build(&settings).objects("k"),
+        "gfx1100"
+    );
+}
+
+#[test]
+#[cfg_attr(not(all(unix, has_hip)), ignore = "needs clang and HIP's headers")]
+fn doctor_asks_for_no_cuda_beside_an_amd_gpu() {
+    let mut project = with_a_gpu();
+    let (code, text, _) = run(project.without_toolkit(), "doctor");
+    assert_eq!(code, 0, "{text}");
+    assert_has(
+        &text,
+        &["Builds for AMD's GPUs alone need none", "gfx90a", "a kernel in HIP is compiled", "HIP"],
+    );
+    assert!(!text.contains("nvidia-smi"), "{text}");
+}
+
+#[test]
+#[cfg_attr(not(all(has_hip, has_llvm_tools)), ignore = "needs clang and HIP's headers")]
+fn inspect_lists_and_disassembles_code_objects() {
+    let project = Project::new();
+    facts(
+        project.write("k.hip", PLAIN),
+        "compile k.hip -o out --archs gfx942:xnack-;gfx1100 --export .",
+        0,
+    );
+    for file in ["out", "kernels.gpubundle", "out/gpu-build/kernels/k.gfx942_xnack_off.hsaco"] {
+        let object =
+            &facts(&project, &format!("inspect {file} -t gfx942:xnack-"), 0)[0]["objects"][0];
+        assert_eq!([&object["target"], &object["kernels"][0]["name"]], ["gfx942:xnack-", "k"]);
+        assert!(object["kernels"][0]["registers"].as_u64() > Some(0));
+        assert_has(
+            run(&project, &format!("inspect {file} -t gfx942:xnack- -k k --sass")).1,
+            &["v_mul_f32", "s_endpgm"],
+        );
+    }
 }

@@ -22,7 +22,8 @@ fn patterns_attach_targets_and_options() {
     let built = project.build(&[&["dir=k"], &patterns[..]].concat());
     assert_eq!(["fast::b", "fast::c"].map(|name| built.objects(name)), ["sm_90a", "sm_80, sm_90a"]);
     assert_has(built.objects("a"), &["sm_75", "sm_86"]);
-    assert_eq!(built.rust().matches("Format::Cubin, \"-O1\")").count(), 2);
+    let table = String::from_iter(built.rust().split_whitespace());
+    assert_eq!(table.matches("Format::Cubin,\"-O1\"").count(), 2);
     assert_eq!(built.warnings(), "modules(\"typo\"): it matches no module");
     assert_has(project.error(&["dir=k", "modules=*", "file=k/a.ptx"]), &["cannot add a source"]);
 }

@@ -1,4 +1,4 @@
-//! In `gpu-runtime`, only the `driver` module calls the driver.
+//! In `gpu-runtime`, only `cuda/driver` and `hip` call a driver, and few other files name a back end.
 
 use crate::source::Source;
 
@@ -40,11 +40,32 @@ fn driver_calls(source: &Source) -> Vec<String> {
 #[test]
 fn only_the_driver_module_calls_the_driver() {
     let mut sources = Source::all_in("gpu-runtime");
-    sources.retain(|source| !source.path.starts_with("driver/"));
+    sources.retain(|source| {
+        !source.path.starts_with("cuda/driver/") && !source.path.starts_with("hip/")
+    });
     let mut calls: Vec<_> = sources.iter().flat_map(driver_calls).collect();
-    // The crate's root exports the module's own function of that name.
-    calls.retain(|call| call != "lib.rs: synchronize");
-    assert!(calls.is_empty(), "these belong in `driver`: {calls:#?}");
+    // The crate has a function of its own with that name, which each back end provides.
+    let with_own = ["lib.rs", "backend.rs", "transfer.rs", "cuda/backend.rs"];
+    calls.retain(|call| {
+        call.strip_suffix(": synchronize").is_none_or(|file| !with_own.contains(&file))
+    });
+    assert!(calls.is_empty(), "these belong in `cuda/driver`: {calls:#?}");
+}
+
+#[test]
+fn only_two_files_reach_past_the_trait_of_the_back_ends() {
+    let mut sources = Source::all_in("gpu-runtime");
+    let back_end = |path: &[String]| {
+        path.first().filter(|name| ["cuda", "hip"].contains(&name.as_str())).cloned()
+    };
+    sources.retain(|source| {
+        source.imports().iter().any(|import| {
+            back_end(import).is_some_and(|other| Some(other) != back_end(&source.module))
+        })
+    });
+    let mut paths = Vec::from_iter(sources.iter().map(|source| &source.path));
+    paths.sort();
+    assert_eq!(paths, ["argument/vendors.rs", "launch/cuda_handle.rs"]);
 }
 
 #[test]

@@ -36,13 +36,16 @@ const COMPILE: Layers = Layers {
 const GPU_RUNTIME: Layers = Layers {
     package: "gpu-runtime",
     rows: &[
-        &["tuner"],
-        &["launch", "contract", "occupancy", "global", "texture", "timer"],
+        &["private"],
+        &["tuner", "contract"],
+        &["launch", "occupancy", "global", "timer", "transfer"],
         &["module", "argument"],
-        &["driver"],
-        &["shape"],
-        &["device", "object", "resources"],
-        &["dim", "error", "features", "parameter", "pointer", "stream", "target", "types"],
+        &["cuda", "hip"],
+        &["stream"],
+        &["backend"],
+        &["shape", "buffer"],
+        &["device", "object", "resources", "error"],
+        &["dim", "parameter", "pointer", "target", "types"],
     ],
 };
 
@@ -72,6 +75,8 @@ impl Layers {
         let mut upward = Vec::new();
         for import in source.imports() {
             let Some(name) = import.first() else { continue };
+            // That folder has another name as a module, which macros use.
+            let name = if name == "__private" { "private" } else { name };
             let is_below = self.row_of(name).is_some_and(|row| row > own_row);
             if name != own && !is_below {
                 upward.push(format!("{}: crate::{}", source.path, import.join("::")));

@@ -78,6 +78,7 @@ macro_rules! pages {
 }
 
 pages! {
+    amd: "docs/amd.md",
     building: "docs/building.md",
     contracts: "docs/contracts.md",
     launchers: "docs/launchers.md",

@@ -201,18 +201,18 @@ fn a_launch_by_name_fills_in_empty_structs() -> Outcome {
 /// such a kernel are written out.
 fn a_launch_by_name_takes_any_number_of_buffers() -> Outcome {
     use gpu_runtime::__private::KernelTable;
-    use gpu_runtime::{Parameter, Resources, Target};
+    use gpu_runtime::__private::{Parameter, Resources, Target};
     const COUNT: usize = 200;
     // SAFETY: the stand-in takes any symbol for a kernel, and is told of these parameters.
     static KERNEL: Kernel = unsafe {
-        Kernel::new(KernelTable {
+        gpu_runtime::__private::kernel(KernelTable {
             module: &v1::all::MODULE,
             name: "many",
             symbol: c"many",
             demangled: "",
-            parameters: &[Parameter::input::<f32>("x", "const float*"); COUNT],
+            parameters: &[Parameter::input::<f32>("x", "const float*").0; COUNT],
             targets: &[Target::sm(90)],
-            resources: &[Resources::new(Target::sm(90))],
+            resources: &[Resources::new(Target::sm(90)).0],
         })
     };
     let machine = Machine::with_gpus(&[90]);

@@ -94,18 +94,18 @@ fn shared_memory_is_opted_in_to_once_and_in_full() -> Outcome {
 /// CUDA C++ has no way to state this need, so the kernel's tables are written out.
 fn a_kernel_gets_the_shared_memory_that_it_requires() -> Outcome {
     use gpu_runtime::__private::KernelTable;
-    use gpu_runtime::{Resources, Target};
+    use gpu_runtime::__private::{Resources, Target};
     const REQUIRED: u32 = 64 * 1024;
     // SAFETY: the stand-in takes any symbol for a kernel without parameters.
     static KERNEL: Kernel = unsafe {
-        Kernel::new(KernelTable {
+        gpu_runtime::__private::kernel(KernelTable {
             module: &gpu_build_tests::v1::all::MODULE,
             name: "tiled",
             symbol: c"tiled",
             demangled: "",
             parameters: &[],
             targets: &[Target::sm(90)],
-            resources: &[Resources::new(Target::sm(90)).with_dynamic_shared(REQUIRED)],
+            resources: &[Resources::new(Target::sm(90)).with_dynamic_shared(REQUIRED).0],
         })
     };
     let machine = Machine::with_gpus(&[90]);

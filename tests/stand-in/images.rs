@@ -7,8 +7,8 @@ use gpu_build_tests::clusters::STORED;
 use gpu_build_tests::harness::{Outcome, assert_has};
 use gpu_build_tests::kernels::{basic, only};
 use gpu_build_tests::v1::all;
-use gpu_runtime::__private::{Image, KernelTable, ModuleTable};
-use gpu_runtime::{Error, Format, Kernel, Launch, Module, Object, Ptr, Resources, Target};
+use gpu_runtime::__private::{Image, KernelTable, ModuleTable, Resources, Target};
+use gpu_runtime::{Error, Format, Kernel, Launch, Module, Ptr};
 
 use crate::harness::cases;
 use crate::machine::{Machine, capability_for, capability_of, launch_with_nulls};
@@ -28,7 +28,7 @@ cases! {
 
 // SAFETY: the stand-in never reads an image.
 static MIXED: Module = unsafe {
-    Module::new(ModuleTable {
+    gpu_runtime::__private::module(ModuleTable {
         name: "mixed",
         toolkit: None,
         requirement: None,
@@ -43,14 +43,14 @@ static MIXED: Module = unsafe {
             Image { bytes: b"compute_101a\0", objects: &[7] },
         ],
         objects: &[
-            Object::new(Target::sm(75), Format::Ptx, ""),
-            Object::new(Target::sm(80), Format::Cubin, ""),
-            Object::new(Target::sm(86), Format::Ptx, ""),
-            Object::new(Target::sm(87), Format::Cubin, ""),
-            Object::new(Target::sm_a(90), Format::Cubin, ""),
-            Object::new(Target::sm(90), Format::Cubin, ""),
-            Object::new(Target::sm_f(100), Format::Cubin, ""),
-            Object::new(Target::sm_a(101), Format::Ptx, ""),
+            gpu_runtime::__private::object(Target::sm(75), Format::Ptx, ""),
+            gpu_runtime::__private::object(Target::sm(80), Format::Cubin, ""),
+            gpu_runtime::__private::object(Target::sm(86), Format::Ptx, ""),
+            gpu_runtime::__private::object(Target::sm(87), Format::Cubin, ""),
+            gpu_runtime::__private::object(Target::sm_a(90), Format::Cubin, ""),
+            gpu_runtime::__private::object(Target::sm(90), Format::Cubin, ""),
+            gpu_runtime::__private::object(Target::sm_f(100), Format::Cubin, ""),
+            gpu_runtime::__private::object(Target::sm_a(101), Format::Ptx, ""),
         ],
         kernels: &[&EVERYWHERE],
     })
@@ -58,7 +58,7 @@ static MIXED: Module = unsafe {
 
 // SAFETY: the stand-in takes any symbol for a kernel without parameters.
 static EVERYWHERE: Kernel = unsafe {
-    Kernel::new(KernelTable {
+    gpu_runtime::__private::kernel(KernelTable {
         module: &MIXED,
         name: "everywhere",
         symbol: c"everywhere",
@@ -66,14 +66,14 @@ static EVERYWHERE: Kernel = unsafe {
         parameters: &[],
         targets: &[],
         resources: &[
-            Resources::new(Target::sm(75)),
-            Resources::new(Target::sm(80)),
-            Resources::new(Target::sm(86)),
-            Resources::new(Target::sm(87)),
-            Resources::new(Target::sm_a(90)),
-            Resources::new(Target::sm(90)),
-            Resources::new(Target::sm_f(100)),
-            Resources::new(Target::sm_a(101)),
+            Resources::new(Target::sm(75)).0,
+            Resources::new(Target::sm(80)).0,
+            Resources::new(Target::sm(86)).0,
+            Resources::new(Target::sm(87)).0,
+            Resources::new(Target::sm_a(90)).0,
+            Resources::new(Target::sm(90)).0,
+            Resources::new(Target::sm_f(100)).0,
+            Resources::new(Target::sm_a(101)).0,
         ],
     })
 };

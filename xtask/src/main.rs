@@ -1,5 +1,6 @@
 //! The project's own commands. `cargo xtask` lists them.
 
+mod amd;
 mod bench;
 mod bundle;
 mod fuzz;
@@ -32,11 +33,12 @@ cargo xtask toolkits run the core of the tests on CUDA 12.4, 12.6, 12.8, 12.9, 1
 cargo xtask oldest   build the README's example and split sources on CUDA 12.4
 cargo xtask nvcc     compare our instructions with plain nvcc's, and our types with debug info's; then how many generated sources (100)
 cargo xtask shared   test and time builds through sccache, with Redis and two build servers; with `test`, only test
+cargo xtask amd      run the tests for AMD, on an emulator if there is no such GPU; with `quick`, those that CI runs
 cargo xtask cross    link two examples for aarch64
 cargo xtask faults   kill 200 builds at random moments, and fill disks of many sizes
 cargo xtask fuzz     run each reader under libFuzzer; then seconds for each (180), then names of readers
 Each installs CUDA 13.0 from NVIDIA's wheels into the user's cache folder if no toolkit is found.
-CUDA 12, sccache and Redis come from conda-forge, and need micromamba.";
+CUDA 12, HIP, sccache and Redis come from conda-forge, and need micromamba.";
 
 /// The tests of others' kernels take minutes for each target, so they are built for one unless
 /// GPU_BUILD_ARCHS is set. Their launchers still cover the portable set.
@@ -45,6 +47,8 @@ const THIRD_PARTY_ARCHS: &str = "90";
 const CANDLE: &str = "candle";
 const MISTRAL: &str = "mistral";
 const PORTS: &str = "ports";
+/// Its kernels need clang, MLIR, Triton and the ROCm device libraries.
+const AMD: &str = "amd-tests";
 /// It is outside the workspace.
 const CANDLE_OP: &str = "--manifest-path=examples/candle-op/Cargo.toml";
 
@@ -70,6 +74,7 @@ fn main() -> ExitCode {
         ["oldest"] => toolkits::oldest,
         ["nvcc"] | ["nvcc", _] => differential,
         ["shared"] | ["shared", "test"] => shared::shared,
+        ["amd"] | ["amd", "quick"] => amd::amd,
         ["faults"] => faults,
         ["fuzz", ..] => fuzz::fuzz,
         ["cross"] => platforms::cross,
@@ -109,8 +114,14 @@ fn has_gpu() -> bool {
     Command::new("nvidia-smi").output().is_ok_and(|output| output.status.success())
 }
 
-/// A Cargo command for all packages but those that compile others' kernels.
+/// A Cargo command for the packages that need only a CUDA toolkit, and compile none of others' kernels.
 fn ours(subcommand: &str) -> Command {
+    let mut command = ours_with_amd(subcommand);
+    command.args(["--exclude", AMD]);
+    command
+}
+
+fn ours_with_amd(subcommand: &str) -> Command {
     let mut command = cargo(subcommand);
     command.arg("--workspace");
     command
@@ -255,7 +266,7 @@ fn lint() -> Result {
     run(cargo("fmt").args(["--all", "--check"]))?;
     run(cargo("fmt").args([CANDLE_OP, "--all", "--check"]))?;
     let deny_warnings = ["--all-targets", "--", "-D", "warnings"];
-    run(ours("clippy").arg("--all-features").args(deny_warnings))?;
+    run(ours_with_amd("clippy").arg("--all-features").args(deny_warnings))?;
     // As on docs.rs, the examples' static libraries are only declared, since nothing is linked. The
     // one feature of `mistral` only adds generated code, which `cargo xtask mistral` checks.
     let mut others = for_mistral("clippy");

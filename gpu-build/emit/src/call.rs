@@ -46,9 +46,9 @@ impl Call {
             Form::Implicit => self.values.push(quote!(__rt::Arg::value(&0u8))),
             Form::MemRef { rank } => self.add_memref(name, element, rank),
             Form::Slice(_) | Form::Matrix => self.add_sized_buffer(name, form, element),
-            Form::Input => self.add_buffer(name, element, quote!(Input), quote!(input)),
-            Form::Output => self.add_buffer(name, element, quote!(Output), quote!(output)),
-            Form::Word => self.add_buffer(name, None, quote!(Word), quote!(word)),
+            Form::Input => self.add_buffer(name, element, quote!(Input), quote!(Arg::input)),
+            Form::Output => self.add_buffer(name, element, quote!(Output), quote!(Arg::output)),
+            Form::Word => self.add_buffer(name, None, quote!(Word), quote!(__private::word)),
             Form::Value => {
                 self.parameters.push(quote!(#name: #element));
                 self.values.push(quote!(__rt::Arg::value(&#name)));
@@ -57,7 +57,7 @@ impl Call {
                 self.parameters.push(quote!(#name: #element));
                 for index in 0..most {
                     let index = docs::number(index as u64);
-                    self.values.push(quote!(__rt::Arg::item(&#name, #index)));
+                    self.values.push(quote!(__rt::__private::item(&#name, #index)));
                 }
             }
         }
@@ -66,7 +66,7 @@ impl Call {
     /// For a value whose type may have no size in Rust, as a tag has none.
     pub fn add_generic_value(&mut self, name: &Name, ty: Option<TokenStream>) {
         self.parameters.push(quote!(#name: #ty));
-        self.values.push(quote!(__rt::Arg::generic(&#name)));
+        self.values.push(quote!(__rt::__private::value(&#name)));
     }
 
     /// `bound` is the runtime's trait for the argument, and `constructor` makes an `Arg` of it.
@@ -79,7 +79,7 @@ impl Call {
     ) {
         let element = element.unwrap_or_else(|| self.any_type());
         self.parameters.push(quote!(#name: impl __rt::#bound<#element>));
-        self.values.push(quote!(__rt::Arg::#constructor(#name)));
+        self.values.push(quote!(__rt::#constructor(#name)));
     }
 
     /// One argument fills an address, and a length or the rows and the columns.

@@ -89,7 +89,7 @@ pub(crate) fn function(
             #buffers
             let #launch = #shape;
             let #args = [#(#all),*];
-            unsafe { #kernel.__launch_exact(#stream, #launch.__by_contract(), #args) }
+            unsafe { __rt::__private::launch_checked(#kernel, #stream, #launch, #args) }
         }
     }
 }
@@ -255,7 +255,7 @@ impl Writer<'_> {
                 (_, Some(_)) => quote!(__c::null()),
                 (_, None) => {
                     parameters.push(quote!(#name: #element));
-                    quote!(__rt::Arg::generic(&#name))
+                    quote!(__rt::__private::value(&#name))
                 }
             });
         }

@@ -46,7 +46,7 @@ pub(crate) fn custom_file_name(module: &Binary, target: &str) -> String {
 }
 
 fn target_name(image: &Image) -> Option<Name> {
-    image.target.as_ref().map(|target| Name::new(&target.to_string()))
+    image.target.as_ref().map(|target| Name::new(&target.word()))
 }
 
 /// The settings of a build that shape the generated code.

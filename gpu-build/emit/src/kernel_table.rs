@@ -24,7 +24,7 @@ pub(crate) fn table(kernel: &Kernel, place: Place, types: &Types) -> TokenStream
     let mut parameters = Vec::new();
     for (index, parameter) in kernel.signature.parameters.iter().enumerate() {
         if kernel.signature.is_scratch(index) {
-            parameters.push(quote!(Parameter::scratch()));
+            parameters.push(quote!(Parameter::scratch().0));
             continue;
         }
         let mut row = parameter_row(parameter, index, types, depth);
@@ -32,17 +32,17 @@ pub(crate) fn table(kernel: &Kernel, place: Place, types: &Types) -> TokenStream
             let divisor = docs::number(*divisor);
             row.extend(quote!(.multiple_of(#divisor)));
         }
-        parameters.push(row);
+        parameters.push(quote!(#row.0));
     }
     let parameters = commas(&parameters);
     let targets = commas(kernel.targets.iter().map(target));
     let resources = commas(kernel.resources.iter().map(|(built, used)| resources_row(built, used)));
     let is_rust = kernel.signature.syntax() == Some(Syntax::Rust);
-    let new = if is_rust { quote!(new_in_rust) } else { quote!(new) };
+    let new = if is_rust { quote!(kernel_in_rust) } else { quote!(kernel) };
     quote! {
-        use super::__rt::{self, Parameter, Resources, Target};
+        use super::__rt::{self, __private::{Parameter, Resources, Target}};
         #[doc = " Its parameters, resources and occupancy."]
-        pub static KERNEL: __rt::Kernel = unsafe { __rt::Kernel::#new(__rt::__private::KernelTable {
+        pub static KERNEL: __rt::Kernel = unsafe { __rt::__private::#new(__rt::__private::KernelTable {
             module: &#to_module MODULE,
             name: #name,
             symbol: #symbol,
@@ -96,5 +96,5 @@ fn resources_row(built: &Target, Resources { bounds, usage, spills }: &Resources
     row.extend(number(bounds.dynamic_shared_bytes).map(|size| quote!(.with_dynamic_shared(#size))));
     row.extend(number(bounds.scratch_bytes).map(|size| quote!(.with_scratch(#size))));
     row.extend(bounds.grid_counts_clusters.then(|| quote!(.with_grid_of_clusters())));
-    row
+    quote!(#row.0)
 }

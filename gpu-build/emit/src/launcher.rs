@@ -27,8 +27,8 @@ pub(crate) struct Safety {
     /// The last section of its documentation.
     pub docs: TokenStream,
     pub keyword: Option<TokenStream>,
-    /// What is called on its `Launch`.
-    pub adjustment: Option<TokenStream>,
+    /// The runtime's function that it calls.
+    pub entry: TokenStream,
 }
 
 impl Safety {
@@ -36,7 +36,7 @@ impl Safety {
         Self {
             docs: docs::lines(if is_safe { &[] } else { &SAFETY }),
             keyword: (!is_safe).then(|| quote!(unsafe)),
-            adjustment: is_safe.then(|| quote!(.__in_order())),
+            entry: if is_safe { quote!(launch_safe) } else { quote!(launch) },
         }
     }
 }
@@ -77,7 +77,7 @@ pub(crate) fn launcher(
     let statements = call.statements(&quote!(self::#name::KERNEL), &stream, &args);
     let summary = format!("Launches {}.", docs::code(&kernel.name));
     let docs = documentation(&kernel.signature, &summary, &[declaration(&kernel.signature)]);
-    let Safety { docs: safety, keyword, adjustment } = Safety::new(kernel.signature.is_safe());
+    let Safety { docs: safety, keyword, entry } = Safety::new(kernel.signature.is_safe());
     let table_doc = docs::line(&format!("The description of the kernel that `{name}` launches."));
     quote! {
         #docs
@@ -88,7 +88,7 @@ pub(crate) fn launcher(
             #parameters
         ) -> ::core::result::Result<(), __rt::Error> {
             #statements
-            unsafe { self::#name::KERNEL.__launch_exact(#stream, #launch #adjustment, #args) }
+            unsafe { __rt::__private::#entry(&self::#name::KERNEL, #stream, #launch, #args) }
         }
         #table_doc
         pub mod #name { #table }

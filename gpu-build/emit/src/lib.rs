@@ -49,7 +49,7 @@ pub use text::NotRust;
 use types::Types;
 
 /// What `gpu_runtime::__private::check_version` is given. Raise both together.
-const GENERATED_CODE_VERSION: u32 = 6;
+const GENERATED_CODE_VERSION: u32 = 7;
 
 /// A file that is embedded as it is.
 pub struct Embedded {

@@ -122,7 +122,7 @@ fn table(module: &Binary, path: &[Name], style: Style) -> TokenStream {
     let kernels = commas(tables.map(|path| quote!(&#path::KERNEL)));
     quote! {
         #[doc = " The module itself: what it embeds, and its kernels by name."]
-        pub static MODULE: __rt::Module = unsafe { __rt::Module::new(__rt::__private::ModuleTable {
+        pub static MODULE: __rt::Module = unsafe { __rt::__private::module(__rt::__private::ModuleTable {
             name: #name,
             toolkit: #toolkit,
             requirement: #requirement,
@@ -172,11 +172,11 @@ fn object_rows(module: &Binary) -> TokenStream {
             Format::OptixIr => quote!(OptixIr),
             Format::Cubin | Format::Fatbin => quote!(Cubin),
         };
-        rows.push(quote!(__rt::Object::new(__rt::#target, __rt::Format::#format, #options)));
+        rows.push(quote!(__rt::__private::object(__rt::__private::#target, __rt::Format::#format, #options)));
     }
     for (name, _) in &module.package.custom {
-        let target = quote!(__rt::Target::other(#name));
-        rows.push(quote!(__rt::Object::new(#target, __rt::Format::Custom, "")));
+        let target = quote!(__rt::__private::Target::other(#name));
+        rows.push(quote!(__rt::__private::object(#target, __rt::Format::Custom, "")));
     }
     commas(&rows)
 }
@@ -214,6 +214,6 @@ fn global(global: &Global, name: &Name, place: Place, types: &Types) -> TokenStr
     quote! {
         #doc
         pub static #name: __rt::Global<#ty> =
-            unsafe { __rt::Global::new(&#to_module MODULE, #cpp_name, #symbol) };
+            unsafe { __rt::__private::global(&#to_module MODULE, #cpp_name, #symbol) };
     }
 }

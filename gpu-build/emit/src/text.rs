@@ -6,20 +6,17 @@ use proc_macro2::TokenStream;
 /// Tokens cannot carry comments. In each pair, the second string is the `SAFETY` comment for an
 /// `unsafe` whose code has the first. The first pair that fits is used.
 const SAFETY: [(&str, &str); 17] = [
-    ("__rt::Module::new(", "the images are whole, and hold these objects."),
-    ("__rt::Kernel::new", "the table is the compiler's description of this symbol."),
-    ("__rt::Global::new(", "the type mirrors the variable's."),
+    ("__private::module(", "the images are whole, and hold these objects."),
+    ("__private::kernel", "the table is the compiler's description of this symbol."),
+    ("__private::global(", "the type mirrors the variable's."),
     ("__private::memref(", "the two pointers are passed one after the other."),
     (
-        ".__in_order()",
+        "::launch_safe(",
         "the kernel is safe in any launch, and each buffer comes with its true size.",
     ),
-    (".__by_contract()", "the arguments meet the contract, for which the build script vouches."),
+    ("::launch_checked(", "the arguments meet the contract, for which the build script vouches."),
     ("::KERNEL", "the caller's promise, and the signature gives each parameter its argument."),
-    (
-        "Kernel::__launch_exact(",
-        "the caller's promise, and the types have chosen a kernel that fits.",
-    ),
+    ("__private::launch(", "the caller's promise, and the types have chosen a kernel that fits."),
     ("impl Types for", "each of these kernels takes the launcher's arguments for these types."),
     (
         "__private::cast::<",

@@ -17,6 +17,24 @@ pub struct AmdKernel {
     pub resources: Resources,
 }
 
+/// The length of the code object at the start of these bytes, if there is one. Its section headers come last.
+pub fn length(bytes: &[u8]) -> Option<usize> {
+    const EM_AMDGPU: u16 = 224;
+    let field = |at: usize| Some(u16::from_le_bytes(*bytes.get(at..)?.first_chunk()?));
+    let sections = usize::try_from(u64::from_le_bytes(*bytes.get(40..)?.first_chunk()?)).ok()?;
+    let is_code_object = bytes.starts_with(b"\x7fELF\x02") && field(18)? == EM_AMDGPU;
+    sections
+        .checked_add(usize::from(field(58)?) * usize::from(field(60)?))
+        .filter(|_| is_code_object)
+}
+
+/// The name of its target, such as `gfx90a:xnack-`.
+pub fn target(bytes: &[u8]) -> Option<String> {
+    let file = ElfBytes::<LittleEndian>::minimal_parse(bytes).ok()?;
+    let notes = file.section_data_as_notes(&file.section_header_by_name(".note").ok()??).ok()?;
+    Some(metadata(notes).first()?["amdhsa.target"].as_str()?.split_once("--")?.1.to_owned())
+}
+
 pub fn parse(bytes: &[u8]) -> Result<Vec<AmdKernel>, String> {
     let unreadable = |error: elf::ParseError| format!("it is not a whole code object ({error})");
     let file = ElfBytes::<LittleEndian>::minimal_parse(bytes).map_err(unreadable)?;

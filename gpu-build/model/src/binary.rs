@@ -93,12 +93,14 @@ pub struct Package {
 encode!(struct Package { objects, images, custom });
 
 impl Package {
-    /// What the runtime may give to the driver: the fatbin if there is one, or else cubins and PTX.
+    /// What the runtime may give to the driver: the fatbin if there is one, or else cubins and PTX, and AMD's code objects.
     pub fn loaded_images(&self) -> impl Iterator<Item = &Image> {
         let has_fatbin = self.images.iter().any(|image| image.format == Format::Fatbin);
         let loaded: &[_] =
             if has_fatbin { &[Format::Fatbin] } else { &[Format::Cubin, Format::Ptx] };
-        self.images.iter().filter(|image| loaded.contains(&image.format))
+        self.images
+            .iter()
+            .filter(|image| image.format == Format::Hsaco || loaded.contains(&image.format))
     }
 
     pub fn embedded_bytes(&self) -> usize {

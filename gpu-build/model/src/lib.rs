@@ -3,6 +3,7 @@
 //! This is the lowest layer. It imports nothing of ours, reads no file and starts no process.
 #![allow(missing_docs, reason = "it has no users outside gpu-build")]
 
+pub mod amd;
 pub mod binary;
 pub mod codec;
 pub mod compiled;

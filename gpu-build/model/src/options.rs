@@ -251,6 +251,11 @@ impl Default for AmdOptions {
 impl AmdOptions {
     /// Chips before gfx10, whose names are a digit shorter, have only wavefronts of 64.
     pub fn is_wave64(&self, chip: &str) -> bool {
-        chip.len() < "gfx1000".len() || self.wave64 == Some(true)
+        crate::amd::first_processor(chip).len() < "gfx1000".len() || self.wave64 == Some(true)
+    }
+
+    /// The version of the code object. Generic targets came with version 6.
+    pub fn abi_for(&self, chip: &str) -> u32 {
+        if crate::amd::members(chip).is_some() { 600 } else { self.abi }
     }
 }

@@ -8,7 +8,7 @@ use crate::codec;
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Target {
     Nvidia(Arch),
-    /// An AMD processor, such as `gfx90a`.
+    /// One of AMD's, as [`amd::parse`](crate::amd::parse) gives it.
     Amd(String),
 }
 
@@ -138,6 +138,30 @@ impl Vendor {
 impl Target {
     pub fn vendor(&self) -> Vendor {
         if self.nvidia().is_some() { Vendor::Nvidia } else { Vendor::Amd }
+    }
+
+    /// What LLVM calls its processor.
+    pub fn chip(&self) -> String {
+        match self {
+            Self::Amd(name) => crate::amd::processor(name).to_owned(),
+            nvidia => nvidia.to_string(),
+        }
+    }
+
+    /// Reads a target's name, in either case. One that is wrong gives a target that no build has.
+    pub fn named(name: &str) -> Self {
+        let name = name.trim().to_lowercase();
+        Arch::parse(&name)
+            .map_or_else(|| Self::Amd(crate::amd::parse(&name).unwrap_or(name)), Self::Nvidia)
+    }
+
+    /// Its name in a file's or a function's, such as `gfx90a_xnack_off`.
+    pub fn word(&self) -> String {
+        let name = self.to_string() + ":";
+        name.replace("+:", "_on:")
+            .replace("-:", "_off:")
+            .trim_end_matches(':')
+            .replace([':', '-'], "_")
     }
 
     pub fn nvidia(&self) -> Option<Arch> {

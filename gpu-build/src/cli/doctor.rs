@@ -11,7 +11,7 @@ use services::scratch::Scratch;
 use services::toolkit::shared_library::Library;
 use services::toolkit::{self, Toolkit, gpus, host};
 
-use super::{Outcome, cudarc};
+use super::{Outcome, cudarc, doctor_amd};
 use crate::plan;
 use crate::settings::{Build, Compiler};
 
@@ -46,6 +46,8 @@ pub(super) fn run() -> Result<Outcome> {
         None => toolkit::find(&env, None, None).map_err(|error| ("toolkit", error)),
         Some(error) => Err(("TMPDIR", error)),
     };
+    let of_amd = gpus::of_amd(&env);
+    let is_amd_alone = !of_amd.is_empty() && gpus::local(&env).is_empty();
     match &found {
         Ok(toolkit) => {
             let detail = format!(
@@ -59,12 +61,23 @@ pub(super) fn run() -> Result<Outcome> {
             checks.push(Check::new("targets", Status::Fault, targets(&env)));
             checks.push(Check::new("Triton", Status::Warning, triton()));
         }
+        Err(("toolkit", error)) if is_amd_alone => {
+            let detail = format!("{error}\nBuilds for AMD's GPUs alone need none");
+            checks.push(Check::new("toolkit", Status::Warning, Err(detail)));
+        }
         Err((name, error)) => checks.push(Check::new(name, Status::Fault, Err(error.to_string()))),
     }
     let toolkit = found.ok();
     checks.push(Check::new("cudarc", Status::Warning, cudarc::check(toolkit.as_ref(), &env)));
-    checks.push(Check::new("driver", Status::Warning, driver(toolkit.as_ref())));
-    checks.push(Check::new("GPUs", Status::Warning, local_gpus(toolkit.as_ref(), &env)));
+    if !is_amd_alone {
+        checks.push(Check::new("driver", Status::Warning, driver(toolkit.as_ref())));
+        checks.push(Check::new("GPUs", Status::Warning, local_gpus(toolkit.as_ref(), &env)));
+    }
+    if !of_amd.is_empty() {
+        checks.push(Check::new("AMD GPUs", Status::Warning, Ok(list(&of_amd))));
+        checks.push(Check::new("AMD compiler", Status::Warning, doctor_amd::try_kernel(&of_amd)));
+        checks.push(Check::new("HIP", Status::Warning, doctor_amd::hip(&env)));
+    }
     Ok(outcome(&checks))
 }
 

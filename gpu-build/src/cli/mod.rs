@@ -5,6 +5,7 @@ mod compile;
 mod compile_commands;
 mod cudarc;
 mod doctor;
+mod doctor_amd;
 mod inspect;
 mod install;
 #[cfg(unix)]

@@ -224,7 +224,9 @@ impl<'a> BuildTargets<'a> {
         for (target, &code) in required {
             if let Some(arch) = target.nvidia() {
                 of_nvidia.push((arch, code));
-            } else if is_portable || self.effective.targets.iter().any(|(own, _)| own == target) {
+            } else if is_portable
+                || self.effective.targets.iter().any(|(gpu, _)| runs_on(target, gpu))
+            {
                 kept.insert(target.clone(), code);
             }
         }
@@ -259,6 +261,11 @@ impl<'a> BuildTargets<'a> {
     }
 }
 
+/// Whether the code for one of AMD's targets runs on the GPUs that another names.
+fn runs_on(target: &Target, gpu: &Target) -> bool {
+    matches!((target, gpu), (Target::Amd(target), Target::Amd(gpu)) if model::amd::serves(target, gpu))
+}
+
 /// The one target that is selected, if one is.
 fn selected(select: &Select, all: &TargetSet, written: &List) -> Result<Option<TargetSet>> {
     // Those that were written out come first, in their order, and then those of `portable`.
@@ -273,8 +280,7 @@ fn selected(select: &Select, all: &TargetSet, written: &List) -> Result<Option<T
         Select::First => ordered.first(),
         Select::Index(index) => ordered.get(*index),
         Select::Target(name) => {
-            let name = name.trim().to_lowercase();
-            let named = Arch::parse(&name).map_or(Target::Amd(name), Target::Nvidia);
+            let named = Target::named(name);
             ordered.iter().find(|target| ***target == named)
         }
     };

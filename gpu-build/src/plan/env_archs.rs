@@ -28,13 +28,21 @@ pub(crate) fn unmet_archs(
     let is_served = |wanted: Arch, wanted_code: Code| {
         built.iter().any(|(target, code)| serves(target, *code, wanted, wanted_code))
     };
+    let is_served_by_amd = |gpu: &str| {
+        built
+            .iter()
+            .any(|(target, _)| matches!(target, Target::Amd(own) if model::amd::serves(own, gpu)))
+    };
     let own = target_list::parse(archs.unwrap_or("portable")).unwrap_or_default();
     let is_met = |item: &Item| match item {
         _ if own.contains(item) => true,
         Item::Target(Target::Nvidia(arch), code) => is_served(*arch, *code),
+        Item::Target(Target::Amd(gpu), _) => is_served_by_amd(gpu),
         Item::Native => {
-            let gpus = gpus::local(env);
-            !gpus.is_empty() && gpus.iter().all(|gpu| is_served(Arch::plain(*gpu), Code::Real))
+            let (gpus, of_amd) = (gpus::local(env), gpus::of_amd(env));
+            gpus.len() + of_amd.len() > 0
+                && gpus.iter().all(|gpu| is_served(Arch::plain(*gpu), Code::Real))
+                && of_amd.iter().all(|gpu| is_served_by_amd(gpu))
         }
         _ => false,
     };

@@ -122,13 +122,15 @@ impl List {
             let problem = "a bundle is for every machine, and `native` for this one. Name the targets, or use `portable`";
             return Err(error::setting(setting, problem));
         }
-        let toolkit = toolkit.get()?;
-        let gpus = if env.is_cross() { Vec::new() } else { gpus::local(env) };
-        if gpus.is_empty() {
-            let problem = "`native` needs a GPU that `nvidia-smi` sees, and a build for this machine. Name the targets, or use `portable`";
+        let (gpus, of_amd) =
+            if env.is_cross() { Default::default() } else { (gpus::local(env), gpus::of_amd(env)) };
+        if gpus.is_empty() && of_amd.is_empty() {
+            let problem = "`native` needs a GPU that `nvidia-smi` or AMD's driver sees, and a build for this machine. Name the targets, or use `portable`";
             return Err(error::setting(setting, problem));
         }
+        self.targets.extend(of_amd.into_iter().map(|name| (Target::Amd(name), Code::Real)));
         for gpu in gpus {
+            let toolkit = toolkit.get()?;
             let known = toolkit.capabilities.iter().copied().map(Arch::plain);
             let Some(nearest) = Arch::nearest(known, gpu) else {
                 let problem = lacks(toolkit, &format!("this machine's sm_{}", gpu.0));

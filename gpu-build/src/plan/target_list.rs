@@ -1,5 +1,6 @@
 //! Reads target lists such as `80;90a-real;120-virtual`.
 
+use model::amd;
 use model::target::{Arch, Code, Target};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -12,7 +13,8 @@ pub(crate) enum Item {
 }
 
 pub(crate) fn parse(list: &str) -> Result<Vec<Item>, String> {
-    const EXAMPLES: &str = "`80;90a-real;120-virtual`, `native`, `all-major` or `portable`";
+    const EXAMPLES: &str =
+        "`80;90a-real;120-virtual`, `gfx942`, `native`, `all-major` or `portable`";
     let list = list.to_lowercase();
     let words = list.split(|c: char| ";,\"'".contains(c) || c.is_whitespace());
     let mut items = Vec::new();
@@ -23,6 +25,11 @@ pub(crate) fn parse(list: &str) -> Result<Vec<Item>, String> {
             "native" => Item::Native,
             "all" => Item::All,
             "all-major" => Item::AllMajor,
+            _ if word.starts_with("gfx") => {
+                let name =
+                    amd::parse(word).map_err(|cure| format!("`{word}` is not a target. {cure}"))?;
+                Item::Target(Target::Amd(name), Code::Real)
+            }
             _ => target(word).ok_or_else(unknown)?,
         });
     }
@@ -30,11 +37,6 @@ pub(crate) fn parse(list: &str) -> Result<Vec<Item>, String> {
 }
 
 fn target(word: &str) -> Option<Item> {
-    if let Some(number) = word.strip_prefix("gfx") {
-        let is_processor =
-            (3..=4).contains(&number.len()) && number.bytes().all(|b| b.is_ascii_hexdigit());
-        return is_processor.then(|| Item::Target(Target::Amd(word.to_owned()), Code::Real));
-    }
     let suffixes = [("-real", Code::Real), ("-virtual", Code::Virtual), ("+ptx", Code::Both)];
     let suffixed =
         suffixes.iter().find_map(|(suffix, code)| Some((word.strip_suffix(suffix)?, *code)));

@@ -127,8 +127,10 @@ pub fn strided(first: usize, step: usize, end: usize) -> impl Iterator<Item = us
 /// wrote before it can be read after it.
 ///
 /// # Panics
-/// A thread that is in [`publish`](crate::publish) meanwhile panics.
+/// A thread that is in [`publish`](crate::publish) meanwhile panics. On AMD's GPUs, so do
+/// threads of one wavefront that wait at different calls.
 #[inline]
+#[track_caller]
 pub fn barrier() {
     machine::barrier();
 }

@@ -7,12 +7,13 @@ use std::ffi::c_void;
 use std::fmt;
 use std::marker::PhantomData;
 
-use cudarc::driver::{CudaStream, DevicePtr, DevicePtrMut, SyncOnDrop};
+use cudarc::driver::{DevicePtr, DevicePtrMut};
 
-use super::buffer::{Access, Memory, acquire_input};
-use super::order::{Order, Pending};
 use super::pointers::{Input, Output, Word};
+use super::vendors;
+use crate::backend::{Backend, Borrow};
 use crate::parameter::{Given, Type};
+use crate::target::Vendor;
 
 /// An argument for [`Kernel::launch`](crate::Kernel::launch).
 pub struct Arg<'a> {
@@ -27,24 +28,18 @@ enum Source {
     /// A device address that needs no ordering.
     Address(u64),
     /// A borrowed buffer, whose address comes with events to wait for and to record.
-    Buffer {
-        buffer: *mut (),
-        acquire: Acquire,
-        /// Its address, if only a stream that tracks events would have anything to wait for.
-        quiet_address: Option<u64>,
-    },
+    Buffer(Borrow),
     /// The same address as the argument before this one. A memref passes its address twice.
     Previous,
 }
 
-/// [`Order::acquire`] for the buffer type that was erased.
-type Acquire = for<'s> unsafe fn(*mut (), &'s Order<'s>) -> (u64, Pending<'s>);
-
 /// An argument whose waits have been queued. The cases are those of [`Source`].
-pub(crate) enum Bound<'a> {
+pub(crate) enum Bound<'a, B: Backend> {
     Value(*const c_void),
-    Address(u64, Pending<'a>),
+    Address(u64, B::Pending<'a>),
     Previous,
+    /// A buffer of this vendor, which is not the stream's.
+    Foreign(Vendor),
 }
 
 impl<'a> Arg<'a> {
@@ -57,9 +52,8 @@ impl<'a> Arg<'a> {
 
     /// As [`value`](Self::value), for a type that may have no size. In C++ an empty struct has one
     /// byte, which the driver reads.
-    #[doc(hidden)]
     #[inline]
-    pub fn generic<T: 'static>(value: &'a T) -> Self {
+    pub(crate) fn generic<T: 'static>(value: &'a T) -> Self {
         if size_of::<T>() == 0 { Self::value(&0u8) } else { Self::value(value) }
     }
 
@@ -75,9 +69,8 @@ impl<'a> Arg<'a> {
         pointer.into_arg()
     }
 
-    #[doc(hidden)]
     #[inline]
-    pub fn word<T>(word: impl Word<T> + 'a) -> Self {
+    pub(crate) fn word<T>(word: impl Word<T> + 'a) -> Self {
         word.into_arg()
     }
 
@@ -93,44 +86,12 @@ impl<'a> Arg<'a> {
 
     #[inline(always)]
     pub(super) fn shared<T: 'static, B: DevicePtr<T>>(buffer: &'a B) -> Self {
-        let acquire: Acquire = |buffer, order| {
-            // SAFETY: `bind` passes the `&'a B` from below, and keeps the result within `'a`.
-            let buffer = unsafe { &*buffer.cast::<B>() };
-            let (address, pending) = acquire_input::<T, B>(buffer, order);
-            // SAFETY: only the lifetime changes, to one that `bind` bounds by `'a`.
-            (address, unsafe { std::mem::transmute::<Pending<'_>, Pending<'_>>(pending) })
-        };
-        let is_quiet = Memory::of::<T, B>().is_quiet(buffer.stream());
-        let quiet_address = is_quiet.then(|| address_alone(buffer.device_ptr(buffer.stream())));
-        let buffer = std::ptr::from_ref(buffer).cast_mut().cast();
-        let source = Source::Buffer { buffer, acquire, quiet_address };
-        Self::new(Given::Shared(Type::of::<T>()), source)
+        Self::new(Given::Shared(Type::of::<T>()), Source::Buffer(vendors::shared(buffer)))
     }
 
     #[inline(always)]
     pub(super) fn exclusive<T: 'static, B: DevicePtrMut<T>>(buffer: &'a mut B) -> Self {
-        let acquire: Acquire = |buffer, order| {
-            // SAFETY: `bind` passes the `&'a mut B` from below, once, and keeps the
-            // result within `'a`.
-            let buffer = unsafe { &mut *buffer.cast::<B>() };
-            let owner = buffer.stream().clone();
-            let usage = (Memory::of::<T, B>(), Access::Write);
-            let (address, pending) = order.acquire(usage, &owner, |on| buffer.device_ptr_mut(on));
-            // SAFETY: only the lifetime changes, to one that `bind` bounds by `'a`.
-            (address, unsafe { std::mem::transmute::<Pending<'_>, Pending<'_>>(pending) })
-        };
-        let is_quiet = Memory::of::<T, B>().is_quiet(buffer.stream());
-        let quiet_address = is_quiet.then(|| {
-            // The stream is borrowed from the buffer, and to clone its `Arc` would cost
-            // each launch.
-            let stream = std::ptr::from_ref::<CudaStream>(buffer.stream());
-            // SAFETY: the buffer is one of cudarc's, whose `device_ptr_mut` leaves its
-            // stream alone.
-            address_alone(buffer.device_ptr_mut(unsafe { &*stream }))
-        });
-        let buffer = std::ptr::from_mut(buffer).cast();
-        let source = Source::Buffer { buffer, acquire, quiet_address };
-        Self::new(Given::Exclusive(Type::of::<T>()), source)
+        Self::new(Given::Exclusive(Type::of::<T>()), Source::Buffer(vendors::exclusive(buffer)))
     }
 
     /// The same pointer, for the parameter right after this one's.
@@ -149,38 +110,34 @@ impl<'a> Arg<'a> {
         match &self.source {
             Source::Value(value) => Some(value.cast_mut()),
             Source::Previous => Some(previous),
-            Source::Address(address) | Source::Buffer { quiet_address: Some(address), .. } => {
+            Source::Address(address)
+            | Source::Buffer(Borrow { quiet_address: Some(address), .. }) => {
                 Some(std::ptr::from_ref(address).cast_mut().cast())
             }
-            Source::Buffer { quiet_address: None, .. } => None,
+            Source::Buffer(_) => None,
         }
     }
 
     /// Makes the launch's stream wait for a buffer's earlier users.
     #[inline(always)]
-    pub(crate) fn bind(self, order: &'a Order<'a>) -> Bound<'a> {
+    pub(crate) fn bind<B: Backend>(self, order: &'a B::Order<'_>) -> Bound<'a, B> {
         match self.source {
             Source::Value(value) => Bound::Value(value),
             Source::Previous => Bound::Previous,
-            Source::Address(address) => Bound::Address(address, Pending::Nothing),
-            Source::Buffer { quiet_address: Some(address), .. } if !order.uses_events() => {
-                Bound::Address(address, Pending::Nothing)
+            Source::Address(address) => Bound::Address(address, Default::default()),
+            Source::Buffer(Borrow { quiet_address: Some(address), .. })
+                if B::skips_quiet_buffers(order) =>
+            {
+                Bound::Address(address, Default::default())
             }
-            Source::Buffer { buffer, acquire, .. } => {
-                // SAFETY: the two were paired by `shared` or `exclusive`, the borrow lasts for
-                // `'a`, and `self` is consumed.
-                let (address, pending) = unsafe { acquire(buffer, order) };
-                Bound::Address(address, pending)
+            Source::Buffer(borrow) => {
+                let foreign = Bound::Foreign(borrow.vendor);
+                // SAFETY: the borrow lasts for `'a`.
+                let acquired = unsafe { borrow.acquire::<B>(order) };
+                acquired.map_or(foreign, |(address, pending)| Bound::Address(address, pending))
             }
         }
     }
-}
-
-/// The guard of a quiet buffer would do nothing when dropped, at the cost of a call.
-#[inline(always)]
-fn address_alone((address, guard): (u64, SyncOnDrop<'_>)) -> u64 {
-    std::mem::forget(guard);
-    address
 }
 
 impl fmt::Debug for Arg<'_> {

@@ -19,7 +19,6 @@ pub struct MemRef<P, const RANK: usize> {
     shape: Shape<RANK>,
 }
 
-#[doc(hidden)]
 #[derive(Clone, Copy, Debug)]
 pub struct Shape<const RANK: usize> {
     pub offset: i64,
@@ -99,7 +98,6 @@ impl<T: 'static, B: DevicePtrMut<T>> sealed::Split<T, 1> for &mut B {
 ///
 /// # Safety
 /// The second argument is only ever passed right after the first, whose address it repeats.
-#[doc(hidden)]
 pub unsafe fn memref<'a, T, const RANK: usize, M>(memref: M) -> (Arg<'a>, Arg<'a>, Shape<RANK>)
 where
     M: AsMemRef<T, RANK, Pointer: 'a>,

@@ -16,9 +16,8 @@ mod sealed {
 impl<'a> Arg<'a> {
     /// For the pack's parameter with this index. Past the pack's end it is a filler that no kernel
     /// reads, so that a launcher has as many arguments for each of its instances.
-    #[doc(hidden)]
     #[inline]
-    pub fn item(pack: &'a impl Pack, index: usize) -> Self {
+    pub(crate) fn item(pack: &'a impl Pack, index: usize) -> Self {
         pack.item(index).unwrap_or(Self::value(&0u8))
     }
 }

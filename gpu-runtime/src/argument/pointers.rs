@@ -1,4 +1,4 @@
-//! What can be passed for a pointer parameter: cudarc's buffers and views, and raw addresses.
+//! What can be passed for a pointer parameter: buffers and views, and raw addresses.
 
 use cudarc::driver::{DevicePtr, DevicePtrMut};
 
@@ -6,7 +6,7 @@ use super::arg::Arg;
 use crate::pointer::Ptr;
 use sealed::IntoArg;
 
-/// An argument for `const T*`: a borrow of a cudarc buffer or view of `T`, a [`Ptr<T>`], or an
+/// An argument for `const T*`: a borrow of a buffer or view of `T`, a [`Ptr<T>`], or an
 /// `Option` of either, where `None` is null.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be passed as `const {T}*`",
@@ -14,7 +14,7 @@ use sealed::IntoArg;
 )]
 pub trait Input<T>: IntoArg<T> {}
 
-/// An argument for `T*`: an exclusive borrow of a cudarc buffer or view of `T`, a [`Ptr<T>`], or
+/// An argument for `T*`: an exclusive borrow of a buffer or view of `T`, a [`Ptr<T>`], or
 /// an `Option` of either, where `None` is null.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be passed as `{T}*`",

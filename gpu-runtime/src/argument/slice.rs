@@ -1,62 +1,12 @@
-//! The buffers that a safe launcher takes with their length.
-//!
-//! A safe launcher relies on what they say of themselves. So they are cudarc's own types, and not
-//! all that implement its traits, which anyone can do without `unsafe`.
-
-use cudarc::driver::{
-    CudaSlice, CudaStream, CudaView, CudaViewMut, DevicePtr, DevicePtrMut, DriverError,
-    UnifiedSlice, UnifiedView, UnifiedViewMut,
-};
+//! Checks the buffers of a safe launcher, and takes them apart into addresses and sizes.
 
 use super::arg::Arg;
-use super::borrowed::BorrowedMemory;
-use super::buffer::{Memory, is_view};
-use super::order::event_of;
-use super::shared_input::SharedInput;
-use crate::driver;
+use crate::backend::{Backend, about};
+use crate::buffer::{Slice, SliceMut};
 use crate::error::Error;
 use crate::stream::Stream;
 
-/// A cudarc buffer or view of `T`, in device or unified memory, or a [`BorrowedMemory`]. It is the argument for a
-/// kernel's `&[T]`, and for a `const T*` with a contract.
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` cannot be passed as a slice of `{T}`",
-    note = "pass `&buffer` or `&view`, with elements of type `{T}` in the GPU's memory"
-)]
-pub trait Slice<T>: DevicePtr<T> + sealed::Sealed {}
-
-/// One that a kernel may write, for a `Disjoint`, a slice of atomics, or a `T*` with a contract.
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` cannot be passed as a buffer of `{T}` that the kernel writes",
-    note = "pass `&mut buffer` or `&mut view`, with elements of type `{T}` in the GPU's memory"
-)]
-pub trait SliceMut<T>: Slice<T> + DevicePtrMut<T> {}
-
-mod sealed {
-    pub trait Sealed {}
-}
-
-macro_rules! slices {
-    (shared: $($shared:ty),*; exclusive: $($exclusive:ty),*) => {
-        $(
-            impl<T> sealed::Sealed for $shared {}
-            impl<T> Slice<T> for $shared {}
-        )*
-        $(
-            impl<T> sealed::Sealed for $exclusive {}
-            impl<T> Slice<T> for $exclusive {}
-            impl<T> SliceMut<T> for $exclusive {}
-        )*
-    };
-}
-
-slices! {
-    shared: CudaView<'_, T>, UnifiedView<'_, T>, SharedInput<'_, T>;
-    exclusive: BorrowedMemory<T>, CudaSlice<T>, CudaViewMut<'_, T>, UnifiedSlice<T>, UnifiedViewMut<'_, T>
-}
-
-/// Takes the buffers of one launch apart into addresses and sizes.
-#[doc(hidden)]
+/// It serves one launch.
 pub struct Buffers<'s, S> {
     kernel: &'static str,
     stream: &'s S,
@@ -104,29 +54,26 @@ impl<'s, S: Stream> Buffers<'s, S> {
         Ok((address, len.checked_div(columns).unwrap_or(0), columns))
     }
 
-    /// cudarc orders streams only within one context value, so another's buffer could be in use.
+    /// The buffer's length, if a safe launcher can trust it on this stream.
     #[inline]
-    pub(crate) fn len_of<T: 'static, B: DevicePtr<T>>(
-        &self,
-        name: &str,
-        buffer: &B,
-    ) -> Result<usize, Error> {
-        if !std::sync::Arc::ptr_eq(buffer.stream().context(), self.stream.cuda().context()) {
-            return Err(self.refuse(format_args!(
-                "`{name}` belongs to another `CudaContext` value than the stream. Make both from \
-                 `gpu_runtime::context`"
-            )));
+    pub(crate) fn len_of<T, B: Slice<T>>(&self, name: &str, buffer: &B) -> Result<usize, Error> {
+        Error::unless_one_vendor(
+            self.kernel,
+            format_args!("`{name}`"),
+            B::VENDOR,
+            S::Backend::VENDOR,
+        )?;
+        match S::Backend::objection(self.stream.own_stream(), buffer) {
+            Some(objection) => Err(self.refuse(format_args!("`{name}` {objection}"))),
+            None => Ok(buffer.len()),
         }
-        if !has_its_length(buffer, self.stream.cuda()) {
-            return Err(self.refuse(format_args!("`{name}` {TOO_LONG}")));
-        }
-        Ok(buffer.len())
     }
 
-    /// Finds a buffer's address, and neither waits for nor records its events.
+    /// Finds the address of a buffer that has passed [`len_of`](Self::len_of), and orders nothing.
     #[inline]
-    pub(crate) fn address_of<T, B: DevicePtr<T>>(&self, buffer: &B) -> Result<u64, Error> {
-        address_of(buffer, self.stream.cuda()).map_err(Error::about(self.kernel))
+    pub(crate) fn address_of<T>(&self, buffer: &impl Slice<T>) -> Result<u64, Error> {
+        S::Backend::address_of(self.stream.own_stream(), buffer)
+            .map_err(about::<S::Backend>(self.kernel))
     }
 
     #[cold]
@@ -139,33 +86,4 @@ impl<'s, S: Stream> Buffers<'s, S> {
 #[inline]
 fn dangling<'a, T: 'static>() -> Arg<'a> {
     Arg::address::<T>(align_of::<T>() as u64)
-}
-
-pub(super) const TOO_LONG: &str =
-    "has more elements than its memory holds. The size of its allocation has overflowed";
-
-/// cudarc lets a size in bytes wrap around, and then allocates less than the length says.
-pub(super) fn has_its_length<T, B: DevicePtr<T>>(buffer: &B, stream: &CudaStream) -> bool {
-    let bytes =
-        buffer.len().checked_mul(size_of::<T>()).filter(|bytes| isize::try_from(*bytes).is_ok());
-    let Some(bytes) = bytes else { return false };
-    if bytes == 0 || !is_view::<T, B>() {
-        return true;
-    }
-    // What a capture allocates has no memory until its graph runs.
-    address_of(buffer, stream).is_ok_and(|address| driver::is_allocated(address, bytes))
-        || driver::is_capturing(stream)
-}
-
-#[inline]
-fn address_of<T, B: DevicePtr<T>>(buffer: &B, stream: &CudaStream) -> Result<u64, DriverError> {
-    let ask = |stream: &CudaStream| {
-        let (address, guard) = buffer.device_ptr(stream);
-        let _ = event_of(guard);
-        address
-    };
-    match Memory::of::<T, B>().is_quiet(buffer.stream()) {
-        true => Ok(ask(buffer.stream())),
-        false => driver::without_waiting(stream, buffer.stream(), ask),
-    }
 }

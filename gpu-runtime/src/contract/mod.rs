@@ -5,9 +5,8 @@ mod number;
 
 use std::fmt;
 
-use cudarc::driver::DevicePtr;
-
-use crate::argument::{Arg, Buffers, Slice, SliceMut};
+use crate::argument::{Arg, Buffers};
+use crate::buffer::{Slice, SliceMut};
 use crate::dim::Dim;
 use crate::error::{Error, list};
 use crate::module::Kernel;
@@ -122,7 +121,7 @@ impl<'s, S: Stream> Contract<'s, S> {
     #[inline(always)]
     fn check_buffer<T: 'static>(
         &self,
-        buffer: &impl DevicePtr<T>,
+        buffer: &impl Slice<T>,
         extent: Extent,
     ) -> Result<(), Error> {
         let buffers = Buffers::new(self.kernel.name(), self.stream);
@@ -206,7 +205,7 @@ impl<'s, S: Stream> Contract<'s, S> {
     /// The block and the cluster may be the kernel's own, and a grid is rounded up to them.
     #[inline(never)]
     fn check_real_shape(&self, launch: &Launch) -> Result<(), Error> {
-        let limits = self.kernel.on(self.stream.cuda().context())?.limits();
+        let limits = self.kernel.on::<S::Backend>(self.stream.own_context())?.limits();
         let threads = limits.most_threads_on_an_axis(limits.check(launch)?);
         if threads > self.index.capacity() {
             return Err(self.past_index(format_args!(

@@ -7,19 +7,25 @@ use std::fmt;
 use cudarc::driver::DriverError;
 use cudarc::driver::sys::CUresult;
 
+use crate::target::Vendor;
+
 /// Why a kernel could not be loaded or launched. `Debug` prints the same text as `Display`.
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum Error {
-    /// The NVIDIA driver is missing, a stub, too old or broken.
+    /// NVIDIA's driver or AMD's HIP library is missing, a stub, too old or broken.
     #[non_exhaustive]
     NoDriver {
+        /// Whose it is.
+        vendor: Vendor,
         /// What was found, and the cure.
         reason: String,
     },
     /// There is no GPU with that ordinal.
     #[non_exhaustive]
     NoDevice {
+        /// Whose GPU was asked for.
+        vendor: Vendor,
         /// The ordinal asked for.
         ordinal: usize,
         /// How many GPUs the driver sees.
@@ -111,13 +117,23 @@ pub enum Error {
         /// The column in that.
         column: u32,
     },
-    /// The driver refused a call, or reported the fault of an earlier kernel.
+    /// NVIDIA's driver refused a call, or reported the fault of an earlier kernel.
     #[non_exhaustive]
     Driver {
         /// The module, kernel or global that the call was about.
         subject: Option<&'static str>,
         /// The driver's code.
         source: DriverError,
+    },
+    /// HIP refused a call, or reported the fault of an earlier kernel.
+    #[non_exhaustive]
+    Hip {
+        /// The module, kernel or global that the call was about.
+        subject: Option<&'static str>,
+        /// Its `hipError_t`.
+        code: u32,
+        /// The name of that, such as `hipErrorOutOfMemory`.
+        name: &'static str,
     },
 }
 
@@ -165,11 +181,6 @@ impl fmt::Display for Limit {
 }
 
 impl Error {
-    /// For `map_err`: names what a driver call was about.
-    pub(crate) fn about(subject: &'static str) -> impl Fn(DriverError) -> Self + Copy {
-        move |source| Self::of_driver(source, Some(subject), None)
-    }
-
     /// For `map_err`, where the device is known.
     pub(crate) fn on_device(ordinal: usize) -> impl Fn(DriverError) -> Self + Copy {
         move |source| Self::of_driver(source, None, Some(ordinal))
@@ -177,7 +188,7 @@ impl Error {
 
     /// The driver reports a trap as one of two faults, at every call from then on.
     #[cold]
-    fn of_driver(
+    pub(crate) fn of_driver(
         source: DriverError,
         subject: Option<&'static str>,
         ordinal: Option<usize>,
@@ -186,7 +197,57 @@ impl Error {
             source.0,
             CUresult::CUDA_ERROR_LAUNCH_FAILED | CUresult::CUDA_ERROR_ILLEGAL_INSTRUCTION
         );
-        is_trap.then(|| panic::find(ordinal)).flatten().unwrap_or(Self::Driver { subject, source })
+        is_trap
+            .then(|| panic::find(Vendor::Nvidia, ordinal))
+            .flatten()
+            .unwrap_or(Self::Driver { subject, source })
+    }
+
+    /// Refuses a buffer of one vendor on a stream of the other. `what` names the buffer.
+    #[inline(always)]
+    pub(crate) fn unless_one_vendor(
+        kernel: &'static str,
+        what: impl fmt::Display,
+        of_buffer: Vendor,
+        of_stream: Vendor,
+    ) -> Result<(), Self> {
+        if of_buffer == of_stream {
+            Ok(())
+        } else {
+            Err(Self::mixed_vendors(kernel, &what, of_buffer, of_stream))
+        }
+    }
+
+    #[cold]
+    pub(crate) fn mixed_vendors(
+        kernel: &'static str,
+        what: &dyn fmt::Display,
+        of_buffer: Vendor,
+        of_stream: Vendor,
+    ) -> Self {
+        let (theirs, ours) = (of_buffer.driver(), of_stream.driver());
+        let reason = format!(
+            "{what} is {theirs}'s, and the stream is {ours}'s. Copy it over with `download` and `upload`"
+        );
+        Self::InvalidLaunch { kernel, reason }
+    }
+
+    /// Whether it means only that a launch does not fit this device or this problem.
+    pub(crate) fn is_refusal(&self) -> bool {
+        // Both vendors have these codes for too few resources, and for too large a cooperative launch.
+        let is_too_large = |code: u32| matches!(code, 701 | 720);
+        match self {
+            Self::Driver { source, .. } => is_too_large(source.0 as u32),
+            Self::Hip { code, .. } => is_too_large(*code),
+            other => matches!(
+                other,
+                Self::LimitExceeded { .. }
+                    | Self::InvalidLaunch { .. }
+                    | Self::Unavailable { .. }
+                    | Self::NoImage { .. }
+                    | Self::NotBuilt { .. }
+            ),
+        }
     }
 
     #[cold]
@@ -204,12 +265,19 @@ impl From<DriverError> for Error {
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::NoDriver { reason } => write!(f, "no usable CUDA driver: {reason}"),
-            Self::NoDevice { ordinal, count } => write!(
-                f,
-                "there is no GPU {ordinal}: the driver sees {count}. Check `nvidia-smi` and \
-                 CUDA_VISIBLE_DEVICES"
-            ),
+            Self::NoDriver { vendor, reason } => {
+                write!(f, "no usable {} driver: {reason}", vendor.driver())
+            }
+            Self::NoDevice { vendor, ordinal, count } => {
+                let (tool, variable) = match vendor {
+                    Vendor::Nvidia => ("nvidia-smi", "CUDA_VISIBLE_DEVICES"),
+                    Vendor::Amd => ("gpu-build doctor", "HIP_VISIBLE_DEVICES"),
+                };
+                write!(
+                    f,
+                    "there is no GPU {ordinal}: the driver sees {count}. Check `{tool}` and {variable}"
+                )
+            }
             Self::NoImage { module, reason } => write!(f, "module `{module}` {reason}"),
             Self::Unavailable { name, reason } => write!(f, "`{name}` {reason}"),
             Self::UnknownKernel { module, name, similar } => {
@@ -255,6 +323,12 @@ impl fmt::Display for Error {
                 }
                 // Formatting `source` itself would call the driver, which may be absent.
                 write!(f, "the CUDA driver returned {:?}{}", source.0, advice(source.0))
+            }
+            Self::Hip { subject, code, name } => {
+                if let Some(subject) = subject {
+                    write!(f, "`{subject}`: ")?;
+                }
+                write!(f, "HIP returned {name} ({code})")
             }
         }
     }

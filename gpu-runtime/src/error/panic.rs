@@ -1,15 +1,24 @@
 //! The records in which kernels in Rust report a panic.
 //!
-//! A panic ends with a trap, after which the driver refuses every call in the context. So the record
-//! is in the host's own memory, and is never freed.
+//! On NVIDIA's GPUs a panic ends with a trap, after which the driver refuses every call in the context.
+//! So the record is in the host's own memory, and is never freed.
 
 use std::cell::UnsafeCell;
+use std::ffi::CStr;
 use std::sync::{Mutex, PoisonError};
 
 use super::Error;
+use crate::target::Vendor;
 
-/// Every record that a module has been given, with the ordinal of its device.
-static RECORDS: Mutex<Vec<(usize, &'static Record)>> = Mutex::new(Vec::new());
+/// The module's variable for the record's address.
+pub(crate) const RECORD: &CStr = c"__gpu_panic_record";
+/// With a kernel's symbol, the name of a variable as large as the stack that the compiler did not count.
+/// It has one byte if there is none. Any other odd size says that the kernel checks its stack. On NVIDIA's
+/// GPUs it does so against the number of bytes at the variable's start.
+pub(crate) const STACK_PREFIX: &[u8] = b"__gpu_stack_";
+
+/// Every record that a module has been given, with the vendor and the ordinal of its device.
+static RECORDS: Mutex<Vec<(Vendor, usize, &'static Record)>> = Mutex::new(Vec::new());
 
 /// It fills one page.
 #[repr(C, align(4096))]
@@ -47,12 +56,15 @@ impl<const N: usize> Text<N> {
 }
 
 impl Record {
-    /// An empty one, for one module in one context of this device.
-    pub fn new(ordinal: usize) -> &'static Self {
+    /// An empty one, for one module in one context.
+    pub fn new() -> &'static Self {
         // SAFETY: it holds only integers.
-        let record = Box::leak(Box::new(Self(UnsafeCell::new(unsafe { std::mem::zeroed() }))));
-        RECORDS.lock().unwrap_or_else(PoisonError::into_inner).push((ordinal, record));
-        record
+        Box::leak(Box::new(Self(UnsafeCell::new(unsafe { std::mem::zeroed() }))))
+    }
+
+    /// Has [`find`] look at it for this device.
+    pub fn register(&'static self, vendor: Vendor, ordinal: usize) {
+        RECORDS.lock().unwrap_or_else(PoisonError::into_inner).push((vendor, ordinal, self));
     }
 
     pub fn as_ptr(&self) -> *mut std::ffi::c_void {
@@ -61,12 +73,16 @@ impl Record {
 }
 
 /// The panic of a kernel on this device, or with `None` on any.
-pub(crate) fn find(ordinal: Option<usize>) -> Option<Error> {
+pub(crate) fn find(vendor: Vendor, ordinal: Option<usize>) -> Option<Error> {
     let records = RECORDS.lock().unwrap_or_else(PoisonError::into_inner);
-    let of_device = records.iter().filter(|(own, _)| ordinal.is_none_or(|wanted| wanted == *own));
+    let of_device = records
+        .iter()
+        .filter(|one| one.0 == vendor && ordinal.is_none_or(|wanted| wanted == one.1));
+    let mut contents = of_device.map(|(.., record)| record.0.get());
     // SAFETY: the memory is valid, and any bytes are a `Content`.
-    let mut contents = of_device.map(|(_, record)| unsafe { record.0.get().read_volatile() });
-    let content = contents.find(|content| content.is_written != 0)?;
+    let content = unsafe {
+        contents.find(|one| (&raw const (**one).is_written).read_volatile() != 0)?.read_volatile()
+    };
     Some(Error::Panic {
         kernel: content.kernel.to_text(),
         message: content.message(),

@@ -3,10 +3,9 @@
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 
-use cudarc::driver::CudaStream;
-
 use super::submit;
-use crate::argument::{Arg, Bound, Order};
+use crate::argument::{Arg, Bound};
+use crate::backend::{Backend, about};
 use crate::error::{Error, list};
 use crate::module::Kernel;
 use crate::parameter::{Given, Parameter};
@@ -44,24 +43,26 @@ impl Kernel {
     /// given, has no data race, and writes only values that are valid for the Rust type of each
     /// buffer and variable: a `bool` is 0 or 1, and a Rust enum from `map_type` is a variant.
     #[inline]
-    pub unsafe fn launch<'a>(
+    pub unsafe fn launch<'a, S: Stream>(
         &self,
-        stream: &impl Stream,
+        stream: &S,
         launch: Launch,
         args: impl IntoIterator<Item = Arg<'a>>,
     ) -> Result<(), Error> {
         // SAFETY: the caller's promise is the same.
-        unsafe { launch_erased(self, stream.cuda(), &launch, &mut args.into_iter()) }
+        unsafe {
+            launch_erased::<S::Backend>(self, stream.own_stream(), &launch, &mut args.into_iter())
+        }
     }
 }
 
-/// The part of [`Kernel::launch`] that is not generic, so that it is compiled once.
+/// The part of [`Kernel::launch`] that is compiled once for each vendor.
 ///
 /// # Safety
 /// As for [`Kernel::launch`].
-unsafe fn launch_erased(
+unsafe fn launch_erased<B: Backend>(
     kernel: &Kernel,
-    stream: &CudaStream,
+    stream: &B::Stream,
     launch: &Launch,
     args: &mut dyn Iterator<Item = Arg<'_>>,
 ) -> Result<(), Error> {
@@ -74,24 +75,24 @@ unsafe fn launch_erased(
         on_heap = vec![MaybeUninit::uninit(); count];
         &mut on_heap[..]
     };
-    let order = Order::on(stream, false);
-    let mut call = Call { kernel, stream, order: &order, launch, slots };
+    let order = B::begin_order(stream, launch, kernel.name())?;
+    let mut call = Call::<B> { kernel, stream, order: &order, launch, slots };
     // SAFETY: the caller's promise is the same.
     unsafe { call.bind_from(0, args) }?;
-    order.end().map_err(Error::about(kernel.name()))
+    B::end_order(&order).map_err(about::<B>(kernel.name()))
 }
 
 /// A launch whose arguments are being collected.
-struct Call<'a> {
+struct Call<'a, 'o, B: Backend> {
     kernel: &'a Kernel,
-    stream: &'a CudaStream,
-    order: &'a Order<'a>,
+    stream: &'a B::Stream,
+    order: &'a B::Order<'o>,
     launch: &'a Launch,
     /// For each parameter, the address of its value.
     slots: &'a mut [MaybeUninit<*mut c_void>],
 }
 
-impl Call<'_> {
+impl<B: Backend> Call<'_, '_, B> {
     /// Fills the slots from `start` on, then submits. Each pointer argument takes one stack
     /// frame, which holds its address and its event until the launch is queued; that keeps
     /// any number of buffers ordered without allocating.
@@ -116,16 +117,19 @@ impl Call<'_> {
             if !parameter.accepts(arg.given()) {
                 return Err(self.wrong_type(parameter, arg.given()));
             }
-            match arg.bind(self.order) {
+            match arg.bind::<B>(self.order) {
                 Bound::Value(value) => {
                     self.slots[index].write(value.cast_mut());
+                }
+                Bound::Foreign(vendor) => {
+                    return Err(self.kernel.mixed_vendors(index, vendor, B::VENDOR));
                 }
                 Bound::Previous => self.slots[index] = self.slots[index - 1],
                 Bound::Address(mut address, pending) => {
                     self.slots[index].write((&raw mut address).cast());
                     // SAFETY: the slots up to `index` are filled, and `address` outlives the call.
                     unsafe { self.bind_from(index + 1, args) }?;
-                    return self.order.record(&pending).map_err(Error::about(self.kernel.name()));
+                    return B::record(self.order, &pending).map_err(about::<B>(self.kernel.name()));
                 }
             }
         }
@@ -133,8 +137,11 @@ impl Call<'_> {
             let surplus = 1 + args.count();
             return Err(self.wrong_count(taking_arguments(parameters).count() + surplus));
         }
+        B::check_waits(self.order).map_err(about::<B>(self.kernel.name()))?;
         // SAFETY: every slot is filled, and the caller vouches for what the kernel does.
-        unsafe { submit(self.kernel, self.stream, self.launch, self.slots.as_mut_ptr().cast()) }
+        unsafe {
+            submit::<B>(self.kernel, self.stream, self.launch, self.slots.as_mut_ptr().cast())
+        }
     }
 
     #[cold]

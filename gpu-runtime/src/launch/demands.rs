@@ -2,9 +2,7 @@
 
 use std::ffi::c_void;
 
-use cudarc::driver::CudaStream;
-
-use crate::driver::{Function, StreamMemory};
+use crate::backend::{Backend, about};
 use crate::error::Error;
 use crate::module::Kernel;
 use crate::parameter::Parameter;
@@ -15,15 +13,15 @@ static NULL: u64 = 0;
 /// # Safety
 /// As for [`submit`](super::submit), and the function is the kernel's in the stream's context.
 #[inline(never)]
-pub(super) unsafe fn launch(
+pub(super) unsafe fn launch<B: Backend>(
     kernel: &Kernel,
     limits: &Limits,
-    function: Function<'_>,
+    function: B::Function<'_>,
     shape: Shape,
-    stream: &CudaStream,
+    stream: &B::Stream,
     slots: *mut *mut c_void,
 ) -> Result<(), Error> {
-    let about_kernel = Error::about(kernel.name());
+    let about_kernel = about::<B>(kernel.name());
     let parameters = kernel.parameters();
     // SAFETY: there is a slot for each parameter.
     let slots = unsafe { std::slice::from_raw_parts_mut(slots, parameters.len()) };
@@ -34,16 +32,16 @@ pub(super) unsafe fn launch(
     }
 
     let bytes = limits.blocks_of(shape).saturating_mul(limits.scratch_memory.into());
-    let memory = (bytes > 0).then(|| StreamMemory::new(stream, bytes as usize));
+    let memory = (bytes > 0).then(|| B::scratch(stream, bytes as usize));
     let memory = memory.transpose().map_err(about_kernel)?;
     // Any later one is for Triton's profiler.
-    let mut address = memory.as_ref().map_or(&NULL, |memory| &memory.address);
+    let mut address = memory.as_ref().map_or(&NULL, |(_, address)| address);
     for (_, slot) in parameters.iter().zip(&mut *slots).filter(|(one, _)| one.is_scratch()) {
         *slot = std::ptr::from_ref(address).cast_mut().cast();
         address = &NULL;
     }
     // SAFETY: the caller's promise, and the memory is freed only after the kernel, in the stream's order.
-    unsafe { function.launch(shape, stream, slots.as_mut_ptr()) }.map_err(about_kernel)
+    unsafe { B::launch(function, shape, stream, slots.as_mut_ptr()) }.map_err(about_kernel)
 }
 
 /// The divisor is a power of two, so the sign of an integer makes no difference.

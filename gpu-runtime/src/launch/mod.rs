@@ -3,17 +3,19 @@
 //! [`submit`].
 
 mod by_name;
+mod cuda_handle;
 mod demands;
 mod typed;
 
+pub(crate) use typed::launch;
+
 use std::ffi::c_void;
 
-use cudarc::driver::CudaStream;
-
-use crate::driver;
+use crate::backend::{Backend, about};
 use crate::error::Error;
 use crate::module::Kernel;
 use crate::shape::Launch;
+use crate::target::Vendor;
 
 /// Loads the kernel if need be, checks the launch's shape, and queues it.
 ///
@@ -22,25 +24,36 @@ use crate::shape::Launch;
 /// # Safety
 /// As for [`Kernel::launch`], and each slot points at a live value of its parameter's size. Those of
 /// scratch parameters are overwritten.
-unsafe fn submit(
+unsafe fn submit<B: Backend>(
     kernel: &Kernel,
-    stream: &CudaStream,
+    stream: &B::Stream,
     launch: &Launch,
     slots: *mut *mut c_void,
 ) -> Result<(), Error> {
-    let context = stream.context();
+    let context = B::context_of(stream);
     if launch.is_empty() {
         // The caller goes on to record events, which needs the context.
-        return driver::make_current(context).map_err(Error::about(kernel.name()));
+        return B::make_current(context);
     }
-    let loaded = kernel.on(context)?;
+    let loaded = kernel.on::<B>(context)?;
     // A wait that failed has left its error in the context, and this call reports it.
     let function = loaded.function(context)?;
     let shape = loaded.admit(function, launch)?;
     if kernel.has_demands {
         // SAFETY: as below.
-        return unsafe { demands::launch(kernel, loaded.limits(), function, shape, stream, slots) };
+        return unsafe {
+            demands::launch::<B>(kernel, loaded.limits(), function, shape, stream, slots)
+        };
     }
     // SAFETY: the function is that of the stream's context, and the rest is the caller's promise.
-    unsafe { function.launch(shape, stream, slots) }.map_err(Error::about(kernel.name()))
+    unsafe { B::launch(function, shape, stream, slots) }.map_err(about::<B>(kernel.name()))
+}
+
+impl Kernel {
+    /// The error for a buffer of another vendor than the stream, at this parameter.
+    #[cold]
+    fn mixed_vendors(&self, index: usize, of_buffer: Vendor, of_stream: Vendor) -> Error {
+        let name = self.parameters().get(index).map_or("", |parameter| parameter.name());
+        Error::mixed_vendors(self.name(), &format_args!("`{name}`"), of_buffer, of_stream)
+    }
 }

@@ -1,51 +1,42 @@
 //! Launches from generated launchers, whose arguments the compiler has checked.
 
-use cudarc::driver::CudaStream;
-
 use super::submit;
-use crate::argument::{Arg, Bound, Order, Pending};
-use crate::driver;
+use crate::argument::{Arg, Bound};
+use crate::backend::{Backend, about};
 use crate::error::Error;
 use crate::module::Kernel;
 use crate::shape::Launch;
-use crate::stream::Stream;
 
-impl Kernel {
-    /// What generated launchers call. The compiler has checked their arguments, and with a known
-    /// count the binding becomes straight-line code, which matters because the driver's launch
-    /// leaves the instruction cache cold.
-    ///
-    /// # Safety
-    /// As for [`launch`](Self::launch), and there is one argument of the right type for
-    /// each parameter. Any further arguments are not read.
-    #[doc(hidden)]
-    #[inline(always)]
-    pub unsafe fn __launch_exact<const N: usize>(
-        &self,
-        stream: &impl Stream,
-        launch: Launch,
-        args: [Arg<'_>; N],
-    ) -> Result<(), Error> {
-        let stream = stream.cuda();
-        let mut slots = [std::ptr::null_mut(); N];
-        let mut is_quiet = !Order::uses_events_on(stream, launch.is_safe)
-            && (!launch.is_safe || driver::is_default(stream));
-        let mut previous = std::ptr::null_mut();
-        for index in 0..N {
-            match args[index].quiet_slot(previous) {
-                Some(slot) => previous = slot,
-                None => is_quiet = false,
-            }
-            slots[index] = previous;
+/// With a known count of arguments the binding becomes straight-line code, which matters because the driver's
+/// launch leaves the instruction cache cold.
+///
+/// # Safety
+/// As for [`Kernel::launch`], and there is one argument of the right type for each parameter. Any further
+/// arguments are not read.
+#[inline(always)]
+pub(crate) unsafe fn launch<B: Backend, const N: usize>(
+    kernel: &Kernel,
+    stream: &B::Stream,
+    launch: Launch,
+    args: [Arg<'_>; N],
+) -> Result<(), Error> {
+    let mut slots = [std::ptr::null_mut(); N];
+    let mut is_quiet = B::can_be_quiet(stream, &launch);
+    let mut previous = std::ptr::null_mut();
+    for index in 0..N {
+        match args[index].quiet_slot(previous) {
+            Some(slot) => previous = slot,
+            None => is_quiet = false,
         }
-        if is_quiet {
-            // SAFETY: the caller's promise. The slots point into `args`, or at what those borrow.
-            unsafe { submit(self, stream, &launch, slots.as_mut_ptr()) }?;
-            Order::end_without_events(stream).map_err(Error::about(self.name()))
-        } else {
-            // SAFETY: the caller's promise is the same.
-            unsafe { launch_ordered(self, stream, &launch, args) }
-        }
+        slots[index] = previous;
+    }
+    if is_quiet {
+        // SAFETY: the caller's promise. The slots point into `args`, or at what those borrow.
+        unsafe { submit::<B>(kernel, stream, &launch, slots.as_mut_ptr()) }?;
+        B::end_quietly(stream).map_err(about::<B>(kernel.name()))
+    } else {
+        // SAFETY: the caller's promise is the same.
+        unsafe { launch_ordered::<B, N>(kernel, stream, &launch, args) }
     }
 }
 
@@ -53,26 +44,23 @@ impl Kernel {
 /// It is kept out of line, so that a launcher holds only the code for a quiet launch.
 ///
 /// # Safety
-/// As for `Kernel::__launch_exact`.
+/// As for [`launch`].
 #[inline(never)]
-unsafe fn launch_ordered<const N: usize>(
+unsafe fn launch_ordered<B: Backend, const N: usize>(
     kernel: &Kernel,
-    stream: &CudaStream,
+    stream: &B::Stream,
     launch: &Launch,
     args: [Arg<'_>; N],
 ) -> Result<(), Error> {
-    let must_run_now = launch.is_safe && !launch.is_capturable;
-    let order = Order::on(stream, launch.is_safe);
-    if must_run_now && order.is_captured() {
-        return Err(captured(kernel));
-    }
+    let order = B::begin_order(stream, launch, kernel.name())?;
     let mut addresses = [0u64; N];
     let mut slots = [std::ptr::null_mut(); N];
-    let mut pending = [const { Pending::Nothing }; N];
+    let mut pending: [_; N] = std::array::from_fn(|_| B::Pending::default());
     for (index, arg) in args.into_iter().enumerate() {
-        slots[index] = match arg.bind(&order) {
+        slots[index] = match arg.bind::<B>(&order) {
             Bound::Value(value) => value.cast_mut(),
             Bound::Previous => slots[index - 1],
+            Bound::Foreign(vendor) => return Err(kernel.mixed_vendors(index, vendor, B::VENDOR)),
             Bound::Address(address, to_record) => {
                 addresses[index] = address;
                 pending[index] = to_record;
@@ -80,24 +68,10 @@ unsafe fn launch_ordered<const N: usize>(
             }
         };
     }
+    B::check_waits(&order).map_err(about::<B>(kernel.name()))?;
     // SAFETY: the caller's promise, and `addresses` lives until this returns.
-    unsafe { submit(kernel, stream, launch, slots.as_mut_ptr()) }?;
-    // Another thread may have begun a capture meanwhile. To wait for its stream makes it fail.
-    if must_run_now && driver::is_capturing(stream) {
-        let _ = driver::wait_for(stream);
-        return Err(captured(kernel));
-    }
-    pending
-        .iter()
-        .try_for_each(|one| order.record(one))
-        .and(order.end())
-        .map_err(Error::about(kernel.name()))
-}
-
-#[cold]
-fn captured(kernel: &Kernel) -> Error {
-    let reason = "the stream is being captured, and the graph could outlive the buffers. To promise \
-                  that it does not, give the launch `unsafe { launch.capturable() }`. In place of `checked`, call \
-                  the kernel's unsafe launcher";
-    Error::invalid_launch(kernel.name(), reason.into())
+    unsafe { submit::<B>(kernel, stream, launch, slots.as_mut_ptr()) }?;
+    B::confirm(&order, launch, kernel.name())?;
+    let recorded = pending.iter().try_for_each(|one| B::record(&order, one));
+    recorded.and(B::end_order(&order)).map_err(about::<B>(kernel.name()))
 }

@@ -1,20 +1,19 @@
 //! A kernel's description, and the way from it to the kernel as a device has loaded it.
 
+use std::any::Any;
 use std::ffi::CStr;
 use std::fmt;
 use std::sync::OnceLock;
 
-use cudarc::driver::sys::{CUfunction, CUresult};
-use cudarc::driver::{CudaContext, DriverError};
-
 use super::Module;
 use super::loaded::{Loaded, OnDevice};
+use crate::backend::{Backend, about};
 use crate::device::Device;
-use crate::driver;
 use crate::error::{Error, list};
 use crate::parameter::Parameter;
 use crate::resources::Resources;
-use crate::target::Target;
+use crate::stream::Context;
+use crate::target::{Target, Vendor};
 
 /// One kernel. Each launcher `f` has one as `f::KERNEL`, and [`Module::kernel`] finds one by name.
 pub struct Kernel {
@@ -22,11 +21,14 @@ pub struct Kernel {
     pub(super) is_in_rust: bool,
     /// Whether a parameter is scratch memory or has a divisor.
     pub(crate) has_demands: bool,
-    /// One slot for each device, by ordinal.
-    devices: OnceLock<Box<[OnceLock<OnDevice>]>>,
+    /// For each vendor, the [`Slots`] of its back end.
+    devices: [OnceLock<Box<dyn Any + Send + Sync>>; Vendor::COUNT],
 }
 
-#[doc(hidden)]
+/// One slot for each device, by ordinal.
+type Slots<B> = Vec<OnceLock<OnDevice<B>>>;
+
+#[allow(missing_docs, reason = "only generated code uses it")]
 pub struct KernelTable {
     pub module: &'static Module,
     pub name: &'static str,
@@ -40,29 +42,14 @@ pub struct KernelTable {
 }
 
 impl Kernel {
-    /// # Safety
-    /// The parameters and resources are those of that symbol in the module's code. A launch by
-    /// name trusts them for the size of each argument and the number of threads.
-    #[doc(hidden)]
-    pub const unsafe fn new(table: KernelTable) -> Self {
-        Self::of(table, false)
-    }
-
-    /// # Safety
-    /// As for [`new`](Self::new), and the module has a variable for the address of a panic's record.
-    #[doc(hidden)]
-    pub const unsafe fn new_in_rust(table: KernelTable) -> Self {
-        Self::of(table, true)
-    }
-
-    const fn of(table: KernelTable, is_in_rust: bool) -> Self {
+    pub(crate) const fn new(table: KernelTable, is_in_rust: bool) -> Self {
         let mut has_demands = false;
         let mut rest = table.parameters;
         while let [parameter, later @ ..] = rest {
             has_demands |= parameter.is_scratch() || parameter.divisor() > 1;
             rest = later;
         }
-        Self { table, is_in_rust, has_demands, devices: OnceLock::new() }
+        Self { table, is_in_rust, has_demands, devices: [const { OnceLock::new() }; Vendor::COUNT] }
     }
 
     /// The name given to `instantiate`, or else its qualified name in the source. An overload's name ends
@@ -97,26 +84,16 @@ impl Kernel {
     /// # Errors
     /// [`Error::NoImage`] or [`Error::Unavailable`] if it cannot run on the context's device,
     /// which makes this the way to choose between a specialised kernel and a portable one.
-    pub fn preload(&self, context: &CudaContext) -> Result<(), Error> {
-        let function = self.on(context)?.function(context)?;
-        function.load().map_err(Error::about(self.name()))
-    }
-
-    /// The driver's handle in this context, for calls that this crate does not wrap. It is valid
-    /// while the context lives. The context is left current on this thread.
-    ///
-    /// # Errors
-    /// As for [`preload`](Self::preload).
-    #[inline]
-    pub fn function(&self, context: &CudaContext) -> Result<CUfunction, Error> {
-        let function = self.on(context)?.function(context)?;
-        Ok(function.raw())
+    pub fn preload<C: Context>(&self, context: &C) -> Result<(), Error> {
+        let context = context.own_context();
+        let function = self.on::<C::Backend>(context)?.function(context)?;
+        C::Backend::preload(function).map_err(about::<C::Backend>(self.name()))
     }
 
     /// The kernel on the context's device, which is loaded at the first call.
     #[inline]
-    pub(crate) fn on(&self, context: &CudaContext) -> Result<Loaded<'_>, Error> {
-        let slot = self.devices.get().and_then(|slots| slots.get(context.ordinal()));
+    pub(crate) fn on<B: Backend>(&self, context: &B::Context) -> Result<Loaded<'_, B>, Error> {
+        let slot = self.slots::<B>().and_then(|slots| slots.get(B::ordinal(context)));
         let on_device = match slot.and_then(OnceLock::get) {
             Some(on_device) => on_device,
             None => self.load(context)?,
@@ -124,29 +101,39 @@ impl Kernel {
         Ok(Loaded::new(self, on_device))
     }
 
+    #[inline(always)]
+    fn slots<B: Backend>(&self) -> Option<&Slots<B>> {
+        let slots: *const (dyn Any + Send + Sync) = &**self.devices[B::VENDOR as usize].get()?;
+        // SAFETY: each vendor has one back end, for which `load` made them. To check would cost each launch a call.
+        Some(unsafe { &*slots.cast() })
+    }
+
     /// A failure is not remembered, because it may pass, as a lack of memory does.
     #[cold]
-    fn load(&self, context: &CudaContext) -> Result<&OnDevice, Error> {
-        let ordinal = context.ordinal();
-        let count = driver::require()?.device_count;
-        let slots = self.devices.get_or_init(|| (0..count).map(|_| OnceLock::new()).collect());
-        let slot = slots.get(ordinal).ok_or(Error::NoDevice { ordinal, count })?;
+    fn load<B: Backend>(&self, context: &B::Context) -> Result<&OnDevice<B>, Error> {
+        let (vendor, ordinal, count) = (B::VENDOR, B::ordinal(context), B::device_count()?);
+        let empty = || Slots::<B>::from_iter((0..count).map(|_| OnceLock::new()));
+        self.devices[vendor as usize].get_or_init(|| Box::new(empty()));
+        let slot = self.slots::<B>().and_then(|slots| slots.get(ordinal));
+        let slot = slot.ok_or(Error::NoDevice { vendor, ordinal, count })?;
         let on_device = OnDevice::look_up(self, context)?;
         Ok(slot.get_or_init(|| on_device))
     }
 
     /// Turns the driver's refusal of a call about this kernel into advice, where there is any.
-    pub(super) fn explain(&self, error: DriverError, device: &Device) -> Error {
-        match error.0 {
-            CUresult::CUDA_ERROR_NOT_FOUND => self.unavailable(device),
-            _ => self.module().explain(self.name(), error, device),
+    pub(super) fn explain<B: Backend>(&self, fault: B::Fault, device: &Device) -> Error {
+        match B::is_not_found(fault) {
+            true => self.unavailable(device),
+            false => self.module().explain::<B>(self.name(), fault, device),
         }
     }
 
     pub(super) fn unavailable(&self, device: &Device) -> Error {
         let targets = self.table.targets;
-        let cure = if targets.iter().any(|target| target.ptx_serves(device.capability)) {
-            format!("Rebuild with {} in the target list", device.capability.number())
+        let could_serve =
+            |target: &Target| device.chip.capability().is_some_and(|gpu| target.ptx_serves(gpu));
+        let cure = if targets.iter().any(could_serve) {
+            format!("Rebuild with {} in the target list", device.chip.target())
         } else {
             "Run it on such a GPU, or check with `KERNEL.preload` and use another kernel".into()
         };

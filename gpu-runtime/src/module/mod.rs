@@ -6,11 +6,10 @@ mod images;
 mod kernel;
 mod loaded;
 mod names;
+#[allow(missing_docs, reason = "only generated code uses it")]
 mod not_built;
 
 use std::fmt;
-
-use cudarc::driver::CudaContext;
 
 use images::Libraries;
 pub use kernel::{Kernel, KernelTable};
@@ -18,6 +17,7 @@ pub use not_built::{ValueKind, not_built};
 
 use crate::error::Error;
 use crate::object::{Format, Object};
+use crate::stream::Context;
 
 /// The kernels and code of one source. Generated code has one, named `MODULE`, for each.
 pub struct Module {
@@ -25,21 +25,21 @@ pub struct Module {
     libraries: Libraries,
 }
 
-#[doc(hidden)]
+#[allow(missing_docs, reason = "only generated code uses it")]
 pub struct ModuleTable {
     pub name: &'static str,
     /// The CUDA release that compiled it.
     pub toolkit: Option<(u32, u32)>,
     /// The module's own `archs` or `min_arch`, as text for messages.
     pub requirement: Option<&'static str>,
-    /// What the driver may be given: one fatbin, or else each cubin and PTX.
+    /// What the driver may be given: one fatbin, or else each cubin and PTX, and each of AMD's code objects.
     pub images: &'static [Image],
     pub objects: &'static [Object],
     /// Sorted by name.
     pub kernels: &'static [&'static Kernel],
 }
 
-#[doc(hidden)]
+#[allow(missing_docs, reason = "only generated code uses it")]
 pub struct Image {
     pub bytes: &'static [u8],
     /// The indices in `ModuleTable::objects` of the objects inside.
@@ -47,11 +47,7 @@ pub struct Image {
 }
 
 impl Module {
-    /// # Safety
-    /// Each image is a whole fatbin, cubin or NUL-terminated PTX, aligned to 8 bytes if it is not
-    /// PTX, and holds the objects that it lists. The driver is given no length to check.
-    #[doc(hidden)]
-    pub const unsafe fn new(table: ModuleTable) -> Self {
+    pub(crate) const fn new(table: ModuleTable) -> Self {
         Self { table, libraries: Libraries::new() }
     }
 
@@ -93,7 +89,7 @@ impl Module {
     ///
     /// # Errors
     /// [`Error::NoImage`] if the module has no code for the device.
-    pub fn preload(&self, context: &CudaContext) -> Result<(), Error> {
+    pub fn preload(&self, context: &impl Context) -> Result<(), Error> {
         for kernel in self.table.kernels {
             match kernel.preload(context) {
                 Ok(()) | Err(Error::Unavailable { .. }) => {}

@@ -3,7 +3,6 @@
 use crate::error::{Error, list};
 
 /// How a value is written in a message.
-#[doc(hidden)]
 pub enum ValueKind {
     Integer,
     Bool,
@@ -14,7 +13,6 @@ pub enum ValueKind {
 
 /// `launcher` has its types, as Rust writes them, and `kinds` has one item for each value parameter.
 /// `integers` gives those of some values, where a pack has its length before its items.
-#[doc(hidden)]
 #[cold]
 pub fn not_built<V: Copy, I: Iterator<Item = i128>>(
     launcher: &'static str,

@@ -1,7 +1,5 @@
 //! What the caller asks of a launch.
 
-use cudarc::driver::LaunchConfig;
-
 use crate::dim::Dim;
 
 /// The shape and options of a launch.
@@ -121,19 +119,11 @@ impl Launch {
 
     /// What a safe launcher makes of it. Its kernel never waits for the one before it, so it must not
     /// start early.
-    #[doc(hidden)]
     #[inline]
-    pub fn __in_order(mut self) -> Self {
+    pub(crate) fn for_safe_launcher(mut self) -> Self {
         self.is_safe = true;
         self.programmatic = false;
         self
-    }
-
-    /// What a `checked` launcher makes of it.
-    #[doc(hidden)]
-    #[inline]
-    pub fn __by_contract(self) -> Self {
-        self.__in_order()
     }
 
     /// No kernel has more threads along one axis with this launch, whatever block and cluster it fixes.
@@ -156,11 +146,5 @@ impl Launch {
             Extent::Grid { grid, .. } | Extent::GridAlone(grid) => grid.count() == 0,
             Extent::Len(len) => len == Some(0),
         }
-    }
-}
-
-impl From<LaunchConfig> for Launch {
-    fn from(config: LaunchConfig) -> Self {
-        Self::new(config.grid_dim, config.block_dim).shared_memory(config.shared_mem_bytes)
     }
 }

@@ -47,17 +47,17 @@ impl Limits {
             self.check_cluster(grid, cluster)?;
         }
 
-        let is_hopper_or_later = self.device.is_hopper_or_later();
+        let has_clusters = self.device.has_clusters;
         // The driver knows a cluster that the kernel fixes, and the plain launch call is then
-        // enough. Before Hopper, only a cluster of one block gets this far, and it means nothing.
-        let names_cluster = self.required_cluster.is_none() && is_hopper_or_later;
+        // enough. Without clusters, only a cluster of one block gets this far, and it means nothing.
+        let names_cluster = self.required_cluster.is_none() && has_clusters;
         Ok(Shape {
             grid,
             block,
             shared_memory,
             cluster: if names_cluster { launch.cluster } else { None },
             cooperative: launch.cooperative,
-            programmatic: launch.programmatic && is_hopper_or_later,
+            programmatic: launch.programmatic && has_clusters,
         })
     }
 
@@ -132,7 +132,7 @@ impl Limits {
             let reason = format!("the grid {grid:?} is not a multiple of the cluster {cluster:?}");
             return Err(self.invalid(reason));
         }
-        if !self.device.is_hopper_or_later() {
+        if !self.device.has_clusters {
             self.within(Limit::ClusterBlocks, cluster.count(), 1u32)?;
         }
         Ok(())

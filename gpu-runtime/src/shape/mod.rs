@@ -16,7 +16,7 @@ use crate::dim::Dim;
 /// Functions take it by value. A reference would make a plain launch keep it in memory, for the
 /// sake of paths that it never takes.
 #[derive(Clone, Copy)]
-pub(crate) struct Shape {
+pub struct Shape {
     /// It counts blocks, or for some kernels clusters.
     pub grid: Dim,
     pub block: Dim,

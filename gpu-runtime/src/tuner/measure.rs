@@ -6,13 +6,11 @@ use std::fs::File;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use cudarc::driver::sys::CUresult;
-
 use super::file::Store;
 use super::{Outputs, Trial};
 use crate::error::Error;
 use crate::stream::Stream;
-use crate::timer::{Sampler, Step, Timing};
+use crate::timer::{Step, Timing, sampler};
 
 const WARM_UP: Duration = Duration::from_millis(50);
 /// How long one candidate runs before it is the next one's turn.
@@ -53,19 +51,19 @@ impl Drop for Turn {
 }
 
 /// The index of the best candidate, and a trial for each.
-pub(super) fn all<C: Copy + Debug, O: Outputs>(
+pub(super) fn all<C: Copy + Debug, S: Stream, O: Outputs<S>>(
     tuner: &'static str,
-    stream: &impl Stream,
+    stream: &S,
     flushes_l2: bool,
     candidates: &[C],
     outputs: &O,
     run: impl Fn(C, &mut O::Copies) -> Result<(), Error>,
 ) -> Result<(usize, Vec<Trial<C>>), Error> {
-    let mut sampler = Sampler::new(stream.cuda(), flushes_l2)?;
-    let mut copies = outputs.__copy(stream)?;
+    let mut sampler = sampler(stream, flushes_l2)?;
+    let mut copies = outputs.copy(stream)?;
     let mut sample = |candidate: C, duration| {
         sampler.run(duration, &mut |step| match step {
-            Step::Prepare => outputs.__restore(&mut copies, stream.cuda()),
+            Step::Prepare => outputs.restore(&mut copies, stream),
             Step::Work => run(candidate, &mut copies),
         })
     };
@@ -77,7 +75,7 @@ pub(super) fn all<C: Copy + Debug, O: Outputs>(
         let warm_up = if ranking.is_empty() { WARM_UP } else { Duration::ZERO };
         let outcome = match sample(candidate, warm_up) {
             Ok(_) => Ok(Timing::of(sample(candidate, SLICE)?)),
-            Err(refusal) if is_refusal(&refusal) => Err(refusal),
+            Err(refusal) if refusal.is_refusal() => Err(refusal),
             Err(error) => return Err(error),
         };
         ranking.extend(outcome.as_ref().map(|timing| (timing.median, index)));
@@ -110,23 +108,4 @@ pub(super) fn all<C: Copy + Debug, O: Outputs>(
         ranking.sort();
     }
     Ok((ranking[0].1, trials))
-}
-
-/// Whether the error means only that this candidate does not fit this device or this problem.
-fn is_refusal(error: &Error) -> bool {
-    match error {
-        Error::Driver { source, .. } => matches!(
-            source.0,
-            CUresult::CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES
-                | CUresult::CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE
-        ),
-        other => matches!(
-            other,
-            Error::LimitExceeded { .. }
-                | Error::InvalidLaunch { .. }
-                | Error::Unavailable { .. }
-                | Error::NoImage { .. }
-                | Error::NotBuilt { .. }
-        ),
-    }
 }

@@ -9,12 +9,11 @@ use std::fmt::Debug;
 use std::path::PathBuf;
 use std::sync::{PoisonError, RwLock};
 
-use cudarc::driver::CudaStream;
-
-use crate::driver;
+use crate::backend::Backend;
 use crate::error::Error;
 use crate::module::Module;
 use crate::stream::Stream;
+use crate::target::Vendor;
 use crate::timer::Timing;
 use file::{Question, Store};
 use measure::Turn;
@@ -39,8 +38,15 @@ pub struct Tuner<K, C> {
     modules: &'static [&'static Module],
     file: Option<PathBuf>,
     flushes_l2: bool,
-    /// By the device's ordinal and the key.
-    known: RwLock<BTreeMap<(usize, K), Tuning<C>>>,
+    /// By the device and the key.
+    known: RwLock<BTreeMap<(DeviceId, K), Tuning<C>>>,
+}
+
+/// A vendor, and an ordinal among its GPUs.
+type DeviceId = (Vendor, usize);
+
+fn device_of<S: Stream>(stream: &S) -> DeviceId {
+    (S::Backend::VENDOR, S::Backend::ordinal(stream.own_context()))
 }
 
 /// How a [`Tuner`] came to one choice.
@@ -98,22 +104,22 @@ impl<K: Copy + Ord + Debug, C: Copy + PartialEq + Debug> Tuner<K, C> {
     ///
     /// # Errors
     /// [`Error::NoCandidate`] if every candidate is refused. Any other error of `run` ends the measuring.
-    pub fn choose<O: Outputs>(
+    pub fn choose<S: Stream, O: Outputs<S>>(
         &self,
-        stream: &impl Stream,
+        stream: &S,
         key: K,
         candidates: &[C],
         outputs: O,
         run: impl Fn(C, &mut O::Copies) -> Result<(), Error>,
     ) -> Result<C, Error> {
-        let place = (stream.cuda().context().ordinal(), key);
+        let place = (device_of(stream), key);
         if let Some(best) = self.remembered(place, candidates) {
             return Ok(best);
         }
         let Some(&first) = candidates.first() else {
             return Err(Error::NoCandidate { tuner: self.name, refusals: Vec::new() });
         };
-        let store = self.store(stream.cuda(), key, candidates)?;
+        let store = self.store(stream, key, candidates)?;
         let stored = || {
             let best = *candidates.get(store.as_ref()?.look_up()?)?;
             Some(self.remember(place, Tuning { best, trials: Vec::new(), unsaved: None }))
@@ -121,7 +127,7 @@ impl<K: Copy + Ord + Debug, C: Copy + PartialEq + Debug> Tuner<K, C> {
         if let Some(best) = stored() {
             return Ok(best);
         }
-        if driver::is_capturing(stream.cuda()) {
+        if S::Backend::is_capturing(stream.own_stream()) {
             return Ok(first);
         }
 
@@ -140,24 +146,24 @@ impl<K: Copy + Ord + Debug, C: Copy + PartialEq + Debug> Tuner<K, C> {
     /// How the choice for this key on the stream's device came about, if there is one.
     pub fn tuning(&self, stream: &impl Stream, key: K) -> Option<Tuning<C>> {
         let known = self.known.read().unwrap_or_else(PoisonError::into_inner);
-        known.get(&(stream.cuda().context().ordinal(), key)).cloned()
+        known.get(&(device_of(stream), key)).cloned()
     }
 
     #[inline]
-    fn remembered(&self, place: (usize, K), candidates: &[C]) -> Option<C> {
+    fn remembered(&self, place: (DeviceId, K), candidates: &[C]) -> Option<C> {
         let known = self.known.read().unwrap_or_else(PoisonError::into_inner);
         Some(known.get(&place)?.best).filter(|best| candidates.contains(best))
     }
 
-    fn remember(&self, place: (usize, K), tuning: Tuning<C>) -> C {
+    fn remember(&self, place: (DeviceId, K), tuning: Tuning<C>) -> C {
         let best = tuning.best;
         self.known.write().unwrap_or_else(PoisonError::into_inner).insert(place, tuning);
         best
     }
 
-    fn store(
+    fn store<S: Stream>(
         &self,
-        stream: &CudaStream,
+        stream: &S,
         key: K,
         candidates: &[C],
     ) -> Result<Option<Store<'_>>, Error> {
@@ -165,7 +171,7 @@ impl<K: Copy + Ord + Debug, C: Copy + PartialEq + Debug> Tuner<K, C> {
         let question = Question {
             tuner: self.name,
             key: format!("{key:?}"),
-            device: driver::describe_device(stream.context())?,
+            device: S::Backend::describe(stream.own_context())?,
             modules: self.modules,
             choices: format!("{candidates:?} {}", self.flushes_l2),
         };

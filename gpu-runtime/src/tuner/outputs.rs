@@ -1,65 +1,49 @@
 //! The buffers that candidates write, of which a tuner makes copies.
 
-use cudarc::driver::{
-    CudaSlice, CudaStream, CudaView, CudaViewMut, UnifiedSlice, UnifiedView, UnifiedViewMut,
-};
-
-use crate::argument::{self, BorrowedMemory};
+use crate::backend::Backend;
+use crate::buffer::{self, Slice};
 use crate::error::Error;
-use crate::stream::Stream;
+use crate::stream::{Buffer, Stream};
 
-/// The buffers that a [`Tuner`](crate::Tuner)'s candidates write: a shared borrow of a cudarc buffer or view,
-/// or a tuple of up to four of those.
-pub trait Outputs: sealed::Sealed {
-    /// A `CudaSlice` for each.
+/// The buffers that a [`Tuner`](crate::Tuner)'s candidates write on a stream of type `S`: a shared borrow of a buffer
+/// or view, or a tuple of up to four of those. The candidates get a [`Buffer`] for each.
+pub trait Outputs<S>: Sealed<S> {}
+
+impl<S, O: Sealed<S>> Outputs<S> for O {}
+
+pub trait Sealed<S> {
     type Copies;
 
-    #[doc(hidden)]
-    fn __copy(&self, stream: &impl Stream) -> Result<Self::Copies, Error>;
+    fn copy(&self, stream: &S) -> Result<Self::Copies, Error>;
 
-    #[doc(hidden)]
-    fn __restore(&self, copies: &mut Self::Copies, stream: &CudaStream) -> Result<(), Error>;
+    fn restore(&self, copies: &mut Self::Copies, stream: &S) -> Result<(), Error>;
 }
 
-mod sealed {
-    pub trait Sealed {}
+impl<S: Stream, T: Copy, B: Slice<T> + buffer::Sealed<Element = T>> Sealed<S> for &B {
+    type Copies = Buffer<S, T>;
+
+    fn copy(&self, stream: &S) -> Result<Self::Copies, Error> {
+        Error::unless_one_vendor("Tuner", "an output", B::VENDOR, S::Backend::VENDOR)?;
+        S::Backend::duplicate(stream.holder(), *self)
+    }
+
+    fn restore(&self, copy: &mut Self::Copies, stream: &S) -> Result<(), Error> {
+        S::Backend::overwrite(stream.own_stream(), *self, copy)
+    }
 }
-
-macro_rules! buffers {
-    ($($buffer:ty),*) => {$(
-        impl<T> sealed::Sealed for &$buffer {}
-
-        impl<T: Copy> Outputs for &$buffer {
-            type Copies = CudaSlice<T>;
-
-            fn __copy(&self, stream: &impl Stream) -> Result<CudaSlice<T>, Error> {
-                argument::duplicate(stream, *self)
-            }
-
-            fn __restore(&self, copy: &mut CudaSlice<T>, stream: &CudaStream) -> Result<(), Error> {
-                argument::overwrite(stream, *self, copy)
-            }
-        }
-    )*};
-}
-
-buffers!(BorrowedMemory<T>, CudaSlice<T>, CudaView<'_, T>, CudaViewMut<'_, T>);
-buffers!(UnifiedSlice<T>, UnifiedView<'_, T>, UnifiedViewMut<'_, T>);
 
 macro_rules! tuples {
     ($(($($item:ident $index:tt),*))*) => {$(
-        impl<$($item),*> sealed::Sealed for ($($item,)*) {}
-
         #[allow(unused_variables, reason = "the empty tuple has nothing to copy")]
-        impl<$($item: Outputs),*> Outputs for ($($item,)*) {
+        impl<S, $($item: Sealed<S>),*> Sealed<S> for ($($item,)*) {
             type Copies = ($($item::Copies,)*);
 
-            fn __copy(&self, stream: &impl Stream) -> Result<Self::Copies, Error> {
-                Ok(($(self.$index.__copy(stream)?,)*))
+            fn copy(&self, stream: &S) -> Result<Self::Copies, Error> {
+                Ok(($(self.$index.copy(stream)?,)*))
             }
 
-            fn __restore(&self, copies: &mut Self::Copies, stream: &CudaStream) -> Result<(), Error> {
-                $(self.$index.__restore(&mut copies.$index, stream)?;)*
+            fn restore(&self, copies: &mut Self::Copies, stream: &S) -> Result<(), Error> {
+                $(self.$index.restore(&mut copies.$index, stream)?;)*
                 Ok(())
             }
         }

@@ -1,6 +1,5 @@
 //! Bit-field access for generated structs. Bit 0 is the lowest bit of the first byte.
 
-#[doc(hidden)]
 pub fn get_bits(bytes: &[u8], start: usize, width: usize) -> u128 {
     let mut value = 0;
     for index in 0..width {
@@ -11,7 +10,6 @@ pub fn get_bits(bytes: &[u8], start: usize, width: usize) -> u128 {
     value
 }
 
-#[doc(hidden)]
 pub fn get_signed_bits(bytes: &[u8], start: usize, width: usize) -> i128 {
     // The field is moved to the top and back, so that the second shift extends its sign.
     let unused = 128 - width;
@@ -20,7 +18,6 @@ pub fn get_signed_bits(bytes: &[u8], start: usize, width: usize) -> i128 {
 }
 
 /// Bits of `value` beyond `width` are dropped, as in C++.
-#[doc(hidden)]
 pub fn set_bits(bytes: &mut [u8], start: usize, width: usize, value: u128) {
     for index in 0..width {
         let position = start + index;

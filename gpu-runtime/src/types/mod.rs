@@ -1,6 +1,7 @@
 //! Rust types for CUDA's own, with the device's size and alignment, and the pieces that generated
 //! structs are made of.
 
+#[allow(missing_docs, reason = "only generated code uses it")]
 pub(crate) mod bits;
 mod layout;
 mod vector;

@@ -135,7 +135,7 @@ fn arguments(plan: &ModulePlan, target: &Target, hip: &Path) -> Vec<OsString> {
     let is_wave64 = plan.ir.amd.is_wave64(&target.to_string());
     let mut words: Vec<_> = FIXED_ARGUMENTS.split_whitespace().map(str::to_owned).collect();
     words.push(format!("--offload-arch={target}"));
-    words.push(format!("-mcode-object-version={}", plan.ir.amd.abi / 100));
+    words.push(format!("-mcode-object-version={}", plan.ir.amd.abi_for(&target.chip()) / 100));
     // HIP's headers before ROCm 7 need a macro that clang no longer has.
     words.push(format!("-D__AMDGCN_WAVEFRONT_SIZE={}", if is_wave64 { 64 } else { 32 }));
     words.push("-Wno-macro-redefined".into());

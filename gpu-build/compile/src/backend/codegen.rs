@@ -82,6 +82,7 @@ impl Generator<'_> {
             Vendor::Amd => {
                 let lanes = if ir.amd.is_wave64(&target.to_string()) { 64 } else { 32 };
                 features.push(format!("+wavefrontsize{lanes}"));
+                features.extend(model::amd::llvm_features(&target.to_string()));
             }
         }
         let default_level = if options.debug == DebugInfo::Full { 0 } else { 3 };

@@ -148,7 +148,7 @@ impl<'a> Launcher<'a> {
         let bounds = where_clause(&bounds);
         let parameters = commas(&call.parameters);
         let statements = call.statements(&quote!(#kernel), &stream, &args);
-        let Safety { keyword, adjustment, .. } = self.safety();
+        let Safety { keyword, entry, .. } = self.safety();
         quote! {
             pub #keyword fn #name #generics(
                 #stream: &impl __rt::Stream,
@@ -158,7 +158,7 @@ impl<'a> Launcher<'a> {
             ) -> ::core::result::Result<(), __rt::Error> #bounds {
                 let #kernel = self::#name::#choose;
                 #statements
-                unsafe { __rt::Kernel::__launch_exact(#kernel, #stream, #launch #adjustment, #args) }
+                unsafe { __rt::__private::#entry(#kernel, #stream, #launch, #args) }
             }
         }
     }

@@ -29,7 +29,8 @@ enum Line {
 pub(super) fn run(modules: &[Module], format: Format, file: &Path) -> Result<Outcome> {
     let code = only_code(modules, format).map_err(|problem| error::in_source(file, problem))?;
     let kernel = &code.kernels[0];
-    let lines = match format {
+    let lines = match code.object.format {
+        Format::Hsaco => disassemble_for_amd(&code.bytes, &kernel.symbol, file)?,
         Format::Cubin => disassemble(&code.bytes, &kernel.symbol, file)?,
         _ => of_ptx(&code.bytes, &kernel.symbol)
             .ok_or_else(|| error::in_source(file, "its PTX cannot be read"))?,
@@ -52,14 +53,15 @@ fn only_code(modules: &[Module], format: Format) -> Result<&Code, String> {
     let all = Vec::from_iter(
         modules.iter().flat_map(|module| &module.objects).filter(|code| !code.kernels.is_empty()),
     );
-    let fitting = Vec::from_iter(all.iter().filter(|code| code.object.format == format));
+    let fits = |own: Format| own == format || (own, format) == (Format::Hsaco, Format::Cubin);
+    let fitting = Vec::from_iter(all.iter().filter(|code| fits(code.object.format)));
     let targets = BTreeSet::from_iter(fitting.iter().map(|code| &code.object.target));
     match fitting.first() {
         Some(code) if targets.len() == 1 => Ok(code),
         Some(_) => Err(format!("choose one target with `--target`: {}", list(targets))),
         None => Err(format!(
             "it has no {} for that, but only {}. To embed both for a target, name it, as in GPU_BUILD_ARCHS=90",
-            if format == Format::Cubin { "NVIDIA machine code" } else { "PTX" },
+            if format == Format::Cubin { "machine code" } else { "PTX" },
             list(all.iter().map(|code| &code.object))
         )),
     }
@@ -107,6 +109,41 @@ fn disassemble(bytes: &[u8], symbol: &str, file: &Path) -> Result<Vec<Line>> {
         place(line).or_else(|| is_code(line).then(|| Line::Code(line.to_owned())))
     });
     Ok(lines.collect())
+}
+
+fn disassemble_for_amd(bytes: &[u8], symbol: &str, file: &Path) -> Result<Vec<Line>> {
+    const NAME: &str = "llvm-objdump";
+    let env = Env::new()?;
+    let mut names = (20..40).rev().map(|release| format!("{NAME}-{release}")).chain([NAME.into()]);
+    let of_rocm =
+        Path::new(&env.var_os("ROCM_PATH").unwrap_or("/opt/rocm".into())).join("llvm/bin");
+    let of_rocm = || Some(services::env::executable(&of_rocm, NAME)).filter(|path| path.is_file());
+    let program = names.find_map(|name| env.program(&name)).or_else(of_rocm).ok_or_else(|| {
+        error::not_found(
+            NAME,
+            vec!["PATH, and ROCm's `llvm/bin`".into()],
+            "Install LLVM's tools, as in Debian's `llvm-22`.",
+        )
+    })?;
+    let scratch = Scratch::new(&std::env::temp_dir())?;
+    let mut command = Command::new(program);
+    command.args([
+        "--line-numbers",
+        "--no-show-raw-insn",
+        &format!("--disassemble-symbols={symbol}"),
+    ]);
+    let finished = process::run(command.arg(scratch.write("code.hsaco", bytes)?))?;
+    if !finished.status.success() {
+        return Err(error::in_source(
+            file,
+            format!("{NAME} cannot read it: {}", finished.stderr.trim()),
+        ));
+    }
+    let line = |line: &str| match line.strip_prefix("; ").and_then(|place| place.rsplit_once(':')) {
+        Some((file, number)) => Some(Line::Place(file.to_owned(), number.parse().ok()?)),
+        None => Some(Line::Code(format!("    {}", line.strip_prefix('\t')?))),
+    };
+    Ok(String::from_utf8_lossy(&finished.stdout).lines().filter_map(line).collect())
 }
 
 /// The toolkit's own, or else any other.

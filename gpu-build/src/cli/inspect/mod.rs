@@ -84,8 +84,7 @@ impl Arguments {
 
 /// `90` stands for `90a` too, in a module that has only that.
 fn keep_target(modules: &mut Vec<Module>, wanted: &str) -> Result<(), String> {
-    let name = wanted.trim().to_lowercase();
-    let target = Arch::parse(&name).map_or(Target::Amd(name), Target::Nvidia);
+    let target = Target::named(wanted);
     let plain = |target: &Target| {
         target.nvidia().map(|arch| Target::Nvidia(Arch { scope: Scope::Plain, ..arch }))
     };

@@ -23,7 +23,7 @@ pub(super) struct Module {
 
 pub(super) struct Code {
     pub object: Object,
-    /// It is empty for what is neither a cubin nor PTX.
+    /// It is empty for what is neither machine code nor PTX.
     pub bytes: Vec<u8>,
     pub kernels: Vec<Kernel>,
 }
@@ -66,7 +66,8 @@ pub(super) fn read(path: &Path) -> Result<Vec<Module>> {
     }
     let images = images_in(path)?;
     if images.is_empty() {
-        let problem = "no build has left a fatbin or a cubin for it. Run `cargo check` first";
+        let problem =
+            "no build has left a fatbin, a cubin or a code object for it. Run `cargo check` first";
         return Err(error::in_source(path, problem));
     }
     Ok(gather(images.iter().map(|image| read_file(image)))?.into_iter().flatten().collect())
@@ -89,6 +90,7 @@ fn images_in(folder: &Path) -> Result<Vec<PathBuf>> {
         // A cubin is named after its module and its target.
         cubins.retain(|cubin| !cubin.with_extension("").with_extension("fatbin").exists());
         images.extend(files::matches(&output, "*/*.fatbin").into_iter().chain(cubins));
+        images.extend(files::matches(&output, "*/*.hsaco"));
     }
     // The other folders hold intermediate files.
     images.retain(|image| image.parent().is_some_and(|folder| folder.extension().is_none()));
@@ -114,10 +116,12 @@ fn search(bytes: &[u8]) -> Result<Vec<Module>, String> {
         let found = if fatbin::length(rest).is_some() {
             Some(of_fatbin(rest))
         } else {
-            cubin::length(rest).map(|length| {
-                let code = machine_code(rest.get(..length).unwrap_or(rest))?;
-                Ok(Module { name: None, bytes: length, objects: vec![code] })
-            })
+            cubin::length(rest)
+                .map(|length| {
+                    let code = machine_code(rest.get(..length).unwrap_or(rest))?;
+                    Ok(Module { name: None, bytes: length, objects: vec![code] })
+                })
+                .or_else(|| of_amd(rest))
         };
         match found {
             Some(Ok(module)) => {
@@ -130,7 +134,7 @@ fn search(bytes: &[u8]) -> Result<Vec<Module>, String> {
         }
     }
     if modules.is_empty() {
-        let problem = "it holds no fatbin and no cubin. \
+        let problem = "it holds no fatbin, no cubin and no code object of AMD's, which only the feature `llvm` reads. \
                        An executable has only the modules that its code uses";
         return Err(problem.into());
     }
@@ -157,7 +161,8 @@ fn of_binary(module: &Binary) -> Result<Module, String> {
             Format::Fatbin => of_fatbin(bytes)?.objects,
             Format::Cubin => vec![machine_code(bytes)?],
             Format::Ptx => vec![of_ptx(bytes)?],
-            Format::Bitcode | Format::Hsaco | Format::OptixIr => Vec::new(),
+            Format::Hsaco => of_amd(bytes).transpose()?.map_or(Vec::new(), |module| module.objects),
+            Format::Bitcode | Format::OptixIr => Vec::new(),
         };
         in_images.extend(codes.into_iter().map(|code| (objects, code)));
     }
@@ -209,6 +214,35 @@ fn of_fatbin(bytes: &[u8]) -> Result<Module, String> {
     }
     let name = entries.first().map(|entry| entry.name.clone()).filter(|name| !name.is_empty());
     Ok(Module { name, bytes: fatbin::length(bytes).unwrap_or_default(), objects })
+}
+
+/// Reads the code object of AMD's that starts these bytes, if one does.
+#[cfg(feature = "llvm")]
+fn of_amd(bytes: &[u8]) -> Option<Result<Module, String>> {
+    use formats::hsaco::{self, AmdKernel};
+    let bytes = bytes.get(..hsaco::length(bytes)?)?;
+    let object = Object {
+        target: Target::Amd(hsaco::target(bytes)?),
+        format: Format::Hsaco,
+        options: String::new(),
+    };
+    let kernel = |AmdKernel { symbol, resources, .. }| Kernel {
+        spills: resources.spills,
+        ..Kernel::new(symbol, resources.usage, resources.bounds)
+    };
+    Some(hsaco::parse(bytes).map(|kernels| {
+        let code = Code {
+            object,
+            bytes: bytes.to_vec(),
+            kernels: kernels.into_iter().map(kernel).collect(),
+        };
+        Module { name: None, bytes: bytes.len(), objects: vec![code] }
+    }))
+}
+
+#[cfg(not(feature = "llvm"))]
+fn of_amd(_: &[u8]) -> Option<Result<Module, String>> {
+    None
 }
 
 fn of_ptx(bytes: &[u8]) -> Result<Code, String> {

@@ -9,7 +9,7 @@ use crate::thread::Dim;
 use crate::warp::Source;
 
 /// gpu-build refuses a number that it does not know. Raise it with any change to these functions.
-const PROTOCOL: u32 = 2;
+const PROTOCOL: u32 = 3;
 
 // SAFETY: gpu-build defines these with the same types. Those that are safe take any arguments.
 unsafe extern "Rust" {
@@ -39,6 +39,8 @@ unsafe extern "Rust" {
     safe fn __gpu_is_nvidia() -> u32;
     safe fn __gpu_arch() -> u32;
 
+    /// Whether every active lane of the wavefront was at its previous barrier too.
+    safe fn __gpu_keeps_step() -> u32;
     safe fn __gpu_barrier();
     safe fn __gpu_checked_barrier() -> u32;
     safe fn __gpu_shuffle(source: u32, value: u32, operand: u32) -> u32;
@@ -130,14 +132,28 @@ pub fn nvidia_arch() -> Option<u32> {
     if __gpu_is_nvidia() != 0 { Some(__gpu_arch()) } else { None }
 }
 
+/// AMD's barriers count wavefronts, whose branches run in turn. So lanes at different barriers cannot meet.
 #[inline]
+#[track_caller]
+fn keep_step() {
+    assert!(
+        __gpu_is_nvidia() != 0 || __gpu_keeps_step() != 0,
+        "this thread's wavefront passed a barrier without it. On AMD's GPUs, its threads must wait at the same call"
+    );
+}
+
+#[inline]
+#[track_caller]
 pub fn barrier() {
+    keep_step();
     __gpu_barrier();
 }
 
 /// Whether no thread arrived by [`barrier`].
 #[inline]
+#[track_caller]
 pub fn checked_barrier() -> bool {
+    keep_step();
     __gpu_checked_barrier() != 0
 }
 

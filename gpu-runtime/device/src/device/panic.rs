@@ -5,6 +5,7 @@
 
 use std::fmt::{self, Write};
 use std::panic::Location;
+use std::ptr::NonNull;
 use std::sync::atomic::Ordering;
 
 use crate::atomic::{self, Atomic, System};
@@ -54,6 +55,7 @@ unsafe extern "Rust" {
     /// The name of the kernel that is running, with a NUL after it.
     safe fn __gpu_kernel_name() -> *const u8;
     safe fn __gpu_trap() -> !;
+    safe fn __gpu_is_nvidia() -> u32;
 }
 
 /// Appends to a text in the host's memory, which is too slow to read back. It cuts off what does not fit.
@@ -102,17 +104,20 @@ impl<const N: usize> Write for Writer<N> {
     }
 }
 
-/// Returns only to the first thread that panics, with the record, in which only the message is missing.
+/// Gives the record to the first thread that panics. Only the message is then missing in it.
+///
+/// On NVIDIA's GPUs it returns to no other thread. On AMD's, a thread can only stop with its whole wavefront, which
+/// may hold the first. So it returns to all, and they stop together.
 #[inline(never)]
-fn begin(mut kernel: *const u8, location: &Location) -> *mut Record {
+fn begin(mut kernel: *const u8, location: &Location) -> Option<NonNull<Record>> {
     // SAFETY: the host writes it before any kernel runs.
     let record = unsafe { (&raw const RECORD).read_volatile() };
-    if record.is_null() {
-        __gpu_trap();
-    }
-    if HAS_PANICKED.swap(1, Ordering::Relaxed) != 0 {
+    if record.is_null() || HAS_PANICKED.swap(1, Ordering::Relaxed) != 0 {
+        if __gpu_is_nvidia() == 0 {
+            return None;
+        }
         let mut looks = 0;
-        while looks < PATIENCE {
+        while looks < PATIENCE && !record.is_null() {
             looks += HAS_PANICKED.load(Ordering::Relaxed);
         }
         __gpu_trap();
@@ -129,7 +134,7 @@ fn begin(mut kernel: *const u8, location: &Location) -> *mut Record {
         }
         (&raw mut (*record).is_written).write_volatile(1);
     }
-    record
+    NonNull::new(record)
 }
 
 fn finish() -> ! {
@@ -165,32 +170,39 @@ fn report(
 /// gpu-build never inlines this, nor the functions before and after it.
 #[unsafe(export_name = "__gpu_report_site")]
 fn report_site(site: &Site, first: u64, second: u64) -> ! {
-    let record = begin(site.kernel, site.location);
-    // SAFETY: `begin` gave the record to this thread alone, and the site has the parts of a `str`.
-    unsafe {
-        (*record).kind = site.kind;
-        (*record).values = [first, second];
-        let message = str::from_utf8_unchecked(std::slice::from_raw_parts(site.message, site.len));
-        Writer::new(&raw mut (*record).message).push_all(message);
+    if let Some(record) = begin(site.kernel, site.location).map(NonNull::as_ptr) {
+        // SAFETY: `begin` gave the record to this thread alone, and the site has the parts of a `str`.
+        unsafe {
+            (*record).kind = site.kind;
+            (*record).values = [first, second];
+            let message =
+                str::from_utf8_unchecked(std::slice::from_raw_parts(site.message, site.len));
+            Writer::new(&raw mut (*record).message).push_all(message);
+        }
     }
     finish()
 }
 
 #[unsafe(export_name = "__gpu_report_formatted")]
 fn report_formatted(kernel: *const u8, location: &Location, message: &dyn fmt::Display) -> ! {
-    let record = begin(kernel, location);
-    // SAFETY: `begin` gave the record to this thread alone.
-    let mut writer = unsafe { Writer::new(&raw mut (*record).message) };
-    // A message that stops short is better than none.
-    let _ = write!(writer, "{message}");
+    if let Some(record) = begin(kernel, location).map(NonNull::as_ptr) {
+        // SAFETY: `begin` gave the record to this thread alone.
+        let mut writer = unsafe { Writer::new(&raw mut (*record).message) };
+        // A message that stops short is better than none.
+        let _ = write!(writer, "{message}");
+    }
     finish()
 }
 
 /// gpu-build calls it in place of a call for which the stack has no room.
 #[unsafe(export_name = "__gpu_report_overflow")]
 fn report_overflow(kernel: *const u8) -> ! {
-    let message =
-        "the stack overflowed. Give it more with `context.set_limit(CU_LIMIT_STACK_SIZE, bytes)`";
+    let message = match __gpu_is_nvidia() {
+        0 => "the stack overflowed. Give it more with `context.set_stack_size(bytes)`",
+        _ => {
+            "the stack overflowed. Give it more with `context.set_limit(CU_LIMIT_STACK_SIZE, bytes)`"
+        }
+    };
     report(kernel, Location::caller(), message, Values::None, 0, 0)
 }
 

@@ -34,7 +34,7 @@ impl Pipeline {
         let options = &plan.ir;
         let (dialect, attach_options) = match target.vendor() {
             Vendor::Nvidia => ("nvvm", String::new()),
-            Vendor::Amd => ("rocdl", format!(" abi={}", options.amd.abi)),
+            Vendor::Amd => ("rocdl", format!(" abi={}", options.amd.abi_for(&target.chip()))),
         };
         // The script is left out where it can be, since a project's own tool may lack its dialect.
         let has_script = options.mlir_pipeline.is_none()
@@ -43,10 +43,11 @@ impl Pipeline {
         passes.push(match &options.mlir_pipeline {
             Some(own) => unwrapped(own.trim())
                 .replace("{dialect}", dialect)
-                .replace("{chip}", &target.to_string()),
+                .replace("{chip}", &chipset(target)),
             None => default_passes(target),
         });
-        passes.push(format!("{dialect}-attach-target{{chip={target} O=0{attach_options}}}"));
+        passes
+            .push(format!("{dialect}-attach-target{{chip={} O=0{attach_options}}}", target.chip()));
         passes.push("gpu-module-to-binary{format=llvm}".into());
         passes.retain(|pass| !pass.is_empty());
         Self { passes, has_script }
@@ -72,6 +73,11 @@ impl Pipeline {
     }
 }
 
+/// MLIR's passes know no generic target, and no feature.
+fn chipset(target: &Target) -> String {
+    model::amd::first_processor(&target.to_string()).to_owned()
+}
+
 /// The user's passes without a `builtin.module(...)` around them, since the pipeline adds its own.
 fn unwrapped(passes: &str) -> &str {
     let inner = passes.strip_prefix("builtin.module(").and_then(|rest| rest.strip_suffix(')'));
@@ -81,7 +87,7 @@ fn unwrapped(passes: &str) -> &str {
 /// They run on each `gpu.module`, and leave host code as it is.
 fn default_passes(target: &Target) -> String {
     let is_nvidia = target.vendor() == Vendor::Nvidia;
-    let to_rocdl = format!("convert-gpu-to-rocdl{{chipset={target}}}");
+    let to_rocdl = format!("convert-gpu-to-rocdl{{chipset={} runtime=HIP}}", chipset(target));
     // Without unrolling, a vector of several dimensions goes through a buffer on the stack.
     let mut passes = vec!["convert-linalg-to-loops", "convert-vector-to-scf{full-unroll}"];
     if is_nvidia {

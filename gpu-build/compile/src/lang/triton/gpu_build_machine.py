@@ -29,6 +29,9 @@ def gpu_target(name: str) -> Any:
 
     if name.startswith("sm_"):
         return GPUTarget("cuda", int(name.removeprefix("sm_").rstrip("af")), 32)
+    if name.partition(":")[0].endswith("-generic"):
+        raise ValueError(f"Triton has no generic targets such as {name}. Give its module `archs` with processors")
+    name = name.partition(":")[0]
     return GPUTarget("hip", name, 64 if len(name) < len("gfx1000") else 32)
 
 

@@ -10,10 +10,10 @@ use crate::backend::llvm::interface::Request;
 /// Sets the module's code object version, and returns a library that defines the constants.
 pub(super) fn configure(module: &TargetModule, chip: &str, request: &Request) -> Ir {
     let rocdl = &request.amd;
-    let fast = request.fast;
+    let (fast, abi) = (request.fast, rocdl.abi_for(chip));
     let flag = "amdhsa_code_object_version";
     if module.get_flag(flag).is_none() {
-        let version = module.context.i32_type().const_int(rocdl.abi.into(), false);
+        let version = module.context.i32_type().const_int(abi.into(), false);
         module.add_basic_value_flag(flag, FlagBehavior::Error, version);
     }
     let switches = [
@@ -24,7 +24,7 @@ pub(super) fn configure(module: &TargetModule, chip: &str, request: &Request) ->
         ("wavefrontsize64", rocdl.is_wave64(chip)),
     ];
     let switches = switches.map(|(name, is_on)| (name, "i8", u32::from(is_on)));
-    let versions = [("ISA_version", "i32", isa_version(chip)), ("ABI_version", "i32", rocdl.abi)];
+    let versions = [("ISA_version", "i32", isa_version(chip)), ("ABI_version", "i32", abi)];
     let mut text = String::new();
     for (name, ty, value) in switches.into_iter().chain(versions) {
         let name = format!("__oclc_{name}");
@@ -47,7 +47,7 @@ fn rename_existing(module: &Module, name: &str) {
 /// Converts a chip's name to its ISA version: gfx90a is 9010. The name has the major version in
 /// decimal, then one hexadecimal digit each for the minor version and the stepping.
 fn isa_version(chip: &str) -> u32 {
-    let number = chip.trim_start_matches("gfx");
+    let number = model::amd::first_processor(chip).trim_start_matches("gfx");
     let (major, rest) = number.split_at(number.len().saturating_sub(2));
     let rest = u32::from_str_radix(rest, 16).unwrap_or(0);
     let major: u32 = major.parse().unwrap_or(0);

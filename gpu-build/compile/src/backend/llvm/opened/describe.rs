@@ -22,7 +22,7 @@ const FIRST_KEY: u64 = 1 << 62;
 const DATA_SPACES: [u16; 3] = [0, 1, 4];
 
 pub(super) fn describe(context: &Context, program: &Program) -> Result<Described, String> {
-    let chip = program.target.to_string();
+    let chip = program.target.chip();
     let machine = ir::machine(&program.triple, &chip, "", OptimizationLevel::None)?;
     let module = load::load(context, program, &machine)?;
     let mut types = Types { data: machine.get_target_data(), definitions: Definitions::new() };

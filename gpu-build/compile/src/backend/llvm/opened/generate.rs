@@ -23,7 +23,7 @@ pub(super) fn generate(context: &Context, request: &Request) -> Result<Generated
         2 => OptimizationLevel::Default,
         _ => OptimizationLevel::Aggressive,
     };
-    let chip = program.target.to_string();
+    let chip = program.target.chip();
     let machine = ir::machine(&program.triple, &chip, &request.features, level)?;
     let mut module = load::load(context, program, &machine)?;
     match request.debug {

@@ -98,6 +98,46 @@ define internal i32 @in_wavefront() alwaysinline {
   ret i32 %number
 }
 
+; For each wavefront, the lanes that were at its latest barrier.
+@at_barrier = internal addrspace(3) global [32 x i64] undef, align 8
+
+define internal ptr addrspace(3) @own_lanes_at_barrier() alwaysinline {
+  %x = call i32 @llvm.amdgcn.workitem.id.x()
+  %y = call i32 @llvm.amdgcn.workitem.id.y()
+  %z = call i32 @llvm.amdgcn.workitem.id.z()
+  %width = call i32 @__gpu_block_dim(i32 0)
+  %height = call i32 @__gpu_block_dim(i32 1)
+  %earlier_rows = mul i32 %z, %height
+  %row = add i32 %earlier_rows, %y
+  %start = mul i32 %row, %width
+  %thread = add i32 %start, %x
+  %number = call i32 @in_wavefront()
+  %first = sub i32 %thread, %number
+  %index = lshr i32 %first, 5
+  %place = getelementptr i64, ptr addrspace(3) @at_barrier, i32 %index
+  ret ptr addrspace(3) %place
+}
+
+define void @__gpu_keeps_step.begin() alwaysinline {
+  %place = call ptr addrspace(3) @own_lanes_at_barrier()
+  store atomic i64 -1, ptr addrspace(3) %place syncscope("wavefront") monotonic, align 8
+  ret void
+}
+
+; The empty statements keep the optimiser from merging the checks of two branches.
+define i32 @__gpu_keeps_step.late() alwaysinline convergent {
+  call void asm sideeffect "", "~{memory}"() convergent nomerge
+  %place = call ptr addrspace(3) @own_lanes_at_barrier()
+  %before = load atomic i64, ptr addrspace(3) %place syncscope("wavefront") monotonic, align 8
+  %present = call i64 @llvm.amdgcn.ballot.i64(i1 true)
+  store atomic i64 %present, ptr addrspace(3) %place syncscope("wavefront") monotonic, align 8
+  call void asm sideeffect "", "~{memory}"() convergent nomerge
+  %either = or i64 %before, %present
+  %is_no_new_lane = icmp eq i64 %either, %before
+  %answer = zext i1 %is_no_new_lane to i32
+  ret i32 %answer
+}
+
 define i32 @__gpu_shuffle(i32 %source, i32 %value, i32 %operand) alwaysinline convergent {
   %number = call i32 @in_wavefront()
   %lane = and i32 %number, 31
@@ -139,8 +179,9 @@ define void @__gpu_print(ptr %text, i64 %len) {
   ret void
 }
 
-define void @__gpu_trap() alwaysinline noreturn {
-  call void @llvm.trap()
+; HIP answers a trap by ending the process. So the wavefront only ends, and the host finds the panic's record.
+define void @__gpu_trap() alwaysinline noreturn convergent {
+  call void @llvm.amdgcn.endpgm()
   unreachable
 }
 

@@ -17,7 +17,7 @@ use super::names::entry_name;
 use crate::backend::llvm::rust::{Crates, Generic, INSTANCE_PREFIX, Kernel, Parameter, Passing};
 
 /// The version of gpu-device's protocol that this file reads.
-const PROTOCOL: u64 = 2;
+const PROTOCOL: u64 = 3;
 const REGISTER: &str = "__gpu_register";
 /// The most shared memory that a kernel can have without asking for it at launch.
 const MAX_STATIC_SHARED_BYTES: u64 = 48 << 10;

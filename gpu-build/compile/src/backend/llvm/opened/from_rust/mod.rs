@@ -88,6 +88,7 @@ pub(super) fn retarget(context: &Context, request: &Request) -> Result<Vec<u8>, 
     device_library::link(&module, *vendor)?;
     if *vendor == Vendor::Amd {
         move_stack(&module);
+        placeholders::protect(&module);
     }
     ir::verify(&module)?;
     // This is the half of the pipeline that simplifies. It shows what a kernel really uses.
@@ -103,8 +104,8 @@ pub(super) fn retarget(context: &Context, request: &Request) -> Result<Vec<u8>, 
     unsupported::check(&module, &original, request)?;
     if *vendor == Vendor::Nvidia {
         fixed_block::apply(&module, kernels)?;
-        stack::reserve(&module, kernels)?;
     }
+    stack::reserve(&module, kernels, *vendor)?;
     if let Some(reporter) = Value::function(&module, REPORT_OVERFLOW) {
         reporter.make_internal();
     }

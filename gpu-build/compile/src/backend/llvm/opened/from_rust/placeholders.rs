@@ -13,6 +13,14 @@ const KERNEL_NAME: &str = "__gpu_kernel_name";
 const BARRIERS: [&str; 2] = ["__gpu_barrier", "__gpu_checked_barrier"];
 /// This function is defined late, because the optimiser would evaluate it for the wrong target.
 const ARCH: &str = "__gpu_arch";
+/// The check before each barrier on AMD's GPUs. A kernel that reaches one calls its `.begin` first.
+const KEEPS_STEP: &str = "__gpu_keeps_step";
+
+/// Keeps the optimiser from merging the checks of two branches.
+pub(super) fn protect(module: &TargetModule) {
+    Value::function(module, KEEPS_STEP)
+        .inspect(|check| check.add_attribute(module.context, "nomerge"));
+}
 
 pub(super) fn fill(module: &TargetModule, kernels: &[Kernel]) {
     let inserter = Inserter::new(module);
@@ -24,8 +32,14 @@ pub(super) fn fill(module: &TargetModule, kernels: &[Kernel]) {
     let reporters = [REPORT, REPORT_SITE].map(|name| Value::function(module, name));
     reporters.into_iter().flatten().for_each(Value::make_internal);
     choose_barriers(&inserter, BARRIERS.map(calls_of), &launched);
-    for call in calls_of(ARCH) {
-        inserter.replace_with_call(call, &format!("{ARCH}.late"), &[]);
+    let to_checks = Paths::to(calls_of(KEEPS_STEP).iter().filter_map(|call| call.parent()));
+    for kernel in launched.iter().filter(|kernel| to_checks.exists_from(**kernel)) {
+        inserter.call_before(kernel.instructions()[0], &format!("{KEEPS_STEP}.begin"), &[]);
+    }
+    for name in [ARCH, KEEPS_STEP] {
+        for call in calls_of(name) {
+            inserter.replace_with_call(call, &format!("{name}.late"), &[]);
+        }
     }
 }
 

@@ -5,18 +5,9 @@
 
 declare void @__gpu_report_overflow(ptr)
 
-define internal i64 @stack_pointer() alwaysinline {
-  %pointer = call i64 asm sideeffect "stacksave.u64 $0;", "=l"()
-  ret i64 %pointer
-}
-
-; gpu-runtime puts the bytes that the kernel has beyond its own frame at the variable's start.
-define void @__gpu_stack.begin(ptr addrspace(1) %variable, ptr %kernel) alwaysinline {
-  %room = load volatile i64, ptr addrspace(1) %variable, align 8
-  %pointer = call i64 @stack_pointer()
-  %floor = sub i64 %pointer, %room
-  %is_told = icmp ne i64 %room, 0
-  %known = select i1 %is_told, i64 %floor, i64 -4611686018427387904
+; The variable has so many bytes, which gpu-runtime adds to the stack.
+define void @__gpu_stack.begin(ptr addrspace(1) %variable, i64 %size, ptr %kernel) alwaysinline {
+  %known = call i64 @stack_end(ptr addrspace(1) %variable, i64 %size)
   store atomic i64 %known, ptr addrspace(3) @stack_floor syncscope("block") monotonic, align 8
   %name = ptrtoint ptr %kernel to i64
   store atomic i64 %name, ptr addrspace(3) @stack_kernel syncscope("block") monotonic, align 8

@@ -1,17 +1,18 @@
 //! Gives a kernel the stack that its recursion and its calls through pointers need, and makes an
 //! overflow a panic.
 //!
-//! ptxas counts only the frames of direct calls that do not recurse, and the driver otherwise gives a
+//! ptxas and LLVM count only the frames of direct calls that do not recurse, and the driver otherwise gives a
 //! thread 1 KiB. So each kernel gets a variable whose size is what it needs beyond its own frame. One
 //! that needs nothing has a single byte, since compute-sanitizer reports a lookup that fails.
 //!
 //! No size is enough for every recursion, so each call that ptxas cannot bound checks the stack first.
-//! The size is then odd, and gpu-runtime writes into the variable how much stack there is.
+//! The size is then odd. On NVIDIA's GPUs, gpu-runtime writes into the variable how much stack there is.
 
 use std::collections::{HashMap, HashSet};
 use std::fmt::Write;
 
 use inkwell::targets::TargetData;
+use model::target::Vendor;
 
 use super::super::insert::Inserter;
 use super::super::target_module::TargetModule;
@@ -33,7 +34,11 @@ const SPARE_BYTES: u64 = 768;
 /// overflow.
 const RESERVED_BYTES: u64 = 1024 + 256;
 
-pub(super) fn reserve(module: &TargetModule, kernels: &[Kernel]) -> Result<(), String> {
+pub(super) fn reserve(
+    module: &TargetModule,
+    kernels: &[Kernel],
+    vendor: Vendor,
+) -> Result<(), String> {
     let mut pointed_to = Value::functions_of(module);
     pointed_to.retain(|function| {
         !function.is_declaration() && function.users().len() > function.calls().len()
@@ -47,22 +52,22 @@ pub(super) fn reserve(module: &TargetModule, kernels: &[Kernel]) -> Result<(), S
     let to_checks = Paths::to(checked.keys().filter_map(|call| call.parent()));
 
     let inserter = Inserter::new(module);
-    let mut text =
-        if checked.is_empty() { String::new() } else { include_str!("stack.ll").to_owned() };
+    let mut text = if checked.is_empty() { String::new() } else { helpers(vendor) };
     for (index, (function, kernel)) in launched.iter().zip(kernels).enumerate() {
         let variable = format!("{VARIABLE_PREFIX}{}", kernel.symbol);
         let beyond_frame = depths[index].bytes - walk.frame(*function) + SPARE_BYTES;
         let start = function.instructions().into_iter().find(|one| !one.is_alloca());
         let size = match start {
             Some(start) if !unbounded[index].is_empty() => {
+                let size = (beyond_frame + RESERVED_BYTES) | 1;
                 let name = inserter.string(&kernel.name());
                 inserter.call_before(start, &format!("{HELPER}of.{index}"), &[name]);
                 let _ = writeln!(
                     text,
                     "define void @{HELPER}of.{index}(ptr %kernel) alwaysinline {{\n\
-                     call void @{HELPER}begin(ptr addrspace(1) @{variable}, ptr %kernel)\nret void\n}}"
+                     call void @{HELPER}begin(ptr addrspace(1) @{variable}, i64 {size}, ptr %kernel)\nret void\n}}"
                 );
-                (beyond_frame + RESERVED_BYTES) | 1
+                size
             }
             Some(start) if depths[index].is_hidden => {
                 if to_checks.exists_from(*function) {
@@ -90,6 +95,14 @@ pub(super) fn reserve(module: &TargetModule, kernels: &[Kernel]) -> Result<(), S
         function.make_internal();
     }
     if checked.is_empty() { Ok(()) } else { module.run_passes("always-inline") }
+}
+
+fn helpers(vendor: Vendor) -> String {
+    let (own, scope) = match vendor {
+        Vendor::Nvidia => (include_str!("stack_nvidia.ll"), "\"block\""),
+        Vendor::Amd => (include_str!("stack_amd.ll"), "\"workgroup\""),
+    };
+    own.to_owned() + &include_str!("stack.ll").replace("\"block\"", scope)
 }
 
 /// The most stack that a call of a function takes, with one level of recursion.
