@@ -64,7 +64,7 @@ pub mod types;
 
 pub use {cudarc, float8, half};
 
-pub use argument::{Arg, AsMemRef, Input, MemRef, Output, Pack, Word};
+pub use argument::{Arg, AsMatrix, AsMemRef, Input, MemRef, Output, Pack, Word};
 pub use buffer::{Slice, SliceMut};
 pub use cuda::{BorrowedMemory, Edge, Sampling, SharedInput, Texel, Texture};
 pub use cuda::{borrow_memory, borrow_stream, context};

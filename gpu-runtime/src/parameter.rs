@@ -12,6 +12,29 @@ pub struct Parameter {
     kind: Kind,
     /// A power of two of which the code assumes the address or integer to be a multiple.
     divisor: u32,
+    cover: Option<Cover>,
+}
+
+/// How the output that starts at a parameter is shared out. Its sizes are the next parameters.
+#[derive(Clone, Copy)]
+pub(crate) struct Cover {
+    pub unit: Unit,
+    /// The size of the part that one unit has.
+    pub rows: u64,
+    pub columns: u64,
+}
+
+/// What a launch needs one of for each part of an output. The first two are for a buffer, and the rest for a matrix.
+#[derive(Clone, Copy, PartialEq)]
+#[allow(missing_docs, reason = "only generated code uses it")]
+pub enum Unit {
+    Thread,
+    Block,
+    /// A thread, with the launch laid over the matrix.
+    Place,
+    WarpForRow,
+    BlockForRow,
+    BlockForTile,
 }
 
 #[derive(Clone, Copy)]
@@ -84,11 +107,19 @@ impl fmt::Display for Given {
 
 impl Parameter {
     pub(crate) const fn new(name: &'static str, source_type: &'static str, kind: Kind) -> Self {
-        Self { name, source_type, kind, divisor: 1 }
+        Self { name, source_type, kind, divisor: 1, cover: None }
     }
 
     pub(crate) const fn multiple_of(self, divisor: u32) -> Self {
         Self { divisor, ..self }
+    }
+
+    pub(crate) const fn covered_by(self, cover: Cover) -> Self {
+        Self { cover: Some(cover), ..self }
+    }
+
+    pub(crate) fn cover(&self) -> Option<Cover> {
+        self.cover
     }
 
     /// Its name in the source, or `arg0`, `arg1`… if it has none.

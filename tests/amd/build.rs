@@ -6,6 +6,10 @@ use gpu_build::{Build, Module, Rocdl};
 #[path = "../build/rust.rs"]
 mod rust;
 
+#[expect(dead_code, reason = "only the instances are shared")]
+#[path = "../../examples/rust-kernels/build.rs"]
+mod example;
+
 fn in_hip(module: &mut Module) -> &mut Module {
     module.file("kernels/ops.hip").instances("stamp<{int,double},{3,5}>");
     // SAFETY: thread `i` uses only element `i` of each, and only if `i < n`.
@@ -44,6 +48,7 @@ fn main() -> Result<(), gpu_build::Error> {
             m.file("kernels/roots.ll").signature("roots", "x: *const f32, y: *mut f32")
         })
         .module("features", |m| rust::features(m.rust_crate("../rust/features")))
+        .module("fast", |m| example::instances(m.rust_crate("../../examples/rust-kernels/kernels")))
         .module("random", |m| rust::random(m.rust_crate("../rust/random")))
         .compile()?;
 

@@ -7,6 +7,8 @@ pub fn features(module: &mut Module) -> &mut Module {
         .instances("generic::shift<{f32,f16,i64},{32,64},{true,false}>")
         .instances("generic::map<{generic::Square,Negate},{-1,2}>")
         .instantiate("generic::shift<bf16, 8, true>", "shift_bf16")
+        .instances("block::unwritten<{0,1,2,3}>")
+        .instances("copies::add_constant<{-4,5}>")
         .family("generic::fill_{}")
 }
 

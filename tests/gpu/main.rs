@@ -18,6 +18,8 @@ mod rust;
 #[cfg(has_rust)]
 mod rust_nvidia;
 #[cfg(has_rust)]
+mod rust_owners;
+#[cfg(has_rust)]
 mod rust_panics;
 mod scenarios;
 mod streams;
@@ -92,6 +94,8 @@ fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
         rust::trials(),
         #[cfg(has_rust)]
         rust_nvidia::trials(),
+        #[cfg(has_rust)]
+        rust_owners::trials(),
         #[cfg(has_rust)]
         rust_panics::trials(),
         #[cfg(has_rust)]

@@ -22,6 +22,7 @@ gpu_tests! {
     atomics,
     arithmetic,
     the_language,
+    crates_with_simd_for_the_host,
     generic_kernels,
     random_types_echo,
     a_wrong_buffer_or_block_is_an_error,
@@ -196,6 +197,20 @@ fn the_language(stream: &Stream) -> Outcome {
     let mut out = upload(stream, &[language::Results::default(); 40])?;
     k::language::everything(stream, Launch::new(1, 32), &mut out)?;
     assert_eq!(download(stream, &out)?, Vec::from_iter((0..40).map(language::results)));
+    Ok(())
+}
+
+fn crates_with_simd_for_the_host(stream: &Stream) -> Outcome {
+    let mut out = upload(stream, &[Default::default(); 7])?;
+    k::crates::of_others(stream, Launch::new(1, 4), &mut out)?;
+    for (seed, (hash, number, vector)) in (0..).zip(download(stream, &out)?) {
+        let expected = feature_kernels::crates::results(seed);
+        assert_eq!((hash, number), (expected.0, expected.1));
+        assert!(
+            vector.iter().zip(expected.2).all(|(a, b)| (a - b).abs() < 1e-5),
+            "{vector:?} for {seed}"
+        );
+    }
     Ok(())
 }
 

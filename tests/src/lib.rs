@@ -81,6 +81,7 @@ pages! {
     amd: "docs/amd.md",
     building: "docs/building.md",
     contracts: "docs/contracts.md",
+    fast_rust: "docs/fast-rust.md",
     launchers: "docs/launchers.md",
     launching: "docs/launching.md",
     libraries: "docs/libraries.md",

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 
-use crate::{Result, THIRD_PARTY, ours, root, theirs};
+use crate::{AMD, Result, THIRD_PARTY, all_of_ours, root, theirs};
 
 const RUN: &str = r#"#!/bin/sh
 # Runs the GPU tests, which run the examples too. Arguments go to each test program.
@@ -27,8 +27,8 @@ pub fn bundle() -> Result {
             fs::remove_dir_all(old)?;
         }
     }
-    let mut ours = ours("build");
-    ours.args(["--exclude", "xtask", "--exclude", "bench", "--exclude", "fuzz"]);
+    let mut ours = all_of_ours("build");
+    ours.args(["--exclude", AMD, "--exclude", "xtask", "--exclude", "bench", "--exclude", "fuzz"]);
     ours.args(["--bins", "--test", "gpu"]);
     let mut theirs = theirs("build", THIRD_PARTY);
     theirs.args(["--test", "third_party"]);

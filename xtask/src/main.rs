@@ -49,6 +49,8 @@ const MISTRAL: &str = "mistral";
 const PORTS: &str = "ports";
 /// Its kernels need clang, MLIR, Triton and the ROCm device libraries.
 const AMD: &str = "amd-tests";
+/// It has no tests, and its kernels are for one GPU.
+const KERNEL_BENCH: &str = "kernel-bench";
 /// It is outside the workspace.
 const CANDLE_OP: &str = "--manifest-path=examples/candle-op/Cargo.toml";
 
@@ -116,12 +118,12 @@ fn has_gpu() -> bool {
 
 /// A Cargo command for the packages that need only a CUDA toolkit, and compile none of others' kernels.
 fn ours(subcommand: &str) -> Command {
-    let mut command = ours_with_amd(subcommand);
-    command.args(["--exclude", AMD]);
+    let mut command = all_of_ours(subcommand);
+    command.args(["--exclude", AMD, "--exclude", KERNEL_BENCH]);
     command
 }
 
-fn ours_with_amd(subcommand: &str) -> Command {
+fn all_of_ours(subcommand: &str) -> Command {
     let mut command = cargo(subcommand);
     command.arg("--workspace");
     command
@@ -266,7 +268,7 @@ fn lint() -> Result {
     run(cargo("fmt").args(["--all", "--check"]))?;
     run(cargo("fmt").args([CANDLE_OP, "--all", "--check"]))?;
     let deny_warnings = ["--all-targets", "--", "-D", "warnings"];
-    run(ours_with_amd("clippy").arg("--all-features").args(deny_warnings))?;
+    run(all_of_ours("clippy").arg("--all-features").args(deny_warnings))?;
     // As on docs.rs, the examples' static libraries are only declared, since nothing is linked. The
     // one feature of `mistral` only adds generated code, which `cargo xtask mistral` checks.
     let mut others = for_mistral("clippy");

@@ -45,7 +45,9 @@ impl Call {
             // puts an address in its place.
             Form::Implicit => self.values.push(quote!(__rt::Arg::value(&0u8))),
             Form::MemRef { rank } => self.add_memref(name, element, rank),
-            Form::Slice(_) | Form::Matrix => self.add_sized_buffer(name, form, element),
+            Form::Slice(_) | Form::Matrix | Form::Pitched | Form::Counted => {
+                self.add_sized_buffer(name, form, element)
+            }
             Form::Input => self.add_buffer(name, element, quote!(Input), quote!(Arg::input)),
             Form::Output => self.add_buffer(name, element, quote!(Output), quote!(Arg::output)),
             Form::Word => self.add_buffer(name, None, quote!(Word), quote!(__private::word)),
@@ -82,7 +84,7 @@ impl Call {
         self.values.push(quote!(__rt::#constructor(#name)));
     }
 
-    /// One argument fills an address, and a length or the rows and the columns.
+    /// One argument fills an address, and then its sizes. The last of a counted buffer is the count's address.
     fn add_sized_buffer(&mut self, name: &Name, form: Form, element: Option<TokenStream>) {
         let element = element.unwrap_or_else(|| self.any_type());
         let exclusive = quote!(&mut impl __rt::SliceMut<#element>);
@@ -91,16 +93,30 @@ impl Call {
                 (quote!(&impl __rt::Slice<#element>), quote!(slice), &["len"])
             }
             Form::Matrix => (quote!((#exclusive, usize)), quote!(matrix), &["rows", "columns"]),
+            Form::Pitched => (
+                quote!(impl __rt::AsMatrix<#element>),
+                quote!(pitched),
+                &["rows", "columns", "pitch"],
+            ),
+            Form::Counted => (
+                quote!((#exclusive, &mut impl __rt::SliceMut<u64>)),
+                quote!(counted),
+                &["len", "count"],
+            ),
             _ => (exclusive, quote!(slice_mut), &["len"]),
         };
-        let sizes: Vec<_> =
+        let mut sizes: Vec<_> =
             sizes.iter().map(|size| self.bindings.name(&format!("{name}_{size}"))).collect();
         let buffers = self.buffers.get_or_insert_with(|| self.bindings.name("buffers"));
         let label = name.as_str();
-        self.preamble.extend(quote!(let (#name, #(#sizes),*) = #buffers.#method(#label, #name)?;));
+        let borrow = (form == Form::Pitched).then(|| quote!(&));
+        self.preamble
+            .extend(quote!(let (#name, #(#sizes),*) = #buffers.#method(#label, #borrow #name)?;));
+        let count = sizes.pop_if(|_| form == Form::Counted);
         self.parameters.push(quote!(#name: #ty));
         self.values.push(quote!(#name));
         self.values.extend(sizes.iter().map(|size| quote!(__rt::Arg::value(&#size))));
+        self.values.extend(count.map(|count| quote!(#count)));
     }
 
     /// One argument fills two pointers, an offset, and a size and a stride for each dimension.

@@ -32,6 +32,11 @@ pub(crate) fn table(kernel: &Kernel, place: Place, types: &Types) -> TokenStream
             let divisor = docs::number(*divisor);
             row.extend(quote!(.multiple_of(#divisor)));
         }
+        for (_, cover) in kernel.signature.covers.iter().filter(|(own, _)| *own == index) {
+            let unit = quote::format_ident!("{}", format!("{:?}", cover.unit));
+            let [rows, columns] = [cover.rows, cover.columns].map(docs::number);
+            row.extend(quote!(.covered_by(__rt::__private::Unit::#unit, #rows, #columns)));
+        }
         parameters.push(quote!(#row.0));
     }
     let parameters = commas(&parameters);

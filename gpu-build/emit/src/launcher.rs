@@ -121,6 +121,8 @@ fn argument_of(ty: &Type, passing: Passing, types: &Types, depth: usize) -> Argu
                 (Passing::MemRef { rank }, _) => Form::MemRef { rank },
                 (Passing::Slice, _) => Form::Slice(*access),
                 (Passing::Matrix, _) => Form::Matrix,
+                (Passing::Pitched, _) => Form::Pitched,
+                (Passing::Counted, _) => Form::Counted,
                 (_, Access::Read) => Form::Input,
                 (_, Access::Write) => Form::Output,
             };

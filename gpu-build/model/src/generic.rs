@@ -145,6 +145,8 @@ pub enum Form {
     },
     Slice(Access),
     Matrix,
+    Pitched,
+    Counted,
     /// The caller passes nothing.
     Implicit,
     /// A tuple fills the last parameters, of which no member has more than `most`.
@@ -210,7 +212,7 @@ codec!(
     }
 );
 codec!(struct Argument { name, spelling, form, element });
-codec!(enum Form { Value, Input, Output, Word, MemRef { rank }, Slice(access), Matrix, Implicit, Pack { most } });
+codec!(enum Form { Value, Input, Output, Word, MemRef { rank }, Slice(access), Matrix, Pitched, Counted, Implicit, Pack { most } });
 codec!(
     enum Element {
         Unknown,

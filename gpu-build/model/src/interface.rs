@@ -57,6 +57,28 @@ pub struct Signature {
     /// The addresses and integers that the code assumes to be multiples of a power of two. Each is the
     /// index of the parameter, and that number.
     pub divisors: Vec<(usize, u32)>,
+    /// The outputs that are shared out among the threads. Each is the index of its first parameter, and the way.
+    pub covers: Vec<(usize, Cover)>,
+}
+
+/// What a launch needs, so that each element of an output has an owner.
+#[derive(Clone, Copy)]
+pub struct Cover {
+    pub unit: Unit,
+    /// The size of the part that one unit has, in the host's elements.
+    pub rows: u64,
+    pub columns: u64,
+}
+
+/// What a launch needs one of for each part of an output. gpu-device says what each means.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Unit {
+    Thread,
+    Block,
+    Place,
+    WarpForRow,
+    BlockForRow,
+    BlockForTile,
 }
 
 /// What a kernel in Rust or Triton is called, and what it is an instance of.
@@ -124,6 +146,10 @@ pub enum Passing {
     Slice,
     /// A buffer and its number of columns fill a pointer, the rows and the columns.
     Matrix,
+    /// The same for an input, with the pitch after them.
+    Pitched,
+    /// Two buffers fill a pointer, a length, and the pointer to a count.
+    Counted,
     /// No argument fills the parameter. It is an empty struct, or as a `Word` the address of scratch memory.
     Implicit,
 }
@@ -134,7 +160,8 @@ impl Passing {
         match self {
             Self::Direct | Self::Implicit => 1,
             Self::Slice => 2,
-            Self::Matrix => 3,
+            Self::Matrix | Self::Counted => 3,
+            Self::Pitched => 4,
             Self::MemRef { rank } => 3 + 2 * rank,
         }
     }
@@ -158,6 +185,7 @@ impl Signature {
             passings: Vec::new(),
             declaration: None,
             divisors: Vec::new(),
+            covers: Vec::new(),
         }
     }
 
@@ -263,7 +291,18 @@ pub struct SpillBytes {
 
 encode!(struct Interface { kernels, globals, types, hints, launchers, checked });
 encode!(struct Kernel { name, launcher, signature, targets, resources });
-codec!(struct Signature { symbol, location, docs, parameters, passings, declaration, divisors });
+codec!(struct Signature { symbol, location, docs, parameters, passings, declaration, divisors, covers });
+codec!(struct Cover { unit, rows, columns });
+codec!(
+    enum Unit {
+        Thread,
+        Block,
+        Place,
+        WarpForRow,
+        BlockForRow,
+        BlockForTile,
+    }
+);
 codec!(struct Declaration { syntax, path, generics, is_safe });
 codec!(
     enum Syntax {
@@ -272,7 +311,7 @@ codec!(
     }
 );
 codec!(enum GenericArgument { Type { ty, name }, Value { ty, value } });
-codec!(enum Passing { Direct, MemRef { rank }, Slice, Matrix, Implicit });
+codec!(enum Passing { Direct, MemRef { rank }, Slice, Matrix, Pitched, Counted, Implicit });
 codec!(struct Parameter { name, spelling, ty });
 codec!(struct Global { symbol, path, spelling, ty, location });
 codec!(struct Resources { bounds, usage, spills });

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 
 use model::binary::Binary;
 use model::generic::{Hints, is_family_pattern};
-use model::interface::{GenericArgument, Kernel, Passing, Signature};
+use model::interface::{GenericArgument, Kernel, Passing, Signature, Unit};
 use model::library::Archive;
 use model::text::{is_identifier, is_library_name};
 use model::types::{
@@ -78,17 +78,31 @@ fn is_path(path: &[String]) -> bool {
 
 fn kernel(kernel: &Kernel, types: &Definitions) -> Checked {
     require(kernel.launcher.as_deref().is_none_or(is_path), "a kernel with a bad name")?;
-    let Signature { parameters, passings, divisors, .. } = &kernel.signature;
+    let Signature { parameters, passings, divisors, covers, .. } = &kernel.signature;
     for (first, passing) in passings {
         let rank = if let Passing::MemRef { rank } = passing { *rank } else { 0 };
         let is_inside = *first < parameters.len() && rank < parameters.len();
         require(is_inside, "a memref outside its parameters")?;
-        let is_buffer = matches!(passing, Passing::Slice | Passing::Matrix);
+        let is_buffer = matches!(
+            passing,
+            Passing::Slice | Passing::Matrix | Passing::Pitched | Passing::Counted
+        );
         let is_whole = || {
             matches!(parameters[*first].ty, Type::Pointer { .. })
                 && first + passing.width() <= parameters.len()
         };
         require(!is_buffer || is_whole(), "a buffer without its parameters")?;
+    }
+    for (first, cover) in covers {
+        let passing = if matches!(cover.unit, Unit::Thread | Unit::Block) {
+            Passing::Slice
+        } else {
+            Passing::Matrix
+        };
+        require(
+            passings.contains(&(*first, passing)) && cover.rows > 0 && cover.columns > 0,
+            "a bad owner of an output",
+        )?;
     }
     require(divisors.iter().all(|(_, divisor)| divisor.is_power_of_two()), "a bad divisor")?;
     if let Some(declaration) = &kernel.signature.declaration {

@@ -97,12 +97,12 @@ fn export(signature: &Signature) -> TokenStream {
 }
 
 fn cpu_checks(options: &Options) -> TokenStream {
-    let block = options.block.iter();
-    let max_threads = options.max_threads.iter();
-    quote! {
-        #(::gpu_device::__private::arguments::require_block(#block);)*
-        #(::gpu_device::__private::arguments::require_max_threads(#max_threads);)*
-    }
+    let optional = |value: &Option<TokenStream>| match value {
+        Some(value) => quote!(::core::option::Option::Some((#value))),
+        None => quote!(::core::option::Option::None),
+    };
+    let (block, max_threads) = (optional(&options.block), optional(&options.max_threads));
+    quote!(if ::gpu_device::__private::arguments::only_describes(#block, #max_threads) { return; })
 }
 
 fn entry(function: &ItemFn, options: &Options) -> Result<TokenStream> {
@@ -122,6 +122,8 @@ fn entry(function: &ItemFn, options: &Options) -> Result<TokenStream> {
     let described_generics = describe_generics(signature, &frame);
     let block = options.block.iter();
     let max_threads = options.max_threads.iter();
+    let min_blocks = options.min_blocks.iter();
+    let local_arrays = options.local_arrays.then(|| quote!(#frame.local_arrays();));
     let generic_arguments = generic_arguments(signature);
     let call = quote!(#name::<#(#generic_arguments),*>(#(#names),*));
     let call = if is_safe { call } else { quote!(unsafe { #call }) };
@@ -136,6 +138,8 @@ fn entry(function: &ItemFn, options: &Options) -> Result<TokenStream> {
                 #frame.block(__x, __y, __z);
             )*
             #(#frame.max_threads(#max_threads);)*
+            #(#frame.min_blocks(#min_blocks);)*
+            #local_arrays
             #(let #names = #arguments;)*
             #frame.start();
             #call;

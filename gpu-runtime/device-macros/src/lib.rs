@@ -18,15 +18,19 @@ use proc_macro::TokenStream;
 /// |---|---|
 /// | A `Copy` type that holds no reference | The same type |
 /// | `&[T]` | `&buffer` |
-/// | `Disjoint<T>`, or a slice of atomics | `&mut buffer` |
+/// | `Matrix<T>` | `(&buffer, columns)`, or `(&buffer, columns, pitch)` |
+/// | `Disjoint<T>`, `Scatter<T>`, or a slice of atomics | `&mut buffer` |
 /// | `Disjoint2<T>` | `(&mut buffer, columns)` |
-/// | `Shared<T, N>`, `SharedAtomics<T, N>` | Nothing |
+/// | `Append<T>` | `(&mut buffer, &mut count)` |
+/// | `Shared`, `Shared2`, `SharedAtomics`, `BlockWide` | Nothing |
 /// | `*const T` or `*mut T`, in an `unsafe` kernel | A buffer or a `Ptr` |
 ///
 /// | Option | Meaning |
 /// |---|---|
 /// | `block = 256`, `block = (16, 16)` | The one shape that its blocks may have. Indices are then known to be small, which removes bounds checks. |
 /// | `max_threads = 256` | The most threads that a block may have, which leaves each more registers |
+/// | `min_blocks = 2` | Limits the registers, so that a multiprocessor of NVIDIA's holds so many blocks at once |
+/// | `local_arrays` | No warning for an array that stays in local memory |
 ///
 /// Their numbers are constant expressions of type `usize`, and may use the kernel's generics.
 #[proc_macro_attribute]

@@ -10,26 +10,36 @@ pub struct Options {
     /// Three constants, with commas between them.
     pub block: Option<TokenStream>,
     pub max_threads: Option<TokenStream>,
+    pub min_blocks: Option<TokenStream>,
+    pub local_arrays: bool,
 }
 
 impl Options {
     pub fn parse(tokens: TokenStream) -> Result<Self> {
         let mut options = Self::default();
         let parser = syn::meta::parser(|option| {
-            if options.block.is_some() || options.max_threads.is_some() {
-                return Err(option.error("give either `block` or `max_threads`, once"));
-            }
-            if option.path.is_ident("block") {
-                options.block = Some(block(option.value()?.parse()?)?);
-            } else if option.path.is_ident("max_threads") {
-                let threads: Expr = option.value()?.parse()?;
-                options.max_threads = Some(quote!(const { #threads }));
-            } else {
-                return Err(option.error("the options of a kernel are `block` and `max_threads`"));
+            let name = option.path.get_ident().map(ToString::to_string).unwrap_or_default();
+            let constant = || option.value()?.parse().map(|number: Expr| quote!(const { #number }));
+            match name.as_str() {
+                "block" | "max_threads" if options.block.is_some() || options.max_threads.is_some() => {
+                    return Err(option.error("give either `block` or `max_threads`, once"));
+                }
+                "block" => options.block = Some(block(option.value()?.parse()?)?),
+                "max_threads" => options.max_threads = Some(constant()?),
+                "min_blocks" => options.min_blocks = Some(constant()?),
+                "local_arrays" => options.local_arrays = true,
+                _ => return Err(option.error("the options of a kernel are `block`, `max_threads`, `min_blocks` and `local_arrays`")),
             }
             Ok(())
         });
-        parser.parse2(tokens)?;
+        parser.parse2(tokens.clone())?;
+        if options.min_blocks.is_some() && options.block.is_none() && options.max_threads.is_none()
+        {
+            return Err(Error::new_spanned(
+                tokens,
+                "`min_blocks` needs the size of a block. Give `block` or `max_threads` too",
+            ));
+        }
         Ok(options)
     }
 }

@@ -55,7 +55,17 @@ impl Parse for Operand {
             "in" => Direction::In,
             "out" => Direction::Out,
             "inout" => Direction::InOut,
-            _ => return Err(Error::new_spanned(keyword, "expected `in`, `out` or `inout`")),
+            "const" => {
+                let (class, value) = (Ident::new("n", keyword.span()), input.parse::<Expr>()?);
+                let expression = syn::parse_quote!(const { let __value = #value; __value as i64 });
+                return Ok(Self { direction: Direction::In, class, bits: quote!(u64), expression });
+            }
+            _ => {
+                return Err(Error::new_spanned(
+                    keyword,
+                    "expected `in`, `out`, `inout` or `const`",
+                ));
+            }
         };
         let inside;
         syn::parenthesized!(inside in input);

@@ -5,6 +5,7 @@
 
 use std::marker::PhantomData;
 
+use crate::owner::{Chunks, PerBlock, PerThread};
 use crate::thread::{self, strided};
 
 /// A buffer whose elements are shared out among the threads. The host passes `&mut buffer`.
@@ -15,16 +16,6 @@ pub struct Disjoint<'a, T, Owner = PerThread> {
     len: usize,
     borrow: PhantomData<(&'a mut [T], Owner)>,
 }
-
-/// Element `i` belongs to the thread with [`thread::index`] `i`. If there are more elements than
-/// threads, the numbering starts again. [`Disjoint2`](crate::Disjoint2) does the same along each side.
-pub enum PerThread {}
-
-/// Element `i` belongs to the first thread of the block with [`thread::block_index`] `i`.
-pub enum PerBlock {}
-
-/// The `i`-th run of `N` elements belongs to the thread with [`thread::index`] `i`.
-pub enum Chunks<const N: usize> {}
 
 impl<T, Owner> Disjoint<'_, T, Owner> {
     /// # Safety
@@ -98,14 +89,32 @@ impl<T, const N: usize> Disjoint<'_, T, Chunks<N>> {
     /// The index of this thread's first element, and its elements. The last chunk may be short.
     #[inline]
     pub fn mine(&mut self) -> Option<(usize, &mut [T])> {
-        const { assert!(N > 0, "a chunk has at least one element") };
-        let chunk = thread::index();
-        if chunk >= self.len.div_ceil(N) {
-            return None;
-        }
-        let first = chunk * N;
-        let len = N.min(self.len - first);
-        // SAFETY: they are inside the buffer, and no other thread has this chunk.
-        Some((first, unsafe { std::slice::from_raw_parts_mut(self.start.add(first), len) }))
+        self.all_mine().next()
     }
+
+    /// All of this thread's chunks, so that a launch of any size covers the buffer.
+    #[inline]
+    pub fn all_mine(&mut self) -> impl Iterator<Item = (usize, &mut [T])> {
+        // SAFETY: no other thread's numbers leave the same remainder.
+        unsafe { chunks::<T, N>(self.start, self.len, thread::index(), thread::count()) }
+    }
+}
+
+/// Every `step`-th run of `N` elements from the run `first` on, each with the index of its first element.
+///
+/// # Safety
+/// There are `len` elements, those runs belong to this thread for `'a`, and `step` is not zero.
+#[inline]
+pub(crate) unsafe fn chunks<'a, T: 'a, const N: usize>(
+    start: *mut T,
+    len: usize,
+    first: usize,
+    step: usize,
+) -> impl Iterator<Item = (usize, &'a mut [T])> {
+    const { assert!(N > 0, "a chunk has at least one element") };
+    strided(first, step, len.div_ceil(N)).map(move |chunk| {
+        let first = chunk * N;
+        // SAFETY: they are inside the buffer, and each chunk comes once.
+        (first, unsafe { std::slice::from_raw_parts_mut(start.add(first), N.min(len - first)) })
+    })
 }

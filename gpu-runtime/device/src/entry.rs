@@ -6,11 +6,10 @@
 
 use std::any::type_name;
 use std::cell::Cell;
-use std::sync::atomic as std_atomic;
 
-use crate::atomic::{Atomic, GridScope, Word};
-use crate::shared::{self, DYNAMIC, Shared, SharedAtomics};
-use crate::{Disjoint, Disjoint2, machine, thread};
+use crate::machine;
+use crate::parameter::{Element, Parameter};
+use crate::shared::DYNAMIC;
 
 /// Its argument has the address of each value that the launch passed.
 pub type Entry = unsafe fn(*const *const u8);
@@ -66,24 +65,20 @@ pub enum Passing {
     MutSlice = 4,
     /// An address, the rows and the columns.
     Matrix = 5,
+    /// An address, the rows, the columns and the pitch.
+    Pitched = 6,
+    /// An address, a length, and the address of a count.
+    Counted = 7,
 }
 
 /// A parameter's name, and its type as the source writes it.
 pub type Label = (&'static str, &'static str);
 
-/// The barrier that has to come between filling shared memory and the kernel's own code.
-#[derive(Clone, Copy, PartialEq)]
-enum FirstBarrier {
-    None,
-    Plain,
-    Checked,
-}
-
 /// One thread's way through the values of a launch. What it gives cannot outlive it, so a kernel
 /// cannot keep a buffer for a later launch.
 pub struct Frame {
     next: Cell<*const *const u8>,
-    first_barrier: Cell<FirstBarrier>,
+    has_shared_memory: Cell<bool>,
 }
 
 #[expect(clippy::missing_safety_doc, reason = "only the entry calls these, once each and in order")]
@@ -91,7 +86,7 @@ impl Frame {
     #[inline(always)]
     pub unsafe fn new(values: *const *const u8, kernel: Description) -> Self {
         machine::describe_kernel(kernel);
-        Self { next: Cell::new(values), first_barrier: Cell::new(FirstBarrier::None) }
+        Self { next: Cell::new(values), has_shared_memory: Cell::new(false) }
     }
 
     #[inline(always)]
@@ -115,14 +110,24 @@ impl Frame {
     }
 
     #[inline(always)]
-    fn describe<Element>(&self, index: u32, label: Label, passing: Passing) {
+    pub fn min_blocks(&self, blocks: usize) {
+        machine::describe_min_blocks(blocks);
+    }
+
+    #[inline(always)]
+    pub fn local_arrays(&self) {
+        machine::describe_local_arrays();
+    }
+
+    #[inline(always)]
+    pub(crate) fn describe<Element>(&self, index: u32, label: Label, passing: Passing) {
         let size = const { size_of::<Element>() };
         let align = const { align_of::<Element>() };
         machine::describe_parameter(index, label, passing, type_name::<Element>(), size, align);
     }
 
     #[inline(always)]
-    unsafe fn take<T>(&self) -> T {
+    pub(crate) unsafe fn take<T>(&self) -> T {
         let next = self.next.get();
         // SAFETY: gpu-build passes the values that were described, in that order.
         unsafe {
@@ -160,142 +165,27 @@ impl Frame {
 
     /// Memory of the block's own, and how many elements it has room for.
     #[inline(always)]
-    fn shared<T, const N: usize>(&self, index: u32) -> (*mut T, usize) {
+    pub(crate) fn shared<T, const N: usize>(&self, index: u32) -> (*mut T, usize) {
         const { assert!(size_of::<T>() > 0, "shared memory needs a type that has a size") };
-        let align = const { align_of::<T>() };
-        if const { N == DYNAMIC } {
-            let (start, bytes) = machine::dynamic_shared_memory(index, align);
-            return (start.cast(), bytes / size_of::<T>());
+        if const { N != DYNAMIC } {
+            return (self.fixed_shared(index, const { size_of::<T>().saturating_mul(N) }), N);
         }
-        let bytes = const { size_of::<T>().saturating_mul(N) };
-        (machine::shared_memory(index, bytes, align).cast(), N)
+        self.has_shared_memory.set(true);
+        let (start, bytes) = machine::dynamic_shared_memory(index, const { align_of::<T>() });
+        (start.cast(), bytes / size_of::<T>())
     }
 
-    /// Comes after the last parameter.
     #[inline(always)]
-    #[track_caller]
+    pub(crate) fn fixed_shared<T>(&self, index: u32, bytes: usize) -> *mut T {
+        self.has_shared_memory.set(true);
+        machine::shared_memory(index, bytes, const { align_of::<T>() }).cast()
+    }
+
+    /// Comes after the last parameter. The barrier separates filling shared memory from the kernel's own code.
+    #[inline(always)]
     pub fn start(&self) {
-        match self.first_barrier.get() {
-            FirstBarrier::None => {}
-            FirstBarrier::Plain => thread::barrier(),
-            FirstBarrier::Checked => shared::agree(),
+        if self.has_shared_memory.get() {
+            machine::first_barrier();
         }
     }
 }
-
-/// A parameter that is not written as a slice or a raw pointer.
-#[diagnostic::on_unimplemented(
-    message = "a kernel cannot take `{Self}`",
-    note = "it can take `Copy` values, slices, `Disjoint`, `Disjoint2`, `Shared` and `SharedAtomics`",
-    note = "the elements of those are `Copy`, and `Default` and `Send` too in `Shared`"
-)]
-pub trait Parameter<'a>: sealed::Sealed {
-    /// # Safety
-    /// As for the methods of [`Frame`].
-    unsafe fn take(frame: &'a Frame, index: u32, label: Label) -> Self;
-}
-
-mod sealed {
-    use super::{Disjoint, Disjoint2, Shared, SharedAtomics, Word};
-
-    pub trait Sealed: Sized {}
-
-    #[diagnostic::do_not_recommend]
-    impl<T: Copy> Sealed for T {}
-    impl<T, Owner> Sealed for Disjoint<'_, T, Owner> {}
-    impl<T, Owner> Sealed for Disjoint2<'_, T, Owner> {}
-    impl<T, const N: usize> Sealed for Shared<'_, T, N> {}
-    impl<T: Word, const N: usize> Sealed for SharedAtomics<'_, T, N> {}
-}
-
-#[diagnostic::do_not_recommend]
-impl<T: Copy> Parameter<'_> for T {
-    #[inline(always)]
-    unsafe fn take(frame: &Frame, index: u32, label: Label) -> Self {
-        frame.describe::<T>(index, label, Passing::Value);
-        // SAFETY: it has just been described.
-        unsafe { frame.take() }
-    }
-}
-
-impl<'a, T: Copy, Owner> Parameter<'a> for Disjoint<'a, T, Owner> {
-    #[inline(always)]
-    unsafe fn take(frame: &'a Frame, index: u32, label: Label) -> Self {
-        frame.describe::<T>(index, label, Passing::MutSlice);
-        // SAFETY: the launcher borrows the buffer exclusively, and each thread comes here once.
-        unsafe { Self::new(frame.take(), frame.take()) }
-    }
-}
-
-impl<'a, T: Copy, Owner> Parameter<'a> for Disjoint2<'a, T, Owner> {
-    #[inline(always)]
-    unsafe fn take(frame: &'a Frame, index: u32, label: Label) -> Self {
-        frame.describe::<T>(index, label, Passing::Matrix);
-        // SAFETY: as for `Disjoint`.
-        unsafe { Self::new(frame.take(), frame.take(), frame.take()) }
-    }
-}
-
-impl<'a, T: Copy + Default + Send, const N: usize> Parameter<'a> for Shared<'a, T, N> {
-    #[inline(always)]
-    unsafe fn take(frame: &'a Frame, index: u32, _: Label) -> Self {
-        let (start, len) = frame.shared::<T, N>(index);
-        frame.first_barrier.set(FirstBarrier::Checked);
-        // SAFETY: the memory is this parameter's alone, and `start` has the barrier.
-        unsafe { Self::new(start, len) }
-    }
-}
-
-impl<'a, T: Word, const N: usize> Parameter<'a> for SharedAtomics<'a, T, N> {
-    #[inline(always)]
-    unsafe fn take(frame: &'a Frame, index: u32, _: Label) -> Self {
-        let (start, len) = frame.shared::<T, N>(index);
-        if frame.first_barrier.get() == FirstBarrier::None {
-            frame.first_barrier.set(FirstBarrier::Plain);
-        }
-        // SAFETY: as for `Shared`.
-        unsafe { Self::new(start, len) }
-    }
-}
-
-/// What a slice can hold. `Kind` only keeps the implementations apart.
-///
-/// # Safety
-/// It has the layout of `OnHost`, and threads can change it only if it is passed as a `MutSlice`.
-#[diagnostic::on_unimplemented(
-    message = "a kernel cannot take a slice of `{Self}`",
-    note = "its elements must be `Copy`, or atomics that all blocks can use"
-)]
-pub unsafe trait Element<Kind> {
-    type OnHost;
-    const PASSING: Passing;
-}
-
-pub enum Plain {}
-pub enum Atomics {}
-
-// SAFETY: a `Copy` type has no interior mutability.
-#[diagnostic::do_not_recommend]
-unsafe impl<T: Copy> Element<Plain> for T {
-    type OnHost = T;
-    const PASSING: Passing = Passing::Slice;
-}
-
-// SAFETY: it is transparent over its number.
-unsafe impl<T: Word, S: GridScope> Element<Atomics> for Atomic<T, S> {
-    type OnHost = T;
-    const PASSING: Passing = Passing::MutSlice;
-}
-
-macro_rules! standard_atomics {
-    ($($atomic:ident: $number:ty),*) => {$(
-        // SAFETY: with 64-bit pointers it has the layout of its number.
-        unsafe impl Element<Atomics> for std_atomic::$atomic {
-            type OnHost = $number;
-            const PASSING: Passing = Passing::MutSlice;
-        }
-    )*};
-}
-
-standard_atomics!(AtomicU32: u32, AtomicI32: i32, AtomicU64: u64, AtomicI64: i64);
-standard_atomics!(AtomicUsize: usize, AtomicIsize: isize);

@@ -19,22 +19,28 @@
 //! ```
 //!
 //! A kernel that has no `unsafe` cannot race or leave its buffers, whatever the shape of its launch.
-//! It writes to buffers through [`Disjoint`], [`Disjoint2`] and [`atomic`]s, and the threads of a
-//! block exchange values through [`Shared`] memory and [`warp`] shuffles.
+//! It writes to buffers through [`Disjoint`], [`Disjoint2`], [`Scatter`], [`Append`] and [`atomic`]s, and the threads of a
+//! block exchange values through [`Shared`] memory, [`BlockWide`] and [`warp`] shuffles.
 
 pub mod atomic;
+mod block_wide;
 #[cfg(not(gpu_device))]
 pub mod cpu;
 #[cfg(gpu_device)]
 mod device;
 mod disjoint;
+mod disjoint2;
 mod entry;
 pub mod math;
 mod matrix;
+mod owner;
+mod parameter;
 mod print;
 mod ptx;
+mod scatter;
 mod shared;
 pub mod thread;
+mod tile;
 pub mod vector;
 pub mod warp;
 
@@ -44,12 +50,21 @@ use cpu::machine;
 #[cfg(gpu_device)]
 use device::machine;
 
-pub use disjoint::{Chunks, Disjoint, PerBlock, PerThread};
+pub use block_wide::BlockWide;
+pub use disjoint::Disjoint;
+pub use disjoint2::Disjoint2;
 pub use gpu_device_macros::kernel;
 pub use half::{bf16, f16};
-pub use matrix::{Disjoint2, RowPerBlock, RowPerWarp};
-pub use shared::{DYNAMIC, Shared, SharedAtomics, Writes, publish};
+pub use matrix::Matrix;
+pub use owner::{BufferOwner, Chunks, MatrixOwner, Patches, PerBlock, PerThread, PerWarp};
+pub use owner::{RowPerBlock, RowPerWarp, SharedOwner, Tiles};
+pub use scatter::{Append, Scatter};
+pub use shared::{
+    DYNAMIC, Dense, Layout, Padded, Shared, Shared2, SharedAtomics, Swizzled, Writes, publish,
+};
 pub use thread::barrier;
+pub use tile::Tile;
+pub use vector::Vector;
 
 /// Whether this code is compiled for a GPU. It is false in the host's program and in tests.
 pub const ON_GPU: bool = cfg!(gpu_device);
@@ -61,6 +76,19 @@ pub const ON_GPU: bool = cfg!(gpu_device);
 #[inline]
 pub fn nvidia_arch() -> Option<u32> {
     machine::nvidia_arch()
+}
+
+/// The same items, in a loop that is unrolled if their number is known while compiling, as in `for k in unrolled(0..16)`.
+///
+/// A loop over a small array is unrolled without this. None is unrolled to more than about 16,000 instructions.
+#[inline]
+pub fn unrolled<I: IntoIterator>(items: I) -> impl Iterator<Item = I::Item> {
+    let (mut items, mut round) = (items.into_iter(), 0usize);
+    std::iter::from_fn(move || {
+        machine::unroll(round);
+        round = round.wrapping_add(1);
+        items.next()
+    })
 }
 
 /// What only the macros use.

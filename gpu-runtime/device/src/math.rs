@@ -55,6 +55,12 @@ pub fn rsqrt<T: Float>(x: T) -> T {
     x.reciprocal_root()
 }
 
+/// `2` to the power `x` in one instruction, to within two units in the last place. A result below 2⁻¹²⁶ becomes zero.
+#[inline]
+pub fn fast_exp2(x: f32) -> f32 {
+    machine::fast_exp2(x)
+}
+
 /// The error function.
 #[inline]
 pub fn erf<T: Float>(x: T) -> T {

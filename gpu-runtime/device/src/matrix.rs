@@ -1,156 +1,99 @@
-//! The same as `disjoint`, in two dimensions.
+//! A matrix that a kernel only reads.
 
+use std::array::from_fn;
 use std::marker::PhantomData;
 
-use crate::thread::{self, strided};
-use crate::{PerThread, warp};
+use crate::{machine, vector};
 
-/// A row-major matrix whose elements are shared out among the threads. The host passes
-/// `(&mut buffer, columns)`.
-///
-/// `Owner` says how. With [`PerThread`], the launch is laid over the matrix with x along the columns
-/// and y along the rows, and repeats until the matrix is covered. Layers along z continue the rows.
-/// The others are [`RowPerWarp`] and [`RowPerBlock`].
-pub struct Disjoint2<'a, T, Owner = PerThread> {
-    start: *mut T,
+/// A row-major matrix that any thread can read. The host passes `(&buffer, columns)`, or `(&buffer, columns, pitch)`
+/// if a row starts `pitch` elements after the one before it. It has as many rows as fit in the buffer.
+pub struct Matrix<'a, T> {
+    start: *const T,
     rows: usize,
     columns: usize,
-    borrow: PhantomData<(&'a mut [T], Owner)>,
+    pitch: usize,
+    borrow: PhantomData<&'a [T]>,
 }
 
-/// Row `i` belongs to the `i`-th warp of the launch, whose lanes take its columns in turn. If the
-/// block's last warp lacks some lanes, their columns belong to no thread.
-pub enum RowPerWarp {}
+// SAFETY: it is a shared slice. The closure of `fill` needs this.
+unsafe impl<T: Sync> Sync for Matrix<'_, T> {}
+// SAFETY: as above.
+unsafe impl<T: Sync> Send for Matrix<'_, T> {}
 
-/// Row `i` belongs to the block with [`thread::block_index`] `i`, whose threads take its columns in
-/// turn.
-pub enum RowPerBlock {}
-
-/// A thread's place along one side of a matrix, and how many threads that side has.
-#[derive(Clone, Copy)]
-struct Side {
-    first: usize,
-    threads: usize,
-}
-
-impl Side {
-    #[inline]
-    fn of_columns() -> Self {
-        Self {
-            first: thread::global_idx().x,
-            threads: thread::grid_dim().x * thread::block_dim().x,
-        }
-    }
-
-    #[inline]
-    fn of_rows() -> Self {
-        let position = thread::global_idx();
-        let height = thread::grid_dim().y * thread::block_dim().y;
-        let depth = thread::grid_dim().z * thread::block_dim().z;
-        Self { first: position.z * height + position.y, threads: depth * height }
-    }
-}
-
-impl<T, Owner> Disjoint2<'_, T, Owner> {
+impl<'a, T: Copy> Matrix<'a, T> {
     /// # Safety
-    /// As for `Disjoint::new`, with `rows * columns` elements.
+    /// Each of the rows is valid and aligned, and nothing writes it for `'a`.
     #[inline]
-    pub(crate) unsafe fn new(start: *mut T, rows: usize, columns: usize) -> Self {
-        Self { start, rows, columns, borrow: PhantomData }
+    pub(crate) unsafe fn new(start: *const T, rows: usize, columns: usize, pitch: usize) -> Self {
+        Self { start, rows, columns, pitch, borrow: PhantomData }
     }
 
-    /// How many rows the whole matrix has.
+    /// How many rows it has.
     #[inline]
     pub fn rows(&self) -> usize {
         self.rows
     }
 
-    /// How many columns the whole matrix has.
+    /// How many columns it has.
     #[inline]
     pub fn columns(&self) -> usize {
         self.columns
     }
 
-    /// The first element, for `unsafe` code that shares the matrix out in a way of its own.
+    /// One row.
+    ///
+    /// # Panics
+    /// If there is no such row.
     #[inline]
-    pub fn as_mut_ptr(&mut self) -> *mut T {
-        self.start
+    #[track_caller]
+    pub fn row(&self, row: usize) -> &'a [T] {
+        assert!(row < self.rows, "the matrix has no such row");
+        // SAFETY: the promise made to `new`.
+        unsafe { std::slice::from_raw_parts(self.start.add(row * self.pitch), self.columns) }
     }
 
-    /// # Safety
-    /// In that row, the columns of this place belong to this thread.
+    /// One element, unless it is outside the matrix.
     #[inline]
-    unsafe fn part_of_row(
-        &mut self,
-        row: usize,
-        across: Side,
-    ) -> Option<(usize, impl Iterator<Item = (usize, &mut T)>)> {
-        if row >= self.rows {
-            return None;
+    pub fn get(&self, row: usize, column: usize) -> Option<T> {
+        // SAFETY: it is inside the matrix.
+        (row < self.rows && column < self.columns)
+            .then(|| unsafe { self.start.add(row * self.pitch + column).read() })
+    }
+
+    /// `H` rows of `W` elements from this place on, in wide loads where their addresses allow that.
+    ///
+    /// What lies outside the matrix reads as `T::default()`. Indices wrap, so `0usize.wrapping_sub(1)` is the place
+    /// before the first.
+    #[inline]
+    pub fn patch<const H: usize, const W: usize>(&self, row: usize, column: usize) -> [[T; W]; H]
+    where
+        T: Default,
+    {
+        let first = self.start.wrapping_add(row.wrapping_mul(self.pitch).wrapping_add(column));
+        if is_wide_patch::<T, H, W>(first, (row, column), (self.rows, self.columns), self.pitch) {
+            // SAFETY: each row of the patch is inside the matrix, and aligned.
+            return from_fn(|down| unsafe { vector::read_wide(first.add(down * self.pitch)) });
         }
-        // SAFETY: the row is inside the matrix.
-        let start = unsafe { self.start.add(row * self.columns) };
-        // SAFETY: each column is inside the row and comes once.
-        let element = move |column| (column, unsafe { &mut *start.add(column) });
-        Some((row, strided(across.first, across.threads, self.columns).map(element)))
+        let (row, column) = (machine::opaque(row), machine::opaque(column));
+        let element = |down, across| {
+            self.get(row.wrapping_add(down), column.wrapping_add(across)).unwrap_or_default()
+        };
+        from_fn(|down| from_fn(|across| element(down, across)))
     }
 }
 
-impl<T> Disjoint2<'_, T, RowPerWarp> {
-    /// This warp's row, unless the matrix ends before it, and this lane's elements with their columns.
-    #[inline]
-    pub fn mine(&mut self) -> Option<(usize, impl Iterator<Item = (usize, &mut T)>)> {
-        let across = Side { first: warp::lane(), threads: warp::SIZE };
-        // SAFETY: no other warp has this row, and no other lane's columns leave the same remainder.
-        unsafe { self.part_of_row(warp::index_in_launch(), across) }
-    }
-}
-
-impl<T> Disjoint2<'_, T, RowPerBlock> {
-    /// This block's row, unless the matrix ends before it, and this thread's elements with their
-    /// columns.
-    #[inline]
-    pub fn mine(&mut self) -> Option<(usize, impl Iterator<Item = (usize, &mut T)>)> {
-        let across = Side { first: thread::index_in_block(), threads: thread::count_in_block() };
-        // SAFETY: as for a warp's row.
-        unsafe { self.part_of_row(thread::block_index(), across) }
-    }
-}
-
-impl<T> Disjoint2<'_, T, PerThread> {
-    /// This thread's element with its row and column, unless it is outside the matrix.
-    #[inline]
-    pub fn mine(&mut self) -> Option<((usize, usize), &mut T)> {
-        let row = Side::of_rows().first;
-        let column = Side::of_columns().first;
-        if row >= self.rows || column >= self.columns {
-            return None;
-        }
-        // SAFETY: it is inside the matrix, and no other thread has this row and column.
-        Some(((row, column), unsafe { &mut *self.start.add(row * self.columns + column) }))
-    }
-
-    /// All of this thread's elements, row by row, so that a launch of any size covers the matrix.
-    #[inline]
-    pub fn all_mine(&mut self) -> impl Iterator<Item = ((usize, usize), &mut T)> {
-        let Self { start, rows, columns, .. } = *self;
-        let down = Side::of_rows();
-        let across = Side::of_columns();
-        // `flat_map` would say the same, and makes a loop that is twice as slow.
-        let mut row = if across.first < columns { down.first } else { rows };
-        let mut column = across.first;
-        std::iter::from_fn(move || {
-            let place = Some((row, column)).filter(|_| row < rows)?;
-            // SAFETY: each place is inside the matrix and comes once, and no other thread's rows and
-            // columns both leave the same remainders.
-            let element = unsafe { &mut *start.add(row * columns + column) };
-            if across.threads < columns - column {
-                column += across.threads;
-            } else {
-                column = across.first;
-                row = row.saturating_add(down.threads);
-            }
-            Some((place, element))
-        })
-    }
+/// Whether the patch at this place is inside a matrix of this size, with each row aligned for wide accesses.
+#[inline]
+pub(crate) fn is_wide_patch<T, const H: usize, const W: usize>(
+    first: *const T,
+    (row, column): (usize, usize),
+    (rows, columns): (usize, usize),
+    pitch: usize,
+) -> bool {
+    // Without short circuits, this is one branch.
+    vector::fits(row, H, rows)
+        & vector::fits(column, W, columns)
+        & vector::is_aligned::<T, W>(
+            first.addr() | if H > 1 { pitch.wrapping_mul(size_of::<T>()) } else { 0 },
+        )
 }

@@ -4,8 +4,8 @@ use half::{bf16, f16};
 
 /// Inline PTX, which is written much as `asm!` is and needs `unsafe`.
 ///
-/// Each operand is `in(class) value`, `out(class) place` or `inout(class) place`. The template names
-/// them as `{}` or `{0}`, and has `{{` and `}}` for braces.
+/// Each operand is `in(class) value`, `out(class) place`, `inout(class) place`, or `const value` for an integer
+/// that is written into the instruction. The template names them as `{}` or `{0}`, and has `{{` and `}}` for braces.
 ///
 /// | Class | Types |
 /// |---|---|

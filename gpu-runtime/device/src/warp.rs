@@ -17,6 +17,9 @@ pub trait Number: sealed::Words {}
 
 mod sealed {
     pub trait Words: Copy {
+        /// How often `map_words` calls its function.
+        const WORDS: usize = size_of::<Self>().div_ceil(4);
+
         /// Replaces each 32 bits of the value.
         fn map_words(self, replace: &impl Fn(u32) -> u32) -> Self;
     }
@@ -48,6 +51,8 @@ numbers! {
 impl<T: Number, const N: usize> Number for [T; N] {}
 
 impl<T: Number, const N: usize> sealed::Words for [T; N] {
+    const WORDS: usize = N * T::WORDS;
+
     #[inline]
     fn map_words(self, replace: &impl Fn(u32) -> u32) -> Self {
         self.map(|item| item.map_words(replace))
@@ -146,6 +151,44 @@ pub fn reduce<T: Number>(mut value: T, combine: impl Fn(T, T) -> T) -> T {
         }
         result = combine(result, of_lowest(lanes));
     }
+}
+
+/// Gives the combined values of the lanes below this one, and those of all lanes that have not returned. `combine` should
+/// be associative, and `identity` should change nothing, as zero does in a sum.
+#[inline]
+pub fn scan<T: Number>(mut value: T, identity: T, combine: impl Fn(T, T) -> T) -> (T, T) {
+    let mut lanes = ballot(true);
+    if lanes == u32::MAX {
+        for step in (0..SIZE.ilog2()).map(|power| 1 << power) {
+            let below = exchange_with_present(value, Source::Below, step);
+            value = if lane() >= step { combine(below, value) } else { value };
+        }
+        let before = exchange_with_present(value, Source::Below, 1);
+        return (
+            if lane() > 0 { before } else { identity },
+            exchange_with_present(value, Source::Lane, SIZE - 1),
+        );
+    }
+    let (mut before, mut total) = (identity, identity);
+    while lanes != 0 {
+        let other = lanes.trailing_zeros() as usize;
+        before = if other == lane() { total } else { before };
+        total = combine(total, exchange_with_present(value, Source::Lane, other));
+        lanes &= lanes - 1;
+    }
+    (before, total)
+}
+
+/// Whether this is the lowest lane that has not returned. Every such lane must ask.
+#[inline]
+pub(crate) fn is_lowest_lane() -> bool {
+    ballot(true) & ((1 << lane()) - 1) == 0
+}
+
+/// The value of that lane.
+#[inline]
+pub(crate) fn of_lowest_lane<T: Number>(value: T) -> T {
+    exchange_with_present(value, Source::Lane, ballot(true).trailing_zeros() as usize)
 }
 
 /// A bit for each lane whose condition holds. Lane 0 has the lowest.

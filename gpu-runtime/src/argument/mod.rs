@@ -13,4 +13,4 @@ pub(crate) use arg::Bound;
 pub use memref::{AsMemRef, MemRef, memref};
 pub use pack::Pack;
 pub use pointers::{Input, Output, Word};
-pub use slice::Buffers;
+pub use slice::{AsMatrix, Buffers};

@@ -1,4 +1,5 @@
-//! Launches of kernels that assume something of their arguments or need scratch memory, as Triton's do.
+//! Launches of kernels that assume something of their arguments or need scratch memory, as Triton's and those
+//! with vectors do.
 
 use std::ffi::c_void;
 

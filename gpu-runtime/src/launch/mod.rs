@@ -14,7 +14,8 @@ use std::ffi::c_void;
 use crate::backend::{Backend, about};
 use crate::error::Error;
 use crate::module::Kernel;
-use crate::shape::Launch;
+use crate::parameter::Unit;
+use crate::shape::{Launch, Limits};
 use crate::target::Vendor;
 
 /// Loads the kernel if need be, checks the launch's shape, and queues it.
@@ -38,6 +39,10 @@ unsafe fn submit<B: Backend>(
     let loaded = kernel.on::<B>(context)?;
     // A wait that failed has left its error in the context, and this call reports it.
     let function = loaded.function(context)?;
+    if launch.is_cover() {
+        // SAFETY: the caller's promise is the same.
+        return unsafe { submit_covering::<B>(kernel, stream, loaded.limits(), launch, slots) };
+    }
     let shape = loaded.admit(function, launch)?;
     if kernel.has_demands {
         // SAFETY: as below.
@@ -47,6 +52,30 @@ unsafe fn submit<B: Backend>(
     }
     // SAFETY: the function is that of the stream's context, and the rest is the caller's promise.
     unsafe { B::launch(function, shape, stream, slots) }.map_err(about::<B>(kernel.name()))
+}
+
+/// # Safety
+/// As for [`submit`].
+#[inline(never)]
+unsafe fn submit_covering<B: Backend>(
+    kernel: &Kernel,
+    stream: &B::Stream,
+    limits: &Limits,
+    launch: &Launch,
+    slots: *mut *mut c_void,
+) -> Result<(), Error> {
+    // SAFETY: an output's sizes are the parameters after it.
+    let size =
+        |index: usize| unsafe { slots.add(index).read().cast::<usize>().read_unaligned() as u64 };
+    let outputs = kernel.parameters().iter().enumerate().filter_map(|(index, parameter)| {
+        let cover = parameter.cover()?;
+        Some(match cover.unit {
+            Unit::Thread | Unit::Block => (cover, 1, size(index + 1)),
+            _ => (cover, size(index + 1), size(index + 2)),
+        })
+    });
+    // SAFETY: the caller's promise is the same.
+    unsafe { submit::<B>(kernel, stream, &limits.covering(launch, outputs)?, slots) }
 }
 
 impl Kernel {

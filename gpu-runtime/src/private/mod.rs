@@ -9,6 +9,7 @@ mod tables;
 pub use crate as runtime;
 pub use crate::argument::{Buffers, memref};
 pub use crate::module::{Image, KernelTable, ModuleTable, ValueKind, not_built};
+pub use crate::parameter::Unit;
 pub use crate::types::bits::{get_bits, get_signed_bits, set_bits};
 pub use cudarc::driver::{DeviceRepr, ValidAsZeroBits};
 pub use launch::{item, launch, launch_checked, launch_safe, value, word};

@@ -5,7 +5,7 @@ use std::ffi::CStr;
 use crate::global::Global;
 use crate::module::{Kernel, KernelTable, Module, ModuleTable};
 use crate::object::{Format, Object};
-use crate::parameter::{self, Kind, Type};
+use crate::parameter::{self, Cover, Kind, Type, Unit};
 use crate::target::{self, Scope};
 
 /// # Safety
@@ -102,6 +102,10 @@ impl Parameter {
 
     pub const fn multiple_of(self, divisor: u32) -> Self {
         Self(self.0.multiple_of(divisor))
+    }
+
+    pub const fn covered_by(self, unit: Unit, rows: u64, columns: u64) -> Self {
+        Self(self.0.covered_by(Cover { unit, rows, columns }))
     }
 }
 

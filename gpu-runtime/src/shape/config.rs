@@ -31,6 +31,8 @@ pub(super) enum Extent {
     GridAlone(Dim),
     /// `None` is a negative length.
     Len(Option<u64>),
+    /// The kernel's outputs decide.
+    Cover,
 }
 
 impl Launch {
@@ -57,6 +59,25 @@ impl Launch {
     #[inline]
     pub fn for_len(len: impl TryInto<u64>) -> Self {
         Self::over(Extent::Len(len.try_into().ok()))
+    }
+
+    /// The smallest launch in which each element of the outputs has an owner, for a kernel in Rust that has a `Disjoint`
+    /// or a `Disjoint2`. Any other kernel refuses it.
+    ///
+    /// Blocks have 256 threads, unless the kernel asks otherwise. Empty outputs run nothing.
+    #[inline]
+    pub fn cover() -> Self {
+        Self::over(Extent::Cover)
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_cover(&self) -> bool {
+        matches!(self.extent, Extent::Cover)
+    }
+
+    /// The same options with this shape.
+    pub(super) fn with_shape(self, grid: Dim, block: Dim) -> Self {
+        Self { extent: Extent::Grid { grid, block }, ..self }
     }
 
     #[inline]
@@ -132,6 +153,7 @@ impl Launch {
         /// The largest block in the largest cluster.
         const MOST_IN_A_CLUSTER: u64 = 1024 * 16;
         match self.extent {
+            Extent::Cover => 0,
             Extent::Len(len) => len.unwrap_or(0).saturating_add(MOST_IN_A_CLUSTER),
             Extent::Grid { grid, .. } | Extent::GridAlone(grid) => {
                 let [x, y, z] = grid.0;
@@ -145,6 +167,7 @@ impl Launch {
         match self.extent {
             Extent::Grid { grid, .. } | Extent::GridAlone(grid) => grid.count() == 0,
             Extent::Len(len) => len == Some(0),
+            Extent::Cover => false,
         }
     }
 }

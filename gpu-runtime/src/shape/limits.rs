@@ -7,7 +7,7 @@ use crate::dim::Dim;
 use crate::error::{Error, Limit};
 
 /// The threads in a block of [`Launch::for_len`], unless the kernel asks otherwise.
-const DEFAULT_BLOCK: u32 = 256;
+pub(super) const DEFAULT_BLOCK: u32 = 256;
 const GRID_LIMITS: [Limit; 3] = [Limit::GridX, Limit::GridY, Limit::GridZ];
 const BLOCK_LIMITS: [Limit; 3] = [Limit::BlockX, Limit::BlockY, Limit::BlockZ];
 
@@ -39,6 +39,7 @@ impl Limits {
             Extent::Grid { grid, block } => (grid, block),
             Extent::GridAlone(grid) => (grid, self.required_block.ok_or_else(|| self.no_block())?),
             Extent::Len(Some(len)) => self.cover(len, cluster)?,
+            Extent::Cover => return Err(self.nothing_to_cover()),
             Extent::Len(None) => return Err(self.invalid("the length is negative".to_owned())),
         };
         self.check_grid_and_block(grid, block)?;

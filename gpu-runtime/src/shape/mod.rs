@@ -4,6 +4,7 @@
 //! sees it, because a refused call would end a graph capture, and says only "invalid value".
 
 mod config;
+mod cover;
 mod limits;
 
 pub use config::Launch;

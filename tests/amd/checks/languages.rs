@@ -1,4 +1,4 @@
-//! Kernels in MLIR, LLVM IR and Triton give what the CPU computes.
+//! Kernels in MLIR, LLVM IR and Triton, and the example's in Rust, give what the CPU computes.
 
 use amd_tests::kernels::{grid, ir, triton};
 use gpu_runtime::{Launch, MemRef, download, upload};
@@ -10,6 +10,11 @@ gpu_tests! {
     llvm_ir_with_the_device_libraries,
     triton_with_a_contract,
     triton_with_a_fixed_block,
+    fast_kernels_in_rust,
+}
+
+fn fast_kernels_in_rust(stream: &Stream) -> Outcome {
+    Ok(crate::example::all(stream)?)
 }
 
 fn values(len: usize) -> Vec<f32> {

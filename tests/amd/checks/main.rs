@@ -2,17 +2,22 @@
 
 #[path = "../../src/allocations.rs"]
 mod allocations;
+#[path = "../../../examples/rust-kernels/src/check.rs"]
+mod example;
 mod hip;
 mod languages;
 mod ordering;
 #[path = "../../gpu/rust.rs"]
 mod rust;
+#[path = "../../gpu/rust_owners.rs"]
+mod rust_owners;
 mod scenarios;
 mod selection;
 mod vendor;
 
 use std::process::ExitCode;
 
+use amd_tests::kernels;
 use gpu_runtime::Launch;
 use libtest_mimic::Arguments;
 
@@ -33,6 +38,7 @@ fn main() -> ExitCode {
         languages::trials,
         ordering::trials,
         rust::trials,
+        rust_owners::trials,
         scenarios::trials,
         selection::trials,
     ];

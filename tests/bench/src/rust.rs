@@ -1,4 +1,4 @@
-//! The row on the five kernels of `examples/rust-kernels`. It needs Cargo and the checkout.
+//! The row on the five kernels of `others.rs` in `tests/kernel-bench`. It needs Cargo and the checkout.
 
 use std::fs;
 use std::path::Path;
@@ -11,13 +11,11 @@ const EDITS: usize = 5;
 
 pub fn edits(bench: &Bench) -> Result {
     let checkout = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").canonicalize()?;
-    let example = checkout.join("examples/rust-kernels");
     let work = bench.work(2)?;
-    let in_rust = work.source("five/src/lib.rs");
-    let in_cuda = work.source("five.cu");
+    let (in_rust, in_cuda) = (work.source("five/src/lib.rs"), work.source("five.cu"));
     fs::create_dir_all(work.source("five/src"))?;
-    fs::copy(example.join("kernels/src/lib.rs"), &in_rust)?;
-    fs::copy(example.join("cuda/five.cu"), &in_cuda)?;
+    fs::copy(checkout.join("tests/kernel-bench/kernels/src/others.rs"), &in_rust)?;
+    fs::copy(checkout.join("tests/kernel-bench/cuda/others.cu"), &in_cuda)?;
     let manifest = format!(
         "[package]\nname = 'five'\nedition = '2024'\n[dependencies]\ngpu-device.path = {:?}",
         checkout.join("gpu-runtime/device")
@@ -29,7 +27,7 @@ pub fn edits(bench: &Bench) -> Result {
     let mut nvcc = Vec::new();
     for _ in 0..EDITS {
         for source in [&in_rust, &in_cuda] {
-            edit(source, |text| text.replacen("a * x[i]", "a * x[i] * x[i]", 1))?;
+            edit(source, |text| text.replacen("+ 0.01", "+ 0.011", 1))?;
         }
         ours.push(work.run("rust")?);
         nvcc.push(work.run("nvcc")?);

@@ -1,10 +1,8 @@
 //! The code that comes of a crate says what its source does.
 
-use std::fs;
-
 use gpu_build_tests::harness::assert_has;
 
-use super::{BUILD, SAXPY, checkout, with};
+use super::{BUILD, SAXPY, with};
 use crate::project::{Built, Project};
 
 /// The same test before and after a barrier tempts an optimiser to copy it into both branches.
@@ -42,7 +40,7 @@ fn remainder(by: f32, mut y: Disjoint<f32>) {
 }";
 
 /// The PTX of one kernel.
-fn entry(built: &Built, name: &str) -> String {
+pub(super) fn entry(built: &Built, name: &str) -> String {
     let ptx = built.text("k.sm_90.ptx");
     let (_, rest) = ptx.split_once(&format!(".entry {name}(")).unwrap();
     rest.split("\n}\n").next().unwrap().to_owned()
@@ -57,6 +55,7 @@ fn the_code_is_as_written_under_each_option() {
     project.write(".cargo/config.toml", profiles).kernels(&format!("{SAXPY}{TRAPS}"));
     barriers_atomics_and_remainders(&project);
     options(&project);
+    super::speed::check(&project);
     if cfg!(all(has_hip, has_llvm_tools)) {
         amd(&project);
     }
@@ -99,23 +98,8 @@ fn options(project: &Project) {
     );
 }
 
-/// The examples' kernels, and those that the GPU tests run.
+/// `tests/amd` builds and runs the kernels that AMD can have.
 fn amd(project: &Project) {
-    let features = checkout().join("tests/rust/features/src");
-    for file in features.read_dir().unwrap().flatten() {
-        project
-            .write(format!("k/src/{}", file.file_name().display()), fs::read(file.path()).unwrap());
-    }
-    let five = fs::read(checkout().join("examples/rust-kernels/kernels/src/lib.rs")).unwrap();
-    let root = fs::read_to_string(features.join("lib.rs")).unwrap();
-    project.write("k/src/five.rs", five).write("k/src/lib.rs", root + "pub mod five;");
-    let built = project.build(&[&["archs=gfx90a;gfx1100"], &BUILD[2..]].concat());
-    for chip in ["gfx90a", "gfx1100"] {
-        for kernel in ["_ZN4five6matmulEv", "_ZN8language10everythingEv"] {
-            crate::amd::inspect(&built, "k", chip, kernel);
-        }
-    }
-
     project.kernels(r#"#[kernel] unsafe fn k() { unsafe { ptx!("membar.gl;") } }"#);
     let error = project.error(&[&["archs=gfx90a"], &BUILD[2..]].concat());
     assert_has(error, &["`k`", "has inline PTX", "nvidia_arch()"]);

@@ -8,6 +8,7 @@ mod code;
 mod errors;
 mod outer_cargo;
 mod rebuilds;
+mod speed;
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -1,42 +1,38 @@
-//! The kernels run under `cargo test`, with no GPU.
+//! Some of the kernels as `cargo test` runs them, with no GPU.
 
-use five_kernels::{BLOCK, ROWS, TILE, histogram, matmul, saxpy, softmax, sum};
+use fast_kernels::{anywhere, flat, rows, tiles};
 use gpu_device::cpu::{Launch, launch};
 
 #[test]
-fn saxpy_stops_at_the_end_of_y() {
-    let mut y = [10.0, 20.0];
-    launch!(Launch::for_len(2), saxpy(2.0, &[1.0, 2.0, 3.0], &mut y));
-    assert_eq!(y, [12.0, 24.0]);
+fn saxpy_reaches_the_last_element() {
+    let mut y = [1.0; 7];
+    launch!(Launch::cover(), flat::saxpy::<_, 4>(2.0, &[3.0f32; 7], &mut y));
+    assert_eq!(y, [7.0; 7]);
 }
 
 #[test]
-fn each_block_sums_its_share() {
-    let mut sums = [0.0; 2];
-    launch!(Launch::new(2, BLOCK), sum(&[1.0; 600], &mut sums, _));
-    assert_eq!(sums, [344.0, 256.0]);
+fn softmax_of_a_masked_row() {
+    let mut y = [9.0; 3];
+    launch!(
+        Launch::cover(),
+        rows::softmax::<f32, 4>((&[5.0, f32::NEG_INFINITY, 5.0], 3), (&mut y, 3), _)
+    );
+    assert!((y[0] - 0.5).abs() < 1e-6 && y[1] == 0.0 && y[2] == y[0], "{y:?}");
 }
 
 #[test]
-fn a_product_over_two_tiles() {
-    let inner = TILE + 2;
-    let a = [vec![1.0; inner], vec![2.0; inner]].concat();
-    let b = [1.0, 0.0, -1.0].repeat(inner);
-    let mut c = [0.0; 6];
-    launch!(Launch::new(1, (TILE, TILE)), matmul(&a, &b, inner, (&mut c, 3), _, _));
-    assert_eq!(c, [18.0, 0.0, -18.0, 36.0, 0.0, -36.0]);
+fn a_transpose_and_a_product() {
+    // Each row has a spare element.
+    let a = [1.0, 2.0, 3.0, 9.0, 4.0, 5.0, 6.0];
+    let (mut b, mut c) = ([0.0; 6], [0.0; 4]);
+    launch!(Launch::cover(), tiles::transpose((&a, 3, 4), (&mut b, 2), _));
+    launch!(Launch::cover(), tiles::product(1.0, (&a, 3, 4), (&b, 2), (&mut c, 2), _, _));
+    assert_eq!(c, [14.0, 32.0, 32.0, 77.0]);
 }
 
 #[test]
-fn softmax_of_equal_values_is_even() {
-    let mut y = [0.0; 80];
-    launch!(Launch::new(1, 32 * ROWS), softmax(&[500.0; 80], (&mut y, 40)));
-    assert_eq!(y, [1.0 / 40.0; 80]);
-}
-
-#[test]
-fn a_histogram_counts_each_byte() {
-    let mut counts = [0; 256];
-    launch!(Launch::new(2, BLOCK), histogram(&b"abb".repeat(200), &mut counts, _));
-    assert_eq!(counts[usize::from(b'a')..][..3], [200, 400, 0]);
+fn compaction_keeps_the_large_values() {
+    let (mut out, mut count) = ([0.0; 2], [0]);
+    launch!(Launch::for_len(1), anywhere::compact(&[0.25, 0.75, 0.5, 1.0], (&mut out, &mut count)));
+    assert_eq!((out, count), ([0.75, 1.0], [2]));
 }

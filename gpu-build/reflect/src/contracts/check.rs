@@ -49,9 +49,12 @@ fn uncoverable(contract: &Contract, argument: &Argument, types: &Definitions) ->
     let problem = match argument.form {
         Form::Implicit => return None,
         Form::Word => "may be a pointer or an integer. State the kernel's types with `signature`",
-        Form::MemRef { .. } | Form::Slice(_) | Form::Matrix | Form::Pack { .. } => {
-            "stands for several parameters. Call the unsafe launcher"
-        }
+        Form::MemRef { .. }
+        | Form::Slice(_)
+        | Form::Matrix
+        | Form::Pitched
+        | Form::Counted
+        | Form::Pack { .. } => "stands for several parameters. Call the unsafe launcher",
         Form::Value | Form::Input | Form::Output => {
             let has_address = |ty: &&Type| match ty {
                 Type::Pointer { pointee, .. } if argument.form != Form::Value => {

@@ -39,6 +39,8 @@ impl Column {
         let form = match passing {
             Passing::Slice => Form::Slice(if is_read { Access::Read } else { Access::Write }),
             Passing::Matrix => Form::Matrix,
+            Passing::Pitched => Form::Pitched,
+            Passing::Counted => Form::Counted,
             Passing::MemRef { rank } => Form::MemRef { rank },
             Passing::Implicit => Form::Implicit,
             Passing::Direct if all(|ty| *ty == Type::Empty) => Form::Implicit,

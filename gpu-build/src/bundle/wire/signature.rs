@@ -1,9 +1,11 @@
 //! The stored form of a kernel's signature. It has one list for each way to pass an argument.
 
 use jzon::{JsonValue, object};
-use model::interface::{Declaration, GenericArgument, Parameter, Passing, Signature, Syntax};
+use model::interface::{
+    Cover, Declaration, GenericArgument, Parameter, Passing, Signature, Syntax, Unit,
+};
 
-use super::macros::stored_struct;
+use super::macros::{stored_enum, stored_struct};
 use super::stored::{Blobs, Field, Result, Stored};
 
 stored_struct!(Signature {
@@ -14,12 +16,24 @@ stored_struct!(Signature {
     passings = Vec::new(),
     declaration = None,
     divisors = Vec::new(),
+    covers = Vec::new(),
 } then write_passings_and_declaration, read_passings_and_declaration);
 
 stored_struct!(Parameter { "name": name, "spelling": spelling, "ty": ty });
+stored_struct!(Cover { "unit": unit, "rows": rows, "columns": columns });
+stored_enum!(Unit, "a unit of a launch" {
+    "Thread": Thread, "Block": Block, "Place": Place,
+    "WarpForRow": WarpForRow, "BlockForRow": BlockForRow, "BlockForTile": BlockForTile,
+});
 
-/// The fields that list the first parameter of each buffer. Only a kernel with a declaration has them.
-const BUFFERS: [(&str, Passing); 2] = [("slices", Passing::Slice), ("matrices", Passing::Matrix)];
+/// The fields that list the first parameter of each buffer. Only a kernel with a declaration has them, and older
+/// bundles lack the last two.
+const BUFFERS: [(&str, Passing); 4] = [
+    ("slices", Passing::Slice),
+    ("matrices", Passing::Matrix),
+    ("pitched", Passing::Pitched),
+    ("counted", Passing::Counted),
+];
 
 fn write_passings_and_declaration(signature: &Signature, json: &mut JsonValue, blobs: &mut Blobs) {
     let mut memrefs = Vec::new();
@@ -27,7 +41,12 @@ fn write_passings_and_declaration(signature: &Signature, json: &mut JsonValue, b
         match passing {
             Passing::MemRef { rank } => memrefs.push(object! { "first": first, "rank": rank }),
             // No wildcard, so that a new way of passing does not compile until it is stored.
-            Passing::Direct | Passing::Implicit | Passing::Slice | Passing::Matrix => {}
+            Passing::Direct
+            | Passing::Implicit
+            | Passing::Slice
+            | Passing::Matrix
+            | Passing::Pitched
+            | Passing::Counted => {}
         }
     }
     let indices = |kind| {
@@ -39,9 +58,8 @@ fn write_passings_and_declaration(signature: &Signature, json: &mut JsonValue, b
 
     let Some(declaration) = &signature.declaration else { return };
     json["declaration"] = declaration.to_json(blobs);
-    if declaration.syntax == Syntax::Triton {
-        json["divisors"] = signature.divisors.to_json(blobs);
-    }
+    json["divisors"] = signature.divisors.to_json(blobs);
+    json["covers"] = signature.covers.to_json(blobs);
     for (name, kind) in BUFFERS {
         json[name] = indices(kind);
     }
@@ -58,14 +76,11 @@ fn read_passings_and_declaration(mut signature: Signature, object: Field) -> Res
     }
 
     signature.declaration = object.get("declaration").read()?;
-    let Some(declaration) = &signature.declaration else { return Ok(signature) };
-    if declaration.syntax == Syntax::Triton {
-        signature.divisors = object.get("divisors").read()?;
-    }
+    signature.divisors = object.get("divisors").read::<Option<_>>()?.unwrap_or_default();
+    signature.covers = object.get("covers").read::<Option<_>>()?.unwrap_or_default();
     for (name, kind) in BUFFERS {
-        for first in object.get(name).items()? {
-            passings.push((first.read()?, kind));
-        }
+        let firsts = object.get(name).read::<Option<Vec<usize>>>()?.unwrap_or_default();
+        passings.extend(firsts.into_iter().map(|first| (first, kind)));
     }
     passings.sort_by_key(|(first, _)| *first);
     Ok(signature)

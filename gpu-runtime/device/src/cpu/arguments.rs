@@ -2,132 +2,216 @@
 
 use std::marker::PhantomData;
 
+pub use super::buffers::Buffer;
+use super::buffers::{MadeOf, in_elements};
+use super::shape::Demands;
 use super::{Launch, run};
-use crate::atomic::Word;
-use crate::entry::{Atomics, Element, Frame, Parameter};
+use crate::atomic::Atomic;
+use crate::entry::Frame;
+use crate::owner::{BufferOwner, MatrixOwner, Unit, unit_in_matrix};
+use crate::parameter::{Atomics, Element, InSharedMemory};
 use crate::thread::Dim;
-use crate::{Disjoint, Disjoint2, Shared, SharedAtomics};
+use crate::warp::Number;
+use crate::{Append, Disjoint, Disjoint2, Matrix, Scatter};
 
+type Input<'a, T> = Buffer<'a, T, false>;
+type Output<'a, T> = Buffer<'a, T, true>;
+
+#[track_caller]
 pub fn run(launch: Launch, kernel: impl Fn(&Frame) + Sync) {
     run::run(launch, &kernel);
 }
 
-/// At the start of a kernel that fixes its block, as the driver would refuse another.
+/// Each kernel starts with this, and returns at once if it gives true.
 #[track_caller]
-pub fn require_block(x: usize, y: usize, z: usize) {
-    let fixed = Dim { x, y, z };
-    if let Some(Launch { block, .. }) = run::current_launch() {
-        assert!(block == fixed, "the kernel is for blocks of {fixed:?}, not {block:?}");
+pub fn only_describes(block: Option<(usize, usize, usize)>, max_threads: Option<usize>) -> bool {
+    let block = block.map(Dim::from);
+    if run::demand(|demands| (demands.block, demands.max_threads) = (block, max_threads)) {
+        return true;
     }
+    // One kernel may call another.
+    run::current_block()
+        .inspect(|own| Demands { block, max_threads, outputs: Vec::new() }.check(*own));
+    false
 }
 
-#[track_caller]
-pub fn require_max_threads(most: usize) {
-    if let Some(Launch { block, .. }) = run::current_launch() {
-        assert!(block.volume() <= most, "the kernel is for blocks of up to {most} threads");
-    }
+fn demand_cover(
+    unit: Unit,
+    (part_rows, part_columns): (usize, usize),
+    rows: usize,
+    columns: usize,
+) {
+    run::demand(|demands| {
+        demands.outputs.push((unit, rows.div_ceil(part_rows), columns.div_ceil(part_columns)))
+    });
 }
 
-/// `&buffer`.
-pub struct Input<'a, T>(&'a [T]);
-
-impl<'a, T> Input<'a, T> {
-    pub fn new(buffer: &'a [T]) -> Self {
-        Self(buffer)
-    }
+/// A buffer as a matrix.
+pub struct Rows<B> {
+    buffer: B,
+    rows: usize,
+    columns: usize,
+    pitch: usize,
 }
 
-/// `&mut buffer`, or with a number of columns a matrix.
-pub struct Output<'a, T, Columns = ()> {
-    start: *mut T,
-    len: usize,
-    columns: Columns,
-    borrow: PhantomData<&'a mut [T]>,
-}
-
-// SAFETY: the parameters that are made from it keep the threads apart.
-unsafe impl<T: Send, Columns: Sync> Sync for Output<'_, T, Columns> {}
-
-impl<'a, T> Output<'a, T> {
-    pub fn new(buffer: &'a mut [T]) -> Self {
-        Self { start: buffer.as_mut_ptr(), len: buffer.len(), columns: (), borrow: PhantomData }
-    }
-
+impl<T, const WRITES: bool> Buffer<'_, T, WRITES> {
     #[track_caller]
-    pub fn with_columns(self, columns: usize) -> Output<'a, T, usize> {
-        let Self { start, len, borrow, .. } = self;
-        assert!(len.is_multiple_of(columns), "{len} elements are not rows of {columns}");
-        Output { start, len, columns, borrow }
+    pub fn with_columns(self, columns: usize) -> Rows<Self> {
+        assert!(
+            self.len.is_multiple_of(columns),
+            "{} elements are not rows of {columns}",
+            self.len
+        );
+        Rows {
+            rows: self.len.checked_div(columns).unwrap_or(0),
+            buffer: self,
+            columns,
+            pitch: columns,
+        }
     }
 }
 
-/// `_`.
-pub struct InSharedMemory(pub u32);
+impl<T> Input<'_, T> {
+    #[track_caller]
+    pub fn with_pitch(self, columns: usize, pitch: usize) -> Rows<Self> {
+        assert!(pitch >= columns.max(1), "a pitch of {pitch} is too small for rows of {columns}");
+        let rows = self.len.checked_sub(columns).map_or(0, |rest| rest / pitch + 1);
+        Rows { buffer: self, rows, columns, pitch }
+    }
+}
+
+/// `_`, as the parameter with this index.
+pub struct Nothing(pub u32);
+
+/// `(&mut buffer, &mut count)`, as the parameter with this index.
+pub struct Counted<'a, T>(pub Output<'a, T>, pub Output<'a, u64>, pub u32);
 
 #[diagnostic::on_unimplemented(message = "`{Argument}` cannot be passed as `{Self}`")]
 pub trait FromArgument<'t, Argument> {
     unsafe fn from_argument(argument: &'t Argument, frame: &'t Frame) -> Self;
 }
 
-impl<'t, T> FromArgument<'t, Input<'_, T>> for &'t [T] {
-    unsafe fn from_argument(argument: &'t Input<T>, _: &Frame) -> Self {
-        argument.0
+impl<'t, T, E: MadeOf<T>> FromArgument<'t, Input<'_, T>> for &'t [E] {
+    unsafe fn from_argument(input: &'t Input<T>, _: &Frame) -> Self {
+        // SAFETY: the buffer is borrowed, and has so many elements.
+        unsafe { std::slice::from_raw_parts(input.start(), in_elements::<E, T>(input.len)) }
     }
 }
 
-impl<T> FromArgument<'_, Input<'_, T>> for *const T {
-    unsafe fn from_argument(argument: &Input<T>, _: &Frame) -> Self {
-        argument.0.as_ptr()
+impl<'t, T, E: Copy + MadeOf<T>> FromArgument<'t, Rows<Input<'_, T>>> for Matrix<'t, E> {
+    unsafe fn from_argument(matrix: &'t Rows<Input<T>>, _: &Frame) -> Self {
+        let [columns, pitch] = [matrix.columns, matrix.pitch].map(in_elements::<E, T>);
+        // SAFETY: the buffer is borrowed, and the rows fit in it.
+        unsafe { Self::new(matrix.buffer.start(), matrix.rows, columns, pitch) }
     }
 }
 
-impl<T> FromArgument<'_, Output<'_, T>> for *mut T {
-    unsafe fn from_argument(argument: &Output<T>, _: &Frame) -> Self {
-        argument.start
+impl<T, E: MadeOf<T>> FromArgument<'_, Input<'_, T>> for *const E {
+    unsafe fn from_argument(input: &Input<T>, _: &Frame) -> Self {
+        input.start()
     }
 }
 
-impl<'t, T, Owner> FromArgument<'t, Output<'_, T>> for Disjoint<'t, T, Owner> {
-    unsafe fn from_argument(argument: &'t Output<T>, _: &Frame) -> Self {
+impl<T, E: MadeOf<T>> FromArgument<'_, Output<'_, T>> for *mut E {
+    unsafe fn from_argument(output: &Output<T>, _: &Frame) -> Self {
+        output.start()
+    }
+}
+
+impl<'t, T, E: MadeOf<T>, Owner: BufferOwner> FromArgument<'t, Output<'_, T>>
+    for Disjoint<'t, E, Owner>
+{
+    unsafe fn from_argument(output: &'t Output<T>, _: &Frame) -> Self {
+        let len = in_elements::<E, T>(output.len);
+        demand_cover(Owner::UNIT, Owner::PART, 1, len);
         // SAFETY: the buffer is borrowed exclusively, and each thread comes here once.
-        unsafe { Self::new(argument.start, argument.len) }
+        unsafe { Self::new(output.start(), len) }
     }
 }
 
-impl<'t, T, Owner> FromArgument<'t, Output<'_, T, usize>> for Disjoint2<'t, T, Owner> {
-    unsafe fn from_argument(argument: &'t Output<T, usize>, _: &Frame) -> Self {
-        let rows = argument.len.checked_div(argument.columns).unwrap_or(0);
+impl<'t, T, E: MadeOf<T>, Owner: MatrixOwner> FromArgument<'t, Rows<Output<'_, T>>>
+    for Disjoint2<'t, E, Owner>
+{
+    unsafe fn from_argument(matrix: &'t Rows<Output<T>>, _: &Frame) -> Self {
+        let columns = in_elements::<E, T>(matrix.columns);
+        demand_cover(unit_in_matrix::<Owner>(), Owner::PART, matrix.rows, columns);
         // SAFETY: as for `Disjoint`.
-        unsafe { Self::new(argument.start, rows, argument.columns) }
+        unsafe { Self::new(matrix.buffer.start(), matrix.rows, columns) }
+    }
+}
+
+impl<'t, T: Number> FromArgument<'t, Output<'_, T>> for Scatter<'t, T> {
+    unsafe fn from_argument(output: &'t Output<T>, _: &Frame) -> Self {
+        // SAFETY: the buffer is borrowed exclusively.
+        unsafe { Self::new(output.start(), output.len) }
+    }
+}
+
+impl<'t, T: Number> FromArgument<'t, Counted<'_, T>> for Append<'t, T> {
+    unsafe fn from_argument(
+        Counted(output, count, index): &'t Counted<T>,
+        frame: &'t Frame,
+    ) -> Self {
+        assert!(count.len == 1, "the count has {} elements, and must have one", count.len);
+        // SAFETY: both buffers are borrowed exclusively, and shared memory takes no value from the frame.
+        unsafe {
+            Self::new(
+                Scatter::from_argument(output, frame),
+                Atomic::from_ptr(count.start()),
+                frame.parameter(*index, ("", "")),
+            )
+        }
     }
 }
 
 impl<'t, T, A: Element<Atomics, OnHost = T>> FromArgument<'t, Output<'_, T>> for &'t [A] {
-    unsafe fn from_argument(argument: &'t Output<T>, _: &Frame) -> Self {
+    unsafe fn from_argument(output: &'t Output<T>, _: &Frame) -> Self {
         // SAFETY: the buffer is borrowed exclusively, and the atomic has its number's layout.
-        unsafe { std::slice::from_raw_parts(argument.start.cast(), argument.len) }
+        unsafe { std::slice::from_raw_parts(output.start::<T>().cast(), output.len) }
     }
 }
 
-impl<'t, T, const N: usize> FromArgument<'t, InSharedMemory> for Shared<'t, T, N>
-where
-    Self: Parameter<'t>,
-{
-    unsafe fn from_argument(argument: &InSharedMemory, frame: &'t Frame) -> Self {
+impl<'t, P: InSharedMemory<'t>> FromArgument<'t, Nothing> for P {
+    unsafe fn from_argument(Nothing(index): &Nothing, frame: &'t Frame) -> Self {
         // SAFETY: it takes no value from the frame.
-        unsafe { frame.parameter(argument.0, ("", "")) }
+        unsafe { frame.parameter(*index, ("", "")) }
     }
 }
 
-impl<'t, T: Word, const N: usize> FromArgument<'t, InSharedMemory> for SharedAtomics<'t, T, N> {
-    unsafe fn from_argument(argument: &InSharedMemory, frame: &'t Frame) -> Self {
-        // SAFETY: it takes no value from the frame.
-        unsafe { frame.parameter(argument.0, ("", "")) }
-    }
-}
-
-/// Ties the parameter's lifetime to the frame's, so that no thread can keep it.
-pub unsafe fn make<'t, A, P: FromArgument<'t, A>>(argument: &'t A, frame: &'t Frame) -> P {
+/// Makes a parameter, whose lifetime is tied to the frame's so that no thread can keep it.
+pub unsafe fn make<'t, A, P: FromArgument<'t, A>>(
+    argument: &'t A,
+    frame: &'t Frame,
+) -> (P, Pair<P, A>) {
     // SAFETY: the caller's promise is the same.
-    unsafe { P::from_argument(argument, frame) }
+    (unsafe { P::from_argument(argument, frame) }, Pair(PhantomData))
+}
+
+/// The types of a parameter and of its argument.
+///
+/// A buffer of `T` could be for vectors too, so rustc cannot infer a generic kernel's element from it. It prefers an
+/// inherent method wherever the types can be made to fit, and so `infer` makes them equal unless the parameter has vectors.
+pub struct Pair<P, A>(PhantomData<(P, A)>);
+
+pub trait Infer: Sized {
+    fn infer(self) {}
+}
+
+impl<P, A> Infer for Pair<P, A> {}
+
+macro_rules! equal_elements {
+    ($([$($generic:ident),*] $parameter:ty, $argument:ty;)*) => {$(
+        impl<$($generic),*> Pair<$parameter, $argument> {
+            pub fn infer(self) {}
+        }
+    )*};
+}
+
+equal_elements! {
+    [T] &[T], Input<'_, T>;
+    [T] *const T, Input<'_, T>;
+    [T] *mut T, Output<'_, T>;
+    [T] Matrix<'_, T>, Rows<Input<'_, T>>;
+    [T, Owner] Disjoint<'_, T, Owner>, Output<'_, T>;
+    [T, Owner] Disjoint2<'_, T, Owner>, Rows<Output<'_, T>>;
 }

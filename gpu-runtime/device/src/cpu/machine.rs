@@ -8,6 +8,7 @@ use super::block::{Barrier, Wait};
 use super::run::with_current;
 use crate::atomic::{Kind, Level, Operation};
 use crate::entry::{Description, Entry, Label, Passing};
+use crate::owner::Unit;
 use crate::thread::Dim;
 use crate::warp::Source;
 
@@ -18,14 +19,30 @@ pub fn describe_kernel(_: Description) {}
 pub fn describe_generic(_: u32, _: &str, _: &str, _: Option<i128>) {}
 pub fn describe_block(_: usize, _: usize, _: usize) {}
 pub fn describe_max_threads(_: usize) {}
+pub fn describe_min_blocks(_: usize) {}
+pub fn describe_local_arrays() {}
+pub fn describe_cover(_: u32, _: Unit, _: usize, _: usize) {}
 pub fn describe_parameter(_: u32, _: Label, _: Passing, _: &str, _: usize, _: usize) {}
+
+// Nor does anything here take hints.
+#[inline]
+pub fn unroll(_: usize) {}
+pub fn overwrites(_: *mut u8, _: bool) {}
+
+pub fn needs_first_values(_: *mut u8) -> bool {
+    true
+}
+
+pub use std::convert::identity as opaque;
+
+pub use barrier as first_barrier;
 
 pub fn shared_memory(parameter: u32, bytes: usize, align: usize) -> *mut u8 {
     with_current(|current| current.block.memory(parameter, bytes, align))
 }
 
 pub fn dynamic_shared_memory(parameter: u32, align: usize) -> (*mut u8, usize) {
-    let bytes = with_current(|current| current.launch.shared_memory);
+    let bytes = with_current(|current| current.shape.shared_memory);
     (shared_memory(parameter, bytes, align), bytes)
 }
 
@@ -38,11 +55,11 @@ pub fn block_idx() -> Dim {
 }
 
 pub fn block_dim() -> Dim {
-    with_current(|current| current.launch.block)
+    with_current(|current| current.shape.block)
 }
 
 pub fn grid_dim() -> Dim {
-    with_current(|current| current.launch.grid)
+    with_current(|current| current.shape.grid)
 }
 
 #[inline]
@@ -69,6 +86,11 @@ pub fn shuffle(source: Source, value: u32, operand: u32) -> u32 {
 
 pub fn ballot(condition: bool) -> u32 {
     wait(Wait::Ballot(condition))
+}
+
+#[inline]
+pub fn fast_exp2(x: f32) -> f32 {
+    Some(x.exp2()).filter(|power| !power.is_subnormal()).unwrap_or(0.0)
 }
 
 #[inline]

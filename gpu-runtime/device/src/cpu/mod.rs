@@ -6,12 +6,14 @@
 #[doc(hidden)]
 pub mod arguments;
 mod block;
+mod buffers;
 pub(crate) mod machine;
 mod run;
+mod shape;
 
 #[doc(inline)]
 pub use crate::__launch_on_cpu as launch;
-use crate::thread::Dim;
+pub use shape::Launch;
 
 /// Runs a kernel on the CPU, and waits for it.
 ///
@@ -37,72 +39,11 @@ use crate::thread::Dim;
 ///
 /// # Panics
 /// With the panic of the first thread that panics. Also if the lanes of a warp wait for each other
-/// at different calls, or if the kernel fixes its block and the launch has another.
+/// at different calls, or if a GPU's launcher would refuse the launch.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __launch_on_cpu {
     ($($input:tt)*) => {
         $crate::__private::launch!($crate, $($input)*)
     };
-}
-
-/// The shape of a launch, as in `gpu_runtime::Launch`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Launch {
-    grid: Dim,
-    block: Dim,
-    shared_memory: usize,
-}
-
-impl Launch {
-    /// A grid of `grid` blocks, each of `block` threads. Each is a number, a pair or a triple.
-    ///
-    /// # Panics
-    /// If no GPU would take the shape.
-    #[track_caller]
-    pub fn new(grid: impl Into<Dim>, block: impl Into<Dim>) -> Self {
-        let grid = grid.into();
-        let block = block.into();
-        let threads = block.x.saturating_mul(block.y).saturating_mul(block.z);
-        assert!(
-            (1..=1024).contains(&threads) && block.z <= 64,
-            "a block has 1 to 1,024 threads and at most 64 along z, so it cannot be {block:?}"
-        );
-        assert!(
-            grid.x < 1 << 31 && grid.y < 1 << 16 && grid.z < 1 << 16,
-            "a grid has under 2³¹ blocks along x and 2¹⁶ along y and z, so it cannot be {grid:?}"
-        );
-        Self { grid, block, shared_memory: 0 }
-    }
-
-    /// At least `len` threads in one dimension, in blocks of 256.
-    #[track_caller]
-    pub fn for_len(len: usize) -> Self {
-        Self::new(len.div_ceil(256), 256)
-    }
-
-    /// Gives each block this much dynamic shared memory.
-    #[must_use]
-    pub fn shared_memory(mut self, bytes: usize) -> Self {
-        self.shared_memory = bytes;
-        self
-    }
-}
-
-impl From<usize> for Dim {
-    fn from(x: usize) -> Self {
-        Self { x, y: 1, z: 1 }
-    }
-}
-
-impl From<(usize, usize)> for Dim {
-    fn from((x, y): (usize, usize)) -> Self {
-        Self { x, y, z: 1 }
-    }
-}
-
-impl From<(usize, usize, usize)> for Dim {
-    fn from((x, y, z): (usize, usize, usize)) -> Self {
-        Self { x, y, z }
-    }
 }

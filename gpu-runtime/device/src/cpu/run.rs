@@ -7,14 +7,14 @@ use std::collections::HashMap;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, Mutex};
 
-use super::Launch;
 use super::block::{Block, lock};
+use super::shape::{Demands, Launch, Shape};
 use crate::entry::{Description, Frame};
 use crate::thread::Dim;
 
 /// The thread of a launch that this thread of the operating system is running.
 pub(super) struct Current {
-    pub launch: Launch,
+    pub shape: Shape,
     pub block: Arc<Block>,
     pub block_idx: Dim,
     pub thread_idx: Dim,
@@ -23,6 +23,8 @@ pub(super) struct Current {
 
 thread_local! {
     static CURRENT: RefCell<Option<Current>> = const { RefCell::new(None) };
+    /// It is set while [`probe`] runs.
+    static DEMANDS: RefCell<Option<Demands>> = const { RefCell::new(None) };
 }
 
 #[track_caller]
@@ -31,8 +33,32 @@ pub(super) fn with_current<T>(read: impl FnOnce(&Current) -> T) -> T {
     found.expect("this function works only inside a kernel. Run one with `cpu::launch!`")
 }
 
-pub(super) fn current_launch() -> Option<Launch> {
-    CURRENT.with_borrow(|current| current.as_ref().map(|current| current.launch))
+pub(super) fn current_block() -> Option<Dim> {
+    CURRENT.with_borrow(|current| current.as_ref().map(|current| current.shape.block))
+}
+
+/// Lets a kernel or a parameter state what it demands. Returns whether anything was asking.
+pub(super) fn demand(state: impl FnOnce(&mut Demands)) -> bool {
+    DEMANDS.with_borrow_mut(|demands| demands.as_mut().map(state).is_some())
+}
+
+/// Makes the parameters once and calls the kernel, which only states its demands.
+fn probe(launch: Launch, kernel: &(dyn Fn(&Frame) + Sync)) -> Demands {
+    let run = || {
+        let (origin, block) = (Dim { x: 0, y: 0, z: 0 }, Arc::new(Block::new(1)));
+        CURRENT.set(Some(Current {
+            shape: launch.for_probe(),
+            block,
+            block_idx: origin,
+            thread_idx: origin,
+            index_in_block: 0,
+        }));
+        DEMANDS.set(Some(Demands::default()));
+        kernel(&frame());
+        DEMANDS.take().unwrap_or_default()
+    };
+    std::thread::scope(|scope| scope.spawn(run).join())
+        .unwrap_or_else(|payload| panic::resume_unwind(payload))
 }
 
 #[derive(Default)]
@@ -43,15 +69,17 @@ struct Progress {
 }
 
 struct Grid<'a> {
-    launch: Launch,
+    shape: Shape,
     kernel: &'a (dyn Fn(&Frame) + Sync),
     progress: Mutex<Progress>,
 }
 
+#[track_caller]
 pub(super) fn run(launch: Launch, kernel: &(dyn Fn(&Frame) + Sync)) {
-    let grid = Grid { launch, kernel, progress: Mutex::default() };
+    let shape = launch.shape(&probe(launch, kernel));
+    let grid = Grid { shape, kernel, progress: Mutex::default() };
     std::thread::scope(|scope| {
-        for index in 0..launch.block.volume() {
+        for index in 0..shape.block.volume() {
             let grid = &grid;
             let thread = std::thread::Builder::new().name(format!("kernel thread {index}"));
             if let Err(error) = thread.spawn_scoped(scope, move || grid.run_thread(index)) {
@@ -67,13 +95,13 @@ pub(super) fn run(launch: Launch, kernel: &(dyn Fn(&Frame) + Sync)) {
 
 impl Grid<'_> {
     fn run_thread(&self, index_in_block: usize) {
-        for block_index in 0..self.launch.grid.volume() {
+        for block_index in 0..self.shape.grid.volume() {
             let Some(block) = self.enter(block_index) else { return };
             CURRENT.set(Some(Current {
-                launch: self.launch,
+                shape: self.shape,
                 block: block.clone(),
-                block_idx: position(block_index, self.launch.grid),
-                thread_idx: position(index_in_block, self.launch.block),
+                block_idx: position(block_index, self.shape.grid),
+                thread_idx: position(index_in_block, self.shape.block),
                 index_in_block,
             }));
             let outcome = panic::catch_unwind(AssertUnwindSafe(|| {
@@ -94,7 +122,7 @@ impl Grid<'_> {
         if progress.first_panic.is_some() {
             return None;
         }
-        let new_block = || Arc::new(Block::new(self.launch.block.volume()));
+        let new_block = || Arc::new(Block::new(self.shape.block.volume()));
         Some(progress.blocks.entry(block_index).or_insert_with(new_block).clone())
     }
 

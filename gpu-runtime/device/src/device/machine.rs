@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering;
 
 use crate::atomic::{Kind, Level, Operation};
 use crate::entry::{Description, Entry, Label, Passing};
+use crate::owner::Unit;
 use crate::thread::Dim;
 use crate::warp::Source;
 
@@ -19,6 +20,11 @@ unsafe extern "Rust" {
     safe fn __gpu_describe_value(index: u32, name: &str, ty: &str, low: u64, high: u64);
     safe fn __gpu_describe_block(x: usize, y: usize, z: usize);
     safe fn __gpu_describe_max_threads(threads: usize);
+    #[link_name = "__gpu_describe_min_blocks"]
+    pub safe fn describe_min_blocks(blocks: usize);
+    #[link_name = "__gpu_describe_local_arrays"]
+    pub safe fn describe_local_arrays();
+    safe fn __gpu_describe_cover(index: u32, unit: u32, rows: usize, columns: usize);
     safe fn __gpu_describe_parameter(
         index: u32,
         name: &str,
@@ -41,6 +47,17 @@ unsafe extern "Rust" {
 
     /// Whether every active lane of the wavefront was at its previous barrier too.
     safe fn __gpu_keeps_step() -> u32;
+    /// Every thread reaches it before the kernel's own code.
+    #[link_name = "__gpu_first_barrier"]
+    pub safe fn first_barrier();
+    safe fn __gpu_needs_first_values(memory: *mut u8) -> u32;
+    safe fn __gpu_overwrites(memory: *mut u8, is_whole: u32);
+    /// Asks to unroll the loop that counts this number up.
+    #[link_name = "__gpu_unroll"]
+    pub safe fn unroll(round: usize);
+    /// Gives the same number. Nothing that is computed from it is moved out of its branch, where it would cost registers.
+    #[link_name = "__gpu_opaque"]
+    pub safe fn opaque(number: usize) -> usize;
     safe fn __gpu_barrier();
     safe fn __gpu_checked_barrier() -> u32;
     safe fn __gpu_shuffle(source: u32, value: u32, operand: u32) -> u32;
@@ -53,6 +70,8 @@ unsafe extern "Rust" {
     /// The text ends in a NUL, which the length counts.
     fn __gpu_print(text: *const u8, len: usize);
 
+    #[link_name = "__gpu_fast_exp2"]
+    pub safe fn fast_exp2(x: f32) -> f32;
     safe fn rsqrtf(x: f32) -> f32;
     safe fn rsqrt(x: f64) -> f64;
 }
@@ -95,6 +114,23 @@ pub fn describe_parameter(
     align: usize,
 ) {
     __gpu_describe_parameter(index, name, spelling, passing as u32, element, size, align);
+}
+
+#[inline(always)]
+pub fn describe_cover(index: u32, unit: Unit, rows: usize, columns: usize) {
+    __gpu_describe_cover(index, unit as u32, rows, columns);
+}
+
+/// Whether a thread could read this shared memory before it is overwritten.
+#[inline]
+pub fn needs_first_values(memory: *mut u8) -> bool {
+    __gpu_needs_first_values(memory) != 0
+}
+
+/// Says whether the next `publish` sets all of this thread's elements in this shared memory.
+#[inline]
+pub fn overwrites(memory: *mut u8, is_whole: bool) {
+    __gpu_overwrites(memory, is_whole.into());
 }
 
 #[inline(always)]

@@ -238,6 +238,14 @@ fn abort() -> ! {
     message("the kernel aborted")
 }
 
+/// It starts each function that needs an optional feature of the host's processor.
+#[unsafe(export_name = "__gpu_replace.host_feature")]
+fn host_feature() -> ! {
+    message(
+        "a function needs a feature of the host's processor, and its caller did not check for that",
+    )
+}
+
 #[unsafe(export_name = "__gpu_replace.index")]
 #[track_caller]
 fn index(index: usize, len: usize) -> ! {

@@ -58,3 +58,19 @@ macro_rules! wide_conversions {
 }
 
 wide_conversions!(f32 f64);
+
+/// A GPU has none of the host processor's optional features, so a crate that asks takes its portable way.
+#[unsafe(export_name = "__gpu_replace.cpuid")]
+fn cpuid(_leaf: u32) -> [u32; 4] {
+    [0; 4]
+}
+
+#[unsafe(export_name = "__gpu_replace.cpuid_count")]
+fn cpuid_count(_leaf: u32, _sub_leaf: u32) -> [u32; 4] {
+    [0; 4]
+}
+
+#[unsafe(export_name = "__gpu_replace.has_feature")]
+fn has_feature(_bit: u32) -> bool {
+    false
+}

@@ -52,7 +52,7 @@ pub fn heavy(depth: u32, seed: u32) -> u32 {
     local[(below % 300) as usize] ^ below.rotate_left(3)
 }
 
-#[kernel]
+#[kernel(local_arrays)]
 pub fn recurse(depth: u32, mut out: Disjoint<u32>) {
     if let Some((i, out)) = out.mine() {
         *out = heavy(depth, i as u32);

@@ -75,7 +75,7 @@ pub fn results(seed: u32) -> Results {
     }
 }
 
-#[kernel(max_threads = 64)]
+#[kernel(max_threads = 64, local_arrays)]
 pub fn everything(mut out: Disjoint<Results>) {
     out.all_mine().for_each(|(i, out)| *out = results(i as u32));
 }

@@ -43,7 +43,7 @@ pub fn digest(value: impl Hash) -> u64 {
 }
 
 /// Gives the argument, the slice's last element and a constant, each with the digest of all that came with it.
-#[kernel(block = 3)]
+#[kernel(block = 3, local_arrays)]
 pub fn echo<T: Sample>(
     before: u8,
     value: T,

@@ -125,5 +125,5 @@ pub(crate) trait Llvm: Sync {
     /// Compiles an empty module. The PTX header shows how LLVM understood the features.
     fn empty_ptx(&self, features: &str) -> Result<Vec<u8>, String>;
     fn link_rust(&self, crates: rust::Crates) -> Result<rust::Linked, String>;
-    fn retarget_rust(&self, request: &rust::Request) -> Result<Vec<u8>, String>;
+    fn retarget_rust(&self, request: &rust::Request) -> Result<rust::Retargeted, String>;
 }

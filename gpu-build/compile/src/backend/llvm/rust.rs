@@ -6,6 +6,7 @@
 use std::path::PathBuf;
 
 use model::digest::Blob;
+use model::interface::Cover;
 use model::options::Ir;
 use model::target::Vendor;
 use model::types::{Layout, Location};
@@ -48,6 +49,9 @@ pub(crate) struct Kernel {
     pub parameters: Vec<Parameter>,
     pub block: Option<[u64; 3]>,
     pub max_threads: Option<u64>,
+    pub min_blocks: Option<u64>,
+    /// Whether an array in local memory is no cause for a warning.
+    pub allows_local_arrays: bool,
 }
 
 #[derive(Clone)]
@@ -63,9 +67,12 @@ pub(crate) struct Parameter {
     pub name: String,
     pub spelling: String,
     pub passing: Passing,
-    /// The type of the value, or of what it points to.
+    /// The type of the value, or of what it points to, as the host has it.
     pub element: String,
+    /// The layout of the kernel's own element, which is so many of the host's if it is a vector.
     pub layout: Layout,
+    pub lanes: Option<u64>,
+    pub cover: Option<Cover>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -76,6 +83,8 @@ pub(crate) enum Passing {
     Slice,
     MutSlice,
     Matrix,
+    Pitched,
+    Counted,
 }
 
 impl Parameter {
@@ -117,6 +126,12 @@ impl Kernel {
     }
 }
 
+/// One vendor's IR.
+pub(crate) struct Retargeted {
+    pub bitcode: Vec<u8>,
+    pub warnings: Vec<String>,
+}
+
 #[derive(Clone)]
 pub(crate) struct Request {
     pub bitcode: Blob,
@@ -130,10 +145,11 @@ pub(crate) struct Request {
 }
 
 codec!(struct Kernel {
-    symbol, function, path, docs, location, is_safe, generics, parameters, block, max_threads,
+    symbol, function, path, docs, location, is_safe, generics, parameters, block, max_threads, min_blocks,
+    allows_local_arrays,
 });
 codec!(struct Generic { name, ty, value });
-codec!(struct Parameter { name, spelling, passing, element, layout });
+codec!(struct Parameter { name, spelling, passing, element, layout, lanes, cover });
 codec!(
     enum Passing {
         Value,
@@ -142,6 +158,8 @@ codec!(
         Slice,
         MutSlice,
         Matrix,
+        Pitched,
+        Counted,
     }
 );
 encode!(struct Request { bitcode, kernels, vendor, libraries, fuses_products });

@@ -1,6 +1,5 @@
 //! From a crate's linked bitcode to each target's code.
 
-use model::digest::Blob;
 use model::error::{self, Result};
 use model::plan::ModulePlan;
 use model::target::Vendor;
@@ -25,8 +24,12 @@ pub(super) fn compile(plan: &ModulePlan, services: Services) -> Result<Output> {
     let targets = Vec::from_iter(&plan.targets.built);
     let products =
         per_target::compile_each(plan, &targets, services.runner.jobs, &|&(target, code)| {
-            let bitcode = retarget(&built, target.vendor(), plan, services)?;
-            codegen::generate(plan, &Program::new(plan, target, &[bitcode]), *code, services)
+            let Entry { facts: warnings, blob, .. } =
+                retarget(&built, target.vendor(), plan, services)?;
+            let mut product =
+                codegen::generate(plan, &Program::new(plan, target, &[blob]), *code, services)?;
+            product.diagnostics.warnings.extend(warnings);
+            Ok(product)
         })?;
     let view = view::of(&built.described, plan)?;
     let views = plan.targets.declared.iter().map(|target| (target.clone(), view.clone())).collect();
@@ -34,8 +37,13 @@ pub(super) fn compile(plan: &ModulePlan, services: Services) -> Result<Output> {
         .into_output(plan, services.cache)
 }
 
-/// Makes one vendor's IR. The vendor's first target does the work, and the others hit the cache.
-fn retarget(built: &Built, vendor: Vendor, plan: &ModulePlan, services: Services) -> Result<Blob> {
+/// Makes one vendor's IR, with its warnings. The vendor's first target does the work, and the others hit the cache.
+fn retarget(
+    built: &Built,
+    vendor: Vendor,
+    plan: &ModulePlan,
+    services: Services,
+) -> Result<Entry<Vec<String>>> {
     let llvm = llvm::get(services.env)?;
     let unit = Unit::of_module(plan);
     let fmad =
@@ -49,12 +57,11 @@ fn retarget(built: &Built, vendor: Vendor, plan: &ModulePlan, services: Services
     };
     let key = llvm.identity().key("rust for a vendor", services.cache);
     let key = services.cache.with_own_code(key).with(&request);
-    let entry = services.cache.pure(key, || {
+    services.cache.pure(key, || {
         services.runner.run(unit.job(None, Stage::Compile), |_| {
-            let bitcode =
+            let made =
                 llvm.retarget_rust(&request).map_err(|message| unit.refusal(None, message))?;
-            Ok(Entry::new((), bitcode))
+            Ok(Entry::new(made.warnings, made.bitcode))
         })
-    })?;
-    Ok(entry.blob)
+    })
 }

@@ -90,13 +90,37 @@ fn add_parameter(parameter: &rust::Parameter, signature: &mut Signature, describ
         rust::Passing::Matrix => {
             (pointer(Access::Write), Some(Passing::Matrix), &["rows", "columns"])
         }
+        rust::Passing::Pitched => {
+            (pointer(Access::Read), Some(Passing::Pitched), &["rows", "columns", "pitch"])
+        }
+        rust::Passing::Counted => (pointer(Access::Write), Some(Passing::Counted), &["len"]),
     };
     let parameters = &mut signature.parameters;
+    let is_in_vectors = parameter.lanes.is_some();
+    signature.covers.extend(parameter.cover.map(|cover| (parameters.len(), cover)));
+    signature
+        .divisors
+        .extend(is_in_vectors.then_some((parameters.len(), parameter.layout.align as u32)));
     signature.passings.extend(passing.map(|passing| (parameters.len(), passing)));
     parameters.push(Parameter { name: Some(name.clone()), spelling: spelling.clone(), ty });
     for size in sizes {
+        signature.divisors.extend(
+            parameter
+                .lanes
+                .filter(|_| *size != "rows")
+                .map(|lanes| (parameters.len(), lanes as u32)),
+        );
         let name = Some(format!("{name}_{size}"));
         let ty = Type::Scalar(Scalar::Usize);
         parameters.push(Parameter { name, spelling: "usize".into(), ty });
+    }
+    if passing == Some(Passing::Counted) {
+        let count = rust_names::builtin("u64").map(Box::new);
+        let ty = Type::Pointer { pointee: count, access: Access::Write };
+        parameters.push(Parameter {
+            name: Some(format!("{name}_count")),
+            spelling: "*mut u64".into(),
+            ty,
+        });
     }
 }

@@ -251,6 +251,7 @@ impl Described {
             docs: self.docs.clone(),
             declaration: Some(declaration),
             divisors,
+            covers: Vec::new(),
             ..Signature::new(symbol, parameters)
         };
         Ok(Kernel { signature, request, targets: self.targets.clone() })

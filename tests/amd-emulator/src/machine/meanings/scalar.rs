@@ -12,6 +12,11 @@ fn extract(value: i128, place: u32, bits: u32, is_signed: bool) -> i128 {
     field(value >> (place % bits), place >> 16 & 127, is_signed)
 }
 
+fn shift_and_add(a: u32, by: u32, b: u32) -> (u32, bool) {
+    let sum = (u64::from(a) << by) + u64::from(b);
+    (sum as u32, sum >> 32 != 0)
+}
+
 table! {
     all;
     "s_mov_b32" => |a: u32| a;
@@ -33,7 +38,10 @@ table! {
     "s_mulk_i32" => |a: i16, own: i32| own.wrapping_mul(a.into());
     "s_mul_hi_u32" => |a: u32, b: u32| ((u64::from(a) * u64::from(b)) >> 32) as u32;
     "s_mul_hi_i32" => |a: i32, b: i32| ((i64::from(a) * i64::from(b)) >> 32) as i32;
-    "s_lshl2_add_u32" => |a: u32, b: u32| (a.wrapping_shl(2).wrapping_add(b), (u64::from(a) * 4 + u64::from(b)) >> 32 != 0);
+    "s_lshl1_add_u32" => |a: u32, b: u32| shift_and_add(a, 1, b);
+    "s_lshl2_add_u32" => |a: u32, b: u32| shift_and_add(a, 2, b);
+    "s_lshl3_add_u32" => |a: u32, b: u32| shift_and_add(a, 3, b);
+    "s_lshl4_add_u32" => |a: u32, b: u32| shift_and_add(a, 4, b);
     "s_min_i32" => |a: i32, b: i32| (a.min(b), a < b);
     "s_min_u32" => |a: u32, b: u32| (a.min(b), a < b);
     "s_max_i32" => |a: i32, b: i32| (a.max(b), a >= b);
@@ -68,6 +76,7 @@ table! {
     "s_brev_b32" => |a: u32| a.reverse_bits();
     "s_bcnt1_i32_b32" => |a: u32| flagged(a.count_ones());
     "s_bcnt1_i32_b64" => |a: u64| flagged(a.count_ones());
+    "s_flbit_i32_b32" "s_clz_i32_u32" => |a: u32| unless_zero(a == 0, a.leading_zeros());
     "s_ff1_i32_b32" "s_ctz_i32_b32" => |a: u32| unless_zero(a == 0, a.trailing_zeros());
     "s_ff1_i32_b64" "s_ctz_i32_b64" => |a: u64| unless_zero(a == 0, a.trailing_zeros());
 }

@@ -74,6 +74,7 @@ table! {
     "v_subb_co_u32" "v_sub_co_ci_u32" => |a: u32, b: u32, borrow: bool| borrowing(a, b, borrow);
     "v_subbrev_co_u32" "v_subrev_co_ci_u32" => |a: u32, b: u32, borrow: bool| borrowing(b, a, borrow);
     "v_add3_u32" => |a: u32, b: u32, c: u32| a.wrapping_add(b).wrapping_add(c);
+    "v_xad_u32" => |a: u32, b: u32, c: u32| (a ^ b).wrapping_add(c);
     "v_add_lshl_u32" => |a: u32, b: u32, by: u32| a.wrapping_add(b).wrapping_shl(by);
     "v_lshl_add_u32" => |a: u32, by: u32, c: u32| a.wrapping_shl(by).wrapping_add(c);
     "v_lshl_add_u64" => |a: u64, by: u32, c: u64| (a << (by & 7)).wrapping_add(c);

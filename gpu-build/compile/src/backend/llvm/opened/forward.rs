@@ -114,12 +114,17 @@ forward! {
         LLVMGetAttributeCountAtIndex(a: LLVMValueRef, b: LLVMAttributeIndex) -> c_uint;
         LLVMGetAttributesAtIndex(a: LLVMValueRef, b: LLVMAttributeIndex, c: *mut LLVMAttributeRef);
         LLVMGetBasicBlockParent(a: LLVMBasicBlockRef) -> LLVMValueRef;
+        LLVMGetBasicBlockTerminator(a: LLVMBasicBlockRef) -> LLVMValueRef;
         LLVMGetBufferSize(a: LLVMMemoryBufferRef) -> usize;
         LLVMGetBufferStart(a: LLVMMemoryBufferRef) -> *const c_char;
+        LLVMGetCallSiteEnumAttribute(a: LLVMValueRef, b: LLVMAttributeIndex, c: c_uint) -> LLVMAttributeRef;
         LLVMGetCalledFunctionType(a: LLVMValueRef) -> LLVMTypeRef;
         LLVMGetCalledValue(a: LLVMValueRef) -> LLVMValueRef;
         LLVMGetConstOpcode(a: LLVMValueRef) -> LLVMOpcode;
         LLVMGetDataLayoutStr(a: LLVMModuleRef) -> *const c_char;
+        LLVMGetDebugLocDirectory(a: LLVMValueRef, b: *mut c_uint) -> *const c_char;
+        LLVMGetDebugLocFilename(a: LLVMValueRef, b: *mut c_uint) -> *const c_char;
+        LLVMGetDebugLocLine(a: LLVMValueRef) -> c_uint;
         LLVMGetDiagInfoDescription(a: LLVMDiagnosticInfoRef) -> *mut c_char;
         LLVMGetDiagInfoSeverity(a: LLVMDiagnosticInfoRef) -> LLVMDiagnosticSeverity;
         LLVMGetElementType(a: LLVMTypeRef) -> LLVMTypeRef;
@@ -134,6 +139,7 @@ forward! {
         LLVMGetFirstParam(a: LLVMValueRef) -> LLVMValueRef;
         LLVMGetFirstUse(a: LLVMValueRef) -> LLVMUseRef;
         LLVMGetFunctionCallConv(a: LLVMValueRef) -> c_uint;
+        LLVMGetIncomingBlock(a: LLVMValueRef, b: c_uint) -> LLVMBasicBlockRef;
         LLVMGetInitializer(a: LLVMValueRef) -> LLVMValueRef;
         LLVMGetInlineAsmAsmString(a: LLVMValueRef, b: *mut usize) -> *const c_char;
         LLVMGetInlineAsmHasSideEffects(a: LLVMValueRef) -> LLVMBool;
@@ -142,6 +148,7 @@ forward! {
         LLVMGetIntTypeWidth(a: LLVMTypeRef) -> c_uint;
         LLVMGetIntrinsicID(a: LLVMValueRef) -> c_uint;
         LLVMGetLinkage(a: LLVMValueRef) -> LLVMLinkage;
+        LLVMGetMDKindIDInContext(a: LLVMContextRef, b: *const c_char, c: c_uint) -> c_uint;
         LLVMGetMDNodeNumOperands(a: LLVMValueRef) -> c_uint;
         LLVMGetMDNodeOperands(a: LLVMValueRef, b: *mut LLVMValueRef);
         LLVMGetMDString(a: LLVMValueRef, b: *mut c_uint) -> *const c_char;
@@ -159,12 +166,16 @@ forward! {
         LLVMGetNextUse(a: LLVMUseRef) -> LLVMUseRef;
         LLVMGetNumArgOperands(a: LLVMValueRef) -> c_uint;
         LLVMGetNumOperands(a: LLVMValueRef) -> c_int;
+        LLVMGetNumSuccessors(a: LLVMValueRef) -> c_uint;
         LLVMGetOperand(a: LLVMValueRef, b: c_uint) -> LLVMValueRef;
         LLVMGetParamParent(a: LLVMValueRef) -> LLVMValueRef;
         LLVMGetPointerAddressSpace(a: LLVMTypeRef) -> c_uint;
+        LLVMGetPreviousInstruction(a: LLVMValueRef) -> LLVMValueRef;
         LLVMGetStringAttributeAtIndex(a: LLVMValueRef, b: LLVMAttributeIndex, c: *const c_char, d: c_uint) -> LLVMAttributeRef;
+        LLVMGetStringAttributeValue(a: LLVMAttributeRef, b: *mut c_uint) -> *const c_char;
         LLVMGetStructElementTypes(a: LLVMTypeRef, b: *mut LLVMTypeRef);
         LLVMGetStructName(a: LLVMTypeRef) -> *const c_char;
+        LLVMGetSuccessor(a: LLVMValueRef, b: c_uint) -> LLVMBasicBlockRef;
         LLVMGetTarget(a: LLVMModuleRef) -> *const c_char;
         LLVMGetTypeAttributeValue(a: LLVMAttributeRef) -> LLVMTypeRef;
         LLVMGetTypeKind(a: LLVMTypeRef) -> LLVMTypeKind;
@@ -175,6 +186,7 @@ forward! {
         LLVMGlobalGetValueType(a: LLVMValueRef) -> LLVMTypeRef;
         LLVMInstructionEraseFromParent(a: LLVMValueRef);
         LLVMInt32TypeInContext(a: LLVMContextRef) -> LLVMTypeRef;
+        LLVMInt64TypeInContext(a: LLVMContextRef) -> LLVMTypeRef;
         LLVMInt8TypeInContext(a: LLVMContextRef) -> LLVMTypeRef;
         LLVMIsAAllocaInst(a: LLVMValueRef) -> LLVMValueRef;
         LLVMIsAArgument(a: LLVMValueRef) -> LLVMValueRef;
@@ -198,8 +210,11 @@ forward! {
         LLVMIsExternallyInitialized(a: LLVMValueRef) -> LLVMBool;
         LLVMIsGlobalConstant(a: LLVMValueRef) -> LLVMBool;
         LLVMIsNull(a: LLVMValueRef) -> LLVMBool;
+        LLVMIsStringAttribute(a: LLVMAttributeRef) -> LLVMBool;
         LLVMIsThreadLocal(a: LLVMValueRef) -> LLVMBool;
         LLVMIsTypeAttribute(a: LLVMAttributeRef) -> LLVMBool;
+        LLVMMDNodeInContext2(a: LLVMContextRef, b: *mut LLVMMetadataRef, c: usize) -> LLVMMetadataRef;
+        LLVMMDStringInContext2(a: LLVMContextRef, b: *const c_char, c: usize) -> LLVMMetadataRef;
         LLVMMetadataAsValue(a: LLVMContextRef, b: LLVMMetadataRef) -> LLVMValueRef;
         LLVMModuleCreateWithNameInContext(a: *const c_char, b: LLVMContextRef) -> LLVMModuleRef;
         LLVMPointerTypeInContext(a: LLVMContextRef, b: c_uint) -> LLVMTypeRef;
@@ -220,19 +235,21 @@ forward! {
         LLVMSetInitializer(a: LLVMValueRef, b: LLVMValueRef);
         LLVMSetInstructionCallConv(a: LLVMValueRef, b: c_uint);
         LLVMSetLinkage(a: LLVMValueRef, b: LLVMLinkage);
+        LLVMSetMetadata(a: LLVMValueRef, b: c_uint, c: LLVMValueRef);
         LLVMSetModuleInlineAsm2(a: LLVMModuleRef, b: *const c_char, c: usize);
         LLVMSetPersonalityFn(a: LLVMValueRef, b: LLVMValueRef);
         LLVMSetTarget(a: LLVMModuleRef, b: *const c_char);
         LLVMSetValueName2(a: LLVMValueRef, b: *const c_char, c: usize);
         LLVMTypeOf(a: LLVMValueRef) -> LLVMTypeRef;
         LLVMValueAsMetadata(a: LLVMValueRef) -> LLVMMetadataRef;
-        LLVMInt64TypeInContext(a: LLVMContextRef) -> LLVMTypeRef;
         LLVMVoidTypeInContext(a: LLVMContextRef) -> LLVMTypeRef;
     }
     llvm_sys::debuginfo {
         LLVMGetSubprogram(a: LLVMValueRef) -> LLVMMetadataRef;
+        LLVMMetadataReplaceAllUsesWith(a: LLVMMetadataRef, b: LLVMMetadataRef);
         LLVMSetSubprogram(a: LLVMValueRef, b: LLVMMetadataRef);
         LLVMStripModuleDebugInfo(a: LLVMModuleRef) -> LLVMBool;
+        LLVMTemporaryMDNode(a: LLVMContextRef, b: *mut LLVMMetadataRef, c: usize) -> LLVMMetadataRef;
     }
     llvm_sys::error {
         LLVMGetErrorMessage(a: LLVMErrorRef) -> *mut c_char;

@@ -70,6 +70,14 @@ impl<'m, 'c> Inserter<'m, 'c> {
         }
     }
 
+    /// Replaces an instruction that gives an integer with this constant.
+    pub fn replace_with_integer(&self, instruction: Value<'m>, value: u64) {
+        // SAFETY: its type is an integer's.
+        instruction
+            .replace_uses(unsafe { Value::new(core::LLVMConstInt(instruction.ty(), value, 0)) });
+        instruction.erase();
+    }
+
     /// Replaces the instruction with a call that has its type.
     pub fn replace_with_call(&self, instruction: Value<'m>, name: &str, arguments: &[Value]) {
         self.go_before(instruction);

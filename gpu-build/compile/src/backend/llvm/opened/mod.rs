@@ -4,6 +4,7 @@ mod amd;
 mod atomics;
 mod barriers;
 mod describe;
+mod flow;
 mod forward;
 mod from_rust;
 mod generate;
@@ -64,7 +65,7 @@ impl Llvm for Library {
         sandbox::run(move |context| from_rust::link(context, &crates))
     }
 
-    fn retarget_rust(&self, request: &rust::Request) -> Result<Vec<u8>, String> {
+    fn retarget_rust(&self, request: &rust::Request) -> Result<rust::Retargeted, String> {
         let request = request.clone();
         sandbox::run(move |context| from_rust::retarget(context, &request))
     }

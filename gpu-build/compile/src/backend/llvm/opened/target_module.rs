@@ -1,11 +1,14 @@
 //! A module with its context and target machine, and the operations that need all three.
 
 use std::collections::HashSet;
+use std::ffi::CStr;
 use std::mem::ManuallyDrop;
 use std::ops::Deref;
+use std::ptr::null_mut;
 
 use inkwell::context::Context;
 use inkwell::llvm_sys::linker;
+use inkwell::llvm_sys::transforms::pass_builder::LLVMRunPasses;
 use inkwell::module::{Linkage, Module};
 use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::{FileType, TargetMachine};
@@ -48,6 +51,20 @@ impl<'c> TargetModule<'c> {
     pub fn run_passes_with(&self, passes: &str, options: PassBuilderOptions) -> Result<(), String> {
         self.inner.run_passes(passes, self.machine, options).map_err(|error| error.to_string())?;
         sandbox::check()
+    }
+
+    /// Runs a pipeline that knows nothing of the target.
+    pub fn run_generic_passes(&self, passes: &CStr) -> Result<(), String> {
+        let options = PassBuilderOptions::create();
+        // SAFETY: the module and the options are alive, and the machine may be null.
+        let error = unsafe {
+            LLVMRunPasses(self.as_mut_ptr(), passes.as_ptr(), null_mut(), options.as_mut_ptr())
+        };
+        if error.is_null() {
+            sandbox::check()
+        } else {
+            Err(format!("this LLVM cannot run {passes:?}"))
+        }
     }
 
     /// Generates assembly or an object. This changes the module.

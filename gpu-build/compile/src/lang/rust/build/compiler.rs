@@ -49,7 +49,6 @@ pub(super) enum Side {
 
 pub(super) struct Compiler<'a> {
     pub rust_crate: &'a RustCrate,
-    pub has_lines: bool,
     pub services: Services<'a>,
     source: &'a Source,
     owner: &'a str,
@@ -57,15 +56,10 @@ pub(super) struct Compiler<'a> {
 
 impl<'a> Compiler<'a> {
     /// `source` is a crate's, and `owner` is the name of its module.
-    pub fn new(
-        source: &'a Source,
-        owner: &'a str,
-        has_lines: bool,
-        services: Services<'a>,
-    ) -> Self {
+    pub fn new(source: &'a Source, owner: &'a str, services: Services<'a>) -> Self {
         let rust_crate =
             source.rust_crate.as_deref().expect("only a crate is given to this language");
-        Self { rust_crate, has_lines, services, source, owner }
+        Self { rust_crate, services, source, owner }
     }
 
     pub fn refusal(&self, output: String) -> Error {
@@ -142,7 +136,8 @@ impl<'a> Compiler<'a> {
             return flags;
         }
         flags.extend(DEVICE_FLAGS.map(str::to_owned));
-        flags.extend(self.has_lines.then(|| "-Cdebuginfo=line-tables-only".to_owned()));
+        // A warning about local memory needs the lines too.
+        flags.push("-Cdebuginfo=line-tables-only".to_owned());
         for (index, flag) in given.iter().enumerate() {
             let follows_cfg = index > 0 && given[index - 1] == "--cfg";
             let cfg = flag.strip_prefix("--cfg=").or(follows_cfg.then_some(flag));

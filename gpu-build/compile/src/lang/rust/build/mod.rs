@@ -46,18 +46,21 @@ model::codec!(struct Described { kernels, instances, types });
 pub(super) fn build(plan: &ModulePlan, services: Services) -> Result<Built> {
     let Services { env, cache, .. } = services;
     let llvm = llvm::get(env)?;
-    let has_lines = plan.options.debug != DebugInfo::None;
-    let compiler = Compiler::new(plan.source(), &plan.name, has_lines, services);
+    let compiler = Compiler::new(plan.source(), &plan.name, services);
     let _turn = compiler.take_turn();
     let (artifacts, inputs) = reading::build(&compiler)?;
     // If the next steps fail, an edit to these must still make Cargo run the script again.
     env.watch_inputs(&inputs);
 
     let key = cache.with_own_code(llvm.identity().key("rust", cache)).with(&plan.instances);
-    let key = compiler.add_to(key, &artifacts)?;
+    let key = compiler.add_to(key.with(&has_lines(plan)), &artifacts)?;
     let entry = cache.pure(key, || link(&compiler, &artifacts, plan, llvm))?;
     layouts::compare_with_host(&Vec::from_iter(entry.facts.types.values()), &compiler)?;
     Ok(Built { bitcode: entry.blob, described: entry.facts, inputs })
+}
+
+fn has_lines(plan: &ModulePlan) -> bool {
+    plan.options.debug != DebugInfo::None
 }
 
 fn link(
@@ -77,7 +80,7 @@ fn link(
             core,
             standard,
             instances: plan.instances.len(),
-            keeps_debug_info: compiler.has_lines,
+            keeps_debug_info: has_lines(plan),
         };
         llvm.link_rust(crates).map_err(|message| compiler.refusal(message))
     })?;
@@ -92,7 +95,7 @@ fn link(
 /// Fails unless the host lays out the types of a module from a bundle as its code does.
 pub(super) fn check_layouts(source: &Source, module: &Binary, services: Services) -> Result<()> {
     let name = module.name();
-    let compiler = Compiler::new(source, &name, false, services);
+    let compiler = Compiler::new(source, &name, services);
     let _turn = compiler.take_turn();
     layouts::compare_with_host(&Vec::from_iter(module.interface.types.values()), &compiler)
 }

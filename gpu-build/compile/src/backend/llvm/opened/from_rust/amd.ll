@@ -58,6 +58,15 @@ define i32 @__gpu_is_nvidia() alwaysinline {
   ret i32 0
 }
 
+define i64 @__gpu_opaque(i64 %number) alwaysinline {
+  ret i64 %number
+}
+
+define float @__gpu_fast_exp2(float %x) alwaysinline {
+  %power = call float @llvm.amdgcn.exp2.f32(float %x)
+  ret float %power
+}
+
 define void @__gpu_barrier.alone() alwaysinline convergent {
   fence syncscope("workgroup") release
   call void @llvm.amdgcn.s.barrier()

@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, HashSet};
 use formats::{mangle, rust_names};
 use inkwell::llvm_sys::LLVMLinkage;
 use inkwell::module::Module;
+use model::interface::{Cover, Unit};
 use model::types::{Layout, Location};
 
 use super::super::insert::Inserter;
@@ -24,16 +25,31 @@ const MAX_STATIC_SHARED_BYTES: u64 = 48 << 10;
 /// The least alignment of shared memory. Wide loads need it for any element type.
 const SHARED_ALIGN: u64 = 16;
 const MAX_BLOCK_THREADS: u64 = 1024;
+const MAX_RESIDENT_BLOCKS: u64 = 32;
 
 /// The ways to pass a parameter, indexed by gpu-device's numbers.
-const PASSINGS: [Passing; 6] = [
+const PASSINGS: [Passing; 8] = [
     Passing::Value,
     Passing::ConstPointer,
     Passing::MutPointer,
     Passing::Slice,
     Passing::MutSlice,
     Passing::Matrix,
+    Passing::Pitched,
+    Passing::Counted,
 ];
+/// The units of a launch, indexed by gpu-device's numbers.
+const UNITS: [Unit; 6] = [
+    Unit::Thread,
+    Unit::Block,
+    Unit::Place,
+    Unit::WarpForRow,
+    Unit::BlockForRow,
+    Unit::BlockForTile,
+];
+/// How `type_name` starts for gpu-device's `Vector<T, N>`.
+const VECTOR: &str = "gpu_device::vector::Vector<";
+const VECTOR_BYTES: u64 = 16;
 
 /// Returns the kernels, and each instance's kernel index. Renames each entry to its [`entry_name`].
 pub(super) fn read(
@@ -172,15 +188,35 @@ impl<'m> Reader<'m, '_> {
                     Some([arguments.number()?, arguments.number()?, arguments.number()?]);
             }
             "__gpu_describe_max_threads" => kernel.max_threads = Some(arguments.number()?),
+            "__gpu_describe_min_blocks" => kernel.min_blocks = Some(arguments.number()?),
+            "__gpu_describe_local_arrays" => kernel.allows_local_arrays = true,
+            "__gpu_describe_cover" => {
+                let parameter = description.parameters.get_mut(&arguments.number()?)?;
+                let (unit, rows) = (*UNITS.get(arguments.number()? as usize)?, arguments.number()?);
+                let columns = arguments.number()?.saturating_mul(parameter.lanes.unwrap_or(1));
+                parameter.cover = Some(Cover { unit, rows, columns });
+            }
             "__gpu_describe_parameter" => {
                 let index = arguments.number()?;
-                let parameter = Parameter {
+                let mut parameter = Parameter {
                     name: arguments.text()?,
                     spelling: arguments.text()?,
                     passing: *PASSINGS.get(arguments.number()? as usize)?,
                     element: arguments.text()?,
                     layout: Layout { size: arguments.number()?, align: arguments.number()? },
+                    lanes: None,
+                    cover: None,
                 };
+                let vector = parameter
+                    .element
+                    .strip_prefix(VECTOR)
+                    .and_then(|rest| rest.strip_suffix('>')?.rsplit_once(", "));
+                if let Some((element, lanes)) =
+                    vector.filter(|_| parameter.passing != Passing::Value)
+                {
+                    (parameter.lanes, parameter.element) =
+                        (Some(lanes.parse().ok()?), element.to_owned());
+                }
                 description.parameters.insert(index, parameter);
             }
             "__gpu_shared_memory" => {
@@ -237,6 +273,16 @@ impl Description {
             format!(
                 "asks for blocks of {threads} threads, and a block has 1 to {MAX_BLOCK_THREADS}"
             )
+        } else if kernel
+            .min_blocks
+            .is_some_and(|blocks| !(1..=MAX_RESIDENT_BLOCKS).contains(&blocks))
+        {
+            format!("has a `min_blocks` that is not from 1 to {MAX_RESIDENT_BLOCKS}")
+        } else if let Some(odd) = kernel.parameters.iter().find(|one| has_odd_vectors(one)) {
+            format!(
+                "has vectors in `{}` that are not {VECTOR_BYTES} bytes of numbers, as `Vector<f32, 4>` is",
+                odd.name
+            )
         } else if self.dynamic_shared_parameters > 1 {
             "has several parameters in dynamic shared memory, which would overlap. Give all but one a length".into()
         } else if self.static_shared_bytes > MAX_STATIC_SHARED_BYTES {
@@ -250,4 +296,11 @@ impl Description {
         };
         Err(format!("{} {problem}", kernel.label()))
     }
+}
+
+fn has_odd_vectors(parameter: &Parameter) -> bool {
+    let size = rust_names::scalar(&parameter.element).map(|number| number.size());
+    parameter
+        .lanes
+        .is_some_and(|lanes| size.and_then(|size| lanes.checked_mul(size)) != Some(VECTOR_BYTES))
 }

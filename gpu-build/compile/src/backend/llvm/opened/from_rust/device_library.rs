@@ -117,7 +117,7 @@ fn inline_ptx(name: &str) -> Option<String> {
     let mut tied = Vec::new();
     for (index, operand) in operands.as_bytes().chunks_exact(2).enumerate() {
         let class = char::from(operand[1]);
-        let ty = ["i16", "i32", "i64", "float", "double"]["hrlfd".find(class)?];
+        let ty = ["i16", "i32", "i64", "float", "double", "i64"]["hrlfdn".find(class)?];
         if operand[0] == b'i' {
             parameters.push(format!("{ty} %operand{index}"));
             inputs.push((class.to_string(), format!("{ty} %operand{index}")));

@@ -43,6 +43,8 @@ pub(super) fn add(module: &TargetModule, kernels: &[Kernel], vendor: Vendor) -> 
 /// One parameter of the launched function.
 enum Slot {
     Scalar(String),
+    /// A number of the host's elements, of which so many make one of the kernel's.
+    Length(u64),
     /// A pointer, with its attributes.
     Pointer(String),
     Bytes(Layout),
@@ -50,7 +52,7 @@ enum Slot {
 
 fn slots(parameter: &Parameter) -> Vec<Slot> {
     let Layout { size, align } = parameter.layout;
-    let length = || Slot::Scalar("i64".into());
+    let length = || Slot::Length(parameter.lanes.unwrap_or(1));
     let buffer = |attributes: &str| Slot::Pointer(format!("{attributes} nonnull align {align}"));
     match parameter.passing {
         Passing::Value => vec![match rust_names::scalar(&parameter.element) {
@@ -64,7 +66,9 @@ fn slots(parameter: &Parameter) -> Vec<Slot> {
         // These two attributes let loads go through the read-only cache, and pass stores.
         Passing::Slice => vec![buffer("noalias readonly"), length()],
         Passing::MutSlice => vec![buffer(""), length()],
-        Passing::Matrix => vec![buffer(""), length(), length()],
+        Passing::Matrix => vec![buffer(""), Slot::Length(1), length()],
+        Passing::Pitched => vec![buffer("noalias readonly"), Slot::Length(1), length(), length()],
+        Passing::Counted => vec![buffer(""), length(), Slot::Pointer("nonnull align 8".into())],
     }
 }
 
@@ -81,6 +85,11 @@ fn define(kernel: &Kernel, index: usize, vendor: Vendor) -> String {
         };
         let (parameter, lines) = match slot {
             Slot::Scalar(ty) => (ty.clone(), spill(ty, &given)),
+            Slot::Length(lanes) => (
+                "i64".into(),
+                format!("%own{at} = udiv i64 {given}, {lanes}\n")
+                    + &spill("i64", &format!("%own{at}")),
+            ),
             Slot::Pointer(attributes) if is_amd => {
                 let generic = format!("%generic{at}");
                 let cast = format!("{generic} = addrspacecast ptr addrspace(1) {given} to ptr\n");
@@ -166,17 +175,24 @@ fn add_nvidia_bounds(module: &TargetModule, kernels: &[Kernel]) -> Result<(), St
             (_, Some(most)) => ("maxntid", [most, 1, 1]),
             _ => continue,
         };
+        let mut bounds = vec![(bound, Vec::from_iter(["x", "y", "z"].into_iter().zip(sizes)))];
+        bounds.extend(kernel.min_blocks.map(|blocks| ("minctasm", vec![("", blocks)])));
         let name = kernel_name(index);
         if !version_checks::has_nvvm_attributes() {
             declarations += &format!("declare void @{name}()\n");
-            for (axis, size) in ["x", "y", "z"].into_iter().zip(sizes) {
-                annotations.push(format!("!{{ptr @{name}, !\"{bound}{axis}\", i32 {size}}}"));
+            for (bound, sizes) in bounds {
+                annotations.extend(sizes.iter().map(|(axis, size)| {
+                    format!("!{{ptr @{name}, !\"{bound}{axis}\", i32 {size}}}")
+                }));
             }
         } else if let Some(function) = module.get_function(&name) {
-            let sizes = sizes.map(|size| size.to_string()).join(",");
-            let attribute =
-                module.context.create_string_attribute(&format!("nvvm.{bound}"), &sizes);
-            function.add_attribute(AttributeLoc::Function, attribute);
+            for (bound, sizes) in bounds {
+                let sizes =
+                    Vec::from_iter(sizes.iter().map(|(_, size)| size.to_string())).join(",");
+                let attribute =
+                    module.context.create_string_attribute(&format!("nvvm.{bound}"), &sizes);
+                function.add_attribute(AttributeLoc::Function, attribute);
+            }
         }
     }
     if annotations.is_empty() {

@@ -6,14 +6,18 @@
 //!
 //! Names that start with `__gpu_` come from gpu-device's `device` module.
 
+mod arrays;
 mod call_graph;
+mod copies;
 mod crates;
 mod describe;
 mod device_library;
 mod entries;
 mod fixed_block;
+mod host_features;
 mod math;
 mod names;
+mod opening;
 mod placeholders;
 mod replacements;
 mod stack;
@@ -24,8 +28,8 @@ use std::collections::HashSet;
 
 use inkwell::OptimizationLevel;
 use inkwell::context::Context;
-use inkwell::llvm_sys::LLVMFastMathAllowContract;
 use inkwell::llvm_sys::transforms::pass_builder::LLVMPassBuilderOptionsSetInlinerThreshold;
+use inkwell::llvm_sys::{LLVMFastMathAllowContract, LLVMOpcode};
 use inkwell::module::Module;
 use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::TargetMachine;
@@ -36,7 +40,7 @@ use super::insert::Inserter;
 use super::target_module::TargetModule;
 use super::value::Value;
 use super::{barriers, ir, parse};
-use crate::backend::llvm::rust::{Crates, Linked, Request};
+use crate::backend::llvm::rust::{Crates, Linked, Request, Retargeted};
 use names::{PANIC_RECORD, REPORT, REPORT_OVERFLOW, REPORT_SITE};
 
 /// LLVM multiplies this threshold by 11 for a GPU, so nearly everything is inlined, as with nvcc. A
@@ -56,9 +60,11 @@ pub(super) fn link(context: &Context, crates: &Crates) -> Result<Linked, String>
     let machine = machine(Vendor::Nvidia)?;
     let module = TargetModule::new(context, context.create_module("rust"), &machine);
     crates::link(&module, crates)?;
+    arrays::name_by_line(&module);
     if !crates.keeps_debug_info {
         module.strip_debug_info();
     }
+    host_features::apply(&module)?;
     strip_host::apply(&module)?;
     replacements::apply(&module)?;
     barriers::mark_convergent(&module);
@@ -72,7 +78,7 @@ pub(super) fn link(context: &Context, crates: &Crates) -> Result<Linked, String>
     Ok(Linked { bitcode: bitcode(&module)?, kernels, instances })
 }
 
-pub(super) fn retarget(context: &Context, request: &Request) -> Result<Vec<u8>, String> {
+pub(super) fn retarget(context: &Context, request: &Request) -> Result<Retargeted, String> {
     let Request { kernels, vendor, .. } = request;
     let machine = machine(*vendor)?;
     let module =
@@ -97,21 +103,52 @@ pub(super) fn retarget(context: &Context, request: &Request) -> Result<Vec<u8>, 
     unsafe { LLVMPassBuilderOptionsSetInlinerThreshold(options.as_mut_ptr(), INLINE_THRESHOLD) };
     module.run_passes_with("thinlto-pre-link<O3>,globaldce", options)?;
 
+    if *vendor == Vendor::Nvidia {
+        // An iterator's `next` makes an `Option` that its caller tests at once. Until those two branches are joined, the loop
+        // has no known length. LLVM never does that for a GPU, though it is safe: it copies no block that has a barrier.
+        module.run_generic_passes(c"function(jump-threading)")?;
+        fixed_block::apply(&module, kernels)?;
+    }
+    arrays::unroll_loops(&module)?;
+    opening::simplify(&module, *vendor);
     placeholders::fill(&module, kernels);
     device_library::link(&module, *vendor)?;
     module.run_passes("globaldce")?;
     math::use_vendor_functions(&module, *vendor)?;
     unsupported::check(&module, &original, request)?;
+    // For AMD, LLVM itself widens copies, and can index registers.
+    let mut warnings = Vec::new();
     if *vendor == Vendor::Nvidia {
-        fixed_block::apply(&module, kernels)?;
+        warnings = arrays::report(&module, kernels)?;
+        copies::widen(&module)?;
+        pair_halves(&module)?;
     }
+    arrays::forget_lines(&module);
     stack::reserve(&module, kernels, *vendor)?;
     if let Some(reporter) = Value::function(&module, REPORT_OVERFLOW) {
         reporter.make_internal();
     }
     module.run_passes("globaldce")?;
     entries::finish(&module, kernels, *vendor)?;
-    bitcode(&module)
+    Ok(Retargeted { bitcode: bitcode(&module)?, warnings })
+}
+
+/// Joins arithmetic on `f16` and `bf16` into pairs, as for a chip that has instructions for both. LLVM takes the pairs apart
+/// again for one that has not.
+fn pair_halves(module: &TargetModule) -> Result<(), String> {
+    use LLVMOpcode::{LLVMFAdd, LLVMFMul, LLVMFSub};
+    let is_on_halves = |one: &Value| {
+        matches!(one.opcode(), Some(LLVMFAdd | LLVMFMul | LLVMFSub))
+            && matches!(&*one.type_text(), "half" | "bfloat")
+    };
+    if !Value::instructions_of(module).iter().any(is_on_halves) {
+        return Ok(());
+    }
+    let hopper = ir::machine("nvptx64-nvidia-cuda", "sm_90", "+ptx78", OptimizationLevel::Default)?;
+    module
+        .inner
+        .run_passes("function(slp-vectorizer)", &hopper, PassBuilderOptions::create())
+        .map_err(|error| error.to_string())
 }
 
 fn bitcode(module: &Module) -> Result<Vec<u8>, String> {

@@ -12,6 +12,10 @@ pub(super) const REPORT_OVERFLOW: &str = "__gpu_report_overflow";
 pub(super) const REPORTERS: [&str; 4] =
     [REPORT, REPORT_SITE, REPORT_OVERFLOW, "__gpu_report_formatted"];
 
+/// The placeholders for the running kernel's name, and for the barriers of `publish`.
+pub(super) const KERNEL_NAME: &str = "__gpu_kernel_name";
+pub(super) const CHECKED_BARRIER: &str = "__gpu_checked_barrier";
+
 /// The prefix of the undefined functions that stand for the host's inline assembly.
 pub(super) const HOST_ASSEMBLY: &str = "__gpu_host_assembly.";
 

@@ -44,6 +44,16 @@ define i32 @__gpu_is_nvidia() alwaysinline {
   ret i32 1
 }
 
+define i64 @__gpu_opaque(i64 %number) alwaysinline {
+  %same = call i64 asm "", "=l,0"(i64 %number) nounwind willreturn memory(none)
+  ret i64 %same
+}
+
+define float @__gpu_fast_exp2(float %x) alwaysinline {
+  %power = call float asm "ex2.approx.ftz.f32 $0, $1;", "=f,f"(float %x) nounwind willreturn memory(none)
+  ret float %power
+}
+
 @arch = private constant [12 x i8] c"__CUDA_ARCH\00"
 declare i32 @__nvvm_reflect(ptr)
 

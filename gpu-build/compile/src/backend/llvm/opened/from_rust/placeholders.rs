@@ -5,12 +5,11 @@ use super::super::target_module::TargetModule;
 use super::super::value::Value;
 use super::call_graph::Paths;
 use super::entries::launched;
-use super::names::{REPORT, REPORT_SITE};
+use super::names::{CHECKED_BARRIER, KERNEL_NAME, REPORT, REPORT_SITE};
 use crate::backend::llvm::rust::Kernel;
 
-const KERNEL_NAME: &str = "__gpu_kernel_name";
 /// gpu-device's two barriers. The vendors' libraries have each as `.voting` and as `.alone`.
-const BARRIERS: [&str; 2] = ["__gpu_barrier", "__gpu_checked_barrier"];
+const BARRIERS: [&str; 2] = ["__gpu_barrier", CHECKED_BARRIER];
 /// This function is defined late, because the optimiser would evaluate it for the wrong target.
 const ARCH: &str = "__gpu_arch";
 /// The check before each barrier on AMD's GPUs. A kernel that reaches one calls its `.begin` first.

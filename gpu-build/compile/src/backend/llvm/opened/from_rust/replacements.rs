@@ -9,6 +9,9 @@ use super::super::target_module::TargetModule;
 use super::super::value::Value;
 use super::names::REPORTERS;
 
+/// The start of the names of the functions by which a crate asks an x86 processor for its features.
+pub(super) const CPUID: &str = "core::core_arch::x86::cpuid::__cpuid";
+
 /// The prefix and suffix of a function's name, and its replacement. The types must match too.
 const REPLACEMENTS: &[(&str, &str, &str)] = &[
     ("__rustc::rust_begin_unwind", "", "handler"),
@@ -27,6 +30,14 @@ const REPLACEMENTS: &[(&str, &str, &str)] = &[
     ("<f64>::clamp", "::do_panic::runtime", "clamp_f64"),
     ("core::f32::<impl f32>::clamp", "::do_panic::runtime", "clamp_f32"),
     ("core::f64::<impl f64>::clamp", "::do_panic::runtime", "clamp_f64"),
+    ("half::bfloat::convert::f32_to_bf16", "bf16", "f32_to_bf16"),
+    ("half::bfloat::convert::bf16_to_f32", "f32", "bf16_to_f32"),
+    ("<half::bfloat::bf16 as core::ops::arith::Add>::", "add", "add_bf16"),
+    ("<half::bfloat::bf16 as core::ops::arith::Sub>::", "sub", "subtract_bf16"),
+    ("<half::bfloat::bf16 as core::ops::arith::Mul>::", "mul", "multiply_bf16"),
+    (CPUID, "count", "cpuid_count"),
+    (CPUID, "cpuid", "cpuid"),
+    ("std_detect::detect::cache::test", "test", "has_feature"),
     // These two crates ask the host's processor what it can do.
     ("half::binary16::arch::f32_to_f16", "f16", "f32_to_f16"),
     ("half::binary16::arch::f64_to_f16", "f16", "f64_to_f16"),

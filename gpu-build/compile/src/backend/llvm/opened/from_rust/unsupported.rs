@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, HashSet};
 
 use formats::rust_names;
 use inkwell::module::Module;
+use model::target::Vendor;
 
+use super::super::flow::reachable;
 use super::super::parse;
 use super::super::target_module::TargetModule;
 use super::super::value::Value;
@@ -28,6 +30,7 @@ enum Need {
     HostProcessor,
     Nvidia,
     Foreign,
+    CircleOfStatics,
 }
 
 impl Need {
@@ -80,7 +83,8 @@ impl Need {
             ),
             Self::HostProcessor => (
                 "uses instructions of the host's processor, which a GPU does not have",
-                "turn off the SIMD or assembly of the crate that has them, as with glam's feature `scalar-math`",
+                "turn off the SIMD or assembly of the crate that has them, as with glam's feature `scalar-math`, sha2's `force-soft`, or \
+                 for rand_chacha, ppv-lite86's `no_simd`",
             ),
             Self::Nvidia => (
                 "has inline PTX, which only NVIDIA's GPUs run",
@@ -89,6 +93,10 @@ impl Need {
             Self::Foreign => (
                 "needs a symbol that nothing defines for a GPU",
                 "write it in Rust, or add bitcode that defines it with `link_bitcode`",
+            ),
+            Self::CircleOfStatics => (
+                "uses statics that refer to each other in a circle, which PTX cannot express",
+                "put them in one array, and refer to each by its index",
             ),
         }
     }
@@ -156,9 +164,18 @@ fn missing<'m>(
             missing.push((symbol, Need::Threads));
         } else if symbol.is_declaration() && !is_for_a_gpu {
             missing.push((symbol, Need::of(&name)));
+        } else if request.vendor == Vendor::Nvidia && refers_to_itself(symbol) {
+            missing.push((symbol, Need::CircleOfStatics));
         }
     }
     Ok(missing)
+}
+
+fn refers_to_itself(symbol: Value) -> bool {
+    fn holders(value: Value) -> Vec<Value> {
+        value.users().into_iter().filter(|user| user.is_constant() && !user.is_function()).collect()
+    }
+    symbol.is_variable() && reachable(holders(symbol), holders).contains(&symbol)
 }
 
 /// Formats a path with one line per function. Function tables have no names, and are skipped.

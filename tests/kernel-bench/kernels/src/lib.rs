@@ -1,0 +1,4 @@
+//! Kernels that were written with no care for how the compiler works. Do not tune them: they measure the compiler.
+
+pub mod ordinary;
+pub mod others;
