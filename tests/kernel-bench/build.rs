@@ -11,6 +11,9 @@ fn main() -> Result<(), gpu_build::Error> {
         .module("plain", |m| {
             m.rust_crate("kernels").instances("ordinary::layernorm8<{f32,f16,bf16}>")
         })
+        .module("limited", |m| {
+            m.rust_crate("kernels").instances("ordinary::layernorm8<f32>").max_registers(128)
+        })
         .module("twins::ordinary", |m| m.file("cuda/ordinary.cu"))
         .module("twins::others", |m| m.file("cuda/others.cu"))
         .module("twins::wide", |m| {

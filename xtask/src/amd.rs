@@ -5,10 +5,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::{
-    AMD, KERNEL_BENCH, Result, all_of_ours, conda_install, executables, pip_install, run,
-    target_dir,
-};
+use crate::{AMD, Result, conda_install, executables, ours_and, pip_install, run, target_dir};
 
 const CHIPS: [&str; 2] = ["gfx942", "gfx1100"];
 const HIP: &str = "hip-runtime-amd=6.3.3";
@@ -44,8 +41,7 @@ pub fn amd() -> Result {
 
 /// Builds the tests and the example, and gives a function that finds one of them.
 fn build(variables: &[(&str, &OsStr)]) -> Result<impl Fn(&str) -> Result<PathBuf> + use<>> {
-    let mut build = all_of_ours("build");
-    build.args(["--exclude", KERNEL_BENCH]);
+    let mut build = ours_and("build", &[AMD]);
     build.args(["--lib", "--bin=any-gpu", "--test=amd", "--test=headers", "--test=pseudocode"]);
     build.envs(variables.iter().copied());
     let messages = executables(build)?;

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 
-use crate::{AMD, Result, THIRD_PARTY, all_of_ours, root, theirs};
+use crate::{KERNEL_BENCH, Result, THIRD_PARTY, for_one_target, ours_and, root};
 
 const RUN: &str = r#"#!/bin/sh
 # Runs the GPU tests, which run the examples too. Arguments go to each test program.
@@ -27,10 +27,10 @@ pub fn bundle() -> Result {
             fs::remove_dir_all(old)?;
         }
     }
-    let mut ours = all_of_ours("build");
-    ours.args(["--exclude", AMD, "--exclude", "xtask", "--exclude", "bench", "--exclude", "fuzz"]);
+    let mut ours = ours_and("build", &[KERNEL_BENCH]);
+    ours.args(["--exclude", "xtask", "--exclude", "bench", "--exclude", "fuzz"]);
     ours.args(["--bins", "--test", "gpu"]);
-    let mut theirs = theirs("build", THIRD_PARTY);
+    let mut theirs = for_one_target(ours_and("build", &[THIRD_PARTY]));
     theirs.args(["--test", "third_party"]);
     let mut built = executables(ours)?;
     built.extend(executables(theirs)?);

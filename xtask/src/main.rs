@@ -18,7 +18,7 @@ type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 const HELP: &str = "\
 cargo xtask demo     build the saxpy example, show what it embeds, and run it if there is a GPU
-cargo xtask test     run every test; those that need a GPU show as ignored without one
+cargo xtask test     run the tests, and with `all` the slowest too; those that need a GPU show as ignored without one
 cargo xtask bless    rewrite the snapshots of generated code and of rustc's errors
 cargo xtask lint     rustfmt, clippy and rustdoc, with warnings as errors
 cargo xtask bench    time builds beside cudaforge and nvcc; names choose rows, and `pack` only fills dist/bench
@@ -41,7 +41,7 @@ Each installs CUDA 13.0 from NVIDIA's wheels into the user's cache folder if no 
 CUDA 12, HIP, sccache and Redis come from conda-forge, and need micromamba.";
 
 /// The tests of others' kernels take minutes for each target, so they are built for one unless
-/// GPU_BUILD_ARCHS is set. Their launchers still cover the portable set.
+/// GPU_BUILD_ARCHS is set.
 const THIRD_PARTY: &str = "third-party-tests";
 const THIRD_PARTY_ARCHS: &str = "90";
 const CANDLE: &str = "candle";
@@ -54,11 +54,35 @@ const KERNEL_BENCH: &str = "kernel-bench";
 /// It is outside the workspace.
 const CANDLE_OP: &str = "--manifest-path=examples/candle-op/Cargo.toml";
 
+/// Each takes tens of seconds, and together they would double the time of `cargo xtask test`.
+const SLOW_TESTS: [&str; 19] = [
+    "cache::damaged_entries",
+    "choices::builds_and_doctor",
+    "command::doctor_blames",
+    "cudarc::the_",
+    "doubts::two_crates",
+    "host_link::the_cpp_runtime",
+    "optix::a_program",
+    "plain::a_toolkit",
+    "readers::real_input",
+    "rust::bundles::",
+    "rust::outer_cargo::",
+    "rust::rebuilds::",
+    "split::after_random_edits",
+    "traced::a_library",
+    "traced::hip",
+    "traced::rust",
+    "traced::triton",
+    "triton::each_input",
+    "triton_files::the_autotuner",
+];
+
 fn main() -> ExitCode {
     let args: Vec<_> = std::env::args().skip(1).collect();
     let task: fn() -> Result = match args.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["demo"] => || run(cargo("run").args(["--package", "saxpy"])),
-        ["test"] => test,
+        ["test"] => || test(&SLOW_TESTS),
+        ["test", "all"] => || test(&[]),
         ["bless"] => {
             || run(ours("test").args(["--test", "build", "snapshots"]).env("GPU_BUILD_BLESS", "1"))
         }
@@ -118,33 +142,37 @@ fn has_gpu() -> bool {
 
 /// A Cargo command for the packages that need only a CUDA toolkit, and compile none of others' kernels.
 fn ours(subcommand: &str) -> Command {
-    let mut command = all_of_ours(subcommand);
-    command.args(["--exclude", AMD, "--exclude", KERNEL_BENCH]);
-    command
+    ours_and(subcommand, &[])
 }
 
-fn all_of_ours(subcommand: &str) -> Command {
+/// The same with some of the other packages. Dependencies get the same features either way, so they are compiled once.
+fn ours_and(subcommand: &str, others: &[&str]) -> Command {
     let mut command = cargo(subcommand);
-    command.arg("--workspace");
-    command
-        .args([THIRD_PARTY, CANDLE, MISTRAL, PORTS].map(|package| format!("--exclude={package}")));
+    let left_out = [AMD, KERNEL_BENCH, THIRD_PARTY, CANDLE, MISTRAL, PORTS]
+        .into_iter()
+        .filter(|package| !others.contains(package));
+    command.arg("--workspace").args(left_out.map(|package| format!("--exclude={package}")));
     command
 }
 
 /// A Cargo command for one of those. With a GPU, an unoptimised build narrows itself to that GPU.
 fn theirs(subcommand: &str, package: &str) -> Command {
-    let mut command = cargo(subcommand);
+    let mut command = for_one_target(cargo(subcommand));
     command.args(["--package", package]);
-    if std::env::var_os("GPU_BUILD_ARCHS").is_none() && !has_gpu() {
-        command.env("GPU_BUILD_ARCHS", THIRD_PARTY_ARCHS);
+    command
+}
+
+fn for_one_target(mut command: Command) -> Command {
+    if !has_gpu() {
+        command.env("CUDAARCHS", THIRD_PARTY_ARCHS);
     }
     command
 }
 
-/// The `gpu-build` command of this checkout.
+/// The `gpu-build` command of this checkout, which `ensure_toolkit` has built.
 fn the_command(args: &[&str]) -> Command {
-    let mut command = cargo("run");
-    command.args(["--quiet", "--package", "gpu-build", "--features", "cli", "--"]).args(args);
+    let mut command = Command::new(target_dir().join("debug/gpu-build"));
+    command.current_dir(root()).args(args);
     command
 }
 
@@ -180,7 +208,7 @@ fn pip_install(folder: &Path, requirement: &str) -> Result {
 
 fn ensure_toolkit() -> Result {
     let toolkit = |action| the_command(&["toolkit", action]);
-    run(cargo("build").args(["--package", "gpu-build", "--features", "cli"]))?;
+    run(ours("build").arg("--bin=gpu-build"))?;
     if toolkit("list").stderr(Stdio::null()).status()?.success() {
         return Ok(());
     }
@@ -188,8 +216,9 @@ fn ensure_toolkit() -> Result {
     run(&mut toolkit("install")).and_then(|()| run(&mut toolkit("list")))
 }
 
-fn test() -> Result {
-    run(&mut ours("test")).and_then(|()| run(&mut theirs("test", THIRD_PARTY)))
+fn test(skipped: &[&str]) -> Result {
+    run(ours("test").arg("--").args(skipped.iter().map(|name| format!("--skip={name}"))))?;
+    run(for_one_target(ours_and("test", &[THIRD_PARTY])).arg("--test=third_party"))
 }
 
 /// Its build scripts choose their sources by the target list, so that is never the portable one.
@@ -267,16 +296,18 @@ fn differential() -> Result {
 fn lint() -> Result {
     run(cargo("fmt").args(["--all", "--check"]))?;
     run(cargo("fmt").args([CANDLE_OP, "--all", "--check"]))?;
-    let deny_warnings = ["--all-targets", "--", "-D", "warnings"];
-    run(all_of_ours("clippy").arg("--all-features").args(deny_warnings))?;
     // As on docs.rs, the examples' static libraries are only declared, since nothing is linked. The
     // one feature of `mistral` only adds generated code, which `cargo xtask mistral` checks.
-    let mut others = for_mistral("clippy");
-    others.args(["--package", THIRD_PARTY, "--package", CANDLE, "--features=candle/cutile"]);
-    others.args(["--package", PORTS]);
-    run(others.env("DOCS_RS", "1").args(deny_warnings))?;
-    for mut doc in [ours("doc"), theirs("doc", THIRD_PARTY)] {
-        run(doc.args(["--no-deps", "--all-features"]).env("RUSTDOCFLAGS", "-D warnings"))?;
-    }
-    Ok(())
+    let mut clippy = cargo("clippy");
+    clippy.args([
+        "--workspace",
+        "--all-targets",
+        "--keep-going",
+        "--features=candle/cutile",
+        "--",
+        "-D",
+        "warnings",
+    ]);
+    run(clippy.env("DOCS_RS", "1").env("CUDAARCHS", THIRD_PARTY_ARCHS))?;
+    run(ours("doc").arg("--no-deps").env("RUSTDOCFLAGS", "-D warnings"))
 }

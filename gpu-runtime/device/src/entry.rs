@@ -138,6 +138,8 @@ impl Frame {
 
     #[inline(always)]
     pub unsafe fn parameter<'a, P: Parameter<'a>>(&'a self, index: u32, label: Label) -> P {
+        // rustc reports the caller of the function in which a constant fails. Here that is the user's kernel.
+        const { P::CHECK };
         // SAFETY: the caller's promise is the same.
         unsafe { P::take(self, index, label) }
     }

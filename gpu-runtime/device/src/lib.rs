@@ -84,7 +84,12 @@ pub fn nvidia_arch() -> Option<u32> {
 #[inline]
 pub fn unrolled<I: IntoIterator>(items: I) -> impl Iterator<Item = I::Item> {
     let (mut items, mut round) = (items.into_iter(), 0usize);
+    let most = items.size_hint().1;
     std::iter::from_fn(move || {
+        // LLVM cannot work out the length of some iterators, such as `1..=8`. The call keeps this test apart from theirs.
+        if Some(round) == most {
+            return None;
+        }
         machine::unroll(round);
         round = round.wrapping_add(1);
         items.next()

@@ -19,6 +19,9 @@ use crate::{
     note = "the elements of those are `Copy`: also `Default` and `Send` in `Shared`, and numbers in `Scatter` and `Append`"
 )]
 pub trait Parameter<'a>: sealed::Sealed {
+    /// It fails to evaluate if the type's numbers are wrong.
+    const CHECK: () = ();
+
     /// # Safety
     /// As for the methods of [`Frame`].
     unsafe fn take(frame: &'a Frame, index: u32, label: Label) -> Self;
@@ -46,6 +49,8 @@ impl<T: Copy> Parameter<'_> for T {
 
 impl<T, Owner> sealed::Sealed for Disjoint<'_, T, Owner> {}
 impl<'a, T: Copy, Owner: BufferOwner> Parameter<'a> for Disjoint<'a, T, Owner> {
+    const CHECK: () = _ = Owner::PART;
+
     #[inline(always)]
     unsafe fn take(frame: &'a Frame, index: u32, label: Label) -> Self {
         frame.describe::<T>(index, label, Passing::MutSlice);
@@ -62,6 +67,8 @@ impl<'a, T: Copy, Owner: BufferOwner> Parameter<'a> for Disjoint<'a, T, Owner> {
 
 impl<T, Owner> sealed::Sealed for Disjoint2<'_, T, Owner> {}
 impl<'a, T: Copy, Owner: MatrixOwner> Parameter<'a> for Disjoint2<'a, T, Owner> {
+    const CHECK: () = _ = Owner::PART;
+
     #[inline(always)]
     unsafe fn take(frame: &'a Frame, index: u32, label: Label) -> Self {
         frame.describe::<T>(index, label, Passing::Matrix);
@@ -136,6 +143,8 @@ impl<'a, T: Copy + Default + Send, const R: usize, const C: usize, L: Layout> In
 impl<'a, T: Copy + Default + Send, const R: usize, const C: usize, L: Layout> Parameter<'a>
     for Shared2<'a, T, R, C, L>
 {
+    const CHECK: () = _ = Self::ROOM;
+
     #[inline(always)]
     unsafe fn take(frame: &'a Frame, index: u32, _: Label) -> Self {
         // SAFETY: as for `Shared`.

@@ -23,7 +23,7 @@ fn arrays(x: &[[f32; 8]], mut y: Disjoint<[[f32; 8]; 8]>) {
 }
 #[kernel]
 fn asked(x: &[f32], mut y: Disjoint<f32>) {
-    if let Some((_, y)) = y.mine() { for i in unrolled(0..200) { *y = y.mul_add(x[i * i], x[i]) } }
+    if let Some((_, y)) = y.mine() { for i in unrolled(1..=200) { *y = y.mul_add(x[i * i], x[i]) } }
 }
 #[kernel]
 fn halves(a: &[Vector<bf16, 8>], b: &[Vector<f16, 8>], mut c: Disjoint<Vector<bf16, 8>>, mut d: Disjoint<Vector<f16, 8>>) {

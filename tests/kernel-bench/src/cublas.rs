@@ -24,10 +24,10 @@ type Product = unsafe extern "C" fn(
     i32,
 ) -> i32;
 
+type Matrix = CudaSlice<f32>;
+
 /// Gives a function that multiplies two square matrices of this side on the default stream.
-pub fn product(
-    side: i32,
-) -> Result<impl Fn(&CudaSlice<f32>, &CudaSlice<f32>, &mut CudaSlice<f32>), libloading::Error> {
+pub fn product(side: i32) -> Result<impl Fn(&Matrix, &Matrix, &mut Matrix), libloading::Error> {
     let mut handle = std::ptr::null_mut();
     // SAFETY: the types are those of cublas_api.h, and the library is never closed.
     let multiply = unsafe {

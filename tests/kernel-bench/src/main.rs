@@ -291,10 +291,12 @@ impl Bench {
             })?;
         let ([a, b], n) = (self.factors()?, PRODUCT_SIDE);
         let tiles = Launch::new((n as u32 / 128, n as u32 / 128), (16, 16));
+        let twin =
+            |c: &mut CudaSlice<f32>| unsafe { twins::ordinary::sgemm(s, tiles, &a, &b, c, n, n) };
         self.race("Product", n * n, None)
-            .run(&|c| ordinary::sgemm(s, tiles, &a, &b, n, (c, n)), &|c| unsafe {
-                twins::ordinary::sgemm(s, tiles, &a, &b, c, n, n)
-            })
+            .run(&|c| ordinary::sgemm(s, tiles, &a, &b, n, (c, n)), &twin)?;
+        self.race("The same, with `max_registers(128)`", n * n, None)
+            .run(&|c| kernels::limited::ordinary::sgemm(s, tiles, &a, &b, n, (c, n)), &twin)
     }
 
     fn others(&self) -> Result<(), Error> {
