@@ -104,10 +104,8 @@ fn stream_of_the_stand_in() -> Outcome<impl gpu_runtime::Stream> {
 fn mix(stream: &impl gpu_runtime::Stream, x: &impl Slice<f32>, y: &mut hip::Buffer<f32>) {
     println!("{}", ops::saxpy::checked(stream, 1.0, x, y, 1).unwrap_err());
     // SAFETY: each buffer has an element.
-    println!(
-        "{}",
-        unsafe { ops::saxpy(stream, Launch::new(1, 1), 1.0, x, &mut *y, 1) }.unwrap_err()
-    );
+    let unchecked = unsafe { ops::saxpy(stream, Launch::new(1, 1), 1.0, x, &mut *y, 1) };
+    println!("{}", unchecked.unwrap_err());
     println!("{}", download(stream, x).and_then(|_| download(stream, y)).unwrap_err());
 }
 

@@ -9,7 +9,7 @@ use crate::owner::for_own_indices;
 /// `N` atomics in shared memory, which start as zero. Any thread of the block can use any of them
 /// at any time, as a slice.
 ///
-/// It is a parameter of the kernel, and its length is given as that of [`Shared`] is.
+/// It is a parameter of the kernel, and its length is given as that of [`Shared`](crate::Shared) is.
 pub struct SharedAtomics<'a, T: Word, const N: usize = DYNAMIC>(&'a [Atomic<T, Block>]);
 
 impl<T: Word, const N: usize> SharedAtomics<'_, T, N> {
