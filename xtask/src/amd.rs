@@ -74,8 +74,8 @@ fn on_each_gpu(program: &Path, variables: &[(&str, &str)]) -> Result {
     let hip = fetched(HIP, |folder, package| conda_install(folder, &[package]))?;
     let emulator = target_dir().join(format!("debug/{DLL_PREFIX}amd_emulator{DLL_SUFFIX}"));
     command.env("LD_LIBRARY_PATH", hip.join("lib")).env("LD_PRELOAD", emulator);
-    // The example would take NVIDIA's GPU first.
-    command.env("CUDA_VISIBLE_DEVICES", "").env_remove("ROCM_PATH");
+    // The example would take NVIDIA's GPU first. HIP reads CUDA's variable too, unless it has its own.
+    command.env("CUDA_VISIBLE_DEVICES", "").env("HIP_VISIBLE_DEVICES", "0").env_remove("ROCM_PATH");
     CHIPS.iter().try_for_each(|chip| {
         println!("{} on the emulator, as {chip}", program.display());
         run(command.env("AMD_EMULATOR_CHIP", chip))

@@ -9,6 +9,7 @@ mod package;
 mod packages;
 mod platforms;
 mod shared;
+mod tests;
 mod toolkits;
 
 use std::path::{Path, PathBuf};
@@ -18,7 +19,7 @@ type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 const HELP: &str = "\
 cargo xtask demo     build the saxpy example, show what it embeds, and run it if there is a GPU
-cargo xtask test     run the tests, and with `all` the slowest too; those that need a GPU show as ignored without one
+cargo xtask test     run the tests, and with `all` the slow ones too; those that need a GPU show as ignored without one
 cargo xtask bless    rewrite the snapshots of generated code and of rustc's errors
 cargo xtask lint     rustfmt, clippy and rustdoc, with warnings as errors
 cargo xtask bench    time builds beside cudaforge and nvcc; names choose rows, and `pack` only fills dist/bench
@@ -54,35 +55,12 @@ const KERNEL_BENCH: &str = "kernel-bench";
 /// It is outside the workspace.
 const CANDLE_OP: &str = "--manifest-path=examples/candle-op/Cargo.toml";
 
-/// Each takes tens of seconds, and together they would double the time of `cargo xtask test`.
-const SLOW_TESTS: [&str; 19] = [
-    "cache::damaged_entries",
-    "choices::builds_and_doctor",
-    "command::doctor_blames",
-    "cudarc::the_",
-    "doubts::two_crates",
-    "host_link::the_cpp_runtime",
-    "optix::a_program",
-    "plain::a_toolkit",
-    "readers::real_input",
-    "rust::bundles::",
-    "rust::outer_cargo::",
-    "rust::rebuilds::",
-    "split::after_random_edits",
-    "traced::a_library",
-    "traced::hip",
-    "traced::rust",
-    "traced::triton",
-    "triton::each_input",
-    "triton_files::the_autotuner",
-];
-
 fn main() -> ExitCode {
     let args: Vec<_> = std::env::args().skip(1).collect();
     let task: fn() -> Result = match args.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["demo"] => || run(cargo("run").args(["--package", "saxpy"])),
-        ["test"] => || test(&SLOW_TESTS),
-        ["test", "all"] => || test(&[]),
+        ["test"] => tests::quick,
+        ["test", "all"] => tests::all,
         ["bless"] => {
             || run(ours("test").args(["--test", "build", "snapshots"]).env("GPU_BUILD_BLESS", "1"))
         }
@@ -214,11 +192,6 @@ fn ensure_toolkit() -> Result {
     }
     // A variable that points at no toolkit would still win, so the search runs again.
     run(&mut toolkit("install")).and_then(|()| run(&mut toolkit("list")))
-}
-
-fn test(skipped: &[&str]) -> Result {
-    run(ours("test").arg("--").args(skipped.iter().map(|name| format!("--skip={name}"))))?;
-    run(for_one_target(ours_and("test", &[THIRD_PARTY])).arg("--test=third_party"))
 }
 
 /// Its build scripts choose their sources by the target list, so that is never the portable one.

@@ -1,0 +1,65 @@
+//! Runs the tests, with or without the slow ones.
+
+use std::process::Stdio;
+
+use crate::{Result, THIRD_PARTY, for_one_target, ours, ours_and, run};
+
+/// How the names of the slow tests in `tests/host` start. With them, CI would take over 25 minutes.
+const SLOW: &[&str] = &[
+    "cache::damaged_entries",
+    "choices::",
+    "command::doctor_",
+    "compilers::",
+    "cudarc::",
+    "declarations::",
+    "doubts::",
+    "downstream::rust::",
+    "editor::",
+    "faults::",
+    "host_link::",
+    "levers::",
+    "linking::",
+    "lowered::",
+    "optix::",
+    "plain::",
+    "readers::",
+    "rust::bundles::",
+    "rust::errors::",
+    "rust::outer_cargo::",
+    "rust::rebuilds::",
+    "shared::",
+    "shortcuts::",
+    "split::after_random_edits",
+    "toolkits::",
+    "traced::",
+    "triton::each_input",
+    "triton_files::",
+    "tutorial::",
+];
+
+pub fn quick() -> Result {
+    let mut list = ours("test");
+    list.args(["--test=build", "--", "--list"]);
+    let listed = list.stderr(Stdio::inherit()).output()?;
+    if !listed.status.success() {
+        return Err(format!("{list:?} failed ({})", listed.status).into());
+    }
+    let listed = String::from_utf8(listed.stdout)?;
+    let names = listed.lines().filter_map(|line| line.strip_suffix(": test"));
+    let slow =
+        Vec::from_iter(names.filter(|name| SLOW.iter().any(|start| name.starts_with(start))));
+    // By whole names, since other packages have modules that are called the same.
+    run(ours("test")
+        .args(["--", "--exact"])
+        .args(slow.iter().map(|name| format!("--skip={name}"))))?;
+    println!(
+        "`cargo xtask test all` also runs {} slow tests, and those of others' kernels.",
+        slow.len()
+    );
+    Ok(())
+}
+
+pub fn all() -> Result {
+    run(&mut ours("test"))?;
+    run(for_one_target(ours_and("test", &[THIRD_PARTY])).arg("--test=third_party"))
+}
