@@ -12,8 +12,10 @@ use crate::device::Device;
 use crate::dim::Dim;
 use crate::error::Error;
 use crate::object::Object;
+use crate::parameter::TileCopy;
 use crate::shape::{Launch, Shape};
 use crate::target::Vendor;
+use crate::types::TensorMap;
 
 /// One vendor's driver. Unless it says otherwise, a call needs its context to be current.
 pub trait Backend: Sized + 'static {
@@ -135,6 +137,15 @@ pub trait Backend: Sized + 'static {
         function: Self::Function<'_>,
         shared_memory: u32,
     ) -> Result<u32, Self::Fault>;
+
+    /// Describes the matrix to the device's copy engine. A device whose code uses none gets zeros.
+    fn tensor_map(
+        _: Self::Function<'_>,
+        _: &Device,
+        _: &TiledMatrix,
+    ) -> Result<TensorMap, Self::Fault> {
+        Ok(TensorMap::default())
+    }
 
     /// # Safety
     /// The stream is one of the function's context, `arguments` holds the address of a value for each parameter,
@@ -262,6 +273,16 @@ pub struct KernelLimits {
     pub static_shared_memory: u32,
     /// The most dynamic shared memory that needs no opt-in.
     pub plain_shared_memory: u32,
+}
+
+/// A matrix that a kernel in Rust reads in tiles.
+pub struct TiledMatrix {
+    pub address: u64,
+    pub rows: u64,
+    pub columns: u64,
+    pub pitch_bytes: u64,
+    pub element_bytes: u64,
+    pub copy: TileCopy,
 }
 
 /// Makes a launch's stream wait for a buffer's earlier users, and gives the buffer's address.

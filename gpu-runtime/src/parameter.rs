@@ -48,6 +48,18 @@ pub(crate) enum Kind {
     Empty,
     /// The address of memory that the launch provides.
     Scratch,
+    /// The launch encodes it.
+    TensorMap(TileCopy),
+}
+
+/// What the copy engine moves at once from a matrix.
+#[derive(Clone, Copy)]
+pub struct TileCopy {
+    /// The index of the matrix's address. Its rows, its columns and its pitch are the next parameters.
+    pub matrix: usize,
+    pub rows: u32,
+    /// How many runs of 128 bytes it moves from each row.
+    pub panels: u32,
 }
 
 /// A Rust type as a value that a `static` can hold.
@@ -147,14 +159,24 @@ impl Parameter {
         matches!(self.kind, Kind::Opaque(_))
     }
 
-    /// Whether no argument is passed for it. It is then an empty tag struct, or Triton's scratch memory.
+    /// Whether no argument is passed for it. It is then an empty tag struct, Triton's scratch memory, or the tensor map
+    /// of a Rust kernel's tiled matrix.
     #[inline]
     pub fn is_empty(&self) -> bool {
-        matches!(self.kind, Kind::Empty | Kind::Scratch)
+        matches!(self.kind, Kind::Empty | Kind::Scratch | Kind::TensorMap(_))
     }
 
     pub(crate) const fn is_scratch(&self) -> bool {
         matches!(self.kind, Kind::Scratch)
+    }
+
+    pub(crate) const fn tile_copy(&self) -> Option<TileCopy> {
+        if let Kind::TensorMap(copy) = self.kind { Some(copy) } else { None }
+    }
+
+    /// The bytes of what it points to, or else its own.
+    pub(crate) fn element_size(&self) -> usize {
+        if let Kind::Input(ty) | Kind::Output(ty) = self.kind { ty.0.size } else { self.size() }
     }
 
     pub(crate) const fn divisor(&self) -> u32 {
@@ -170,6 +192,7 @@ impl Parameter {
             Kind::Value(ty) | Kind::Opaque(ty) => ty,
             Kind::Input(_) | Kind::Output(_) | Kind::Word | Kind::Scratch => Type::of::<u64>(),
             Kind::Empty => Type::of::<u8>(),
+            Kind::TensorMap(_) => Type::of::<crate::types::TensorMap>(),
         }
     }
 

@@ -22,6 +22,7 @@ gpu_tests! {
     thrust: AtLeast(8),
     rust_kernels,
     ray_tracer,
+    tensor_cores: AtLeast(8),
     any_gpu: AtLeast(8),
     tuning: AtLeast(8),
 }
@@ -68,7 +69,7 @@ macro_rules! examples {
     )*};
 }
 
-examples!(saxpy reduce matmul mandelbrot hopper jit cpu_fallback linking thrust rust_kernels ray_tracer any_gpu);
+examples!(saxpy reduce matmul mandelbrot hopper jit cpu_fallback linking thrust rust_kernels ray_tracer tensor_cores any_gpu);
 
 fn tuning(_: &Arc<CudaStream>) -> Outcome {
     let folder = tempfile::tempdir()?;

@@ -21,6 +21,8 @@ mod rust_nvidia;
 mod rust_owners;
 #[cfg(has_rust)]
 mod rust_panics;
+#[cfg(has_rust)]
+mod rust_tensor;
 mod scenarios;
 mod streams;
 #[cfg(has_tile)]
@@ -98,6 +100,8 @@ fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
         rust_owners::trials(),
         #[cfg(has_rust)]
         rust_panics::trials(),
+        #[cfg(has_rust)]
+        rust_tensor::trials(),
         #[cfg(has_rust)]
         races::trials(),
         #[cfg(not(has_rust))]

@@ -29,6 +29,10 @@ pub fn run(name: &str) -> Outcome {
     if let Some(name) = name.strip_prefix("rust ") {
         return crate::rust_panics::scenario(name);
     }
+    #[cfg(has_rust)]
+    if let Some(name) = name.strip_prefix("misuse ") {
+        return crate::rust_tensor::scenario(name);
+    }
     match name {
         "jit" => launch_from_ptx(),
         "trap" => launch_after_a_trap(),

@@ -3,6 +3,11 @@
 #[expect(dead_code, reason = "only the instances are shared")]
 #[path = "../../examples/rust-kernels/build.rs"]
 mod example;
+#[expect(dead_code, reason = "only the instances are shared")]
+#[path = "../../examples/tensor-cores/build.rs"]
+mod tensor_example;
+
+const TENSOR_KERNELS: &str = "../../examples/tensor-cores/kernels";
 
 fn main() -> Result<(), gpu_build::Error> {
     gpu_build::Build::new()
@@ -18,6 +23,22 @@ fn main() -> Result<(), gpu_build::Error> {
         .module("twins::others", |m| m.file("cuda/others.cu"))
         .module("twins::wide", |m| {
             m.file("cuda/wide.cu").instances("{saxpy,sum,softmax}<{float,__nv_bfloat16}>")
+        })
+        .compile()?;
+    gpu_build::Build::new()
+        .name("tensor")
+        .archs("90-real")
+        .module("hopper", |m| {
+            tensor_example::instances(m.rust_crate(TENSOR_KERNELS))
+                .instances("product::product<f16,256,128,2,1,4>")
+                .instances("attention::attention<f16,128,128,2,3>")
+        })
+        .module("ampere", |m| {
+            tensor_example::instances(m.rust_crate(TENSOR_KERNELS).archs("80-virtual"))
+                .instances("product::product<f16,256,128,2,1,4>")
+        })
+        .module("gelu", |m| {
+            m.file("cuda/gelu.cu").instances("bias_and_gelu<{__half,__nv_bfloat16}>")
         })
         .compile()?;
     Ok(())

@@ -41,8 +41,8 @@ impl Call {
     /// `element` is the type of a value, or what a pointer points to, if that is known.
     pub fn add(&mut self, name: &Name, form: Form, element: Option<TokenStream>) {
         match form {
-            // The driver still copies the one byte of an empty struct. For scratch memory, the runtime
-            // puts an address in its place.
+            // The driver still copies the one byte of an empty struct. For scratch memory or a tensor map,
+            // the runtime puts its own value in its place.
             Form::Implicit => self.values.push(quote!(__rt::Arg::value(&0u8))),
             Form::MemRef { rank } => self.add_memref(name, element, rank),
             Form::Slice(_) | Form::Matrix | Form::Pitched | Form::Counted => {

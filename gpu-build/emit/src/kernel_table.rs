@@ -27,6 +27,14 @@ pub(crate) fn table(kernel: &Kernel, place: Place, types: &Types) -> TokenStream
             parameters.push(quote!(Parameter::scratch().0));
             continue;
         }
+        if let Some(map) = kernel.signature.tensor_map(index) {
+            let (name, figures) = (
+                source_name(parameter, index),
+                numbers(&[map.matrix as u32, map.rows, map.panels]),
+            );
+            parameters.push(quote!(Parameter::tensor_map(#name, #figures).0));
+            continue;
+        }
         let mut row = parameter_row(parameter, index, types, depth);
         for (_, divisor) in kernel.signature.divisors.iter().filter(|(own, _)| *own == index) {
             let divisor = docs::number(*divisor);

@@ -164,7 +164,8 @@ pub(crate) fn declaration(signature: &Signature) -> String {
 /// In the kernel's own language, under this name.
 pub(crate) fn declaration_as(name: &str, signature: &Signature) -> String {
     let mut parameters = Vec::new();
-    for argument in signature.arguments().iter().filter(|one| !signature.is_scratch(one.first)) {
+    let is_declared = |first| !signature.is_scratch(first) && signature.tensor_map(first).is_none();
+    for argument in signature.arguments().iter().filter(|one| is_declared(one.first)) {
         let Parameter { name, spelling, .. } = &signature.parameters[argument.first];
         let name = name.as_deref().unwrap_or_default();
         parameters.push(match signature.declaration {

@@ -59,6 +59,18 @@ pub struct Signature {
     pub divisors: Vec<(usize, u32)>,
     /// The outputs that are shared out among the threads. Each is the index of its first parameter, and the way.
     pub covers: Vec<(usize, Cover)>,
+    /// The tensor maps that the launcher encodes, each with the index of its parameter.
+    pub tensor_maps: Vec<(usize, TensorMap)>,
+}
+
+/// What the copy engine moves at once from a matrix.
+#[derive(Clone, Copy)]
+pub struct TensorMap {
+    /// The index of the pitched matrix's first parameter.
+    pub matrix: usize,
+    pub rows: u32,
+    /// How many runs of 128 bytes it moves from each row.
+    pub panels: u32,
 }
 
 /// What a launch needs, so that each element of an output has an owner.
@@ -150,7 +162,7 @@ pub enum Passing {
     Pitched,
     /// Two buffers fill a pointer, a length, and the pointer to a count.
     Counted,
-    /// No argument fills the parameter. It is an empty struct, or as a `Word` the address of scratch memory.
+    /// No argument fills the parameter. It is an empty struct, a tensor map, or as a `Word` the address of scratch memory.
     Implicit,
 }
 
@@ -186,6 +198,7 @@ impl Signature {
             declaration: None,
             divisors: Vec::new(),
             covers: Vec::new(),
+            tensor_maps: Vec::new(),
         }
     }
 
@@ -206,6 +219,11 @@ impl Signature {
     pub fn is_scratch(&self, index: usize) -> bool {
         self.parameters[index].ty == Type::Word
             && self.passings.contains(&(index, Passing::Implicit))
+    }
+
+    /// The map that the runtime encodes for the parameter with this index, if any.
+    pub fn tensor_map(&self, index: usize) -> Option<TensorMap> {
+        self.tensor_maps.iter().find(|(own, _)| *own == index).map(|(_, map)| *map)
     }
 
     pub fn is_safe(&self) -> bool {
@@ -291,7 +309,8 @@ pub struct SpillBytes {
 
 encode!(struct Interface { kernels, globals, types, hints, launchers, checked });
 encode!(struct Kernel { name, launcher, signature, targets, resources });
-codec!(struct Signature { symbol, location, docs, parameters, passings, declaration, divisors, covers });
+codec!(struct TensorMap { matrix, rows, panels });
+codec!(struct Signature { symbol, location, docs, parameters, passings, declaration, divisors, covers, tensor_maps });
 codec!(struct Cover { unit, rows, columns });
 codec!(
     enum Unit {

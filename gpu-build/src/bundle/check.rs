@@ -78,7 +78,7 @@ fn is_path(path: &[String]) -> bool {
 
 fn kernel(kernel: &Kernel, types: &Definitions) -> Checked {
     require(kernel.launcher.as_deref().is_none_or(is_path), "a kernel with a bad name")?;
-    let Signature { parameters, passings, divisors, covers, .. } = &kernel.signature;
+    let Signature { parameters, passings, divisors, covers, tensor_maps, .. } = &kernel.signature;
     for (first, passing) in passings {
         let rank = if let Passing::MemRef { rank } = passing { *rank } else { 0 };
         let is_inside = *first < parameters.len() && rank < parameters.len();
@@ -103,6 +103,11 @@ fn kernel(kernel: &Kernel, types: &Definitions) -> Checked {
             passings.contains(&(*first, passing)) && cover.rows > 0 && cover.columns > 0,
             "a bad owner of an output",
         )?;
+    }
+    for (index, map) in tensor_maps {
+        let is_whole = passings.contains(&(map.matrix, Passing::Pitched))
+            && passings.contains(&(*index, Passing::Implicit));
+        require(is_whole, "a tensor map without its matrix")?;
     }
     require(divisors.iter().all(|(_, divisor)| divisor.is_power_of_two()), "a bad divisor")?;
     if let Some(declaration) = &kernel.signature.declaration {

@@ -143,6 +143,7 @@ fn entry(function: &ItemFn, options: &Options) -> Result<TokenStream> {
             #(let #names = #arguments;)*
             #frame.start();
             #call;
+            #frame.finish();
         }
     })
 }

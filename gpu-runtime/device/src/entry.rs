@@ -9,6 +9,7 @@ use std::cell::Cell;
 
 use crate::machine;
 use crate::parameter::{Element, Parameter};
+use crate::ring::{self, Control, Gate, MOST_STAGES};
 use crate::shared::DYNAMIC;
 
 /// Its argument has the address of each value that the launch passed.
@@ -79,6 +80,8 @@ pub type Label = (&'static str, &'static str);
 pub struct Frame {
     next: Cell<*const *const u8>,
     has_shared_memory: Cell<bool>,
+    /// The control block of the rings so far, with their bytes and their stages.
+    rings: Cell<(*mut Control, usize, usize)>,
 }
 
 #[expect(clippy::missing_safety_doc, reason = "only the entry calls these, once each and in order")]
@@ -86,7 +89,11 @@ impl Frame {
     #[inline(always)]
     pub unsafe fn new(values: *const *const u8, kernel: Description) -> Self {
         machine::describe_kernel(kernel);
-        Self { next: Cell::new(values), has_shared_memory: Cell::new(false) }
+        Self {
+            next: Cell::new(values),
+            has_shared_memory: Cell::new(false),
+            rings: Cell::new((std::ptr::null_mut(), 0, 0)),
+        }
     }
 
     #[inline(always)]
@@ -128,11 +135,17 @@ impl Frame {
 
     #[inline(always)]
     pub(crate) unsafe fn take<T>(&self) -> T {
+        // SAFETY: the caller's promise is the same.
+        unsafe { self.take_address().cast::<T>().read() }
+    }
+
+    #[inline(always)]
+    pub(crate) unsafe fn take_address(&self) -> *const u8 {
         let next = self.next.get();
         // SAFETY: gpu-build passes the values that were described, in that order.
         unsafe {
             self.next.set(next.add(1));
-            next.read().cast::<T>().read()
+            next.read()
         }
     }
 
@@ -183,11 +196,42 @@ impl Frame {
         machine::shared_memory(index, bytes, const { align_of::<T>() }).cast()
     }
 
+    /// The control block of all rings, and the gates and the stages of a new one.
+    #[inline(always)]
+    pub(crate) fn ring(
+        &self,
+        index: u32,
+        bytes: usize,
+        stages: usize,
+    ) -> (*mut Control, *mut Gate, *mut u8) {
+        machine::describe_ring(bytes, stages);
+        let (_, earlier_bytes, earlier_stages) = self.rings.get();
+        assert!(
+            earlier_stages + stages <= MOST_STAGES,
+            "a kernel's rings have at most 32 stages together"
+        );
+        let control = machine::ring_memory(u32::MAX, 0, size_of::<Control>()).cast::<Control>();
+        self.has_shared_memory.set(true);
+        self.rings.set((control, earlier_bytes + bytes, earlier_stages + stages));
+        // SAFETY: the control block has so many gates.
+        let gates = unsafe { (&raw mut (*control).gates).cast::<Gate>().add(earlier_stages) };
+        (control, gates, machine::ring_memory(index, size_of::<Control>() + earlier_bytes, bytes))
+    }
+
     /// Comes after the last parameter. The barrier separates filling shared memory from the kernel's own code.
     #[inline(always)]
     pub fn start(&self) {
         if self.has_shared_memory.get() {
             machine::first_barrier();
+        }
+    }
+
+    /// Comes after the kernel, which cannot skip it as it could a ring's `drop`.
+    #[inline(always)]
+    pub fn finish(&self) {
+        if let (control, _, stages @ 1..) = self.rings.get() {
+            // SAFETY: `ring` has counted the gates of the rings that were made.
+            unsafe { ring::finish(control, stages) };
         }
     }
 }

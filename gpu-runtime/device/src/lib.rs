@@ -20,7 +20,8 @@
 //!
 //! A kernel that has no `unsafe` cannot race or leave its buffers, whatever the shape of its launch.
 //! It writes to buffers through [`Disjoint`], [`Disjoint2`], [`Scatter`], [`Append`] and [`atomic`]s, and the threads of a
-//! block exchange values through [`Shared`] memory, [`BlockWide`] and [`warp`] shuffles.
+//! block exchange values through [`Shared`] memory, [`BlockWide`] and [`warp`] shuffles. A [`Ring`] copies tiles in the
+//! background, and [`Sums`] multiplies them on tensor cores.
 
 pub mod atomic;
 mod block_wide;
@@ -37,8 +38,10 @@ mod owner;
 mod parameter;
 mod print;
 mod ptx;
+mod ring;
 mod scatter;
 mod shared;
+mod sums;
 pub mod thread;
 mod tile;
 pub mod vector;
@@ -57,11 +60,13 @@ pub use gpu_device_macros::kernel;
 pub use half::{bf16, f16};
 pub use matrix::Matrix;
 pub use owner::{BufferOwner, Chunks, MatrixOwner, Patches, PerBlock, PerThread, PerWarp};
-pub use owner::{RowPerBlock, RowPerWarp, SharedOwner, Tiles};
+pub use owner::{RowPerBlock, RowPerWarp, SharedOwner, TileShare, Tiles, Warpgroups};
+pub use ring::{Bits, Feed, OneTile, Ring, Source, Stage, Staged, Tiled, Transposed};
 pub use scatter::{Append, Scatter};
 pub use shared::{
     DYNAMIC, Dense, Layout, Padded, Shared, Shared2, SharedAtomics, Swizzled, Writes, publish,
 };
+pub use sums::{Half, LeftFactor, PerRow, RightFactor, Stored, Sums};
 pub use thread::barrier;
 pub use tile::Tile;
 pub use vector::Vector;
@@ -88,6 +93,10 @@ pub fn unrolled<I: IntoIterator>(items: I) -> impl Iterator<Item = I::Item> {
     std::iter::from_fn(move || {
         // LLVM cannot work out the length of some iterators, such as `1..=8`. The call keeps this test apart from theirs.
         if Some(round) == most {
+            assert!(
+                items.next().is_none(),
+                "the iterator has more items than its `size_hint` says"
+            );
             return None;
         }
         machine::unroll(round);

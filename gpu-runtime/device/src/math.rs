@@ -61,6 +61,12 @@ pub fn fast_exp2(x: f32) -> f32 {
     machine::fast_exp2(x)
 }
 
+/// The hyperbolic tangent, to within 0.0005. From sm_75 on it is one instruction.
+#[inline]
+pub fn fast_tanh(x: f32) -> f32 {
+    machine::fast_tanh(x)
+}
+
 /// The error function.
 #[inline]
 pub fn erf<T: Float>(x: T) -> T {

@@ -2,6 +2,7 @@
 
 use std::marker::PhantomData;
 
+use crate::sums::Part;
 use crate::{thread, warp};
 
 /// Element `i` belongs to thread `i`: of the launch for a buffer, and of the block for shared memory. If there
@@ -26,15 +27,22 @@ pub struct RowPerWarp<Share = PerThread>(PhantomData<Share>);
 /// [`Chunks`].
 pub struct RowPerBlock<Share = PerThread>(PhantomData<Share>);
 
-/// The matrix is cut into tiles of this size, which are numbered row by row. Tile `i` belongs to the block with
+/// The matrix is cut into tiles of this size, which `Share` numbers. Tile `i` belongs to the block with
 /// [`thread::block_index`] `i`. If there are more tiles than blocks, the numbering starts again.
 pub struct Tiles<const ROWS: usize, const COLUMNS: usize, Share = Patches<1, 1>>(
     PhantomData<Share>,
 );
 
-/// A tile is cut into patches of this size, which are numbered row by row. Patch `i` belongs to the thread with
+/// A tile is cut into patches of this size. Tiles and patches are numbered row by row. Patch `i` belongs to the thread with
 /// [`thread::index_in_block`] `i`. If there are more patches than threads, the numbering starts again.
 pub enum Patches<const ROWS: usize, const COLUMNS: usize> {}
+
+/// A tile is cut into `DOWN` × `ACROSS` equal parts, each for a *warpgroup* of 128 threads, which hold its
+/// [`Sums`](crate::Sums). A part has a multiple of 64 rows and of 32 columns, and at most 192 sums for each thread.
+///
+/// The kernel needs sm_80 or later, and a `block` of exactly those threads. The tiles are numbered so that blocks which
+/// run together share rows and columns, and so find their factors in the cache.
+pub enum Warpgroups<const DOWN: usize, const ACROSS: usize = 1> {}
 
 /// What a launch needs one of for each part of an output. gpu-build knows these numbers.
 #[derive(Clone, Copy, PartialEq)]
@@ -59,11 +67,22 @@ pub trait MatrixOwner: sealed::Cover {}
 /// An owner for [`Shared`](crate::Shared) memory: [`PerThread`] or [`PerWarp`].
 pub trait SharedOwner: sealed::InBlock {}
 
+/// A way to share one of [`Tiles`] among a block's threads: [`Patches`] or [`Warpgroups`].
+pub trait TileShare: sealed::InTile {}
+
 pub(crate) mod sealed {
     pub trait Cover {
         const UNIT: super::Unit;
         /// The rows and the columns of one part.
         const PART: (usize, usize) = (1, 1);
+        /// How many warpgroups a block must have.
+        const WARPGROUPS: Option<usize> = None;
+    }
+
+    pub trait InTile {
+        /// The rows and the columns of a patch, or else the warpgroups down and across.
+        const SIDES: (usize, usize);
+        const IS_IN_WARPGROUPS: bool;
     }
 
     pub trait InBlock {
@@ -104,19 +123,35 @@ impl<Share> sealed::Cover for RowPerBlock<Share> {
     const UNIT: Unit = Unit::BlockForRow;
 }
 
-impl<const R: usize, const C: usize, const H: usize, const W: usize> MatrixOwner
-    for Tiles<R, C, Patches<H, W>>
-{
+impl<const H: usize, const W: usize> TileShare for Patches<H, W> {}
+impl<const H: usize, const W: usize> sealed::InTile for Patches<H, W> {
+    const SIDES: (usize, usize) = (H, W);
+    const IS_IN_WARPGROUPS: bool = false;
 }
-impl<const R: usize, const C: usize, const H: usize, const W: usize> sealed::Cover
-    for Tiles<R, C, Patches<H, W>>
-{
+
+impl<const DOWN: usize, const ACROSS: usize> TileShare for Warpgroups<DOWN, ACROSS> {}
+impl<const DOWN: usize, const ACROSS: usize> sealed::InTile for Warpgroups<DOWN, ACROSS> {
+    const SIDES: (usize, usize) = (DOWN, ACROSS);
+    const IS_IN_WARPGROUPS: bool = true;
+}
+
+impl<const R: usize, const C: usize, Share: TileShare> MatrixOwner for Tiles<R, C, Share> {}
+impl<const R: usize, const C: usize, Share: TileShare> sealed::Cover for Tiles<R, C, Share> {
     const UNIT: Unit = Unit::BlockForTile;
     const PART: (usize, usize) = {
+        let (down, across) = Share::SIDES;
         assert!(R > 0 && C > 0 && R < 1 << 31 && C < 1 << 31, "a tile's sides are from 1 to 2³¹");
-        assert!(R.is_multiple_of(H) && C.is_multiple_of(W), "a tile is made of whole patches");
+        if Share::IS_IN_WARPGROUPS {
+            Part::of(R, C, down, across);
+        }
+        assert!(
+            R.is_multiple_of(down) && C.is_multiple_of(across),
+            "a tile is made of whole patches"
+        );
         (R, C)
     };
+    const WARPGROUPS: Option<usize> =
+        if Share::IS_IN_WARPGROUPS { Some(Share::SIDES.0 * Share::SIDES.1) } else { None };
 }
 
 /// The unit of an owner in a matrix.

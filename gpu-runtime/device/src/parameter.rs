@@ -6,16 +6,17 @@ use std::sync::atomic as std_atomic;
 use crate::atomic::{Atomic, GridScope, Word};
 use crate::entry::{Frame, Label, Passing};
 use crate::owner::{BufferOwner, MatrixOwner, SharedOwner, unit_in_matrix};
+use crate::ring::{Bits, Ring, Source, Stage};
 use crate::warp::Number;
 use crate::{
     Append, BlockWide, Disjoint, Disjoint2, Layout, Matrix, Scatter, Shared, Shared2,
-    SharedAtomics, machine,
+    SharedAtomics, Tiled, machine,
 };
 
 /// A parameter that is not written as a slice or a raw pointer.
 #[diagnostic::on_unimplemented(
     message = "a kernel cannot take `{Self}`",
-    note = "it can take `Copy` values, slices, `Matrix`, `Disjoint`, `Disjoint2`, `Scatter`, `Append` and shared memory",
+    note = "it can take `Copy` values, slices, `Matrix`, `Tiled`, `Disjoint`, `Disjoint2`, `Scatter`, `Append` and shared memory",
     note = "the elements of those are `Copy`: also `Default` and `Send` in `Shared`, and numbers in `Scatter` and `Append`"
 )]
 pub trait Parameter<'a>: sealed::Sealed {
@@ -78,6 +79,9 @@ impl<'a, T: Copy, Owner: MatrixOwner> Parameter<'a> for Disjoint2<'a, T, Owner> 
             const { Owner::PART.0 },
             const { Owner::PART.1 },
         );
+        if let Some(count) = const { Owner::WARPGROUPS } {
+            machine::describe_warpgroups(count);
+        }
         // SAFETY: as for `Disjoint`.
         unsafe { Self::new(frame.take(), frame.take(), frame.take()) }
     }
@@ -90,6 +94,38 @@ impl<'a, T: Copy> Parameter<'a> for Matrix<'a, T> {
         frame.describe::<T>(index, label, Passing::Pitched);
         // SAFETY: the launcher borrows the buffer, and passes only rows that fit in it.
         unsafe { Self::new(frame.take(), frame.take(), frame.take(), frame.take()) }
+    }
+}
+
+impl<T, const R: usize, const C: usize> sealed::Sealed for Tiled<'_, T, R, C> {}
+impl<'a, T: Bits, const R: usize, const C: usize> Parameter<'a> for Tiled<'a, T, R, C> {
+    const CHECK: () = _ = Source::<T, R, C>::BYTES;
+
+    #[inline(always)]
+    unsafe fn take(frame: &'a Frame, index: u32, label: Label) -> Self {
+        frame.describe::<T>(index, label, Passing::Pitched);
+        machine::describe_tile(index, R, const { Source::<T, R, C>::PANELS });
+        // SAFETY: as for `Matrix`. The launcher also checks the alignment and the sides, and passes the maps after them.
+        unsafe {
+            Self::new(
+                frame.take(),
+                [frame.take(), frame.take(), frame.take()],
+                [frame.take_address(), frame.take_address()],
+            )
+        }
+    }
+}
+
+impl<S, const N: usize> sealed::Sealed for Ring<'_, S, N> {}
+impl<'a, S: Stage, const N: usize> InSharedMemory<'a> for Ring<'a, S, N> {}
+impl<'a, S: Stage, const N: usize> Parameter<'a> for Ring<'a, S, N> {
+    const CHECK: () = _ = Self::BYTES;
+
+    #[inline(always)]
+    unsafe fn take(frame: &'a Frame, index: u32, _: Label) -> Self {
+        let (control, gates, stages) = frame.ring(index, const { Self::BYTES }, N);
+        // SAFETY: the memory is this parameter's alone, `Frame::start` has the barrier, and the entry ends with `Frame::finish`.
+        unsafe { Self::new(control, gates, stages) }
     }
 }
 

@@ -83,7 +83,7 @@ fn exchange<T: Number>(value: T, source: Source, operand: usize) -> T {
 
 /// The result is unspecified if the lane that is asked is missing.
 #[inline]
-fn exchange_with_present<T: Number>(value: T, source: Source, operand: usize) -> T {
+pub(crate) fn exchange_with_present<T: Number>(value: T, source: Source, operand: usize) -> T {
     value.map_words(&|word| machine::shuffle(source, word, (operand % SIZE) as u32))
 }
 

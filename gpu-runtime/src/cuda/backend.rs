@@ -14,7 +14,7 @@ use super::driver::{
 };
 use super::order::{Order, Pending};
 use super::{Cuda, buffer, copy, images};
-use crate::backend::{Backend, KernelLimits};
+use crate::backend::{Backend, KernelLimits, TiledMatrix};
 use crate::buffer::Slice;
 use crate::device::Device;
 use crate::dim::Dim;
@@ -22,6 +22,7 @@ use crate::error::Error;
 use crate::object::Object;
 use crate::shape::{Launch, Shape};
 use crate::target::Vendor;
+use crate::types::TensorMap;
 
 type Answer<T = ()> = Result<T, DriverError>;
 
@@ -152,6 +153,16 @@ impl Backend for Cuda {
 
     fn best_block_size(function: Function<'_>, shared_memory: u32) -> Answer<u32> {
         function.best_block_size(shared_memory)
+    }
+
+    /// Only the code for sm_90a reads maps.
+    fn tensor_map(
+        function: Function<'_>,
+        device: &Device,
+        matrix: &TiledMatrix,
+    ) -> Answer<TensorMap> {
+        let is_hopper = device.chip.capability().is_some_and(|gpu| gpu.number() == 90);
+        if is_hopper { function.tensor_map(matrix) } else { Ok(TensorMap::default()) }
     }
 
     #[inline(always)]

@@ -1,8 +1,9 @@
-//! Launches of kernels that assume something of their arguments or need scratch memory, as Triton's and those
-//! with vectors do.
+//! Launches of kernels that assume something of their arguments or need scratch memory or tensor maps, as Triton's and
+//! those with vectors or tiled matrices do.
 
 use std::ffi::c_void;
 
+use super::tensor_maps::TensorMaps;
 use crate::backend::{Backend, about};
 use crate::error::Error;
 use crate::module::Kernel;
@@ -31,6 +32,10 @@ pub(super) unsafe fn launch<B: Backend>(
         let bytes = unsafe { std::slice::from_raw_parts(slot.cast(), parameter.size()) };
         check_multiple(kernel, parameter, bytes)?;
     }
+
+    let mut maps = TensorMaps::<B>::new(stream);
+    // SAFETY: the caller's promise.
+    unsafe { maps.fill(kernel, limits, function, slots) }?;
 
     let bytes = limits.blocks_of(shape).saturating_mul(limits.scratch_memory.into());
     let memory = (bytes > 0).then(|| B::scratch(stream, bytes as usize));

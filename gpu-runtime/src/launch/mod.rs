@@ -5,6 +5,7 @@
 mod by_name;
 mod cuda_handle;
 mod demands;
+mod tensor_maps;
 mod typed;
 
 pub(crate) use typed::launch;
@@ -24,7 +25,7 @@ use crate::target::Vendor;
 ///
 /// # Safety
 /// As for [`Kernel::launch`], and each slot points at a live value of its parameter's size. Those of
-/// scratch parameters are overwritten.
+/// scratch parameters and of tensor maps are overwritten.
 unsafe fn submit<B: Backend>(
     kernel: &Kernel,
     stream: &B::Stream,
@@ -37,12 +38,19 @@ unsafe fn submit<B: Backend>(
         return B::make_current(context);
     }
     let loaded = kernel.on::<B>(context)?;
+    let covering;
+    let launch = if launch.is_cover() {
+        // SAFETY: the caller's promise is the same.
+        covering = unsafe { cover(kernel, loaded.limits(), launch, slots) }?;
+        if covering.is_empty() {
+            return B::make_current(context);
+        }
+        &covering
+    } else {
+        launch
+    };
     // A wait that failed has left its error in the context, and this call reports it.
     let function = loaded.function(context)?;
-    if launch.is_cover() {
-        // SAFETY: the caller's promise is the same.
-        return unsafe { submit_covering::<B>(kernel, stream, loaded.limits(), launch, slots) };
-    }
     let shape = loaded.admit(function, launch)?;
     if kernel.has_demands {
         // SAFETY: as below.
@@ -54,16 +62,17 @@ unsafe fn submit<B: Backend>(
     unsafe { B::launch(function, shape, stream, slots) }.map_err(about::<B>(kernel.name()))
 }
 
+/// Gives the launch the shape that covers the kernel's outputs.
+///
 /// # Safety
 /// As for [`submit`].
 #[inline(never)]
-unsafe fn submit_covering<B: Backend>(
+unsafe fn cover(
     kernel: &Kernel,
-    stream: &B::Stream,
     limits: &Limits,
     launch: &Launch,
     slots: *mut *mut c_void,
-) -> Result<(), Error> {
+) -> Result<Launch, Error> {
     // SAFETY: an output's sizes are the parameters after it.
     let size =
         |index: usize| unsafe { slots.add(index).read().cast::<usize>().read_unaligned() as u64 };
@@ -74,8 +83,7 @@ unsafe fn submit_covering<B: Backend>(
             _ => (cover, size(index + 1), size(index + 2)),
         })
     });
-    // SAFETY: the caller's promise is the same.
-    unsafe { submit::<B>(kernel, stream, &limits.covering(launch, outputs)?, slots) }
+    limits.covering(launch, outputs)
 }
 
 impl Kernel {

@@ -19,7 +19,7 @@ use crate::target::{Target, Vendor};
 pub struct Kernel {
     pub(super) table: KernelTable,
     pub(super) is_in_rust: bool,
-    /// Whether a parameter is scratch memory or has a divisor.
+    /// Whether a parameter is scratch memory or a tensor map, or has a divisor.
     pub(crate) has_demands: bool,
     /// For each vendor, the [`Slots`] of its back end.
     devices: [OnceLock<Box<dyn Any + Send + Sync>>; Vendor::COUNT],
@@ -46,7 +46,9 @@ impl Kernel {
         let mut has_demands = false;
         let mut rest = table.parameters;
         while let [parameter, later @ ..] = rest {
-            has_demands |= parameter.is_scratch() || parameter.divisor() > 1;
+            has_demands |= parameter.is_scratch()
+                || parameter.tile_copy().is_some()
+                || parameter.divisor() > 1;
             rest = later;
         }
         Self { table, is_in_rust, has_demands, devices: [const { OnceLock::new() }; Vendor::COUNT] }

@@ -5,7 +5,7 @@ use std::ffi::CStr;
 use crate::global::Global;
 use crate::module::{Kernel, KernelTable, Module, ModuleTable};
 use crate::object::{Format, Object};
-use crate::parameter::{self, Cover, Kind, Type, Unit};
+use crate::parameter::{self, Cover, Kind, TileCopy, Type, Unit};
 use crate::target::{self, Scope};
 
 /// # Safety
@@ -98,6 +98,10 @@ impl Parameter {
 
     pub const fn scratch() -> Self {
         Self::new("scratch", "void*", Kind::Scratch)
+    }
+
+    pub const fn tensor_map(name: &'static str, matrix: usize, rows: u32, panels: u32) -> Self {
+        Self::new(name, "CUtensorMap", Kind::TensorMap(TileCopy { matrix, rows, panels }))
     }
 
     pub const fn multiple_of(self, divisor: u32) -> Self {

@@ -2,7 +2,7 @@
 
 use jzon::{JsonValue, object};
 use model::interface::{
-    Cover, Declaration, GenericArgument, Parameter, Passing, Signature, Syntax, Unit,
+    Cover, Declaration, GenericArgument, Parameter, Passing, Signature, Syntax, TensorMap, Unit,
 };
 
 use super::macros::{stored_enum, stored_struct};
@@ -17,10 +17,12 @@ stored_struct!(Signature {
     declaration = None,
     divisors = Vec::new(),
     covers = Vec::new(),
+    tensor_maps = Vec::new(),
 } then write_passings_and_declaration, read_passings_and_declaration);
 
 stored_struct!(Parameter { "name": name, "spelling": spelling, "ty": ty });
 stored_struct!(Cover { "unit": unit, "rows": rows, "columns": columns });
+stored_struct!(TensorMap { "matrix": matrix, "rows": rows, "panels": panels });
 stored_enum!(Unit, "a unit of a launch" {
     "Thread": Thread, "Block": Block, "Place": Place,
     "WarpForRow": WarpForRow, "BlockForRow": BlockForRow, "BlockForTile": BlockForTile,
@@ -60,6 +62,7 @@ fn write_passings_and_declaration(signature: &Signature, json: &mut JsonValue, b
     json["declaration"] = declaration.to_json(blobs);
     json["divisors"] = signature.divisors.to_json(blobs);
     json["covers"] = signature.covers.to_json(blobs);
+    json["tensor_maps"] = signature.tensor_maps.to_json(blobs);
     for (name, kind) in BUFFERS {
         json[name] = indices(kind);
     }
@@ -78,6 +81,7 @@ fn read_passings_and_declaration(mut signature: Signature, object: Field) -> Res
     signature.declaration = object.get("declaration").read()?;
     signature.divisors = object.get("divisors").read::<Option<_>>()?.unwrap_or_default();
     signature.covers = object.get("covers").read::<Option<_>>()?.unwrap_or_default();
+    signature.tensor_maps = object.get("tensor_maps").read::<Option<_>>()?.unwrap_or_default();
     for (name, kind) in BUFFERS {
         let firsts = object.get(name).read::<Option<Vec<usize>>>()?.unwrap_or_default();
         passings.extend(firsts.into_iter().map(|first| (first, kind)));

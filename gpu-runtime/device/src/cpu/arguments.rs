@@ -10,9 +10,10 @@ use crate::atomic::Atomic;
 use crate::entry::Frame;
 use crate::owner::{BufferOwner, MatrixOwner, Unit, unit_in_matrix};
 use crate::parameter::{Atomics, Element, InSharedMemory};
+use crate::ring::{Bits, PIECE, Source};
 use crate::thread::Dim;
 use crate::warp::Number;
-use crate::{Append, Disjoint, Disjoint2, Matrix, Scatter};
+use crate::{Append, Disjoint, Disjoint2, Matrix, Scatter, Tiled, machine};
 
 type Input<'a, T> = Buffer<'a, T, false>;
 type Output<'a, T> = Buffer<'a, T, true>;
@@ -31,7 +32,7 @@ pub fn only_describes(block: Option<(usize, usize, usize)>, max_threads: Option<
     }
     // One kernel may call another.
     run::current_block()
-        .inspect(|own| Demands { block, max_threads, outputs: Vec::new() }.check(*own));
+        .inspect(|own| Demands { block, max_threads, ..Demands::default() }.check(*own));
     false
 }
 
@@ -106,6 +107,21 @@ impl<'t, T, E: Copy + MadeOf<T>> FromArgument<'t, Rows<Input<'_, T>>> for Matrix
     }
 }
 
+impl<'t, T: Bits, const R: usize, const C: usize> FromArgument<'t, Rows<Input<'_, T>>>
+    for Tiled<'t, T, R, C>
+{
+    unsafe fn from_argument(matrix: &'t Rows<Input<T>>, _: &Frame) -> Self {
+        let Rows { rows, columns, pitch, .. } = *matrix;
+        const { _ = Source::<T, R, C>::BYTES };
+        assert!(
+            (pitch * size_of::<T>()).is_multiple_of(PIECE),
+            "a pitch of {pitch} is not a multiple of {PIECE} bytes"
+        );
+        // SAFETY: the buffer is borrowed, and the rows fit in it. The CPU's copies need neither alignment nor maps.
+        unsafe { Self::new(matrix.buffer.start(), [rows, columns, pitch], [std::ptr::null(); 2]) }
+    }
+}
+
 impl<T, E: MadeOf<T>> FromArgument<'_, Input<'_, T>> for *const E {
     unsafe fn from_argument(input: &Input<T>, _: &Frame) -> Self {
         input.start()
@@ -135,6 +151,7 @@ impl<'t, T, E: MadeOf<T>, Owner: MatrixOwner> FromArgument<'t, Rows<Output<'_, T
     unsafe fn from_argument(matrix: &'t Rows<Output<T>>, _: &Frame) -> Self {
         let columns = in_elements::<E, T>(matrix.columns);
         demand_cover(unit_in_matrix::<Owner>(), Owner::PART, matrix.rows, columns);
+        Owner::WARPGROUPS.inspect(|count| machine::describe_warpgroups(*count));
         // SAFETY: as for `Disjoint`.
         unsafe { Self::new(matrix.buffer.start(), matrix.rows, columns) }
     }

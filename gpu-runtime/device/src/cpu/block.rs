@@ -3,8 +3,11 @@
 use std::alloc::{self, Layout};
 use std::collections::HashMap;
 use std::ops::Range;
+use std::panic::Location;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
+use super::laps::Laps;
+use crate::sums::GROUP_THREADS;
 use crate::warp::{self, Source};
 
 /// What a shuffle gives for a lane that is not there. It is a NaN in every type of float.
@@ -32,6 +35,16 @@ pub(super) enum Wait {
         operand: u32,
     },
     Ballot(bool),
+    /// The end of a lap of a ring's barrier.
+    Lap {
+        barrier: usize,
+        parity: u32,
+    },
+    /// Its answer is 1 if all threads of the warpgroup make the same one.
+    Product {
+        call: &'static Location<'static>,
+        token: [usize; 3],
+    },
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -56,6 +69,7 @@ struct State {
     at_barrier: usize,
     returned: usize,
     is_stopped: bool,
+    laps: Laps,
 }
 
 impl Block {
@@ -65,6 +79,7 @@ impl Block {
             at_barrier: 0,
             returned: 0,
             is_stopped: false,
+            laps: Laps::default(),
         };
         Self {
             state: Mutex::new(state),
@@ -76,6 +91,11 @@ impl Block {
     /// Waits for the other threads, and gives the answer.
     pub fn wait(&self, thread: usize, wait: Wait) -> u32 {
         let mut state = lock(&self.state);
+        if let Wait::Lap { barrier, parity } = wait
+            && state.laps.has_ended(barrier, parity)
+        {
+            return 0;
+        }
         state.threads[thread] = Status::Waiting(wait);
         state.at_barrier += usize::from(matches!(wait, Wait::Barrier(_)));
         self.release_those_ready(&mut state, thread);
@@ -114,9 +134,44 @@ impl Block {
         let lanes = warp * warp::SIZE..state.threads.len().min((warp + 1) * warp::SIZE);
         if state.answer_warp(lanes) {
             self.changed[warp].notify_all();
-        } else if state.answer_barrier() {
+        } else if state.answer_barrier() || state.answer_warpgroup(thread / GROUP_THREADS) {
             self.changed.iter().for_each(Condvar::notify_all);
+        } else {
+            let can_go_on =
+                |status: &Status| matches!(status, Status::Running | Status::Answered(_));
+            assert!(
+                state.is_stopped
+                    || state.returned == state.threads.len()
+                    || state.threads.iter().any(can_go_on),
+                "the threads of a block wait for others that never come, which would hang a GPU. All must make the same pushes, \
+                 pops and products"
+            );
         }
+    }
+
+    pub fn init_laps(&self, barrier: usize, arrivals: u32) {
+        lock(&self.state).laps.init(barrier, arrivals);
+    }
+
+    /// Arrives at a ring's barrier, and wakes the threads that wait for it if that ends a lap.
+    pub fn arrive(&self, barrier: usize) {
+        let mut state = lock(&self.state);
+        if !state.laps.arrive(barrier) {
+            return;
+        }
+        for status in &mut state.threads {
+            if matches!(status, Status::Waiting(Wait::Lap { barrier: own, .. }) if *own == barrier)
+            {
+                *status = Status::Answered(0);
+            }
+        }
+        self.changed.iter().for_each(Condvar::notify_all);
+    }
+
+    pub fn is_same_source(&self, tile: usize, source: [usize; 3]) -> bool {
+        let mut state = lock(&self.state);
+        let threads = state.threads.len();
+        state.laps.is_same_source(tile, source, threads)
     }
 
     /// The memory of one parameter, which the first thread to ask allocates.
@@ -139,12 +194,32 @@ impl State {
         true
     }
 
+    /// Answers the threads of a warpgroup, if all that are left wait at a product.
+    fn answer_warpgroup(&mut self, group: usize) -> bool {
+        let Some(threads) = self.threads.chunks_mut(GROUP_THREADS).nth(group) else { return false };
+        let is_at_product =
+            |status: &Status| matches!(status, Status::Waiting(Wait::Product { .. }));
+        if !threads.iter().any(is_at_product)
+            || !threads.iter().all(|one| is_at_product(one) || *one == Status::Returned)
+        {
+            return false;
+        }
+        let agree = threads.iter().all(|status| *status == threads[0]);
+        threads
+            .iter_mut()
+            .filter(|status| is_at_product(status))
+            .for_each(|status| *status = Status::Answered(agree.into()));
+        true
+    }
+
     /// Answers the lanes, if all that are left wait at a shuffle or a vote.
     fn answer_warp(&mut self, lanes: Range<usize>) -> bool {
         let lanes = &mut self.threads[lanes];
         let mut waits = [None; warp::SIZE];
         for (wait, status) in waits.iter_mut().zip(&*lanes) {
             match status {
+                // Another warp may end that lap.
+                Status::Waiting(Wait::Lap { .. }) => return false,
                 Status::Waiting(own) => *wait = Some(*own),
                 Status::Returned => {}
                 Status::Running | Status::Answered(_) => return false,
@@ -155,7 +230,7 @@ impl State {
             waits.iter().flatten().all(|wait| wait.meets(*first)),
             "the lanes of a warp wait for each other at different calls, which would hang a GPU"
         );
-        if let Wait::Barrier(_) = first {
+        if let Wait::Barrier(_) | Wait::Product { .. } = first {
             return false;
         }
         for (lane, status) in lanes.iter_mut().enumerate() {

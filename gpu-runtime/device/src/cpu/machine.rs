@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
 use super::block::{Barrier, Wait};
 use super::run::with_current;
+pub use super::tensor::*;
 use crate::atomic::{Kind, Level, Operation};
 use crate::entry::{Description, Entry, Label, Passing};
 use crate::owner::Unit;
@@ -67,30 +68,35 @@ pub fn nvidia_arch() -> Option<u32> {
     None
 }
 
-fn wait(wait: Wait) -> u32 {
+pub(super) fn wait_for_others(wait: Wait) -> u32 {
     with_current(|current| current.block.wait(current.index_in_block, wait))
 }
 
 pub fn barrier() {
-    wait(Wait::Barrier(Barrier::Plain));
+    wait_for_others(Wait::Barrier(Barrier::Plain));
 }
 
 /// Whether no thread arrived by [`barrier`].
 pub fn checked_barrier() -> bool {
-    wait(Wait::Barrier(Barrier::Checked)) != 0
+    wait_for_others(Wait::Barrier(Barrier::Checked)) != 0
 }
 
 pub fn shuffle(source: Source, value: u32, operand: u32) -> u32 {
-    wait(Wait::Shuffle { source, value, operand })
+    wait_for_others(Wait::Shuffle { source, value, operand })
 }
 
 pub fn ballot(condition: bool) -> u32 {
-    wait(Wait::Ballot(condition))
+    wait_for_others(Wait::Ballot(condition))
 }
 
 #[inline]
 pub fn fast_exp2(x: f32) -> f32 {
     Some(x.exp2()).filter(|power| !power.is_subnormal()).unwrap_or(0.0)
+}
+
+#[inline]
+pub fn fast_tanh(x: f32) -> f32 {
+    x.tanh()
 }
 
 #[inline]

@@ -7,9 +7,11 @@
 pub mod arguments;
 mod block;
 mod buffers;
+mod laps;
 pub(crate) mod machine;
 mod run;
 mod shape;
+mod tensor;
 
 #[doc(inline)]
 pub use crate::__launch_on_cpu as launch;
@@ -39,7 +41,7 @@ pub use shape::Launch;
 ///
 /// # Panics
 /// With the panic of the first thread that panics. Also if the lanes of a warp wait for each other
-/// at different calls, or if a GPU's launcher would refuse the launch.
+/// at different calls, if the block would hang in any other way, or if a GPU's launcher would refuse the launch.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __launch_on_cpu {

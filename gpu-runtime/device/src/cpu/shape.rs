@@ -1,6 +1,7 @@
 //! The shape of a launch on the CPU, which may follow from the kernel and its outputs.
 
 use crate::owner::Unit;
+use crate::sums::GROUP_THREADS;
 use crate::thread::Dim;
 use crate::warp;
 
@@ -102,6 +103,9 @@ pub(super) struct Demands {
     pub max_threads: Option<usize>,
     /// For each output, its unit and how many parts it has down and across.
     pub outputs: Vec<(Unit, usize, usize)>,
+    pub has_ring: bool,
+    /// For each output that is shared among warpgroups, how many those are.
+    pub warpgroups: Vec<usize>,
 }
 
 impl Demands {
@@ -112,6 +116,15 @@ impl Demands {
         }
         if let Some(most) = self.max_threads {
             assert!(block.volume() <= most, "the kernel is for blocks of up to {most} threads");
+        }
+        let fixed = self.block.map(Dim::volume);
+        let has_whole_warps = fixed.is_some_and(|threads| threads.is_multiple_of(warp::SIZE));
+        assert!(
+            !self.has_ring || has_whole_warps,
+            "a kernel with a ring needs a `block` of whole warps"
+        );
+        for threads in self.warpgroups.iter().map(|count| count * GROUP_THREADS) {
+            assert!(fixed == Some(threads), "the kernel's warpgroups need `block = {threads}`");
         }
     }
 

@@ -3,6 +3,7 @@
 use std::fmt::{self, Write};
 use std::sync::atomic::Ordering;
 
+pub use super::tensor::*;
 use crate::atomic::{Kind, Level, Operation};
 use crate::entry::{Description, Entry, Label, Passing};
 use crate::owner::Unit;
@@ -10,7 +11,7 @@ use crate::thread::Dim;
 use crate::warp::Source;
 
 /// gpu-build refuses a number that it does not know. Raise it with any change to these functions.
-const PROTOCOL: u32 = 3;
+const PROTOCOL: u32 = 4;
 
 // SAFETY: gpu-build defines these with the same types. Those that are safe take any arguments.
 unsafe extern "Rust" {
@@ -72,6 +73,8 @@ unsafe extern "Rust" {
 
     #[link_name = "__gpu_fast_exp2"]
     pub safe fn fast_exp2(x: f32) -> f32;
+    #[link_name = "__gpu_fast_tanh"]
+    pub safe fn fast_tanh(x: f32) -> f32;
     safe fn rsqrtf(x: f32) -> f32;
     safe fn rsqrt(x: f64) -> f64;
 }

@@ -7,3 +7,4 @@
 pub(crate) mod machine;
 mod panic;
 mod replacements;
+mod tensor;

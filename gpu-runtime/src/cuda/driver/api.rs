@@ -12,6 +12,7 @@ use cudarc::driver::sys::{
 
 use super::status;
 use super::texture::{ArrayDescription, CUarray, Copy3d, ResourceDescription, TextureDescription};
+use crate::types::TensorMap;
 
 pub(super) type CUlibrary = *mut c_void;
 pub(super) type CUkernel = *mut c_void;
@@ -187,6 +188,20 @@ api! {
         graph: *mut *mut c_void,
         dependencies: *mut *const c_void,
         dependency_count: *mut usize,
+    );
+    fn cuTensorMapEncodeTiled(
+        map: *mut TensorMap,
+        element: u32,
+        rank: u32,
+        address: CUdeviceptr,
+        sides: *const [u64; 3],
+        strides: *const [u64; 2],
+        tile: *const [u32; 3],
+        steps: *const [u32; 3],
+        interleave: u32,
+        swizzle: u32,
+        promotion: u32,
+        fill: u32,
     );
     fn cuTexObjectCreate(
         object: *mut u64,

@@ -9,8 +9,10 @@ use cudarc::driver::{CudaContext, CudaStream, DriverError, result};
 
 use super::answer;
 use super::api::{Api, LaunchAttribute, LaunchConfig};
+use crate::backend::TiledMatrix;
 use crate::dim::Dim;
 use crate::shape::Shape;
+use crate::types::TensorMap;
 
 /// A kernel in a context that lives for `'a`. Its calls fail unless that context is current.
 #[derive(Clone, Copy)]
@@ -91,6 +93,11 @@ impl Function<'_> {
         let config = config(shape, stream.cu_stream(), &attributes);
         // SAFETY: the caller's promise, and the attributes outlive the call.
         unsafe { self.api.cuLaunchKernelEx(&config, self.handle, arguments, null_mut()) }
+    }
+
+    /// Encodes the map of one of its tiled matrices.
+    pub fn tensor_map(self, matrix: &TiledMatrix) -> Result<TensorMap, DriverError> {
+        super::tensor_map::encode(self.api, matrix)
     }
 
     /// How many multiprocessors its context has. A green context has only some of the device's.

@@ -20,6 +20,7 @@ mod readers;
 mod rust;
 mod status;
 mod stream;
+mod tensor_map;
 mod texture;
 mod transfer;
 

@@ -52,6 +52,20 @@ pub(crate) struct Kernel {
     pub min_blocks: Option<u64>,
     /// Whether an array in local memory is no cause for a warning.
     pub allows_local_arrays: bool,
+    /// The dynamic shared memory that its rings need.
+    pub ring_bytes: Option<u64>,
+    /// Whether an output is shared among warpgroups.
+    pub has_warpgroups: bool,
+}
+
+/// The instructions that copy and multiply tiles.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum TensorCores {
+    None,
+    /// cp.async and mma.sync.
+    Ampere,
+    /// TMA and wgmma.
+    Hopper,
 }
 
 #[derive(Clone)]
@@ -73,6 +87,9 @@ pub(crate) struct Parameter {
     pub layout: Layout,
     pub lanes: Option<u64>,
     pub cover: Option<Cover>,
+    /// The rows and the panels of a tile, if it is a tiled matrix. Two tensor maps then follow its sizes: for a whole tile,
+    /// and for one panel.
+    pub tile: Option<(u32, u32)>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -96,6 +113,16 @@ impl Parameter {
 }
 
 impl Kernel {
+    pub fn needs_tensor_cores(&self) -> bool {
+        self.ring_bytes.is_some()
+            || self.has_warpgroups
+            || self.parameters.iter().any(|one| one.tile.is_some())
+    }
+
+    pub fn runs_with(&self, cores: TensorCores) -> bool {
+        cores != TensorCores::None || !self.needs_tensor_cores()
+    }
+
     /// Formats the generic arguments as they appear in the kernel's name.
     pub fn arguments(&self) -> Vec<String> {
         let show = |generic: &Generic| match generic.value {
@@ -137,6 +164,7 @@ pub(crate) struct Request {
     pub bitcode: Blob,
     pub kernels: Vec<Kernel>,
     pub vendor: Vendor,
+    pub cores: TensorCores,
     /// The libraries from `link_bitcode`. They are linked later, and may define what the crate
     /// declares.
     pub libraries: Vec<Ir>,
@@ -146,10 +174,10 @@ pub(crate) struct Request {
 
 codec!(struct Kernel {
     symbol, function, path, docs, location, is_safe, generics, parameters, block, max_threads, min_blocks,
-    allows_local_arrays,
+    allows_local_arrays, ring_bytes, has_warpgroups,
 });
 codec!(struct Generic { name, ty, value });
-codec!(struct Parameter { name, spelling, passing, element, layout, lanes, cover });
+codec!(struct Parameter { name, spelling, passing, element, layout, lanes, cover, tile });
 codec!(
     enum Passing {
         Value,
@@ -162,4 +190,11 @@ codec!(
         Counted,
     }
 );
-encode!(struct Request { bitcode, kernels, vendor, libraries, fuses_products });
+encode!(
+    enum TensorCores {
+        None,
+        Ampere,
+        Hopper,
+    }
+);
+encode!(struct Request { bitcode, kernels, vendor, cores, libraries, fuses_products });

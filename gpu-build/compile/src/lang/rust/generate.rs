@@ -2,12 +2,12 @@
 
 use model::error::{self, Result};
 use model::plan::ModulePlan;
-use model::target::Vendor;
+use model::target::{Target, Targets};
 use services::cache::Entry;
 use services::jobs::Stage;
 
 use super::build::{self, Built};
-use super::view;
+use super::{targets, view};
 use crate::backend::codegen;
 use crate::backend::llvm::{self, Program, rust};
 use crate::context::Services;
@@ -21,26 +21,40 @@ pub(super) fn compile(plan: &ModulePlan, services: Services) -> Result<Output> {
         return Err(error::setting(format!("module({:?})", plan.name), problem));
     }
     let built = build::build(plan, services)?;
-    let targets = Vec::from_iter(&plan.targets.built);
+    let kernels = &built.described.kernels;
+    let Targets { built: to_build, declared, .. } = targets::for_kernels(plan, kernels)?;
+    let targets = Vec::from_iter(&to_build);
     let products =
         per_target::compile_each(plan, &targets, services.runner.jobs, &|&(target, code)| {
-            let Entry { facts: warnings, blob, .. } =
-                retarget(&built, target.vendor(), plan, services)?;
+            let Entry { facts: warnings, blob, .. } = retarget(&built, target, plan, services)?;
             let mut product =
                 codegen::generate(plan, &Program::new(plan, target, &[blob]), *code, services)?;
             product.diagnostics.warnings.extend(warnings);
             Ok(product)
         })?;
-    let view = view::of(&built.described, plan)?;
-    let views = plan.targets.declared.iter().map(|target| (target.clone(), view.clone())).collect();
-    Gathered { products, views, inputs: built.inputs, ..Gathered::default() }
-        .into_output(plan, services.cache)
+    let view_for = |target: Target| {
+        let view = view::of(&built.described, targets::cores_of(&target, kernels), plan)?;
+        Ok((target, view))
+    };
+    let views = declared.into_iter().map(view_for).collect::<Result<_>>()?;
+    let mut output = Gathered { products, views, inputs: built.inputs, ..Gathered::default() }
+        .into_output(plan, services.cache)?;
+    for (_, facts) in &mut output.facts {
+        for kernel in kernels {
+            if let Some(real) = facts.get_mut(&kernel.symbol) {
+                real.resources.bounds.dynamic_shared_bytes =
+                    kernel.ring_bytes.map(|bytes| bytes as u32);
+            }
+        }
+    }
+    Ok(output)
 }
 
-/// Makes one vendor's IR, with its warnings. The vendor's first target does the work, and the others hit the cache.
+/// Makes the IR for a vendor and its kind of tensor cores, with its warnings. The first such target does the work, and the
+/// others hit the cache.
 fn retarget(
     built: &Built,
-    vendor: Vendor,
+    target: &Target,
     plan: &ModulePlan,
     services: Services,
 ) -> Result<Entry<Vec<String>>> {
@@ -51,7 +65,8 @@ fn retarget(
     let request = rust::Request {
         bitcode: built.bitcode.clone(),
         kernels: built.described.kernels.clone(),
-        vendor,
+        vendor: target.vendor(),
+        cores: targets::cores_of(target, &built.described.kernels),
         libraries: plan.ir.libraries.clone(),
         fuses_products: fmad != Some("false"),
     };

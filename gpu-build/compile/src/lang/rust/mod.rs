@@ -13,6 +13,8 @@ mod generate;
 #[cfg(feature = "llvm")]
 mod open;
 #[cfg(feature = "llvm")]
+mod targets;
+#[cfg(feature = "llvm")]
 mod view;
 
 use model::error::Result;

@@ -3,20 +3,25 @@
 use formats::rust_names;
 use model::digest::Digest;
 use model::error::{self, Result, gather};
-use model::interface::{Declaration, GenericArgument, Parameter, Passing, Signature, Syntax};
+use model::interface::{
+    Declaration, GenericArgument, Parameter, Passing, Signature, Syntax, TensorMap,
+};
 use model::plan::ModulePlan;
 use model::types::{Access, Definition, Scalar, Type, TypeKey};
 use reflect::View;
 
 use super::build::Described;
-use crate::backend::llvm::rust::{self, Generic, Kernel};
+use crate::backend::llvm::rust::{self, Generic, Kernel, TensorCores};
 
-pub(super) fn of(described: &Described, plan: &ModulePlan) -> Result<View> {
-    let kernels = gather(described.kernels.iter().map(|kernel| {
+pub(super) fn of(described: &Described, cores: TensorCores, plan: &ModulePlan) -> Result<View> {
+    let is_there = |kernel: &&Kernel| kernel.runs_with(cores);
+    let kernels = gather(described.kernels.iter().filter(is_there).map(|kernel| {
         signature(kernel, described)
             .map_err(|problem| error::in_source(&plan.source().path, problem))
     }))?;
-    let symbol = |index: &usize| Some(described.kernels[*index].symbol.clone());
+    let symbol = |index: &usize| {
+        Some(&described.kernels[*index]).filter(is_there).map(|kernel| kernel.symbol.clone())
+    };
     let types = described.types.values().map(|one| (key(one), one.clone()));
     Ok(View {
         kernels,
@@ -113,6 +118,18 @@ fn add_parameter(parameter: &rust::Parameter, signature: &mut Signature, describ
         let name = Some(format!("{name}_{size}"));
         let ty = Type::Scalar(Scalar::Usize);
         parameters.push(Parameter { name, spelling: "usize".into(), ty });
+    }
+    if let Some((rows, panels)) = parameter.tile {
+        let matrix = parameters.len() - Passing::Pitched.width();
+        for (part, panels) in [("tile", panels), ("panel", 1)] {
+            signature.passings.push((parameters.len(), Passing::Implicit));
+            signature.tensor_maps.push((parameters.len(), TensorMap { matrix, rows, panels }));
+            parameters.push(Parameter {
+                name: Some(format!("{name}_{part}_map")),
+                spelling: "CUtensorMap".into(),
+                ty: Type::TensorMap,
+            });
+        }
     }
     if passing == Some(Passing::Counted) {
         let count = rust_names::builtin("u64").map(Box::new);

@@ -252,6 +252,7 @@ impl Described {
             declaration: Some(declaration),
             divisors,
             covers: Vec::new(),
+            tensor_maps: Vec::new(),
             ..Signature::new(symbol, parameters)
         };
         Ok(Kernel { signature, request, targets: self.targets.clone() })

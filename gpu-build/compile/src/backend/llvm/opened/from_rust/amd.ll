@@ -67,6 +67,16 @@ define float @__gpu_fast_exp2(float %x) alwaysinline {
   ret float %power
 }
 
+; This is 1 - 2 / (e^2x + 1).
+define float @__gpu_fast_tanh.late(float %x) alwaysinline {
+  %exponent = fmul float %x, 0x4007154760000000
+  %power = call float @llvm.amdgcn.exp2.f32(float %exponent)
+  %sum = fadd float %power, 1.0
+  %reciprocal = call float @llvm.amdgcn.rcp.f32(float %sum)
+  %tanh = call float @llvm.fma.f32(float %reciprocal, float -2.0, float 1.0)
+  ret float %tanh
+}
+
 define void @__gpu_barrier.alone() alwaysinline convergent {
   fence syncscope("workgroup") release
   call void @llvm.amdgcn.s.barrier()

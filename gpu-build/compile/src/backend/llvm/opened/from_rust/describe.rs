@@ -18,7 +18,7 @@ use super::names::entry_name;
 use crate::backend::llvm::rust::{Crates, Generic, INSTANCE_PREFIX, Kernel, Parameter, Passing};
 
 /// The version of gpu-device's protocol that this file reads.
-const PROTOCOL: u64 = 3;
+const PROTOCOL: u64 = 4;
 const REGISTER: &str = "__gpu_register";
 /// The most shared memory that a kernel can have without asking for it at launch.
 const MAX_STATIC_SHARED_BYTES: u64 = 48 << 10;
@@ -26,6 +26,15 @@ const MAX_STATIC_SHARED_BYTES: u64 = 48 << 10;
 const SHARED_ALIGN: u64 = 16;
 const MAX_BLOCK_THREADS: u64 = 1024;
 const MAX_RESIDENT_BLOCKS: u64 = 32;
+const WARP: u64 = 32;
+const WARPGROUP: u64 = 128;
+/// The size of the control block that comes before a kernel's rings, and the alignment of both.
+const RING_CONTROL_BYTES: u64 = 1024;
+/// The most shared memory that any GPU gives a block. The guard of a product relies on its being under 256 KB.
+const MAX_SHARED_BYTES: u64 = 227 << 10;
+/// gpu-device has room for so many stages, and gpu-runtime for the maps of so many matrices.
+const MAX_STAGES: u64 = 32;
+const MAX_TILED_MATRICES: usize = 8;
 
 /// The ways to pass a parameter, indexed by gpu-device's numbers.
 const PASSINGS: [Passing; 8] = [
@@ -102,6 +111,9 @@ struct Description {
     parameters: BTreeMap<u64, Parameter>,
     static_shared_bytes: u64,
     dynamic_shared_parameters: usize,
+    stages: u64,
+    /// For each output that is shared among warpgroups, the threads that those have.
+    owners_threads: Vec<u64>,
 }
 
 /// The remaining arguments of a call.
@@ -196,6 +208,23 @@ impl<'m> Reader<'m, '_> {
                 let columns = arguments.number()?.saturating_mul(parameter.lanes.unwrap_or(1));
                 parameter.cover = Some(Cover { unit, rows, columns });
             }
+            "__gpu_describe_tile" => {
+                let parameter = description.parameters.get_mut(&arguments.number()?)?;
+                parameter.tile = Some((arguments.number()? as u32, arguments.number()? as u32));
+            }
+            "__gpu_describe_ring" => {
+                let bytes = kernel.ring_bytes.get_or_insert(RING_CONTROL_BYTES);
+                *bytes = bytes.saturating_add(arguments.number()?);
+                description.stages += arguments.number()?;
+            }
+            "__gpu_describe_warpgroups" => {
+                kernel.has_warpgroups = true;
+                description.owners_threads.push(arguments.number()? * WARPGROUP);
+            }
+            "__gpu_ring_memory" => {
+                self.dynamic_shared.push((call, RING_CONTROL_BYTES));
+                return Some(());
+            }
             "__gpu_describe_parameter" => {
                 let index = arguments.number()?;
                 let mut parameter = Parameter {
@@ -206,6 +235,7 @@ impl<'m> Reader<'m, '_> {
                     layout: Layout { size: arguments.number()?, align: arguments.number()? },
                     lanes: None,
                     cover: None,
+                    tile: None,
                 };
                 let vector = parameter
                     .element
@@ -262,10 +292,10 @@ impl<'m> Reader<'m, '_> {
 }
 
 impl Description {
-    fn checked(self) -> Result<Kernel, String> {
-        let mut kernel = self.kernel;
-        kernel.generics = self.generics.into_values().collect();
-        kernel.parameters = self.parameters.into_values().collect();
+    fn checked(mut self) -> Result<Kernel, String> {
+        let mut kernel = std::mem::take(&mut self.kernel);
+        kernel.generics = self.generics.values().cloned().collect();
+        kernel.parameters = self.parameters.values().cloned().collect();
         let in_block = kernel.block.map(|sizes| sizes.into_iter().fold(1, u64::saturating_mul));
         let problem = if let Some(threads) = in_block.or(kernel.max_threads)
             && !(1..=MAX_BLOCK_THREADS).contains(&threads)
@@ -291,10 +321,39 @@ impl Description {
                  Leave out the length of one parameter, and give the launch `shared_memory`",
                 self.static_shared_bytes
             )
+        } else if let Some(problem) = self.problem_with_tiles(&kernel, in_block) {
+            problem
         } else {
             return Ok(kernel);
         };
         Err(format!("{} {problem}", kernel.label()))
+    }
+
+    fn problem_with_tiles(&self, kernel: &Kernel, in_block: Option<u64>) -> Option<String> {
+        if let Some(threads) =
+            self.owners_threads.iter().find(|threads| Some(**threads) != in_block)
+        {
+            return Some(format!(
+                "has an output whose warpgroups need `#[kernel(block = {threads})]`"
+            ));
+        }
+        if kernel.parameters.iter().filter(|one| one.tile.is_some()).count() > MAX_TILED_MATRICES {
+            return Some(format!("has more than {MAX_TILED_MATRICES} tiled matrices"));
+        }
+        let bytes = kernel.ring_bytes?.saturating_add(self.static_shared_bytes);
+        if !in_block.is_some_and(|threads| threads.is_multiple_of(WARP)) {
+            Some("has a ring, which needs a fixed block of whole warps, as in `#[kernel(block = 128)]`".into())
+        } else if self.dynamic_shared_parameters > 0 {
+            Some("has a ring and a parameter in dynamic shared memory, which would overlap. Give that parameter a length".into())
+        } else if self.stages > MAX_STAGES {
+            Some(format!("has {} stages in its rings, and the limit is {MAX_STAGES}", self.stages))
+        } else if bytes > MAX_SHARED_BYTES {
+            Some(format!(
+                "needs {bytes} bytes of shared memory, and no GPU has more than {MAX_SHARED_BYTES}. Use fewer stages or smaller tiles"
+            ))
+        } else {
+            None
+        }
     }
 }
 

@@ -48,11 +48,14 @@ enum Slot {
     /// A pointer, with its attributes.
     Pointer(String),
     Bytes(Layout),
+    /// The copy engine reads it where it is, among the parameters.
+    TensorMap,
 }
 
 fn slots(parameter: &Parameter) -> Vec<Slot> {
     let Layout { size, align } = parameter.layout;
     let length = || Slot::Length(parameter.lanes.unwrap_or(1));
+    let rows = || Slot::Scalar("i64".into());
     let buffer = |attributes: &str| Slot::Pointer(format!("{attributes} nonnull align {align}"));
     match parameter.passing {
         Passing::Value => vec![match rust_names::scalar(&parameter.element) {
@@ -66,8 +69,14 @@ fn slots(parameter: &Parameter) -> Vec<Slot> {
         // These two attributes let loads go through the read-only cache, and pass stores.
         Passing::Slice => vec![buffer("noalias readonly"), length()],
         Passing::MutSlice => vec![buffer(""), length()],
-        Passing::Matrix => vec![buffer(""), Slot::Length(1), length()],
-        Passing::Pitched => vec![buffer("noalias readonly"), Slot::Length(1), length(), length()],
+        Passing::Matrix => vec![buffer(""), rows(), length()],
+        Passing::Pitched => {
+            let matrix = [buffer("noalias readonly"), rows(), length(), length()];
+            matrix
+                .into_iter()
+                .chain(parameter.tile.iter().flat_map(|_| [Slot::TensorMap, Slot::TensorMap]))
+                .collect()
+        }
         Passing::Counted => vec![buffer(""), length(), Slot::Pointer("nonnull align 8".into())],
     }
 }
@@ -104,6 +113,10 @@ fn define(kernel: &Kernel, index: usize, vendor: Vendor) -> String {
                 format!("ptr byval([{size} x i8]) align {align}"),
                 format!("{place} = bitcast ptr {given} to ptr\n"),
             ),
+            Slot::TensorMap => (
+                "ptr byval([128 x i8]) align 64".into(),
+                format!("{place} = bitcast ptr {given} to ptr\n"),
+            ),
         };
         parameters.push(format!("{parameter} {given}"));
         body += &lines;
@@ -127,12 +140,26 @@ fn define(kernel: &Kernel, index: usize, vendor: Vendor) -> String {
         (_, Some(most)) if is_amd => {
             (format!("\"amdgpu-flat-work-group-size\"=\"1,{most}\""), String::new())
         }
-        _ => Default::default(),
+        _ => (String::new(), grid_constants(&slots, index)),
     };
     format!(
         "declare void @{entry}(ptr)\n\
          define {convention} void @{name}({parameters}) convergent nounwind {bounds} {{\n\
          {body}call void @{entry}(ptr %slots)\nret void\n}}\n{metadata}"
+    )
+}
+
+/// Writes the annotation without which LLVM would copy each tensor map to the stack. A release that has an attribute for
+/// that makes one of the annotation as it parses the text.
+fn grid_constants(slots: &[Slot], index: usize) -> String {
+    let maps = (1..).zip(slots).filter(|(_, slot)| matches!(slot, Slot::TensorMap));
+    let (numbers, name) =
+        (model::text::list(maps.map(|(number, _)| format!("i32 {number}"))), kernel_name(index));
+    if numbers.is_empty() {
+        return numbers;
+    }
+    format!(
+        "!nvvm.annotations = !{{!{index}}}\n!{index} = !{{ptr @{name}, !\"grid_constant\", !{{{numbers}}}}}\n"
     )
 }
 

@@ -19,9 +19,11 @@ mod math;
 mod names;
 mod opening;
 mod placeholders;
+mod products;
 mod replacements;
 mod stack;
 mod strip_host;
+mod tensor_cores;
 mod unsupported;
 
 use std::collections::HashSet;
@@ -79,13 +81,18 @@ pub(super) fn link(context: &Context, crates: &Crates) -> Result<Linked, String>
 }
 
 pub(super) fn retarget(context: &Context, request: &Request) -> Result<Retargeted, String> {
-    let Request { kernels, vendor, .. } = request;
+    let vendor = &request.vendor;
     let machine = machine(*vendor)?;
     let module =
         parse::parse(context, &Ir { name: "the crate".into(), bytes: request.bitcode.clone() })?;
     // Errors need the call graph from before inlining.
     let original = module.clone();
     let module = TargetModule::new(context, module, &machine);
+    let request = &Request {
+        kernels: tensor_cores::apply(&module, &request.kernels, request.cores)?,
+        ..request.clone()
+    };
+    let kernels = &request.kernels;
 
     if request.fuses_products {
         allow_fused_products(&module);

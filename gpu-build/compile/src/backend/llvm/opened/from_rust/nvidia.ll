@@ -63,6 +63,32 @@ define i32 @__gpu_arch.late() alwaysinline {
   ret i32 %arch
 }
 
+define float @__gpu_fast_tanh.late(float %x) alwaysinline {
+  %arch = call i32 @__gpu_arch.late()
+  %has_instruction = icmp uge i32 %arch, 75
+  br i1 %has_instruction, label %instruction, label %library
+instruction:
+  %fast = call float asm "tanh.approx.f32 $0, $1;", "=f,f"(float %x) nounwind willreturn memory(none)
+  ret float %fast
+library:
+  %exact = call float @__nv_tanhf(float %x)
+  ret float %exact
+}
+
+declare float @__nv_tanhf(float)
+
+; LLVM numbers each copy of the statement as it prints it. Without `nomerge`, it could join those of two branches first.
+define i32 @__gpu_call_site() alwaysinline convergent {
+  %site = call i32 asm sideeffect "mov.u32 $0, ${:uid};", "=r,~{memory}"() convergent nomerge nounwind
+  ret i32 %site
+}
+
+define i32 @__gpu_shared_address(ptr %pointer) alwaysinline {
+  %shared = addrspacecast ptr %pointer to ptr addrspace(3)
+  %address = ptrtoint ptr addrspace(3) %shared to i32
+  ret i32 %address
+}
+
 define i32 @__gpu_dynamic_shared_bytes() alwaysinline {
   %bytes = call i32 asm "mov.u32 $0, %dynamic_smem_size;", "=r"() nounwind willreturn memory(none)
   ret i32 %bytes

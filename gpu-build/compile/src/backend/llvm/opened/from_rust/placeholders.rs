@@ -10,8 +10,9 @@ use crate::backend::llvm::rust::Kernel;
 
 /// gpu-device's two barriers. The vendors' libraries have each as `.voting` and as `.alone`.
 const BARRIERS: [&str; 2] = ["__gpu_barrier", CHECKED_BARRIER];
-/// This function is defined late, because the optimiser would evaluate it for the wrong target.
+/// These functions are defined late, because the optimiser would evaluate them for the wrong target.
 const ARCH: &str = "__gpu_arch";
+const FAST_TANH: &str = "__gpu_fast_tanh";
 /// The check before each barrier on AMD's GPUs. A kernel that reaches one calls its `.begin` first.
 const KEEPS_STEP: &str = "__gpu_keeps_step";
 
@@ -35,9 +36,10 @@ pub(super) fn fill(module: &TargetModule, kernels: &[Kernel]) {
     for kernel in launched.iter().filter(|kernel| to_checks.exists_from(**kernel)) {
         inserter.call_before(kernel.instructions()[0], &format!("{KEEPS_STEP}.begin"), &[]);
     }
-    for name in [ARCH, KEEPS_STEP] {
+    for name in [ARCH, FAST_TANH, KEEPS_STEP] {
         for call in calls_of(name) {
-            inserter.replace_with_call(call, &format!("{name}.late"), &[]);
+            let [arguments @ .., _callee] = &call.operands()[..] else { continue };
+            inserter.replace_with_call(call, &format!("{name}.late"), arguments);
         }
     }
 }
