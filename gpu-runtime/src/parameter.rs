@@ -49,7 +49,7 @@ pub(crate) enum Kind {
     /// The address of memory that the launch provides.
     Scratch,
     /// The launch encodes it.
-    TensorMap(TileCopy),
+    TensorMap(Type, TileCopy),
 }
 
 /// What the copy engine moves at once from a matrix.
@@ -163,7 +163,7 @@ impl Parameter {
     /// of a Rust kernel's tiled matrix.
     #[inline]
     pub fn is_empty(&self) -> bool {
-        matches!(self.kind, Kind::Empty | Kind::Scratch | Kind::TensorMap(_))
+        matches!(self.kind, Kind::Empty | Kind::Scratch | Kind::TensorMap(..))
     }
 
     pub(crate) const fn is_scratch(&self) -> bool {
@@ -171,7 +171,7 @@ impl Parameter {
     }
 
     pub(crate) const fn tile_copy(&self) -> Option<TileCopy> {
-        if let Kind::TensorMap(copy) = self.kind { Some(copy) } else { None }
+        if let Kind::TensorMap(_, copy) = self.kind { Some(copy) } else { None }
     }
 
     /// The bytes of what it points to, or else its own.
@@ -189,10 +189,9 @@ impl Parameter {
 
     fn storage(&self) -> Type {
         match self.kind {
-            Kind::Value(ty) | Kind::Opaque(ty) => ty,
+            Kind::Value(ty) | Kind::Opaque(ty) | Kind::TensorMap(ty, _) => ty,
             Kind::Input(_) | Kind::Output(_) | Kind::Word | Kind::Scratch => Type::of::<u64>(),
             Kind::Empty => Type::of::<u8>(),
-            Kind::TensorMap(_) => Type::of::<crate::types::TensorMap>(),
         }
     }
 

@@ -21,6 +21,7 @@ gpu_tests! {
     a_kernel_may_import_a_function_of_its_own_name,
     atomics,
     arithmetic,
+    fast_functions_are_as_close_as_they_say,
     the_language,
     crates_with_simd_for_the_host,
     generic_kernels,
@@ -164,6 +165,19 @@ fn atomics(stream: &Stream) -> Outcome {
         &mut done_and_total,
     )?;
     assert_eq!(download(stream, &done_and_total)?, [500, (0..500 * 96).sum()]);
+    Ok(())
+}
+
+fn fast_functions_are_as_close_as_they_say(stream: &Stream) -> Outcome {
+    let x = Vec::from_iter((-300..300).map(|i| i as f32 / 31.0).chain([-100.0, 100.0]));
+    let mut pairs = upload(stream, &Vec::from_iter(x.iter().map(|x| [*x; 2])))?;
+    k::numbers::fast(stream, Launch::cover(), &mut pairs)?;
+    for (x, [power, tangent]) in x.into_iter().zip(download(stream, &pairs)?) {
+        assert!(
+            (power - x.exp2()).abs() <= 4e-7 * x.exp2() && (tangent - x.tanh()).abs() <= 5e-4,
+            "{x}: {power}, {tangent}"
+        );
+    }
     Ok(())
 }
 

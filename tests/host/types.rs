@@ -64,6 +64,28 @@ fn macros_hide_no_type_from_the_launcher() {
 }
 
 #[test]
+fn macros_with_common_names_hide_no_alignment_on_any_route() {
+    let macros = String::from_iter(
+        ["A", "F", "I", "N", "P", "T", "type", "value", "align"]
+            .map(|name| format!("#define {name} 256\n")),
+    );
+    let source = format!(
+        "struct alignas(32) Wide {{ int a[8]; }};\n__global__ void k(const Wide* w) {{}}\n{macros}"
+    );
+    for (plain, compiler) in
+        [("0", "compiler=nvcc"), ("1", "compiler=nvcc"), ("0", "compiler=nvrtc")]
+    {
+        let mut project = Project::new();
+        let built = project.env("GPU_BUILD_PLAIN", plain).write("k.cu", &source).build(&[
+            "archs=90",
+            "file=k.cu",
+            compiler,
+        ]);
+        assert_has(built.rust(), &["align_of::<Wide>() == 32"]);
+    }
+}
+
+#[test]
 fn a_type_is_the_same_however_each_code_generator_describes_it() {
     let project = Project::new();
     project.write(

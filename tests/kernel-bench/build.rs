@@ -16,9 +16,6 @@ fn main() -> Result<(), gpu_build::Error> {
         .module("plain", |m| {
             m.rust_crate("kernels").instances("ordinary::layernorm8<{f32,f16,bf16}>")
         })
-        .module("limited", |m| {
-            m.rust_crate("kernels").instances("ordinary::layernorm8<f32>").max_registers(128)
-        })
         .module("twins::ordinary", |m| m.file("cuda/ordinary.cu"))
         .module("twins::others", |m| m.file("cuda/others.cu"))
         .module("twins::wide", |m| {
@@ -28,14 +25,9 @@ fn main() -> Result<(), gpu_build::Error> {
     gpu_build::Build::new()
         .name("tensor")
         .archs("90-real")
-        .module("hopper", |m| {
-            tensor_example::instances(m.rust_crate(TENSOR_KERNELS))
-                .instances("product::product<f16,256,128,2,1,4>")
-                .instances("attention::attention<f16,128,128,2,3>")
-        })
+        .module("hopper", |m| tensor_example::instances(m.rust_crate(TENSOR_KERNELS)))
         .module("ampere", |m| {
             tensor_example::instances(m.rust_crate(TENSOR_KERNELS).archs("80-virtual"))
-                .instances("product::product<f16,256,128,2,1,4>")
         })
         .module("gelu", |m| {
             m.file("cuda/gelu.cu").instances("bias_and_gelu<{__half,__nv_bfloat16}>")

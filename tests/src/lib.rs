@@ -89,6 +89,7 @@ pages! {
     llvm: "docs/llvm.md",
     migrating: "docs/migrating.md",
     prebuilt: "docs/prebuilt.md",
+    tensor_cores: "docs/tensor-cores.md",
     templates: "docs/templates.md",
     kernels_in_triton: "docs/triton.md",
     tuning: "docs/tuning.md",

@@ -25,6 +25,8 @@ mod refusals;
 #[cfg(has_rust)]
 mod rust;
 mod shapes;
+#[cfg(has_rust)]
+mod tiles;
 #[cfg(has_triton)]
 mod triton;
 mod tuning;
@@ -57,6 +59,8 @@ fn main() -> ExitCode {
         warm::cases(),
         #[cfg(has_rust)]
         rust::cases(),
+        #[cfg(has_rust)]
+        tiles::cases(),
         #[cfg(has_rust)]
         programs::cases(),
         #[cfg(has_triton)]

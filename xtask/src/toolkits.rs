@@ -8,14 +8,15 @@ use crate::{Result, conda_install, executables, ours, root, run, target_dir, the
 /// `13` is the newest 13.x.
 const RELEASES: [&str; 6] = ["12.4", "12.6", "12.8", "12.9", "13.0", "13"];
 
-/// These are about Cargo, LLVM, AMD, the cache's files or the build script's own logic, and snapshots
+/// These are about Cargo, LLVM, AMD, the cache's files, the examples' builds or the build script's own logic, and snapshots
 /// have one release's figures.
-const NOT_THE_CORE: [&str; 12] = [
+const NOT_THE_CORE: [&str; 13] = [
     "amd::",
     "cache::",
     "cudarc::",
     "declarations::rust_calls",
     "downstream::",
+    "editor::clangd_finds_no_error_in_the_examples",
     "faults::",
     "git::",
     "llvm::",
@@ -94,7 +95,7 @@ fn install(release: &str) -> Result<PathBuf> {
             "cuda-nvcc-impl",
             "cuda-cudart-static",
             "cuda-driver-dev",
-            "cuda-nvrtc",
+            "cuda-nvrtc-dev",
             "libnvfatbin",
         ];
         // Earlier releases have this library in the package of nvcc.

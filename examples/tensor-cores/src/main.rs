@@ -73,7 +73,10 @@ where
         let gpu_bias = upload(stream, &bias)?;
         let (gpu_a, gpu_b) = ((&gpu_a, terms, a_pitch), (&gpu_b, columns, b_pitch));
         let run = |tile, c: &mut _| {
-            product(stream, Launch::cover(), tile, gpu_a, gpu_b, &gpu_bias, (c, columns))
+            // As many blocks as the GPU holds at once, each of which takes several tiles.
+            let blocks =
+                product::kernel::<T>(tile)?.best_occupancy(stream.context(), 0)?.resident_blocks;
+            product(stream, Launch::grid(blocks), tile, gpu_a, gpu_b, &gpu_bias, (c, columns))
         };
         let expected = Vec::from_iter(
             a.chunks(a_pitch).map(|row| product_row(&row[..terms], &b, columns, b_pitch, &bias)),

@@ -108,18 +108,11 @@ impl<T: Copy, const R: usize, const C: usize, const H: usize, const W: usize>
         let old = unsafe { Matrix::new(matrix, rows, columns, columns) };
         self.fill(|row, column| change(row, column, old.patch(top + row, left + column)));
     }
-}
 
-impl<T: Copy, const R: usize, const C: usize, Share> Tile<'_, T, R, C, Share> {
     /// # Safety
     /// The patch at this place of the matrix is this thread's.
     #[inline]
-    pub(crate) unsafe fn write<const H: usize, const W: usize>(
-        &self,
-        row: usize,
-        column: usize,
-        patch: [[T; W]; H],
-    ) {
+    unsafe fn write(&self, row: usize, column: usize, patch: [[T; W]; H]) {
         let (rows, columns) = self.size;
         let first = self.matrix.wrapping_add(row.wrapping_mul(columns).wrapping_add(column));
         if is_wide_patch::<T, H, W>(first, (row, column), self.size, columns) {

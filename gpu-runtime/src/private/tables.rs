@@ -7,6 +7,7 @@ use crate::module::{Kernel, KernelTable, Module, ModuleTable};
 use crate::object::{Format, Object};
 use crate::parameter::{self, Cover, Kind, TileCopy, Type, Unit};
 use crate::target::{self, Scope};
+use crate::types::TensorMap;
 
 /// # Safety
 /// Each image is a whole fatbin, cubin, code object or NUL-terminated PTX, aligned to 8 bytes if it is not
@@ -101,7 +102,11 @@ impl Parameter {
     }
 
     pub const fn tensor_map(name: &'static str, matrix: usize, rows: u32, panels: u32) -> Self {
-        Self::new(name, "CUtensorMap", Kind::TensorMap(TileCopy { matrix, rows, panels }))
+        Self::new(
+            name,
+            "CUtensorMap",
+            Kind::TensorMap(Type::of::<TensorMap>(), TileCopy { matrix, rows, panels }),
+        )
     }
 
     pub const fn multiple_of(self, divisor: u32) -> Self {

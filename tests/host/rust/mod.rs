@@ -9,6 +9,7 @@ mod errors;
 mod outer_cargo;
 mod rebuilds;
 mod speed;
+mod tensor;
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -1,5 +1,6 @@
 //! The kernels follow the host's features and profile, and nothing else of the outer Cargo's.
 
+use std::collections::BTreeMap;
 use std::fs;
 
 use gpu_build_tests::harness::assert_has;
@@ -46,6 +47,39 @@ fn checks_follow_the_profile_and_no_wrapper_or_lock_file_is_touched() {
     project.env("RUSTC_WRAPPER", "/a/coverage/tool").env("RUSTC_WORKSPACE_WRAPPER", "/clippy");
     assert_eq!(checks(project.kernels(&format!("{CHECKED} // Again.")), &BUILD), [false, true]);
     assert!(fs::read(moved).unwrap() == lock);
+}
+
+#[test]
+#[cfg_attr(not(has_rust), ignore = "needs LLVM")]
+fn cargo_s_coming_defaults_change_nothing() {
+    let mut project = Project::with_kernel_crate("");
+    project.env("RUSTC_BOOTSTRAP", "1");
+    project
+        .env("CARGO_UNSTABLE_NO_EMBED_METADATA", "true")
+        .env("CARGO_UNSTABLE_BUILD_DIR_NEW_LAYOUT", "true");
+    let code = "#[derive(Clone, Copy)] pub struct Pair(pub u8, pub u32);
+        #[kernel] pub fn k<const N: u32>(pair: Pair, mut y: Disjoint<u32>) { y.all_mine().for_each(|(_, y)| *y = pair.1 + N) }";
+    let settings = with(&["instances=k<7003>"]);
+    let built = project.kernels(code).resolve().build(&settings);
+    assert_has(built.text("k.sm_90.ptx"), &["7003"]);
+    assert_has(built.rust(), &["k::Pair"]);
+
+    let libraries = || {
+        let files = walkdir::WalkDir::new(project.out_dir()).into_iter().flatten();
+        let libraries = files
+            .filter(|file| file.path().extension().is_some_and(|extension| extension == "rlib"));
+        BTreeMap::from_iter(
+            libraries
+                .map(|file| (file.path().to_owned(), file.metadata().unwrap().modified().unwrap())),
+        )
+    };
+    let before = libraries();
+    assert!(
+        before.keys().all(|path| !path.parent().unwrap().ends_with("release/deps")),
+        "the layout is the old one"
+    );
+    assert_eq!(project.build(&settings).jobs("k", "link"), 0);
+    assert_eq!(libraries(), before);
 }
 
 const WITH_FEATURES: &str = r#"use gpu_device::*;

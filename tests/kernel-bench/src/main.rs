@@ -295,8 +295,8 @@ impl Bench {
             |c: &mut CudaSlice<f32>| unsafe { twins::ordinary::sgemm(s, tiles, &a, &b, c, n, n) };
         self.race("Product", n * n, None)
             .run(&|c| ordinary::sgemm(s, tiles, &a, &b, n, (c, n)), &twin)?;
-        self.race("The same, with `max_registers(128)`", n * n, None)
-            .run(&|c| kernels::limited::ordinary::sgemm(s, tiles, &a, &b, n, (c, n)), &twin)
+        self.race("The same, with `min_blocks = 2`", n * n, None)
+            .run(&|c| plain::asked::sgemm(s, tiles, &a, &b, n, (c, n)), &twin)
     }
 
     fn others(&self) -> Result<(), Error> {

@@ -1,9 +1,10 @@
 //! The text that is compiled around a user's source, which is itself never changed or copied.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 
-use formats::appended::{INSTANCE_PREFIX, kernel_pointer};
-use formats::cpp::attribute;
+use formats::appended::{INSTANCE_PREFIX, PROBE_FILE, kernel_pointer};
+use formats::cpp::{Tokens, attribute};
 use model::options::Link;
 use model::plan::Instance;
 
@@ -97,6 +98,18 @@ pub(crate) fn with_holders(text: &[u8], holder: Holder) -> Vec<u8> {
     let (declares, gives, ends) = holder.words(&attribute("device"));
     let text = formats::replace(text, DECLARES, &declares);
     formats::replace(&formats::replace(&text, GIVES, gives), ENDS, ends)
+}
+
+/// Writes a probe for a compiler that is given the source itself. A probe names things as the preprocessor left them, so none
+/// of the source's macros may apply to it, as `#define N 256` would.
+pub(crate) fn probe_after_source(probe: &str) -> String {
+    let is_name = |word: &&str| word.starts_with(|c: char| c.is_alphabetic() || c == '_');
+    let is_reserved = |word: &&str| word.starts_with("__") || *word == "defined";
+    let names = BTreeSet::from_iter(
+        Tokens::new(probe, 0).filter(|word| is_name(word) && !is_reserved(word)),
+    );
+    let undefined = String::from_iter(names.into_iter().map(|name| format!("#undef {name}\n")));
+    format!("\n{undefined}#line 1 \"{PROBE_FILE}\"\n{probe}")
 }
 
 /// The expression for each instance's address. In a text that has the [`tail`], the preprocessor has

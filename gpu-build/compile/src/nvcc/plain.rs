@@ -7,7 +7,6 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::sync::Arc;
 
-use formats::appended::PROBE_FILE;
 use formats::cpp::declarations;
 use formats::cpp::places::Places;
 use formats::dep_info;
@@ -217,7 +216,7 @@ impl CudaCompiler for Plain<'_> {
         let unit = nvcc.unit;
         let head = wrapper::head(unit) + wrapper::WITHOUT_GRID_CONSTANT;
         let tail = wrapper::tail_with_holders(unit.instances, Holder::DeviceVariable);
-        let tail = format!("{tail}#line 1 \"{PROBE_FILE}\"\n{probe}");
+        let tail = tail + &wrapper::probe_after_source(probe);
         let mut options =
             vec!["-ptx".into(), gencode(arch, "compute"), "-G".into(), NO_CHECK.into()];
         options.extend(nvcc.accepts(KEEPS_PARAMETERS).then(|| KEEPS_PARAMETERS.into()));

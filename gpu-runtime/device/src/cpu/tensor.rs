@@ -67,9 +67,11 @@ pub fn compare_sources(stage: *mut u8, source: [usize; 3]) {
     assert!(is_same, "the threads of a block must all push the same tiles");
 }
 
-pub unsafe fn copy_piece(to: *mut u8, from: *const u8) {
+pub unsafe fn copy_piece(to: *mut u8, from: *const u8, reads: bool) {
     // SAFETY: the caller's promise.
-    unsafe { to.copy_from_nonoverlapping(from, PIECE) }
+    unsafe {
+        if reads { to.copy_from_nonoverlapping(from, PIECE) } else { to.write_bytes(0, PIECE) }
+    }
 }
 
 pub fn round_pair(is_bf16: bool, first: f32, second: f32) -> u32 {

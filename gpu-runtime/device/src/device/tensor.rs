@@ -95,24 +95,23 @@ pub unsafe fn wait(barrier: *mut u64, parity: u32) {
 #[inline]
 pub fn compare_sources(_stage: *mut u8, _source: [usize; 3]) {}
 
-/// Starts to copy 16 bytes.
+/// Starts to copy 16 bytes, or else to write 16 zeros and read nothing.
 #[inline]
-pub unsafe fn copy_piece(to: *mut u8, from: *const u8) {
+pub unsafe fn copy_piece(to: *mut u8, from: *const u8, reads: bool) {
+    let bytes: u32 = if reads { 16 } else { 0 };
     unsafe {
-        ptx!("cp.async.cg.shared.global.L2::128B [{}], [{}], 16;", in(r) shared(to), in(l) from)
+        ptx!("cp.async.cg.shared.global.L2::128B [{}], [{}], 16, {};", in(r) shared(to), in(l) from, in(r) bytes)
     }
 }
 
 /// Arrives once this thread's pieces have landed. Only an ordinary arrival also releases ordinary stores.
 #[inline]
 pub unsafe fn arrive_after_copies(barrier: *mut u64, has_stored: bool) {
-    unsafe {
-        if has_stored {
-            ptx!("cp.async.mbarrier.arrive.shared.b64 [{}];", in(r) shared(barrier));
-            arrive(barrier);
-        } else {
-            ptx!("cp.async.mbarrier.arrive.noinc.shared.b64 [{}];", in(r) shared(barrier));
-        }
+    if has_stored {
+        wait_for_own_copies();
+        unsafe { arrive(barrier) }
+    } else {
+        unsafe { ptx!("cp.async.mbarrier.arrive.noinc.shared.b64 [{}];", in(r) shared(barrier)) }
     }
 }
 

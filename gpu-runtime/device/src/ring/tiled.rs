@@ -7,7 +7,7 @@ use half::{bf16, f16};
 use super::staged::{ROW_BYTES, offset_in_stage};
 use crate::thread::{self, strided};
 use crate::vector::fits;
-use crate::{Vector, machine, unrolled};
+use crate::{machine, unrolled};
 
 /// The bytes of one copy, and the alignment of each row of a matrix. gpu-runtime checks that.
 pub(crate) const PIECE: usize = 16;
@@ -118,7 +118,7 @@ impl<T: Bits, const R: usize, const C: usize> Source<'_, T, R, C> {
     }
 
     /// Starts this thread's share of the copies. With a copy engine that is all of them, and they count their bytes at `full`.
-    /// Returns whether the thread may also have written the stage with ordinary stores.
+    /// Returns whether the thread has also written the stage with ordinary stores.
     ///
     /// # Safety
     /// `to` is a stage with room for the tile, which no thread reads until the copies have landed.
@@ -131,10 +131,13 @@ impl<T: Bits, const R: usize, const C: usize> Source<'_, T, R, C> {
             return false;
         }
         machine::compare_sources(to, [matrix.start.addr(), row, column]);
-        let is_inside = fits(row, R, matrix.rows) & fits(column, C, matrix.columns);
+        if fits(row, R, matrix.rows) & fits(column, C, matrix.columns) {
+            // SAFETY: as above.
+            unsafe { self.copy_inside(to) };
+            return false;
+        }
         // SAFETY: as above.
-        unsafe { if is_inside { self.copy_inside(to) } else { self.copy_at_edge(to) } };
-        !is_inside
+        unsafe { self.copy_at_edge(to) }
     }
 
     #[inline]
@@ -188,6 +191,7 @@ impl<T: Bits, const R: usize, const C: usize> Source<'_, T, R, C> {
                     machine::copy_piece(
                         to.add(offset_in_stage(R, row, byte)),
                         from.byte_add(byte).cast(),
+                        true,
                     )
                 };
             }
@@ -196,12 +200,13 @@ impl<T: Bits, const R: usize, const C: usize> Source<'_, T, R, C> {
     }
 
     #[inline]
-    unsafe fn copy_at_edge(self, to: *mut u8) {
+    unsafe fn copy_at_edge(self, to: *mut u8) -> bool {
         let (Tiled { start, rows, columns, pitch, .. }, (first, distance, byte)) =
             (self.matrix, Self::own_pieces());
         let (top, left) = (machine::opaque(self.row), machine::opaque(self.column));
         let (height, width) =
             (rows.saturating_sub(top), columns.saturating_sub(left).min(C) * size_of::<T>());
+        let mut has_stored = false;
         for row in strided(machine::opaque(first), distance, R) {
             for byte in strided(byte, machine::opaque(ROW_BYTES), Self::PANELS * ROW_BYTES) {
                 let inside = if row < height { width.saturating_sub(byte).min(PIECE) } else { 0 };
@@ -211,17 +216,27 @@ impl<T: Bits, const R: usize, const C: usize> Source<'_, T, R, C> {
                 // SAFETY: so many bytes of the piece are inside the matrix, and no other thread copies it.
                 unsafe {
                     let to = to.add(offset_in_stage(R, row, byte));
-                    if inside == PIECE {
-                        machine::copy_piece(to, from.cast());
+                    if inside.is_multiple_of(PIECE) {
+                        machine::copy_piece(
+                            to,
+                            if inside > 0 { from } else { *start }.cast(),
+                            inside > 0,
+                        );
                     } else {
+                        has_stored = true;
                         // A copy in the background would read all 16 bytes, though the buffer may end among them.
-                        to.cast::<Vector<u32, 4>>().write(Vector([0; 4]));
-                        strided(0, 1, inside / size_of::<T>()).for_each(|index| {
-                            to.cast::<T>().add(index).write(from.add(index).read())
-                        });
+                        for index in unrolled(0..PIECE / size_of::<T>()) {
+                            let is_inside = index * size_of::<T>() < inside;
+                            to.cast::<T>().add(index).write(if is_inside {
+                                from.add(index).read()
+                            } else {
+                                std::mem::zeroed()
+                            });
+                        }
                     }
                 }
             }
         }
+        has_stored
     }
 }

@@ -1,6 +1,7 @@
 //! Writes a tile of sums to its matrix.
 
 use std::array::from_fn;
+use std::mem::transmute_copy;
 
 use half::{bf16, f16};
 
@@ -52,7 +53,20 @@ impl<T: Stored, const R: usize, const C: usize, const DOWN: usize, const ACROSS:
     #[track_caller]
     pub fn store(&mut self, sums: Sums<R, C, Warpgroups<DOWN, ACROSS>>) {
         require_whole_warp();
-        if const { size_of::<T>() == 2 } {
+        let (columns, part) = (self.size.1, Sums::<R, C, Warpgroups<DOWN, ACROSS>>::PART);
+        if !(self.matrix.addr() | columns.wrapping_mul(size_of::<T>())).is_multiple_of(16) {
+            let (row, column) = part.first_place();
+            let pairs = unrolled(0..part.sums() / 2)
+                .map(|pair| (2 * pair, T::pair(sums.values[2 * pair], sums.values[2 * pair + 1])));
+            // SAFETY: the places are this thread's, and a pair is two values.
+            self.for_inside((machine::opaque(row), column), pairs, |to, room, pair| unsafe {
+                let [first, second]: [T; 2] = transmute_copy(&pair);
+                to.write(first);
+                if room > 1 {
+                    to.add(1).write(second);
+                }
+            });
+        } else if const { size_of::<T>() == 2 } {
             self.store_pieces::<4, 8>(&sums)
         } else {
             self.store_pieces::<2, 4>(&sums)
@@ -60,43 +74,49 @@ impl<T: Stored, const R: usize, const C: usize, const DOWN: usize, const ACROSS:
     }
 
     /// A lane has one pair in each run of 8 columns. So `LANES` neighbours trade their pairs of as many runs, and each then
-    /// has a piece of `WIDTH` elements in one of those runs.
+    /// has a piece of `WIDTH` elements in one of those runs. The matrix's rows are aligned, and so are made of whole pieces.
     #[inline]
     fn store_pieces<const LANES: usize, const WIDTH: usize>(
         &mut self,
         sums: &Sums<R, C, Warpgroups<DOWN, ACROSS>>,
     ) {
         let part = Sums::<R, C, Warpgroups<DOWN, ACROSS>>::PART;
-        let pieces = || {
-            unrolled(0..part.sums() / WIDTH).map(|piece| {
-                let first = piece / 2 * 4 * LANES + piece % 2 * 2;
-                let pairs: [T::Pair; LANES] = from_fn(|run| {
-                    T::pair(sums.values[first + 4 * run], sums.values[first + 4 * run + 1])
-                });
-                // SAFETY: both have 16 bytes, and any bits are a `T`.
-                (part.offset(first), unsafe {
-                    std::mem::transmute_copy::<_, [T; WIDTH]>(&transpose(pairs))
-                })
-            })
-        };
-        let ((top, left), (rows, columns), own) = (self.origin(), self.size, warp::lane() % LANES);
-        let (row, column) = part.first_place();
-        let (row, column) = (top + row, left + column - 2 * own + 8 * own);
-        let is_aligned = vector::is_aligned::<T, WIDTH>(
-            self.matrix.addr() | columns.wrapping_mul(size_of::<T>()),
-        );
-        // SAFETY: each place follows from this thread's number, and no other thread has it.
-        unsafe {
-            if vector::fits(top, R, rows) & vector::fits(left, C, columns) & is_aligned {
-                let start = self.matrix.add(row * columns + column);
-                for ((down, across), values) in pieces() {
-                    vector::write_wide(start.add(down * columns).add(across), values);
-                }
-            } else {
-                let (row, column) = (machine::opaque(row), machine::opaque(column));
-                for ((down, across), values) in pieces() {
-                    self.write(row + down, column + across, [values]);
-                }
+        let pieces = unrolled(0..part.sums() / WIDTH).map(|piece| {
+            let first = piece / 2 * 4 * LANES + piece % 2 * 2;
+            let pair_of =
+                |run| T::pair(sums.values[first + 4 * run], sums.values[first + 4 * run + 1]);
+            (first, transpose::<_, LANES>(from_fn(pair_of)))
+        });
+        let ((row, column), own) = (part.first_place(), warp::lane() % LANES);
+        // SAFETY: the places follow from this thread's number, and no other thread has them. The pairs have 16 bytes.
+        self.for_inside((row, column - 2 * own + 8 * own), pieces, |to, _, pairs| unsafe {
+            vector::write_wide(to, transmute_copy::<_, [T; WIDTH]>(&pairs))
+        });
+    }
+
+    /// Each item has the index of a sum, whose offset counts from this place in the tile. For those that lie inside the matrix,
+    /// it calls the function with the address and the number of columns from there on.
+    #[inline]
+    fn for_inside<Item>(
+        &self,
+        (row, column): (usize, usize),
+        items: impl Iterator<Item = (usize, Item)>,
+        write: impl Fn(*mut T, usize, Item),
+    ) {
+        let (part, (rows, columns)) = (Sums::<R, C, Warpgroups<DOWN, ACROSS>>::PART, self.size);
+        let (row, column) = (self.origin().0 + row, self.origin().1 + column);
+        // In 32 bits, each test below is one instruction.
+        let (height, width) =
+            (rows.saturating_sub(row).min(R) as u32, columns.saturating_sub(column).min(C) as u32);
+        let start = self.matrix.wrapping_add(row.wrapping_mul(columns).wrapping_add(column));
+        for (index, item) in items {
+            let (down, across) = part.offset(index);
+            if ((down as u32) < height) & ((across as u32) < width) {
+                write(
+                    start.wrapping_add(down * columns).wrapping_add(across),
+                    width as usize - across,
+                    item,
+                );
             }
         }
     }

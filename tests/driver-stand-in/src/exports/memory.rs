@@ -60,6 +60,28 @@ export! {
         unsafe { device.write_bytes(value, size) };
     }
 
+    fn cuTensorMapEncodeTiled(
+        state,
+        map: Out<[u64; 16]>,
+        _element: u32,
+        rank: u32,
+        address: u64,
+        sides: &[u64; 3],
+        strides: &[u64; 2],
+        tile: &[u32; 3],
+        _steps: &[u32; 3],
+        _interleave: u32,
+        _swizzle: u32,
+        _promotion: u32,
+        _fill: u32,
+    ) {
+        state.current_context()?;
+        state.allocation(address, 1)?;
+        require(rank == 3 && !sides.contains(&0) && strides.iter().all(|bytes| bytes % 16 == 0), status::INVALID_VALUE)?;
+        let given = [&[address][..], sides, strides, &tile.map(u64::from)].concat();
+        map.write([0; 16])[..given.len()].copy_from_slice(&given);
+    }
+
     fn cuPointerGetAttributes(state, count: u32, attributes: &[u32; 2], values: &[*mut u64; 2], address: u64) {
         const RANGE_START_AND_SIZE: [u32; 2] = [11, 12];
         require(count == 2 && *attributes == RANGE_START_AND_SIZE, status::INVALID_VALUE)?;

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use gpu_runtime::cudarc::driver::sys::CUevent_flags::CU_EVENT_DEFAULT;
 use gpu_runtime::cudarc::driver::{CudaSlice, CudaStream};
 use gpu_runtime::half::{bf16, f16};
-use gpu_runtime::{Error, Launch, Tuner, download, upload};
+use gpu_runtime::{Error, Kernel, Launch, Tuner, download, upload};
 use kernels::{ampere, gelu, hopper};
 use reference::{assert_close, attention_row, product_row};
 use tensor_kernels::attention::HEAD;
@@ -81,9 +81,6 @@ impl<T: Copy + Into<f64>, Tile: Copy + PartialEq + Debug> Entry<'_, T, Tile> {
         let Self { stream, name, run, expected: (row, expected), .. } = self;
         let tuner = Tuner::new("tiles", &[]);
         let tile = tuner.choose(*stream, (), self.tiles, &*output, run)?;
-        for trial in tuner.tuning(*stream, ()).unwrap().trials {
-            eprintln!("   {:?} {:?}", trial.candidate, trial.outcome.map(|t| t.median));
-        } //TMP
         run(tile, output)?;
         assert_close(
             name,
@@ -137,47 +134,28 @@ where
     let (row, left, right) = (side - 77, (&gpu_a, side), (&gpu_b, side));
     let [plain, fused] =
         [&[][..], &bias].map(|bias| product_row(&a[row * side..][..side], &b, side, side, bias));
+    let resident = |kernel: &Kernel| {
+        Ok::<_, Error>(Launch::grid(kernel.best_occupancy(stream.context(), 0)?.resident_blocks))
+    };
+    let on_hopper = |bias, tile, c: &mut _| {
+        let launch = resident(hopper::product::product::kernel::<T>(tile)?)?;
+        hopper::product::product(stream, launch, tile, left, right, bias, (c, side))
+    };
+    let for_ampere = |tile, c: &mut _| {
+        let launch = resident(ampere::product::product::kernel::<T>(tile)?)?;
+        ampere::product::product(stream, launch, tile, left, right, &no_bias, (c, side))
+    };
     let entry = Entry {
         stream,
         name: format!("Product of {side}³, {ty}"),
         tiles: hopper::product::product::values::<T>(),
-        run: &|tile, c| {
-            hopper::product::product(
-                stream,
-                Launch::cover(),
-                tile,
-                left,
-                right,
-                &no_bias,
-                (c, side),
-            )
-        },
+        run: &|tile, c| on_hopper(&no_bias, tile, c),
         expected: (row, &plain),
     };
     entry.race(&mut blank()?, &mut [("cuBLAS", &mut |launches| peer(launches, false))])?;
-    if ty == "f16" {
-        let persistent = |tile, c: &mut _| {
-            hopper::product::product(
-                stream,
-                Launch::grid(132),
-                tile,
-                left,
-                right,
-                &no_bias,
-                (c, side),
-            )
-        }; //TMP
-        Entry { name: "persistent".into(), run: &persistent, ..entry }
-            .race(&mut blank()?, &mut [("cuBLAS", &mut |launches| peer(launches, false))])?;
-    } //TMP
-    let for_ampere = |tile, c: &mut _| {
-        ampere::product::product(stream, Launch::cover(), tile, left, right, &no_bias, (c, side))
-    };
     Entry { name: "The same, built for sm_80".into(), run: &for_ampere, ..entry }
         .race(&mut blank()?, &mut [("cuBLAS", &mut |launches| peer(launches, false))])?;
-    let with_bias = |tile, c: &mut _| {
-        hopper::product::product(stream, Launch::cover(), tile, left, right, &gpu_bias, (c, side))
-    };
+    let with_bias = |tile, c: &mut _| on_hopper(&gpu_bias, tile, c);
     Entry { name: "With bias and GELU".into(), run: &with_bias, expected: (row, &fused), ..entry }
         .race(
             &mut blank()?,

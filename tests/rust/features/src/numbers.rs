@@ -67,6 +67,14 @@ pub fn calculate(x: &[f32], mut rough: Disjoint<[f64; 16]>, mut bits: Disjoint<[
     }
 }
 
+/// Replaces each pair by the fast power of two of its first number, and the fast tangent of its second.
+#[kernel]
+pub fn fast(mut pairs: Disjoint<[f32; 2]>) {
+    pairs
+        .all_mine()
+        .for_each(|(_, pair)| *pair = [math::fast_exp2(pair[0]), math::fast_tanh(pair[1])]);
+}
+
 /// Gives the reversed bits, and the sum and carry of doubling, by inline PTX where there is any.
 #[kernel]
 pub fn by_ptx(mut values: Disjoint<[u32; 3]>) {

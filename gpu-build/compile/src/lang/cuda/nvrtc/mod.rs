@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
-use formats::appended::{INSTANCE_PREFIX, PROBE_FILE, kernel_pointer};
+use formats::appended::{INSTANCE_PREFIX, kernel_pointer};
 use formats::cpp::marker::files_entered;
 use formats::cpp::places::Places;
 use model::digest::{Blob, Digest};
@@ -220,7 +220,7 @@ impl CudaCompiler for Nvrtc<'_> {
             program.options.push("-w".into());
         }
         program.head += wrapper::WITHOUT_GRID_CONSTANT;
-        program.text += &format!("\n#line 1 \"{PROBE_FILE}\"\n{probe}");
+        program.text += &wrapper::probe_after_source(probe);
 
         let run = self.run(program, self.unit.debug_job(Target::Nvidia(arch)))?;
         let (Compiled { mut ptx, symbols }, _) =
