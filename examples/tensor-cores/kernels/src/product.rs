@@ -23,15 +23,12 @@ pub fn product<
 ) {
     for mut tile in c.all_mine() {
         let (top, left) = tile.origin();
-        let mut sums = match bias.get(left..left + N) {
-            _ if bias.is_empty() => Sums::zero(),
-            Some(whole) => Sums::zero().map(|_, column, _| whole[column]),
-            None => {
-                Sums::zero().map(|_, column, _| bias.get(left + column).copied().unwrap_or(0.0))
-            }
-        };
+        let mut sums = Sums::zero();
         sums.add_products(&mut ring, (a.at(top, 0), b.at(0, left)), a.columns());
-        tile.store(if bias.is_empty() { sums } else { sums.map(|_, _, sum| gelu(sum)) });
+        if !bias.is_empty() {
+            sums = sums.zip_columns(&bias[left..], |sum, bias| gelu(sum + bias));
+        }
+        tile.store(sums);
     }
 }
 

@@ -208,19 +208,20 @@ pub unsafe fn agree(control: *mut Control, tiles: [*const u8; 2], steps: u32) ->
     }
     let (group, place) =
         (thread::index_in_block() / GROUP_THREADS, thread::index_in_block() % GROUP_THREADS);
-    // SAFETY: the warp is together, and only its group uses this barrier and this token. The second wait counts the threads
+    // SAFETY: only this group uses this barrier and this token, and unlike with `bar`, its warps may be at different calls.
+    // The second wait counts the threads
     // that have the first thread's token, and keeps that until all have read it.
     unsafe {
         let (slot, barrier) =
             (shared((&raw const (*control).tokens).cast::<u64>().add(group)), group as u32 + 1);
         ptx!(
             "{{ .reg .pred first; setp.eq.u32 first, {1}, 0; @first st.shared.u64 [{2}], {3}; }}",
-            "bar.sync {4}, 128;",
+            "barrier.sync {4}, 128;",
             "ld.shared.u64 {0}, [{2}];",
             out(l) posted, in(r) place as u32, in(r) slot, in(l) token, in(r) barrier,
         );
         ptx!(
-            "{{ .reg .pred same; setp.eq.u64 same, {1}, {2}; bar.red.popc.u32 {0}, {3}, 128, same; }}",
+            "{{ .reg .pred same; setp.eq.u64 same, {1}, {2}; barrier.red.popc.u32 {0}, {3}, 128, same; }}",
             out(r) threads, in(l) posted, in(l) token, in(r) barrier,
         );
     }

@@ -10,7 +10,7 @@ pub use factors::{Half, LeftFactor, RightFactor};
 pub use store::Stored;
 
 use crate::owner::Warpgroups;
-use crate::{thread, warp};
+use crate::{machine, thread, warp};
 
 /// The threads of a warpgroup, and the rows that they cover at once: 16 for each warp.
 pub(crate) const GROUP_THREADS: usize = 128;
@@ -18,8 +18,9 @@ pub(crate) const BAND: usize = 64;
 /// The most sums that a thread holds. Stable Rust cannot compute an array's length from a tile's size, so every tile has
 /// room for these, and the compiler drops the ones that are not used.
 pub(crate) const MOST: usize = 192;
-/// The most rows in which a thread has sums.
+/// The most rows and columns in which a thread has sums.
 const MOST_ROWS: usize = 8;
+const MOST_COLUMNS: usize = 64;
 
 /// Where a thread's sums are in its tile. This is the order of the tensor cores' registers: in each band of 64 rows, and in
 /// each run of 8 columns, a thread has two neighbours in one row and two more 8 rows below.
@@ -161,6 +162,31 @@ impl<const R: usize, const C: usize, const DOWN: usize, const ACROSS: usize>
         self.map_indexed(|index, sum| {
             let (row, column) = Self::PART.place(index);
             change(row, column, sum)
+        })
+    }
+
+    /// Sets each sum to what the function gives for its value and for its column's, such as a bias. The slice starts at the
+    /// tile's first column, and columns past its end get `T::default()`.
+    #[inline]
+    pub fn zip_columns<T: Copy + Default>(
+        self,
+        columns: &[T],
+        mut change: impl FnMut(f32, T) -> f32,
+    ) -> Self {
+        let (left, mut own) = (Self::PART.first_place().1, [T::default(); MOST_COLUMNS]);
+        let offsets = || {
+            crate::unrolled(0..Self::PART.width / 4).map(|index| (index, index / 2 * 8 + index % 2))
+        };
+        if let Some(whole) = columns.first_chunk::<C>() {
+            offsets().for_each(|(index, across)| own[index] = whole[left + across]);
+        } else {
+            let rest = columns.get(machine::opaque(left)..).unwrap_or_default();
+            offsets().for_each(|(index, across)| {
+                own[index] = rest.get(across).copied().unwrap_or_default()
+            });
+        }
+        self.map_indexed(|index, sum| {
+            change(sum, own[Self::PART.offset(index).1 / 8 * 2 + index % 2])
         })
     }
 

@@ -70,7 +70,7 @@ type Queue<'a> = Ring<'a, Staged<f16, 64, 64>, 1>;
 type Pairs<'a> = Ring<'a, (Staged<f16, 64, 64>, Staged<f16, 64, 64>), 3>;
 type Output<'a> = Disjoint2<'a, f32, Tiles<64, 64, Warpgroups<1>>>;
 
-/// The first block makes the attempt. On a GPU, the second panics if the first has not ended after about a second, so that
+/// The first block makes the attempt. On a GPU, the second panics if the first has not ended after a few tenths of a second, so that
 /// nothing is left hanging.
 #[kernel(block = 128)]
 pub fn attempt(
@@ -87,7 +87,7 @@ pub fn attempt(
         ended[0].fetch_add(1, Relaxed);
     } else if ON_GPU && thread::index_in_block() == 0 {
         assert!(
-            (0..1 << 22).any(|_| ended[0].load(Relaxed) == THREADS),
+            (0..1 << 20).any(|_| ended[0].load(Relaxed) == THREADS),
             "the first block seems to hang"
         );
     }
