@@ -8,7 +8,7 @@ use gpu_runtime::{Buffer, Error, Launch, Stream, download, upload};
 use crate::kernels::fast::{anywhere, flat, rows, tiles};
 
 pub fn all(stream: &impl Stream) -> Result<(), Error> {
-    for (height, width) in [(3, 1301), (67, 136)] {
+    for (height, width) in [(2, 2311), (67, 136)] {
         over_a_buffer::<f32>(stream, height * width)?;
         over_a_buffer::<bf16>(stream, height * width)?;
         by_rows::<f32>(stream, height.min(5), width, 1e-5)?;

@@ -110,7 +110,7 @@ pub fn count() -> usize {
 /// slice's length, indexing that needs no bounds check, and the loop can be unrolled. With a `step`
 /// of 0 it never ends.
 #[inline]
-pub fn strided(first: usize, step: usize, end: usize) -> impl Iterator<Item = usize> {
+pub fn strided(first: usize, step: usize, end: usize) -> impl Iterator<Item = usize> + Clone {
     // No buffer is longer, and with these limits the sum below cannot overflow.
     let end = end.min(isize::MAX as usize);
     let step = step.min(isize::MAX as usize);

@@ -209,8 +209,7 @@ pub unsafe fn agree(control: *mut Control, tiles: [*const u8; 2], steps: u32) ->
     let (group, place) =
         (thread::index_in_block() / GROUP_THREADS, thread::index_in_block() % GROUP_THREADS);
     // SAFETY: only this group uses this barrier and this token, and unlike with `bar`, its warps may be at different calls.
-    // The second wait counts the threads
-    // that have the first thread's token, and keeps that until all have read it.
+    // The second wait counts the threads that have the first thread's token, and keeps that until all have read it.
     unsafe {
         let (slot, barrier) =
             (shared((&raw const (*control).tokens).cast::<u64>().add(group)), group as u32 + 1);
