@@ -35,6 +35,7 @@ impl Element for bf16 {
 }
 
 /// Gives a function that multiplies two square matrices of this side on the default stream.
+#[expect(clippy::type_complexity, reason = "an alias cannot name a closure's type")]
 pub fn product<T: Element>(
     side: i32,
 ) -> Result<impl Fn(&CudaSlice<T>, &CudaSlice<T>, &mut CudaSlice<T>), libloading::Error> {

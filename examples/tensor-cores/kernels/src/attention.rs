@@ -15,6 +15,7 @@ pub const HEAD: usize = 128;
 /// A block takes `M` queries of one head, and goes through its keys `N` at a time. It keeps each row's highest score so far,
 /// and rescales the sums whenever that rises.
 #[kernel(block = 128 * GROUPS)]
+#[allow(clippy::too_many_arguments, reason = "each ring is a parameter")]
 pub fn attention<
     T: Half,
     const M: usize,

@@ -65,12 +65,15 @@ fn time(
     Ok(start.elapsed_ms(&stream.record_event(Some(CU_EVENT_DEFAULT))?)? * 1000.0 / launches as f32)
 }
 
+/// A launch of the instance for this tile, which writes to this buffer.
+type WithTile<'a, T, Tile> = &'a dyn Fn(Tile, &mut CudaSlice<T>) -> Result<(), Error>;
+
 /// One kernel of ours, on one problem.
 struct Entry<'a, T, Tile> {
     stream: &'a Stream,
     name: String,
     tiles: &'a [Tile],
-    run: &'a dyn Fn(Tile, &mut CudaSlice<T>) -> Result<(), Error>,
+    run: WithTile<'a, T, Tile>,
     /// A row of the result, and what the CPU makes of it.
     expected: (usize, &'a [f64]),
 }
