@@ -9,10 +9,8 @@ use gpu_device::{Append, SharedAtomics, barrier, kernel};
 /// Counts the values from 0 to 1 in as many bins as the launch's shared memory holds. NaNs are left out.
 #[kernel(block = 256)]
 pub fn histogram(x: &[f32], counts: &[Atomic<u32>], bins: SharedAtomics<u32>) {
-    let step = thread::count() * 4;
-    for first in strided(thread::index() * 4, 2 * step, x.len()) {
-        let vectors = [first, first + step].map(|first| load_or::<f32, 4>(x, first, f32::NAN));
-        for &value in vectors.as_flattened() {
+    for first in strided(thread::index() * 8, thread::count() * 8, x.len()) {
+        for value in load_or::<f32, 8>(x, first, f32::NAN) {
             let bin = ((value * bins.len() as f32) as u32).min(bins.len() as u32 - 1);
             if !value.is_nan() {
                 bins[bin as usize].fetch_add(1, Relaxed);

@@ -208,11 +208,14 @@ pub unsafe fn agree(control: *mut Control, tiles: [*const u8; 2], steps: u32) ->
     }
     let (group, place) =
         (thread::index_in_block() / GROUP_THREADS, thread::index_in_block() % GROUP_THREADS);
-    // SAFETY: only this group uses this barrier and this token, and unlike with `bar`, its warps may be at different calls.
-    // The second wait counts the threads that have the first thread's token, and keeps that until all have read it.
+    // SAFETY: the warp is whole, and only its group uses this barrier and this token. Unlike `bar`, `barrier` lets the warps be at
+    // different calls. The second wait counts the threads that have the first thread's token, and keeps it until all have read it.
     unsafe {
         let (slot, barrier) =
             (shared((&raw const (*control).tokens).cast::<u64>().add(group)), group as u32 + 1);
+        // ptxas drops this instruction, but reunites the lanes for it. Lanes that are apart would wait at a second copy of each
+        // barrier, which compute-sanitizer reports as divergence.
+        ptx!("{{ .reg .b32 unused; movmatrix.sync.aligned.m8n8.trans.b16 unused, {}; }}", in(r) barrier);
         ptx!(
             "{{ .reg .pred first; setp.eq.u32 first, {1}, 0; @first st.shared.u64 [{2}], {3}; }}",
             "barrier.sync {4}, 128;",
