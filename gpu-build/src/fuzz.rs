@@ -131,7 +131,8 @@ fn read_bundle(bytes: &[u8]) -> bool {
 }
 
 fn read_host_object(bytes: &[u8]) -> bool {
-    let Ok(object) = formats::host_object::parse(bytes) else { return false };
+    // A COFF object's preprocessed source may follow it.
+    let Ok(object) = formats::host_object::parse(bytes, bytes) else { return false };
     let files = Files { root: Path::new("/"), inputs: &Inputs::default(), read: &|_| None };
     let declarations = reflect::host::read(object, &Places::default(), files);
     assert_declarations_are_rust(&reflect::host::join(vec![declarations]));

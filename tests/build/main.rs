@@ -14,6 +14,7 @@ use gpu_build::{Build, Format};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let out_dir = PathBuf::from(std::env::var_os("OUT_DIR").ok_or("OUT_DIR is not set")?);
+    println!("cargo::rustc-env=OWN_TRIPLE={}", std::env::var("TARGET")?);
     Build::new()
         .dir("kernels")
         .define("TEXT", r#""a$b, `c` \"d\" 'é'""#)

@@ -26,22 +26,19 @@ fn declared(project: &Project) -> String {
 
 #[test]
 fn rust_calls_each_kind_of_function_and_breaks_when_one_changes() {
-    let build = r#"Build::new()
-        .archs("90")
-        .map_type("Pair", "crate::Pair")
-        .library("ops", |l| l.file("ops.cu").file("c.c"))
-        .library("more-ops", |l| l.file("more.cpp"))
-        .compile()?;"#;
-    let downstream = Crate::new("2021", "gpu-runtime", build);
-    let project = with_sources(&downstream.project);
-    project.write("more.cpp", "extern \"C\" int more(int x) { return x + 1; }");
+    let downstream = Crate::new("2021", "gpu-runtime", "");
+    let project = &downstream.project;
+    for name in ["build.rs", "ops.cu", "c.c", "more.cpp", "letters.cu"] {
+        project.write(name, fixture(&format!("library/{name}")));
+    }
     project.write("src/main.rs", fixture("library/main.rs"));
     let output = downstream.succeeds(&["run"]);
     assert_has(&output, &["every call gave its result"]);
     assert!(!output.contains("warning"), "{output}");
     downstream.succeeds(&["clippy"]);
 
-    project.write("more.cpp", "extern \"C\" int more(int x, float y) { return x + y; }");
+    let more = String::from_utf8(fixture("library/more.cpp")).unwrap();
+    project.write("more.cpp", more.replace("more(int x)", "more(int x, float)"));
     let (succeeded, output) = downstream.cargo(&["build"]);
     assert!(!succeeded);
     assert_has(output, &["this function takes 2 arguments but 1 argument was supplied"]);

@@ -11,7 +11,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use gpu_build_tests::harness::assert_has;
 
-use crate::project::{KERNEL, Project, TARGET_VARIABLES};
+use crate::project::{CARGO, KERNEL, Project, TARGET_VARIABLES};
 
 /// A crate in a temporary folder. All of them share one target folder, so that the dependencies
 /// are compiled once, and so they take turns.
@@ -25,7 +25,7 @@ fn tests_dir() -> &'static Path {
 }
 
 fn manifest(edition: &str, runtime_name: &str) -> String {
-    let root = tests_dir().parent().unwrap();
+    let root = std::path::absolute(tests_dir().parent().unwrap()).unwrap();
     let runtime = root.join("gpu-runtime");
     let build = root.join("gpu-build");
     format!(
@@ -80,11 +80,11 @@ impl Crate {
     }
 
     fn target_dir() -> PathBuf {
-        Path::new(env!("CARGO_TARGET_TMPDIR")).join("downstream")
+        std::path::absolute(env!("CARGO_TARGET_TMPDIR")).unwrap().join("downstream")
     }
 
     pub fn command(&self, args: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO"));
+        let mut command = Command::new(CARGO);
         command.current_dir(&self.project.root).args(args);
         command.env("CARGO_TARGET_DIR", Self::target_dir());
         command.env("CARGO_NET_OFFLINE", "true").env("CARGO_TERM_COLOR", "never");

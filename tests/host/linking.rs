@@ -66,6 +66,7 @@ fn what_cannot_be_linked_is_explained() {
     );
 }
 
+#[cfg(target_os = "linux")]
 const LAUNCH: &str = "#if __CUDA_ARCH__ == 800\n#include \"ampere.h\"\n#endif\n#ifndef __CUDA_ARCH__\n#include \"host.h\"\n#endif\n\
     __device__ int f(int);\n__global__ void k(int* x) { *x = f(1); }\nextern \"C\" void launch(int* x) { k<<<1, 1>>>(x); }";
 
@@ -162,17 +163,17 @@ fn a_library_that_fails_for_some_targets_names_them_and_the_setting() {
 #[test]
 fn the_crate_is_told_the_toolkit_and_the_targets() {
     let built = Project::simple().build(&["file=k.cu", "archs=80;90a"]);
-    let (cfgs, version) =
-        (built.directives("rustc-cfg").join(" "), built.report.split(' ').nth(2).unwrap());
+    let cfgs = built.directives("rustc-cfg").join(" ");
+    let (major, minor) = crate::project::real_release();
     assert_has(
         &cfgs,
         &[
             r#"gpu_target="sm_80" gpu_target="sm_90a" "#,
-            &format!("gpu_cuda=\"{version}\""),
+            &format!("gpu_cuda=\"{major}.{minor}\""),
             r#"gpu_cuda_at_least="12.4""#,
         ],
     );
-    assert!(cfgs.ends_with(&format!("gpu_cuda_at_least=\"{version}\"")));
+    assert!(cfgs.ends_with(&format!("gpu_cuda_at_least=\"{major}.{minor}\"")));
     assert_eq!(
         built.directives("rustc-env")[1..],
         [format!("GPU_BUILD_CUDA_ROOT={}", built.toolkit().display())]

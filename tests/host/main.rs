@@ -1,5 +1,6 @@
 //! Tests that need a toolkit and no GPU.
 
+#[cfg(unix)]
 mod amd;
 mod cache;
 #[cfg(unix)]
@@ -67,8 +68,12 @@ mod tile;
 mod toolkits;
 #[cfg(target_os = "linux")]
 mod traced;
+#[cfg(unix)]
 mod triton;
+#[cfg(unix)]
 mod triton_files;
 mod tutorial;
 mod types;
 mod users_files;
+#[cfg(windows)]
+mod windows;

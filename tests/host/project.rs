@@ -10,6 +10,9 @@ use tempfile::TempDir;
 
 pub const KERNEL: &str = "extern \"C\" __global__ void k(float* x) { *x = 1; }\n";
 
+/// Under Wine, the Cargo that built the tests is no Windows program.
+pub const CARGO: &str = if cfg!(windows) { "cargo" } else { env!("CARGO") };
+
 /// What would otherwise leak in from the machine that runs the tests.
 pub const TARGET_VARIABLES: [&str; 3] = ["GPU_BUILD_ARCHS", "CUDAARCHS", "CUDA_COMPUTE_CAP"];
 
@@ -136,8 +139,8 @@ impl Project {
             .env("OUT_DIR", self.out_dir())
             .env("GPU_BUILD_CACHE_DIR", self.cache());
         command.envs([
-            ("HOST", "x86_64-unknown-linux-gnu"),
-            ("TARGET", "x86_64-unknown-linux-gnu"),
+            ("HOST", env!("OWN_TRIPLE")),
+            ("TARGET", env!("OWN_TRIPLE")),
             ("OPT_LEVEL", "3"),
             ("CARGO_PKG_NAME", "a-crate"),
         ]);

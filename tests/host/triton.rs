@@ -314,3 +314,21 @@ fn version_4_opens_whole() {
     let error = project.env("FILL", "2").write("fill.txt", "").error(&BUNDLED);
     assert_has(error, &["the variable FILL has another value", "fill.txt is new"]);
 }
+
+#[test]
+#[cfg_attr(not(has_triton), ignore = "needs Triton")]
+fn a_product_may_have_as_much_tensor_memory_as_its_target() {
+    let settings = [
+        "module=k",
+        "file=k.py",
+        "signature=matmul=*const f16 % 16, *const f16 % 16, *mut f16 % 16, i32, i32 % 16, i32 % 16",
+        "instances=matmul<256, 512, 16, step=1, num_warps=8, num_stages=1>",
+    ];
+    let project = project();
+    for (arch, since, limit) in [("100", (12, 8), "of 512"), ("107", (13, 5), "of 576")] {
+        if crate::project::real_release() >= since {
+            let error = project.error(&[&[&*format!("archs={arch}")], &settings[..]].concat());
+            assert_has(error, &["columns of tensor memory", limit]);
+        }
+    }
+}

@@ -56,10 +56,14 @@ fn a_driver_that_cannot_be_loaded() -> Outcome {
 }
 
 fn a_library_that_is_no_driver() -> Outcome {
-    let maps = std::fs::read_to_string("/proc/self/maps")?;
-    let mut mapped_files = maps.split_whitespace();
-    let libc = mapped_files.find(|path| path.contains("/libc.") || path.contains("/libc-"));
-    replace_driver(Path::new(libc.ok_or("the C library is not mapped")?))?;
+    if cfg!(windows) {
+        replace_driver(&Path::new(&std::env::var("SystemRoot")?).join("system32/version.dll"))?;
+    } else {
+        let maps = std::fs::read_to_string("/proc/self/maps")?;
+        let mut mapped_files = maps.split_whitespace();
+        let libc = mapped_files.find(|path| path.contains("/libc.") || path.contains("/libc-"));
+        replace_driver(Path::new(libc.ok_or("the C library is not mapped")?))?;
+    }
     assert_no_driver(launch().unwrap_err(), &["is incomplete (it lacks cuInit)"]);
     Ok(())
 }

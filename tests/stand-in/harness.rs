@@ -4,6 +4,7 @@
 //! different machines cannot share one.
 
 use std::env;
+use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
@@ -14,7 +15,12 @@ use libtest_mimic::{Arguments, Failed, Trial};
 const CASE_VARIABLE: &str = "GPU_BUILD_TEST_CASE";
 
 /// The names under which gpu-runtime and cudarc look for the driver, in that order.
-pub const DRIVER_NAMES: [&str; 2] = ["libcuda.so", "libcuda.so.1"];
+pub const DRIVER_NAMES: &[&str] =
+    if cfg!(windows) { &["nvcuda.dll"] } else { &["libcuda.so", "libcuda.so.1"] };
+/// The variable whose first folder has the stand-in.
+const SEARCH_PATH: &str = if cfg!(windows) { "PATH" } else { "LD_LIBRARY_PATH" };
+/// Names the emulator that this program runs on, which must start the child too.
+const RUNNER_VARIABLE: &str = "GPU_BUILD_TEST_RUNNER";
 
 pub struct Case {
     pub name: String,
@@ -42,6 +48,8 @@ pub fn main(groups: impl IntoIterator<Item = Vec<Case>>) -> ExitCode {
     let mut cases = groups.into_iter().flatten();
     if let Ok(name) = env::var(CASE_VARIABLE) {
         let case = cases.find(|case| case.name == name).expect("no case has that name");
+        #[cfg(windows)]
+        search_first(&library_path()[0]);
         (case.run)().unwrap();
         return ExitCode::SUCCESS;
     }
@@ -50,8 +58,7 @@ pub fn main(groups: impl IntoIterator<Item = Vec<Case>>) -> ExitCode {
 }
 
 fn trial(case: Case) -> Trial {
-    // Only Linux lets a variable put another library in the driver's place.
-    let can_run = case.is_built && cfg!(target_os = "linux");
+    let can_run = case.is_built && cfg!(any(target_os = "linux", windows));
     let name = case.name.clone();
     Trial::test(case.name, move || run_in_child(&name))
         .with_kind("stand-in")
@@ -67,9 +74,11 @@ fn run_in_child(name: &str) -> Result<(), Failed> {
     let mut search_path = library_path();
     search_path.insert(0, folder.path().to_owned());
 
-    let mut child = Command::new(env::current_exe()?);
+    let mut words = env::var_os(RUNNER_VARIABLE).into_iter().chain([env::current_exe()?.into()]);
+    let mut child = Command::new(words.next().expect("the program is one"));
+    child.args(words);
     child.env(CASE_VARIABLE, name);
-    child.env("LD_LIBRARY_PATH", env::join_paths(search_path)?);
+    child.env(SEARCH_PATH, env::join_paths(search_path)?);
     let output = child.output()?;
     if !output.status.success() {
         let messages = String::from_utf8_lossy(&output.stderr);
@@ -82,13 +91,14 @@ fn run_in_child(name: &str) -> Result<(), Failed> {
 fn built_stand_in() -> Result<PathBuf, Failed> {
     let mut folders = library_path();
     folders.insert(0, env::current_exe()?.with_file_name(""));
-    let mut candidates = folders.iter().map(|folder| folder.join("libdriver_stand_in.so"));
+    let name = format!("{DLL_PREFIX}driver_stand_in{DLL_SUFFIX}");
+    let mut candidates = folders.iter().map(|folder| folder.join(&name));
     let found = candidates.find(|path| path.exists());
-    found.ok_or_else(|| format!("libdriver_stand_in.so is in none of {folders:?}").into())
+    found.ok_or_else(|| format!("{name} is in none of {folders:?}").into())
 }
 
 fn library_path() -> Vec<PathBuf> {
-    match env::var_os("LD_LIBRARY_PATH") {
+    match env::var_os(SEARCH_PATH) {
         Some(list) => env::split_paths(&list).collect(),
         None => Vec::new(),
     }
@@ -112,6 +122,19 @@ fn link(file: &Path, link: &Path) -> std::io::Result<()> {
 }
 
 #[cfg(not(unix))]
-fn link(_: &Path, _: &Path) -> std::io::Result<()> {
-    Err(std::io::ErrorKind::Unsupported.into())
+fn link(file: &Path, copy: &Path) -> std::io::Result<()> {
+    std::fs::copy(file, copy).map(drop)
+}
+
+/// Windows searches its own folder, where a real driver is, before those on `PATH`.
+#[cfg(windows)]
+fn search_first(folder: &Path) {
+    use std::os::windows::ffi::OsStrExt;
+    #[link(name = "kernel32")]
+    unsafe extern "system" {
+        fn SetDllDirectoryW(folder: *const u16) -> i32;
+    }
+    let folder = Vec::from_iter(folder.as_os_str().encode_wide().chain([0]));
+    // SAFETY: that is its type in winbase.h, and the string ends in a NUL.
+    assert_ne!(unsafe { SetDllDirectoryW(folder.as_ptr()) }, 0);
 }

@@ -189,7 +189,7 @@ fn a_damaged_file_is_measured_again_and_loses_nothing() -> Outcome {
 
 /// Every release must read this line.
 fn version_1_of_the_file_is_read() -> Outcome {
-    let (machine, folder) = (machine(), tempfile::tempdir()?);
+    let (machine, folder) = (Machine::with_gpus(&[75]), tempfile::tempdir()?);
     let path = folder.path().join("tuning.txt");
     fs::write(&path, include_str!("tuning-v1.txt"))?;
     let tuner = Tuner::new("count", &[]).file(&path);

@@ -5,7 +5,9 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::{AMD, Result, conda_install, executables, ours_and, pip_install, run, target_dir};
+use crate::{
+    AMD, Result, conda_install, executables, installed, ours_and, pip_install, run, target_dir,
+};
 
 const CHIPS: [&str; 2] = ["gfx942", "gfx1100"];
 const HIP: &str = "hip-runtime-amd=6.3.3";
@@ -57,12 +59,7 @@ fn build(variables: &[(&str, &OsStr)]) -> Result<impl Fn(&str) -> Result<PathBuf
 /// The folder of a package, which is installed at its first use.
 fn fetched(package: &str, install: fn(&Path, &str) -> Result) -> Result<PathBuf> {
     let folder = target_dir().join("amd").join(package.replace("==", "=").replace('=', "-"));
-    let done = folder.join("installed");
-    if !done.exists() {
-        install(&folder, package)?;
-        std::fs::write(done, "")?;
-    }
-    Ok(folder)
+    installed(folder, |folder| install(folder, package))
 }
 
 fn on_each_gpu(program: &Path, variables: &[(&str, &str)]) -> Result {

@@ -35,16 +35,19 @@ cargo xtask oldest   build the README's example and split sources on CUDA 12.4
 cargo xtask nvcc     compare our instructions with plain nvcc's, and our types with debug info's; then how many generated sources (100)
 cargo xtask shared   test and time builds through sccache, with Redis and two build servers; with `test`, only test
 cargo xtask amd      run the tests for AMD, on an emulator if there is no such GPU; with `quick`, those that CI runs
-cargo xtask cross    link two examples for aarch64
+cargo xtask windows  run the tests that apply on Windows, or the host tests named, under Wine on Linux; with `check`, only compile them
+cargo xtask cross    run the launch tests and a library for aarch64, under qemu
 cargo xtask faults   kill 200 builds at random moments, and fill disks of many sizes
 cargo xtask fuzz     run each reader under libFuzzer; then seconds for each (180), then names of readers
 Each installs CUDA 13.0 from NVIDIA's wheels into the user's cache folder if no toolkit is found.
-CUDA 12, HIP, sccache and Redis come from conda-forge, and need micromamba.";
+CUDA 12, HIP, sccache, Redis and Rust for other platforms come from conda-forge, and need micromamba.
+Wine and qemu come from Debian, through apt-get.";
 
-/// The tests of others' kernels take minutes for each target, so they are built for one unless
-/// GPU_BUILD_ARCHS is set.
+/// Without a GPU, kernels are built for this target in place of the default list, unless GPU_BUILD_ARCHS
+/// is set. Tests that are about targets name their own.
+const ONE_TARGET: &str = "90";
+/// The tests of others' kernels, which take minutes for each target.
 const THIRD_PARTY: &str = "third-party-tests";
-const THIRD_PARTY_ARCHS: &str = "90";
 const CANDLE: &str = "candle";
 const MISTRAL: &str = "mistral";
 const PORTS: &str = "ports";
@@ -81,7 +84,9 @@ fn main() -> ExitCode {
         ["amd"] | ["amd", "quick"] => amd::amd,
         ["faults"] => faults,
         ["fuzz", ..] => fuzz::fuzz,
-        ["cross"] => platforms::cross,
+        ["cross"] => platforms::arm::cross,
+        ["windows", "check"] => platforms::windows::check,
+        ["windows", ..] => platforms::windows::windows,
         [] | ["help" | "--help" | "-h"] => {
             println!("{HELP}");
             return ExitCode::SUCCESS;
@@ -125,7 +130,7 @@ fn ours(subcommand: &str) -> Command {
 
 /// The same with some of the other packages. Dependencies get the same features either way, so they are compiled once.
 fn ours_and(subcommand: &str, others: &[&str]) -> Command {
-    let mut command = cargo(subcommand);
+    let mut command = for_one_target(cargo(subcommand));
     let left_out = [AMD, KERNEL_BENCH, THIRD_PARTY, CANDLE, MISTRAL, PORTS]
         .into_iter()
         .filter(|package| !others.contains(package));
@@ -142,7 +147,7 @@ fn theirs(subcommand: &str, package: &str) -> Command {
 
 fn for_one_target(mut command: Command) -> Command {
     if !has_gpu() {
-        command.env("CUDAARCHS", THIRD_PARTY_ARCHS);
+        command.env("CUDAARCHS", ONE_TARGET);
     }
     command
 }
@@ -171,10 +176,25 @@ fn executables(mut build: Command) -> Result<Vec<serde_json::Value>> {
     Ok(messages.flatten().filter(|message| message["executable"].is_string()).collect())
 }
 
-fn conda_install(prefix: &Path, packages: &[&str]) -> Result {
+/// Has `install` fill the folder, unless an earlier run did.
+fn installed(folder: PathBuf, install: impl FnOnce(&Path) -> Result) -> Result<PathBuf> {
+    let done = folder.join("installed");
+    if !done.exists() {
+        install(&folder)?;
+        std::fs::write(done, "")?;
+    }
+    Ok(folder)
+}
+
+/// A command that installs the packages which it is then given.
+fn conda(prefix: &Path) -> Command {
     let mut create = Command::new("micromamba");
-    create.args(["create", "--yes", "--quiet", "--channel", "conda-forge", "--prefix"]);
-    run(create.arg(prefix).args(packages))
+    create.args(["create", "--yes", "--quiet", "--channel", "conda-forge", "--prefix"]).arg(prefix);
+    create
+}
+
+fn conda_install(prefix: &Path, packages: &[&str]) -> Result {
+    run(conda(prefix).args(packages))
 }
 
 /// Unpacks one wheel, without its dependencies.
@@ -235,7 +255,7 @@ fn candle_op() -> Result {
         }
         command.env("CUDA_PATH", toolkit);
         if !has_gpu() && std::env::var_os("CUDA_COMPUTE_CAP").is_none() {
-            command.env("CUDA_COMPUTE_CAP", THIRD_PARTY_ARCHS);
+            command.env("CUDA_COMPUTE_CAP", ONE_TARGET);
         }
         Ok(command)
     };
@@ -281,6 +301,6 @@ fn lint() -> Result {
         "-D",
         "warnings",
     ]);
-    run(clippy.env("DOCS_RS", "1").env("CUDAARCHS", THIRD_PARTY_ARCHS))?;
+    run(clippy.env("DOCS_RS", "1").env("CUDAARCHS", ONE_TARGET))?;
     run(ours("doc").arg("--no-deps").env("RUSTDOCFLAGS", "-D warnings"))
 }

@@ -2,7 +2,7 @@
 
 use std::process::Stdio;
 
-use crate::{Result, THIRD_PARTY, for_one_target, ours, ours_and, run};
+use crate::{Result, THIRD_PARTY, ours, ours_and, run};
 
 /// How the names of the slow tests in `tests/host` start. With them, CI would take over 25 minutes.
 const SLOW: &[&str] = &[
@@ -61,5 +61,5 @@ pub fn quick() -> Result {
 
 pub fn all() -> Result {
     run(&mut ours("test"))?;
-    run(for_one_target(ours_and("test", &[THIRD_PARTY])).arg("--test=third_party"))
+    run(ours_and("test", &[THIRD_PARTY]).arg("--test=third_party"))
 }

@@ -1,6 +1,6 @@
 //! Runs tests on each CUDA release that the README names.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use crate::{Result, conda_install, executables, ours, root, run, target_dir, the_command};
@@ -80,12 +80,7 @@ pub fn oldest() -> Result {
 fn install(release: &str) -> Result<PathBuf> {
     let folder = target_dir().join("toolkits");
     if !release.starts_with("12.") {
-        let mut install = the_command(&["toolkit", "install", release]);
-        let output = install.env("XDG_CACHE_HOME", &folder).stderr(Stdio::inherit()).output()?;
-        if !output.status.success() {
-            return Err(format!("CUDA {release} could not be installed").into());
-        }
-        return Ok(String::from_utf8(output.stdout)?.trim().into());
+        return install_wheels(release, &folder);
     }
     let prefix = folder.join(format!("cuda-{release}"));
     if !prefix.join("bin/nvcc").exists() {
@@ -105,4 +100,14 @@ fn install(release: &str) -> Result<PathBuf> {
         conda_install(&prefix, &packages)?;
     }
     Ok(prefix)
+}
+
+/// Installs a managed toolkit below this folder, and gives its root.
+pub fn install_wheels(release: &str, folder: &Path) -> Result<PathBuf> {
+    let mut install = the_command(&["toolkit", "install", release]);
+    let output = install.env("XDG_CACHE_HOME", folder).stderr(Stdio::inherit()).output()?;
+    if !output.status.success() {
+        return Err(format!("CUDA {release} could not be installed").into());
+    }
+    Ok(String::from_utf8(output.stdout)?.trim().into())
 }

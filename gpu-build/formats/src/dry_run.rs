@@ -2,6 +2,8 @@
 
 use model::text::is_made_of;
 
+use crate::command_line;
+
 /// nvcc starts each variable and command with this, under `--verbose` as under `--dryrun`.
 pub const PREFIX: &str = "#$ ";
 
@@ -20,8 +22,8 @@ impl<'a> DryRun<'a> {
             let Some(line) = line.strip_prefix(PREFIX) else { continue };
             match line.split_once('=') {
                 Some((name, value)) if is_made_of(name, "_") => this.variables.push((name, value)),
-                // nvcc prints an `rm` but starts no process for it, and the file may not be there.
-                _ if line.starts_with("rm ") => {}
+                // nvcc prints an `rm`, or on Windows an `erase`, but starts no process for it, and the file may not be there.
+                _ if line.starts_with("rm ") || line.starts_with("erase ") => {}
                 _ => this.commands.push(line),
             }
         }
@@ -59,10 +61,15 @@ impl<'a> DryRun<'a> {
     }
 }
 
-/// The words of a command. On Windows a backslash separates folders, and is no escape.
+/// The words of a command, as the system's shell reads them.
 pub fn words(line: &str) -> Vec<String> {
-    let line = if cfg!(windows) { line.replace('\\', "/") } else { line.to_owned() };
-    shlex::split(&line).unwrap_or_default()
+    if cfg!(unix) {
+        return shlex::split(line).unwrap_or_default();
+    }
+    // `cmd` takes a pair of quotes off a command that starts with one, so nvcc adds a pair.
+    let inner = line.strip_prefix('"').filter(|rest| rest.starts_with('"'));
+    let inner = inner.and_then(|rest| rest.trim_end().strip_suffix('"'));
+    command_line::in_options_file(inner.unwrap_or(line)).unwrap_or_default()
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! Reads the functions and the debug info of a host compiler's ELF object file.
+//! Reads the functions and the debug info of a host compiler's object file: ELF with DWARF, or COFF with CodeView.
 
 use std::collections::BTreeMap;
 
@@ -7,6 +7,7 @@ use elf::endian::LittleEndian;
 use elf::{ElfBytes, ParseError};
 
 use crate::dwarf::{self, Graph};
+use crate::{codeview, coff};
 
 pub struct HostObject {
     /// The symbols of the functions that other files can link to, and that are not inline.
@@ -18,9 +19,14 @@ pub struct HostObject {
 
 type File<'a> = ElfBytes<'a, LittleEndian>;
 
-/// The debug info must be DWARF 4, and not compressed.
-pub fn parse(bytes: &[u8]) -> Result<HostObject, String> {
-    let unreadable = |error: ParseError| format!("it is not little-endian ELF ({error})");
+/// DWARF must be of version 4, and not compressed. Only CodeView needs `text`, the preprocessed source.
+pub fn parse(bytes: &[u8], text: &[u8]) -> Result<HostObject, String> {
+    if let Some(object) = coff::parse(bytes) {
+        let read = codeview::parse(&object, &String::from_utf8_lossy(text));
+        return read.ok_or("its CodeView is damaged, or is in a file of its own".into());
+    }
+    let unreadable =
+        |error: ParseError| format!("it is neither COFF nor little-endian ELF ({error})");
     let file = File::minimal_parse(bytes).map_err(unreadable)?;
     let section = |name| section(&file, name).map_err(unreadable);
     let mut info = section(".debug_info")?.to_vec();
@@ -32,8 +38,13 @@ pub fn parse(bytes: &[u8]) -> Result<HostObject, String> {
     })
 }
 
-/// Lists the symbols that [`HostObject::functions`] would. `None` if the object is not ELF.
+/// Lists the symbols that [`HostObject::functions`] would. `None` if the object cannot be read.
 pub fn defined_functions(bytes: &[u8]) -> Option<Vec<String>> {
+    if let Some(object) = coff::parse(bytes) {
+        let mut names = Vec::from_iter(object.functions.into_values());
+        names.sort();
+        return Some(names);
+    }
     File::minimal_parse(bytes).and_then(|file| functions(&file)).ok()
 }
 
@@ -56,7 +67,7 @@ pub fn lacks_machine_code(bytes: &[u8]) -> bool {
 
 /// Whether a program could call the function with this symbol through a declaration in C.
 pub fn is_for_c(symbol: &str) -> bool {
-    !symbol.starts_with("_Z") && symbol != "main"
+    !symbol.starts_with("_Z") && !symbol.starts_with('?') && symbol != "main"
 }
 
 /// A section that is absent is empty.

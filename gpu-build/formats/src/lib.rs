@@ -6,6 +6,8 @@ pub mod appended;
 #[cfg(feature = "llvm")]
 pub mod archive;
 pub mod braces;
+mod codeview;
+mod coff;
 pub mod command_line;
 pub mod contract;
 pub mod cpp;

@@ -1,4 +1,6 @@
 //! Reads the layout of Rust types from the debug info in the IR that rustc writes.
+//!
+//! For MSVC's targets rustc describes types as C++ would have them. Both forms give the same parts.
 
 use std::collections::BTreeSet;
 
@@ -85,8 +87,12 @@ impl<'a> Layouts<'a> {
         }
         let tag = ty.field("tag").unwrap_or_default();
         let name = ty.string("name").unwrap_or_default();
-        let kind = if ty.kind == "!DIBasicType" { format!("`{name}`, of ") } else { String::new() };
-        let size = ty.bytes("size").unwrap_or(0);
+        let name = if name == "tuple$<>" { "()".to_owned() } else { name };
+        let kind = match ty.kind == "!DIBasicType" || tag == "DW_TAG_typedef" || name == "()" {
+            true => format!("`{name}`, of "),
+            false => String::new(),
+        };
+        let size = self.size(ty);
         let pointer = pointer(tag, &name);
         parts.push(Part {
             path: place.path.clone(),
@@ -101,11 +107,75 @@ impl<'a> Layouts<'a> {
             let element = self.follow(ty, "baseType").ok_or("an array has no type")?;
             return self.add(element, &place.inner("[]", 0, false), parts);
         }
+        if name.starts_with("enum2$<") {
+            return self.add_cpp_variants(ty, place, parts);
+        }
         self.add_content(ty, place, parts)
     }
 
+    /// For MSVC, each number is a typedef of one of C++'s.
+    fn size(&self, ty: &Record) -> u64 {
+        let is_typedef = ty.field("tag") == Some("DW_TAG_typedef");
+        self.follow(ty, "baseType").filter(|_| is_typedef).unwrap_or(ty).bytes("size").unwrap_or(0)
+    }
+
+    fn member(&self, ty: &Record, name: &str) -> Option<&Record<'a>> {
+        self.elements(ty).into_iter().find(|member| member.string("name").as_deref() == Some(name))
+    }
+
+    /// For MSVC, an enum is a union of its tag and a struct for each variant, which has the tag's value as a
+    /// constant. A tag of 128 bits is in two halves.
+    fn add_cpp_variants(
+        &self,
+        ty: &Record,
+        place: &Place,
+        parts: &mut Vec<Part>,
+    ) -> Result<(), String> {
+        // The only variant of an enum has a constant in the tag's place.
+        let tag = self.member(ty, "tag").filter(|tag| tag.field("extraData").is_none());
+        let mut tag_bytes = None;
+        if let Some(tag) = tag.or(self.member(ty, "tag128_lo")) {
+            let place = place.inner("'s tag", tag.bytes("offset").unwrap_or(0), false);
+            let tag_type = self.follow(tag, "baseType").ok_or("a tag has no type")?;
+            tag_bytes =
+                Some(if self.member(ty, "tag128_hi").is_some() { 16 } else { self.size(tag_type) });
+            self.add(tag_type, &place, parts)?;
+            if let (Some(16), Some(part)) = (tag_bytes, parts.last_mut()) {
+                part.layout = format!("`u128`, of 16 bytes at byte {}", place.offset);
+            }
+        }
+        for wrapper in self.elements(ty).into_iter().filter_map(|one| self.follow(one, "baseType"))
+        {
+            let value = self.member(wrapper, "value");
+            let Some(content) = value.and_then(|value| self.follow(value, "baseType")) else {
+                continue;
+            };
+            let constant = |name| {
+                let typed = self.member(wrapper, name)?.field("extraData")?;
+                Some(u128::from(typed.rsplit(' ').next()?.parse::<i128>().ok()? as u64))
+            };
+            let halves =
+                || Some(constant("DISCR128_EXACT_HI")? << 64 | constant("DISCR128_EXACT_LO")?);
+            // In the other form, LLVM prints it as a signed number of the tag's width.
+            let value =
+                constant("DISCR_EXACT").or_else(halves).zip(tag_bytes).map(|(value, bytes)| {
+                    let unused_bits = 128 - 8 * bytes.clamp(1, 16);
+                    ((value << unused_bits) as i128 >> unused_bits).to_string()
+                });
+            let name = content.string("name").unwrap_or_default();
+            parts.push(variant(place, &name, value.as_deref()));
+            if place.depth > MAX_DEPTH {
+                return Err("it is nested too deeply".into());
+            }
+            self.add_content(content, &place.inner(&format!("::{name}"), 0, false), parts)?;
+        }
+        Ok(())
+    }
+
     fn add_content(&self, ty: &Record, place: &Place, parts: &mut Vec<Part>) -> Result<(), String> {
-        let is_tuple = ty.string("name").is_some_and(|name| name.starts_with('('));
+        let is_tuple = ty
+            .string("name")
+            .is_some_and(|name| name.starts_with('(') || name.starts_with("tuple$<"));
         for element in self.elements(ty) {
             let name = element.string("name").unwrap_or_default();
             if element.kind == "!DIEnumerator" {
@@ -160,9 +230,10 @@ fn variant(place: &Place, name: &str, tag: Option<&str>) -> Part {
 
 /// A pointer to a slice or a trait object is described as a struct, which has the pointer's name.
 fn pointer(tag: &str, name: &str) -> Option<Pointer> {
-    if name.starts_with('*') {
+    let starts_with = |starts: [&str; 3]| starts.iter().any(|start| name.starts_with(start));
+    if starts_with(["*", "ptr_const$<", "ptr_mut$<"]) {
         Some(Pointer::Raw)
-    } else if name.starts_with('&') || tag == "DW_TAG_pointer_type" {
+    } else if starts_with(["&", "ref$<", "ref_mut$<"]) || tag == "DW_TAG_pointer_type" {
         Some(Pointer::Reference)
     } else {
         None

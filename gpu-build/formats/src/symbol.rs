@@ -20,8 +20,12 @@ pub fn name(symbol: &str) -> String {
     name.unwrap_or_else(|| without_file_prefix(symbol).to_owned())
 }
 
-/// The name of a C++ function at global scope that is no template: `_Z3addii` gives `add`.
+/// The name of a C++ function at global scope that is no template: `_Z3addii` gives `add`, as does
+/// MSVC's `?add@@YAHHH@Z`.
 pub fn global_name(symbol: &str) -> Option<&str> {
+    if let Some(rest) = symbol.strip_prefix('?') {
+        return Some(rest.split_once("@@Y")?.0).filter(|name| is_identifier(name));
+    }
     let rest = symbol.strip_prefix("_Z")?;
     let (length, rest) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit())?);
     let (name, parameters) = rest.split_at_checked(length.parse().ok()?)?;

@@ -69,11 +69,43 @@ pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
 }
 
 /// Waits until no other process holds the folder, and holds it until the result is dropped. It is
-/// `None` where folders cannot be locked, as on Windows.
+/// `None` where the file system has no locks.
+#[cfg(not(windows))]
 pub fn lock_folder(folder: &Path) -> Option<fs::File> {
     fs::create_dir_all(folder).ok()?;
     let file = fs::File::open(folder).ok()?;
     file.lock().ok().map(|()| file)
+}
+
+/// Windows cannot lock a folder. So this holds a file in it, which nobody else can open, and which
+/// is gone when it is closed.
+#[cfg(windows)]
+pub fn lock_folder(folder: &Path) -> Option<fs::File> {
+    use std::os::windows::fs::OpenOptionsExt;
+    const FILE_FLAG_DELETE_ON_CLOSE: u32 = 0x0400_0000;
+    const ERROR_SHARING_VIOLATION: i32 = 32;
+    /// A file that is being deleted is refused as a forbidden one is, but not for this many tries.
+    const MOST_DENIALS: u32 = 10;
+
+    fs::create_dir_all(folder).ok()?;
+    let mut options = fs::File::options();
+    options.create(true).append(true).share_mode(0).custom_flags(FILE_FLAG_DELETE_ON_CLOSE);
+    let mut denials = 0;
+    while denials < MOST_DENIALS {
+        match options.open(folder.join(".gpu-build-lock")) {
+            Ok(file) => return Some(file),
+            Err(error) if error.raw_os_error() == Some(ERROR_SHARING_VIOLATION) => denials = 0,
+            Err(_) => denials += 1,
+        }
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    None
+}
+
+/// Resolves links, as `canonicalize` does, to a path that other programs can read. On Windows, that
+/// function starts its result with `\\?\`.
+pub fn real_path(path: &Path) -> Option<PathBuf> {
+    dunce::canonicalize(path).ok()
 }
 
 /// Removes the halves of files that killed builds left in this folder.

@@ -4,6 +4,7 @@
 #![allow(missing_docs, reason = "it has no users outside gpu-build")]
 
 pub mod cache;
+pub mod code_page;
 pub mod env;
 pub mod files;
 pub mod git;

@@ -9,9 +9,9 @@ use model::paths::extension;
 use model::text::{GENERATED_HEADER, is_plain_name};
 
 use crate::env::Env;
-use crate::files;
-use crate::process::is_shell_safe;
+use crate::process::suits_nvcc;
 use crate::scratch::Scratch;
+use crate::{code_page, files};
 
 /// It shows that the folder is gpu-build's, even if no build has succeeded in it.
 const MARKER: &str = ".generated";
@@ -128,7 +128,9 @@ impl OutDir {
         let own = self.own("scratch");
         // A killed build may have left files there.
         let _ = fs::remove_dir_all(&own);
-        // nvcc hands its paths to a shell, so a folder with special characters cannot be used.
-        Scratch::new(&if is_shell_safe(&own) { own } else { std::env::temp_dir() })
+        // On Windows, nvcc's files there would pass the limit of 260 characters for a path.
+        let temp = code_page::short_path(std::env::temp_dir());
+        let [first, second] = if cfg!(windows) { [temp, own] } else { [own, temp] };
+        Scratch::new(&if suits_nvcc(&first) { first } else { second })
     }
 }

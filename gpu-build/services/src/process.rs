@@ -6,6 +6,8 @@ use std::process::{Command, ExitStatus, Stdio};
 
 use model::error::{self, Result};
 
+use crate::code_page;
+
 thread_local! {
     static WAS_KILLED: Cell<bool> = const { Cell::new(false) };
 }
@@ -59,7 +61,7 @@ pub fn query(program: &Path, args: &[&str]) -> Result<String, String> {
         program.display(),
         args.join(" "),
         finished.status,
-        finished.stderr.trim()
+        finished.messages().trim()
     ))
 }
 
@@ -72,7 +74,13 @@ pub fn is_shell_safe(text: &Path) -> bool {
             || "_-+./:=@~ ()".contains(c)
             || (cfg!(windows) && c == '\\')
     };
-    text.to_str().is_some_and(|text| text.chars().all(is_safe))
+    let can_encode = |text: &str| text.is_ascii() || code_page::encode(text).is_some();
+    text.to_str().is_some_and(|text| text.chars().all(is_safe) && can_encode(text))
+}
+
+/// Whether nvcc can keep its temporary files in this folder. On Windows it does not quote their paths.
+pub fn suits_nvcc(folder: &Path) -> bool {
+    is_shell_safe(folder) && !(cfg!(windows) && folder.to_string_lossy().contains(' '))
 }
 
 /// As `is_shell_safe`, for what nvcc forwards to another tool, which it does not even quote.
@@ -81,6 +89,15 @@ pub fn is_safe_to_forward(text: &str) -> bool {
 }
 
 impl Finished {
+    /// The errors, warnings and dry run of one of NVIDIA's tools or a host compiler. On Windows they print
+    /// most of those on standard output.
+    pub fn messages(&self) -> String {
+        if cfg!(unix) {
+            return self.stderr.clone();
+        }
+        (String::from_utf8_lossy(&self.stdout) + &*self.stderr).replace("\r\n", "\n")
+    }
+
     /// Whether the tool, or one that it ran through a shell, got SIGKILL.
     pub fn was_killed(&self) -> bool {
         #[cfg(unix)]

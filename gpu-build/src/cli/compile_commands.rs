@@ -42,7 +42,7 @@ pub(super) fn run(Arguments { folder, output }: Arguments) -> Result<Outcome> {
     let count = by_file.len();
     let path = output.unwrap_or(workspace.root.join("compile_commands.json"));
     // It may be a link into the folder of another build system.
-    let path = path.canonicalize().unwrap_or(path);
+    let path = files::real_path(&path).unwrap_or(path);
     let mut entries = if path.exists() { read(&path)? } else { Vec::new() };
     entries.retain(|entry| !by_file.contains_key(&source_of(entry)));
     entries.extend(by_file.into_values());

@@ -14,7 +14,7 @@ mod tensor;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::project::Project;
+use crate::project::{CARGO, Project};
 
 pub const SAXPY: &str = "#[kernel]
 pub fn saxpy(a: f32, x: &[f32], mut y: Disjoint<f32>) {
@@ -23,8 +23,8 @@ pub fn saxpy(a: f32, x: &[f32], mut y: Disjoint<f32>) {
 
 const BUILD: [&str; 4] = ["archs=90", "formats=fatbin,ptx", "module=k", "rust_crate=k"];
 
-fn checkout() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+fn checkout() -> PathBuf {
+    std::path::absolute(Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()).unwrap()
 }
 
 pub fn gpu_device() -> PathBuf {
@@ -48,7 +48,7 @@ impl Project {
 
     /// Makes the lock file the host's own, as Cargo has done by the time that it runs a build script.
     pub fn resolve(&self) -> &Self {
-        let mut cargo = self.program(env!("CARGO"));
+        let mut cargo = self.program(CARGO);
         let output = cargo.args(["update", "--workspace", "--offline"]).output().unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         self

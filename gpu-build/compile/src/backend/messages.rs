@@ -64,7 +64,8 @@ pub(crate) fn tidy(output: &str, scratch: &Path, root: &Path) -> String {
         let is_noise = line.contains("detected in the compilation of")
             || line.starts_with("Remark: The warnings can be suppressed")
             || line.ends_with("from <command-line>:")
-            || (line.contains("from ") && line.contains(&*scratch));
+            || (line.contains("from ") && line.contains(&*scratch))
+            || (cfg!(windows) && is_announcement(line));
         if is_noise {
             continue;
         }
@@ -73,6 +74,13 @@ pub(crate) fn tidy(output: &str, scratch: &Path, root: &Path) -> String {
         lines.push(if is_command { line.replace(&*scratch, "$TMPDIR") } else { line.to_owned() });
     }
     lines.join("\n").trim().to_owned()
+}
+
+/// On Windows, standard output also has ptxas's banner, and the name of each file that MSVC starts on. No
+/// such name has a colon, and every message does.
+fn is_announcement(line: &str) -> bool {
+    let is_banner = ["ptxas: NVIDIA (R)", "Built on "].iter().any(|start| line.starts_with(start));
+    is_banner || !(line.is_empty() || line.contains(':') || line.starts_with(char::is_whitespace))
 }
 
 /// Splits the output into messages. Each is a line and the indented lines that follow it.
@@ -111,7 +119,7 @@ pub(crate) fn check(unit: Unit, target: Option<&Target>, tool: &str, run: &Finis
     if run.status.success() {
         return Ok(());
     }
-    Err(failure(unit, target.cloned(), tool, run, run.stderr.clone()))
+    Err(failure(unit, target.cloned(), tool, run, run.messages()))
 }
 
 /// Gives the hint for a tool that crashed or was killed.
@@ -121,9 +129,11 @@ pub(crate) fn abnormal_end(tool: &str, finished: &Finished) -> Option<String> {
             "{tool} was killed, probably for lack of memory, and also when it ran alone. Give the build more memory, or divide the source"
         ));
     }
-    let is_silent = finished.stderr.trim().is_empty()
-        || finished.status.code().is_none()
-        || finished.stderr.contains("died due to signal");
+    let messages = finished.messages();
+    // On Windows, a crash has a status with the top bit set.
+    let has_crashed = finished.status.code().is_none_or(|code| code < -1);
+    let is_silent =
+        has_crashed || messages.trim().is_empty() || messages.contains("died due to signal");
     (is_silent && !finished.status.success())
         .then(|| format!("{tool} crashed or gave no reason ({})", finished.status))
 }

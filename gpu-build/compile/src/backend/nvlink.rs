@@ -107,7 +107,7 @@ impl Linking<'_> {
         scratch: &Scratch,
     ) -> Result<Entry<Diagnostics>> {
         let finished = services.run_step(command.args(["-o", "linked"]), scratch)?;
-        let mut text = with_cpp_names(&finished.stderr);
+        let mut text = with_cpp_names(&finished.messages());
         for (index, (source, _)) in self.inputs.iter().enumerate() {
             text = text.replace(&self.input_name(index), &source.to_string_lossy());
         }
@@ -139,25 +139,26 @@ fn libnvvm(toolkit: &Toolkit) -> Result<PathBuf> {
     toolkit.find_library(if cfg!(windows) { "nvvm64" } else { "nvvm" }, "nvidia-nvvm")
 }
 
-/// nvlink wants libNVVM under its unversioned name, which NVIDIA's wheels do not have. So this makes
+/// nvlink wants libNVVM under one name in one folder, and NVIDIA's wheels have it elsewhere. So this makes
 /// a folder `nvvm` in `scratch`, with links.
-#[cfg(unix)]
 pub(crate) fn nvvm_folder(toolkit: &Toolkit, scratch: &Scratch) -> Result<PathBuf> {
-    use std::os::unix::fs::symlink;
-    let libnvvm = libnvvm(toolkit)?;
-    let libdevice_folder = toolkit.libdevice()?.with_file_name("");
+    let (libnvvm, libdevice) = (libnvvm(toolkit)?, toolkit.libdevice()?);
     let folder = scratch.path().join("nvvm");
-    std::fs::create_dir_all(folder.join("lib64"))
-        .and_then(|()| symlink(libnvvm, folder.join("lib64/libnvvm.so")))
-        .and_then(|()| symlink(libdevice_folder, folder.join("libdevice")))
-        .map_err(model::error::io("create", &folder))?;
+    let place =
+        |below: &str, file: &Path| folder.join(below).join(file.file_name().unwrap_or_default());
+    let library =
+        if cfg!(windows) { place("bin", &libnvvm) } else { folder.join("lib64/libnvvm.so") };
+    for (file, link) in [(&libnvvm, library), (&libdevice, place("libdevice", &libdevice))] {
+        let made = std::fs::create_dir_all(paths::folder_of(&link)).and_then(|()| {
+            #[cfg(unix)]
+            return std::os::unix::fs::symlink(file, &link);
+            // Few users may make a symbolic link, and a hard one must be on the file's drive.
+            #[cfg(not(unix))]
+            std::fs::hard_link(file, &link).or_else(|_| std::fs::copy(file, &link).map(drop))
+        });
+        made.map_err(model::error::io("create", &link))?;
+    }
     Ok(folder)
-}
-
-/// The toolkit's own folder of libNVVM.
-#[cfg(not(unix))]
-pub(crate) fn nvvm_folder(toolkit: &Toolkit, _: &Scratch) -> Result<PathBuf> {
-    Ok(toolkit.libdevice()?.with_file_name(".."))
 }
 
 /// nvlink puts each mangled symbol in single quotes.

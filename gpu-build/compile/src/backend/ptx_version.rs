@@ -28,7 +28,8 @@ pub(super) fn feature(unit: Unit, llvm: &dyn Llvm, services: Services) -> Result
             // Before CUDA 13 ptxas has no option for this, but it says so when it refuses a file.
             scratch.write("future.ptx", ".version 99.9\n.target sm_75\n")?;
             let mut ptxas = Command::new(&toolkit.ptxas);
-            let refusal = process::run(ptxas.current_dir(scratch.path()).arg("future.ptx"))?.stderr;
+            let refusal =
+                process::run(ptxas.current_dir(scratch.path()).arg("future.ptx"))?.messages();
             let Some(readable) = current_version(&refusal) else {
                 let output = format!("ptxas did not say which PTX version it reads:\n{refusal}");
                 let hint = "state the version yourself, as in `features(\"+ptx84\")`";

@@ -73,8 +73,10 @@ impl PreprocessorRun<'_> {
         }
         inputs.searched.extend(folders.iter().map(|folder| env.shorten(folder)));
         if !is_complete {
-            // Macros can name a header anywhere, so Cargo watches the whole crate.
-            inputs.searched.extend(inputs.own_folders().into_iter().chain([".".into()]));
+            inputs.searched.extend(inputs.own_folders());
+            // Macros can name a header anywhere, so Cargo watches the whole crate. Only on Linux can
+            // it do that without the target folder, which changes on every build.
+            inputs.searched.extend(cfg!(target_os = "linux").then(|| ".".into()));
         }
         Ok(Reading {
             inputs,

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use model::error::{self, Result};
 use model::library::Archive;
 use model::options::HostLink;
+use services::files;
 use services::toolkit::components::component_for_library;
 use services::toolkit::library_in;
 
@@ -37,7 +38,7 @@ pub fn link(library: &Archive, more: &HostLink, services: Services) -> Result<Ve
             ["dl", "rt", "pthread"].into_iter().for_each(|name| linker.link(name));
         }
     }
-    // MSVC's objects name their own runtimes.
+    // A bundle for Windows may name gcc's runtime, which MSVC's objects do not need.
     if !services.env.target_triple().ends_with("msvc") {
         library.system_libraries.iter().for_each(|name| linker.link(name));
     }
@@ -140,9 +141,7 @@ impl Linker<'_> {
 
 /// The folder that a library is really in. conda's `lib` has links to NVIDIA's, among much else.
 fn real_folder(file: &Path) -> PathBuf {
-    let real = file
-        .canonicalize()
-        .ok()
+    let real = files::real_path(file)
         .map(|real| real.with_file_name(file.file_name().unwrap_or_default()));
     model::paths::folder_of(real.as_deref().filter(|real| real.is_file()).unwrap_or(file))
         .to_owned()

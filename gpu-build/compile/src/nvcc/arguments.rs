@@ -5,12 +5,14 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use model::error::{self, Result};
 use model::macros::Macro;
 use model::options::{CompileOptions, Link};
 use model::plan::Dialect;
 use model::target::Arch;
+use services::env::Env;
 use services::process::{is_safe_to_forward, is_shell_safe};
 use services::scratch::Scratch;
 use services::toolkit::host::HostCompiler;
@@ -19,6 +21,7 @@ use services::toolkit::{Tool, Toolkit};
 use crate::context::Services;
 use crate::unit::{Seed, Unit};
 
+pub(super) const RELOCATABLE: &str = "-rdc=true";
 /// The host compiler's option that reads a file before the source.
 const FORCE_INCLUDE: &str = if cfg!(windows) { "-FI" } else { "-include" };
 
@@ -48,7 +51,12 @@ impl Arguments {
     pub fn new(unit: Unit, host: &HostCompiler, services: Services) -> Result<Self> {
         let mut this = Self {
             host: host_arguments(host)?,
-            options: user_options(unit.options)?,
+            options: [
+                options_for_msvc(unit.options, services.cuda()?),
+                options_for_char(services.env),
+                user_options(unit.options)?,
+            ]
+            .concat(),
             seed: random_seed(unit.seed, services.cuda()?),
             preprocessor: Vec::new(),
             renames: file_macro_renames(unit, services)?,
@@ -94,24 +102,37 @@ impl Arguments {
         }
     }
 
-    /// Gives the preprocessor's arguments, with the files that they name written into `scratch`. nvcc puts
+    /// Adds the preprocessor's arguments, with the files that they name written into `scratch`. nvcc puts
     /// them before its own headers and folders, as it does with `-D` and `-I`.
-    pub fn for_preprocessor(&self, dialect: Dialect, scratch: &Scratch) -> Result<Vec<OsString>> {
-        let mut arguments = Vec::new();
+    pub fn add_for_preprocessor(
+        &self,
+        command: &mut Command,
+        dialect: Dialect,
+        scratch: &Scratch,
+    ) -> Result<()> {
         if !self.macros.is_empty() {
             // The last step of a host object compiles preprocessed text, without `__CUDACC__`. It
             // must not expand the macros a second time.
             let condition = if dialect == Dialect::Cuda { "defined(__CUDACC__)" } else { "1" };
             let text = format!("#if {condition}\n{}#endif\n", self.macros);
             let file = scratch.write("macros.h", text)?;
-            arguments.push(format!("-Xcompiler={FORCE_INCLUDE},\"{}\"", file.display()).into());
+            command.arg(format!("-Xcompiler={FORCE_INCLUDE},\"{}\"", file.display()));
         }
-        if !self.folders.is_empty() {
-            let file = scratch.write("folders.rsp", &self.folders)?;
-            arguments.push(format!("-Xcompiler=\"@{}\"", file.display()).into());
+        match &*self.folders {
+            "" => {}
+            // nvcc gives MSVC a response file of its own, which cannot name another.
+            folders if cfg!(windows) => {
+                let mut options = OsString::from(folders.replace('\n', " "));
+                options.extend(Env::unwatched("CL"));
+                command.env("CL", options);
+            }
+            folders => {
+                let file = scratch.write("folders.rsp", folders)?;
+                command.arg(format!("-Xcompiler=\"@{}\"", file.display()));
+            }
         }
-        arguments.extend(self.preprocessor.iter().cloned());
-        Ok(arguments)
+        command.args(&self.preprocessor);
+        Ok(())
     }
 }
 
@@ -137,7 +158,38 @@ fn host_arguments(host: &HostCompiler) -> Result<Vec<OsString>> {
         let problem = "nvcc cannot run a host compiler with shell characters in its path";
         return Err(error::in_source(&host.program, problem));
     }
-    Ok(vec!["-ccbin".into(), host.program.clone().into()])
+    let mut arguments = vec!["-ccbin".into(), host.program.clone().into()];
+    // Otherwise each run of nvcc takes seconds to set those variables again, with Visual Studio's script.
+    arguments.extend((!host.env.is_empty()).then(|| "--use-local-env".into()));
+    Ok(arguments)
+}
+
+/// In a cross build, a module is preprocessed by this machine's compiler, from which nvcc takes the sign of `char`.
+fn options_for_char(env: &Env) -> Vec<OsString> {
+    let Some(option) = env.char_option() else { return Vec::new() };
+    let sign = if option.contains("unsigned") { "unsigned" } else { "signed" };
+    let options = [
+        format!("-Xcicc={option}"),
+        format!("-Xcudafe={option}"),
+        format!("-Xcompiler=-f{sign}-char"),
+    ];
+    options.map(OsString::from).into()
+}
+
+/// Makes MSVC read a source as gcc does. The user's flags come later, and so win.
+fn options_for_msvc(options: &CompileOptions, toolkit: &Toolkit) -> Vec<OsString> {
+    let has = |words: &[&str]| {
+        options.flags.iter().any(|flag| words.iter().any(|word| flag.contains(word)))
+    };
+    let wanted = [
+        // Its line markers are then UTF-8 too. It refuses this beside the options for one character set.
+        ("-Xcompiler=/utf-8", !has(&["-charset:"])),
+        // CUDA 13's C++ libraries need both. MSVC's defaults are its own preprocessor and C++14.
+        ("-Xcompiler=/Zc:preprocessor", toolkit.release.major >= 13),
+        ("-std=c++17", options.std.is_none() && !has(&["std=", "std:"])),
+    ];
+    let wanted = wanted.into_iter().filter(|(_, is_wanted)| cfg!(windows) && *is_wanted);
+    wanted.map(|(option, _)| option.into()).collect()
 }
 
 fn user_options(options: &CompileOptions) -> Result<Vec<OsString>> {
@@ -150,7 +202,7 @@ fn user_options(options: &CompileOptions) -> Result<Vec<OsString>> {
     }
     let mut arguments = options.summary();
     if options.link != Link::None {
-        arguments.push("-rdc=true".into());
+        arguments.push(RELOCATABLE.into());
     }
     arguments.extend_from_slice(&options.flags);
     if options.is_verbose {

@@ -88,7 +88,8 @@ impl<'a> Cicc<'a> {
     }
 
     pub fn is_char_signed(&self) -> bool {
-        !self.invocation.arguments.iter().any(|argument| argument == "--unsigned_chars")
+        let last = self.invocation.arguments.iter().rfind(|one| one.ends_with("signed_chars"));
+        last.is_none_or(|option| option != "--unsigned_chars")
     }
 
     /// Whether lowered C is wanted for the launchers. A library's source, which has an ID, has none.

@@ -15,6 +15,7 @@ use model::options::DebugInfo;
 use model::plan::Dialect;
 use model::target::{Arch, Target};
 use services::cache::{Key, Reading};
+use services::files;
 use services::process::{self, Finished, is_shell_safe};
 use services::scratch::Scratch;
 use services::toolkit::host::HostCompiler;
@@ -24,7 +25,7 @@ use services::trace::Trace;
 use super::arguments::{Arguments, as_operand};
 use crate::backend::cuda::code_options;
 use crate::backend::messages::{self, Diagnostics};
-use crate::backend::reading::PreprocessorRun;
+use crate::backend::reading::{PreprocessorRun, without_scratch};
 use crate::context::Services;
 use crate::unit::Unit;
 
@@ -134,8 +135,11 @@ impl<'a> Nvcc<'a> {
 
     /// Makes a command with no options but the host compiler, and with its temporary files in `scratch`.
     pub fn bare_command(&self, scratch: &Scratch) -> Result<Command> {
-        if !is_shell_safe(scratch.path()) {
-            let problem = "nvcc cannot work in a folder with shell characters in its path. Set TMPDIR to a plain one";
+        if !process::suits_nvcc(scratch.path()) {
+            let variable = if cfg!(windows) { "TMP" } else { "TMPDIR" };
+            let problem = format!(
+                "nvcc cannot work in a folder with these characters in its path. Set {variable} to a plain one"
+            );
             return Err(error::in_source(scratch.path(), problem));
         }
         let mut command = Command::new(&self.toolkit.nvcc);
@@ -181,22 +185,30 @@ impl<'a> Nvcc<'a> {
         scratch: &Scratch,
     ) -> Result<Command> {
         let source = &self.unit.source.path;
+        // MSVC has no empty device, and does not look for a forced include in the working folder.
+        if cfg!(windows) {
+            let text = self.include_line()? + tail;
+            let input = if empty.as_os_str() == NO_INPUT {
+                self.write_input("", scratch)?
+            } else {
+                empty.into()
+            };
+            files::write(&input, text.as_bytes())?;
+            let mut command = self.command_with_head(head, None, scratch)?;
+            command.arg(input);
+            return Ok(command);
+        }
         // The source will be a forced include, which gets a `./` that `__FILE__` would show.
-        let first = cfg!(unix).then_some("-Xcompiler=-fmacro-prefix-map=./=");
+        let first = Some("-Xcompiler=-fmacro-prefix-map=./=");
         let mut command = self.command_with_head(head, first, scratch)?;
-        // MSVC does not look for a forced include in the working folder.
-        let tail = if is_shell_safe(source) && cfg!(unix) {
+        let tail = if is_shell_safe(source) {
             command.arg("-include").arg(as_operand(source));
             tail.to_owned()
         } else {
             self.include_line()? + tail
         };
         let tail = self.write_input(&tail, scratch)?;
-        if cfg!(unix) {
-            command.arg("-include").arg(tail).arg(empty);
-        } else {
-            command.arg(tail);
-        }
+        command.arg("-include").arg(tail).arg(empty);
         Ok(command)
     }
 
@@ -207,7 +219,7 @@ impl<'a> Nvcc<'a> {
         scratch: &Scratch,
     ) -> Result<Command> {
         let mut command = self.bare_command(scratch)?;
-        command.args(first).args(self.arguments.for_preprocessor(self.dialect, scratch)?);
+        self.arguments.add_for_preprocessor(command.args(first), self.dialect, scratch)?;
         if cfg!(unix) {
             command.arg("-Xcompiler=-Xpreprocessor,-v");
         }
@@ -250,6 +262,27 @@ impl<'a> Nvcc<'a> {
         Ok(NvccRun { started, trace, ..self.record(finished, scratch) })
     }
 
+    /// Runs a command with `-E`, and gives the text. A run that fails may have written some.
+    pub fn run_preprocessor(
+        &self,
+        command: &mut Command,
+        scratch: &Scratch,
+    ) -> Result<(Vec<u8>, NvccRun)> {
+        const TEXT: &str = "text";
+        // nvcc removes the output file of a run that fails. But on Windows, standard output has its messages.
+        if cfg!(windows) {
+            command.arg("-o").arg(scratch.path().join(TEXT));
+        } else {
+            command.stdout(scratch.create(TEXT)?);
+        }
+        let run = self.run_traced(command.arg("-E"), scratch)?;
+        let text = match scratch.read(TEXT) {
+            Err(_) if !run.finished.status.success() => Vec::new(),
+            text => text?,
+        };
+        Ok((without_scratch(&text, scratch), run))
+    }
+
     /// Tells the cache of the user's files that a compile read, other than the `known` ones.
     pub fn add_hidden_inputs(&self, run: &NvccRun, known: &Inputs) {
         self.services.add_hidden_inputs(run.trace.as_ref(), known, run.started);
@@ -257,7 +290,7 @@ impl<'a> Nvcc<'a> {
 
     /// Tidies the messages of nvcc, or of one of its tools.
     pub fn record(&self, finished: Finished, scratch: &Scratch) -> NvccRun {
-        let verbose = Verbose::read(&finished.stderr);
+        let verbose = Verbose::read(&finished.messages());
         let messages = messages::tidy(&verbose.messages, scratch.path(), &self.services.env.root);
         NvccRun {
             started: SystemTime::now(),
@@ -293,7 +326,8 @@ impl<'a> Nvcc<'a> {
         })
     }
 
-    /// Runs commands that a dry run showed, in this folder, as nvcc would have.
+    /// Runs commands that a dry run showed, in this folder, as nvcc would have. The plain route, and so
+    /// Windows, never does.
     pub fn run_shown(
         &self,
         steps: &DryRun,
@@ -301,7 +335,7 @@ impl<'a> Nvcc<'a> {
         folder: &Path,
         scratch: &Scratch,
     ) -> Result<NvccRun> {
-        let mut shell = Command::new(if cfg!(windows) { "sh" } else { "/bin/sh" });
+        let mut shell = Command::new("/bin/sh");
         shell.arg("-c").arg(commands.join(" && ")).current_dir(folder);
         shell.envs(steps.variables.iter().copied());
         shell.env("LC_ALL", "C").env("TMPDIR", scratch.path());

@@ -28,8 +28,7 @@ impl Invocation {
         if let Some(folder) = run.variable("CICC_PATH").filter(|_| name.contains("CICC_PATH")) {
             places.push(executable(folder.as_ref(), "cicc"));
         }
-        let name = name.trim_end_matches(".exe");
-        places.extend(std::env::split_paths(path).map(|folder| executable(&folder, name)));
+        places.extend(std::env::split_paths(path).map(|folder| executable(&folder, &name)));
         let program = places.into_iter().find(|place| place.is_absolute() && place.is_file())?;
 
         let mut variables = Vec::new();

@@ -3,6 +3,7 @@
 //! It reads no dry run and none of nvcc's intermediate files. The shortcuts are tested against it.
 
 use std::collections::BTreeSet;
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::Arc;
@@ -19,7 +20,7 @@ use services::jobs::{Job, Stage};
 use services::scratch::Scratch;
 use services::{files, process};
 
-use super::arguments::{forward, gencode, path_seed};
+use super::arguments::{RELOCATABLE, forward, gencode, path_seed};
 use super::driver::{KEEPS_PARAMETERS, NO_INPUT, Nvcc};
 use super::per_arch::PerArch;
 use super::preprocess;
@@ -69,7 +70,11 @@ impl<'a> Plain<'a> {
     fn command(&self, [head, tail]: [&str; 2], scratch: &Scratch) -> Result<Command> {
         let nvcc = self.nvcc;
         if !self.is_the_input {
-            return nvcc.command_around_source([head, tail], NO_INPUT.as_ref(), scratch);
+            let mut command =
+                nvcc.command_around_source([head, tail], NO_INPUT.as_ref(), scratch)?;
+            // There the input is a file in the scratch folder.
+            command.args(cfg!(windows).then(|| path_seed(nvcc.unit.seed)));
+            return Ok(command);
         }
         let mut command = if tail.is_empty() {
             nvcc.command_on_source(head, scratch)?
@@ -200,12 +205,11 @@ impl CudaCompiler for Plain<'_> {
         let mut arguments = code_options(options);
         forward("ptxas", &for_ptxas, &mut arguments)?;
         let command = |scratch: &Scratch| {
-            let mut command = nvcc.command(scratch)?;
-            command.args(&arguments).args(["-cubin", &gencode(assembly.arch, "sm")]);
             // PTX that has been linked already must not be made relocatable again.
-            command.args(
-                (wanted == Wanted::Cubin && options.link != Link::None).then_some("-rdc=false"),
-            );
+            let is_kept = |option: &&OsString| wanted != Wanted::Cubin || *option != RELOCATABLE;
+            let mut command = nvcc.bare_command(scratch)?;
+            command.args(&nvcc.arguments.seed).args(nvcc.arguments.options.iter().filter(is_kept));
+            command.args(&arguments).args(["-cubin", &gencode(assembly.arch, "sm")]);
             Ok(command)
         };
         assembly.run_through(nvcc.tools, &command, wanted, nvcc.services)

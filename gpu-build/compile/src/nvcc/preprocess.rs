@@ -19,7 +19,6 @@ use super::shortcuts::compact::Text;
 use super::shortcuts::{Shortcut, Shortcuts, unbuilt};
 use crate::backend::cuda::code_options;
 use crate::backend::messages::Diagnostics;
-use crate::backend::reading::without_scratch;
 use crate::backend::wrapper::{self, Holder};
 
 /// Runs a command as a preprocessor for a target, and gives the text. A refusal is no error here, since
@@ -30,10 +29,8 @@ pub(super) fn run(
     arch: Arch,
     scratch: &Scratch,
 ) -> Result<(Vec<u8>, NvccRun)> {
-    // The text goes to standard output, since nvcc removes the output file of a run that fails.
-    command.args(["-E", &gencode(arch, "compute")]).args(code_options(nvcc.unit.options));
-    let run = nvcc.run_traced(command.stdout(scratch.create("text")?), scratch)?;
-    let text = without_scratch(&scratch.read("text")?, scratch);
+    command.arg(gencode(arch, "compute")).args(code_options(nvcc.unit.options));
+    let (text, run) = nvcc.run_preprocessor(&mut command, scratch)?;
     match nvcc.check(&run, Some(arch)) {
         // A full disk may be the cause of a refusal.
         Err(error) if !error.is_refusal() || scratch.check_room().is_err() => Err(error),

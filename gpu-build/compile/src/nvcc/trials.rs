@@ -135,7 +135,7 @@ impl<'a> Nvcc<'a> {
         let scratch = self.services.runner.scratch()?;
         let mut command = self.bare_command(&scratch)?;
         command.args(options).args(["--dryrun", "-c", &gencode(arch, "sm"), "unit.cu"]);
-        let output = self.run(&mut command, &scratch)?.finished.stderr;
+        let output = self.run(&mut command, &scratch)?.finished.messages();
         let run = DryRun::read(&output);
         let mut known = Vec::from_iter(run.preprocessors());
         known.extend(KNOWN_STEPS.iter().filter_map(|tool| run.command_of(tool)));
@@ -154,7 +154,7 @@ impl<'a> Nvcc<'a> {
         }
         self.try_empty_source(&|scratch| {
             let mut command = self.command(scratch)?;
-            command.args(arguments.for_preprocessor(Dialect::Cuda, scratch)?);
+            arguments.add_for_preprocessor(&mut command, Dialect::Cuda, scratch)?;
             Ok(command)
         })
     }

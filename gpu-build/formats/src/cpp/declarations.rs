@@ -64,7 +64,7 @@ pub fn tile_kernels_as_ordinary(text: &str) -> String {
 }
 
 /// The first pair of braces outside parentheses, or an empty range at a `;` that comes first.
-fn body_after(text: &str, at: usize) -> Option<Range<usize>> {
+pub(crate) fn body_after(text: &str, at: usize) -> Option<Range<usize>> {
     let mut tokens = Tokens::new(text, at);
     let mut depth = 0usize;
     let mut start = None;

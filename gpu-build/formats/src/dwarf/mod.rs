@@ -15,7 +15,7 @@ pub use file_names::file_names;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Id(pub u64);
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Node {
     pub tag: Tag,
     pub name: Option<String>,
@@ -23,6 +23,8 @@ pub struct Node {
     pub ty: Option<Id>,
     pub size: Option<u64>,
     pub align: Option<u64>,
+    /// An alignment that a struct has at least, where its real one is not stated.
+    pub least_align: Option<u64>,
     pub encoding: Option<Encoding>,
     pub file: Option<u64>,
     pub line: Option<u64>,
@@ -40,11 +42,13 @@ pub struct Node {
     pub is_artificial: bool,
     /// Whether a member function is `= default` where its class declares it.
     pub is_defaulted: bool,
-    /// Whether the compiler says that a class is passed by a hidden pointer. Only clang says so.
+    /// Whether the compiler says that a class is passed by a hidden pointer. gcc does not say.
     pub is_passed_by_reference: bool,
-    /// Whether a function is said to have another calling convention than C's. Only clang says so.
+    /// Whether MSVC returns a class, or a function's result, by a hidden pointer however small it is.
+    pub is_returned_by_reference: bool,
+    /// Whether a function is said to have another calling convention than C's. gcc does not say.
     pub has_own_convention: bool,
-    /// Whether an array is one of the processor's vectors, such as `__m128`.
+    /// Whether a type is one of the processor's vectors, such as `__m128`.
     pub is_vector: bool,
     /// The entry that this one completes, and that has what this one leaves out.
     pub origin: Option<Id>,
@@ -99,7 +103,11 @@ impl Graph {
     }
 
     pub fn rename(&mut self, id: Id, name: Option<String>) {
-        self.nodes.entry(id).and_modify(|node| node.name = name);
+        self.change(id, |node| node.name = name);
+    }
+
+    pub fn change(&mut self, id: Id, change: impl FnOnce(&mut Node)) {
+        self.nodes.entry(id).and_modify(change);
     }
 
     pub fn insert(&mut self, id: Id, node: Node) {

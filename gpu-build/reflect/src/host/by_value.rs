@@ -37,6 +37,29 @@ pub(super) fn check(
     Ok(())
 }
 
+/// Whether MSVC returns the function's result by a hidden pointer, where Rust would expect it in a register.
+pub(super) fn has_hidden_result(graph: &Graph, function: &Node) -> bool {
+    graph.resolve(function.ty).is_some_and(|(_, result)| {
+        matches!(result.size, Some(1 | 2 | 4 | 8))
+            && matches!(result.tag, Tag::StructureType | Tag::ClassType | Tag::UnionType)
+            && (function.is_returned_by_reference
+                || is_no_c_struct(graph, result, 0, &mut { MAX_MEMBERS }))
+    })
+}
+
+fn is_no_c_struct(graph: &Graph, node: &Node, depth: usize, room: &mut usize) -> bool {
+    *room = room.saturating_sub(1);
+    let members =
+        graph.children(node, Tag::Member).chain((node.tag == Tag::ArrayType).then_some(node));
+    node.is_returned_by_reference
+        || *room == 0
+        || depth >= MAX_DEPTH
+        || members
+            .filter(|member| !member.is_declaration)
+            .filter_map(|member| graph.resolve(member.ty))
+            .any(|(_, inner)| is_no_c_struct(graph, inner, depth + 1, room))
+}
+
 /// Whether it is or holds a number that takes registers which no type of stable Rust does: a vector, a
 /// complex number, or a float of neither 4 nor 8 bytes. `room` limits the work, and a type that
 /// is too large to search may hold one.
@@ -53,7 +76,8 @@ fn has_foreign_number(graph: &Graph, node: &Node, depth: usize, room: &mut usize
     match (node.tag, node.encoding) {
         (Tag::BaseType, Some(Encoding::Float)) => !matches!(node.size, Some(4 | 8)),
         (Tag::BaseType, encoding) => encoding == Some(Encoding::Other),
-        (Tag::ArrayType, _) => node.is_vector || holds_one(node),
+        _ if node.is_vector => true,
+        (Tag::ArrayType, _) => holds_one(node),
         _ => node.children.iter().filter_map(|id| graph.get(*id)).any(|child| {
             matches!(child.tag, Tag::Member | Tag::Inheritance)
                 && !child.is_declaration

@@ -28,6 +28,12 @@ impl Reader<'_, '_> {
         if function.has_own_convention {
             return Err("it has another calling convention than C's".into());
         }
+        if by_value::has_hidden_result(graph, function) {
+            let result = spell(graph, function.ty);
+            return Err(format!(
+                "it returns `{result}`, which MSVC returns in another way than a struct of C. Return it through a pointer"
+            ));
+        }
         let mut parameters = Vec::new();
         for parameter in graph.children(function, Tag::FormalParameter) {
             parameters.push((parameter.name.clone(), self.passed(parameter.ty, depth)?));

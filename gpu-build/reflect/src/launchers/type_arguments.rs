@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use formats::symbol;
 use model::digest::Digest;
-use model::types::{Access, Definition, Definitions, Layout, Shape, Type, TypeKey};
+use model::interface::{Interface, Parameter};
+use model::types::{Access, Definition, Definitions, Layout, Scalar, Shape, Type, TypeKey};
 
 use crate::builtin;
 
@@ -12,19 +13,26 @@ pub(super) struct TypeArguments<'a> {
     /// The definitions that parameters and variables lead to.
     known: &'a Definitions,
     by_name: HashMap<&'a str, (TypeKey, &'a Definition)>,
+    /// Plain `char`, which has no sign on Arm.
+    char: Scalar,
     /// The other definitions that have been asked for.
     pub new: Definitions,
 }
 
 impl<'a> TypeArguments<'a> {
-    pub fn new(known: &'a Definitions, enums: &'a Definitions) -> Self {
+    pub fn new(interface: &'a Interface, enums: &'a Definitions) -> Self {
+        let known = &interface.types;
         let mut by_name = HashMap::new();
         for (key, definition) in enums.iter().chain(known) {
             if let Some(name) = &definition.qualified_name {
                 by_name.insert(name.as_str(), (*key, definition));
             }
         }
-        Self { known, by_name, new: Definitions::new() }
+        let mut parameters =
+            interface.kernels.iter().flat_map(|kernel| &kernel.signature.parameters);
+        let char =
+            if parameters.any(is_unsigned_plain_char) { Scalar::Uint(1) } else { Scalar::Int(1) };
+        Self { known, by_name, char, new: Definitions::new() }
     }
 
     /// A type that Rust has no counterpart for gets a tag.
@@ -36,6 +44,9 @@ impl<'a> TypeArguments<'a> {
         if let Some(pointee) = name.strip_suffix('*') {
             let pointee = Some(self.named(pointee)).filter(|ty| *ty != Type::Empty);
             return Type::Pointer { pointee: pointee.map(Box::new), access: Access::Write };
+        }
+        if name == "char" {
+            return Type::Scalar(self.char);
         }
         builtin::by_cpp_name(name).or_else(|| self.defined(name)).unwrap_or_else(|| self.tag(name))
     }
@@ -66,6 +77,16 @@ impl<'a> TypeArguments<'a> {
         self.new.insert(key, definition);
         Type::Defined(key)
     }
+}
+
+fn is_unsigned_plain_char(parameter: &Parameter) -> bool {
+    let ty = match &parameter.ty {
+        Type::Pointer { pointee: Some(pointee), .. } => pointee,
+        other => other,
+    };
+    let is_plain =
+        parameter.spelling.trim_start_matches("const ").split(['*', ' ']).next() == Some("char");
+    is_plain && *ty == Type::Scalar(Scalar::Uint(1))
 }
 
 /// The demangler writes qualifiers after a type.

@@ -190,7 +190,11 @@ impl<'a> Mirror<'a> {
         };
         let align = match self.known_alignment(id, node) {
             Some(align) if align.is_power_of_two() && size.is_multiple_of(align) => align,
-            _ => placement::infer_alignment(&shape, size, &self.types),
+            _ => {
+                let least = node.least_align.filter(|least| least.is_power_of_two());
+                let least = least.filter(|least| size.is_multiple_of(*least)).unwrap_or(1);
+                placement::infer_alignment(&shape, size, &self.types).max(least)
+            }
         };
         let definition = Definition {
             qualified_name,

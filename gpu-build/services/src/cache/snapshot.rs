@@ -51,9 +51,10 @@ fn change_and_inode(file: &Metadata) -> Option<(SystemTime, u64)> {
     Some((SystemTime::UNIX_EPOCH + since_epoch, file.ino()))
 }
 
+/// A copy keeps the time of the last write, and gets a new time of creation.
 #[cfg(not(unix))]
 fn change_and_inode(file: &Metadata) -> Option<(SystemTime, u64)> {
-    Some((file.modified().ok()?, 0))
+    Some((file.modified().ok()?.max(file.created().ok()?), 0))
 }
 
 /// The digest of a file's content or of a folder's names, with its stamp at that time.

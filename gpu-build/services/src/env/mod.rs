@@ -75,6 +75,18 @@ impl Env {
         Self::from_cargo("TARGET").filter(|_| self.is_cross()).unwrap_or_else(|| self.host_triple())
     }
 
+    /// The option of NVIDIA's front end that gives `char` the sign that it has where the program will run.
+    /// `None` if it has that sign here too.
+    pub fn char_option(&self) -> Option<&'static str> {
+        let is_unsigned =
+            |triple: String| triple.contains("linux") && !triple.starts_with("x86_64");
+        match (is_unsigned(self.host_triple()), is_unsigned(self.target_triple())) {
+            (false, true) => Some("--unsigned_chars"),
+            (true, false) => Some("--signed_chars"),
+            _ => None,
+        }
+    }
+
     pub fn is_unoptimised(&self) -> bool {
         self.is_build_script() && Self::from_cargo("OPT_LEVEL").as_deref() == Some("0")
     }

@@ -31,11 +31,15 @@ pub const OR_NVRTC: &str = "A module can do without one, with `compiler(Compiler
 
 /// Its path and its version, for messages.
 pub fn describe(program: &Path) -> String {
-    let banner = process::query(program, &["--version"]).unwrap_or_default();
+    let banner = match cfg!(windows) {
+        // MSVC has no option for it.
+        true => process::run(&mut Command::new(program)).map(|run| run.stderr).unwrap_or_default(),
+        false => process::query(program, &["--version"]).unwrap_or_default(),
+    };
     format!("{} ({})", program.display(), banner.lines().next().unwrap_or("version unknown"))
 }
 
-/// The user's choice, else nvcc's own, else what `cc` finds.
+/// The user's choice, else nvcc's own, else what `cc` finds. On Windows, nvcc's own is the one on `PATH`.
 pub fn find(
     env: &Env,
     toolkit: &Toolkit,
@@ -50,7 +54,7 @@ pub fn find(
     } else if let Some(program) = default_of_nvcc(env, toolkit, cache) {
         (HostCompiler { program, needs_flag: false, env: Vec::new() }, "nvcc's own choice".into())
     } else {
-        (found_by_cc(env)?, "the `cc` crate's search, since nvcc's own choice does not run".into())
+        (found_by_cc(env)?, "the `cc` crate's search, since nvcc finds none that runs".into())
     };
     env.watch_file(&found.program);
     env.note_choice(format!("the host compiler {}", found.program.display()), &origin);
@@ -94,6 +98,9 @@ fn locate(path: &Path, env: &Env) -> Option<PathBuf> {
 /// or extend `PATH`, and its profile extends `PATH` too.
 fn default_of_nvcc(env: &Env, toolkit: &Toolkit, cache: Option<&Cache>) -> Option<PathBuf> {
     let on_path = env.program(DEFAULT);
+    if cfg!(windows) {
+        return on_path;
+    }
     let key = Key::new("host compiler").with(&toolkit.identity).with(&(&toolkit.root, &on_path));
     let known = cache.and_then(|cache| cache.get::<PathBuf>(&key));
     if let Some(program) = known.filter(|program| program.is_file()) {
@@ -106,7 +113,7 @@ fn default_of_nvcc(env: &Env, toolkit: &Toolkit, cache: Option<&Cache>) -> Optio
     let run = DryRun::read(&finished.stderr);
     let name = dry_run::words(run.preprocessors().next()?).into_iter().next()?;
     let folders = std::env::split_paths(run.variable("PATH").unwrap_or_default());
-    let mut places = folders.map(|folder| executable(&folder, name.trim_end_matches(".exe")));
+    let mut places = folders.map(|folder| executable(&folder, &name));
     let program = places.find(|place| place.is_file()).or_else(|| locate(name.as_ref(), env))?;
     if let Some(cache) = cache {
         cache.put(&key, &program);

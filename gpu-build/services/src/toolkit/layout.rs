@@ -8,7 +8,7 @@ use formats::dry_run::DryRun;
 use super::answers::Answers;
 use crate::cache::{Cache, Key};
 use crate::env::executable;
-use crate::process;
+use crate::{files, process};
 
 /// Where an install's programs are. The fields are those of [`Toolkit`](super::Toolkit).
 pub(super) struct Layout {
@@ -26,9 +26,9 @@ pub(super) struct Layout {
 
 impl Layout {
     pub fn of(program: &Path) -> Result<Self, String> {
-        let real = program.canonicalize().map_err(|_| "there is no such program".to_owned())?;
+        let real = files::real_path(program).ok_or("there is no such program")?;
         let above = |file: &Path| file.ancestors().nth(2).unwrap_or(file).to_owned();
-        let is_real = real.with_file_name("nvcc.profile").exists() && !cfg!(windows);
+        let is_real = real.with_file_name("nvcc.profile").exists();
         let home = match is_real {
             true => above(&real),
             false => home_behind(program).unwrap_or_else(|| above(program)),
@@ -85,10 +85,7 @@ impl Layout {
 
 /// Asks a wrapper for the folder of the nvcc that it runs. A dry run starts by naming that one's `bin`.
 fn home_behind(wrapper: &Path) -> Option<PathBuf> {
-    if cfg!(windows) && wrapper.with_file_name("nvcc.profile").exists() {
-        return None;
-    }
     let finished = process::run(Command::new(wrapper).args(["--dryrun", "-E", "empty.cu"])).ok()?;
-    let bin = Path::new(DryRun::read(&finished.stderr).variable("_HERE_")?).canonicalize().ok()?;
+    let bin = files::real_path(DryRun::read(&finished.messages()).variable("_HERE_")?.as_ref())?;
     Some(bin.parent()?.to_owned())
 }

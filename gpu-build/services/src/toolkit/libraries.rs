@@ -101,9 +101,8 @@ impl Toolkit {
     /// the toolkit lacks the library itself, as it does the driver's.
     pub fn library_to_link(&self, name: &str, env: &Env) -> Option<PathBuf> {
         let runtime = if cfg!(windows) { "cudadevrt.lib" } else { "libcudadevrt.a" };
-        let main =
-            model::paths::folder_of(&self.target_library(runtime, env).ok()?.canonicalize().ok()?)
-                .to_owned();
+        let runtime = crate::files::real_path(&self.target_library(runtime, env).ok()?)?;
+        let main = model::paths::folder_of(&runtime).to_owned();
         let mut folders = vec![main.clone()];
         if !env.is_cross() {
             folders.push(self.home.join("nvvm/lib64"));

@@ -87,7 +87,7 @@ impl Toolkit {
         Ok(Self {
             identity: programs.key(cache).with(&answers.banner).digest(),
             files: programs.files,
-            is_wrapped: !programs.is_real && !cfg!(windows),
+            is_wrapped: !programs.is_real,
             origin: String::new(),
             root: programs.root,
             home: programs.home,

@@ -84,7 +84,7 @@ pub fn find(env: &Env, explicit: Option<&Path>, cache: Option<&Cache>) -> Result
 fn ask_wrapper(toolkit: &Toolkit, env: &Env, cache: &Cache) -> Identity {
     let mut command = Command::new(&toolkit.nvcc);
     command.args(["--dryrun", "--keep", "-c", "empty.cu"]);
-    let shown = process::run(&mut command).map(|finished| finished.stderr).unwrap_or_default();
+    let shown = process::run(&mut command).map(|finished| finished.messages()).unwrap_or_default();
     Identity::of_commands(&toolkit.nvcc, &DryRun::read(&shown).commands, env, cache)
 }
 

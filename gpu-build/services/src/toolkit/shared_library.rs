@@ -7,7 +7,7 @@ use std::sync::Mutex;
 
 use model::error::{self, Error, Result};
 
-use crate::lock;
+use crate::{code_page, lock};
 
 /// An opaque handle that one of the libraries gave.
 pub type Handle = *mut c_void;
@@ -27,8 +27,7 @@ impl Library {
             return Ok(*library);
         }
         // SAFETY: it is a part of the toolkit, whose initialisers have no preconditions.
-        let library =
-            unsafe { libloading::Library::new(path) }.map_err(|error| failure(path, error))?;
+        let library = unsafe { load(path) }.map_err(|error| failure(path, error))?;
         let library = Self { path: Box::leak(path.into()), library: Box::leak(library.into()) };
         open.push(library);
         Ok(library)
@@ -82,6 +81,26 @@ impl Library {
     }
 }
 
+/// Opens a library. On Windows, those that it needs are looked for beside it first.
+///
+/// # Safety
+/// Its initialisers have no preconditions.
+pub unsafe fn load(path: &Path) -> Result<libloading::Library, libloading::Error> {
+    #[cfg(windows)]
+    {
+        use libloading::os::windows::{LOAD_WITH_ALTERED_SEARCH_PATH, Library};
+        // That option takes only backslashes.
+        let path = std::path::absolute(path).unwrap_or(path.to_owned());
+        // SAFETY: the caller's promise.
+        unsafe { Library::load_with_flags(&path, LOAD_WITH_ALTERED_SEARCH_PATH) }.map(Into::into)
+    }
+    #[cfg(not(windows))]
+    // SAFETY: the caller's promise.
+    unsafe {
+        libloading::Library::new(path)
+    }
+}
+
 /// A handle that is freed on drop.
 pub struct Owned {
     pub handle: Handle,
@@ -110,10 +129,24 @@ pub struct CStrings {
 
 impl CStrings {
     pub fn new<S: AsRef<str>>(items: impl IntoIterator<Item = S>) -> Result<Self> {
+        Self::encoded(items, &|text| Some(text.into()))
+    }
+
+    /// For strings with paths in them, which the library gives to the system.
+    pub fn with_paths<S: AsRef<str>>(items: impl IntoIterator<Item = S>) -> Result<Self> {
+        Self::encoded(items, &code_page::encode)
+    }
+
+    fn encoded<S: AsRef<str>>(
+        items: impl IntoIterator<Item = S>,
+        encode: &dyn Fn(&str) -> Option<Vec<u8>>,
+    ) -> Result<Self> {
+        const FOREIGN: &str = "NVIDIA's tools take only the characters of the system's code page. \
+                               Rename it, or set Windows to use UTF-8";
         let convert = |item: S| {
-            CString::new(item.as_ref()).map_err(|_| {
-                error::setting(format!("{:?}", item.as_ref()), "an option cannot hold a NUL")
-            })
+            let fail = |problem| error::setting(format!("{:?}", item.as_ref()), problem);
+            let bytes = encode(item.as_ref()).ok_or_else(|| fail(FOREIGN))?;
+            CString::new(bytes).map_err(|_| fail("an option cannot hold a NUL"))
         };
         let strings = items.into_iter().map(convert).collect::<Result<Vec<_>>>()?;
         let pointers = strings.iter().map(|string| string.as_ptr()).collect();

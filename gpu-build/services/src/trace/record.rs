@@ -21,6 +21,7 @@ const WRITTEN: u8 = b'W';
 /// These hold no files, only views of the kernel.
 const VIRTUAL_FOLDERS: [&str; 3] = ["/proc/", "/sys/", "/dev/"];
 /// Only a package manager writes here.
+#[cfg(not(windows))]
 const SYSTEM_FOLDERS: [&str; 11] = [
     "/bin",
     "/etc",
@@ -36,14 +37,23 @@ const SYSTEM_FOLDERS: [&str; 11] = [
 ];
 
 /// Whether the path is in one of the system's folders, or in one of `installed`.
+#[cfg(not(windows))]
 pub fn is_system(path: &Path, installed: &[PathBuf]) -> bool {
     let text = path.to_string_lossy();
     let holds_it = |folder: &str| {
-        text.strip_prefix(folder)
-            .is_some_and(|rest| rest.is_empty() || rest.starts_with(['/', '\\']))
+        text.strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
     };
     SYSTEM_FOLDERS.into_iter().any(holds_it)
         || installed.iter().any(|folder| holds_it(&folder.to_string_lossy()))
+}
+
+/// A path has many spellings on Windows, and Visual Studio may be on any drive.
+#[cfg(windows)]
+pub fn is_system(path: &Path, installed: &[PathBuf]) -> bool {
+    let spell = |path: &Path| path.join("").to_string_lossy().replace('/', "\\").to_lowercase();
+    let text = spell(path);
+    [r"\vc\tools\msvc\", r"\windows kits\"].iter().any(|folders| text.contains(folders))
+        || installed.iter().any(|folder| text.starts_with(&spell(folder)))
 }
 
 /// The paths that one command and its child processes used.

@@ -92,7 +92,7 @@ fn disassemble(bytes: &[u8], symbol: &str, file: &Path) -> Result<Vec<Line>> {
     if !finished.status.success() {
         let problem = format!(
             "nvdisasm cannot read it, and may be older than it: {}",
-            finished.stderr.trim()
+            finished.messages().trim()
         );
         return Err(error::in_source(file, problem));
     }

@@ -95,16 +95,8 @@ impl<const R: usize, const C: usize, const DOWN: usize, const ACROSS: usize>
         A: LeftFactor<T, R, TERMS, Warpgroups<DOWN, ACROSS>>,
         B: RightFactor<T, TERMS, C>,
     {
-        let (mut sums, factors) = (Self::zero(), Factors::of(left, right));
-        Self::guard(right.tile().1, [factors.left, factors.right], 0);
-        // SAFETY: the tiles are borrowed and have this shape, and the threads agree.
-        unsafe {
-            machine::multiply(
-                const { Self::shape::<T, A, B>(TERMS, Form::Set) },
-                &factors,
-                &mut sums.values,
-            )
-        };
+        let mut sums = Self::zero();
+        sums.multiply::<T, TERMS, A, B, false>(left, right);
         sums
     }
 
@@ -120,16 +112,22 @@ impl<const R: usize, const C: usize, const DOWN: usize, const ACROSS: usize>
         A: LeftFactor<T, R, TERMS, Warpgroups<DOWN, ACROSS>>,
         B: RightFactor<T, TERMS, C>,
     {
+        self.multiply::<T, TERMS, A, B, true>(left, right);
+    }
+
+    #[inline]
+    #[track_caller]
+    fn multiply<T: Half, const TERMS: usize, A, B, const ADDS: bool>(&mut self, left: &A, right: &B)
+    where
+        A: LeftFactor<T, R, TERMS, Warpgroups<DOWN, ACROSS>>,
+        B: RightFactor<T, TERMS, C>,
+    {
         let factors = Factors::of(left, right);
         Self::guard(right.tile().1, [factors.left, factors.right], 0);
-        // SAFETY: as for `product`.
-        unsafe {
-            machine::multiply(
-                const { Self::shape::<T, A, B>(TERMS, Form::Add) },
-                &factors,
-                &mut self.values,
-            )
-        };
+        let shape =
+            const { Self::shape::<T, A, B>(TERMS, if ADDS { Form::Add } else { Form::Set }) };
+        // SAFETY: the tiles are borrowed and have this shape, and the threads agree.
+        unsafe { machine::multiply(shape, &factors, &mut self.values) };
     }
 
     /// Adds the product of a whole strip of rows and one of columns. It starts at these two tiles, and takes the following

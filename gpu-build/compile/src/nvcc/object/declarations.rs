@@ -6,7 +6,7 @@ use std::fs;
 
 use formats::cpp::places::Places;
 use formats::host_object::{self, HostObject};
-use model::error::{self, Error, Result, Verdict};
+use model::error::{self, Result, Verdict};
 use model::inputs::Inputs;
 use model::library::Declarations;
 use reflect::Files;
@@ -14,8 +14,12 @@ use reflect::Files;
 use crate::nvcc::driver::Nvcc;
 
 /// These come last, and so undo any of the user's flags that would hide the debug info.
-pub(super) const FOR_DEBUG_INFO: &str =
-    "-g2 -gdwarf-4 -gz=none -gno-split-dwarf -fno-debug-types-section -fno-lto -fpermissive -w";
+pub(super) const FOR_DEBUG_INFO: &str = match cfg!(windows) {
+    true => "/Z7 /Od /GL- /w",
+    false => {
+        "-g2 -gdwarf-4 -gz=none -gno-split-dwarf -fno-debug-types-section -fno-lto -fpermissive -w"
+    }
+};
 
 /// gcc's debug info does not show a function's calling convention. With these, a source that gives
 /// any function Microsoft's does not compile.
@@ -35,6 +39,10 @@ pub(super) fn compile_described<T>(
     arguments: &[String],
     compile: &dyn Fn(&str) -> Result<T>,
 ) -> Result<(T, Convention)> {
+    // MSVC's debug info shows it.
+    if cfg!(windows) {
+        return Ok((compile("")?, Convention::C));
+    }
     let has_flag =
         arguments.iter().any(|one| CONVENTION_FLAGS.iter().any(|flag| one.contains(flag)));
     let convention = if has_flag { Convention::Unknown } else { Convention::C };
@@ -49,9 +57,11 @@ pub(super) fn compile_described<T>(
     Ok((compile("")?, Convention::Unknown))
 }
 
-pub(super) fn parse(nvcc: &Nvcc, object: &[u8]) -> Result<HostObject> {
-    host_object::parse(object)
-        .map_err(|cause| problem(nvcc, &format!("its host object cannot be read: {cause}")))
+/// `host_text` is the preprocessed source. Only MSVC's debug info needs it.
+pub(super) fn parse(nvcc: &Nvcc, object: &[u8], host_text: &[u8]) -> Result<HostObject> {
+    host_object::parse(object, host_text).map_err(|cause| {
+        error::in_source(&nvcc.unit.source.path, format!("its host object cannot be read: {cause}"))
+    })
 }
 
 /// `places` maps the text that the object was compiled from to the source.
@@ -72,18 +82,4 @@ pub(super) fn read(
         declarations.types.clear();
     }
     declarations
-}
-
-fn problem(nvcc: &Nvcc, text: &str) -> Error {
-    error::in_source(&nvcc.unit.source.path, text)
-}
-
-/// Only Linux's compilers write ELF and DWARF.
-pub(super) fn check_host(nvcc: &Nvcc) -> Result<()> {
-    if !nvcc.services.env.target_triple().contains("windows") {
-        return Ok(());
-    }
-    let text = "MSVC's debug info cannot be read. Declare its functions by hand, or leave them out \
-                with `cfg(windows)`";
-    Err(problem(nvcc, text))
 }

@@ -42,7 +42,7 @@ pub(crate) fn link(nvcc: &Nvcc, objects: &[Blob]) -> Result<Blob> {
             command.arg("-dlto");
         }
         for (index, object) in objects.iter().enumerate() {
-            let name = format!("input{index}.o");
+            let name = format!("input{index}.{}", if cfg!(windows) { "obj" } else { "o" });
             scratch.write(&name, &**object)?;
             command.arg(name);
         }

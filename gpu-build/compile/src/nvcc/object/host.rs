@@ -89,7 +89,7 @@ impl<'a> Host<'a> {
         let described =
             declarations::compile_described(arguments, &|flags| self.with_debug_info(flags));
         let (object, convention) = described.map_err(|error| self.text.restore_error(error))?;
-        let object = declarations::parse(self.nvcc, &object)?;
+        let object = declarations::parse(self.nvcc, &object, &[])?;
         Ok(declarations::read(self.nvcc, object, convention, &self.text.places, inputs))
     }
 

@@ -19,8 +19,12 @@ pub(crate) struct Needed {
     pub folders: Vec<PathBuf>,
 }
 
-/// A C++ runtime is always among them, even where the host compiler does not answer.
+/// With gcc or clang, a C++ runtime is always among them, even where the host compiler does not answer.
 pub(crate) fn needed(nvcc: &Nvcc) -> Result<Vec<Needed>> {
+    // MSVC's objects name their own runtimes.
+    if cfg!(windows) {
+        return Ok(Vec::new());
+    }
     let words = linker_command(nvcc)?.unwrap_or_default();
     let folders =
         Vec::from_iter(words.iter().filter_map(|word| word.strip_prefix("-L")).map(PathBuf::from));
@@ -46,9 +50,6 @@ pub(crate) fn needed(nvcc: &Nvcc) -> Result<Vec<Needed>> {
 
 /// nvcc's dry run ends with a command for the host compiler, which then shows its own for the linker.
 fn linker_command(nvcc: &Nvcc) -> Result<Option<Vec<String>>> {
-    if cfg!(windows) {
-        return Ok(None);
-    }
     let scratch = nvcc.services.runner.scratch()?;
     let mut dry_run = nvcc.command(&scratch)?;
     dry_run.args(["--dryrun", "--cudart=none", "--cudadevrt=none", "--no-device-link"]);

@@ -106,7 +106,6 @@ impl<'a> Object<'a> {
         if !self.nvcc.unit.options.has_launchers {
             return Ok(Default::default());
         }
-        declarations::check_host(self.nvcc)?;
         if object.is_some_and(|object| !may_have_c_functions(object)) {
             return Ok(Default::default());
         }

@@ -50,7 +50,9 @@ pub(super) fn find(nvcc: &Nvcc, object: &[u8], host_text: &Text) -> Vec<Overload
         let (file, line) = marker::place_at(&text, *declared.get(name)?)?;
         let file = model::paths::shown(&nvcc.services.env.shorten(path_of(file).as_ref()));
         let declared = Location { file, line: host_text.places.source_line(line).try_into().ok()? };
-        Some(Overload { name: name.to_owned(), signature: symbol::signature(symbol)?, declared })
+        // MSVC's symbols are not demangled.
+        let signature = symbol::signature(symbol).unwrap_or_else(|| format!("{name}(…)"));
+        Some(Overload { name: name.to_owned(), signature, declared })
     };
     symbols.iter().filter_map(overload).collect()
 }

@@ -105,16 +105,13 @@ impl<'a> Whole<'a> {
             let (diagnostics, reading) = self.run(command, preprocessed.as_ref(), scratch)?;
             drop(more_slots);
             let object = Entry::new(diagnostics, scratch.read_code(OUTPUT)?);
-            let is_cheap = self.is_cuda() && !self.is_plain && cfg!(unix);
+            let is_cheap = self.is_cuda() && !self.is_plain;
             let is_needed =
                 unit.options.has_launchers && host_object::may_have_c_functions(&object.blob);
             // After a failure here, `describe` tries the plain way.
             let declarations =
                 (is_cheap && is_needed).then(|| self.describe_kept(&reading, scratch)).flatten();
-            let is_for_host = |path: &PathBuf| path.to_string_lossy().ends_with(".cpp4.ii");
-            let kept =
-                || files::read(&kept_files(scratch, "ii").into_iter().find(is_for_host)?).ok();
-            let host_text = Text::exact(&text.clone().or_else(kept).unwrap_or_default());
+            let host_text = Text::exact(&text.clone().unwrap_or_else(|| kept_host_text(scratch)));
             Ok(Compiled { object, reading, host_text, declarations })
         })
     }
@@ -140,7 +137,7 @@ impl<'a> Whole<'a> {
     /// Finds the C functions by another run of nvcc, with debug info.
     pub fn describe(&self) -> Result<(Declarations, Reading)> {
         let Nvcc { unit, services, .. } = *self.nvcc;
-        let (preprocessed, _) = self.preprocess_unless_cuda(Stage::Preprocess)?.unzip();
+        let (preprocessed, text) = self.preprocess_unless_cuda(Stage::Preprocess)?.unzip();
         services.runner.run(unit.job(None, Stage::Reflect), |scratch| {
             let compile = |flags: &str| {
                 let mut command = self.command(scratch)?;
@@ -153,7 +150,8 @@ impl<'a> Whole<'a> {
             };
             let ((_, reading), convention) =
                 declarations::compile_described(&unit.options.flags, &compile)?;
-            let mut object = declarations::parse(self.nvcc, &scratch.read(OUTPUT)?)?;
+            let text = text.clone().unwrap_or_else(|| kept_host_text(scratch));
+            let mut object = declarations::parse(self.nvcc, &scratch.read(OUTPUT)?, &text)?;
             // nvcc gives each kernel a host function of its name.
             for path in kept_files(scratch, "ptx") {
                 let kernels = ptx::parse(&files::read(&path)?).unwrap_or_default().entries;
@@ -195,7 +193,7 @@ impl<'a> Whole<'a> {
         };
         let (_, convention) =
             declarations::compile_described(&dry_run::words(&command), &compile).ok()?;
-        let object = declarations::parse(nvcc, &scratch.read(DESCRIBED).ok()?).ok()?;
+        let object = declarations::parse(nvcc, &scratch.read(DESCRIBED).ok()?, &[]).ok()?;
         Some(declarations::read(nvcc, object, convention, &Places::default(), &reading.inputs))
     }
 
@@ -206,9 +204,8 @@ impl<'a> Whole<'a> {
             return Ok(None);
         }
         nvcc.services.runner.run(nvcc.unit.job(None, stage), |scratch| {
-            let run = nvcc.run_traced(self.command(scratch)?.arg("-E"), scratch)?;
+            let (text, run) = nvcc.run_preprocessor(&mut self.command(scratch)?, scratch)?;
             nvcc.check(&run, None)?;
-            let text = without_scratch(&run.finished.stdout, scratch);
             Ok(Some((nvcc.reading(&run, &text, files_entered(&text))?, text)))
         })
     }
@@ -242,6 +239,13 @@ impl<'a> Whole<'a> {
         };
         self.nvcc.reading(run, &text, files)
     }
+}
+
+/// What the preprocessor made of a CUDA source for the host. It is empty if nvcc kept no such file.
+fn kept_host_text(scratch: &Scratch) -> Vec<u8> {
+    let is_for_host = |path: &PathBuf| path.to_string_lossy().ends_with(".cpp4.ii");
+    let kept = kept_files(scratch, "ii").into_iter().find(is_for_host);
+    kept.and_then(|path| files::read(&path).ok()).unwrap_or_default()
 }
 
 /// Lists the files with this extension that nvcc has kept, in order.

@@ -172,6 +172,8 @@ fn reason_for_plain_route(
     let release = nvcc.toolkit.release;
     Ok(if is_asked_for {
         Some(format!("{VARIABLE} asks for it"))
+    } else if cfg!(windows) {
+        Some("MSVC is the host compiler".into())
     } else if release > NEWEST_TESTED {
         Some(format!("CUDA {release} is newer than {NEWEST_TESTED}, the last that was tested"))
     } else if let Some(step) = unknown_step {
@@ -196,13 +198,11 @@ fn obstacle(shortcut: Shortcut, nvcc: &Nvcc, output: Output) -> Option<&'static 
     let is_linked = (options.link != Link::None, "its device code is linked");
     let is_not_split = (options.split == Some(false), "it has `split(false)`");
     let has_no_launchers = (!options.has_launchers, "it has no launchers");
-    let is_on_windows = (cfg!(windows), "MSVC is the host compiler");
     let built = targets.built_for_nvidia().len();
     let is_all_built = targets.declared_for_nvidia().into_iter().all(|arch| targets.builds(arch));
 
     let whole_object = first(&[
         (nvcc.dialect != Dialect::Cuda, "it is not CUDA"),
-        is_on_windows,
         has_debug_info,
         is_linked,
         (options.is_verbose, "it has `--verbose`"),
@@ -224,7 +224,7 @@ fn obstacle(shortcut: Shortcut, nvcc: &Nvcc, output: Output) -> Option<&'static 
             (nvcc.toolkit.program("nvlink").is_err(), "the toolkit has no nvlink"),
         ]),
         // Linked code renames what has internal linkage, and its kernels may launch others.
-        LoweredC => first(&[has_no_launchers, is_on_windows, is_linked]),
+        LoweredC => first(&[has_no_launchers, is_linked]),
         Drafts | SameKernels => first(&[has_no_launchers, (is_all_built, "every target is built")]),
     })
 }

@@ -7,6 +7,7 @@ use std::sync::{Mutex, OnceLock};
 use model::error::{self, Result};
 use services::env::Env;
 use services::lock;
+use services::toolkit::shared_library;
 
 use super::search;
 use crate::backend::llvm::interface::{Identity, Version};
@@ -72,6 +73,10 @@ fn first_usable(env: &Env, required: &[&str]) -> Result<Library> {
         Some(_) => {
             "Point GPU_BUILD_LLVM at LLVM's shared library or its folder, or remove it to search."
         }
+        None if cfg!(windows) => {
+            "Install LLVM, from its own installer or as conda-forge's libllvm-c22, \
+             or set GPU_BUILD_LLVM to the path of an LLVM-C.dll."
+        }
         None => {
             "Use a Rust toolchain from rustup, which has one on Linux, \
              or install LLVM's shared library. \
@@ -89,7 +94,7 @@ impl Library {
     fn open(path: &Path) -> Result<Self, String> {
         type GetVersion = unsafe extern "C" fn(*mut c_uint, *mut c_uint, *mut c_uint);
         // SAFETY: LLVM's initialisers have no preconditions.
-        let handle = unsafe { libloading::Library::new(path) }.map_err(|error| {
+        let handle = unsafe { shared_library::load(path) }.map_err(|error| {
             std::error::Error::source(&error).map_or(error.to_string(), ToString::to_string)
         })?;
         // Releases before 16 lack this function, so their version stays 0.

@@ -18,6 +18,8 @@ mod remainders;
 mod sandbox;
 mod search;
 mod target_module;
+#[cfg(target_env = "msvc")]
+mod unreached;
 mod value;
 mod version_checks;
 

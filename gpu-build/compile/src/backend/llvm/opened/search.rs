@@ -1,11 +1,10 @@
 //! Searches for LLVM's shared library.
 
 use std::cmp::Reverse;
-use std::ffi::{CStr, OsStr};
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use services::env::Env;
+use services::files::real_path;
 use services::toolkit::{newest_first, programs};
 
 /// The libraries to try, best first, and the places that had none.
@@ -45,6 +44,14 @@ fn folders(env: &Env) -> Vec<PathBuf> {
         prefixes.extend(programs::releases_of(name, env).iter().filter_map(|tool| prefix_of(tool)));
     }
     prefixes.extend(env.var_os("CONDA_PREFIX").map(PathBuf::from));
+    if cfg!(windows) {
+        prefixes.extend(env.var_os("ProgramFiles").map(|folder| Path::new(&folder).join("LLVM")));
+        // conda's folders are below `Library`.
+        return prefixes
+            .iter()
+            .flat_map(|prefix| ["bin", "Library/bin"].map(|bin| prefix.join(bin)))
+            .collect();
+    }
     let mut folders: Vec<_> = prefixes.iter().map(|prefix| prefix.join("lib")).collect();
     if cfg!(target_os = "macos") {
         folders.extend(["/opt/homebrew/opt/llvm/lib", "/usr/local/opt/llvm/lib"].map(Into::into));
@@ -58,15 +65,19 @@ fn folders(env: &Env) -> Vec<PathBuf> {
 
 /// Returns a tool's install prefix: `<prefix>` for `<prefix>/bin/clang`.
 fn prefix_of(tool: &Path) -> Option<PathBuf> {
-    let real = tool.canonicalize().ok()?;
+    let real = real_path(tool)?;
     Some(real.parent()?.parent()?.to_owned())
 }
 
 /// Lists the libraries at `place`, which is a library or a folder.
 fn libraries_at(place: &Path) -> Vec<PathBuf> {
-    let pattern = if cfg!(target_os = "macos") { "libLLVM.dylib" } else { "libLLVM.so.*" };
+    let pattern = match std::env::consts::OS {
+        "windows" => "LLVM-C.dll",
+        "macos" => "libLLVM.dylib",
+        _ => "libLLVM.so.*",
+    };
     let files = if place.is_file() { vec![place.to_owned()] } else { newest_first(place, pattern) };
-    files.iter().filter_map(|file| file.canonicalize().ok()).collect()
+    files.iter().filter_map(|file| real_path(file)).collect()
 }
 
 /// Reads the major version from a file name, to sort the files without opening them. The real
@@ -77,7 +88,10 @@ fn release_in_name(file: &Path) -> Option<u32> {
 }
 
 /// Finds the shared LLVM that the program itself links, if any.
+#[cfg(unix)]
 pub(super) fn linked_by_program() -> Option<PathBuf> {
+    use std::ffi::{CStr, OsStr};
+    use std::os::unix::ffi::OsStrExt;
     // SAFETY: the name ends in a NUL, all zeros are a valid `Dl_info`, and its file name is read
     // only after `dladdr` has set it to a C string.
     unsafe {
@@ -89,4 +103,10 @@ pub(super) fn linked_by_program() -> Option<PathBuf> {
         }
         Some(OsStr::from_bytes(CStr::from_ptr(info.dli_fname).to_bytes()).into())
     }
+}
+
+/// On Windows a program cannot link one, since this crate defines its functions.
+#[cfg(not(unix))]
+pub(super) fn linked_by_program() -> Option<PathBuf> {
+    None
 }

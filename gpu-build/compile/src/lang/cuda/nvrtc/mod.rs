@@ -87,6 +87,7 @@ impl<'a> Nvrtc<'a> {
         folders.extend_from_slice(&files.include_dirs);
 
         let mut options = vec![format!("--pre-include={HEAD}"), "--device-int128".into()];
+        options.extend(env.char_option().map(|option| format!("-Xcudafe={option}")));
         options.extend(own.summary());
         options.extend_from_slice(&own.flags);
         options.retain(|option| !NEEDLESS_FLAGS.contains(&option.as_str()));
@@ -176,7 +177,12 @@ impl<'a> Nvrtc<'a> {
         let listing = scratch.path().join("listing");
         program.options.push(format!("-Xcudafe=--list={}", listing.display()));
         let (compiled, log) = program.compile(nvrtc)?;
-        Ok(NvrtcRun { compiled, log, listing: scratch.read("listing").unwrap_or_default() })
+        let mut listing = scratch.read("listing").unwrap_or_default();
+        if cfg!(windows) {
+            // Its markers do not escape a backslash.
+            listing = formats::replace(&listing, "\\", "/");
+        }
+        Ok(NvrtcRun { compiled, log, listing })
     }
 }
 

@@ -52,12 +52,12 @@ impl Program {
             return Err(error::in_source(self.name.as_ref(), problem));
         }
         let text = ptx::terminated(self.text.as_bytes());
-        let name = CStrings::new([&self.name])?;
+        let name = CStrings::with_paths([&self.name])?;
         let mut headers = std_headers::all();
         headers.push((HEAD, self.head.clone()));
         let names = CStrings::new(headers.iter().map(|(name, _)| name))?;
         let texts = CStrings::new(headers.iter().map(|(_, text)| text))?;
-        let options = CStrings::new(&self.options)?;
+        let options = CStrings::with_paths(&self.options)?;
         let expressions = CStrings::new(&self.expressions)?;
         // SAFETY: the types are those in nvrtc.h, the strings are NUL-terminated and outlive the
         // program, and each list has the length given. A program that was not made is null, which

@@ -152,7 +152,9 @@ fn open_lazily<'c>(context: &'c Context, bitcode: &[u8]) -> Result<Module<'c>, S
 
 /// Extracts the bitcode from an archive member, if it is an object that has any.
 fn embedded(member: &[u8]) -> Option<Vec<u8>> {
-    if !member.starts_with(b"\x7fELF") && !member.starts_with(b"\xcf\xfa\xed\xfe") {
+    /// Of ELF, Mach-O, and COFF for x86-64 and for Arm.
+    const MAGIC: [&[u8]; 4] = [b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\x64\x86", b"\x64\xaa"];
+    if !MAGIC.iter().any(|magic| member.starts_with(magic)) {
         return None;
     }
     let buffer = MemoryBuffer::create_from_memory_range_copy(member, "object");

@@ -1,0 +1,3 @@
+#include <corecrt.h>
+#undef assert
+#define assert(condition) ((void)0)
