@@ -20,6 +20,14 @@ jobs:
           micromamba-binary-path: /usr/local/bin/micromamba
       - run: .ci/run
 
+  # With the real MSVC, which the image has, and no GPU.
+  windows:
+    runs-on: windows-2022
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+      - run: cargo xtask windows
+
   # Set the repository variable GPU_RUNNER to the label of a runner with an NVIDIA GPU, rustup,
   # g++ and pip. Pull requests from forks never reach it.
   gpu:

@@ -61,3 +61,23 @@ fn every_link_leads_somewhere() {
         }
     }
 }
+
+#[test]
+fn every_setter_is_in_the_reference() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
+    let reference = fs::read_to_string(root.join("docs/reference.md")).unwrap();
+    let mut count = 0;
+    for file in root.join("gpu-build/src/settings").read_dir().unwrap() {
+        let text =
+            fs::read_to_string(file.unwrap().path()).unwrap().replace("pub unsafe fn", "pub fn");
+        for function in text.split("pub fn ").skip(1) {
+            let signature = function.split('{').next().unwrap();
+            let name = signature.split(['(', '<']).next().unwrap();
+            if signature.contains("self") && signature.trim_end().ends_with("Self") {
+                assert!(reference.contains(&format!("`{name}(")), "{name}");
+                count += 1;
+            }
+        }
+    }
+    assert!(count > 60, "{count}");
+}

@@ -121,7 +121,27 @@ fn seeds() -> Vec<(&'static str, Vec<u8>)> {
             b"__nv_static_4__a_b__ZN33_GLOBAL__N__ec0736a9_7_unit_cu_ec4anonIfLi3EEEvNS_1ZEPi"
                 .to_vec(),
         ),
+        #[cfg(all(has_hip, has_llvm_tools))]
+        ("host-object", with_codeview(&project)),
     ]
+}
+
+/// A COFF object as its reader takes it, followed by its preprocessed source.
+#[cfg(all(has_hip, has_llvm_tools))]
+fn with_codeview(project: &Project) -> Vec<u8> {
+    let source = "\n#line 1 \"a.cpp\"\ntypedef unsigned long long size_t; enum E { A = -1 };\n\
+        struct B { virtual ~B(); }; struct alignas(8) P : B { size_t n[2]; E e : 2; P(const P&); };\n\
+        extern \"C\" size_t f(const P* p, int (*g)(E, ...)) { return p->n[0]; }\n";
+    let path = project.write("a.cpp", source).root.join("a.cpp");
+    let object = project.root.join("a.obj");
+    let options =
+        ["--target=x86_64-pc-windows-msvc", "-g", "-gcodeview", "-fstandalone-debug", "-c", "-o"];
+    crate::project::llvm_tool(
+        "clang",
+        &[&options[..], &[object.to_str().unwrap()]].concat(),
+        &path,
+    );
+    [fs::read(object).unwrap(), source.into()].concat()
 }
 
 fn damage(bytes: &mut Vec<u8>, rng: &mut fastrand::Rng) {

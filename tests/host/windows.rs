@@ -149,6 +149,54 @@ fn a_library_s_functions_are_declared_from_codeview() {
 }
 
 #[test]
+fn what_codeview_leaves_out_is_read_from_the_text_or_not_guessed() {
+    let source = r#"#include <cstdint>
+        using Index = size_t;
+        typedef struct { Index length; uintptr_t* places; unsigned low : 3, high : 5; } Span;
+        struct Wide { alignas(16) float x[4]; };
+        typedef Wide wide_t;
+        template <int N> struct alignas(4 * N) Odd { float x[N]; };
+        struct Built { int x; Built(int x) : x(x) {} };
+        struct Holder { Built inner; };
+        struct Owner { int* p; ~Owner(); };
+        extern "C" {
+        Index length(Span span, const wide_t* wide, Odd<4>* odd, int) { return span.length; }
+        int unwrap(Built built) { return built.x; }
+        Built make() { return 1; }
+        Holder hold() { return {1}; }
+        float first(Odd<4> odd) { return odd.x[0]; }
+        void drop(Owner owner) {}
+        int __vectorcall other(int x) { return x; }
+        }"#;
+    let project = Project::new();
+    let built = project.write("a.cpp", source).build(&[
+        "archs=90",
+        "library=l",
+        "file=a.cpp",
+        "flag=-Xcompiler=/bigobj",
+    ]);
+    let rust = built.declarations("l");
+    let declared = [
+        "pub length: usize,",
+        "pub places: *mut usize,",
+        ") -> usize;",
+        "fn set_high(",
+        "align(16)",
+        "pub type wide_t = Wide;",
+        "odd: *mut Odd_4,",
+        "pub fn unwrap(",
+    ];
+    assert_has(&rust, &declared);
+    for name in ["make", "hold", "first", "drop", "other"] {
+        assert!(!rust.contains(&format!("pub fn {name}")), "{name}");
+    }
+    assert_has(
+        &built.report,
+        &["it returns `Built`", "it returns `Holder`", "`Odd<4>` by value", "`Owner` by value"],
+    );
+}
+
+#[test]
 fn device_code_is_linked_in_modules_and_in_libraries() {
     let project = Project::new();
     project

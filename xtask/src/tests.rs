@@ -4,7 +4,7 @@ use std::process::Stdio;
 
 use crate::{Result, THIRD_PARTY, ours, ours_and, run};
 
-/// How the names of the slow tests in `tests/host` start. With them, CI would take over 25 minutes.
+/// How the names of the slow tests in `tests/host` start.
 const SLOW: &[&str] = &[
     "cache::damaged_entries",
     "choices::",
@@ -37,7 +37,8 @@ const SLOW: &[&str] = &[
     "tutorial::",
 ];
 
-pub fn quick() -> Result {
+/// Lists the slow tests by their whole names, since other packages have modules that are called the same.
+fn slow_names() -> Result<Vec<String>> {
     let mut list = ours("test");
     list.args(["--test=build", "--", "--list"]);
     let listed = list.stderr(Stdio::inherit()).output()?;
@@ -46,17 +47,23 @@ pub fn quick() -> Result {
     }
     let listed = String::from_utf8(listed.stdout)?;
     let names = listed.lines().filter_map(|line| line.strip_suffix(": test"));
-    let slow =
-        Vec::from_iter(names.filter(|name| SLOW.iter().any(|start| name.starts_with(start))));
-    // By whole names, since other packages have modules that are called the same.
+    Ok(names
+        .filter(|name| SLOW.iter().any(|start| name.starts_with(start)))
+        .map(str::to_owned)
+        .collect())
+}
+
+pub fn quick() -> Result {
+    let slow = slow_names()?;
     run(ours("test")
         .args(["--", "--exact"])
         .args(slow.iter().map(|name| format!("--skip={name}"))))?;
-    println!(
-        "`cargo xtask test all` also runs {} slow tests, and those of others' kernels.",
-        slow.len()
-    );
+    println!("`cargo xtask test slow` runs {} more.", slow.len());
     Ok(())
+}
+
+pub fn slow() -> Result {
+    run(ours("test").args(["--test=build", "--", "--exact"]).args(slow_names()?))
 }
 
 pub fn all() -> Result {

@@ -30,6 +30,8 @@ pub struct Hints {
     pub parameter_names: Vec<(String, Vec<String>)>,
     /// The patterns given to `family`.
     pub families: Vec<String>,
+    /// Whether plain `char` has no sign, as on Arm Linux. A symbol does not say.
+    pub is_char_unsigned: bool,
 }
 
 #[derive(Clone, Default)]
@@ -189,7 +191,7 @@ impl Member {
     }
 }
 
-codec!(struct Hints { enums, parameter_names, families });
+codec!(struct Hints { enums, parameter_names, families, is_char_unsigned });
 codec!(struct Launchers { overloads, generics, types, omissions, shared_names });
 codec!(struct SharedName { path, launchers, example });
 codec!(struct Overload { kernel, path });

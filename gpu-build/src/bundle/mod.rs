@@ -1,7 +1,7 @@
 //! Prebuilt bundles: a build's modules and libraries in one file, with the recipes that they were made from.
 //!
-//! docs/prebuilt.md has the format. Every release must read the bundles of all earlier releases, so
-//! `wire` defines the stored form apart from the model.
+//! Every release must read the bundles of all earlier releases, so `wire` defines the stored form apart
+//! from the model.
 
 mod check;
 mod contents;

@@ -1,7 +1,20 @@
-//! The file in which tuners keep their choices. docs/tuning.md has its format.
+//! The file in which tuners keep their choices.
 //!
 //! Lines are only ever added, each in one write and with a checksum. So a reader needs no lock, and nothing
-//! that is in the file is lost, whatever wrote it.
+//! that is in the file is lost, whatever wrote it. Processes that measure take turns on `<file>.lock`.
+//!
+//! A line has these fields, with tabs between them. The last line that matches wins.
+//!
+//! | Field | Content |
+//! |---|---|
+//! | 1 | The line's version, which is `1`. A line of another version is skipped. |
+//! | 2, 3 | The tuner's name, and the key's `Debug` text |
+//! | 4 | The GPU's name and its number of multiprocessors |
+//! | 5 | A hash of the modules' images, the candidates and `flush_l2` |
+//! | 6, 7 | The best candidate's index, and its `Debug` text |
+//! | 8 | A hash of the line before this field's tab |
+//!
+//! Hashes are 64-bit FNV-1a, in hexadecimal. In a field, a backslash, tab or line break is escaped as in Rust.
 
 use std::fs::{self, File};
 use std::io::{self, Write};

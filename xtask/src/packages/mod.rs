@@ -1,5 +1,6 @@
 //! Uses the crates as a stranger would: from their packages and from a git URL, outside the checkout.
 
+mod languages;
 mod rust;
 
 use std::fs;
@@ -51,11 +52,13 @@ pub fn packages() -> Result {
     }
     app.use_the_bundle()?;
     app.check_beside_users_cudarc()?;
-    app.use_llvm()?;
+    for origin in [Origin::Git, Origin::Packages] {
+        languages::build_each(&app, origin)?;
+    }
     rust::use_kernels_in_rust(&app)?;
     println!(
-        "The packages, the git URL (as last committed), the installed command, the bundle, the \
-         `llvm` feature and kernels in Rust all work."
+        "The packages, the git URL (as last committed), the installed command, the bundle, and \
+         each language all work."
     );
     Ok(())
 }
@@ -83,16 +86,21 @@ impl App {
     fn beside_packages() -> Result<Self> {
         let app = Self { outside: tempfile::tempdir()? };
         let packages = [&PARTS[..], &RUST_PARTS[..], &["gpu-build", "gpu-runtime"]].concat();
-        let mut package = cargo_in_target("package");
-        for name in &packages {
-            package.args(["--package", name]);
-        }
         // Cargo's own check would reuse an earlier run's parts, which have the same version. The app
         // builds them all.
-        run(package.args(["--allow-dirty", "--no-verify"]))?;
+        for (subcommand, options) in [("publish", &["--dry-run"][..]), ("package", &[])] {
+            let mut command = cargo_in_target(subcommand);
+            command.args(packages.iter().map(|name| format!("--package={name}")));
+            run(command.args(options).args(["--allow-dirty", "--no-verify"]))?;
+        }
         for name in packages {
             let archive = target().join(format!("package/{}.crate", versioned(name)));
             run(Command::new("tar").current_dir(&app.outside).arg("-xzf").arg(archive))?;
+            for licence in ["LICENSE-MIT", "LICENSE-APACHE"] {
+                if fs::read(app.unpacked(name).join(licence))? != fs::read(root().join(licence))? {
+                    return Err(format!("the package {name} lacks the text of {licence}").into());
+                }
+            }
         }
 
         for file in ["src/main.rs", "kernels/blas.cu"] {
@@ -206,21 +214,6 @@ impl App {
             run(self.cargo("check").env("PATH", &path).env("CUDA_PATH", toolkit))?;
         }
         Ok(())
-    }
-
-    /// Turns the app into one whose kernel is LLVM IR, and builds it with Cargo and the command.
-    fn use_llvm(&self) -> Result {
-        self.depend(Origin::Packages, "")?;
-        let manifest = fs::read_to_string(self.path("Cargo.toml"))?;
-        fs::write(self.path("Cargo.toml"), manifest + "gpu-build.features = ['llvm']\n")?;
-        fs::write(self.path("ir.ll"), "define ptx_kernel void @from_ir(ptr %p) { ret void }")?;
-        self.write_script(r#"file("ir.ll")"#)?;
-        let program = r#"mod kernels { gpu_runtime::include_kernels!(); }
-            fn main() { println!("{}", kernels::ir::from_ir::KERNEL.name()) }"#;
-        fs::write(self.path("src/main.rs"), program)?;
-        expect(&mut self.cargo("run"), "from_ir")?;
-        let compile = ["compile", "ir.ll", "--out-dir", "out"];
-        expect(self.installed().args(compile), "module ir: 1 kernels")
     }
 }
 

@@ -47,12 +47,12 @@ fn write_workspace(host: &Path, app: &App) -> Result {
     }
     let package = |name| format!("[package]\nname = '{name}'\nversion = '1.0.0'\nedition = '2024'");
     let manifest = format!(
-        "{}\n[workspace]\n[dependencies]\ngpu-runtime = '0.1'\n\
+        "{}\n[workspace]\n[dependencies]\ngpu-runtime = '0.2'\n\
          its-kernels = {{ path = 'kernels', version = '1' }}\n\
-         [build-dependencies]\ngpu-build = {{ version = '0.1', features = ['llvm'] }}",
+         [build-dependencies]\ngpu-build = {{ version = '0.2', features = ['llvm'] }}",
         package("host")
     );
-    let kernels = format!("{}\n[dependencies]\ngpu-device = '0.1'", package("its-kernels"));
+    let kernels = format!("{}\n[dependencies]\ngpu-device = '0.2'", package("its-kernels"));
     let files = [
         // It stands in for a registry that has the project's crates.
         ("../.cargo/config.toml", &*patch),

@@ -8,7 +8,7 @@ use crate::{Result, cargo, run};
 
 /// The host tests that apply on Windows, by how their names start. The others need a shell, gcc, clang,
 /// MLIR or Triton, or are about shortcuts, which Windows never takes.
-const HOST_TESTS: [&str; 1] = ["windows::"];
+const HOST_TESTS: [&str; 2] = ["rust::code::", "windows::"];
 
 /// Any further arguments name the host tests to run, and then no others run.
 pub fn windows() -> Result {

@@ -42,7 +42,7 @@ pub(crate) fn to_bitcode(
         unit: Unit::of_module(plan),
         target,
         services,
-        arguments: arguments(plan, target, &hip),
+        arguments: arguments(plan, target, &hip, env),
         head: plan.options.macros.directives(),
         tail: wrapper::tail_with_holders(&plan.instances, wrapper::Holder::DeviceVariable),
         program,
@@ -130,7 +130,7 @@ impl Clang<'_> {
     }
 }
 
-fn arguments(plan: &ModulePlan, target: &Target, hip: &Path) -> Vec<OsString> {
+fn arguments(plan: &ModulePlan, target: &Target, hip: &Path, env: &Env) -> Vec<OsString> {
     let options = &plan.options;
     let is_wave64 = plan.ir.amd.is_wave64(&target.to_string());
     let mut words: Vec<_> = FIXED_ARGUMENTS.split_whitespace().map(str::to_owned).collect();
@@ -141,6 +141,7 @@ fn arguments(plan: &ModulePlan, target: &Target, hip: &Path) -> Vec<OsString> {
     words.push("-Wno-macro-redefined".into());
     words.push(if is_wave64 { "-mwavefrontsize64" } else { "-mno-wavefrontsize64" }.into());
     words.extend(options.std.as_ref().map(|std| format!("-std={std}")));
+    words.extend(env.other_char_sign().map(|sign| format!("-f{sign}-char")));
     words.extend(options.fast_math.then(|| "-ffast-math".into()));
     // A `.cu` file's flags are nvcc's, which clang would refuse.
     if options.flag_style == FlagStyle::Clang {

@@ -166,14 +166,9 @@ fn host_arguments(host: &HostCompiler) -> Result<Vec<OsString>> {
 
 /// In a cross build, a module is preprocessed by this machine's compiler, from which nvcc takes the sign of `char`.
 fn options_for_char(env: &Env) -> Vec<OsString> {
-    let Some(option) = env.char_option() else { return Vec::new() };
-    let sign = if option.contains("unsigned") { "unsigned" } else { "signed" };
-    let options = [
-        format!("-Xcicc={option}"),
-        format!("-Xcudafe={option}"),
-        format!("-Xcompiler=-f{sign}-char"),
-    ];
-    options.map(OsString::from).into()
+    let Some(sign) = env.other_char_sign() else { return Vec::new() };
+    let options = ["-Xcicc=--{}_chars", "-Xcudafe=--{}_chars", "-Xcompiler=-f{}-char"];
+    options.map(|option| option.replace("{}", sign).into()).into()
 }
 
 /// Makes MSVC read a source as gcc does. The user's flags come later, and so win.

@@ -41,7 +41,7 @@ pub(crate) fn form_of(parameter: &Parameter, passing: Passing) -> Form {
 /// Derives the launchers. It fails only for a `family` that has no kernel.
 pub fn derive(interface: &Interface, hints: &Hints) -> Result<Launchers> {
     let mut launchers = Launchers::default();
-    let mut types = TypeArguments::new(interface, &hints.enums);
+    let mut types = TypeArguments::new(&interface.types, hints);
     let groups = groups(interface, &mut launchers.omissions);
     let mut namesakes = HashMap::<&[String], usize>::new();
     for group in &groups {

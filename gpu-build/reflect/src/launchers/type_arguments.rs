@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use formats::symbol;
 use model::digest::Digest;
-use model::interface::{Interface, Parameter};
-use model::types::{Access, Definition, Definitions, Layout, Scalar, Shape, Type, TypeKey};
+use model::generic::Hints;
+use model::types::{Access, Definition, Definitions, Layout, Shape, Type, TypeKey};
 
 use crate::builtin;
 
@@ -13,26 +13,20 @@ pub(super) struct TypeArguments<'a> {
     /// The definitions that parameters and variables lead to.
     known: &'a Definitions,
     by_name: HashMap<&'a str, (TypeKey, &'a Definition)>,
-    /// Plain `char`, which has no sign on Arm.
-    char: Scalar,
+    is_char_unsigned: bool,
     /// The other definitions that have been asked for.
     pub new: Definitions,
 }
 
 impl<'a> TypeArguments<'a> {
-    pub fn new(interface: &'a Interface, enums: &'a Definitions) -> Self {
-        let known = &interface.types;
+    pub fn new(known: &'a Definitions, hints: &'a Hints) -> Self {
         let mut by_name = HashMap::new();
-        for (key, definition) in enums.iter().chain(known) {
+        for (key, definition) in hints.enums.iter().chain(known) {
             if let Some(name) = &definition.qualified_name {
                 by_name.insert(name.as_str(), (*key, definition));
             }
         }
-        let mut parameters =
-            interface.kernels.iter().flat_map(|kernel| &kernel.signature.parameters);
-        let char =
-            if parameters.any(is_unsigned_plain_char) { Scalar::Uint(1) } else { Scalar::Int(1) };
-        Self { known, by_name, char, new: Definitions::new() }
+        Self { known, by_name, is_char_unsigned: hints.is_char_unsigned, new: Definitions::new() }
     }
 
     /// A type that Rust has no counterpart for gets a tag.
@@ -45,10 +39,14 @@ impl<'a> TypeArguments<'a> {
             let pointee = Some(self.named(pointee)).filter(|ty| *ty != Type::Empty);
             return Type::Pointer { pointee: pointee.map(Box::new), access: Access::Write };
         }
-        if name == "char" {
-            return Type::Scalar(self.char);
-        }
-        builtin::by_cpp_name(name).or_else(|| self.defined(name)).unwrap_or_else(|| self.tag(name))
+        builtin::by_cpp_name(self.with_sign(name))
+            .or_else(|| self.defined(name))
+            .unwrap_or_else(|| self.tag(name))
+    }
+
+    /// Spells plain `char` as the type that has its sign, and leaves other names alone.
+    pub fn with_sign<'n>(&self, name: &'n str) -> &'n str {
+        if name == "char" && self.is_char_unsigned { "unsigned char" } else { name }
     }
 
     /// `None` unless the name is that of an enum whose values are known.
@@ -77,16 +75,6 @@ impl<'a> TypeArguments<'a> {
         self.new.insert(key, definition);
         Type::Defined(key)
     }
-}
-
-fn is_unsigned_plain_char(parameter: &Parameter) -> bool {
-    let ty = match &parameter.ty {
-        Type::Pointer { pointee: Some(pointee), .. } => pointee,
-        other => other,
-    };
-    let is_plain =
-        parameter.spelling.trim_start_matches("const ").split(['*', ' ']).next() == Some("char");
-    is_plain && *ty == Type::Scalar(Scalar::Uint(1))
 }
 
 /// The demangler writes qualifiers after a type.

@@ -51,7 +51,7 @@ pub(super) fn read(name: &str, given: &[&Given], types: &mut TypeArguments) -> O
 /// With the integer that holds its values. `None` for an enum that the compiler would not describe,
 /// such as a private one.
 fn rust_type(name: &str, types: &mut TypeArguments) -> Option<(Type, Scalar)> {
-    if let Some(scalar) = builtin::integer_by_cpp_name(name) {
+    if let Some(scalar) = builtin::integer_by_cpp_name(types.with_sign(name)) {
         return Some((Type::Scalar(scalar), scalar));
     }
     match types.enumeration(name)? {

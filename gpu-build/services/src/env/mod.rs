@@ -75,16 +75,15 @@ impl Env {
         Self::from_cargo("TARGET").filter(|_| self.is_cross()).unwrap_or_else(|| self.host_triple())
     }
 
-    /// The option of NVIDIA's front end that gives `char` the sign that it has where the program will run.
-    /// `None` if it has that sign here too.
-    pub fn char_option(&self) -> Option<&'static str> {
-        let is_unsigned =
-            |triple: String| triple.contains("linux") && !triple.starts_with("x86_64");
-        match (is_unsigned(self.host_triple()), is_unsigned(self.target_triple())) {
-            (false, true) => Some("--unsigned_chars"),
-            (true, false) => Some("--signed_chars"),
-            _ => None,
-        }
+    /// Whether plain `char` has no sign where the program will run.
+    pub fn is_char_unsigned(&self) -> bool {
+        has_unsigned_char(&self.target_triple())
+    }
+
+    /// `signed` or `unsigned`, in a cross build for a machine whose `char` is not as this one's.
+    pub fn other_char_sign(&self) -> Option<&'static str> {
+        let sign = if self.is_char_unsigned() { "unsigned" } else { "signed" };
+        (self.is_char_unsigned() != has_unsigned_char(&self.host_triple())).then_some(sign)
     }
 
     pub fn is_unoptimised(&self) -> bool {
@@ -224,4 +223,9 @@ impl Env {
 /// The path of a program in a folder, with `.exe` on Windows.
 pub fn executable(folder: &Path, name: &str) -> PathBuf {
     folder.join(format!("{name}{}", std::env::consts::EXE_SUFFIX))
+}
+
+/// This holds for the machines that GPUs are in.
+fn has_unsigned_char(triple: &str) -> bool {
+    triple.contains("linux") && !triple.starts_with("x86_64")
 }

@@ -33,7 +33,7 @@ fn read_hints(mut module: Binary, object: Field) -> Result<Binary> {
     Ok(module)
 }
 
-stored_struct!(Hints { "enums": enums, "parameter_names": parameter_names, "families": families });
+stored_struct!(Hints { "enums": enums, "parameter_names": parameter_names, "families": families, "is_char_unsigned": is_char_unsigned = false });
 
 stored_struct!(Interface {
     "kernels": kernels,

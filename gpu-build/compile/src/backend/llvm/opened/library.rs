@@ -74,8 +74,8 @@ fn first_usable(env: &Env, required: &[&str]) -> Result<Library> {
             "Point GPU_BUILD_LLVM at LLVM's shared library or its folder, or remove it to search."
         }
         None if cfg!(windows) => {
-            "Install LLVM, from its own installer or as conda-forge's libllvm-c22, \
-             or set GPU_BUILD_LLVM to the path of an LLVM-C.dll."
+            "Activate a conda environment that has conda-forge's LLVM, \
+             or set GPU_BUILD_LLVM to an LLVM-C.dll with the NVPTX and AMDGPU targets."
         }
         None => {
             "Use a Rust toolchain from rustup, which has one on Linux, \

@@ -45,7 +45,6 @@ fn folders(env: &Env) -> Vec<PathBuf> {
     }
     prefixes.extend(env.var_os("CONDA_PREFIX").map(PathBuf::from));
     if cfg!(windows) {
-        prefixes.extend(env.var_os("ProgramFiles").map(|folder| Path::new(&folder).join("LLVM")));
         // conda's folders are below `Library`.
         return prefixes
             .iter()

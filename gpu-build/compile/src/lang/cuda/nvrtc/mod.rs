@@ -87,7 +87,7 @@ impl<'a> Nvrtc<'a> {
         folders.extend_from_slice(&files.include_dirs);
 
         let mut options = vec![format!("--pre-include={HEAD}"), "--device-int128".into()];
-        options.extend(env.char_option().map(|option| format!("-Xcudafe={option}")));
+        options.extend(env.other_char_sign().map(|sign| format!("-Xcudafe=--{sign}_chars")));
         options.extend(own.summary());
         options.extend_from_slice(&own.flags);
         options.retain(|option| !NEEDLESS_FLAGS.contains(&option.as_str()));

@@ -1,0 +1,62 @@
+//! The first example of each language, in a crate outside the checkout.
+
+use std::fs;
+
+use super::{App, Origin, expect, git_url};
+use crate::{Result, root, run};
+
+/// Each file of the app, and where it comes from: a file, or a page's first block in that language.
+const SOURCES: [(&str, &str); 6] = [
+    ("cuda.cu", "README.md#cpp"),
+    ("rust/src/lib.rs", "docs/rust.md#rust"),
+    ("clip.py", "docs/triton.md#python"),
+    ("mlir.mlir", "docs/llvm.md#mlir"),
+    ("hip.hip", "tests/routes/wave.hip"),
+    ("ptx.ptx", "tests/kernels/inputs/hand.ptx"),
+];
+
+const SETTINGS: &str = r#"archs("90;gfx942").file("cuda.cu").file("mlir.mlir").file("ir.ll").file("hip.hip").file("ptx.ptx")
+    .module("rust", |m| m.rust_crate("rust"))
+    .module("clip", |m| m.file("clip.py").signature("clip", "*const f32, *mut f32, i32").instances("clip<256>"))"#;
+
+const MAIN: &str = r#"mod kernels { gpu_runtime::include_kernels!(); }
+    fn main() {
+        let with_kernels = kernels::MODULES.iter().filter(|module| !module.kernels().is_empty());
+        println!("{} modules have kernels", with_kernels.count())
+    }"#;
+
+pub fn build_each(app: &App, origin: Origin) -> Result {
+    fs::create_dir_all(app.path("rust/src"))?;
+    for (file, from) in SOURCES {
+        let (path, language) = from.split_once('#').unwrap_or((from, ""));
+        let text = fs::read_to_string(root().join(path))?;
+        let block = text
+            .split_once(&format!("```{language}\n"))
+            .and_then(|(_, rest)| rest.split("```").next());
+        fs::write(app.path(file), block.unwrap_or(&text))?;
+    }
+    fs::write(
+        app.path("ir.ll"),
+        "target triple = \"nvptx64-nvidia-cuda\"\ndefine ptx_kernel void @from_ir(ptr %p) { ret void }",
+    )?;
+    let device = match origin {
+        Origin::Git => format!("git = {:?}", git_url()),
+        Origin::Packages => format!("path = {:?}", app.unpacked("gpu-device")),
+    };
+    let manifest =
+        format!("[package]\nname = 'rust'\nedition = '2024'\n[dependencies]\ngpu-device.{device}");
+    fs::write(app.path("rust/Cargo.toml"), manifest)?;
+    app.depend(origin, "rust.path = 'rust'")?;
+    let manifest = fs::read_to_string(app.path("Cargo.toml"))?;
+    fs::write(app.path("Cargo.toml"), manifest + "gpu-build.features = ['llvm']\n")?;
+    fs::write(app.path("src/main.rs"), MAIN)?;
+    app.write_script(SETTINGS)?;
+    expect(&mut app.cargo("run"), "7 modules have kernels")?;
+
+    // No toolkit can be found here, as on docs.rs.
+    let mut doc = app.cargo("doc");
+    doc.args(["--no-deps", "--package=gpu-build", "--package=gpu-device", "--package=gpu-runtime"]);
+    run(doc.env("CUDA_PATH", app.path("")).env("DOCS_RS", "1"))?;
+    // The command that was installed last has the feature `llvm`.
+    expect(app.installed().args(["compile", "ir.ll", "--out-dir", "out"]), "module ir: 1 kernels")
+}
