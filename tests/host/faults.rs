@@ -241,7 +241,7 @@ fn save_during_a_build(file: &str, edit: &str, is_saved_first: bool) {
         format!("{compile} && {save}")
     };
     let prelude = format!(
-        "case \"$*\" in *--dryrun*) ;; *' -E '*) [ -e save ] && rm save && {steps} && exit;; esac"
+        "case \"$* \" in *--dryrun*) ;; *' -E '*) [ -e save ] && rm save && {steps} && exit;; esac"
     );
     let toolkit = wrapped(&project, "saving", &prelude);
     // Only the module that nvcc compiles is built.

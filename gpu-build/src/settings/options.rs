@@ -84,7 +84,7 @@ macro_rules! options {
 
         impl Options {
             /// These options with `top`'s appended or in their place.
-            pub fn under(&self, top: &Self) -> Self {
+            pub(crate) fn under(&self, top: &Self) -> Self {
                 Self {
                     $($list: [self.$list.as_slice(), &top.$list].concat(),)*
                     $($value: top.$value.as_ref().or(self.$value.as_ref()).cloned(),)*
