@@ -12,13 +12,13 @@ jobs:
   cpu:
     runs-on: ubuntu-24.04
     container: rust:1.95-bookworm
-    timeout-minutes: 40
+    timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
       - uses: mamba-org/setup-micromamba@v2
         with:
           micromamba-binary-path: /usr/local/bin/micromamba
-      - run: .ci/run
+      - run: .ci/run all
 
   # With the real MSVC, which the image has, and no GPU.
   windows:

@@ -19,7 +19,7 @@ type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 const HELP: &str = "\
 cargo xtask demo     build the saxpy example, show what it embeds, and run it if there is a GPU
-cargo xtask test     run the tests; `slow` runs the slow ones, and `all` both and those of others' kernels. Those that need a GPU show as ignored without one
+cargo xtask test     run the quick tests; `slow` and `slowest` run the rest, and `all` also those of others' kernels. Those that need a GPU show as ignored without one
 cargo xtask bless    rewrite the snapshots of generated code and of rustc's errors
 cargo xtask lint     rustfmt, clippy and rustdoc, with warnings as errors
 cargo xtask bench    time builds beside cudaforge and nvcc; names choose rows, and `pack` only fills dist/bench
@@ -64,6 +64,7 @@ fn main() -> ExitCode {
         ["demo"] => || run(cargo("run").args(["--package", "saxpy"])),
         ["test"] => tests::quick,
         ["test", "slow"] => tests::slow,
+        ["test", "slowest"] => tests::slowest,
         ["test", "all"] => tests::all,
         ["bless"] => {
             || run(ours("test").args(["--test", "build", "snapshots"]).env("GPU_BUILD_BLESS", "1"))

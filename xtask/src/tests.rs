@@ -1,23 +1,36 @@
-//! Runs the tests, with or without the slow ones.
+//! Runs the tests in three groups: those for every change, the slow ones, and the slowest.
 
 use std::process::Stdio;
 
 use crate::{Result, THIRD_PARTY, ours, ours_and, run};
 
-/// How the names of the slow tests in `tests/host` start.
+/// How the names of the slow tests in `tests/host` start. `.ci/run` has time for these.
 const SLOW: &[&str] = &[
+    "amd::",
+    "compilers::",
+    "declarations::",
+    "doubts::",
+    "downstream::",
+    "levers::",
+    "prebuilt::",
+    "rebuilds::",
+    "rust::",
+    "split::",
+    "stale::",
+    "triton::",
+    "tutorial::",
+];
+
+/// These take precedence. Most of them run Cargo in an empty folder, or a build for each of many inputs.
+const SLOWEST: &[&str] = &[
     "cache::damaged_entries",
     "choices::",
     "command::doctor_",
-    "compilers::",
     "cudarc::",
-    "declarations::",
-    "doubts::",
     "downstream::rust::",
     "editor::",
     "faults::",
     "host_link::",
-    "levers::",
     "linking::",
     "lowered::",
     "optix::",
@@ -32,38 +45,63 @@ const SLOW: &[&str] = &[
     "split::after_random_edits",
     "toolkits::",
     "traced::",
-    "triton::each_input",
     "triton_files::",
-    "tutorial::",
 ];
 
-/// Lists the slow tests by their whole names, since other packages have modules that are called the same.
-fn slow_names() -> Result<Vec<String>> {
+#[derive(Clone, Copy, PartialEq)]
+enum Group {
+    Quick,
+    Slow,
+    Slowest,
+}
+
+impl Group {
+    fn of(name: &str) -> Self {
+        let is_in = |starts: &[&str]| starts.iter().any(|start| name.starts_with(start));
+        if is_in(SLOWEST) {
+            Self::Slowest
+        } else if is_in(SLOW) {
+            Self::Slow
+        } else {
+            Self::Quick
+        }
+    }
+}
+
+/// Lists host tests by their whole names, since other packages have modules that are called the same.
+fn host_tests(is_wanted: impl Fn(Group) -> bool) -> Result<Vec<String>> {
+    // Building everything in one command keeps the cores busy while the longest build script runs.
+    run(ours("test").arg("--no-run"))?;
     let mut list = ours("test");
-    list.args(["--test=build", "--", "--list"]);
+    list.args(["--quiet", "--test=build", "--", "--list"]);
     let listed = list.stderr(Stdio::inherit()).output()?;
     if !listed.status.success() {
         return Err(format!("{list:?} failed ({})", listed.status).into());
     }
     let listed = String::from_utf8(listed.stdout)?;
     let names = listed.lines().filter_map(|line| line.strip_suffix(": test"));
-    Ok(names
-        .filter(|name| SLOW.iter().any(|start| name.starts_with(start)))
-        .map(str::to_owned)
-        .collect())
+    Ok(names.filter(|name| is_wanted(Group::of(name))).map(str::to_owned).collect())
 }
 
 pub fn quick() -> Result {
-    let slow = slow_names()?;
-    run(ours("test")
-        .args(["--", "--exact"])
-        .args(slow.iter().map(|name| format!("--skip={name}"))))?;
-    println!("`cargo xtask test slow` runs {} more.", slow.len());
+    let others = host_tests(|group| group != Group::Quick)?;
+    let skips = others.iter().map(|name| format!("--skip={name}"));
+    run(ours("test").args(["--", "--exact"]).args(skips))?;
+    println!("`cargo xtask test slow` and `slowest` run {} more.", others.len());
     Ok(())
 }
 
 pub fn slow() -> Result {
-    run(ours("test").args(["--test=build", "--", "--exact"]).args(slow_names()?))
+    only(Group::Slow)
+}
+
+pub fn slowest() -> Result {
+    only(Group::Slowest)
+}
+
+fn only(group: Group) -> Result {
+    let names = host_tests(|other| other == group)?;
+    run(ours("test").args(["--test=build", "--", "--exact"]).args(names))
 }
 
 pub fn all() -> Result {

@@ -8,9 +8,9 @@ use crate::{Result, conda_install, executables, ours, root, run, target_dir, the
 /// `13` is the newest 13.x.
 const RELEASES: [&str; 6] = ["12.4", "12.6", "12.8", "12.9", "13.0", "13"];
 
-/// These are about Cargo, LLVM, AMD, the cache's files, the examples' builds or the build script's own logic, and snapshots
+/// These are about Cargo, rustc, LLVM, Python, AMD, the cache's files, the examples' builds or the build script's own logic, and snapshots
 /// have one release's figures.
-const NOT_THE_CORE: [&str; 13] = [
+const NOT_THE_CORE: [&str; 20] = [
     "amd::",
     "cache::",
     "cudarc::",
@@ -21,8 +21,15 @@ const NOT_THE_CORE: [&str; 13] = [
     "git::",
     "llvm::",
     "rebuilds::",
+    "rust::bundles::",
+    "rust::errors::",
+    "rust::outer_cargo::",
     "script::",
     "snapshots::",
+    "traced::hip",
+    "traced::rust",
+    "traced::triton",
+    "triton_files::",
     "tutorial::",
 ];
 /// These are about what a source means, and run on the plain route too.

@@ -8,10 +8,10 @@ use crate::{machine, vector};
 /// A row-major matrix that any thread can read. The host passes `(&buffer, columns)`, or `(&buffer, columns, pitch)`
 /// if a row starts `pitch` elements after the one before it. It has as many rows as fit in the buffer.
 pub struct Matrix<'a, T> {
-    start: *const T,
-    rows: usize,
-    columns: usize,
-    pitch: usize,
+    pub(crate) start: *const T,
+    pub(crate) rows: usize,
+    pub(crate) columns: usize,
+    pub(crate) pitch: usize,
     borrow: PhantomData<&'a [T]>,
 }
 

@@ -103,16 +103,11 @@ impl<'a, T: Bits, const R: usize, const C: usize> Parameter<'a> for Tiled<'a, T,
 
     #[inline(always)]
     unsafe fn take(frame: &'a Frame, index: u32, label: Label) -> Self {
-        frame.describe::<T>(index, label, Passing::Pitched);
+        // SAFETY: the caller's promise is the same.
+        let matrix = unsafe { Matrix::take(frame, index, label) };
         machine::describe_tile(index, R, const { Source::<T, R, C>::PANELS });
-        // SAFETY: as for `Matrix`. The launcher also checks the alignment and the sides, and passes the maps after them.
-        unsafe {
-            Self::new(
-                frame.take(),
-                [frame.take(), frame.take(), frame.take()],
-                [frame.take_address(), frame.take_address()],
-            )
-        }
+        // SAFETY: the launcher checks the alignment and the sides, and passes the maps after the matrix.
+        unsafe { Self::new(matrix, [frame.take_address(), frame.take_address()]) }
     }
 }
 

@@ -4,6 +4,7 @@
 //! - Names and messages go to standard output, unless the preprocessed text does. Lines end in CR LF.
 //! - It ignores an option of gcc's or clang's, with warning D9002.
 //! - Line markers have whole paths, with backslashes.
+//! - Debug info describes a struct even if it is only pointed to.
 //! - The source sees none of clang's own macros.
 
 use std::io::{Write, stderr, stdout};
@@ -49,6 +50,7 @@ const CLANG_MACROS: [&str; 5] =
 pub fn run(arguments: Vec<String>) -> Result<bool> {
     let mut clang = llvm("clang");
     clang.args(["--driver-mode=cl", VERSION, "-Wno-everything", "-clang:-fuse-line-directives"]);
+    clang.arg("-fstandalone-debug");
     // clang's own headers come last, for the few that the stand-in's folder lacks.
     let folders = std::env::var("INCLUDE").unwrap_or_default();
     clang.arg("-nobuiltininc").env("INCLUDE", format!(r"{folders};{ZIG}\lib\include"));

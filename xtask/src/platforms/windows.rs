@@ -8,7 +8,7 @@ use crate::{Result, cargo, run};
 
 /// The host tests that apply on Windows, by how their names start. The others need a shell, gcc, clang,
 /// MLIR or Triton, or are about shortcuts, which Windows never takes.
-const HOST_TESTS: [&str; 2] = ["rust::code::", "windows::"];
+const HOST_TESTS: [&str; 3] = ["rust::code::", "rust::rebuilds::", "windows::"];
 
 /// Any further arguments name the host tests to run, and then no others run.
 pub fn windows() -> Result {
@@ -36,5 +36,7 @@ pub fn windows() -> Result {
 /// Checks that the crates and their tests compile for Windows, with no warning. It needs no Wine.
 pub fn check() -> Result {
     let mut clippy = with_packages(cargo_for(WINDOWS, "clippy")?);
+    // Without LLVM, the tests' script leaves out its kernels in Rust, which this rustc would need minutes for.
+    clippy.env("GPU_BUILD_LLVM", "none").env_remove("GPU_BUILD_REQUIRE_TOOLS");
     run(clippy.args(["--package=msvc-stand-in", "--all-targets", "--", "-D", "warnings"]))
 }

@@ -128,6 +128,8 @@ fn typedefs(text: &str) -> HashMap<&str, Vec<&str>> {
             _ => {}
         }
     }
+    // MSVC knows this one without any header.
+    found.entry("size_t").or_default();
     found
 }
 

@@ -1,10 +1,15 @@
 //! Cuts PTX that a compiler wrote into its declarations and definitions.
 
+use std::collections::BTreeSet;
+
 use super::lexer::{Lexer, Token};
 use crate::search::{contains, positions};
 
 /// The one section that line information refers to. The others describe a whole file.
 pub(super) const NAMES_SECTION: &str = "debug_str";
+
+/// Searching a text for this many names takes about as long as lexing it once.
+const MOST_SEARCHES: usize = 16;
 
 #[derive(Default)]
 pub struct Items<'a> {
@@ -77,8 +82,12 @@ impl<'a> Items<'a> {
     }
 
     pub fn takes_a_function_address(&self) -> bool {
-        self.of_kind(Kind::Function)
-            .any(|function| self.all.iter().any(|item| item.takes_address_of(function.name)))
+        let functions = BTreeSet::from_iter(self.of_kind(Kind::Function).map(|item| item.name));
+        let may_name_one = |item: &&Item| {
+            functions.len() > MOST_SEARCHES
+                || functions.iter().any(|name| contains(item.text, name))
+        };
+        self.all.iter().filter(may_name_one).any(|item| item.takes_address_of_any(&functions))
     }
 }
 
@@ -137,18 +146,16 @@ impl<'a> Item<'a> {
         prefixes.iter().fold(self.text.to_owned(), |text, prefix| with_zero_after(&text, prefix))
     }
 
-    /// Whether the item names the function anywhere but in a call or in that function's own head.
-    fn takes_address_of(&self, function: &str) -> bool {
-        // This search is much faster than the lexer.
-        if !contains(self.text, function) {
-            return false;
-        }
+    /// Whether the item names one of the functions anywhere but in a call or in that function's own head.
+    fn takes_address_of_any(&self, functions: &BTreeSet<&str>) -> bool {
         let mut is_in_call_or_head = false;
         for token in Lexer::new(self.text.as_bytes()) {
             match token {
                 Token::Word("call") | Token::Directive("func") => is_in_call_or_head = true,
                 Token::Punct(b';' | b'{') => is_in_call_or_head = false,
-                Token::Word(word) if word == function && !is_in_call_or_head => return true,
+                Token::Word(word) if !is_in_call_or_head && functions.contains(word) => {
+                    return true;
+                }
                 _ => {}
             }
         }
@@ -189,4 +196,26 @@ fn with_zero_after(text: &str, prefix: &str) -> String {
         }
     }
     replaced + &text[done..]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_address_is_found_among_few_functions_and_among_many() {
+        for count in [1, MOST_SEARCHES + 1, 20_000] {
+            let functions =
+                String::from_iter((0..count).map(|i| format!(".func f{i}() {{ ret; }}\n")));
+            for (body, expected) in
+                [("call f0; mov.u64 %r, f0x;", false), ("mov.u64 %r, f0;", true)]
+            {
+                let ptx = format!(".address_size 64\n{functions}.entry k() {{ {body} }}");
+                assert_eq!(
+                    Items::read(ptx.as_bytes()).unwrap().takes_a_function_address(),
+                    expected
+                );
+            }
+        }
+    }
 }

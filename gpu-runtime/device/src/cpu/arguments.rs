@@ -110,15 +110,15 @@ impl<'t, T, E: Copy + MadeOf<T>> FromArgument<'t, Rows<Input<'_, T>>> for Matrix
 impl<'t, T: Bits, const R: usize, const C: usize> FromArgument<'t, Rows<Input<'_, T>>>
     for Tiled<'t, T, R, C>
 {
-    unsafe fn from_argument(matrix: &'t Rows<Input<T>>, _: &Frame) -> Self {
-        let Rows { rows, columns, pitch, .. } = *matrix;
+    unsafe fn from_argument(matrix: &'t Rows<Input<T>>, frame: &'t Frame) -> Self {
+        let pitch = matrix.pitch;
         const { _ = Source::<T, R, C>::BYTES };
         assert!(
             (pitch * size_of::<T>()).is_multiple_of(PIECE),
             "a pitch of {pitch} is not a multiple of {PIECE} bytes"
         );
-        // SAFETY: the buffer is borrowed, and the rows fit in it. The CPU's copies need neither alignment nor maps.
-        unsafe { Self::new(matrix.buffer.start(), [rows, columns, pitch], [std::ptr::null(); 2]) }
+        // SAFETY: the caller's promise is the same. The CPU's copies need neither alignment nor maps.
+        unsafe { Self::new(Matrix::from_argument(matrix, frame), [std::ptr::null(); 2]) }
     }
 }
 

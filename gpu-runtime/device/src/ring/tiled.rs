@@ -1,13 +1,11 @@
 //! A matrix whose tiles are copied into a ring.
 
-use std::marker::PhantomData;
-
 use half::{bf16, f16};
 
 use super::staged::{ROW_BYTES, offset_in_stage};
 use crate::thread::{self, strided};
 use crate::vector::fits;
-use crate::{machine, unrolled};
+use crate::{Matrix, machine, unrolled};
 
 /// The bytes of one copy, and the alignment of each row of a matrix. gpu-runtime checks that.
 pub(crate) const PIECE: usize = 16;
@@ -33,52 +31,43 @@ macro_rules! numbers {
 numbers!(u8, i8, u16, i16, u32, i32, u64, i64, f16, bf16, f32, f64);
 
 /// A row-major matrix that a [`Ring`](crate::Ring) reads in tiles of this size. The host passes it as a
-/// [`Matrix`](crate::Matrix).
+/// [`Matrix`].
 ///
 /// A tile has up to 256 rows in multiples of 8, and each of its rows is a multiple of 128 bytes. The matrix can have any size
 /// under 2³¹, but the launcher refuses it unless each of its rows starts at a multiple of 16 bytes. So give it a pitch if its
 /// columns are odd.
 pub struct Tiled<'a, T, const ROWS: usize, const COLUMNS: usize> {
-    start: *const T,
-    rows: usize,
-    columns: usize,
-    pitch: usize,
+    matrix: Matrix<'a, T>,
     /// The copy engine's descriptions of the matrix: for a whole tile at once, and for one panel.
     maps: [*const u8; 2],
-    borrow: PhantomData<&'a [T]>,
 }
 
 /// One tile of a [`Tiled`] matrix, for [`Ring::push`](crate::Ring::push).
 #[derive(Clone, Copy)]
 pub struct Source<'a, T, const ROWS: usize, const COLUMNS: usize> {
-    matrix: &'a Tiled<'a, T, ROWS, COLUMNS>,
+    tiled: &'a Tiled<'a, T, ROWS, COLUMNS>,
     row: usize,
     column: usize,
 }
 
-impl<T: Bits, const R: usize, const C: usize> Tiled<'_, T, R, C> {
+impl<'a, T: Bits, const R: usize, const C: usize> Tiled<'a, T, R, C> {
     /// # Safety
-    /// Each row is valid and starts at a multiple of 16 bytes, and nothing writes it until the launch ends. Both sides are
-    /// under 2³¹. With a copy engine, the maps describe it.
+    /// Each row starts at a multiple of 16 bytes, and both sides are under 2³¹. With a copy engine, the maps describe the matrix.
     #[inline]
-    pub(crate) unsafe fn new(
-        start: *const T,
-        [rows, columns, pitch]: [usize; 3],
-        maps: [*const u8; 2],
-    ) -> Self {
-        Self { start, rows, columns, pitch, maps, borrow: PhantomData }
+    pub(crate) unsafe fn new(matrix: Matrix<'a, T>, maps: [*const u8; 2]) -> Self {
+        Self { matrix, maps }
     }
 
     /// How many rows it has.
     #[inline]
     pub fn rows(&self) -> usize {
-        self.rows
+        self.matrix.rows
     }
 
     /// How many columns it has.
     #[inline]
     pub fn columns(&self) -> usize {
-        self.columns
+        self.matrix.columns
     }
 
     /// The tile that starts at this place. What lies outside the matrix reads as zero.
@@ -92,7 +81,7 @@ impl<T: Bits, const R: usize, const C: usize> Tiled<'_, T, R, C> {
             column.is_multiple_of(PIECE / size_of::<T>()),
             "a tile starts at a multiple of 16 bytes in its row"
         );
-        Source { matrix: self, row, column }
+        Source { tiled: self, row, column }
     }
 }
 
@@ -124,7 +113,7 @@ impl<T: Bits, const R: usize, const C: usize> Source<'_, T, R, C> {
     /// `to` is a stage with room for the tile, which no thread reads until the copies have landed.
     #[inline]
     pub(crate) unsafe fn copy(self, to: *mut u8, full: *mut u64) -> bool {
-        let Self { matrix, row, column } = self;
+        let Self { tiled: Tiled { matrix, .. }, row, column } = self;
         if machine::has_copy_engine() {
             // SAFETY: the caller's promise is the same.
             unsafe { self.start_engine(to, full) };
@@ -142,27 +131,20 @@ impl<T: Bits, const R: usize, const C: usize> Source<'_, T, R, C> {
 
     #[inline]
     unsafe fn start_engine(self, to: *mut u8, full: *mut u64) {
-        let Self { matrix, row, column } = self;
+        let Self { tiled: Tiled { matrix, maps }, row, column } = self;
         // The engine's places are signed numbers of 32 bits, and it fills what is outside with zeros.
         let is_outside = (row >= matrix.rows) | (column >= matrix.columns);
         let row = if is_outside { -(MOST_ROWS as i32) } else { row as i32 };
         // Each start holds up the warpgroup, so one is best. But the engine finds the right edge only in a tile's first panel.
         if Self::PANELS == 1 || fits(column, C, matrix.columns) {
             // SAFETY: the stage has room for the tile.
-            return unsafe {
-                machine::start_engine(to, matrix.maps[0], (row, column as i32), full)
-            };
+            return unsafe { machine::start_engine(to, maps[0], (row, column as i32), full) };
         }
         for panel in unrolled(0..Self::PANELS) {
             let column = (column as i32).wrapping_add((panel * ROW_BYTES / size_of::<T>()) as i32);
             // SAFETY: the stage has room for this panel.
             unsafe {
-                machine::start_engine(
-                    to.add(panel * R * ROW_BYTES),
-                    matrix.maps[1],
-                    (row, column),
-                    full,
-                )
+                machine::start_engine(to.add(panel * R * ROW_BYTES), maps[1], (row, column), full)
             };
         }
     }
@@ -176,8 +158,8 @@ impl<T: Bits, const R: usize, const C: usize> Source<'_, T, R, C> {
 
     #[inline]
     unsafe fn copy_inside(self, to: *mut u8) {
-        let (Tiled { start, pitch, .. }, (first, distance, byte)) =
-            (self.matrix, Self::own_pieces());
+        let (Matrix { start, pitch, .. }, (first, distance, byte)) =
+            (&self.tiled.matrix, Self::own_pieces());
         let mut from = start.wrapping_add(
             self.row.wrapping_add(first).wrapping_mul(*pitch).wrapping_add(self.column),
         );
@@ -201,8 +183,8 @@ impl<T: Bits, const R: usize, const C: usize> Source<'_, T, R, C> {
 
     #[inline]
     unsafe fn copy_at_edge(self, to: *mut u8) -> bool {
-        let (Tiled { start, rows, columns, pitch, .. }, (first, distance, byte)) =
-            (self.matrix, Self::own_pieces());
+        let (Matrix { start, rows, columns, pitch, .. }, (first, distance, byte)) =
+            (&self.tiled.matrix, Self::own_pieces());
         let (top, left) = (machine::opaque(self.row), machine::opaque(self.column));
         let (height, width) =
             (rows.saturating_sub(top), columns.saturating_sub(left).min(C) * size_of::<T>());

@@ -4,7 +4,7 @@ use inkwell::OptimizationLevel;
 use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::context::Context;
 use inkwell::llvm_sys;
-use inkwell::module::{Linkage, Module};
+use inkwell::module::{FlagBehavior, Linkage, Module};
 use inkwell::targets::FileType;
 use model::options::DebugInfo;
 use model::target::{Target, Vendor};
@@ -26,6 +26,7 @@ pub(super) fn generate(context: &Context, request: &Request) -> Result<Generated
     let chip = program.target.chip();
     let machine = ir::machine(&program.triple, &chip, &request.features, level)?;
     let mut module = load::load(context, program, &machine)?;
+    ask_for_dwarf(&module);
     match request.debug {
         DebugInfo::None => _ = module.strip_debug_info(),
         DebugInfo::Lines if is_nvidia => module.inner = nvidia::with_line_directives_only(&module)?,
@@ -59,6 +60,15 @@ pub(super) fn generate(context: &Context, request: &Request) -> Result<Generated
     let kind = if is_nvidia { FileType::Assembly } else { FileType::Object };
     generated.code = module.emit(kind)?;
     Ok(generated)
+}
+
+/// IR that was compiled for Windows asks for CodeView alone, and LLVM would then give a GPU no debug info.
+fn ask_for_dwarf(module: &TargetModule) {
+    const FLAG: &str = "Dwarf Version";
+    if module.get_flag("CodeView").is_some() && module.get_flag(FLAG).is_none() {
+        let version = module.context.i32_type().const_int(4, false);
+        module.add_basic_value_flag(FLAG, FlagBehavior::Warning, version);
+    }
 }
 
 /// Adds what the module needs from the libraries, and applies the floating-point options to both.
