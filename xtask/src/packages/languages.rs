@@ -15,9 +15,15 @@ const SOURCES: [(&str, &str); 6] = [
     ("ptx.ptx", "tests/kernels/inputs/hand.ptx"),
 ];
 
-const SETTINGS: &str = r#"archs("90;gfx942").file("cuda.cu").file("mlir.mlir").file("ir.ll").file("hip.hip").file("ptx.ptx")
-    .module("rust", |m| m.rust_crate("rust"))
-    .module("clip", |m| m.file("clip.py").signature("clip", "*const f32, *mut f32, i32").instances("clip<256>"))"#;
+const SCRIPT: &str = r#"fn main() -> Result<(), gpu_build::Error> {
+    gpu_build::Build::new()
+        .archs("90;gfx942")
+        .file("cuda.cu").file("mlir.mlir").file("ir.ll").file("hip.hip").file("ptx.ptx")
+        .module("rust", |m| m.rust_crate("rust"))
+        .module("clip", |m| m.file("clip.py").signature("clip", "*const f32, *mut f32, i32").instances("clip<256>"))
+        .compile()
+        .map(drop)
+}"#;
 
 const MAIN: &str = r#"mod kernels { gpu_runtime::include_kernels!(); }
     fn main() {
@@ -50,7 +56,7 @@ pub fn build_each(app: &App, origin: Origin) -> Result {
     let manifest = fs::read_to_string(app.path("Cargo.toml"))?;
     fs::write(app.path("Cargo.toml"), manifest + "gpu-build.features = ['llvm']\n")?;
     fs::write(app.path("src/main.rs"), MAIN)?;
-    app.write_script(SETTINGS)?;
+    fs::write(app.path("build.rs"), SCRIPT)?;
     expect(&mut app.cargo("run"), "7 modules have kernels")?;
 
     // No toolkit can be found here, as on docs.rs.

@@ -107,7 +107,11 @@ impl App {
             fs::create_dir_all(app.path(file).with_file_name(""))?;
             fs::copy(root().join("examples/saxpy").join(file), app.path(file))?;
         }
-        app.write_script(r#"dir("kernels").prebuilt("prebuilt")"#)?;
+        let script = fs::read_to_string(root().join("examples/saxpy/build.rs"))?;
+        fs::write(
+            app.path("build.rs"),
+            script.replace(".compile()", ".prebuilt(\"prebuilt\").compile()"),
+        )?;
         Ok(app)
     }
 
@@ -130,15 +134,6 @@ impl App {
         // Cargo put rustc's libraries on this path, which a user's shell does not have.
         command.current_dir(self.path("")).env_remove("LD_LIBRARY_PATH");
         command
-    }
-
-    fn write_script(&self, settings: &str) -> Result {
-        let script = format!(
-            "fn main() -> Result<(), gpu_build::Error> {{
-                gpu_build::Build::new().{settings}.compile().map(drop)
-            }}"
-        );
-        Ok(fs::write(self.path("build.rs"), script)?)
     }
 
     /// The `[patch]` table that leads Cargo to the unpacked parts.
