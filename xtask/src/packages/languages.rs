@@ -3,7 +3,7 @@
 use std::fs;
 
 use super::{App, Origin, expect, git_url};
-use crate::{Result, root, run};
+use crate::{Result, root};
 
 /// Each file of the app, and where it comes from: a file, or a page's first block in that language.
 const SOURCES: [(&str, &str); 6] = [
@@ -58,11 +58,6 @@ pub fn build_each(app: &App, origin: Origin) -> Result {
     fs::write(app.path("src/main.rs"), MAIN)?;
     fs::write(app.path("build.rs"), SCRIPT)?;
     expect(&mut app.cargo("run"), "7 modules have kernels")?;
-
-    // No toolkit can be found here, as on docs.rs.
-    let mut doc = app.cargo("doc");
-    doc.args(["--no-deps", "--package=gpu-build", "--package=gpu-device", "--package=gpu-runtime"]);
-    run(doc.env("CUDA_PATH", app.path("")).env("DOCS_RS", "1"))?;
     // The command that was installed last has the feature `llvm`.
     expect(app.installed().args(["compile", "ir.ll", "--out-dir", "out"]), "module ir: 1 kernels")
 }

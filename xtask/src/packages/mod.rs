@@ -51,6 +51,7 @@ pub fn packages() -> Result {
         expect(app.installed().arg("inspect").arg(target().join("debug/app")), "module blas: ")?;
     }
     app.use_the_bundle()?;
+    app.document_the_packages()?;
     app.check_beside_users_cudarc()?;
     for origin in [Origin::Git, Origin::Packages] {
         languages::build_each(&app, origin)?;
@@ -191,6 +192,22 @@ impl App {
         run(doc.env("CUDA_PATH", self.path("")).env("DOCS_RS", "1"))?;
         let page = target().join("doc/app/kernels/blas/fn.saxpy.html");
         fs::metadata(page).map_err(|error| format!("the launcher has no page: {error}"))?;
+        Ok(())
+    }
+
+    /// As on docs.rs, each package is documented alone, and no toolkit can be found.
+    fn document_the_packages(&self) -> Result {
+        let packages = [
+            ("gpu-build", "--features=llvm"),
+            ("gpu-device", "--lib"),
+            ("gpu-runtime", "--all-features"),
+        ];
+        for (package, option) in packages {
+            let mut doc = cargo_in_target("doc");
+            doc.current_dir(self.unpacked(package)).args(["--no-deps", option, "--config"]);
+            doc.arg(self.path("patch.toml")).env("RUSTDOCFLAGS", "-D warnings");
+            run(doc.env("CUDA_PATH", self.path("")).env("DOCS_RS", "1"))?;
+        }
         Ok(())
     }
 
