@@ -182,7 +182,7 @@ fn what_codeview_leaves_out_is_read_from_the_text_or_not_guessed() {
         ") -> usize;",
         "fn set_high(",
         "align(16)",
-        "pub type wide_t = Wide;",
+        "pub use self::Wide as wide_t;",
         "odd: *mut Odd_4,",
         "pub fn unwrap(",
     ];

@@ -88,7 +88,7 @@ fn options(project: &Project) {
     assert_has(saxpy("ftz"), &["fma.rn.ftz.f32"]);
     for setting in ["line_info", "device_debug"] {
         let built = project.build(&with(&[setting]));
-        assert_has(built.text("k.sm_90.ptx"), &[".loc\t", "k/src/lib.rs\""]);
+        assert_has(built.text("k.sm_90.ptx").replace(r"\\", "/"), &[".loc\t", "k/src/lib.rs\""]);
     }
     let everywhere = project.build(&["module=k", "rust_crate=k"]);
     assert_has(everywhere.objects("k"), &["sm_75", "sm_90"]);

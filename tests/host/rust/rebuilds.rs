@@ -1,6 +1,7 @@
 //! A crate is built again exactly when something that rustc read has changed.
 
 use std::fs::{self, File};
+use std::path::Path;
 use std::time::SystemTime;
 
 use gpu_build_tests::harness::assert_has;
@@ -38,7 +39,7 @@ fn each_input_counts_and_nothing_else_does() {
     assert_stores(&built, 1200);
     assert_has(built.rust(), &["/// Stores a sum.", "pub fn k("]);
     for path in ["k/src/part.rs", "k/Cargo.toml", "helper/src/lib.rs", "Cargo.lock"] {
-        let is_it = |watched: &&str| watched.ends_with(path);
+        let is_it = |watched: &&str| Path::new(watched).ends_with(path);
         assert!(built.directives("rerun-if-changed").iter().any(is_it), "{path}");
     }
     assert!(built.directives("rerun-if-env-changed").contains(&"A_VARIABLE"));
