@@ -111,3 +111,26 @@ fn a_large_parameter_that_is_not_used_is_described() {
         assert_eq!(built.parameters("k"), "p: types::P, n: i32");
     }
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn char_has_the_sign_of_the_rust_target_on_every_route() {
+    let source = "struct S { char c; };\n\
+        __global__ void k(char c, signed char d, S s, int* x) { *x = (char)-1 < 0 ? 7001 : 7002; }";
+    let machines = [("x86_64", "i8", "7001"), ("aarch64", "u8", "7002")];
+    for (processor, ty, stored) in machines {
+        for (plain, compiler) in
+            [("", "compiler=nvcc"), ("1", "compiler=nvcc"), ("", "compiler=nvrtc")]
+        {
+            let mut project = Project::new();
+            project
+                .env("TARGET", format!("{processor}-unknown-linux-gnu"))
+                .env("GPU_BUILD_PLAIN", plain);
+            let built =
+                project.write("k.cu", source).build(&[BUILD[0], BUILD[1], "formats=ptx", compiler]);
+            assert_has(built.parameters("k"), &[&format!("c: {ty}, d: i8")]);
+            assert_has(built.rust(), &[&format!("pub c: {ty},")]);
+            assert_has(built.text("k.sm_90.ptx"), &[stored]);
+        }
+    }
+}

@@ -82,7 +82,7 @@ pub(super) fn check(project: &Project) {
 
     let warnings = project.kernels(BY_DATA).build(&with(&[])).warnings();
     assert_has(
-        warnings,
+        warnings.replace('\\', "/"),
         &["k/src/lib.rs:4: an array of 64 bytes in the kernel `count` is in local memory"],
     );
     assert_eq!(

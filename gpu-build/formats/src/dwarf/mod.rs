@@ -102,6 +102,14 @@ impl Graph {
         self.nodes.values_mut().for_each(|node| node.line = node.line.map(&renumber));
     }
 
+    pub fn make_char_unsigned(&mut self) {
+        let is_char =
+            |node: &&mut Node| node.tag == Tag::BaseType && node.name.as_deref() == Some("char");
+        for node in self.nodes.values_mut().filter(is_char) {
+            node.encoding = Some(Encoding::UnsignedChar);
+        }
+    }
+
     pub fn rename(&mut self, id: Id, name: Option<String>) {
         self.change(id, |node| node.name = name);
     }
