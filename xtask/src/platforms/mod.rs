@@ -46,7 +46,10 @@ fn rust() -> Result<PathBuf> {
 /// A Cargo command of that toolchain.
 fn cargo_for(triple: &str, subcommand: &str) -> Result<Command> {
     let bin = rust()?.join("bin");
-    let mut command = Command::new(bin.join("cargo"));
+    // Cargo would prefer rustup's Clippy to the one beside it.
+    let program = if subcommand == "clippy" { "cargo-clippy" } else { "cargo" };
+    let mut command = Command::new(bin.join(program));
+    command.env("CARGO", bin.join("cargo"));
     command.current_dir(root()).args([subcommand, "--target", triple]);
     command.env("RUSTC", bin.join("rustc")).env("CARGO_TARGET_DIR", folder().join("target"));
     command.env("CUDAARCHS", ONE_TARGET);
