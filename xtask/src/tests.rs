@@ -7,18 +7,13 @@ use crate::{Result, THIRD_PARTY, ours, ours_and, run};
 /// How the names of the slow tests in `tests/host` start. `.ci/run` has time for these.
 const SLOW: &[&str] = &[
     "amd::",
-    "compilers::",
-    "declarations::",
-    "doubts::",
     "downstream::",
-    "levers::",
     "prebuilt::",
     "rebuilds::",
     "rust::",
     "split::",
     "stale::",
     "triton::",
-    "tutorial::",
 ];
 
 /// These take precedence. Most of them run Cargo in an empty folder, or a build for each of many inputs.
@@ -26,11 +21,15 @@ const SLOWEST: &[&str] = &[
     "cache::damaged_entries",
     "choices::",
     "command::doctor_",
+    "compilers::",
     "cudarc::",
+    "declarations::",
+    "doubts::",
     "downstream::rust::",
     "editor::",
     "faults::",
     "host_link::",
+    "levers::",
     "linking::",
     "lowered::",
     "optix::",
@@ -45,7 +44,9 @@ const SLOWEST: &[&str] = &[
     "split::after_random_edits",
     "toolkits::",
     "traced::",
+    "triton::each_input",
     "triton_files::",
+    "tutorial::",
 ];
 
 #[derive(Clone, Copy, PartialEq)]
