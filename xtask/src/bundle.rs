@@ -4,7 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 
-use crate::{KERNEL_BENCH, Result, THIRD_PARTY, for_one_target, ours_and, root};
+use crate::{KERNEL_BENCH, Result, THIRD_PARTY, ours_and, root};
 
 const RUN: &str = r#"#!/bin/sh
 # Runs the GPU tests, which run the examples too. Arguments go to each test program.
@@ -29,8 +29,9 @@ pub fn bundle() -> Result {
     }
     let mut ours = ours_and("build", &[KERNEL_BENCH]);
     ours.args(["--exclude", "xtask", "--exclude", "bench", "--exclude", "fuzz"]);
-    ours.args(["--bins", "--test", "gpu"]);
-    let mut theirs = for_one_target(ours_and("build", &[THIRD_PARTY]));
+    // These are for another machine, so they get the default list of targets.
+    ours.args(["--bins", "--test", "gpu"]).env_remove("CUDAARCHS");
+    let mut theirs = ours_and("build", &[THIRD_PARTY]);
     theirs.args(["--test", "third_party"]);
     let mut built = executables(ours)?;
     built.extend(executables(theirs)?);

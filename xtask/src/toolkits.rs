@@ -5,8 +5,9 @@ use std::process::{Command, Stdio};
 
 use crate::{Result, conda_install, executables, ours, root, run, target_dir, the_command};
 
-/// `13` is the newest 13.x.
-const RELEASES: [&str; 6] = ["12.4", "12.6", "12.8", "12.9", "13.0", "13"];
+/// The newest 13.x. It is installed with the compiler for CUDA Tile.
+const NEWEST: &str = "13";
+const RELEASES: [&str; 6] = ["12.4", "12.6", "12.8", "12.9", "13.0", NEWEST];
 
 /// These are about Cargo, rustc, LLVM, Python, AMD, the cache's files, the examples' builds or the build script's own logic, and snapshots
 /// have one release's figures.
@@ -112,6 +113,9 @@ fn install(release: &str) -> Result<PathBuf> {
 /// Installs a managed toolkit below this folder, and gives its root.
 pub fn install_wheels(release: &str, folder: &Path) -> Result<PathBuf> {
     let mut install = the_command(&["toolkit", "install", release]);
+    if release == NEWEST {
+        install.args(["--with", "tileiras"]);
+    }
     let output = install.env("XDG_CACHE_HOME", folder).stderr(Stdio::inherit()).output()?;
     if !output.status.success() {
         return Err(format!("CUDA {release} could not be installed").into());
