@@ -72,7 +72,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 
     println!("cargo::rerun-if-env-changed=GPU_BUILD_TEST_SEED");
     let seed = std::env::var("GPU_BUILD_TEST_SEED").map_or(Ok(1), |seed| seed.parse())?;
-    let sources = random::generate(seed);
+    let release = Build::new().resolve()?.cuda_version().ok_or("the toolkit has no version")?;
+    let sources = random::generate(seed, release);
     std::fs::write(out_dir.join("random_cases.rs"), sources.rust)?;
     Build::new()
         .name("random")

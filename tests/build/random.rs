@@ -11,7 +11,7 @@ use fastrand::Rng;
 const RECORDS: usize = 60;
 const KERNELS: usize = 40;
 const MAX_LEAVES: usize = 24;
-/// The signed enums below this index have a negative enumerator, which makes their bit-fields signed.
+/// The signed enums below this index have a negative enumerator, which makes their bit-fields signed on every release.
 const SIGNED_ENUMS: usize = 5;
 
 /// C++ type, Rust type, bits of magnitude, and whether it can be negative.
@@ -87,10 +87,12 @@ pub struct Sources {
 struct Generator {
     rng: Rng,
     records: Vec<Record>,
+    /// The CUDA that will compile the sources.
+    release: (u32, u32),
 }
 
-pub fn generate(seed: u64) -> Sources {
-    let mut generator = Generator { rng: Rng::with_seed(seed), records: Vec::new() };
+pub fn generate(seed: u64, release: (u32, u32)) -> Sources {
+    let mut generator = Generator { rng: Rng::with_seed(seed), records: Vec::new(), release };
     let mut cuda = String::from("#include <stdint.h>\n#include <stddef.h>\nstruct Never;\n");
     let mut types = String::new();
     let mut kernels = String::new();
@@ -299,7 +301,8 @@ impl Generator {
             }
             Type::Enum(index) => {
                 let (cpp, rust, magnitude, is_signed) = INTEGERS[*index];
-                let is_signed = is_signed && (bits.is_none() || *index < SIGNED_ENUMS);
+                let keeps_sign = bits.is_none() || *index < SIGNED_ENUMS || self.release >= (13, 1);
+                let is_signed = is_signed && keeps_sign;
                 let number = self.number((cpp, rust, magnitude, is_signed), bits);
                 leaf(number, format!("E{index}({number}LL)"), format!("E{index}({number})"), ".0")
             }

@@ -134,3 +134,26 @@ fn char_has_the_sign_of_the_rust_target_on_every_route() {
         }
     }
 }
+
+#[test]
+fn an_enum_s_bit_field_has_the_sign_that_the_compiler_gives_it() {
+    let getters = |enumerators: &str, more: &[&str]| {
+        let source = format!(
+            "enum class E : int {{ {enumerators} }}; struct S {{ E e : 3; char rest[32]; }};
+            extern \"C\" __global__ void k(S s, int* x) {{ s.e = E(-1); *x = int(s.e) < 0 ? 7001 : 7002; }}
+            extern \"C\" void f(S* s) {{}}"
+        );
+        let project = Project::new();
+        let settings = [&["archs=90", "formats=ptx"], more, &["file=k.cu"]].concat();
+        let built = project.write("k.cu", source).build(&settings);
+        if !more.is_empty() {
+            return (built.declarations("l").contains("get_signed_bits"), true);
+        }
+        (built.rust().contains("get_signed_bits"), built.text("k.sm_90.ptx").contains("7001"))
+    };
+    for (enumerators, more) in [("A, B", &[][..]), ("A = -1", &[]), ("A, B", &["library=l"])] {
+        let (in_rust, in_cpp) = getters(enumerators, more);
+        assert_eq!(in_rust, in_cpp, "{enumerators} {more:?}");
+    }
+    assert!(!getters("A = 7", &[]).0, "an enumerator would be read as a negative number");
+}

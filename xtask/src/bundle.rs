@@ -28,7 +28,16 @@ pub fn bundle() -> Result {
         }
     }
     let mut ours = ours_and("build", &[KERNEL_BENCH]);
-    ours.args(["--exclude", "xtask", "--exclude", "bench", "--exclude", "fuzz"]);
+    ours.args([
+        "--exclude",
+        "xtask",
+        "--exclude",
+        "bench",
+        "--exclude",
+        "fuzz",
+        "--exclude",
+        "msvc-stand-in",
+    ]);
     // These are for another machine, so they get the default list of targets.
     ours.args(["--bins", "--test", "gpu"]).env_remove("CUDAARCHS");
     let mut theirs = ours_and("build", &[THIRD_PARTY]);

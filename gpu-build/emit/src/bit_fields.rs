@@ -52,7 +52,7 @@ impl Accessors<'_> {
     }
 
     fn read(&self, ty: &TokenStream, types: &Types) -> TokenStream {
-        let (scalar, extends_sign) = integer_of(&self.bits.ty, types);
+        let (scalar, extends_sign) = integer_of(self.bits, types);
         let reader = if extends_sign { quote!(get_signed_bits) } else { quote!(get_bits) };
         let place = self.place();
         let raw = quote!(__rt::__private::#reader(&#place));
@@ -70,7 +70,7 @@ impl Accessors<'_> {
     fn write(&self, value: &Name, ty: &TokenStream, types: &Types) -> TokenStream {
         let mut raw = quote!(#value);
         if !matches!(self.bits.ty, Type::Scalar(_)) {
-            let integer = scalar_tokens(integer_of(&self.bits.ty, types).0);
+            let integer = scalar_tokens(integer_of(self.bits, types).0);
             raw = quote!(unsafe { ::core::mem::transmute::<#ty, #integer>(#value) });
         }
         let place = self.place();
@@ -87,12 +87,17 @@ impl Accessors<'_> {
 }
 
 /// Returns the integer that a bit-field's value is converted through, and whether its sign is extended.
-fn integer_of(ty: &Type, types: &Types) -> (Scalar, bool) {
+fn integer_of(BitField { ty, width, .. }: &BitField, types: &Types) -> (Scalar, bool) {
     match (ty, ty.key().map(|key| &types.definitions[&key].shape)) {
         (Type::Scalar(scalar), _) => (*scalar, scalar.is_signed()),
-        // nvcc extends the sign of an enum's bit-field only if an enumerator is negative.
         (_, Some(Shape::Enum { underlying, values })) => {
-            (*underlying, values.iter().any(|(_, value)| *value < 0))
+            let has_negative = values.iter().any(|(_, value)| *value < 0);
+            // An enumerator that needs the top bit must be read as itself, since a Rust enum may stand for the type.
+            let needs_top_bit = values.iter().any(|(_, value)| {
+                value.checked_ilog2().is_some_and(|bit| u64::from(bit) + 1 >= *width)
+            });
+            let follows_type = !types.has_unsigned_enum_fields && !needs_top_bit;
+            (*underlying, has_negative || (follows_type && underlying.is_signed()))
         }
         _ => (Scalar::Uint(16), false),
     }

@@ -7,6 +7,7 @@ use model::binary::Binary;
 use model::digest::Digest;
 use model::error::Result;
 use model::library::Declarations;
+use model::target::Release;
 use model::types::{
     Access, Definition, Definitions, RustType, Scalar, Shape, Type, TypeKey, Vector, add_definition,
 };
@@ -33,11 +34,17 @@ pub(crate) struct Types {
     modules: BTreeMap<TypeKey, String>,
     /// Whether they are a library's, whose pointers are the host's.
     is_for_host: bool,
+    /// Whether a bit-field of an enum with no negative enumerator is unsigned, whatever its underlying type.
+    /// nvcc has that rule before CUDA 13.1. Later ones, gcc, clang and MSVC go by the underlying type.
+    pub has_unsigned_enum_fields: bool,
 }
 
 impl Types {
     pub fn new(modules: &[Binary], mappings: &[(String, String)]) -> Result<Self> {
         let mut this = Self { mappings: Mapping::parse_all(mappings)?, ..Self::default() };
+        this.has_unsigned_enum_fields = modules.iter().any(|module| {
+            module.toolkit.is_some_and(|cuda| cuda < Release { major: 13, minor: 1 })
+        });
         for module in modules {
             for (key, definition) in &module.interface.types {
                 add_definition(&mut this.definitions, *key, definition);
