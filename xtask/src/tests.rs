@@ -5,19 +5,11 @@ use std::process::Stdio;
 use crate::{Result, THIRD_PARTY, ours, ours_and, run};
 
 /// How the names of the slow tests in `tests/host` start. `.ci/run` has time for these.
-const SLOW: &[&str] = &[
-    "amd::",
-    "downstream::",
-    "prebuilt::",
-    "rebuilds::",
-    "rust::",
-    "split::",
-    "stale::",
-    "triton::",
-];
+const SLOW: &[&str] = &["downstream::", "prebuilt::", "rust::", "stale::"];
 
 /// These take precedence. Most of them run Cargo in an empty folder, or a build for each of many inputs.
 const SLOWEST: &[&str] = &[
+    "amd::",
     "cache::damaged_entries",
     "choices::",
     "command::doctor_",
@@ -35,16 +27,18 @@ const SLOWEST: &[&str] = &[
     "optix::",
     "plain::",
     "readers::",
+    "rebuilds::",
     "rust::bundles::",
     "rust::errors::",
     "rust::outer_cargo::",
     "rust::rebuilds::",
+    "rust::tensor::",
     "shared::",
     "shortcuts::",
-    "split::after_random_edits",
+    "split::",
     "toolkits::",
     "traced::",
-    "triton::each_input",
+    "triton::",
     "triton_files::",
     "tutorial::",
 ];
