@@ -114,22 +114,31 @@ fn a_large_parameter_that_is_not_used_is_described() {
 
 #[cfg(target_os = "linux")]
 #[test]
-fn char_has_the_sign_of_the_rust_target_on_every_route() {
+fn char_has_the_sign_of_the_rust_target_or_of_a_flag_on_every_route() {
     let source = "struct S { char c; };\n\
-        __global__ void k(char c, signed char d, S s, int* x) { *x = (char)-1 < 0 ? 7001 : 7002; }";
-    let machines = [("x86_64", "i8", "7001"), ("aarch64", "u8", "7002")];
-    for (processor, ty, stored) in machines {
-        for (plain, compiler) in
-            [("", "compiler=nvcc"), ("1", "compiler=nvcc"), ("", "compiler=nvrtc")]
-        {
+        __global__ void k(char c, signed char d, S s, int* x) { *x = (char)-1 < 0 ? 7001 : 7002; }\n\
+        template <class T> __global__ void t(T* x) { *x = 1; }\n\
+        template __global__ void t(char*); template __global__ void t(float*);";
+    let (of_nvcc, of_nvrtc) = ("flag=-Xcicc=--unsigned_chars", "flag=-Xcudafe=--unsigned_chars");
+    for (plain, compiler, flag) in [
+        ("", "compiler=nvcc", of_nvcc),
+        ("1", "compiler=nvcc", of_nvcc),
+        ("", "compiler=nvrtc", of_nvrtc),
+    ] {
+        for (processor, flag, ty, stored) in [
+            ("x86_64", None, "i8", "7001"),
+            ("aarch64", None, "u8", "7002"),
+            ("x86_64", Some(flag), "u8", "7002"),
+        ] {
             let mut project = Project::new();
             project
                 .env("TARGET", format!("{processor}-unknown-linux-gnu"))
                 .env("GPU_BUILD_PLAIN", plain);
-            let built =
-                project.write("k.cu", source).build(&[BUILD[0], BUILD[1], "formats=ptx", compiler]);
+            let settings =
+                [&[BUILD[0], BUILD[1], "formats=ptx", compiler], flag.as_slice()].concat();
+            let built = project.write("k.cu", source).build(&settings);
             assert_has(built.parameters("k"), &[&format!("c: {ty}, d: i8")]);
-            assert_has(built.rust(), &[&format!("pub c: {ty},")]);
+            assert_has(built.rust(), &[&format!("pub c: {ty},"), &format!(" for {ty} {{")]);
             assert_has(built.text("k.sm_90.ptx"), &[stored]);
         }
     }

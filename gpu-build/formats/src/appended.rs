@@ -4,6 +4,9 @@
 /// Variables and functions named with this and an index give the addresses of a module's instances.
 pub const INSTANCE_PREFIX: &str = "__gpu_build_instance_";
 
+/// An array whose length is 1 if plain `char` has a sign. NVIDIA's debug info calls it signed, however it was compiled.
+pub const CHAR_SIGN: &str = "__gpu_build_char_sign";
+
 /// The file name that messages give for the lines of a probe.
 pub const PROBE_FILE: &str = "gpu-build-probe";
 

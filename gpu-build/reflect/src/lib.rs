@@ -80,6 +80,8 @@ pub struct View {
     pub enums: Vec<Type>,
     /// Each kernel template's name, with those of its parameters.
     pub parameter_names: Vec<(String, Vec<String>)>,
+    /// Whether plain `char` has no sign, if the compiler has said.
+    pub is_char_unsigned: Option<bool>,
 }
 
 /// The kernels in one target's real code, by symbol.
@@ -110,6 +112,6 @@ struct Slot {
     align: Option<u64>,
 }
 
-codec!(struct View { kernels, globals, types, instances, enums, parameter_names });
+codec!(struct View { kernels, globals, types, instances, enums, parameter_names, is_char_unsigned });
 codec!(struct KernelFacts { parameters, resources });
 codec!(struct Slot { size, align });

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
-use formats::appended::INSTANCE_PREFIX;
+use formats::appended::{CHAR_SIGN, INSTANCE_PREFIX};
 use formats::cpp::places::Places;
 use formats::dwarf::{self, Graph, Id, Node, Tag};
 use formats::ptx::{self, Declaration, Entry, Ptx};
@@ -20,6 +20,8 @@ use crate::{Files, View, builtin, comments, identity, probe, spelling};
 pub struct DebugUnit {
     pub ptx: Ptx,
     pub graph: Graph,
+    /// Whether plain `char` was compiled without a sign, if that is known.
+    pub is_char_unsigned: Option<bool>,
     /// The symbol of each instance that the script asks for and this target has, by its index.
     instances: HashMap<usize, String>,
     /// The first of those indices for each symbol.
@@ -35,9 +37,14 @@ impl DebugUnit {
         // From CUDA 13, debug info spells a template's arguments as the source first did, with its typedefs.
         // The name in a symbol is the same on every release, and whatever else the source has.
         for (id, answer) in answers.iter().filter(|(_, one)| one.qualified_name.ends_with('>')) {
-            graph.rename(*id, symbol::segments(&answer.qualified_name).pop());
+            graph.change(*id, |node| node.name = symbol::segments(&answer.qualified_name).pop());
         }
-        Self::with_answers(ptx, graph, answers)
+        let char_sign = ptx.variables.iter().find(|one| one.declaration.name == CHAR_SIGN);
+        let is_char_unsigned = char_sign.map(|array| array.declaration.layout.size > 1);
+        if is_char_unsigned == Some(true) {
+            graph.make_char_unsigned();
+        }
+        Self { is_char_unsigned, ..Self::with_answers(ptx, graph, answers) }
     }
 
     pub fn with_answers(ptx: Ptx, graph: Graph, answers: HashMap<Id, Answer>) -> Self {
@@ -52,7 +59,15 @@ impl DebugUnit {
                 instance_indices.entry(symbol.clone()).or_insert(index);
             }
         }
-        Self { ptx, graph, instances, instance_indices, template_enums: OnceCell::new(), answers }
+        Self {
+            ptx,
+            graph,
+            is_char_unsigned: None,
+            instances,
+            instance_indices,
+            template_enums: OnceCell::new(),
+            answers,
+        }
     }
 
     /// `places` turns the files and lines of the compiled text into the source's.
@@ -154,7 +169,7 @@ pub fn read(unit: &DebugUnit, source: &Path, instances: usize, files: Files) -> 
         }
     }
 
-    let mut view = View::default();
+    let mut view = View { is_char_unsigned: unit.is_char_unsigned, ..View::default() };
     for entry in &unit.ptx.entries {
         let mut signature = signature(unit, entry, &mut mirror);
         signature.location = unit.node(&entry.symbol).and_then(locate);

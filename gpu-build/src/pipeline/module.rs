@@ -47,10 +47,10 @@ pub(super) fn build(module: &PlannedModule, services: Services) -> Result<Built>
     let mut interface = Interface::default();
     if plan.options.has_launchers {
         interface = reflect::merge(plan, &views, &facts)?;
-        interface
-            .hints
-            .iter_mut()
-            .for_each(|hints| hints.is_char_unsigned = env.is_char_unsigned());
+        if let Some(hints) = &mut interface.hints {
+            let as_compiled = views.iter().find_map(|(_, view)| view.is_char_unsigned);
+            hints.is_char_unsigned = as_compiled.unwrap_or_else(|| env.is_char_unsigned());
+        }
         add_launchers(&mut interface, services.cache)?;
         if compiled.is_some() && !views.is_empty() {
             warn_if_empty(plan, &interface, env);

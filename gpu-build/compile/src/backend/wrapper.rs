@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
-use formats::appended::{INSTANCE_PREFIX, PROBE_FILE, kernel_pointer};
+use formats::appended::{CHAR_SIGN, INSTANCE_PREFIX, PROBE_FILE, kernel_pointer};
 use formats::cpp::{Tokens, attribute};
 use model::options::Link;
 use model::plan::Instance;
@@ -20,9 +20,16 @@ const SAME_NAMES_ON_EVERY_TARGET: [&str; 4] = [
     "THRUST_IGNORE_ABI_NAMESPACE_ERROR",
 ];
 
-/// Follows the head in a compile for debug info, which leaves out an unused parameter with this attribute.
-pub(crate) const WITHOUT_GRID_CONSTANT: &str =
-    "#undef __grid_constant__\n#define __grid_constant__\n";
+/// Writes what follows the head in a compile for debug info, which would leave out an unused parameter
+/// that is `__grid_constant__`.
+pub(crate) fn after_head_for_debug_info() -> String {
+    format!("#undef __grid_constant__\n#define __grid_constant__\n{}", char_sign("__device__"))
+}
+
+/// Defines [`CHAR_SIGN`], where `device` is CUDA's keyword.
+pub(crate) fn char_sign(device: &str) -> String {
+    format!("{device} char {CHAR_SIGN}[2 + (char)-1];\n")
+}
 
 /// Writes the text that comes before a module's source.
 pub(crate) fn head(unit: Unit) -> String {

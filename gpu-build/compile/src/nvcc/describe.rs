@@ -155,6 +155,8 @@ impl Describer<'_> {
         if !self.nvcc.unit.instances.is_empty() {
             text = wrapper::with_holders(&text, Holder::DeviceVariable);
         }
+        text.push(b'\n');
+        text.extend_from_slice(wrapper::char_sign(&attribute("device")).as_bytes());
         if !probe.is_empty() {
             // The preprocessor has run already, so the probe's keywords are expanded here.
             let probe = probe.replace("__host__", &attribute("host"));

@@ -218,7 +218,7 @@ impl CudaCompiler for Plain<'_> {
     fn debug(&self, arch: Arch, probe: &str) -> Result<(Blob, Places)> {
         let nvcc = self.nvcc;
         let unit = nvcc.unit;
-        let head = wrapper::head(unit) + wrapper::WITHOUT_GRID_CONSTANT;
+        let head = wrapper::head(unit) + &wrapper::after_head_for_debug_info();
         let tail = wrapper::tail_with_holders(unit.instances, Holder::DeviceVariable);
         let tail = tail + &wrapper::probe_after_source(probe);
         let mut options =

@@ -110,10 +110,6 @@ impl Graph {
         }
     }
 
-    pub fn rename(&mut self, id: Id, name: Option<String>) {
-        self.change(id, |node| node.name = name);
-    }
-
     pub fn change(&mut self, id: Id, change: impl FnOnce(&mut Node)) {
         self.nodes.entry(id).and_modify(change);
     }

@@ -8,7 +8,7 @@ use crate::search::{contains, positions};
 /// The one section that line information refers to. The others describe a whole file.
 pub(super) const NAMES_SECTION: &str = "debug_str";
 
-/// Searching a text for this many names takes about as long as lexing it once.
+/// With more functions than this, every item is lexed once, so that the time does not grow with their square.
 const MOST_SEARCHES: usize = 16;
 
 #[derive(Default)]

@@ -179,15 +179,10 @@ impl Reflector<'_> {
 
     fn compile(&self, arch: Arch, probe: &Probe) -> Result<DebugUnit> {
         let (ptx, places) = self.cached.compiler.debug(arch, &probe.text())?;
-        let mut described = self.with_files(arch, |files| {
+        self.with_files(arch, |files| {
             DebugUnit::parse(&ptx, &places, files)
                 .map_err(|problem| error::in_source(&self.cached.unit.source.path, problem))
-        })?;
-        // NVIDIA's debug info calls `char` signed, however it was compiled.
-        if self.cached.services.env.is_char_unsigned() {
-            described.graph.make_char_unsigned();
-        }
-        Ok(described)
+        })
     }
 
     /// Gives `work` the files that have been read for this target.

@@ -225,7 +225,7 @@ impl CudaCompiler for Nvrtc<'_> {
         if !probe.is_empty() {
             program.options.push("-w".into());
         }
-        program.head += wrapper::WITHOUT_GRID_CONSTANT;
+        program.head += &wrapper::after_head_for_debug_info();
         program.text += &wrapper::probe_after_source(probe);
 
         let run = self.run(program, self.unit.debug_job(Target::Nvidia(arch)))?;

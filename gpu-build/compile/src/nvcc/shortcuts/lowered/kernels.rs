@@ -16,10 +16,13 @@ use super::types::POINTER;
 /// `instances` is how many the script asks for. The error says what only debug info can describe.
 pub fn read(run: FrontEndRun, instances: usize, files: Files) -> Described<DebugUnit> {
     let lowered = Lowered::read(run.lowered).ok_or("its lowered C is not as expected")?;
+    let is_char_unsigned = Some(!run.is_char_signed);
     let mut builder = Builder::new(run, &lowered, files);
     builder.add_all(instances)?;
     let Builder { ptx, graph, answers, .. } = builder;
-    Ok(DebugUnit::with_answers(ptx, graph, answers))
+    let mut unit = DebugUnit::with_answers(ptx, graph, answers);
+    unit.is_char_unsigned = is_char_unsigned;
+    Ok(unit)
 }
 
 fn may_have_accessor(variable: &Item) -> bool {
