@@ -1,23 +1,18 @@
 //! What `include_library!` declares, and libraries in bundles.
 
 use std::fs;
-use std::path::Path;
 
 use gpu_build_tests::harness::assert_has;
 
 use crate::downstream::Crate;
-use crate::project::Project;
+use crate::project::{Project, fixture};
 
 const BUNDLE: &str = "prebuilt/kernels.gpubundle";
 const BUILD: [&str; 5] =
     ["archs=80;90", "prebuilt=prebuilt", "library=ops", "file=ops.cu", "file=c.c"];
 
-fn fixture(name: &str) -> Vec<u8> {
-    fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join(name)).unwrap()
-}
-
 fn with_sources(project: &Project) -> &Project {
-    project.write("ops.cu", fixture("library/ops.cu")).write("c.c", fixture("library/c.c"))
+    project.copy("library", &["ops.cu", "c.c"])
 }
 
 fn declared(project: &Project) -> String {
@@ -28,9 +23,7 @@ fn declared(project: &Project) -> String {
 fn rust_calls_each_kind_of_function_and_breaks_when_one_changes() {
     let downstream = Crate::new("2021", "gpu-runtime", "");
     let project = &downstream.project;
-    for name in ["build.rs", "ops.cu", "c.c", "more.cpp", "letters.cu"] {
-        project.write(name, fixture(&format!("library/{name}")));
-    }
+    project.copy("library", &["build.rs", "ops.cu", "c.c", "more.cpp", "letters.cu"]);
     project.write("src/main.rs", fixture("library/main.rs"));
     let output = downstream.succeeds(&["run"]);
     assert_has(&output, &["every call gave its result"]);
@@ -149,9 +142,7 @@ fn a_bundled_library_can_include_the_header_of_the_images() {
 #[test]
 fn version_2_opens_whole() {
     let mut project = Project::new();
-    for name in ["v2.gpubundle", "generic.cu", "host.cpp"] {
-        project.write(name, fixture(&format!("bundle-v2/{name}")));
-    }
+    project.copy("bundle-v2", &["v2.gpubundle", "generic.cu", "host.cpp"]);
     let built = project.without_toolkit().build(&[
         "name=v2",
         "prebuilt=.",

@@ -55,9 +55,16 @@ impl Project {
     /// With copies of these files of `tests/crates`.
     pub fn with_cases(names: &[&str]) -> Self {
         let project = Self::new();
-        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("crates");
-        names.iter().for_each(|name| _ = project.write(name, fs::read(folder.join(name)).unwrap()));
+        project.copy("crates", names);
         project
+    }
+
+    /// Copies these files from a folder of `tests`.
+    pub fn copy(&self, folder: &str, names: &[&str]) -> &Self {
+        for name in names {
+            self.write(name, fixture(&format!("{folder}/{name}")));
+        }
+        self
     }
 
     /// With one kernel, in `k.cu`.
@@ -333,6 +340,11 @@ impl Built {
             .1
             .as_ref()
     }
+}
+
+/// Reads a file below `tests`.
+pub fn fixture(path: &str) -> Vec<u8> {
+    fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join(path)).unwrap()
 }
 
 /// What one of LLVM's own tools prints.

@@ -6,14 +6,10 @@ use std::path::Path;
 use gpu_build_tests::harness::assert_has;
 
 use crate::downstream::Crate;
-use crate::project::{KERNEL, Project};
+use crate::project::{KERNEL, Project, fixture};
 
 const COMPILERS: [&str; 2] = ["compiler=nvcc", "compiler=nvrtc"];
 const STORES_A: &str = "extern \"C\" __global__ void k(int* x) { *x = A; }\n";
-
-fn fixture(name: &str) -> Vec<u8> {
-    fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join(name)).unwrap()
-}
 
 #[test]
 fn an_edited_header_is_seen_however_its_path_is_written() {
@@ -124,9 +120,7 @@ fn msvc_gets_the_flags_that_cuda_13_needs_unless_the_script_has_its_own() {
 #[test]
 fn a_library_s_functions_are_declared_from_codeview() {
     let project = Project::new();
-    for name in ["ops.cu", "c.c"] {
-        project.write(name, fixture(&format!("library/{name}")));
-    }
+    project.copy("library", &["ops.cu", "c.c"]);
     let built = project.build(&["archs=90", "library=ops", "file=ops.cu", "file=c.c"]);
     assert_eq!(built.warnings(), "");
     let rust = built.declarations("ops");

@@ -31,7 +31,6 @@ cargo xtask ports    the same for examples/ports: risc0-sys and a part of tfhe-c
 cargo xtask candle-op  the same for examples/candle-op, with a toolkit that has cuBLAS and cuRAND
 cargo xtask packages use the packaged crates and the git URL from a crate outside the checkout
 cargo xtask toolkits run the core of the tests on CUDA 12.4, 12.6, 12.8, 12.9, 13.0 and the newest 13.x, or on those named
-cargo xtask oldest   build the README's example and split sources on CUDA 12.4
 cargo xtask nvcc     compare our instructions with plain nvcc's, and our types with debug info's; then how many generated sources (100)
 cargo xtask shared   test and time builds through sccache, with Redis and two build servers; with `test`, only test
 cargo xtask amd      run the tests for AMD, on an emulator if there is no such GPU; with `quick`, those that CI runs
@@ -80,7 +79,6 @@ fn main() -> ExitCode {
         ["candle-op"] => candle_op,
         ["packages"] => packages::packages,
         ["toolkits", ..] => toolkits::toolkits,
-        ["oldest"] => toolkits::oldest,
         ["nvcc"] | ["nvcc", _] => differential,
         ["shared"] | ["shared", "test"] => shared::shared,
         ["amd"] | ["amd", "quick"] => amd::amd,
@@ -166,15 +164,19 @@ fn run(command: &mut Command) -> Result {
     if status.success() { Ok(()) } else { Err(format!("{command:?} failed ({status})").into()) }
 }
 
+/// Runs a command that must succeed, and gives what it printed.
+fn output_of(command: &mut Command) -> Result<String> {
+    let output = command.stderr(Stdio::inherit()).output()?;
+    if !output.status.success() {
+        return Err(format!("{command:?} failed ({})", output.status).into());
+    }
+    Ok(String::from_utf8(output.stdout)?)
+}
+
 /// Cargo's message about each executable that this build makes.
 fn executables(mut build: Command) -> Result<Vec<serde_json::Value>> {
-    build.arg("--message-format=json-render-diagnostics");
-    let output = build.stderr(Stdio::inherit()).output()?;
-    if !output.status.success() {
-        return Err(format!("{build:?} failed ({})", output.status).into());
-    }
-    let messages =
-        serde_json::Deserializer::from_slice(&output.stdout).into_iter::<serde_json::Value>();
+    let output = output_of(build.arg("--message-format=json-render-diagnostics"))?;
+    let messages = serde_json::Deserializer::from_str(&output).into_iter::<serde_json::Value>();
     Ok(messages.flatten().filter(|message| message["executable"].is_string()).collect())
 }
 
@@ -199,11 +201,16 @@ fn conda_install(prefix: &Path, packages: &[&str]) -> Result {
     run(conda(prefix).args(packages))
 }
 
+/// A command that unpacks the wheels which it is then given.
+fn pip(folder: &Path) -> Command {
+    let mut install = Command::new("python3");
+    install.args(["-m", "pip", "install", "--quiet", "--no-compile", "--target"]).arg(folder);
+    install
+}
+
 /// Unpacks one wheel, without its dependencies.
 fn pip_install(folder: &Path, requirement: &str) -> Result {
-    let mut pip = Command::new("python3");
-    pip.args(["-m", "pip", "install", "--quiet", "--upgrade", "--no-deps", "--no-compile"]);
-    run(pip.arg("--target").arg(folder).arg(requirement))
+    run(pip(folder).args(["--upgrade", "--no-deps", requirement]))
 }
 
 fn ensure_toolkit() -> Result {
@@ -244,8 +251,7 @@ fn ports() -> Result {
 
 /// candle's own build runs the nvcc on `PATH`, and its programs link cuBLAS and cuRAND.
 fn candle_op() -> Result {
-    let mut install = the_command(&["toolkit", "install", "--with", "cublas,curand"]);
-    let folder = String::from_utf8(install.stderr(Stdio::inherit()).output()?.stdout)?;
+    let folder = output_of(&mut the_command(&["toolkit", "install", "--with", "cublas,curand"]))?;
     let toolkit = Path::new(folder.trim());
     let with_toolkit = |subcommand| -> Result<Command> {
         let mut command = cargo(subcommand);

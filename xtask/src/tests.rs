@@ -1,8 +1,6 @@
 //! Runs the tests in three groups: those for every change, the slow ones, and the slowest.
 
-use std::process::Stdio;
-
-use crate::{Result, THIRD_PARTY, ours, ours_and, run};
+use crate::{Result, THIRD_PARTY, ours, ours_and, output_of, run};
 
 /// How the names of the slow tests in `tests/host` start. `.ci/run` has time for these.
 const SLOW: &[&str] = &["downstream::", "prebuilt::", "rust::", "stale::"];
@@ -65,20 +63,14 @@ impl Group {
 
 /// Lists host tests by their whole names, since other packages have modules that are called the same.
 fn host_tests(is_wanted: impl Fn(Group) -> bool) -> Result<Vec<String>> {
-    // Building everything in one command keeps the cores busy while the longest build script runs.
-    run(ours("test").arg("--no-run"))?;
-    let mut list = ours("test");
-    list.args(["--quiet", "--test=build", "--", "--list"]);
-    let listed = list.stderr(Stdio::inherit()).output()?;
-    if !listed.status.success() {
-        return Err(format!("{list:?} failed ({})", listed.status).into());
-    }
-    let listed = String::from_utf8(listed.stdout)?;
+    let listed = output_of(ours("test").args(["--quiet", "--test=build", "--", "--list"]))?;
     let names = listed.lines().filter_map(|line| line.strip_suffix(": test"));
     Ok(names.filter(|name| is_wanted(Group::of(name))).map(str::to_owned).collect())
 }
 
 pub fn quick() -> Result {
+    // Building everything in one command keeps the cores busy while the longest build script runs.
+    run(ours("test").arg("--no-run"))?;
     let others = host_tests(|group| group != Group::Quick)?;
     let skips = others.iter().map(|name| format!("--skip={name}"));
     run(ours("test").args(["--", "--exact"]).args(skips))?;

@@ -1,9 +1,8 @@
 //! Runs tests on each CUDA release that the README names.
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
-use crate::{Result, conda_install, executables, ours, root, run, target_dir, the_command};
+use crate::{Result, conda_install, ours, output_of, run, target_dir, the_command};
 
 /// The newest 13.x. It is installed with the compiler for CUDA Tile.
 const NEWEST: &str = "13";
@@ -55,9 +54,9 @@ pub fn toolkits() -> Result {
         };
         let skips = || NOT_THE_CORE.iter().flat_map(|name| ["--skip", name]);
         let core = run(test().args(["--test", "gpu", "--"]).args(skips()));
+        let example = run(test().arg(README_EXAMPLE));
         let plain =
             run(test().arg("--").args(ON_BOTH_ROUTES).args(skips()).env("GPU_BUILD_PLAIN", "1"));
-        let example = run(test().arg(README_EXAMPLE));
         if core.is_err() || plain.is_err() || example.is_err() {
             failed.push(release);
         }
@@ -67,20 +66,6 @@ pub fn toolkits() -> Result {
     }
     println!("The tests pass on CUDA {}.", releases.join(", "));
     Ok(())
-}
-
-/// The quick check that CI makes. The test program is the usual one, and finds its toolkit as it runs.
-pub fn oldest() -> Result {
-    let toolkit = install(RELEASES[0])?;
-    let mut build = ours("test");
-    build.args(["--test", "build", "--no-run"]);
-    let built = executables(build)?;
-    let tests = built.iter().find(|message| message["target"]["name"] == "build");
-    let tests =
-        tests.and_then(|message| message["executable"].as_str()).ok_or("no test was built")?;
-    let mut command = Command::new(tests);
-    command.current_dir(root().join("tests")).env("CUDA_PATH", toolkit);
-    run(command.args([README_EXAMPLE, "split::an_edit", "split::what_cannot", "differential::"]))
 }
 
 /// Installs a release into the target folder, unless it is there. NVIDIA's wheels for CUDA 12 have
@@ -116,9 +101,5 @@ pub fn install_wheels(release: &str, folder: &Path) -> Result<PathBuf> {
     if release == NEWEST {
         install.args(["--with", "tileiras"]);
     }
-    let output = install.env("XDG_CACHE_HOME", folder).stderr(Stdio::inherit()).output()?;
-    if !output.status.success() {
-        return Err(format!("CUDA {release} could not be installed").into());
-    }
-    Ok(String::from_utf8(output.stdout)?.trim().into())
+    Ok(output_of(install.env("XDG_CACHE_HOME", folder))?.trim().into())
 }

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use super::{App, Origin, expect, git_url};
+use super::{App, Origin, expect};
 use crate::{Result, root};
 
 /// Each file of the app, and where it comes from: a file, or a page's first block in that language.
@@ -45,10 +45,7 @@ pub fn build_each(app: &App, origin: Origin) -> Result {
         app.path("ir.ll"),
         "target triple = \"nvptx64-nvidia-cuda\"\ndefine ptx_kernel void @from_ir(ptr %p) { ret void }",
     )?;
-    let device = match origin {
-        Origin::Git => format!("git = {:?}", git_url()),
-        Origin::Packages => format!("path = {:?}", app.unpacked("gpu-device")),
-    };
+    let device = app.source(origin, "gpu-device");
     let manifest =
         format!("[package]\nname = 'rust'\nedition = '2024'\n[dependencies]\ngpu-device.{device}");
     fs::write(app.path("rust/Cargo.toml"), manifest)?;

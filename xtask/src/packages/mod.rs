@@ -10,7 +10,7 @@ use std::process::{Command, Stdio};
 use crate::{Result, cargo, root, run, target_dir};
 
 /// The crates that gpu-build is made of. A registry would supply them, so here a patch does.
-const PARTS: [&str; 6] = [
+pub const PARTS: [&str; 6] = [
     "gpu-build-compile",
     "gpu-build-emit",
     "gpu-build-formats",
@@ -146,19 +146,23 @@ impl App {
         table
     }
 
+    /// The key and value that tell Cargo where a package is.
+    fn source(&self, origin: Origin, package: &str) -> String {
+        match origin {
+            Origin::Git => format!("git = {:?}", git_url()),
+            Origin::Packages => format!("path = {:?}", self.unpacked(package)),
+        }
+    }
+
     /// Writes the manifest, whose last entry is gpu-build. `more` is another dependency.
     fn depend(&self, origin: Origin, more: &str) -> Result {
         fs::copy(root().join("Cargo.lock"), self.path("Cargo.lock"))?;
-        let source = |package| match origin {
-            Origin::Git => format!("git = {:?}", git_url()),
-            Origin::Packages => format!("path = {:?}", self.unpacked(package)),
-        };
         let patch = match origin {
             Origin::Git => String::new(),
             Origin::Packages => self.patch(),
         };
-        let runtime = source("gpu-runtime");
-        let build = source("gpu-build");
+        let runtime = self.source(origin, "gpu-runtime");
+        let build = self.source(origin, "gpu-build");
         let manifest = format!(
             "[package]\nname = 'app'\nedition = '2024'\n{patch}\
              [dependencies]\ngpu-runtime.{runtime}\n{more}\n\

@@ -7,7 +7,8 @@ mod wine;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use crate::{ONE_TARGET, Result, conda, executables, installed, root, run, target_dir};
+use crate::packages::PARTS;
+use crate::{ONE_TARGET, Result, conda, executables, installed, pip, root, run, target_dir};
 
 const WINDOWS: &str = "x86_64-pc-windows-msvc";
 const ARM: &str = "aarch64-unknown-linux-gnu";
@@ -16,19 +17,8 @@ const RUST: &str = "1.94.0";
 /// Keeps the blake3 crate from asking for Microsoft's assembler.
 const WITHOUT_ASSEMBLY: &str = "CARGO_FEATURE_PURE";
 
-/// The packages whose tests are built. The others have kernels of their own, or are only for Linux.
-const PACKAGES: [&str; 10] = [
-    "gpu-build",
-    "gpu-build-compile",
-    "gpu-build-emit",
-    "gpu-build-formats",
-    "gpu-build-model",
-    "gpu-build-reflect",
-    "gpu-build-services",
-    "gpu-build-tests",
-    "gpu-device",
-    "gpu-runtime",
-];
+/// The packages whose tests are built, beside gpu-build's parts. The others have kernels of their own, or are only for Linux.
+const PACKAGES: [&str; 4] = ["gpu-build", "gpu-build-tests", "gpu-device", "gpu-runtime"];
 
 fn folder() -> PathBuf {
     target_dir().join("cross")
@@ -58,7 +48,7 @@ fn cargo_for(triple: &str, subcommand: &str) -> Result<Command> {
 }
 
 fn with_packages(mut command: Command) -> Command {
-    command.args(PACKAGES.map(|package| format!("--package={package}")));
+    command.args(PACKAGES.iter().chain(&PARTS).map(|package| format!("--package={package}")));
     command
 }
 
@@ -107,9 +97,7 @@ fn apt_install(packages: &[&str]) -> Result {
 
 /// Unpacks wheels for another platform into a folder.
 fn pip_install_for(platform: &str, folder: &Path, requirements: &[&str]) -> Result {
-    let mut pip = Command::new("python3");
-    pip.args(["-m", "pip", "install", "--quiet", "--no-compile", "--only-binary=:all:"]);
-    run(pip.args(["--platform", platform, "--target"]).arg(folder).args(requirements))
+    run(pip(folder).args(["--only-binary=:all:", "--platform", platform]).args(requirements))
 }
 
 /// Makes a link, or replaces one.
