@@ -5,7 +5,7 @@ use std::path::Path;
 
 use gpu_build_tests::harness::assert_has;
 
-use crate::project::{KERNEL, Project};
+use crate::project::{KERNEL, Project, fixture};
 
 const BUILD: [&str; 6] = [
     "dir=kernels",
@@ -224,9 +224,9 @@ fn an_export_is_explicit_and_never_for_this_machine_alone() {
 #[test]
 fn version_1_opens_whole() {
     let mut project = Project::new();
-    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("bundle-v1");
     for name in ["v1.gpubundle", "kernels/all.cu", "kernels/types.cuh", "kernels/hand.ptx"] {
-        project.write(Path::new("bundle-v1").join(name), fs::read(fixture.join(name)).unwrap());
+        let path = format!("bundle-v1/{name}");
+        project.write(&path, fixture(&path));
     }
     let built = project.without_toolkit().build(&[
         "name=v1",

@@ -1,12 +1,11 @@
 //! Kernels in Triton.
 
 use std::fs;
-use std::path::Path;
 
 use gpu_build_tests::harness::assert_has;
 
 use crate::machine_code;
-use crate::project::{Project, real_toolkit};
+use crate::project::{Project, fixture, real_toolkit};
 
 const CLIP: [&str; 4] = [
     "module=k",
@@ -15,13 +14,11 @@ const CLIP: [&str; 4] = [
     "instances=clip<{256,1024}>",
 ];
 
-fn own(path: &str) -> Vec<u8> {
-    fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join(path)).unwrap()
-}
-
 fn project() -> Project {
     let project = Project::named("a crate");
-    project.write("k.py", own("triton/kernels.py")).write("helpers.py", own("triton/helpers.py"));
+    project
+        .write("k.py", fixture("triton/kernels.py"))
+        .write("helpers.py", fixture("triton/helpers.py"));
     project
 }
 
@@ -160,7 +157,7 @@ fn each_input_counts_and_nothing_else_does() {
 #[cfg_attr(not(has_triton), ignore = "needs Triton")]
 fn an_error_points_at_the_python_line() {
     let project = project();
-    let helpers = String::from_utf8(own("triton/helpers.py")).unwrap();
+    let helpers = String::from_utf8(fixture("triton/helpers.py")).unwrap();
     let cases = [
         (
             helpers.replace("0, BLOCK", "0, BLOCK + 1"),
@@ -257,7 +254,7 @@ const BUNDLED: [&str; 8] = [
 
 fn with_bundled_source() -> Project {
     let project = Project::new();
-    project.write("k.py", own("bundle-v3/k.py"));
+    project.write("k.py", fixture("bundle-v3/k.py"));
     project
 }
 
@@ -272,7 +269,7 @@ fn a_bundle_spares_python_and_notices_an_import() {
     let settings = [&["name=triton", "prebuilt=.", "archs=90"], &CLIP[..]].concat();
     project.write(
         "helpers.py",
-        [own("triton/helpers.py"), b"import os; os.getenv('A_SETTING')".into()].concat(),
+        [fixture("triton/helpers.py"), b"import os; os.getenv('A_SETTING')".into()].concat(),
     );
     project.env("GPU_BUILD_EXPORT", "a-crate").build(&settings);
     let compiled = generated(&project);
@@ -290,7 +287,7 @@ fn a_bundle_spares_python_and_notices_an_import() {
 #[test]
 fn version_3_opens_whole() {
     let mut project = with_bundled_source();
-    project.write("triton.gpubundle", own("bundle-v3/triton.gpubundle"));
+    project.write("triton.gpubundle", fixture("bundle-v3/triton.gpubundle"));
     project.without_toolkit().env("GPU_BUILD_PYTHON", "/nowhere").build(&BUNDLED);
     let parts = [
         ".multiple_of(16)",
@@ -307,8 +304,8 @@ fn version_3_opens_whole() {
 fn version_4_opens_whole() {
     let mut project = Project::new();
     project
-        .write("k.py", own("bundle-v4/k.py"))
-        .write("triton.gpubundle", own("bundle-v4/triton.gpubundle"));
+        .write("k.py", fixture("bundle-v4/k.py"))
+        .write("triton.gpubundle", fixture("bundle-v4/triton.gpubundle"));
     project.without_toolkit().env("GPU_BUILD_PYTHON", "/nowhere").build(&BUNDLED);
     assert_has(generated(&project), &[".multiple_of(16)", ".with_scratch(128)", "def fill<N>("]);
     let error = project.env("FILL", "2").write("fill.txt", "").error(&BUNDLED);

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Instant;
 
-use crate::{Result, cargo, package, pip_install, root, run, target_dir};
+use crate::{Result, cargo, output_of, package, pip_install, root, run, target_dir};
 
 /// The packages of the inference corpus, each with the folder of its kernels.
 const INFERENCE: [(&str, &str); 3] = [
@@ -42,8 +42,8 @@ const HEAVY_WHEELS: [[&str; 4]; 3] = [
 pub fn pack() -> Result<PathBuf> {
     // Unoptimised, as both libraries are when they run in a build script.
     run(cargo("build").args(["--package", "bench"]))?;
-    let output = cargo("metadata").arg("--format-version=1").output()?;
-    let metadata: serde_json::Value = serde_json::from_slice(&output.stdout)?;
+    let output = output_of(cargo("metadata").arg("--format-version=1"))?;
+    let metadata: serde_json::Value = serde_json::from_str(&output)?;
     let candle = manifest_of("candle-kernels", &metadata).ok_or("candle-kernels is missing")?;
 
     let folder = root().join("dist/bench");

@@ -5,9 +5,9 @@ mod rust;
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
-use crate::{Result, cargo, root, run, target_dir};
+use crate::{Result, cargo, output_of, root, run, target_dir};
 
 /// The crates that gpu-build is made of. A registry would supply them, so here a patch does.
 pub const PARTS: [&str; 6] = [
@@ -216,8 +216,8 @@ impl App {
     }
 
     fn check_beside_users_cudarc(&self) -> Result {
-        let listed = self.installed().args(["toolkit", "list", "--json"]).output()?.stdout;
-        let listed: serde_json::Value = serde_json::from_slice(&listed)?;
+        let listed = output_of(self.installed().args(["toolkit", "list", "--json"]))?;
+        let listed: serde_json::Value = serde_json::from_str(&listed)?;
         let toolkit = Path::new(listed[0]["root"].as_str().ok_or("no toolkit is listed")?);
         let mut folders = vec![toolkit.join("bin")];
         folders.extend(std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()));
@@ -234,11 +234,9 @@ impl App {
 }
 
 fn expect(command: &mut Command, text: &str) -> Result {
-    let output = command.stderr(Stdio::inherit()).output()?;
-    let stdout = String::from_utf8_lossy(&output.stdout);
-    if output.status.success() && stdout.contains(text) {
+    let printed = output_of(command)?;
+    if printed.contains(text) {
         return Ok(());
     }
-    Err(format!("{command:?} ended with {} and did not print `{text}`:\n{stdout}", output.status)
-        .into())
+    Err(format!("{command:?} did not print `{text}`:\n{printed}").into())
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Command;
 
 use super::{App, PARTS, RUST_PARTS, cargo_in_target, expect, target};
-use crate::{Result, root, run};
+use crate::{Result, output_of, root, run};
 
 const MAIN: &str = r#"mod kernels { gpu_runtime::include_kernels!(); }
     fn main() { println!("{:?}", kernels::k::apply::KERNEL.parameters()) }"#;
@@ -32,7 +32,7 @@ pub fn use_kernels_in_rust(app: &App) -> Result {
     run(cargo(&host, "package").args(["--workspace", "--allow-dirty"]))?;
     use_the_published_crates(app, &cargo)?;
 
-    let replacement = cargo(&host, "vendor").output()?.stdout;
+    let replacement = output_of(&mut cargo(&host, "vendor"))?;
     fs::create_dir_all(host.join(".cargo"))?;
     fs::write(host.join(".cargo/config.toml"), replacement)?;
     let without_a_registry = tempfile::tempdir()?;

@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use super::{
     WINDOWS, WITHOUT_ASSEMBLY, apt_install, cargo_for, folder, link, pip_install_for, rust,
 };
-use crate::{Result, conda, installed, root, run};
+use crate::{Result, conda, installed, output_of, root, run};
 
 const WINE: &str = "/usr/lib/wine/wine64";
 const SERVER: &str = "/usr/lib/wine/wineserver";
@@ -131,8 +131,7 @@ impl Wine {
         let folder = self.on_drive(CONDA).join("Library/bin");
         fs::create_dir_all(&folder)?;
         let symbols =
-            Command::new("llvm-nm-22").args(["-Dj", "--defined-only", library]).output()?.stdout;
-        let symbols = String::from_utf8(symbols)?;
+            output_of(Command::new("llvm-nm-22").args(["-Dj", "--defined-only", library]))?;
         let names = symbols.lines().filter_map(|line| line.split('@').next());
         let names = Vec::from_iter(names.filter(|name| name.starts_with("LLVM")));
         let lines =
@@ -222,9 +221,7 @@ fn make_libraries(folder: &Path) -> Result {
     let llvm = |name: &str| tool(format!("{name}-22").as_ref());
     for name in SYSTEM_LIBRARIES {
         let mut list = llvm("llvm-readobj");
-        let listing =
-            list.arg("--coff-exports").arg(format!("{WINE_DLLS}/{name}.dll")).output()?.stdout;
-        let listing = String::from_utf8(listing)?;
+        let listing = output_of(list.arg("--coff-exports").arg(format!("{WINE_DLLS}/{name}.dll")))?;
         let exports = listing.lines().filter_map(|line| line.trim().strip_prefix("Name: "));
         // ntdll also has a copy of much of the C library.
         let is_own = |export: &&str| {
