@@ -2,7 +2,7 @@
 
 use gpu_build_tests::harness::assert_has;
 
-use crate::project::{KERNEL, Project, has_option, real_release};
+use crate::project::{KERNEL, Project, fixture, has_option, real_release};
 
 const WITH_STANDARD_HEADERS: &str = "#include <cstdint>\n#include <cmath>\n#include <cfloat>\n#include <cstddef>\n#include <limits>\n#include <type_traits>\n\
     static_assert(std::is_same<std::int64_t, int64_t>::value, \"\");\n\
@@ -53,9 +53,8 @@ fn both_compilers_honour_ndebug_and_the_limits_of_pointers() {
 #[test]
 fn plain_device_code_has_the_same_api_and_instructions_under_both() {
     let project = Project::new();
-    let kernels = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("kernels");
     for name in ["basic.cu", "values.cu", "shared.cuh", "templates.cuh"] {
-        project.write(name, std::fs::read(kernels.join(name)).unwrap());
+        project.write(name, fixture(&format!("kernels/{name}")));
     }
     if real_release() < (12, 8) {
         let error = project.error(&["file=basic.cu", "archs=90", "compiler=nvrtc"]);

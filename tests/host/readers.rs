@@ -6,7 +6,7 @@ use std::process::Command;
 
 use gpu_build::__fuzz::{READERS, debug_info_input};
 
-use crate::project::Project;
+use crate::project::{Project, fixture};
 
 const PREPROCESSED: &str = "# 1 \"a.cu\"\n\
     int x;\n\
@@ -52,14 +52,12 @@ fn bundle_input(bundle: &[u8]) -> Vec<u8> {
 /// Real inputs, each with the name of its reader. `cargo xtask fuzz` starts from these too.
 fn seeds() -> Vec<(&'static str, Vec<u8>)> {
     let project = Project::new();
-    let here = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let own = |path: &str| fs::read(here.join(path)).unwrap();
     project
-        .write("types.cu", own("snapshots/types.cu"))
-        .write("plain.cu", own("snapshots/plain.cu"));
+        .write("types.cu", fixture("snapshots/types.cu"))
+        .write("plain.cu", fixture("snapshots/plain.cu"));
     project
-        .write("values.cu", own("kernels/values.cu"))
-        .write("shared.cuh", own("kernels/shared.cuh"));
+        .write("values.cu", fixture("kernels/values.cu"))
+        .write("shared.cuh", fixture("kernels/shared.cuh"));
     project.write("all_parameters.h", "#undef __grid_constant__\n#define __grid_constant__");
     let built = project.build(&[
         "archs=90",
@@ -81,7 +79,7 @@ fn seeds() -> Vec<(&'static str, Vec<u8>)> {
         "fatbinary=--compress=false",
     ]);
     project.write("lowered.cu", FOR_LOWERED_C).nvcc(&["-cubin", "--keep", "lowered.cu"]);
-    project.write("c.c", own("library/c.c"));
+    project.write("c.c", fixture("library/c.c"));
     let mut host_compiler = Command::new("cc");
     host_compiler.current_dir(&project.root).args(["-c", "-gdwarf-4", "c.c", "-o", "c.o"]);
     assert!(host_compiler.status().unwrap().success());
@@ -92,9 +90,9 @@ fn seeds() -> Vec<(&'static str, Vec<u8>)> {
     vec![
         ("rustc", fs::read(project.root.join("probe.ll")).unwrap()),
         ("archive", fs::read(project.root.join("libprobe.rlib")).unwrap()),
-        ("bundle", bundle_input(&own("bundle-v3/rust.gpubundle"))),
-        ("bundle", bundle_input(&own("bundle-v3/triton.gpubundle"))),
-        ("ptx", own("kernels/inputs/hand.ptx")),
+        ("bundle", bundle_input(&fixture("bundle-v3/rust.gpubundle"))),
+        ("bundle", bundle_input(&fixture("bundle-v3/triton.gpubundle"))),
+        ("ptx", fixture("kernels/inputs/hand.ptx")),
         ("ptx", built.image("plain.sm_90.ptx")),
         ("debug-info", debug_info_input(&built.image("debug.sm_90.ptx"))),
         ("debug-info", debug_info_input(&built.image("values.sm_90.ptx"))),
@@ -109,12 +107,12 @@ fn seeds() -> Vec<(&'static str, Vec<u8>)> {
         ("fatbin", built.image("lz4.fatbin")),
         ("fatbin", built.image("raw.fatbin")),
         ("cubin", built.image("plain.sm_90.cubin")),
-        ("bundle", bundle_input(&own("bundle-v1/v1.gpubundle"))),
-        ("bundle", bundle_input(&own("bundle-v2/v2.gpubundle"))),
+        ("bundle", bundle_input(&fixture("bundle-v1/v1.gpubundle"))),
+        ("bundle", bundle_input(&fixture("bundle-v2/v2.gpubundle"))),
         ("host-object", fs::read(project.root.join("c.o")).unwrap()),
         ("preprocessed", PREPROCESSED.into()),
         ("lowered", fs::read(project.root.join("lowered.cudafe1.gpu")).unwrap()),
-        ("ir", own("routes/grid.mlir")),
+        ("ir", fixture("routes/grid.mlir")),
         ("ir", METADATA.into()),
         (
             "symbol",
